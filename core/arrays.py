@@ -1,0 +1,13 @@
+"""Names for the array types that pass between the layers."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Codes = NDArray[np.float32]
+"""Cases by features: numbers scaled to the cohort's range, category numbers, NaN for blanks."""

@@ -1,0 +1,1 @@
+"""The cohort: columns and their roles, the outcome, and the cases themselves."""

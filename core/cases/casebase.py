@@ -1,0 +1,82 @@
+"""The stored cases."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from casekin.arrays import Array, Ints
+from casekin.cases.outcomes import Target, target_of
+from casekin.cases.schema import Schema
+from casekin.errors import CasekinError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CaseBase:
+    """Past cases, never changed once made.
+
+    ``frame`` has a range index and one column per schema column: numbers as float64, categories
+    as pandas categoricals of text, dates as datetime64 and text as text. ``ids`` holds each row's
+    unique id as a Python string.
+    """
+
+    frame: pd.DataFrame
+    schema: Schema
+    ids: Array
+    name: str = "cases"
+    warnings: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"<CaseBase: {len(self)} cases, {len(self.schema.features)} features>"
+
+    @cached_property
+    def target(self) -> Target:
+        return target_of(self.frame, self.schema.outcome)
+
+    @cached_property
+    def id_ranks(self) -> Ints:
+        """Each row's place when the ids are sorted. Nothing learned depends on row order."""
+        ranks = np.empty(len(self), dtype=np.int64)
+        ranks[pd.array(self.ids, dtype="str").argsort()] = np.arange(len(self))
+        return ranks
+
+    @cached_property
+    def patients(self) -> Ints:
+        """A number from 0 for each row's patient. A row with no patient is a patient of its own."""
+        name = self.schema.with_role("patient")
+        if name is None:
+            return self.id_ranks
+        codes, known = pd.factorize(self.frame[name].astype("str"), sort=True)
+        codes = np.where(codes < 0, len(known) + self.id_ranks, codes)
+        return np.unique(codes, return_inverse=True)[1]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the values and their roles, the same under any order of rows or columns."""
+        columns = sorted(self.schema.columns, key=lambda column: column.name)
+        roles = [(column.name, column.kind, column.role, column.view) for column in columns]
+        digest = hashlib.sha256(repr((roles, self.schema.outcome)).encode())
+        rows = pd.util.hash_pandas_object(self.frame[[c.name for c in columns]], index=False)
+        digest.update(np.sort(rows.to_numpy()).tobytes())
+        return digest.hexdigest()[:16]
+
+    @cached_property
+    def _rows(self) -> pd.Index:
+        return pd.Index(self.ids, dtype=object)
+
+    def row_of(self, case_id: str) -> int:
+        row = int(self._rows.get_indexer(pd.Index([case_id], dtype=object))[0])
+        if row < 0:
+            raise CasekinError(
+                f'{self.name} has no case "{case_id}". Ids are matched exactly as typed.'
+            )
+        return row
+
+    def take(self, rows: Ints) -> "CaseBase":
+        """Some of the cases. Classes keep their numbers even where none of a class is left."""
+        return replace(self, frame=self.frame.take(rows).reset_index(drop=True), ids=self.ids[rows])

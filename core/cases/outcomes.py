@@ -1,0 +1,74 @@
+"""What happened to the cases: which columns say so, and the same as arrays for learners."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+
+from casekin.arrays import Bools, Floats, Ints
+from casekin.storable import storable
+
+OutcomeKind = Literal["class", "number", "time", "none"]
+
+
+@storable("class-outcome")
+@dataclass(frozen=True)
+class ClassOutcome:
+    kind: ClassVar[OutcomeKind] = "class"
+    column: str
+
+
+@storable("number-outcome")
+@dataclass(frozen=True)
+class NumberOutcome:
+    kind: ClassVar[OutcomeKind] = "number"
+    column: str
+
+
+@storable("time-outcome")
+@dataclass(frozen=True)
+class TimeOutcome:
+    """Follow-up time in ``column``; it ended in the event where ``status`` equals ``event``."""
+
+    kind: ClassVar[OutcomeKind] = "time"
+    column: str
+    status: str
+    event: str
+
+
+Outcome = ClassOutcome | NumberOutcome | TimeOutcome
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """The outcome of every case. ``values`` is a class number, a number or a time; NaN if blank."""
+
+    kind: OutcomeKind
+    values: Floats
+    events: Bools
+    classes: tuple[str, ...] = ()
+
+    @property
+    def known(self) -> Bools:
+        return ~np.isnan(self.values)
+
+    def take(self, rows: Ints | Bools) -> "Target":
+        return replace(self, values=self.values[rows], events=self.events[rows])
+
+
+def target_of(frame: pd.DataFrame, outcome: Outcome | None) -> Target:
+    """Read ``outcome`` from the typed columns of ``frame``."""
+    no_events = np.zeros(len(frame), dtype=bool)
+    if outcome is None:
+        return Target("none", np.full(len(frame), np.nan), no_events)
+    column = frame[outcome.column]
+    if isinstance(outcome, ClassOutcome):
+        codes = column.cat.codes.to_numpy()
+        classes = tuple(column.cat.categories)
+        return Target("class", np.where(codes < 0, np.nan, codes.astype(float)), no_events, classes)
+    if isinstance(outcome, NumberOutcome):
+        return Target("number", column.to_numpy(dtype=float), no_events)
+    status = frame[outcome.status]
+    times = np.where(status.isna(), np.nan, column.to_numpy(dtype=float))
+    return Target("time", times, (status == outcome.event).to_numpy(dtype=bool))

@@ -1,0 +1,38 @@
+"""The ``casekin`` command.
+
+Command modules import the library inside their functions, so that ``--help`` answers at once.
+"""
+
+import pkgutil
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import typer
+
+from casekin.cli import commands
+from casekin.errors import CasekinError
+
+_HELP = """Find the past cases most like a patient.
+
+With no command, or with just a file, casekin opens the dashboard: casekin [FILE] [--port N]
+"""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    # Tracebacks stay plain: the decorated ones can print local variables, and so patient data.
+    app = typer.Typer(
+        help=_HELP, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
+    for module in pkgutil.iter_modules(commands.__path__):
+        import_module(f"{commands.__name__}.{module.name}").register(app)
+
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    known = {command.name for command in app.registered_commands} | {"--help"}
+    if not arguments or arguments[0] not in known:
+        arguments.insert(0, "open")
+    try:
+        app(arguments, prog_name="casekin")
+    except CasekinError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,58 @@
+"""What commands print. Results go to standard output; notes and progress to standard error."""
+
+import json
+import math
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.progress import Progress as ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from casekin.progress import Progress
+
+
+def print_json(document: Any) -> None:
+    print(json.dumps(_strict(document), allow_nan=False))
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(f"Note: {note}", file=sys.stderr)
+
+
+def print_table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:
+    table = Table(box=None, pad_edge=False)
+    for name in header:
+        table.add_column(Text(str(name)), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(_shown(_strict(cell))) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Progress]:
+    console = Console(stderr=True)
+    with ProgressBar(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(title, total=1.0)
+        yield lambda done: bar.update(task, completed=done)
+
+
+def _shown(cell: Any) -> str:
+    if cell is None:
+        return ""
+    return f"{round(cell, 4):.10g}" if isinstance(cell, float) else str(cell)
+
+
+def _strict(value: Any) -> Any:
+    """``value`` in plain Python types, with None for whatever JSON has no number for."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,1 @@
+"""The whole cohort under one distance: graphs, groups and cases to review."""

@@ -1,0 +1,1 @@
+"""The distances, one module per family, and their registry."""

@@ -1,0 +1,1 @@
+"""How a distance does on patients it never saw."""

@@ -1,0 +1,1 @@
+"""What the neighbours say: estimates, reasons and doubt."""

@@ -1,0 +1,1 @@
+"""Encoding, imputation and selection: fitted on some cases, then applied to any."""
