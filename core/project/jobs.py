@@ -1,0 +1,58 @@
+"""Long work on a thread of its own, with progress and cancel."""
+
+import logging
+import threading
+import traceback
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from casekin.errors import CasekinError
+from casekin.progress import Cancelled, Progress
+
+T = TypeVar("T")
+
+
+class Job(Generic[T]):
+    """Starts at once. It ends with a ``result``, with an ``error`` to show, or ``cancelled``."""
+
+    def __init__(self, title: str, work: Callable[[Progress], T]) -> None:
+        self.title = title
+        self.progress = 0.0
+        self.result: T | None = None
+        self.error: str | None = None
+        self.cancelled = False
+        self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
+        self._thread.start()
+
+    @property
+    def running(self) -> bool:
+        """False from the moment of cancelling, though the work stops only at its next report."""
+        return self._thread.is_alive() and not self.cancelled
+
+    def cancel(self) -> None:
+        self.cancelled = self.cancelled or self._thread.is_alive()
+
+    def wait(self, seconds: float | None = None) -> None:
+        self._thread.join(seconds)
+
+    def _report(self, done: float) -> None:
+        if self.cancelled:
+            raise Cancelled
+        self.progress = min(1.0, max(self.progress, float(done)))
+
+    def _run(self, work: Callable[[Progress], T]) -> None:
+        try:
+            result = work(self._report)
+            self._report(1.0)
+            self.result = result
+        except Cancelled:
+            self.cancelled = True
+        except CasekinError as error:
+            self.error = str(error)
+        except MemoryError:
+            self.error = "The computer ran out of memory. Try fewer trees or fewer features."
+        except Exception as error:
+            # The exception's own text may quote a patient's values, so only its place is logged.
+            kind, place = type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
+            logging.getLogger("casekin").error("A job failed with %s at\n%s", kind, place)
+            self.error = f"This stopped on a fault in Casekin ({kind}). Nothing was changed."
