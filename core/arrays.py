@@ -9,5 +9,5 @@ Array = NDArray[Any]
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
-Codes = NDArray[np.float32]
+Codes = NDArray[np.float64]
 """Cases by features: numbers scaled to the cohort's range, category numbers, NaN for blanks."""

@@ -16,7 +16,7 @@ JsonOption = Annotated[
 def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Offer the fields of each dataclass parameter of ``command`` as options of their own."""
     groups: dict[str, Any] = {}
-    parameters = []
+    parameters: list[inspect.Parameter] = []
     for parameter in inspect.signature(command).parameters.values():
         if dataclasses.is_dataclass(parameter.annotation):
             groups[parameter.name] = group = parameter.annotation

@@ -1,0 +1,154 @@
+"""What a distance declares, and what it gives once fitted."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from casekin.arrays import Array, Bools, Codes, Floats, Ints
+from casekin.cases.outcomes import OutcomeKind
+from casekin.distances.recipe import Recipe
+from casekin.preparation.training import Training
+from casekin.progress import Progress
+
+Points = dict[str, Array]
+"""Cases as a model sees them (leaves, projected features, ...). The first axis is the case."""
+
+Candidates = tuple[Ints, Floats]
+"""Stored rows and their distances from one query, in any order."""
+
+SUPERVISED: tuple[OutcomeKind, ...] = ("class", "number", "time")
+ANY_OUTCOME: tuple[OutcomeKind, ...] = (*SUPERVISED, "none")
+
+
+def take(points: Points, rows: Ints | Bools | slice) -> Points:
+    return {name: values[rows] for name, values in points.items()}
+
+
+def joined(parts: Sequence[Points]) -> Points:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """Whether a model was fitted on the cases that it is asked to place. -1 says it was not."""
+
+    rows: Ints
+    """The case's row in the model's ``Training``. Always -1 for a query."""
+    patients: Ints
+    """The patient's number in ``Training.patients``."""
+
+    @classmethod
+    def strangers(cls, count: int) -> "Origin":
+        return cls(np.full(count, -1), np.full(count, -1))
+
+    @classmethod
+    def of(cls, training: Training) -> "Origin":
+        return cls(np.arange(len(training)), training.patients)
+
+
+@dataclass(frozen=True, eq=False)
+class Wanted:
+    """The ``k`` nearest among the ``allowed`` stored cases, never the query's own patient."""
+
+    k: int
+    allowed: Bools
+    patients: Ints
+    """Of each stored case."""
+    barred: Ints
+    """Of each query: its patient, or -1."""
+
+    def open_to(self, query: int) -> Bools:
+        return self.allowed & (self.patients != self.barred[query])
+
+
+class Model(ABC):
+    """A fitted distance. Each is a frozen, storable dataclass, so saving needs no code."""
+
+    @abstractmethod
+    def place(self, codes: Codes, origin: Origin) -> Points:
+        """Each row's points depend on that row alone, whatever it is batched with."""
+
+    @abstractmethod
+    def distances(self, queries: Points, cases: Points) -> Floats:
+        """Queries by cases, in float64; NaN where the two cannot be compared."""
+
+    @abstractmethod
+    def relevance(self) -> Floats:
+        """How much the distance relies on each feature: non-negative, on any scale."""
+
+    @property
+    def unrelated(self) -> float:
+        """A case this far away shares nothing with the query and is no neighbour."""
+        return np.inf
+
+    def searcher(self, cases: Points) -> "Searcher":
+        return Searcher(self, cases)
+
+    def resampled(self, queries: Points, rng: np.random.Generator) -> Points:
+        """The queries, each under its own bootstrap sample of the model's trees, if it has any."""
+        return queries
+
+
+class Searcher:
+    """Scores queries against all stored cases. A model with an index offers a faster subclass."""
+
+    def __init__(self, model: Model, cases: Points) -> None:
+        self.model = model
+        self.cases = cases
+
+    def distances(self, queries: Points) -> Floats:
+        return self.model.distances(queries, self.cases)
+
+    def nearest(self, queries: Points, wanted: Wanted) -> list[Candidates]:
+        """For each query its k nearest, and all that tie with the last of them."""
+        found = []
+        for query, distances in enumerate(self.distances(queries)):
+            rows = np.flatnonzero(wanted.open_to(query) & (distances < self.model.unrelated))
+            found.append(closest(rows, distances[rows], wanted.k))
+        return found
+
+
+def closest(rows: Ints, distances: Floats, k: int) -> Candidates:
+    """The ``k`` smallest distances with their ties."""
+    if len(rows) <= k:
+        return rows, distances
+    keep = distances <= np.partition(distances, k - 1)[k - 1]
+    return rows[keep], distances[keep]
+
+
+@dataclass(frozen=True)
+class Distance:
+    """A way to learn a distance. Pages and tests read what it declares."""
+
+    name: str
+    title: str
+    summary: str
+    """One or two sentences for a clinician."""
+    fit: Callable[[Training, Recipe, Progress], Model]
+    """Must cope with a training set that has a few cases only, or a single class."""
+    held_out: Literal["unsupervised", "out-of-bag", "cross-fit"] = "cross-fit"
+    """How a stored case gets a row from a model that never learned from that patient: nothing is
+    learned; the model honours ``Origin.patients``; or it is refitted without the patient."""
+    outcomes: tuple[OutcomeKind, ...] = ("class",)
+    takes_blanks: bool = False
+    takes_unlabelled: bool = False
+    """Whether ``fit`` also gets the cases that have no outcome."""
+    symmetric: bool = False
+    """Whether d(a, b) = d(b, a) for cases that it was not fitted on."""
+    bounded: bool = True
+    """Whether distances lie between 0 and 1."""
+    has_trees: bool = False
+    """Whether ``Recipe.trees`` applies."""
+    resamples: bool = False
+    """Whether ``Model.resampled`` does anything."""
+    votes_by_similarity: bool = False
+    """Whether a neighbour's vote weighs 1 - d, rather than 1 / d."""
+    shortlist: int | None = None
+    """In a larger cohort, only this many cases of closest plain resemblance are scored."""
+    research: bool = True
+    """Whether it is folded away on the Distance page."""
+    caution: str = ""
+    """Shown wherever the distance is offered or used."""

@@ -1,0 +1,49 @@
+"""Every distance, by name. A new one is a module and a line here."""
+
+from casekin.cases.outcomes import OutcomeKind
+from casekin.distances import forests, paths, plain, reliability
+from casekin.distances.base import Distance
+from casekin.errors import CasekinError
+
+DISTANCES: dict[str, Distance] = {
+    distance.name: distance
+    for distance in (
+        forests.FOREST,
+        plain.GOWER,
+        plain.EUCLIDEAN,
+        forests.UNSUPERVISED,
+        forests.GAP,
+        paths.PATH,
+        reliability.CONFIDENCE,
+        reliability.HARDNESS,
+    )
+}
+
+_OUTCOME_WORDS: dict[OutcomeKind, str] = {
+    "class": "a class outcome",
+    "number": "a numeric outcome",
+    "time": "a time-to-event outcome",
+    "none": "a cohort with no outcome",
+}
+
+
+def default_distance(outcome: OutcomeKind) -> str:
+    return "gower" if outcome == "none" else "forest"
+
+
+def offered(outcome: OutcomeKind) -> list[Distance]:
+    return [distance for distance in DISTANCES.values() if outcome in distance.outcomes]
+
+
+def distance_for(name: str, outcome: OutcomeKind) -> Distance:
+    """The distance called ``name``, if it can serve ``outcome``."""
+    choices = ", ".join(distance.name for distance in offered(outcome))
+    if name not in DISTANCES:
+        raise CasekinError(f'There is no distance called "{name}". Choose one of: {choices}.')
+    if outcome not in DISTANCES[name].outcomes:
+        remedy = "Name the outcome, or choose" if outcome == "none" else "Choose"
+        raise CasekinError(
+            f'The distance "{name}" cannot serve {_OUTCOME_WORDS[outcome]}. '
+            f"{remedy} one of: {choices}."
+        )
+    return DISTANCES[name]

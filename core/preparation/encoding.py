@@ -1,0 +1,152 @@
+"""Turns named, typed values into the one matrix that every distance reads."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from casekin.arrays import Bools, Codes, Floats, Ints
+from casekin.cases.casebase import CaseBase
+from casekin.storable import storable
+
+_FAR = 0.25  # of the cohort's range, beyond either end of it
+_LIMIT = 1e6  # keeps a wild value finite in float32
+_EPOCH = pd.Timestamp(0)
+_DAY = pd.Timedelta(days=1)
+
+
+@storable("encoding")
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """One column per feature, in name order.
+
+    Numbers and dates become 0 at the cohort's lowest value and 1 at its highest. A category
+    becomes its place in ``levels``. Blanks and categories that the cohort lacks become NaN.
+    """
+
+    names: tuple[str, ...]
+    views: tuple[str, ...]
+    low: Floats
+    high: Floats
+    levels: dict[str, tuple[str, ...]]
+    dates: tuple[str, ...]
+
+    @cached_property
+    def categorical(self) -> Bools:
+        return np.array([name in self.levels for name in self.names], dtype=bool)
+
+    @cached_property
+    def position(self) -> dict[str, int]:
+        return {name: feature for feature, name in enumerate(self.names)}
+
+    @cached_property
+    def view_features(self) -> dict[str, Ints]:
+        views = np.array(self.views, dtype=object)
+        return {view: np.flatnonzero(views == view) for view in sorted(set(self.views))}
+
+    @cached_property
+    def _span(self) -> Floats:
+        return np.where(self.high > self.low, self.high - self.low, 1.0)
+
+    @cached_property
+    def _level_codes(self) -> dict[str, dict[str, int]]:
+        return {
+            name: {level: code for code, level in enumerate(levels)}
+            for name, levels in self.levels.items()
+        }
+
+    def encode(self, frame: pd.DataFrame) -> Codes:
+        """``frame`` is typed like a CaseBase's. A column that it lacks is blank."""
+        return self._scaled(_unscaled(frame, self.names, self.levels, self.dates))
+
+    def encode_one(self, values: Mapping[str, Any]) -> Codes:
+        """One patient's typed values as one row, without the cost of a data frame."""
+        row = [math.nan] * len(self.names)
+        for name, value in values.items():
+            if (feature := self.position.get(name)) is None:
+                continue
+            if name in self.levels:
+                row[feature] = self._level_codes[name].get(value, math.nan)
+            else:
+                row[feature] = (value - _EPOCH) / _DAY if name in self.dates else value
+        return self._scaled(np.array([row], dtype=float))
+
+    def decode(self, feature: int, code: float) -> Any:
+        """The real value that ``code`` stands for, or None for a blank."""
+        name = self.names[feature]
+        if math.isnan(code):
+            return None
+        if name in self.levels:
+            return self.levels[name][round(code)]
+        number = float(f"{self.low[feature] + code * self._span[feature]:.12g}")
+        return _EPOCH + number * _DAY if name in self.dates else number
+
+    def far_out(self, codes: Codes) -> Bools:
+        """Numbers well beyond the cohort's range, or negative where the cohort has no such."""
+        negative = (self.low >= 0) & (codes * self._span + self.low < -1e-9 * self._span)
+        return ((codes < -_FAR) | (codes > 1 + _FAR) | negative) & ~self.categorical
+
+    def _scaled(self, values: Codes) -> Codes:
+        values -= self.low
+        values /= self._span
+        return np.clip(values, -_LIMIT, _LIMIT, out=values)
+
+
+def fit_encoding(cases: CaseBase) -> tuple[Encoding, Codes]:
+    """The encoding of ``cases``, and their codes under it."""
+    features = sorted(cases.schema.features, key=lambda column: column.name)
+    names = tuple(column.name for column in features)
+    dates = tuple(column.name for column in features if column.kind == "date")
+    levels = {c.name: _levels(cases.frame[c.name]) for c in features if c.kind == "category"}
+    values = _unscaled(cases.frame, names, levels, dates)
+    categorical = np.array([name in levels for name in names], dtype=bool)
+    encoding = Encoding(
+        names=names,
+        views=tuple(column.view for column in features),
+        low=np.where(categorical, 0.0, np.fmin.reduce(values, axis=0)),
+        high=np.where(categorical, 1.0, np.fmax.reduce(values, axis=0)),
+        levels=levels,
+        dates=dates,
+    )
+    return encoding, encoding._scaled(values)
+
+
+def _levels(column: pd.Series) -> tuple[str, ...]:
+    """The categories that occur, with "2" before "10", so that trees can split graded ones."""
+    codes = column.cat.codes.to_numpy()
+    used = column.cat.categories[np.flatnonzero(np.bincount(codes[codes >= 0]))]
+
+    def natural(level: str) -> tuple[str, str]:
+        return re.sub(r"\d+", lambda digits: digits[0].zfill(20), level.casefold()), level
+
+    return tuple(sorted(used, key=natural))
+
+
+def _unscaled(
+    frame: pd.DataFrame,
+    names: tuple[str, ...],
+    levels: dict[str, tuple[str, ...]],
+    dates: tuple[str, ...],
+) -> Codes:
+    values = np.full((len(names), len(frame)), np.nan)
+    present = set(frame.columns)
+    numbers = []
+    for feature, name in enumerate(names):
+        if name not in present:
+            continue
+        if name in levels:
+            column = frame[name].astype("category").cat
+            code_of = {level: code for code, level in enumerate(levels[name])}
+            codes = [*(code_of.get(level, np.nan) for level in column.categories.tolist()), np.nan]
+            values[feature] = np.array(codes)[column.codes.to_numpy()]
+        elif name in dates:
+            values[feature] = (frame[name] - _EPOCH) / _DAY
+        else:
+            numbers.append(feature)
+    values[numbers] = frame[[names[feature] for feature in numbers]].to_numpy(dtype=float).T
+    return np.ascontiguousarray(values.T)

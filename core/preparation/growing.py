@@ -1,0 +1,145 @@
+"""Grows forests with scikit-learn's trees, on bootstrap samples of patients rather than rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sklearn
+from sklearn import tree as sklearn_trees
+
+from casekin.arrays import Array, Floats, Ints
+from casekin.cases.outcomes import Target
+from casekin.preparation.training import Training
+from casekin.preparation.trees import Trees, flatten, join_trees
+from casekin.progress import Progress
+from casekin.storable import storable
+from casekin.threads import blocks, map_threads
+
+_FULL_SAMPLE = 10_000
+_CELLS_PER_TASK = 500_000
+
+
+@dataclass(frozen=True)
+class Growth:
+    """How a forest is grown."""
+
+    trees: int
+    leaf: int
+    """The fewest training cases in a leaf."""
+    sample: float
+    """The size of a bootstrap sample, as a share of the patients."""
+    features: float
+    """The share of the features that each split chooses from."""
+    random_splits: bool = False
+    """Extremely randomised trees (Geurts et al. 2006)."""
+    real_or_shuffled: bool = False
+    """Tell real rows from rows of independently resampled columns (Shi and Horvath 2006)."""
+
+
+@storable("forest")
+@dataclass(frozen=True, eq=False)
+class Forest:
+    trees: Trees
+    bags: Array
+    """Patients by trees, uint8: how often the patient was drawn for the tree."""
+    gains: Floats
+    """For each feature, its share of the impurity that the trees remove."""
+
+    def drawn(self, patients: Ints) -> Array:
+        """Rows of ``bags``, with zeros for -1, a patient that the forest never saw."""
+        drawn = self.bags[patients]
+        drawn[patients < 0] = 0
+        return drawn
+
+
+def growth_for(training: Training, trees: int | None) -> Growth:
+    """The settings for a cohort. They follow from its size and kind of outcome alone."""
+    cases, width = training.codes.shape
+    graded = training.target.kind in ("number", "time")
+    return Growth(
+        trees=trees or int(np.clip(round(2_500_000 / cases, -2), 100, 500)),
+        leaf=max(min(5, 1 + cases // 20) if graded else 1, round(np.sqrt(cases) / 30)),
+        sample=float(np.clip(_FULL_SAMPLE / cases, 0.2, 1.0)),
+        features=1 / np.sqrt(width),
+    )
+
+
+def grow_forest(
+    training: Training, growth: Growth, seed: Sequence[int], progress: Progress
+) -> Forest:
+    grow = tree_grower(training, growth, seed)
+
+    def grow_some(numbers: slice) -> tuple[Trees, Array, Floats]:
+        trees, bags, gains = [], [], np.zeros(len(training.categorical))
+        for number in range(numbers.start, numbers.stop):
+            tree, bag = grow(number)
+            trees.append(flatten(tree.tree_))
+            bags.append(bag)
+            gains += tree.tree_.compute_feature_importances()
+        return join_trees(trees), np.array(bags), gains
+
+    per_task = min(25, _CELLS_PER_TASK // training.codes.size)
+    trees, bags, gains = zip(
+        *map_threads(grow_some, blocks(growth.trees, per_task), progress), strict=True
+    )
+    total = np.nan_to_num(np.sum(gains, axis=0)).clip(0)
+    return Forest(join_trees(trees), np.concatenate(bags).T.copy(), total / (total.sum() or 1.0))
+
+
+def tree_grower(
+    training: Training, growth: Growth, seed: Sequence[int]
+) -> Callable[[int], tuple[Any, Array]]:
+    """A function from a tree's number to that scikit-learn tree and its count of each patient."""
+    codes = training.codes.astype(np.float32)
+    has_blanks = bool(np.isnan(codes).any())
+    present = np.unique(training.patients)
+    draws = max(1, round(growth.sample * len(present)))
+    classifies = growth.real_or_shuffled or training.target.kind == "class"
+    kind = getattr(
+        sklearn_trees,
+        ("ExtraTree" if growth.random_splits else "DecisionTree")
+        + ("Classifier" if classifies else "Regressor"),
+    )
+
+    def grow(number: int) -> tuple[Any, Array]:
+        rng = np.random.default_rng([*seed, number])
+        drawn = present[rng.integers(len(present), size=draws)]
+        bag = np.bincount(drawn, minlength=present[-1] + 1).astype(np.uint8)
+        rows = np.flatnonzero(bag[training.patients])
+        weights = bag[training.patients[rows]].astype(float)
+        sample = codes[rows]
+        if growth.real_or_shuffled:
+            shuffled = np.take_along_axis(sample, rng.integers(len(rows), size=sample.shape), 0)
+            sample, weights = np.concatenate([sample, shuffled]), np.tile(weights, 2)
+            response = np.repeat([0.0, 1.0], len(rows))
+        else:
+            response = response_of(training.target.take(rows), weights)
+        tree = kind(
+            min_samples_leaf=growth.leaf,
+            max_features=max(1, int(growth.features * codes.shape[1] + 1e-9)),
+            random_state=int(rng.integers(2**31)),
+        )
+        with sklearn.config_context(skip_parameter_validation=True):
+            # The input check is also what makes scikit-learn look for blanks.
+            tree.fit(sample, response, sample_weight=weights, check_input=has_blanks)
+        return tree, bag
+
+    return grow
+
+
+def response_of(target: Target, weights: Floats) -> Floats:
+    """What trees split on. For times it is the martingale residual, which acts like log-rank."""
+    if target.kind == "number":
+        # Scikit-learn stops splitting at an absolute impurity, so the outcome's unit must not count.
+        return (target.values - target.values.mean()) / (target.values.std() or 1.0)
+    return martingale_residuals(target, weights) if target.kind == "time" else target.values
+
+
+def martingale_residuals(target: Target, weights: Floats | None = None) -> Floats:
+    """Each case's event minus its Nelson-Aalen cumulative hazard."""
+    weights = np.ones(len(target.values)) if weights is None else weights
+    _, step = np.unique(target.values, return_inverse=True)
+    at_risk = np.cumsum(np.bincount(step, weights)[::-1])[::-1]
+    hazard = np.cumsum(np.bincount(step, weights * target.events) / at_risk)
+    return target.events - hazard[step]

@@ -1,0 +1,99 @@
+"""From a patient as entered to a query that can be searched for."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from casekin.arrays import Bools, Codes
+from casekin.cases.queries import Patient, Patients
+from casekin.errors import CasekinError
+from casekin.retrieval.matcher import Matcher
+from casekin.retrieval.queries import Queries, listed, value_warnings, view_warnings
+
+
+def ask(matcher: Matcher, patient: Patient | str) -> Queries:
+    """One query, from a new patient or from a stored case's id. A blank patient is refused."""
+    encoding = matcher.encoding
+    if isinstance(patient, str):
+        stored = matcher.stored([matcher.cases.row_of(patient)])
+        warnings = (tuple(view_warnings(encoding, stored.codes[0])),)
+        return refusing_blanks(matcher, Queries(stored.ids, stored.codes, stored.rows, warnings))
+    values = patient.values
+    given = np.array([[name in values for name in encoding.names]])
+    queries = _queries(
+        matcher,
+        (patient.id,),
+        encoding.encode_one(values),
+        given,
+        [values.get(matcher.cases.schema.with_role("patient") or "")],
+        (tuple(patient.warnings),),
+        lambda _, name: values[name],
+    )
+    return refusing_blanks(matcher, queries)
+
+
+def ask_many(matcher: Matcher, patients: Patients) -> Queries:
+    """One query per row. A blank row finds no neighbours; see ``refusing_blanks``."""
+    frame = patients.frame
+    column = matcher.cases.schema.with_role("patient")
+    return _queries(
+        matcher,
+        tuple(patients.ids),
+        matcher.encoding.encode(frame),
+        frame.notna().reindex(columns=matcher.encoding.names, fill_value=False).to_numpy(bool),
+        frame[column].tolist() if column in frame else [None] * len(frame),
+        tuple(map(tuple, patients.warnings)),
+        lambda row, name: frame[name].iloc[row],
+    )
+
+
+def refusing_blanks(matcher: Matcher, queries: Queries) -> Queries:
+    for query in np.flatnonzero(np.isnan(queries.codes).all(axis=1)):
+        who = f'Patient "{queries.ids[query]}"'
+        who = f"{who} (row {query + 1})" if len(queries) > 1 else who
+        advice = f"Fill in at least one of: {listed(matcher.encoding.names)}."
+        raise CasekinError(
+            " ".join(
+                [
+                    f"{who} is blank in every field used for matching.",
+                    *queries.warnings[query],
+                    advice,
+                ]
+            )
+        )
+    return queries
+
+
+def _queries(
+    matcher: Matcher,
+    ids: tuple[str, ...],
+    codes: Codes,
+    given: Bools,
+    patients: list[Any],
+    warnings: tuple[tuple[str, ...], ...],
+    value_of: Callable[[int, str], Any],
+) -> Queries:
+    encoding = matcher.encoding
+    far = encoding.far_out(codes)
+    odd = (far | (given & np.isnan(codes))).any(axis=1)
+    rows = np.full(len(ids), -1)
+    said = []
+    for query, patient in enumerate(patients):
+        notes = list(warnings[query])
+        if odd[query]:
+            notes += value_warnings(
+                encoding,
+                codes[query],
+                given[query],
+                far[query],
+                lambda name, query=query: value_of(query, name),  # type: ignore[misc]
+            )
+        if len(encoding.view_features) > 1:
+            notes += view_warnings(encoding, codes[query])
+        if not pd.isna(patient) and (row := matcher.row_of_patient.get(patient)) is not None:
+            rows[query] = row
+            notes.append(f'Patient "{patient}" is already stored. Their own cases are left out.')
+        said.append(tuple(notes))
+    return Queries(ids, codes, rows, tuple(said))

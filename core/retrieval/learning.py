@@ -1,0 +1,87 @@
+"""Fits a recipe on stored cases and places every stored case under the result."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from casekin.arrays import Bools, Codes, Ints
+from casekin.cases.casebase import CaseBase
+from casekin.distances.base import Distance, Model, Origin, Points, joined
+from casekin.distances.merging import fit_views
+from casekin.distances.pipeline import preparation_reads_outcomes
+from casekin.distances.recipe import Recipe
+from casekin.errors import CasekinError
+from casekin.preparation.encoding import Encoding
+from casekin.preparation.training import Training
+from casekin.progress import Progress, part
+from casekin.storable import storable
+
+
+@storable("index")
+@dataclass(frozen=True, eq=False)
+class Index:
+    """A model and all stored cases as it sees them."""
+
+    model: Model
+    points: Points
+    patients: Ints
+    """For each stored case, the model's number for that patient; -1 if it never saw them."""
+
+    def adding(self, codes: Codes, kin: Ints) -> "Index":
+        """With further cases. ``kin`` is a stored row of the same patient, or -1."""
+        patients = np.where(kin < 0, -1, self.patients[kin])
+        points = self.model.place(codes, Origin(np.full(len(codes), -1), patients))
+        return Index(
+            self.model, joined([self.points, points]), np.concatenate([self.patients, patients])
+        )
+
+
+def training_of(
+    cases: CaseBase, encoding: Encoding, codes: Codes, distance: Distance, learn_from: Bools
+) -> tuple[Training, Origin]:
+    """The usable cases among ``learn_from``, and where each stored case is to be found in them."""
+    usable = learn_from & ~np.isnan(codes).all(axis=1)
+    if not distance.takes_unlabelled:
+        usable &= cases.target.known
+    rows = np.flatnonzero(usable)
+    if len(rows) == 0:
+        raise CasekinError(
+            f'{cases.name} has too few cases with values and an outcome to learn "{distance.name}" '
+            'from. Add cases, or use the distance "gower".'
+        )
+    rows = rows[np.argsort(cases.id_ranks[rows])]
+    seen, patients = np.unique(cases.patients[rows], return_inverse=True)
+    training = Training(codes[rows], encoding.categorical, cases.target.take(rows), patients)
+
+    training_row = np.full(len(cases), -1)
+    training_row[rows] = np.arange(len(rows))
+    training_patient = np.full(cases.patients.max() + 1, -1)
+    training_patient[seen] = np.arange(len(seen))
+    return training, Origin(training_row, training_patient[cases.patients])
+
+
+def learn_index(
+    cases: CaseBase,
+    encoding: Encoding,
+    codes: Codes,
+    distance: Distance,
+    recipe: Recipe,
+    learn_from: Bools,
+    progress: Progress,
+) -> Index:
+    training, origin = training_of(cases, encoding, codes, distance, learn_from)
+    model = fit_views(distance, training, encoding.view_features, recipe, part(progress, 0, 0.9))
+    index = Index(model, model.place(codes, origin), origin.patients)
+    progress(1.0)
+    return index
+
+
+def needs_cross_fitting(distance: Distance, recipe: Recipe, encoding: Encoding) -> bool:
+    """Whether stored cases need models refitted without them to get honest distances."""
+    widths = [len(features) for features in encoding.view_features.values()]
+    widest = sum(widths) if recipe.merge == "concatenate" else max(widths)
+    return (
+        distance.held_out == "cross-fit"
+        or preparation_reads_outcomes(recipe, widest)
+        or (recipe.merge == "learned" and len(widths) > 1)
+    )

@@ -1,0 +1,244 @@
+"""Stored cases under a learned distance: the engine behind every page and command."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from casekin.arrays import Bools, Codes, Floats, Ints
+from casekin.cases.casebase import CaseBase
+from casekin.distances.base import Distance
+from casekin.distances.merging import Merged, pipelines_of
+from casekin.distances.pipeline import check_preparation
+from casekin.distances.recipe import Recipe, check_count
+from casekin.distances.registry import distance_for
+from casekin.errors import CasekinError
+from casekin.preparation.encoding import Encoding, fit_encoding
+from casekin.preparation.training import patient_folds
+from casekin.progress import Progress, part, silent
+from casekin.retrieval.learning import Index, learn_index, needs_cross_fitting
+from casekin.retrieval.neighbourhood import Neighbourhood
+from casekin.retrieval.queries import Queries, listed
+from casekin.retrieval.scorer import Scorer
+from casekin.threads import blocks, map_threads
+
+FOLDS = 5
+MAIN = -1
+_BLOCK_CELLS = 4_000_000
+_BLOCK_QUERIES = 128
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Matcher:
+    """Every answer about a stored patient comes from a model that never saw that patient."""
+
+    cases: CaseBase
+    recipe: Recipe
+    encoding: Encoding
+    codes: Codes
+    folds: Ints
+    """For each stored case, the key of the index that answers when it is the query."""
+    indexes: dict[int, Index]
+    """``MAIN`` answers for new patients. The others leave a fold out, and are learned on demand."""
+
+    _scorers: dict[int, Scorer] = field(default_factory=dict, init=False)
+    _lock: threading.RLock = field(default_factory=threading.RLock, init=False)
+
+    @cached_property
+    def distance(self) -> Distance:
+        return distance_for(self.recipe.distance, self.cases.target.kind)
+
+    @cached_property
+    def relevance(self) -> Floats:
+        """Each encoded feature's share in the distance."""
+        relevance = self._scorer(MAIN).model.relevance()
+        return relevance / (relevance.sum() or 1.0)
+
+    @cached_property
+    def view_weights(self) -> dict[str, float]:
+        """Each view's share in the distance; empty unless views are merged."""
+        merged = self._scorer(MAIN).unsteered
+        return merged.shares() if isinstance(merged, Merged) else {}
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader of any result under this distance should know."""
+        notes = [self.distance.caution] if self.distance.caution else []
+        if (shortlist := self.distance.shortlist) and len(self.cases) > shortlist:
+            notes.append(
+                f"This distance ranks only the {shortlist:,} of {len(self.cases):,} cases "
+                "that resemble the patient most."
+            )
+        return tuple(notes)
+
+    @cached_property
+    def row_of_patient(self) -> dict[object, int]:
+        """A stored row for each value of the patient column."""
+        column = self.cases.schema.with_role("patient")
+        patients = [] if column is None else self.cases.frame[column].tolist()
+        return {patient: row for row, patient in enumerate(patients)}
+
+    def stored(self, rows: Sequence[int] | Ints) -> Queries:
+        """Stored cases as queries."""
+        rows = np.asarray(rows, dtype=np.int64)
+        return Queries(tuple(self.cases.ids[rows]), self.codes[rows], rows, ((),) * len(rows))
+
+    def search(
+        self,
+        queries: Queries,
+        k: int,
+        *,
+        allowed: Bools | None = None,
+        resample: int | None = None,
+        progress: Progress = silent,
+    ) -> list[Neighbourhood]:
+        """The ``k`` nearest stored cases among the ``allowed``, for each query.
+
+        With a seed in ``resample``, each query gets its own bootstrap sample of the trees.
+        """
+        check_count("k", k, 1, 10**9)
+        allowed = self._searchable if allowed is None else allowed & self._searchable
+
+        def search_block(block: tuple[Scorer, Ints]) -> list[tuple[int, Neighbourhood]]:
+            scorer, which = block
+            rng = None if resample is None else np.random.default_rng([resample, which[0]])
+            found = scorer.nearest(queries.codes[which], queries.rows[which], k, allowed, rng)
+            return [
+                (q, Neighbourhood(queries.ids[q], distances, queries.warnings[q], rows, self.cases))
+                for q, (rows, distances) in zip(which.tolist(), found, strict=True)
+            ]
+
+        work = list(self._blocks(queries, len(self.cases)))
+        found = dict(pair for block in map_threads(search_block, work, progress) for pair in block)
+        return [found[query] for query in range(len(queries))]
+
+    def distances(self, queries: Queries, among: Ints | None = None) -> Floats:
+        """Queries by the stored cases ``among`` (all, if None); NaN where not comparable."""
+        distances = np.empty((len(queries), len(self.cases) if among is None else len(among)))
+
+        def score_block(block: tuple[Scorer, Ints]) -> None:
+            scorer, which = block
+            distances[which] = scorer.distances(queries.codes[which], queries.rows[which], among)
+
+        map_threads(score_block, list(self._blocks(queries, distances.shape[1])))
+        return distances
+
+    def between(self, rows: Ints, among: Ints | None = None) -> Floats:
+        """Stored cases by stored cases (``rows`` again, if None). Not symmetric in general."""
+        among = rows if among is None else among
+        whole = np.array_equal(among, np.arange(len(self.cases)))
+        distances = self.distances(self.stored(rows), None if whole else among)
+        distances[rows[:, None] == among] = 0.0
+        return distances
+
+    def view_distances(self, query: Queries, among: Ints) -> dict[str, Floats]:
+        """Each view's distances on the common scale; NaN where either case lacks the view."""
+        return self._scorer_of(query).view_distances(query.codes, query.rows, among)
+
+    def filled(self, queries: Queries) -> Codes:
+        """The codes as the distance sees them: a blank that is no longer NaN was imputed."""
+        codes = queries.codes.copy()
+        for scorer, which in self._blocks(queries, 1):
+            for pipeline in pipelines_of(scorer.unsteered):
+                has_view = which[~np.isnan(codes[np.ix_(which, pipeline.features)]).all(axis=1)]
+                if pipeline.imputer is not None and len(has_view):
+                    codes[np.ix_(has_view, pipeline.features)] = pipeline.prepared(codes[has_view])
+        return codes
+
+    def similarity(self, distances: Floats) -> Floats:
+        """Distances turned into 1 for alike down to 0, for drawing."""
+        if self.distance.bounded or self.view_weights or self.recipe.steering:
+            return np.clip(1 - distances, 0, 1)
+        return 1 / (1 + distances / pipelines_of(self.indexes[MAIN].model)[0].scale)
+
+    def adjusted(self, recipe: Recipe) -> "Matcher":
+        """With other view weights or steering. Nothing is relearned."""
+        if recipe.as_learned() != self.recipe.as_learned():
+            raise ValueError("this change of recipe needs relearning")
+        _check_views(recipe, self.encoding)
+        return replace(self, recipe=recipe)
+
+    def complete(self, progress: Progress = silent) -> "Matcher":
+        """Learn now whatever stored cases will need as queries."""
+        folds = np.unique(self.folds).tolist()
+        for done, fold in enumerate(folds):
+            self._index(fold, part(progress, done / len(folds), (done + 1) / len(folds)))
+        return self
+
+    def adding(self, cases: CaseBase) -> "Matcher":
+        """``cases`` are the stored ones, in order, and then new ones. Nothing is relearned."""
+        self.complete()
+        stored = len(self.cases)
+        codes = self.encoding.encode(cases.frame.iloc[stored:])
+        row_of_patient = np.full(cases.patients.max() + 1, -1)
+        row_of_patient[cases.patients[:stored]] = np.arange(stored)
+        kin = row_of_patient[cases.patients[stored:]]
+        return replace(
+            self,
+            cases=cases,
+            codes=np.concatenate([self.codes, codes]),
+            folds=np.concatenate([self.folds, np.where(kin < 0, MAIN, self.folds[kin])]),
+            indexes={key: index.adding(codes, kin) for key, index in self.indexes.items()},
+        )
+
+    @cached_property
+    def _searchable(self) -> Bools:
+        return ~np.isnan(self.codes).all(axis=1)
+
+    def _index(self, fold: int, progress: Progress = silent) -> Index:
+        with self._lock:
+            if fold not in self.indexes:
+                learn_from = self.folds != fold if fold != MAIN else np.ones(len(self.cases), bool)
+                self.indexes[fold] = learn_index(
+                    self.cases,
+                    self.encoding,
+                    self.codes,
+                    self.distance,
+                    self.recipe,
+                    learn_from,
+                    progress,
+                )
+            return self.indexes[fold]
+
+    def _scorer(self, fold: int) -> Scorer:
+        if fold not in self._scorers:
+            self._scorers[fold] = Scorer(
+                self._index(fold), self.cases, self.encoding, self.codes, self.distance, self.recipe
+            )
+        return self._scorers[fold]
+
+    def _scorer_of(self, query: Queries) -> Scorer:
+        return self._scorer(MAIN if query.rows[0] < 0 else int(self.folds[query.rows[0]]))
+
+    def _blocks(self, queries: Queries, width: int) -> Iterator[tuple[Scorer, Ints]]:
+        """The queries in blocks of bounded size, each with the scorer that may answer for it."""
+        folds = np.where(queries.rows < 0, MAIN, self.folds[queries.rows])
+        size = min(_BLOCK_QUERIES, _BLOCK_CELLS // max(width, 1))
+        for fold in sorted(set(folds.tolist())):
+            which = np.flatnonzero(folds == fold)
+            for block in blocks(len(which), size):
+                yield self._scorer(fold), which[block]
+
+
+def learn(cases: CaseBase, recipe: Recipe, progress: Progress = silent) -> Matcher:
+    """Fit ``recipe`` on ``cases``."""
+    distance = distance_for(recipe.distance, cases.target.kind)
+    check_preparation(recipe, has_outcome=cases.target.kind != "none")
+    encoding, codes = fit_encoding(cases)
+    _check_views(recipe, encoding)
+    folds = np.full(len(cases), MAIN)
+    if needs_cross_fitting(distance, recipe, encoding):
+        folds = patient_folds(cases.patients, FOLDS, recipe.seed)
+    matcher = Matcher(cases, recipe, encoding, codes, folds, {})
+    matcher._index(MAIN, progress)
+    return matcher
+
+
+def _check_views(recipe: Recipe, encoding: Encoding) -> None:
+    views = list(encoding.view_features) if recipe.merge != "concatenate" else []
+    for view in recipe.view_weights:
+        if view not in views or len(views) < 2:
+            known = f"The views are {listed(views)}." if len(views) > 1 else "No views are merged."
+            raise CasekinError(f'There is no view "{view}" to give a weight. {known}')

@@ -1,0 +1,92 @@
+"""Patients on their way to a search: encoded, checked, and tied to a stored patient if any."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from casekin.arrays import Bools, Codes, Ints
+from casekin.preparation.encoding import Encoding
+
+_MOST_NAMED = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Queries:
+    """One patient or many. Where a function takes a ``query``, it is a batch of one."""
+
+    ids: tuple[str, ...]
+    codes: Codes
+    rows: Ints
+    """The stored case that the query is, or another of the same patient; -1 for a new patient.
+    That patient is no neighbour, and the distances come from a model that never saw them."""
+    warnings: tuple[tuple[str, ...], ...]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def take(self, which: Ints) -> "Queries":
+        ids = tuple(self.ids[query] for query in which)
+        warnings = tuple(self.warnings[query] for query in which)
+        return Queries(ids, self.codes[which], self.rows[which], warnings)
+
+    def varied(self, codes: Codes) -> "Queries":
+        """The first patient once for each row of ``codes``, with those values in place of theirs."""
+        count = len(codes)
+        rows = np.repeat(self.rows[:1], count)
+        return Queries(self.ids[:1] * count, np.ascontiguousarray(codes), rows, ((),) * count)
+
+
+def value_warnings(
+    encoding: Encoding, codes: Codes, given: Bools, far: Bools, value_of: Callable[[str], Any]
+) -> Iterator[str]:
+    """What one patient's values call for. ``given`` marks the fields that were filled in."""
+    for feature in np.flatnonzero(given & np.isnan(codes)):
+        name = encoding.names[feature]
+        if encoding.levels.get(name):
+            yield (
+                f'"{name}" is "{value_of(name)}", which none of the cases that the distance '
+                f"was learned from has ({listed(encoding.levels[name])}). "
+                "The patient is matched without this field."
+            )
+        else:
+            yield f'No stored case has a value for "{name}". The patient is matched without it.'
+
+    outside = np.flatnonzero(far)
+    for feature in outside[:_MOST_NAMED]:
+        name = encoding.names[feature]
+        top = float(encoding.high[feature] > encoding.low[feature])
+        value, low, high = map(
+            _brief, (value_of(name), encoding.decode(feature, 0.0), encoding.decode(feature, top))
+        )
+        yield (
+            f'"{name}" is {value}, far outside the range of the stored cases ({low} to {high}). '
+            "Check the value and its unit."
+        )
+    if len(outside) > _MOST_NAMED:
+        yield f"{len(outside) - _MOST_NAMED} more values are far outside the stored cases' range."
+
+
+def view_warnings(encoding: Encoding, codes: Codes) -> Iterator[str]:
+    views = encoding.view_features
+    lacking = [view for view, features in views.items() if np.isnan(codes[features]).all()]
+    if 0 < len(lacking) < len(views):
+        shared = [view_title(view) for view in views if view not in lacking]
+        yield (
+            f"The patient has no values in {listed([view_title(view) for view in lacking])}, "
+            f"and is compared on {listed(shared)} only."
+        )
+
+
+def view_title(view: str) -> str:
+    return view or "other features"
+
+
+def listed(names: list[str] | tuple[str, ...]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
+
+
+def _brief(value: Any) -> str:
+    return f"{value:.10g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")

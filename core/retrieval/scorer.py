@@ -1,0 +1,109 @@
+"""Scores a block of queries with one index, and puts each query's nearest in order."""
+
+from functools import cached_property
+
+import numpy as np
+
+from casekin.arrays import Bools, Codes, Floats, Ints
+from casekin.cases.casebase import CaseBase
+from casekin.distances.base import (
+    Candidates,
+    Distance,
+    Origin,
+    Points,
+    Searcher,
+    Wanted,
+    closest,
+    take,
+)
+from casekin.distances.merging import Merged
+from casekin.distances.plain import Gower, gower
+from casekin.distances.recipe import Recipe
+from casekin.distances.steered import steer
+from casekin.preparation.encoding import Encoding
+from casekin.retrieval.learning import Index
+
+
+class Scorer:
+    """An index under the recipe's view weights and steering."""
+
+    def __init__(
+        self,
+        index: Index,
+        cases: CaseBase,
+        encoding: Encoding,
+        codes: Codes,
+        distance: Distance,
+        recipe: Recipe,
+    ) -> None:
+        self._index = index
+        self._cases = cases
+        self._codes = codes
+        self._equal_weights = np.ones(codes.shape[1])
+        self._shortlist = distance.shortlist or len(cases)
+        self.unsteered = index.model
+        if recipe.view_weights and isinstance(index.model, Merged):
+            self.unsteered = index.model.weighted(recipe.view_weights)
+        self.model, self._points = steer(self.unsteered, index.points, codes, encoding, recipe)
+
+    @cached_property
+    def searcher(self) -> Searcher:
+        return self.model.searcher(self._points)
+
+    def nearest(
+        self, codes: Codes, rows: Ints, k: int, allowed: Bools, rng: np.random.Generator | None
+    ) -> list[Candidates]:
+        queries = self._place(codes, rows)
+        if rng is not None:
+            queries = self.model.resampled(queries, rng)
+        patients = self._cases.patients
+        wanted = Wanted(k, allowed, patients, np.where(rows < 0, -1, patients[rows]))
+        if self._shortlist < len(patients):
+            found = self._reranked(codes, queries, wanted)
+        else:
+            found = self.searcher.nearest(queries, wanted)
+        blank = np.isnan(codes).all(axis=1)
+        return [
+            self._ordered(codes[query : query + 1], candidates, 0 if blank[query] else k)
+            for query, candidates in enumerate(found)
+        ]
+
+    def distances(self, codes: Codes, rows: Ints, among: Ints | None) -> Floats:
+        queries = self._place(codes, rows)
+        if among is None:
+            return self.searcher.distances(queries)
+        return self.model.distances(queries, take(self._points, among))
+
+    def view_distances(self, codes: Codes, rows: Ints, among: Ints) -> dict[str, Floats]:
+        if not isinstance(self.unsteered, Merged):
+            return {}
+        by_view = self.unsteered.by_view(self._place(codes, rows), take(self._points, among))
+        return {view: distances[0] for view, distances in by_view.items()}
+
+    def _place(self, codes: Codes, rows: Ints) -> Points:
+        patients = np.where(rows < 0, -1, self._index.patients[rows])
+        return self.model.place(codes, Origin(np.full(len(rows), -1), patients))
+
+    def _reranked(self, codes: Codes, queries: Points, wanted: Wanted) -> list[Candidates]:
+        """Scores only the cases that resemble the query most in the features that matter."""
+        relevance = self.model.relevance()
+        plain = Gower(relevance + (relevance.mean() or 1.0)).searcher({"codes": self._codes})
+        size = max(self._shortlist, wanted.k)
+        shortlists = plain.nearest(
+            {"codes": codes}, Wanted(size, wanted.allowed, wanted.patients, wanted.barred)
+        )
+        found = []
+        for query, (rows, resemblance) in enumerate(shortlists):
+            rows = rows[np.lexsort((self._cases.id_ranks[rows], resemblance))[:size]]
+            one = take(queries, slice(query, query + 1))
+            distances = self.model.distances(one, take(self._points, rows))[0]
+            related = distances < self.model.unrelated
+            found.append(closest(rows[related], distances[related], wanted.k))
+        return found
+
+    def _ordered(self, query: Codes, candidates: Candidates, k: int) -> Candidates:
+        """Ties go to plain resemblance, then to the id, never to the order of the rows."""
+        rows, distances = candidates
+        resemblance = gower(query, self._codes[rows], self._equal_weights)[0]
+        order = np.lexsort((self._cases.id_ranks[rows], resemblance, distances))[:k]
+        return rows[order].astype(np.int64), distances[order]
