@@ -1,7 +1,7 @@
 """The stored cases."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +19,8 @@ class CaseBase:
 
     ``frame`` has a range index and one column per schema column: numbers as float64, categories
     as pandas categoricals of text, dates as datetime64 and text as text. ``ids`` holds each row's
-    unique id as a Python string.
+    unique id as a Python string. ``marks`` keeps what was typed, by column and id, in cells that
+    hold a limit such as ``<0.3`` or that could not be read.
     """
 
     frame: pd.DataFrame
@@ -27,12 +28,18 @@ class CaseBase:
     ids: Array
     name: str = "cases"
     warnings: tuple[str, ...] = ()
+    marks: dict[str, dict[str, str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def __repr__(self) -> str:
         return f"<CaseBase: {len(self)} cases, {len(self.schema.features)} features>"
+
+    @property
+    def has_ids(self) -> bool:
+        """Whether the ids come from the file. Row numbers are only labels."""
+        return self.schema.with_role("id") is not None
 
     @cached_property
     def target(self) -> Target:

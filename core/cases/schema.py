@@ -5,7 +5,9 @@ from functools import cached_property
 from typing import Literal
 
 from casekin.cases.outcomes import Outcome
+from casekin.cases.values import spelling_key
 from casekin.storable import storable
+from casekin.tables.text import fold_name
 
 Kind = Literal["number", "category", "date", "text"]
 Role = Literal["feature", "id", "patient", "outcome", "shown"]
@@ -14,7 +16,12 @@ Role = Literal["feature", "id", "patient", "outcome", "shown"]
 @storable("column")
 @dataclass(frozen=True)
 class Column:
-    """One column. Only a ``feature`` is matched on, and text is never a feature."""
+    """One column. Only a ``feature`` is matched on, and text is never a feature.
+
+    The fields from ``categories`` on say how the cohort's cells were read, so that a patient's are
+    read alike: ``codes`` pairs codes with their labels, ``missing`` holds further marks for a
+    blank, and ``span`` names the two dates that the column is the time between.
+    """
 
     name: str
     kind: Kind
@@ -22,12 +29,26 @@ class Column:
     view: str = ""
     label: str = ""
     unit: str = ""
+    categories: tuple[str, ...] = ()
+    codes: tuple[tuple[str, str], ...] = ()
+    missing: tuple[str, ...] = ()
+    decimal: str = "."
+    date_order: str = ""
+    as_typed: bool = False
+    span: tuple[str, ...] = ()
 
     @property
     def title(self) -> str:
         """The column as a clinician reads it."""
         label = self.label or self.name
-        return f"{label} ({self.unit})" if self.unit else label
+        return f"{label} ({self.unit})" if self.unit and self.unit not in label.split() else label
+
+    @cached_property
+    def spellings(self) -> dict[str, str]:
+        """The category that each known spelling stands for, as typed and as ``spelling_key``."""
+        exact = {**dict(self.codes), **{category: category for category in self.categories}}
+        loose = {} if self.as_typed else {spelling_key(t): c for t, c in sorted(exact.items())}
+        return loose | exact
 
 
 @storable("schema")
@@ -48,6 +69,20 @@ class Schema:
     def views(self) -> tuple[str, ...]:
         """The features' views by name; features with no view share the view ``""``."""
         return tuple(sorted({column.view for column in self.features}))
+
+    @cached_property
+    def aliases(self) -> dict[str, tuple[Column, ...]]:
+        """The columns that a folded name may mean: with or without the view, or by the label."""
+        found: dict[str, dict[str, Column]] = {}
+        for column in self.columns:
+            bare = column.name.removeprefix(f"{column.view}:")
+            for alias in {column.name, bare, f"{column.view}:{bare}", column.label, column.title}:
+                found.setdefault(fold_name(alias), {})[column.name] = column
+        return {alias: tuple(columns.values()) for alias, columns in found.items() if alias}
+
+    @cached_property
+    def spans(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.columns if column.span)
 
     def with_role(self, role: Role) -> str | None:
         """The name of the first column that has ``role``."""

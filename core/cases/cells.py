@@ -1,0 +1,204 @@
+"""Reads a whole column under a known ``Column``: a cohort's and a query's alike."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from casekin.arrays import Floats, Ints
+from casekin.cases.schema import Column
+from casekin.cases.values import (
+    DAYS_IN,
+    NO_VALUE_WORDS,
+    Date,
+    Number,
+    parse_date,
+    parse_number,
+    spelling_key,
+)
+from casekin.tables.frames import text_of
+from casekin.tables.text import BLANK_MARKS, fold, tidy
+
+
+class Cells:
+    """A column's cells. Unless they are plain numbers, each distinct text is looked at once."""
+
+    def __init__(self, array: pa.Array) -> None:
+        self.array = array
+        self.is_text = array.type in (pa.string(), pa.large_string())
+        self.is_dates = pa.types.is_timestamp(array.type)
+
+    @cached_property
+    def plain(self) -> Floats | None:
+        """The values, if every cell is empty or a finite number as a program writes it."""
+        return None if self.is_dates else finite_numbers(self.array)
+
+    @cached_property
+    def _distinct(self) -> tuple[Ints, list[str]]:
+        encoded = pc.dictionary_encode(self.array, null_encoding="encode")
+        texts = text_of(encoded.dictionary).fill_null("").to_pylist()
+        return encoded.indices.to_numpy(), [tidy(text) for text in texts]
+
+    @property
+    def places(self) -> Ints:
+        """Each row's place in ``texts``."""
+        return self._distinct[0]
+
+    @property
+    def texts(self) -> list[str]:
+        return self._distinct[1]
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        counts: dict[str, int] = {}
+        for text, count in zip(self.texts, np.bincount(self.places).tolist(), strict=True):
+            counts[text] = counts.get(text, 0) + count
+        return counts
+
+    @cached_property
+    def numbers(self) -> dict[str, Number | None]:
+        return {text: parse_number(text) for text in self.counts}
+
+    @cached_property
+    def dates(self) -> dict[str, Date | None]:
+        return {text: parse_date(text) for text in self.counts}
+
+    def rows_of(self, texts: Iterable[str]) -> Ints:
+        wanted = set(texts)
+        return np.flatnonzero(np.array([text in wanted for text in self.texts])[self.places])
+
+
+@dataclass(frozen=True, eq=False)
+class Typed:
+    """A column's values, and by typed text what was wrong with a cell or was taken for it."""
+
+    values: Any
+    remarks: Mapping[str, str] = field(default_factory=dict)
+
+
+def finite_numbers(array: pa.Array) -> Floats | None:
+    try:
+        if len(array) > 1000:  # a cast that fails is slow, so text is found out early
+            array[:50].cast(pa.float64(), safe=False)
+        values = array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    return (
+        values if np.count_nonzero(np.isfinite(values)) + array.null_count == len(array) else None
+    )
+
+
+def is_blank(column: Column, text: str) -> bool:
+    if column.missing and spelling_key(text) in map(spelling_key, column.missing):
+        return True
+    if column.as_typed or column.role == "id":
+        return not text
+    if column.kind in ("number", "date") and not text[:1].isdigit():
+        return text in BLANK_MARKS or fold(text) in NO_VALUE_WORDS
+    return text in BLANK_MARKS
+
+
+def read_number(column: Column, text: str, number: Number | None) -> tuple[float, str]:
+    """The value of a cell that is not blank, and a remark if it was not simply a number."""
+    if number is None:
+        return math.nan, "is not a number, so it was left blank"
+    if number.unit and column.unit and fold(number.unit) != fold(column.unit):
+        return math.nan, f"is not in {column.unit}, so it was left blank"
+    value = number.value(column.decimal)
+    if column.missing and value in _missing_numbers(column):
+        return math.nan, ""
+    if number.bounded:
+        return value, f"is a limit, and was read as {value:g}"
+    if number.unit and not column.unit:
+        return value, f"was read as {value:g}; check that the stored cases use this unit"
+    return value, ""
+
+
+def read_date(column: Column, date: Date | None) -> tuple[Any, str]:
+    if date is None:
+        return None, "is not a date, so it was left blank"
+    value = date.value(column.date_order)
+    return value, "" if value else "could be day or month first, so it was left blank"
+
+
+def read_category(column: Column, text: str) -> str:
+    """The cohort's spelling of ``text``, or ``text`` itself if the cohort has nothing like it."""
+    known = column.spellings
+    return known.get(text) or (not column.as_typed and known.get(spelling_key(text))) or text
+
+
+def read_cells(column: Column, cells: Cells) -> Typed:
+    if column.kind == "number":
+        return _numbers(column, cells)
+    if column.kind == "date" and cells.is_dates:
+        return Typed(cells.array.to_numpy(zero_copy_only=False).astype("datetime64[us]"))
+    texts = [None if is_blank(column, text) else text for text in cells.texts]
+    if column.kind == "date":
+        dates = {text: read_date(column, cells.dates[text]) for text in texts if text}
+        values = np.array([dates[text][0] if text else None for text in texts], "datetime64[us]")
+        return Typed(values[cells.places], _remarks(dates))
+    if column.kind == "text":
+        return Typed(pd.array(pa.array(texts, pa.large_string()).take(cells.places), dtype="str"))
+    read = [text and read_category(column, text) for text in texts]
+    unknown = set(filter(None, read)).difference(column.categories)
+    categories = [*column.categories, *sorted(unknown, key=natural_order)]
+    number = {category: code for code, category in enumerate(categories)}
+    codes = np.array([number[text] if text else -1 for text in read], np.int32)
+    kind = pd.CategoricalDtype(pd.Index(categories, dtype="str"))
+    return Typed(pd.Categorical.from_codes(codes[cells.places], dtype=kind, validate=False))
+
+
+def time_between(column: Column, start: Any, end: Any) -> Any:
+    """The value of a column that spans two dates, for one patient or for arrays of them."""
+    return (end - start) / np.timedelta64(1, "D") / DAYS_IN[column.unit]
+
+
+def natural_order(text: str) -> tuple[list[tuple[int, str]], str]:
+    """Sorts stage 2 before stage 10."""
+    parts = re.findall(r"([0-9]{1,18})|([^0-9]+)", text.casefold())
+    return [(int(digits), "") if digits else (10**18, rest) for digits, rest in parts], text
+
+
+def frame_of(columns: Iterable[Column], values: Mapping[str, Any], rows: int) -> pd.DataFrame:
+    """The numbers go in as one block: a frame may be 100,000 columns wide."""
+    names = {column.name: column.kind == "number" for column in columns}
+    numbers = [name for name, is_number in names.items() if is_number]
+    block = np.empty((len(numbers), rows))
+    for place, name in enumerate(numbers):
+        block[place] = values[name]
+    others = {name: values[name] for name, is_number in names.items() if not is_number}
+    parts = [
+        pd.DataFrame(block.T, columns=pd.Index(numbers, dtype="str"), copy=False),
+        pd.DataFrame(others, index=pd.RangeIndex(rows), copy=False),
+    ]
+    return pd.concat(parts, axis=1)[list(names)]
+
+
+def _numbers(column: Column, cells: Cells) -> Typed:
+    plain = cells.plain if column.decimal == "." or not cells.is_text else None
+    if plain is not None:
+        gone = column.missing and np.isin(plain, _missing_numbers(column))
+        return Typed(np.where(gone, np.nan, plain) if column.missing else plain)
+    read = {
+        text: read_number(column, text, number)
+        for text, number in cells.numbers.items()
+        if not is_blank(column, text)
+    }
+    values = np.array([read[text][0] if text in read else np.nan for text in cells.texts])
+    return Typed(values[cells.places], _remarks(read))
+
+
+def _missing_numbers(column: Column) -> list[float]:
+    numbers = filter(None, map(parse_number, column.missing))
+    return [number.value(column.decimal) for number in numbers if not number.bounded]
+
+
+def _remarks(read: Mapping[str, tuple[Any, str]]) -> dict[str, str]:
+    return {text: remark for text, (_, remark) in read.items() if remark}

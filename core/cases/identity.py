@@ -1,0 +1,100 @@
+"""Which column names the cases."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+
+from casekin.arrays import Array
+from casekin.cases.cells import Cells
+from casekin.errors import CasekinError
+from casekin.tables.table import Table, unnamed
+from casekin.tables.text import fold_name
+
+_NUMBER = r" ?(id|identifier|no|nr|nbr|num|number|#|code|barcode)"
+_CASE = re.compile(rf"(case|record|sample|encounter|admission|study){_NUMBER}|case|id")
+_PATIENT = re.compile(
+    rf"(patient|pat|pt|subject|participant|person|hospital|nhs){_NUMBER}"
+    r"|patient|subject|participant|mrn|pid|seqn|u?subjid|eid"
+)
+_OTHER = re.compile(
+    r".*[ .:-](id|uid|uuid|barcode)|id[ .-].*|uu?id|identifier|row ?names?|unnamed: 0"
+)
+_CAMEL = re.compile(r".*[a-z](ID|Id)")
+
+
+def id_rank(name: str) -> int | None:
+    """How surely the name is that of an id, 0 being the surest; None if it isn't."""
+    if not re.search(r"id|case|pat|pt|subj|no|nr|n[bu]|#|code|mrn|seqn|part|name", name, re.I):
+        return None
+    folded = fold_name(name)
+    if _CASE.fullmatch(folded):
+        return 0 if folded.startswith("case") else 1
+    if _PATIENT.fullmatch(folded):
+        return 2
+    return 3 if _OTHER.fullmatch(folded) or _CAMEL.fullmatch(name) else None
+
+
+def names_patients(name: str) -> bool:
+    return id_rank(name) == 2
+
+
+def distinct_share(cells: Cells) -> float:
+    """Distinct values for each filled cell."""
+    filled = len(cells.array) - cells.array.null_count
+    return (len(cells.array.unique()) - bool(cells.array.null_count)) / max(filled, 1)
+
+
+def detect_id(table: Table, taken: Collection[str] = ()) -> str | None:
+    """The column that the file, its name or its values show to be the id.
+
+    One that is plainly meant as the id is returned even with faults, for those to be reported.
+    """
+    free = [name for name in table.columns if name not in taken]
+    for name, declared in table.declared.items():
+        if declared.role == "id" and name not in taken:
+            return name
+    named = sorted((rank, name) for name in free if (rank := id_rank(name)) is not None)
+    for rank, name in named:
+        cells = Cells(table.columns[name])
+        share = distinct_share(cells)
+        if (share == 1 and not cells.array.null_count) or (rank < 2 and share > 0.5):
+            return name
+    for name in free[:1] + free[-1:]:
+        cells = Cells(table.columns[name])
+        if not cells.array.null_count and distinct_share(cells) == 1 and _holds_ids(name, cells):
+            return name
+    return None
+
+
+def checked_ids(table: Table, name: str) -> Array:
+    """The ids in a column, each present and none twice."""
+    cells = Cells(table.columns[name])
+    if "" in cells.counts:
+        raise CasekinError(
+            f'{table.name}, row {table.rows[cells.rows_of([""])[0]]}: the id in "{name}" is blank. '
+            "Give every case an id, or choose another id column (--id)."
+        )
+    if len(cells.counts) < len(table):
+        twice = next(text for text, count in cells.counts.items() if count > 1)
+        first, second = table.rows[cells.rows_of([twice])[:2]]
+        raise CasekinError(
+            f'{table.name}, rows {first} and {second}: duplicate id "{twice}" in "{name}". '
+            "Give every case its own id or, if a patient has several rows, make this the patient "
+            f"column (--patient) and not the id."
+        )
+    return np.array(cells.texts, dtype=object)[cells.places]
+
+
+def _holds_ids(name: str, cells: Cells) -> bool:
+    """For distinct values: codes such as ``P017``, or an index that a program wrote unnamed."""
+    if cells.is_dates or len(cells.array) < 3:
+        return False
+    if cells.plain is not None:
+        counts_up = np.ptp(cells.plain) == len(cells.plain) - 1 and cells.plain.min() in (0, 1)
+        return name == unnamed(0) and bool(counts_up)
+    sample = sorted(cells.texts)[:200]
+    coded = all(re.fullmatch(r"[^\W\d][\w.-]*\d[\w.-]*", text) for text in sample)
+    return (coded and len(sample) > 5) or (
+        name == unnamed(0) and not any(map(str.isdigit, sample[0][:1]))
+    )

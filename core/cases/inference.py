@@ -1,0 +1,219 @@
+"""Works out from a cohort's cells what kind each column is, and how it is written."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow.compute as pc
+
+from casekin.cases.cells import Cells, is_blank, natural_order
+from casekin.cases.schema import Column
+from casekin.cases.values import Number, parse_date, parse_number, spelling_key
+from casekin.tables.table import Note
+from casekin.tables.text import counted, fold, quoted
+
+_MOST_STRAYS = 0.25
+_SAMPLE = 200
+_CODE = re.compile(r"[A-Za-z]{1,3}\d[\d.]*|\d{1,2}[A-Za-z]{1,3}\d?[-+]?|\d+ ?[-–/] ?\d+|\d\+")
+_PADDED = re.compile(r"0\d+(\.\d+)?|\d{16,}")
+_FRACTION = re.compile(r"\d+\.\d*[1-9]\d*")
+_GENOTYPE = re.compile(r"([a-z])\1", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Habits:
+    """How the file writes numbers and dates where a column alone does not show it.
+
+    ``decimal`` is what the user said or the other columns show, and ``likely`` the better guess.
+    """
+
+    decimal: str = ""
+    likely: str = "."
+    date_order: str = ""
+    stated: bool = False
+
+
+def decimal_shown(columns: Iterable[Cells]) -> str:
+    """A comma if some column's numbers can only be read with a decimal comma."""
+    for cells in columns:
+        if cells.is_text and cells.plain is None and _mostly(cells, parse_number):
+            numbers = filter(None, cells.numbers.values())
+            marks = Counter(_mark(number) for number in numbers)
+            if marks[","] > marks["."]:
+                return ","
+    return ""
+
+
+def infer(column: Column, cells: Cells, kind: str, habits: Habits) -> tuple[Column, list[Note]]:
+    """``column`` with its kind and spelling. ``kind`` is what is already known of it, if anything.
+
+    ``words`` stands for category or text, whichever fits.
+    """
+    if kind in ("", "number") and _is_plain(cells, habits, forced=bool(kind)):
+        return column, []
+    if kind in ("", "date") and cells.is_dates:
+        return replace(column, kind="date"), []
+
+    reasons: list[Note] = []
+    found = None
+    if kind == "number" or (not kind and _mostly(cells, parse_number)):
+        found, reasons = _as_number(column, cells, habits, forced=bool(kind))
+    if not found and (kind == "date" or (not kind and _mostly(cells, parse_date))):
+        found, reasons = _as_date(replace(column, kind="date"), cells, habits)
+    if not found:
+        found, notes = _as_words(replace(column, kind="category"), cells, kind)
+        reasons += notes
+    marks = [text for text in cells.counts if text and is_blank(found, text)]
+    if marks:
+        count = counted(sum(cells.counts[mark] for mark in marks), "cell")
+        reasons.append(
+            _note(found, f"{quoted(sorted(marks))} was read as blank ({count}).", "as-typed")
+        )
+    return found, reasons
+
+
+def _is_plain(cells: Cells, habits: Habits, forced: bool) -> bool:
+    values = cells.plain
+    if values is None or not cells.is_text:
+        return values is not None
+    if "," in (habits.decimal, habits.likely) and _any(cells, r"^-?[1-9]\d{0,2}\.\d{3}$"):
+        return False
+    if forced:
+        return True
+    # Codes: 007 and 08540 keep their zeros, and 16 digits are more than a float holds.
+    longest = np.fmax.reduce(values, initial=0)
+    padded = pc.any(pc.starts_with(cells.array, "00")).as_py() or _any(cells, r"^0\d")
+    return not padded and not (longest >= 1e15 and _any(cells, r"^\d{16,}$"))
+
+
+def _any(cells: Cells, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(cells.array, pattern)).as_py())
+
+
+def _mostly(cells: Cells, parse: object) -> bool:
+    """Whether enough of the distinct texts can be read for the column to be worth a full look."""
+    assert callable(parse)
+    blank = Column("", "number")
+    texts = cells.texts[:: max(1, len(cells.texts) // _SAMPLE)]
+    read = [parse(text) is not None for text in texts if not is_blank(blank, text)]
+    return sum(read) >= len(read) / 3 and (bool(read) or set(cells.texts) <= {"", "?", "NA", "."})
+
+
+def _as_number(
+    column: Column, cells: Cells, habits: Habits, forced: bool
+) -> tuple[Column | None, list[Note]]:
+    filled = {text: count for text, count in cells.counts.items() if not is_blank(column, text)}
+    numbers = {text: number for text in filled if (number := cells.numbers[text])}
+    units: Counter[str] = Counter()
+    for text, number in sorted(numbers.items()):
+        if number.unit:
+            units[number.unit] += filled[text]
+    unit = column.unit or next((unit for unit, _ in units.most_common(1)), "")
+    numbers = {t: n for t, n in numbers.items() if not n.unit or fold(n.unit) == fold(unit)}
+    strays = sorted(filled.keys() - numbers.keys())
+
+    if not forced and filled:
+        if all(number.bounded for number in numbers.values()):
+            return None, []
+        if padded := sorted(filter(_PADDED.fullmatch, numbers)):
+            text = f"read as codes, to keep {quoted(padded, 1)} as it was typed."
+            return None, [_note(column, text, "numeric")]
+        share = sum(filled[text] for text in strays) / sum(filled.values())
+        codes = sum(filled[text] for text in strays if _CODE.fullmatch(text))
+        few = len(numbers) <= 10 and all(text.isdigit() for text in numbers)
+        if share > _MOST_STRAYS or codes > 2 or (few and (codes or share > 0.02)):
+            what = (
+                f"the units {quoted(units)}"
+                if len(units) > 1
+                else f"numbers with {quoted(strays, 3)}"
+            )
+            note = _note(column, f"mixes {what}, so it was not read as numbers.", "numeric")
+            return None, [note] if share < 0.5 or len(units) in (2, 3) else []
+
+    decimal, notes = _decimal(column, numbers, habits)
+    if units and not column.unit:
+        notes.append(_note(column, f'"{unit}" in the cells was read as the unit.', "as-typed"))
+    return replace(column, decimal=decimal, unit=unit), notes
+
+
+def _mark(number: Number) -> str:
+    """The decimal mark that a number can only be read with, if any."""
+    return "," if math.isnan(number.point) else "." if math.isnan(number.comma) else ""
+
+
+def _decimal(column: Column, numbers: dict[str, Number], habits: Habits) -> tuple[str, list[Note]]:
+    marks = Counter(map(_mark, numbers.values()))
+    shown = "," if marks[","] > marks["."] else "." if marks["."] else ""
+    doubtful = min((text for text, number in numbers.items() if number.ambiguous), default="")
+    likely = habits.likely
+    if doubtful and not any(0 < abs(n.point) < 1000 and not n.ambiguous for n in numbers.values()):
+        likely = "." if "." in doubtful else likely
+    decimal = habits.decimal if habits.stated else shown or habits.decimal or likely
+    if doubtful and (not (shown or habits.decimal) or (marks[","] and marks["."])):
+        number = numbers[doubtful]
+        other = number.value("," if decimal == "." else ".")
+        text = f'"{doubtful}" was read as {number.value(decimal):g}, but could be {other:g}.'
+        return decimal, [replace(_note(column, text, "decimal"), asks=not habits.stated)]
+    example = doubtful or min((t for t, n in numbers.items() if _mark(n) == ","), default="")
+    if example and ("," in example or decimal == ","):
+        text = f'"{example}" was read as {numbers[example].value(decimal):g}, and the rest alike.'
+        return decimal, [_note(column, text, "decimal")]
+    return decimal, []
+
+
+def _as_date(column: Column, cells: Cells, habits: Habits) -> tuple[Column | None, list[Note]]:
+    filled = [text for text in cells.counts if not is_blank(column, text)]
+    dates = {text: date for text in filled if (date := cells.dates[text])}
+    if len(dates) < (1 - _MOST_STRAYS) * len(filled) or not dates:
+        return None, []
+    days = any(date.month_first is None for date in dates.values())
+    months = any(date.day_first is None for date in dates.values())
+    order = "" if days == months else "day-first" if days else "month-first"
+    doubtful = min((text for text, date in dates.items() if not date.value("")), default="")
+    notes = []
+    if doubtful and not (order or habits.date_order):
+        text = (
+            f'is "{doubtful}" day first or month first? Until you say, the dates are kept as text.'
+        )
+        return replace(column, kind="text"), [replace(_note(column, text, "dates"), asks=True)]
+    order = order or habits.date_order
+    if doubtful:
+        date = dates[doubtful].value(order)
+        notes.append(_note(column, f'"{doubtful}" was read as {date:%d %B %Y}.', "dates"))
+    if any(date.short_year for date in dates.values()):
+        notes.append(
+            _note(column, "two-digit years were read as the latest not in the future.", "")
+        )
+    return replace(column, date_order=order), notes
+
+
+def _as_words(column: Column, cells: Cells, kind: str) -> tuple[Column, list[Note]]:
+    if kind == "text":
+        return replace(column, kind="text"), []
+    filled = {text: count for text, count in cells.counts.items() if not is_blank(column, text)}
+    mostly_unique = len(filled) > max(20, sum(filled.values()) / 2)
+    if kind != "category" and (mostly_unique or sum(map(len, filled)) > 80 * len(filled)):
+        return replace(column, kind="text"), []
+
+    # 250.0 is not 250 among diagnosis codes, nor is Aa the genotype AA.
+    exact = column.as_typed or all(map(_GENOTYPE.fullmatch, filled))
+    key = str if exact else fold if any(map(_FRACTION.fullmatch, filled)) else spelling_key
+    labels = {spelling_key(code): label for code, label in column.codes}
+    spellings: dict[str, list[str]] = {}
+    for text in sorted(filled, key=lambda text: (-filled[text], text)):
+        label = labels.get(spelling_key(text), text) if labels else text
+        spellings.setdefault(key(label), []).append(label)
+    merged = [list(dict.fromkeys(texts)) for texts in spellings.values() if len(set(texts)) > 1]
+    notes = [
+        _note(column, f'{quoted(others)} was read as "{first}".', "as-typed")
+        for first, *others in merged
+    ]
+    categories = sorted((texts[0] for texts in spellings.values()), key=natural_order)
+    return replace(column, categories=tuple(categories)), notes
+
+
+def _note(column: Column, text: str, switch: str) -> Note:
+    return Note(f'Column "{column.name}": {text}', switch, column.name)

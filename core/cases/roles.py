@@ -1,0 +1,134 @@
+"""What each column is used for: as the user said, else as the file or the column's name says."""
+
+from dataclasses import dataclass
+
+from casekin.cases.cells import Cells
+from casekin.cases.choices import Choices, Finder
+from casekin.cases.identity import detect_id, distinct_share, id_rank
+from casekin.cases.schema import Role
+from casekin.errors import CasekinError
+from casekin.tables.table import Declared, Note, Table
+from casekin.tables.text import quoted
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The user's choices with every column under its exact name, and the gaps filled in."""
+
+    id: str | None
+    patient: str | None
+    outcome: str | None
+    time: str | None
+    event: tuple[str, str] | None
+    shown: set[str]
+    other_ids: set[str]
+    match: set[str]
+    categorical: set[str]
+    numeric: set[str]
+    as_typed: set[str]
+    dates: set[str]
+    notes: list[Note]
+
+    def of(self, name: str) -> Role:
+        if name == self.id:
+            return "id"
+        if name == self.patient:
+            return "patient"
+        if name in (self.outcome, self.time) or (self.event and name == self.event[0]):
+            return "outcome"
+        return "shown" if name in self.shown or name in self.other_ids else "feature"
+
+    def kind_of(self, name: str, declared: Declared) -> str:
+        """What is settled about the column's kind before its cells are looked at."""
+        if name in (self.id, self.patient):
+            return "text"
+        if name == self.time or name in self.numeric:
+            return "number"
+        if name in self.categorical or (self.event and name == self.event[0]):
+            return "category"
+        if name in self.dates:
+            return "date"
+        if name in self.other_ids:
+            return "text"
+        if name in self.as_typed:
+            return "words"
+        return "" if declared.kind == "text" and name in self.match else declared.kind
+
+
+def assign_roles(table: Table, choices: Choices, finder: Finder) -> Roles:
+    _check_outcome(choices)
+    id_name, patient, outcome, time = (
+        finder.one(name) if name else None
+        for name in (choices.id, choices.patient, choices.outcome, choices.time)
+    )
+    event = (finder.one(choices.event[0]), choices.event[1]) if choices.event else None
+    # With one row a patient, the id may be given as the patient too.
+    patient = None if patient == id_name else patient
+    given = [name for name in (id_name, patient, outcome, time, event and event[0]) if name]
+    if twice := {name for name in given if given.count(name) > 1}:
+        raise CasekinError(f"{quoted(twice)} was given two roles. Use another column for one.")
+    ignore, match = finder.several(choices.ignore), finder.several(choices.match)
+    categorical, numeric = finder.several(choices.categorical), finder.several(choices.numeric)
+    if both := categorical & numeric:
+        raise CasekinError(f"{quoted(both)} can't be both numeric and categorical. Choose one.")
+    taken = {*given, *match, *categorical, *numeric}
+
+    notes = []
+    said = {role: _declared(table, role, taken) for role in ("patient", "outcome", "shown")}
+    if choices.outcome is None and not time and len(said["outcome"]) == 1:
+        outcome = next(iter(set(said["outcome"]) - ignore), None)
+        if outcome:
+            notes.append(Note(f'The file names "{outcome}" as its outcome.', "outcome"))
+            taken.add(outcome)
+    if choices.id is None:
+        id_name = detect_id(table, {*taken, *ignore, *said["patient"]})
+    if id_name is None:
+        notes.append(Note("There is no id column, so the cases are numbered by row.", "id"))
+
+    shares = {
+        name: (rank, distinct_share(Cells(cells)))
+        for name, cells in table.columns.items()
+        if (rank := id_rank(name)) is not None and name not in taken and name != id_name
+    }
+    if choices.patient is None:
+        repeating = [
+            name
+            for name, (rank, share) in sorted(shares.items())
+            if (rank == 2 or (rank < 2 and not id_name)) and 0.02 < share < 1 and name not in ignore
+        ]
+        patient = next(iter(said["patient"] + repeating), None)
+        if patient:
+            text = f'Rows with the same "{patient}" were taken to be one patient\'s.'
+            notes.append(Note(text, "patient"))
+    other_ids = {n for n, (rank, share) in shares.items() if rank <= 2 or share > 0.5} - {patient}
+    if unasked := sorted(other_ids - ignore):
+        notes.append(
+            Note(f"Shown but not matched on, as they are ids: {quoted(unasked)}.", "match")
+        )
+    shown = {*said["shown"], *said["outcome"]} - {outcome, id_name} - ignore
+    if shown:
+        text = f"Shown but not matched on, as the file sets them apart: {quoted(sorted(shown))}."
+        notes.append(Note(text, "match"))
+
+    dates = {finder.one(date) for span in choices.spans.values() for date in span[:2]}
+    as_typed = finder.several(choices.as_typed)
+    return Roles(
+        id_name, patient, outcome, time, event, shown | ignore, other_ids,
+        match, categorical, numeric, as_typed, dates, notes,
+    )  # fmt: skip
+
+
+def _declared(table: Table, role: str, taken: set[str]) -> list[str]:
+    return [
+        name for name, said in table.declared.items() if said.role == role and name not in taken
+    ]
+
+
+def _check_outcome(choices: Choices) -> None:
+    if choices.outcome and (choices.time or choices.event):
+        raise CasekinError("Give either --outcome, or --time with --event, but not both.")
+    if bool(choices.time) != bool(choices.event):
+        raise CasekinError(
+            "A time-to-event outcome needs both the follow-up time and the event, "
+            "as in --time days --event status=dead."
+        )

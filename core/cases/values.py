@@ -1,0 +1,131 @@
+"""Reads one cell as a number, a date or a category."""
+
+import datetime as dt
+import math
+import re
+import unicodedata
+from typing import NamedTuple
+
+from casekin.tables.text import fold
+
+NO_VALUE_WORDS = frozenset(
+    {"-", "--", "---", "–", "—", "*", "na", "n/a", "nd", "n.d", "nk", "unk", "unknown", "missing"}
+    | {"not done", "not available", "not measured", "not recorded", "not applicable", "pending"}
+)
+"""Folded words that can only mean a blank in a column of numbers or dates."""
+
+DAYS_IN = {"days": 1.0, "years": 365.25}
+
+_NUMBER = re.compile(
+    r"(?P<bound>[<>≤≥]=? ?)?(?P<sign>[-+]?)(?P<money>[$€£]?) ?"
+    r"(?P<digits>[.,]?\d+(?:[.,]\d+|['’ ]\d{3})*\.?)(?P<power>[eE][-+]?\d+)?"
+    # Letters that touch the digits are a unit only if they are a usual one: 3a is a stage.
+    r"(?P<unit> [^\W\d]\S*| ?[%‰°$€£/]\D*| ?[x×]? ?10[\^*E]?\d+/\w+|[^\W\d]+/\S+"
+    r"|[kmcμund]g|[mcμ]m|[mdμ][lL]|mmHg|bpm|yrs?|lbs?)?"
+)
+_WITH_POINT = re.compile(r"(\d*|[1-9]\d{0,2}([,'’ ]\d{3})+)(\.\d*)?")
+_WITH_COMMA = re.compile(r"(\d*|[1-9]\d{0,2}([.'’ ]\d{3})+)(,\d+)?")
+_FROM_POINT = str.maketrans("", "", ",'’ ")
+_FROM_COMMA = str.maketrans(",", ".", ".'’ ")
+_WHOLE = re.compile(r"(-?\d+)[.,]0+")
+
+_MONTH_NAMES = "january february march april may june july august september october november "
+_MONTHS = {
+    name[:length]: number
+    for number, name in enumerate((_MONTH_NAMES + "december").split(), 1)
+    for length in (3, 4, 9)
+}
+_DATE = re.compile(
+    r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-./ 年]{0,2}(?<![a-z]{10})"
+    r"((?<!\d)\d{1,2}|(?<![a-z])[a-z]{3,9})(?:st|nd|rd|th)?[-./, 月]{0,2}((?<!\d)\d{1,4})日?"
+    r"(?:[t ,:]+(\d{1,2}):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?([ap]m)? ?(?:z|utc|[-+]\d\d:?(?:\d\d)?)?)?"
+)
+
+
+class Number(NamedTuple):
+    """A cell's value under a decimal point and under a decimal comma; NaN where it has none."""
+
+    point: float
+    comma: float
+    bounded: bool
+    unit: str
+
+    @property
+    def ambiguous(self) -> bool:
+        return self.point < self.comma or self.point > self.comma
+
+    def value(self, decimal: str) -> float:
+        first, second = (self.point, self.comma) if decimal == "." else (self.comma, self.point)
+        return second if math.isnan(first) else first
+
+
+class Date(NamedTuple):
+    """A cell's date if the day comes first and if the month does; None where it has none."""
+
+    day_first: dt.datetime | None
+    month_first: dt.datetime | None
+    short_year: bool = False
+
+    def value(self, order: str) -> dt.datetime | None:
+        if self.day_first and self.month_first and self.day_first != self.month_first:
+            return {"day-first": self.day_first, "month-first": self.month_first}.get(order)
+        return self.day_first or self.month_first
+
+
+def parse_number(text: str) -> Number | None:
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-")
+    found = _NUMBER.fullmatch(text) if len(text) < 400 else None
+    if found is None:
+        return None
+    bound, sign, money, digits, power, unit = found.groups("")
+    point = comma = math.nan
+    if _WITH_POINT.fullmatch(digits):
+        point = float(sign + digits.translate(_FROM_POINT) + power)
+    if _WITH_COMMA.fullmatch(digits):
+        comma = float(sign + digits.translate(_FROM_COMMA) + power)
+    if not (math.isfinite(point) or math.isfinite(comma)):
+        return None
+    return Number(point, comma, bool(bound), money or unit.strip())
+
+
+def parse_date(text: str) -> Date | None:
+    """A time zone is dropped: the date and hour are those on the clinic's own clock."""
+    found = _DATE.fullmatch(text.lower())
+    if found is None:
+        return None
+    first, second, third, hour, minute, seconds, half = found.groups("")
+    hours = int(hour or 0) % 12 + 12 * (half == "pm") if half else int(hour or 0)
+
+    def date(year: str, month: str, day: str) -> dt.datetime | None:
+        try:
+            number = int(month) if month.isdigit() else _MONTHS[month]
+            clock = hours, int(minute or 0), int(seconds or 0)
+            return dt.datetime(_full_year(year), number, int(day), *clock)
+        except (KeyError, ValueError):
+            return None
+
+    if len(first) == 4 and first.isdigit():
+        readings = (date(first, second, third),) * 2
+    elif len(third) not in (2, 4):
+        return None
+    elif first.isdigit() and second.isdigit():
+        readings = date(third, second, first), date(third, first, second)
+    else:
+        readings = (date(third, second, first) or date(third, first, second),) * 2
+    return Date(*readings, len(third) == 2 and len(first) != 4) if any(readings) else None
+
+
+def spelling_key(text: str) -> str:
+    """The same for all spellings of one category: ``Male`` and ``MALE``, or ``1`` and ``1.0``."""
+    folded = fold(text)
+    whole = _WHOLE.fullmatch(folded)
+    return whole[1] if whole else folded
+
+
+def _full_year(year: str) -> int:
+    """Two digits mean the latest such year that is not yet to come."""
+    if len(year) > 2:
+        return int(year)
+    now = dt.date.today().year
+    return now - (now - int(year)) % 100

@@ -1,0 +1,194 @@
+"""Delimited text: CSV, TSV and the formats that are built on them."""
+
+import csv
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.csv as arrow_csv
+
+from casekin.errors import CasekinError
+from casekin.tables.grid import table_from_grid, transposed
+from casekin.tables.headers import HEAD_ROWS, Header, find_header
+from casekin.tables.limits import MAX_LINE_BYTES, check_size
+from casekin.tables.table import Layout, Note, Table
+from casekin.tables.text import counted
+
+SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_BATCH_CELLS = 2_000_000
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+
+
+def read_delimited(name: str, text: str, layout: Layout) -> Table:
+    """``text`` has ``\\n`` for its line ends."""
+    separator = _separator(text, layout.separator)
+    head, ends = [], [0]
+    for row, end in itertools.islice(_records(name, text, separator), _head_rows(layout)):
+        check_size(name, columns=len(row))
+        head.append(row)
+        ends.append(end)
+    if not any(cell.strip() for row in head for cell in row):
+        raise CasekinError(f"{name} is empty at the top. Save the table again from its first row.")
+
+    gct = head[0][:1] in (["#1.2"], ["#1.3"]) and len(head) > 3
+    header = Header(head[2], 3) if gct else find_header(name, head, layout)
+    body = [row for row in head[header.start :] if any(row)]
+    width = len(header.names) or max(map(len, body), default=1)
+    if body and all(len(row) == width + 1 for row in body) and any(row[-1] for row in body):
+        if len(body) > 1 and len({row[0] for row in body}) == len(body) and _quotes_names(text):
+            header = replace(header, names=["", *header.names])  # R gives row names no heading
+            width += 1
+    check_size(name, text.count("\n") - header.start - 1, width)
+
+    start = ends[header.start]
+    columns, notes = _even_rows(text, start, separator, width), []
+    if columns is None:
+        columns, notes = _uneven_rows(name, text, start, separator, width, header.start)
+    table = table_from_grid(name, header, columns, replace(layout, all_rows=layout.all_rows or gct))
+    table = replace(table, separator=separator).noting(*notes)
+    return _turned_gct(table, head[1]) if gct else table
+
+
+def _head_rows(layout: Layout) -> int:
+    return max(HEAD_ROWS, (layout.header or 0) + 1)
+
+
+def _quotes_names(text: str) -> bool:
+    return text.startswith('"') or "\t" in text[: text.find("\n")]
+
+
+def _separator(text: str, given: str | None) -> str:
+    """The separator under which most of the first lines have the same number of fields."""
+    if given is not None:
+        separator = SEPARATORS.get(given, "\t" if given == "\\t" else given)
+        if len(separator) != 1 or not separator.isascii() or separator in '"\n\r':
+            raise CasekinError(f"--separator takes one character or {', '.join(SEPARATORS)}.")
+        return separator
+    if stated := re.match(r'"?sep=([,;|\t])', text):
+        return stated[1]
+    lines = [line[0] for line in itertools.islice(_LINE.finditer(text), 30) if line[0].strip()]
+    lines = lines[: max(5, 1_000_000 // max(map(len, lines), default=1))]
+
+    def agreement(separator: str) -> float:
+        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        # Under a semicolon, commas are decimal marks, and may well be as many in every case.
+        slack = 0.5 if separator == "," else 1
+        return (max(widths.values(), default=0) + widths.total()) * (1 + slack / 100)
+
+    best = max("\t;|,", key=agreement)
+    if agreement(best):
+        return best
+    return " " if agreement(" ") > 2 * len(lines) > 2 else ","
+
+
+def _records(
+    name: str, text: str, separator: str, start: int = 0, skipped: int = 0
+) -> Iterator[tuple[list[str], int]]:
+    """Each row from ``start`` on, with the place in ``text`` where it ends."""
+    end = start
+
+    def lines() -> Iterator[str]:
+        nonlocal end
+        for line in _LINE.finditer(text, start):
+            end = line.end()
+            yield line[0]
+
+    begun = start
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
+    for number, row in enumerate(reader, skipped + 1):
+        # A quotation mark left open would swallow the cases below it without a word.
+        if text.find("\n", begun, end - 1) >= 0 or end == len(text):
+            try:
+                list(csv.reader(
+                    _LINE.findall(re.sub(r'" +', '"', text[begun:end])),
+                    delimiter=separator, skipinitialspace=True, strict=True,
+                ))  # fmt: skip
+            except csv.Error:
+                raise CasekinError(
+                    f"{name}, row {number}: a quotation mark is never closed. "
+                    "Correct the cell, or export the file again if it was cut off."
+                ) from None
+        begun = end
+        yield row, end
+
+
+def _even_rows(text: str, start: int, separator: str, width: int) -> list[pa.Array] | None:
+    """The columns, at Arrow's speed, if every line is one row of ``width`` fields."""
+    body = text[start:].rstrip("\n").encode()
+    if not body or body.count(b'"') % 2 or f'{separator} "'.encode() in body or separator == " ":
+        return None
+    names = list(map(str, range(width)))
+    try:
+        table = arrow_csv.read_csv(
+            pa.py_buffer(body + b"\n"),
+            arrow_csv.ReadOptions(
+                column_names=names, block_size=min(max(2**22, width * 2**13), 2**30)
+            ),
+            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if table.num_rows != body.count(b"\n") + 1:
+        return None
+    return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
+
+
+def _uneven_rows(
+    name: str, text: str, start: int, separator: str, width: int, skipped: int
+) -> tuple[list[pa.Array], list[Note]]:
+    """The columns of a file with short rows, or with line breaks inside cells."""
+    short = []
+
+    def rows() -> Iterator[list[str]]:
+        records = _records(name, text, separator, start, skipped)
+        for number, (row, end) in enumerate(records, skipped + 1):
+            if any(cell.strip() for cell in row[width:]):
+                raise CasekinError(
+                    f"{name}, row {number} has {len(row)} fields, but there are {width} columns. "
+                    f"Put quotes around a cell that holds {separator!r}, or save the file as .xlsx."
+                )
+            if 1 < len(row) < width:
+                if end == len(text) and not text.endswith("\n") and not short:
+                    raise CasekinError(
+                        f"{name} stops in the middle of row {number}, so it seems to be cut off. "
+                        "Export or copy it again."
+                    )
+                short.append(number)
+            yield row[:width] + [""] * (width - len(row))
+
+    parts: list[list[pa.Array]] = [[pa.array([], pa.string())] for _ in range(width)]
+    every = rows()
+    while batch := list(itertools.islice(every, max(100, _BATCH_CELLS // width))):
+        for part, cells in zip(parts, zip(*batch, strict=True), strict=True):
+            part.append(pa.array([cell or None for cell in cells], pa.string()))
+    notes = [
+        Note(
+            f"{counted(len(short), 'row')} of {name} had fewer fields than there are columns "
+            f"(first row {first}). The last columns were left blank; check that none has slipped."
+        )
+        for first in short[:1]
+    ]
+    return [pa.concat_arrays(part) for part in parts], notes
+
+
+def _turned_gct(table: Table, sizes: list[str]) -> Table:
+    """Row 2 counts genes and samples, and from version 1.3 the columns that describe a gene."""
+    counts = [int(size) for size in sizes if size.strip().isdigit()]
+    if len(counts) < 2 or len(table) < counts[0]:
+        raise CasekinError(
+            f"{table.name} has fewer genes than its second row says, so it seems to be cut off. "
+            "Export or copy it again."
+        )
+    return transposed(table, skip=counts[2] if len(counts) > 2 else 1)

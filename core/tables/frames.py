@@ -1,0 +1,82 @@
+"""Tables from data that are already typed: DataFrames, Parquet and Python values."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from casekin.tables.limits import check_size
+from casekin.tables.table import Declared, Table, table_of
+from casekin.tables.text import as_text
+
+
+def read_frame(frame: pd.DataFrame, name: str = "the table") -> Table:
+    """An index that has a name or holds text becomes the first column."""
+    check_size(name, *frame.shape)
+    if any(frame.index.names) or (len(frame) and frame.index.dtype.kind == "O"):
+        levels = [level or "" for level in frame.index.names]
+        if not set(levels) <= set(frame.columns):
+            frame = frame.reset_index(names=levels, allow_duplicates=True)
+
+    places: dict[Any, list[int]] = {}
+    for place, dtype in enumerate(frame.dtypes):
+        places.setdefault(dtype, []).append(place)
+    columns: list[pa.Array] = [None] * frame.shape[1]
+    declared = [Declared()] * frame.shape[1]
+    for dtype, group in places.items():
+        if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
+            block = np.ascontiguousarray(frame.take(group, axis=1).to_numpy().T)
+            for place, values in zip(group, block, strict=True):
+                columns[place] = pa.array(values, from_pandas=True)
+            continue
+        for place in group:
+            series = frame.iloc[:, place]
+            plain = pd.api.types.is_object_dtype(dtype)
+            columns[place] = cells_of(series.tolist()) if plain else _simple(pa.array(series))
+            if isinstance(dtype, pd.CategoricalDtype):
+                declared[place] = Declared(kind="category")
+    names = [
+        ":".join(map(as_text, label)) if isinstance(label, tuple) else as_text(label)
+        for label in frame.columns
+    ]
+    return table_of(name, names, columns, declared)
+
+
+def cells_of(values: Sequence[Any]) -> pa.Array:
+    """A column of Python values: numbers if they all are, and otherwise text."""
+    if all(type(value) is float or value is None for value in values):
+        return pa.array(values, pa.float64(), from_pandas=True)
+    return pa.array([as_text(value) or None for value in values], pa.large_string())
+
+
+def text_of(cells: pa.Array) -> pa.Array:
+    """Any column as text."""
+    if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
+        return cells.cast(pa.large_string())
+    texts = [as_text(value) or None for value in cells.to_pylist()]
+    return pa.array(texts, pa.large_string())
+
+
+def concatenated(parts: Sequence[pa.Array]) -> pa.Array:
+    """The parts end to end, as text if they are of different types."""
+    if len({part.type for part in parts}) > 1:
+        parts = [text_of(part) for part in parts]
+    return pa.concat_arrays(parts)
+
+
+def _simple(cells: pa.Array) -> pa.Array:
+    """``cells`` as text, numbers or timestamps on the local clock."""
+    if isinstance(cells, pa.ChunkedArray):
+        cells = cells.combine_chunks()
+    if pa.types.is_dictionary(cells.type):
+        return text_of(cells.dictionary).take(cells.indices)
+    if pa.types.is_timestamp(cells.type):
+        return pc.local_timestamp(cells).cast(pa.timestamp("us"), safe=False)
+    if pa.types.is_duration(cells.type):
+        return pa.array(cells.to_pandas() / pd.Timedelta(days=1))
+    if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
+        return cells
+    return text_of(cells)

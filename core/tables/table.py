@@ -1,0 +1,118 @@
+"""A table as a file holds it, before any column has been given a meaning."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+
+from casekin.arrays import Ints
+from casekin.tables.text import quoted, tidy
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that was interpreted, or with ``asks`` something that only the user can settle.
+
+    ``switch`` is the option that changes it.
+    """
+
+    text: str
+    switch: str = ""
+    column: str = ""
+    asks: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.text} (See --{self.switch}.)" if self.switch else self.text
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What the file itself says about a column. ``codes`` pairs each code with its label."""
+
+    kind: str = ""
+    role: str = ""
+    label: str = ""
+    unit: str = ""
+    view: str = ""
+    codes: tuple[tuple[str, str], ...] = ()
+    missing: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The user's word on how a file is laid out. Whatever is left open is worked out.
+
+    ``header`` is the row of column names, counted from 1, or 0 for none. ``expected`` holds folded
+    names that mark the header when the columns are known beforehand.
+    """
+
+    sheets: tuple[str, ...] = ()
+    header: int | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    transpose: bool = False
+    all_rows: bool = False
+    expected: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """Columns of text, numbers or timestamps. ``rows`` holds each row's number in the file."""
+
+    name: str
+    columns: Mapping[str, pa.Array]
+    rows: Ints
+    declared: Mapping[str, Declared] = field(default_factory=dict)
+    notes: tuple[Note, ...] = ()
+    separator: str = ""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, rows: Ints) -> "Table":
+        places = pa.array(rows)
+        columns = {name: cells.take(places) for name, cells in self.columns.items()}
+        return replace(self, columns=columns, rows=self.rows[rows])
+
+    def noting(self, *notes: Note) -> "Table":
+        return replace(self, notes=self.notes + notes)
+
+
+def table_of(
+    name: str,
+    names: Sequence[str],
+    columns: Sequence[pa.Array],
+    declared: Sequence[Declared] = (),
+    first_row: int = 1,
+) -> Table:
+    """A table whose columns all have names of their own."""
+    unique, notes = _unique_names(names)
+    return Table(
+        name,
+        dict(zip(unique, columns, strict=True)),
+        np.arange(len(columns[0]) if columns else 0) + first_row,
+        dict(zip(unique, declared, strict=False)),
+        notes,
+    )
+
+
+def unnamed(place: int) -> str:
+    """The name of the column at ``place``, from 0, when the file gives it none."""
+    return f"column {place + 1}"
+
+
+def _unique_names(given: Iterable[str]) -> tuple[list[str], tuple[Note, ...]]:
+    names = [tidy(name) or unnamed(place) for place, name in enumerate(given)]
+    taken = set(names)
+    copies: dict[str, int] = {}
+    renamed = []
+    for place, name in enumerate(names):
+        copies[name] = copies.get(name, 0) + 1
+        if copies[name] > 1:
+            while f"{name} ({copies[name]})" in taken:
+                copies[name] += 1
+            names[place] = f"{name} ({copies[name]})"
+            renamed.append(names[place])
+    note = Note(f"Repeated column names were numbered: {quoted(renamed)}.")
+    return names, (note,) if renamed else ()
