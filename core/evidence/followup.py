@@ -1,0 +1,100 @@
+"""A time-to-event outcome: the time that is reported, and what ended each case's follow-up."""
+
+import math
+
+import numpy as np
+
+from casekin.arrays import Floats, Ints
+from casekin.cases.casebase import CaseBase
+from casekin.cases.outcomes import TimeOutcome
+from casekin.errors import CasekinError
+from casekin.evidence.survival import Curve
+from casekin.evidence.votes import effective_patients
+from casekin.evidence.wording import number
+from casekin.retrieval.queries import listed
+
+_CALENDAR = {"day": (7, 30, 90, 180, 365, 730, 1095, 1825, 3650), "month": (6, 12, 24, 36, 60, 120)}
+
+
+def time_outcome(cases: CaseBase) -> TimeOutcome:
+    assert isinstance(cases.schema.outcome, TimeOutcome)
+    return cases.schema.outcome
+
+
+def usual_horizon(cases: CaseBase) -> float:
+    """A round time near the median follow-up: a calendar one where the column names its unit."""
+    times = cases.target.values[cases.target.known]
+    middle = float(np.median(times[times > 0])) if (times > 0).any() else 1.0
+    title = cases.schema.by_name[time_outcome(cases).column].title.casefold()
+    for unit, marks in _CALENDAR.items():
+        if unit in title and (reached := [mark for mark in marks if mark <= 1.25 * middle]):
+            return float(reached[-1])
+    step = 10.0 ** math.floor(math.log10(middle))
+    return float(f"{math.floor(middle / step + 1e-9) * step:.6g}")
+
+
+def time_text(cases: CaseBase, time: float) -> str:
+    """For example "5 years", or "rfstime 1,000" where the unit is not known."""
+    column = cases.schema.by_name[time_outcome(cases).column]
+    amount = number(time, 6)
+    return f"{amount} {column.unit}" if column.unit else f"{column.title} {amount}"
+
+
+def event_text(cases: CaseBase) -> str:
+    outcome = time_outcome(cases)
+    return f"{cases.schema.by_name[outcome.status].title} = {outcome.event}"
+
+
+def other_statuses(cases: CaseBase) -> list[str]:
+    """The recorded values of the status column that are not the event."""
+    outcome = time_outcome(cases)
+    statuses = cases.frame[outcome.status][cases.target.known].unique()
+    return sorted(str(status) for status in statuses if status != outcome.event)
+
+
+def status_note(cases: CaseBase, competing: tuple[str, ...]) -> str:
+    """How a third status was counted; empty if there is none."""
+    others = other_statuses(cases)
+    status = cases.schema.by_name[time_outcome(cases).status].title
+    if competing:
+        return (
+            f"{status} = {listed(competing)} is counted as ruling the event out, so the curve is "
+            "the cumulative incidence."
+        )
+    if len(others) < 2:
+        return ""
+    return (
+        f"{status} = {listed(others)} are all counted as follow-up that ended without the event. "
+        "If one of them rules the event out, as a transplant may, this overstates the risk."
+    )
+
+
+def check_follow_up(cases: CaseBase, horizon: float | None, competing: tuple[str, ...]) -> None:
+    if cases.target.kind != "time":
+        if horizon is not None or competing:
+            raise CasekinError("A horizon or a competing status needs a time-to-event outcome.")
+        return
+    if horizon is not None and not 0 <= horizon < math.inf:
+        raise CasekinError(f"The horizon must be a time of 0 or more; it is {horizon}.")
+    for status in competing:
+        if status not in (others := other_statuses(cases)):
+            raise CasekinError(
+                f'"{status}" cannot be a competing status. Choose among: {listed(others)}.'
+            )
+
+
+def curve_of(
+    cases: CaseBase, rows: Ints, weights: Floats | None = None, competing: tuple[str, ...] = ()
+) -> Curve:
+    """The curve of the stored cases ``rows``, which all have an outcome."""
+    weights = np.ones(len(rows)) if weights is None else weights
+    rivals = np.zeros(len(rows), dtype=bool)
+    if competing:
+        rivals = cases.frame[time_outcome(cases).status].take(rows).isin(competing).to_numpy()
+    return Curve(
+        cases.target.values[rows],
+        cases.target.events[rows],
+        rivals,
+        weights / weights.sum(),
+        effective_patients(weights, cases.patients[rows]),
+    )

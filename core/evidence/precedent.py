@@ -1,0 +1,157 @@
+"""Whether the cohort holds anybody like the patient."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from casekin.arrays import Codes, Floats
+from casekin.evidence.votes import Nearest, Votes, ratio
+from casekin.retrieval.matcher import Matcher
+from casekin.storable import storable
+from casekin.threads import blocks
+
+Level = Literal["good", "weak", "none"]
+
+_CLOSEST = 10
+_FEWEST_HELD_OUT = 20
+_FEWEST_EFFECTIVE = 4
+_BLOCK_CELLS = 2_000_000
+# Whatever the held-out cases say, a smaller gap never rules precedent out, and a larger one does.
+_RESEMBLANCE_NONE = (0.3, 1.0)
+_NUMBERS_NONE = (2.5, 5.0)  # standard deviations
+
+
+@dataclass(frozen=True)
+class Precedent:
+    level: Level
+    reasons: tuple[str, ...]
+
+
+@storable("precedent-limits")
+@dataclass(frozen=True, eq=False)
+class Limits:
+    """Where weak precedent begins, and where none does, for each sign."""
+
+    held_out: int
+    centres: Floats
+    spreads: Floats
+    """Of each feature's codes; 0 for categories and constants."""
+    distance: tuple[float, float]
+    resemblance: tuple[float, float]
+    numbers: tuple[float, float]
+    completeness: tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class _Signs:
+    distance: Floats
+    """The mean learned distance to the closest cases."""
+    resemblance: Floats
+    """The smallest Gower distance to one of them."""
+    numbers: Floats
+    """The smallest root mean square gap to one of them, over numbers, in standard deviations."""
+    completeness: Floats
+    """The share of what the distance relies on that is filled in."""
+
+
+def learn_limits(matcher: Matcher, codes: Codes, nearest: Nearest) -> Limits:
+    """From held-out cases with these ``codes`` and their ``nearest``."""
+    stored = np.ma.masked_invalid(matcher.codes[np.argsort(matcher.cases.id_ranks)])
+    centres = stored.mean(axis=0).filled(0.0)
+    spreads = np.where(matcher.encoding.categorical, 0.0, stored.std(axis=0).filled(0.0))
+    found = nearest.rows[:, 0] >= 0
+    if found.sum() < _FEWEST_HELD_OUT:
+        never = float(np.finfo(np.float32).max)
+        numbers = _NUMBERS_NONE[1]
+        wide = (never, never), (1.0, 1.0), (numbers, numbers), (0.8, 0.0)
+        return Limits(int(found.sum()), centres, spreads, *wide)
+    signs = _signs(matcher, codes, nearest, centres, spreads)
+    least, low = np.quantile(signs.completeness, [0.01, 0.05])
+    return Limits(
+        int(found.sum()),
+        centres,
+        spreads,
+        distance=_fences(signs.distance[found], (0.0, np.inf)),
+        resemblance=_fences(signs.resemblance[found], _RESEMBLANCE_NONE),
+        numbers=_fences(signs.numbers[found], _NUMBERS_NONE),
+        completeness=(float(np.clip(low, 0.5, 0.8)), float(min(least / 2, 0.25))),
+    )
+
+
+def judge(matcher: Matcher, limits: Limits, codes: Codes, votes: Votes) -> list[Precedent]:
+    """The precedent for each query, with the reasons where it is not good."""
+    signs = _signs(matcher, codes, votes, limits.centres, limits.spreads)
+    filled = (~np.isnan(codes)).sum(axis=1)
+    nobody = votes.rows[:, 0] < 0
+    far = ~nobody & (signs.distance > limits.distance[0])
+    unlike = ~nobody & (signs.resemblance > limits.resemblance[0])
+    sparse = (signs.completeness < limits.completeness[0]) | (filled < min(2, codes.shape[1]))
+    ruled_out = {
+        "No stored case can be counted for this patient.": nobody,
+        "Too little is known: {filled}.": signs.completeness < limits.completeness[1],
+        "The patient's numbers are far from those of even the closest cases.": ~nobody
+        & (signs.numbers > limits.numbers[1]),
+        "Even the closest cases differ from the patient in much of what is recorded.": unlike
+        & ((signs.resemblance > limits.resemblance[1]) | (signs.distance > limits.distance[1])),
+    }
+    weakened = {
+        "Much is blank: {filled}.": sparse,
+        "A value lies far outside the range of the stored cases.": matcher.encoding.far_out(
+            codes
+        ).any(axis=1),
+        "The closest cases are less alike than they are for 95% of stored cases.": far
+        | unlike
+        | (signs.numbers > limits.numbers[0]),
+        "The estimate rests on very few patients.": (votes.effective < _FEWEST_EFFECTIVE)
+        & (matcher.cases.target.kind != "none"),
+        "The cohort is too small to tell what a close match looks like.": np.full(
+            len(codes), limits.held_out < _FEWEST_HELD_OUT
+        ),
+    }
+
+    def verdict(query: int) -> Precedent:
+        fields = (
+            f"{filled[query]:,} of {codes.shape[1]:,} fields filled, "
+            f"{signs.completeness[query]:.0%} of what the matching relies on"
+        )
+        levels: dict[Level, dict[str, np.ndarray]] = {"none": ruled_out, "weak": weakened}
+        for level, rules in levels.items():
+            if reasons := [text.format(filled=fields) for text, hit in rules.items() if hit[query]]:
+                return Precedent(level, tuple(reasons))
+        return Precedent("good", ())
+
+    return [verdict(query) for query in range(len(codes))]
+
+
+def _fences(values: Floats, bounds: tuple[float, float]) -> tuple[float, float]:
+    """Weak beyond the 95th percentile; none well clear of the 99th, which few cases pin down."""
+    middle, weak, rare = np.quantile(values, [0.5, 0.95, 0.99])
+    return float(weak), float(np.clip(rare + (rare - middle) / 2, *bounds))
+
+
+def _signs(
+    matcher: Matcher, codes: Codes, nearest: Nearest, centres: Floats, spreads: Floats
+) -> _Signs:
+    closest = nearest.first(_CLOSEST)
+    found = closest.rows >= 0
+    resemblance, numbers = np.empty(len(codes)), np.empty(len(codes))
+    scale = ratio(np.ones_like(spreads), np.where(spreads > 1e-9, spreads, 0.0))
+    for block in blocks(len(codes), _BLOCK_CELLS // (_CLOSEST * codes.shape[1])):
+        query, cases = codes[block, None, :], matcher.codes[closest.rows[block]]
+        gaps = np.minimum(np.abs(query - cases), 1.0)
+        shared = (~np.isnan(gaps)).sum(axis=2)
+        plain = np.where(shared > 0, ratio(np.nansum(gaps, axis=2), shared), 1.0)
+        resemblance[block] = plain.min(axis=1, where=found[block], initial=1.0)
+        # A case's blank must not hide a wild value of the patient's, so the mean stands in.
+        gaps = (query - np.where(np.isnan(cases), centres, cases)) * scale
+        given = (~np.isnan(query) & (scale > 0)).sum(axis=2)
+        squares = ratio(np.nansum(gaps**2, axis=2), given)
+        numbers[block] = np.sqrt(squares.min(axis=1, where=found[block], initial=np.inf))
+    relevance = matcher.relevance if matcher.relevance.any() else np.ones(codes.shape[1])
+    return _Signs(
+        ratio(np.nansum(closest.distances, axis=1), found.sum(axis=1)),
+        resemblance,
+        numbers,
+        (~np.isnan(codes) * relevance).sum(axis=1) / relevance.sum(),
+    )

@@ -1,0 +1,99 @@
+"""Weighted Kaplan–Meier and Aalen–Johansen estimates, written as one mass for each case.
+
+A case lost to follow-up hands its weight on to those followed for longer (Efron's redistribution
+to the right). The risk by any time is then a plain sum over cases, which a ledger can list.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from casekin.arrays import Bools, Floats
+from casekin.evidence.intervals import wilson
+from casekin.evidence.votes import ratio
+
+
+def ending_masses(times: Floats, ended: Bools, weights: Floats) -> Floats:
+    """Each case's step in the curve, along the last axis; 0 for a censored case."""
+    # At equal times an event comes before a censoring, so the censored case was still at risk.
+    order = np.lexsort((~ended, times), axis=-1)
+    weights = np.take_along_axis(weights, order, axis=-1)
+    at_risk = np.cumsum(weights[..., ::-1], axis=-1)[..., ::-1]
+    hazards = np.take_along_axis(ended, order, axis=-1) * ratio(weights, at_risk)
+    after = np.cumprod(1 - hazards, axis=-1)
+    before = np.concatenate([np.ones_like(after[..., :1]), after[..., :-1]], axis=-1)
+    masses = np.empty_like(hazards)
+    np.put_along_axis(masses, order, before * hazards, axis=-1)
+    return masses
+
+
+def running_total(times: Floats, values: Floats, at: Floats, *, before: bool = False) -> Floats:
+    """The sum of ``values`` up to each time in ``at``, or strictly ``before`` it."""
+    order = np.argsort(times, kind="stable")
+    totals = np.concatenate([[0.0], np.cumsum(values[order])])
+    return totals[np.searchsorted(times[order], at, side="left" if before else "right")]
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """The follow-up of one weighted group of cases."""
+
+    times: Floats
+    events: Bools
+    competing: Bools
+    """Cases whose follow-up ended in something that rules the event out."""
+    weights: Floats
+    """They add up to 1."""
+    effective: float
+
+    @cached_property
+    def masses(self) -> Floats:
+        return ending_masses(self.times, self._ended, self.weights)
+
+    @cached_property
+    def end(self) -> float:
+        """The longest follow-up. Nothing is estimated beyond it."""
+        return float(self.times.max())
+
+    @cached_property
+    def median(self) -> float | None:
+        """The first time by which half had the event; None if that is not reached."""
+        times = np.unique(self.times[self.events])
+        reached = times[self.risk(times) >= 0.5 - 1e-9]
+        return float(reached[0]) if len(reached) else None
+
+    def risk(self, at: Floats) -> Floats:
+        """The share who had the event by each time; NaN beyond the follow-up."""
+        risk = np.minimum(running_total(self.times, self.masses * self.events, at), 1.0)
+        return np.where(at > self.end, np.nan, risk)
+
+    def interval(self, at: Floats) -> tuple[Floats, Floats]:
+        """Wilson's interval, on what the cases are worth once the lost have handed weight on."""
+        left = np.maximum(1 - running_total(self.times, self.masses, at), 0)
+        squares = self.weights**2
+        concentration = running_total(self.times, self.masses**2, at)
+        concentration += ratio(left, self._followed(self.weights, at)) ** 2 * self._followed(
+            squares, at
+        )
+        return wilson(self.risk(at), self.effective * ratio(squares.sum(), concentration))
+
+    def at_risk(self, at: Floats) -> Floats:
+        """The number of cases followed for at least each time."""
+        return len(self.times) - np.searchsorted(np.sort(self.times), at, side="left")
+
+    def weights_at(self, time: float) -> Floats:
+        """Each case's weight once those lost before ``time`` have handed theirs on."""
+        over = self._ended & (self.times <= time)
+        followed = self.weights * (~over & (self.times >= time))
+        left = max(1 - self.masses[over].sum(), 0.0)
+        return self.masses * over + left * ratio(followed, followed.sum())
+
+    @property
+    def _ended(self) -> Bools:
+        return self.events | self.competing
+
+    def _followed(self, values: Floats, at: Floats) -> Floats:
+        """The sum of ``values`` over the cases known to be free of any ending at each time."""
+        ended = running_total(-self.times, values * self._ended, -at, before=True)
+        return ended + running_total(-self.times, values * ~self._ended, -at)
