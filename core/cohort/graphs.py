@@ -1,0 +1,72 @@
+"""Which cases to join, given the distances between them.
+
+Each function takes a square matrix, with NaN where two cases cannot be compared, and gives edges
+as rows of two positions in it.
+"""
+
+import numpy as np
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import squareform
+
+from casekin.arrays import Floats, Ints
+
+
+def symmetric(distances: Floats) -> Floats:
+    """The mean of both directions. It is for layout, undirected graphs and clustering only:
+    one direction knows the other case's outcome, so it must not choose neighbours or votes."""
+    both = np.where(np.isnan(distances), distances.T, distances)
+    both = (both + both.T) / 2
+    np.fill_diagonal(both, 0.0)
+    return both
+
+
+def complete(distances: Floats) -> Floats:
+    """``symmetric``, with cases that cannot be compared as far apart as any."""
+    both = symmetric(distances)
+    return np.nan_to_num(both, nan=np.nanmax(both, initial=0.0) or 1.0)
+
+
+def relative_neighbourhood_edges(distances: Floats, unrelated: float = np.inf) -> Ints:
+    """Joins two cases unless a third is nearer to both than they are to each other (Toussaint).
+
+    Cases at ``unrelated`` or beyond share nothing and are never joined.
+    """
+    both = np.nan_to_num(symmetric(distances), nan=np.inf)
+    edges = [np.empty((0, 2), dtype=np.int64)]
+    for case, row in enumerate(both):
+        others = case + 1 + np.flatnonzero(row[case + 1 :] < unrelated)
+        # The few nearest cases rule out most pairs, which spares a cubic pass.
+        for thirds in (np.argsort(row)[:16], np.arange(len(row))):
+            detours = np.maximum(row[thirds], both[np.ix_(others, thirds)])
+            others = others[detours.min(axis=1) >= row[others]]
+        edges.append(np.column_stack([np.full(len(others), case), others]))
+    return np.concatenate(edges)
+
+
+def nearest_edges(distances: Floats, k: int, unrelated: float = np.inf) -> Ints:
+    """From each case to its ``k`` nearest, by its own row. Ties go to the earlier position."""
+    rows = np.nan_to_num(distances, nan=np.inf)
+    np.fill_diagonal(rows, np.inf)
+    nearest = np.argsort(rows, axis=1, kind="stable")[:, :k]
+    cases, places = np.nonzero(np.take_along_axis(rows, nearest, axis=1) < unrelated)
+    return np.column_stack([cases, nearest[cases, places]])
+
+
+def threshold_edges(distances: Floats, threshold: float, unrelated: float = np.inf) -> Ints:
+    """Joins the cases that are at most ``threshold`` apart."""
+    both = symmetric(distances)
+    return np.argwhere(np.triu((both <= threshold) & (both < unrelated), k=1))
+
+
+def dendrogram(distances: Floats) -> Floats:
+    """SciPy's linkage matrix. Average linkage, as the distances need be no metric and often tie."""
+    return hierarchy.linkage(squareform(complete(distances), checks=False), method="average")
+
+
+def dendrogram_order(distances: Floats) -> Ints:
+    """An order in which similar cases stand side by side."""
+    if len(distances) < 3:
+        return np.arange(len(distances))
+    condensed = squareform(complete(distances), checks=False)
+    tree = hierarchy.linkage(condensed, method="average", optimal_ordering=len(distances) <= 500)
+    return hierarchy.leaves_list(tree)

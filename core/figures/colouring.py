@@ -1,0 +1,110 @@
+"""Sorts cases into a few named groups by a column, each with its colour and its symbol.
+
+Groups are set by the whole cohort, so a value looks the same in every figure and for every patient.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from casekin.arrays import Ints
+from casekin.cases.casebase import CaseBase
+from casekin.cases.display import show
+from casekin.cases.outcomes import TimeOutcome
+from casekin.cases.schema import Column
+from casekin.figures import palette
+
+_BANDS = len(palette.SEQUENTIAL)
+
+
+@dataclass(frozen=True)
+class Group:
+    label: str
+    colour: str
+    symbol: str
+
+
+_NOT_RECORDED = Group(palette.NOT_RECORDED, palette.BLANK, "hexagon")
+
+
+@dataclass(frozen=True, eq=False)
+class Colouring:
+    title: str
+    groups: tuple[Group, ...]
+    places: Ints
+    """Each stored case's place in ``groups``. -1, the last place, is that of the blanks."""
+
+    def of(self, row: int) -> Group:
+        return self.groups[self.places[row]]
+
+    def split(self, rows: Ints) -> list[tuple[Group, Ints]]:
+        """The groups that occur among ``rows``, in order, with their positions in ``rows``."""
+        places = self.places[rows] % len(self.groups)
+        return [(self.groups[p], np.flatnonzero(places == p)) for p in np.unique(places)]
+
+
+def labelled(title: str, labels: list[str], places: Ints) -> Colouring:
+    """Groups that have no order. A place of -1 is a blank."""
+    groups = [
+        Group(label, palette.category_colour(place), palette.category_symbol(place))
+        for place, label in enumerate(labels)
+    ]
+    return Colouring(title, (*groups, _NOT_RECORDED), places.astype(np.int64))
+
+
+def colouring(cases: CaseBase, name: str | None = None) -> Colouring:
+    """By the column ``name``, or by the outcome. Numbers and dates fall into quartiles."""
+    if name is None:
+        outcome = cases.schema.outcome
+        if outcome is None:
+            return labelled("", ["Stored case"], np.zeros(len(cases), dtype=np.int64))
+        if isinstance(outcome, TimeOutcome):
+            return _by_event(cases, outcome)
+        name = outcome.column
+    column, values = cases.schema.by_name[name], cases.frame[name]
+    if column.kind in ("number", "date") and values.nunique() > _BANDS:
+        return _by_quartile(column, values)
+    levels = values.astype("category").cat
+    labels = [show(column, level) for level in levels.categories]
+    return labelled(column.title, labels, levels.codes.to_numpy())
+
+
+def outcome_words(cases: CaseBase, rows: Ints) -> list[str]:
+    """What happened to each of ``rows``, in a few words."""
+    outcome = cases.schema.outcome
+    if outcome is None:
+        return [""] * len(rows)
+    column = cases.schema.by_name[outcome.column]
+    words = [show(column, value) for value in cases.frame[outcome.column].take(rows)]
+    target = cases.target.take(rows)
+    if isinstance(outcome, TimeOutcome):
+        words = [
+            f"{'Event at' if event else 'No event by'} {time} {column.unit}".strip()
+            for time, event in zip(words, target.events, strict=True)
+        ]
+    return [
+        w if known else palette.NOT_RECORDED for w, known in zip(words, target.known, strict=True)
+    ]
+
+
+def _by_event(cases: CaseBase, outcome: TimeOutcome) -> Colouring:
+    status = cases.schema.by_name[outcome.status].title
+    labels = ["No event while followed", f"Event ({status} {outcome.event})"]
+    return labelled("Outcome", labels, np.where(cases.target.known, cases.target.events, -1))
+
+
+def _by_quartile(column: Column, values: pd.Series) -> Colouring:
+    """Each band is named by the lowest and highest value in it."""
+    known = np.sort(values.dropna().to_numpy())
+    cuts = known[np.arange(1, _BANDS) * len(known) // _BANDS - 1]
+    ends = np.unique([0, *np.searchsorted(known, cuts, side="right"), len(known)])
+    shades = np.linspace(0, _BANDS - 1, len(ends) - 1).round().astype(int)
+    groups = []
+    for shade, (start, stop) in zip(shades, pairwise(ends), strict=True):
+        low, high = (show(column, value) for value in pd.Series(known[[start, stop - 1]]))
+        label = low if low == high else f"{low} to {high}"
+        groups.append(Group(label, palette.SEQUENTIAL[shade], palette.SYMBOLS[shade]))
+    places = np.where(values.isna(), -1, np.searchsorted(known[ends[1:] - 1], values.to_numpy()))
+    return Colouring(column.title, (*groups, _NOT_RECORDED), places)

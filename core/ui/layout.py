@@ -1,0 +1,51 @@
+"""What a page shows until the earlier steps are done."""
+
+from typing import NoReturn
+
+import streamlit as st
+
+from casekin.cases.casebase import CaseBase
+from casekin.retrieval.matcher import Matcher
+from casekin.ui.jobs import show_job
+from casekin.ui.state import workspace
+
+
+def need_cases() -> CaseBase:
+    """The open cases. Without any, says where to open some and ends the page."""
+    cases = workspace().cases
+    if cases is None:
+        _stop_at(
+            "No cases are open yet",
+            "Open a spreadsheet of past cases, a saved project or an example.",
+            "cases",
+        )
+    return cases
+
+
+def need_matcher() -> Matcher:
+    """The learned distance. Without one, shows how to get it and ends the page."""
+    need_cases()
+    job = workspace().job("learn")
+    if job is not None and job.running:
+        show_job(job)
+        st.stop()
+    matcher = workspace().matcher
+    if matcher is None:
+        if job is not None:
+            show_job(job)
+        _stop_at(
+            "No distance is learned yet",
+            "A distance decides which cases count as similar. One is recommended for your cases.",
+            "distance",
+        )
+    return matcher
+
+
+def _stop_at(title: str, advice: str, page: str) -> NoReturn:
+    with st.container(border=True):
+        st.subheader(title, anchor=False)
+        st.write(advice)
+        st.page_link(
+            f"pages/{page}.py", label=f"Go to {page.title()}", icon=":material/arrow_forward:"
+        )
+    st.stop()

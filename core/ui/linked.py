@@ -1,0 +1,105 @@
+"""Plotly figures and a table that share one selection of cases.
+
+The browser marks a selection in all of them at once and then tells the server. A figure takes part
+by naming its cases:
+
+- a scatter, bar or treemap trace in ``customdata``: an id for each point, or a list that starts
+  with one, and ``""`` for a point that is no case;
+- a heatmap in ``meta={"rows": ids, "columns": ids}``, its cells being at 0, 1, 2 and so on.
+
+Give a figure ``dragmode="lasso"`` to let the user select many cases.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from importlib.resources import files
+from typing import Any
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from casekin.figures import palette
+from casekin.ui.serving import PLOTLY_PATH
+
+_SCRIPT = (files("casekin.ui") / "linked.js").read_text(encoding="utf-8")
+_STYLE = (files("casekin.ui") / "linked.css").read_text(encoding="utf-8")
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """A figure under a title. The title and the caption are shown as typed."""
+
+    title: str
+    figure: go.Figure
+    caption: str = ""
+    wide: bool = False
+    """Takes a whole row instead of half of one."""
+    drill: bool = False
+    """A click on a treemap's group opens that group."""
+
+    @cached_property
+    def drawn(self) -> dict[str, Any]:
+        look = {name: getattr(self, name) for name in ("title", "caption", "wide", "drill")}
+        return {**look, "figure": self.figure.to_json()}
+
+
+@dataclass(frozen=True)
+class Table:
+    """One row of text for each of ``ids``. It offers by keyboard what a click offers."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    ids: Sequence[str]
+    colours: Sequence[str] = ()
+    """A swatch at the start of each row."""
+    caption: str = ""
+
+
+def show_linked(
+    panels: Sequence[Panel],
+    *,
+    key: str,
+    table: Table | None = None,
+    among: Sequence[str] | None = None,
+    default: Sequence[str] = (),
+    members: Mapping[str, Sequence[str]] | None = None,
+) -> list[str]:
+    """Draws the panels and the table, and gives the ids of the selected cases.
+
+    Only ids ``among`` those given stay selected; while none is, ``default`` is. A selection reruns
+    the page, or only the enclosing ``st.fragment``. A figure that is unchanged keeps its zoom.
+    An id in ``members`` stands for a group: selecting it also marks that group's cases.
+    """
+    before = st.session_state.get(key, {}).get("selected") or []
+    data = {
+        "table": table and asdict(table),
+        "selected": before,
+        "among": among,
+        "default": default,
+        "members": members or {},
+    }
+    result = _mount(panels, data, key=key, on_selected_change=lambda: None)
+    selected = result.get("selected") or []
+    shown = set(selected if among is None else among)
+    return [case for case in selected if case in shown] or list(default)
+
+
+def show_figure(figure: go.Figure, *, key: str | None = None, alt: str = "") -> None:
+    """One chart in the page's theme. ``alt`` describes it to a screen reader."""
+    _mount([Panel("", figure, wide=True)], {"still": True, "alt": alt}, key=key)
+
+
+def _mount(panels: Sequence[Panel], data: dict[str, Any], **options: Any) -> Any:
+    component = st.components.v2.component(
+        "casekin_linked", js=_SCRIPT, css=_STYLE, isolate_styles=False
+    )
+    shared = {
+        "panels": [panel.drawn for panel in panels],
+        "plotly": PLOTLY_PATH,
+        "config": palette.PLOTLY_CONFIG,
+        "ink": palette.INK,
+        "paper": palette.PAPER,
+    }
+    return component(data=shared | data, **options)

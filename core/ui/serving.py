@@ -1,0 +1,64 @@
+"""What the web server adds to Streamlit: plotly.js, and a fence around the patient data."""
+
+from importlib.resources import files
+from urllib.parse import urlsplit
+
+import streamlit as st
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import FileResponse
+from starlette.routing import Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from casekin.errors import CasekinError
+from casekin.ui.text import literal
+
+PLOTLY_PATH = "casekin/plotly.min.js"
+_OWN_SOURCES_ONLY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' blob: data:"
+
+
+class SameOrigin:
+    """Lets a page load from this server alone, and lets no other site's page connect to it."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Streamlit would ask an outside service for this machine's address before refusing.
+        if scope["type"] == "websocket" and _is_foreign(Headers(scope=scope)):
+            await send({"type": "websocket.close", "code": 1008})
+            return
+
+        async def send_with_policy(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message)["Content-Security-Policy"] = _OWN_SOURCES_ONLY
+            await send(message)
+
+        await self._app(scope, receive, send_with_policy)
+
+
+def show_failure(error: Exception) -> bool:
+    """Stands in for a traceback on the page."""
+    if isinstance(error, CasekinError):
+        st.error(literal(str(error)))
+    else:
+        st.container(key="failure").error(
+            "Casekin ran into a fault of its own. Your cases are unchanged: reload the page to go "
+            "on. The window that started Casekin shows where it happened."
+        )
+    return True
+
+
+def _is_foreign(headers: Headers) -> bool:
+    return "origin" in headers and urlsplit(headers["origin"]).netloc != headers.get("host")
+
+
+def _plotly(request: Request) -> FileResponse:
+    return FileResponse(
+        str(files("plotly") / "package_data" / "plotly.min.js"), media_type="text/javascript"
+    )
+
+
+ROUTES = [Route(f"/{PLOTLY_PATH}", _plotly)]
+MIDDLEWARE = [Middleware(SameOrigin)]

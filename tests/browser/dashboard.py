@@ -1,0 +1,98 @@
+"""Starts the dashboard and drives it as a user would. The browser benchmark uses it too."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from playwright.sync_api import Browser, Page, expect, sync_playwright
+
+PATIENCE = 120
+"""Seconds. Generous, as a first start compiles kernels and test machines are busy."""
+SCREEN = {"width": 1366, "height": 768}
+
+
+@dataclass(frozen=True)
+class Server:
+    port: int
+    home: Path
+    log: Path
+    process: subprocess.Popen[bytes]
+
+    @property
+    def url(self) -> str:
+        return f"http://localhost:{self.port}"
+
+    def stop(self) -> None:
+        self.process.terminate()
+        try:
+            self.process.wait(20)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            self.process.wait()
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def start_server(
+    home: Path, *arguments: object, env: Mapping[str, str] | None = None, port: int | None = None
+) -> Server:
+    """``casekin ARGUMENTS`` with its projects in ``home``, once it has printed its address."""
+    port = port or free_port()
+    log = home.with_name(f"{home.name}-{time.time_ns()}.log")
+    command = [sys.executable, "-c", "from casekin.cli.main import main; main()", "open"]
+    with log.open("wb") as output:
+        process = subprocess.Popen(
+            [*command, *map(str, arguments), "--port", str(port), "--no-browser"],
+            cwd=home.parent,
+            env={**os.environ, "CASEKIN_HOME": str(home), **(env or {})},
+            stdout=output,
+            stderr=subprocess.STDOUT,
+        )
+    server = Server(port, home, log, process)
+    deadline = time.monotonic() + PATIENCE
+    while server.url not in log.read_text():
+        if process.poll() is not None or time.monotonic() > deadline:
+            server.stop()
+            raise RuntimeError(f"The dashboard did not start:\n{log.read_text()}")
+        time.sleep(0.1)
+    return server
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    expect.set_options(timeout=PATIENCE * 1000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield browser
+        browser.close()
+
+
+def settle(page: Page) -> None:
+    """Waits until the page has run and its charts are drawn, and has stayed so for a moment."""
+    page.wait_for_function(
+        """() => {
+            const idle = document.querySelector('[data-test-script-state="notRunning"] h1')
+                && !document.querySelector('.ck-linked[data-ready="false"]');
+            window.idleSince = idle ? window.idleSince ?? performance.now() : null;
+            if (!idle || performance.now() - window.idleSince < 300) return false;
+            window.idleSince = null;
+            return true;
+        }""",
+        polling=25,
+    )
+
+
+def go_to(page: Page, title: str) -> None:
+    """Follows the link to a page in the bar at the top."""
+    page.get_by_test_id("stTopNavLink").filter(has_text=title, visible=True).first.click()
+    settle(page)
