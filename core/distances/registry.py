@@ -1,7 +1,16 @@
 """Every distance, by name. A new one is a module and a line here."""
 
 from casekin.cases.outcomes import OutcomeKind
-from casekin.distances import forests, paths, plain, reliability
+from casekin.distances import (
+    distboost,
+    forests,
+    metrics,
+    pairs,
+    paths,
+    plain,
+    posterior,
+    reliability,
+)
 from casekin.distances.base import Distance
 from casekin.errors import CasekinError
 
@@ -16,6 +25,16 @@ DISTANCES: dict[str, Distance] = {
         paths.PATH,
         reliability.CONFIDENCE,
         reliability.HARDNESS,
+        pairs.FOREST_PRODUCT,
+        pairs.FOREST_DIFFERENCE,
+        pairs.BOOST_PRODUCT,
+        pairs.BOOST_DIFFERENCE,
+        pairs.LOGIT_PRODUCT,
+        pairs.LOGIT_DIFFERENCE,
+        posterior.POSTERIOR,
+        metrics.RCA,
+        metrics.LMNN,
+        distboost.DISTBOOST,
     )
 }
 
