@@ -95,13 +95,9 @@ def summarise_many(
     cases = matcher.cases
     followup.check_follow_up(cases, horizon, competing)
     votes = count_votes(matcher, calibration, queries, allowed, progress)
-    outlook_of: Callable[[int], Outlook] | None = None
-    if cases.target.kind == "class":
-        outlook_of = _class_outlooks(cases, calibration, queries, votes)
-    elif cases.target.kind == "number":
-        outlook_of = _number_outlooks(cases, calibration, queries, votes)
-    elif cases.target.kind == "time":
-        outlook_of = _time_outlooks(cases, votes, horizon, competing)
+    outlook_of = None
+    if cases.target.kind != "none":
+        outlook_of = outlooks(cases, calibration, queries, votes, horizon, competing)
     unskilled = calibration.skill is not None and calibration.skill < _LEAST_SKILL
     return [
         Summary(
@@ -113,6 +109,22 @@ def summarise_many(
         )
         for query, precedent in enumerate(judge(matcher, calibration.limits, queries.codes, votes))
     ]
+
+
+def outlooks(
+    cases: CaseBase,
+    calibration: Calibration,
+    queries: Queries,
+    votes: Votes,
+    horizon: float | None,
+    competing: tuple[str, ...],
+) -> Callable[[int], Outlook]:
+    """Gives the outlook of any query that found a case, whatever its precedent."""
+    if cases.target.kind == "class":
+        return _class_outlooks(cases, calibration, queries, votes)
+    if cases.target.kind == "number":
+        return _number_outlooks(cases, calibration, queries, votes)
+    return _time_outlooks(cases, votes, horizon, competing)
 
 
 def _class_outlooks(

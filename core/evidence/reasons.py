@@ -1,0 +1,111 @@
+"""Why a case is close, asked of the distance itself, so that it holds for every distance.
+
+A feature joins the pair by how much further apart they would be if the patient had any other
+stored case's value there. It separates them by how much closer they would be with this case's.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from casekin.arrays import Floats, Ints
+from casekin.cases.display import show
+from casekin.retrieval.matcher import Matcher
+from casekin.retrieval.queries import Queries
+
+_MOST_RELEVANT = 40
+_MOST_DIFFERENT = 10
+_ALTERNATIVES = 8
+_LARGE = 1.5  # standard deviations; another category counts as this much
+_CLOSE = 1.0
+_SLIGHT = 0.1  # of the strongest effect on this pair
+
+
+@dataclass(frozen=True)
+class Reason:
+    title: str
+    patient: str
+    case: str
+    effect: float
+    """On the distance."""
+
+    def __str__(self) -> str:
+        same = self.patient == self.case
+        values = f"both {self.case}" if same else f"{self.case}, the patient {self.patient}"
+        return f"{self.title}: {values}"
+
+
+@dataclass(frozen=True)
+class Reasons:
+    """Each strongest first."""
+
+    joining: tuple[Reason, ...]
+    separating: tuple[Reason, ...]
+    ignored: tuple[Reason, ...]
+    """Large differences that barely count against the match."""
+    shared: int
+    """The number of features that both have."""
+    examined: int
+
+
+def explain(matcher: Matcher, query: Queries, row: int) -> Reasons:
+    """The reasons for the distance from ``query`` to the stored case ``row``."""
+    patient, case = query.codes[0], matcher.codes[row]
+    shared = np.flatnonzero(~np.isnan(patient - case))
+    gaps = _gaps(matcher, patient, case, shared)
+    relevant = np.argsort(-matcher.relevance[shared], kind="stable")[:_MOST_RELEVANT]
+    places = np.union1d(relevant, np.argsort(-gaps, kind="stable")[:_MOST_DIFFERENT])
+    features, gaps = shared[places], gaps[places]
+    if len(features) == 0:
+        return Reasons((), (), (), 0, 0)
+
+    tried = np.array([[case[f], *spread_of(matcher.codes[:, f], _ALTERNATIVES)] for f in features])
+    codes = np.tile(patient, (tried.size + 1, 1))
+    codes[np.arange(tried.size), features.repeat(tried.shape[1])] = tried.ravel()
+    distances = matcher.distances(query.varied(codes), np.array([row]))[:, 0]
+    changes = np.nan_to_num(distances[:-1] - distances[-1]).reshape(tried.shape)
+    joins, separates = changes[:, 1:].mean(axis=1), -changes[:, 0]
+    slight = max(_SLIGHT * max(joins.max(), separates.max()), 1e-9)
+
+    def ranked(chosen: np.ndarray, effects: Floats, order: Floats) -> tuple[Reason, ...]:
+        places = [place for place in np.argsort(-order, kind="stable") if chosen[place]]
+        return tuple(
+            Reason(
+                feature_title(matcher, features[place]),
+                value_text(matcher, features[place], patient[features[place]]),
+                value_text(matcher, features[place], case[features[place]]),
+                float(effects[place]),
+            )
+            for place in places
+        )
+
+    joining = (joins >= slight) & (joins > separates) & (gaps < _CLOSE)
+    return Reasons(
+        ranked(joining, joins, joins),
+        ranked(~joining & (separates >= slight), separates, separates),
+        ranked((gaps >= _LARGE) & (separates < slight), separates, gaps),
+        len(shared),
+        len(features),
+    )
+
+
+def spread_of(codes: Floats, count: int) -> Floats:
+    """``count`` recorded values that stand for equal shares of ``codes``."""
+    shares = (np.arange(count) + 0.5) / count
+    return np.quantile(codes[~np.isnan(codes)], shares, method="inverted_cdf")
+
+
+def feature_title(matcher: Matcher, feature: int) -> str:
+    return matcher.cases.schema.by_name[matcher.encoding.names[feature]].title
+
+
+def value_text(matcher: Matcher, feature: int, code: float) -> str:
+    column = matcher.cases.schema.by_name[matcher.encoding.names[feature]]
+    return show(column, matcher.encoding.decode(feature, code))
+
+
+def _gaps(matcher: Matcher, patient: Floats, case: Floats, features: Ints) -> Floats:
+    gaps = np.abs(patient - case)[features]
+    spreads = np.nanstd(matcher.codes[:, features], axis=0)
+    numbers = gaps / np.maximum(spreads, 1e-9)
+    return np.where(matcher.encoding.categorical[features], _LARGE * (gaps > 0), numbers)
