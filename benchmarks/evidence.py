@@ -1,6 +1,5 @@
 """Held-out checks of the estimates and their doubt: five folds, everything refitted in each."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 

@@ -48,6 +48,13 @@ def allowed_by(matcher: Matcher, query: Queries, rules: Sequence[Rule]) -> Bools
     return allowed
 
 
+def usual_margin(matcher: Matcher, name: str) -> float:
+    """A margin to start from: the feature's standard deviation, to one digit."""
+    feature, encoding = matcher.encoding.position[name], matcher.encoding
+    spread = np.ma.masked_invalid(matcher.codes[:, feature]).std() or 0.0
+    return float(f"{np.nan_to_num(spread * (encoding.high - encoding.low)[feature]):.1g}")
+
+
 def _rule(schema: Schema, text: str) -> Rule:
     features = {column.name: column for column in schema.features}
     name, _, margin = text.rpartition(":")

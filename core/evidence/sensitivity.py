@@ -7,6 +7,7 @@ import numpy as np
 
 from casekin.arrays import Floats, Ints
 from casekin.distances.plain import gower
+from casekin.evidence.outlooks import Outlook
 from casekin.evidence.question import Measure, Question
 from casekin.evidence.reasons import feature_title, spread_of, value_text
 from casekin.retrieval.matcher import Matcher
@@ -17,6 +18,7 @@ MOST_BLANKS = 12
 _VALUES = 5
 _DONORS = 100
 _MOST_CATEGORIES = 6
+_FAR = 0.15
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,30 @@ def worth_measuring(question: Question, measure: Measure) -> list[Blank]:
                 )
             )
     return sorted(blanks, key=lambda blank: -blank.movement)
+
+
+def blank_notice(blanks: list[Blank], measure: Measure, outlook: Outlook) -> str:
+    """Names the first of ``blanks`` that could take the estimate out of its interval, or far."""
+    now = measure.read(outlook)
+    if now is None:
+        return ""
+    for blank in blanks:
+        low, high = min(blank.estimates), max(blank.estimates)
+        far = measure.is_share and max(high, now.value) - min(low, now.value) >= _FAR
+        if far or low < now.low or high > now.high:
+            return (
+                f"{blank.title} is blank, and it matters: its plausible values give "
+                f"{measure.span(low, high)} in place of {measure.text(now.value)}."
+            )
+    return ""
+
+
+def fill_first(question: Question) -> str:
+    """For a patient with too little filled in to get an estimate."""
+    first = [feature_title(question.matcher, feature) for feature in blanks_of(question)[:3]]
+    if question.summary.precedent.level != "none" or not first:
+        return ""
+    return f"The blanks that the matching relies on most: {', '.join(first)}."
 
 
 def what_if(question: Question, near: Neighbourhood, name: str, value: Any) -> WhatIf:

@@ -1,0 +1,107 @@
+"""What happened to similar cases, beside the whole cohort."""
+
+import numpy as np
+import plotly.graph_objects as go
+
+from casekin.evidence.outlooks import ClassOutlook, NumberOutlook, Outlook
+from casekin.evidence.votes import Counted
+from casekin.evidence.wording import outcome_title, percent, percents
+from casekin.figures import palette
+from casekin.figures.evidence_survival import survival_figure
+from casekin.figures.text import escape, shorten
+
+SIMILAR, COHORT = "Similar cases", "Whole cohort"
+_MOST_CLASSES = 12
+_BINS = 20
+
+
+def outlook_figure(outlook: Outlook, counted: Counted) -> go.Figure:
+    if isinstance(outlook, ClassOutlook):
+        return _class_figure(outlook)
+    if isinstance(outlook, NumberOutlook):
+        return _number_figure(outlook, counted)
+    return survival_figure({SIMILAR: outlook}, cohort=COHORT)
+
+
+def _class_figure(outlook: ClassOutlook) -> go.Figure:
+    shown = np.argsort(-outlook.probabilities, kind="stable")[:_MOST_CLASSES]
+    shares, low, high = (part[shown] for part in (outlook.probabilities, *outlook.interval))
+    places = np.arange(len(shown))
+    similar = go.Bar(
+        name=f"{SIMILAR}, with 95% interval",
+        x=shares,
+        y=places,
+        orientation="h",
+        marker_color=palette.ACCENT,
+        error_x={"array": high - shares, "arrayminus": shares - low, "color": palette.INK},
+        hovertext=[
+            f"{percent(share)} ({percents(*ends)})"
+            for share, *ends in zip(shares, low, high, strict=True)
+        ],
+        hoverinfo="text",
+    )
+    cohort = go.Bar(
+        name=COHORT,
+        x=outlook.cohort_shares[shown],
+        y=places,
+        orientation="h",
+        marker={"color": palette.BLANK, "pattern": {"shape": "/", "solidity": 0.6}},
+        hovertext=[
+            f"{count:,} of {outlook.cohort_counts.sum():,}"
+            for count in outlook.cohort_counts[shown]
+        ],
+        hoverinfo="text",
+    )
+    classes = outlook.cases.target.classes
+    return palette.new_figure(
+        similar,
+        cohort,
+        height=90 + 56 * len(shown),
+        xaxis={"range": [0, 1.02], "tickformat": ".0%"},
+        yaxis={
+            "title": escape(outcome_title(outlook.cases)),
+            "tickvals": places,
+            "ticktext": [escape(shorten(classes[label], 30)) for label in shown],
+            "autorange": "reversed",
+            "showgrid": False,
+        },
+    )
+
+
+def _number_figure(outlook: NumberOutlook, counted: Counted) -> go.Figure:
+    target = outlook.cases.target
+    recorded = target.values[target.known]
+    edges = np.histogram_bin_edges(recorded, _BINS)
+    similar = np.histogram(target.values[counted.rows], edges, weights=counted.weights)[0]
+    cohort = np.histogram(recorded, edges)[0] / len(recorded)
+    top = 1.1 * max(similar.max(), cohort.max())
+    figure = palette.new_figure(
+        go.Bar(
+            name=SIMILAR,
+            x=(edges[:-1] + edges[1:]) / 2,
+            y=similar,
+            marker_color=palette.ACCENT,
+            hovertemplate="about %{x:.3g}: %{y:.0%}<extra></extra>",
+        ),
+        go.Scatter(
+            name=COHORT,
+            x=edges,
+            y=[*cohort, cohort[-1]],
+            mode="lines",
+            line={"color": palette.MUTED, "shape": "hv", "dash": "dash"},
+            hoverinfo="skip",
+        ),
+        xaxis={"title": escape(outcome_title(outlook.cases))},
+        yaxis={"title": "Share of cases", "tickformat": ".0%", "rangemode": "tozero"},
+        bargap=0.05,
+    )
+    if outlook.expected is not None:
+        figure.add_scatter(
+            name="Mean, and the range for 9 in 10 patients",
+            x=[outlook.expected[0], outlook.mean, outlook.expected[1]],
+            y=[top] * 3,
+            marker={"symbol": palette.PATIENT_SYMBOL, "size": [0, 11, 0], "opacity": 1},
+            line_color=palette.INK,
+            hovertemplate="%{x:.3g}<extra></extra>",
+        )
+    return figure
