@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -39,6 +39,10 @@ class Cells:
     def plain(self) -> Floats | None:
         """The values, if every cell is empty or a finite number as a program writes it."""
         return None if self.is_dates else finite_numbers(self.array)
+
+    def is_plain(self, decimal: str) -> bool:
+        """Whether ``plain`` holds the values. With a decimal comma, 1.234 is not what it seems."""
+        return (decimal == "." or not self.is_text) and self.plain is not None
 
     @cached_property
     def _distinct(self) -> tuple[Ints, list[str]]:
@@ -182,10 +186,13 @@ def frame_of(columns: Iterable[Column], values: Mapping[str, Any], rows: int) ->
 
 
 def _numbers(column: Column, cells: Cells) -> Typed:
-    plain = cells.plain if column.decimal == "." or not cells.is_text else None
-    if plain is not None:
-        gone = column.missing and np.isin(plain, _missing_numbers(column))
-        return Typed(np.where(gone, np.nan, plain) if column.missing else plain)
+    plain = cells.plain
+    if plain is not None and cells.is_plain(column.decimal):
+        if column.missing:
+            plain = np.where(np.isin(plain, _missing_numbers(column)), np.nan, plain)
+        return Typed(plain)
+    if not cells.is_text:
+        column = replace(column, decimal=".")
     read = {
         text: read_number(column, text, number)
         for text, number in cells.numbers.items()

@@ -25,11 +25,14 @@ class Choices:
     match: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()
+    date: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
     as_typed: tuple[str, ...] = ()
     missing: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     decimal: str | None = None
     dates: str | None = None
     views: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
     spans: Mapping[str, tuple[str, str, str]] = field(default_factory=dict)
 
 

@@ -7,18 +7,18 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import entr
 
 from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.identity import id_rank
 from casekin.cases.schema import Column
-from casekin.tables.text import fold_name
+from casekin.tables.text import fold_name, quoted
 from casekin.threads import blocks
 
 Reason = Literal["value", "blank", "personal", "id"]
 
 _MOST_CASES = 20_000
+_MOST_TOLD = 20
 _MOST_CELLS = 10_000_000
 _TOLD = 0.8  # the share of the outcome's entropy; strong honest predictors reach about 0.65
 _EVIDENCE = 10.0  # nats beyond what the best of so many columns would reach by chance
@@ -53,6 +53,16 @@ def suspect_columns(cases: CaseBase) -> list[Suspect]:
     for suspect in (*_giveaways(cases), *_identifying(cases)):
         found.setdefault(suspect.column, suspect)
     return list(found.values())
+
+
+def guard_warnings(cases: CaseBase) -> list[str]:
+    """The findings as the command line gives them."""
+    found = suspect_columns(cases)
+    matched = {column.name for column in cases.schema.features}
+    warnings = [s.message + " (See --ignore.)" * (s.column in matched) for s in found[:_MOST_TOLD]]
+    if rest := [suspect.column for suspect in found[_MOST_TOLD:]]:
+        warnings.append(f"Look also at {quoted(rest)}.")
+    return warnings
 
 
 def _giveaways(cases: CaseBase) -> Iterator[Suspect]:
@@ -143,7 +153,9 @@ def _told(counts: Floats, chance: float) -> Floats:
     """The share of the outcome's entropy that each grouping explains; 0 if luck might do as well."""
 
     def entropy(cells: Floats) -> Floats:
-        return entr(cells).sum(axis=-1) - entr(cells.sum(axis=-1))
+        return -(
+            cells * np.log(np.maximum(cells, 1) / np.maximum(cells.sum(-1)[..., None], 1))
+        ).sum(-1)
 
     before = entropy(counts.sum(axis=1))
     gain = before - entropy(counts).sum(axis=1)

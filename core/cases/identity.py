@@ -7,6 +7,7 @@ import numpy as np
 
 from casekin.arrays import Array
 from casekin.cases.cells import Cells
+from casekin.cases.values import parse_date, parse_number
 from casekin.errors import CasekinError
 from casekin.tables.table import Table, unnamed
 from casekin.tables.text import fold_name
@@ -20,13 +21,12 @@ _PATIENT = re.compile(
 _OTHER = re.compile(
     r".*[ .:-](id|uid|uuid|barcode)|id[ .-].*|uu?id|identifier|row ?names?|unnamed: 0"
 )
+_CODE = re.compile(r"[^\W\d][^\s\d]*\d\S*|[0-9a-f-]{32,36}")
 _CAMEL = re.compile(r".*[a-z](ID|Id)")
 
 
 def id_rank(name: str) -> int | None:
     """How surely the name is that of an id, 0 being the surest; None if it isn't."""
-    if not re.search(r"id|case|pat|pt|subj|no|nr|n[bu]|#|code|mrn|seqn|part|name", name, re.I):
-        return None
     folded = fold_name(name)
     if _CASE.fullmatch(folded):
         return 0 if folded.startswith("case") else 1
@@ -35,14 +35,11 @@ def id_rank(name: str) -> int | None:
     return 3 if _OTHER.fullmatch(folded) or _CAMEL.fullmatch(name) else None
 
 
-def names_patients(name: str) -> bool:
-    return id_rank(name) == 2
-
-
-def distinct_share(cells: Cells) -> float:
-    """Distinct values for each filled cell."""
-    filled = len(cells.array) - cells.array.null_count
-    return (len(cells.array.unique()) - bool(cells.array.null_count)) / max(filled, 1)
+def distinct_ids(cells: Cells) -> int:
+    """How many different values the column has, or 0 if they are measurements or dates."""
+    if cells.is_dates or (cells.plain is not None and np.any(cells.plain % 1 > 0)):
+        return 0
+    return len(cells.array.unique()) - bool(cells.array.null_count)
 
 
 def detect_id(table: Table, taken: Collection[str] = ()) -> str | None:
@@ -54,15 +51,14 @@ def detect_id(table: Table, taken: Collection[str] = ()) -> str | None:
     for name, declared in table.declared.items():
         if declared.role == "id" and name not in taken:
             return name
-    named = sorted((rank, name) for name in free if (rank := id_rank(name)) is not None)
-    for rank, name in named:
-        cells = Cells(table.columns[name])
-        share = distinct_share(cells)
-        if (share == 1 and not cells.array.null_count) or (rank < 2 and share > 0.5):
+    named = [(r, Cells(table.columns[n]), n) for n in free if (r := id_rank(n)) is not None]
+    for rank, cells, name in sorted(named, key=lambda n: (n[0], n[1].plain is not None, n[2])):
+        count = distinct_ids(cells)
+        if count == len(table) or (rank < 2 and count > len(table) / 2):
             return name
     for name in free[:1] + free[-1:]:
         cells = Cells(table.columns[name])
-        if not cells.array.null_count and distinct_share(cells) == 1 and _holds_ids(name, cells):
+        if distinct_ids(cells) == len(table) and _holds_ids(name, cells):
             return name
     return None
 
@@ -88,13 +84,12 @@ def checked_ids(table: Table, name: str) -> Array:
 
 def _holds_ids(name: str, cells: Cells) -> bool:
     """For distinct values: codes such as ``P017``, or an index that a program wrote unnamed."""
-    if cells.is_dates or len(cells.array) < 3:
+    if len(cells.array) < 3:
         return False
     if cells.plain is not None:
         counts_up = np.ptp(cells.plain) == len(cells.plain) - 1 and cells.plain.min() in (0, 1)
         return name == unnamed(0) and bool(counts_up)
     sample = sorted(cells.texts)[:200]
-    coded = all(re.fullmatch(r"[^\W\d][\w.-]*\d[\w.-]*", text) for text in sample)
-    return (coded and len(sample) > 5) or (
-        name == unnamed(0) and not any(map(str.isdigit, sample[0][:1]))
-    )
+    if name == unnamed(0):
+        return not any(parse_number(text) or parse_date(text) for text in sample)
+    return len(sample) > 5 and all(map(_CODE.fullmatch, sample))

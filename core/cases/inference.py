@@ -3,17 +3,18 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from casekin.cases.cells import Cells, is_blank, natural_order
 from casekin.cases.schema import Column
 from casekin.cases.values import Number, parse_date, parse_number, spelling_key
 from casekin.tables.table import Note
-from casekin.tables.text import counted, fold, quoted
+from casekin.tables.text import BLANK_MARKS, fold, quoted
 
 _MOST_STRAYS = 0.25
 _SAMPLE = 200
@@ -66,40 +67,45 @@ def infer(column: Column, cells: Cells, kind: str, habits: Habits) -> tuple[Colu
     if not found:
         found, notes = _as_words(replace(column, kind="category"), cells, kind)
         reasons += notes
-    marks = [text for text in cells.counts if text and is_blank(found, text)]
-    if marks:
-        count = counted(sum(cells.counts[mark] for mark in marks), "cell")
-        reasons.append(
-            _note(found, f"{quoted(sorted(marks))} was read as blank ({count}).", "as-typed")
-        )
+    if marks := sorted(text for text in cells.counts if text and is_blank(found, text)):
+        reasons.append(_note(found, f"{quoted(marks)} was read as blank.", "as-typed"))
     return found, reasons
 
 
 def _is_plain(cells: Cells, habits: Habits, forced: bool) -> bool:
-    values = cells.plain
-    if values is None or not cells.is_text:
-        return values is not None
+    if cells.plain is None or not cells.is_text:
+        return cells.plain is not None
     if "," in (habits.decimal, habits.likely) and _any(cells, r"^-?[1-9]\d{0,2}\.\d{3}$"):
         return False
-    if forced:
-        return True
     # Codes: 007 and 08540 keep their zeros, and 16 digits are more than a float holds.
-    longest = np.fmax.reduce(values, initial=0)
-    padded = pc.any(pc.starts_with(cells.array, "00")).as_py() or _any(cells, r"^0\d")
-    return not padded and not (longest >= 1e15 and _any(cells, r"^\d{16,}$"))
+    return forced or not (
+        _leading_zero(cells.array) or (np.any(cells.plain >= 1e15) and _any(cells, r"^\d{16,}$"))
+    )
+
+
+def _leading_zero(texts: pa.Array) -> bool:
+    """Looks at the bytes, since a pattern takes longer to compile than a short column to read."""
+    _, offsets, data = texts.buffers()
+    if not data:
+        return False
+    width = np.int32 if texts.type == pa.string() else np.int64
+    starts = np.frombuffer(offsets, width)[texts.offset : texts.offset + len(texts) + 1]
+    starts = starts[:-1][starts[1:] - starts[:-1] > 1]
+    letters = np.frombuffer(data, np.uint8)
+    second = letters[starts[letters[starts] == ord("0")] + 1]
+    return bool(len(second) and np.any((second >= ord("0")) & (second <= ord("9"))))
 
 
 def _any(cells: Cells, pattern: str) -> bool:
     return bool(pc.any(pc.match_substring_regex(cells.array, pattern)).as_py())
 
 
-def _mostly(cells: Cells, parse: object) -> bool:
+def _mostly(cells: Cells, parse: Callable[[str], object]) -> bool:
     """Whether enough of the distinct texts can be read for the column to be worth a full look."""
-    assert callable(parse)
     blank = Column("", "number")
     texts = cells.texts[:: max(1, len(cells.texts) // _SAMPLE)]
     read = [parse(text) is not None for text in texts if not is_blank(blank, text)]
-    return sum(read) >= len(read) / 3 and (bool(read) or set(cells.texts) <= {"", "?", "NA", "."})
+    return sum(read) >= len(read) / 3 and (bool(read) or set(cells.texts) <= BLANK_MARKS)
 
 
 def _as_number(
@@ -157,11 +163,16 @@ def _decimal(column: Column, numbers: dict[str, Number], habits: Habits) -> tupl
         other = number.value("," if decimal == "." else ".")
         text = f'"{doubtful}" was read as {number.value(decimal):g}, but could be {other:g}.'
         return decimal, [replace(_note(column, text, "decimal"), asks=not habits.stated)]
-    example = doubtful or min((t for t, n in numbers.items() if _mark(n) == ","), default="")
-    if example and ("," in example or decimal == ","):
-        text = f'"{example}" was read as {numbers[example].value(decimal):g}, and the rest alike.'
-        return decimal, [_note(column, text, "decimal")]
-    return decimal, []
+    if marks[","] and marks["."]:
+        text = "both points and commas were read as decimal marks."
+    elif marks[","] or (doubtful and decimal == ","):
+        grouped = any("." in text for text in numbers)
+        text = f"a comma was read as the decimal mark{', and a point as thousands' * grouped}."
+    elif any("," in text for text in numbers):
+        text = "a comma was read as a thousands mark."
+    else:
+        return decimal, []
+    return decimal, [_note(column, text, "decimal")]
 
 
 def _as_date(column: Column, cells: Cells, habits: Habits) -> tuple[Column | None, list[Note]]:
@@ -201,12 +212,10 @@ def _as_words(column: Column, cells: Cells, kind: str) -> tuple[Column, list[Not
     # 250.0 is not 250 among diagnosis codes, nor is Aa the genotype AA.
     exact = column.as_typed or all(map(_GENOTYPE.fullmatch, filled))
     key = str if exact else fold if any(map(_FRACTION.fullmatch, filled)) else spelling_key
-    labels = {spelling_key(code): label for code, label in column.codes}
     spellings: dict[str, list[str]] = {}
     for text in sorted(filled, key=lambda text: (-filled[text], text)):
-        label = labels.get(spelling_key(text), text) if labels else text
-        spellings.setdefault(key(label), []).append(label)
-    merged = [list(dict.fromkeys(texts)) for texts in spellings.values() if len(set(texts)) > 1]
+        spellings.setdefault(key(text), []).append(text)
+    merged = [texts for texts in spellings.values() if len(texts) > 1]
     notes = [
         _note(column, f'{quoted(others)} was read as "{first}".', "as-typed")
         for first, *others in merged
@@ -216,4 +225,4 @@ def _as_words(column: Column, cells: Cells, kind: str) -> tuple[Column, list[Not
 
 
 def _note(column: Column, text: str, switch: str) -> Note:
-    return Note(f'Column "{column.name}": {text}', switch, column.name)
+    return Note(text, switch, (column.name,))

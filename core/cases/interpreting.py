@@ -9,7 +9,15 @@ from typing import Any
 import numpy as np
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.cells import Cells, Typed, frame_of, read_category, read_cells, time_between
+from casekin.cases.cells import (
+    Cells,
+    Typed,
+    frame_of,
+    is_blank,
+    read_category,
+    read_cells,
+    time_between,
+)
 from casekin.cases.choices import Choices, Finder
 from casekin.cases.identity import checked_ids
 from casekin.cases.inference import Habits, decimal_shown, infer
@@ -17,11 +25,12 @@ from casekin.cases.outcomes import ClassOutcome, NumberOutcome, Outcome, TimeOut
 from casekin.cases.roles import Roles, assign_roles
 from casekin.cases.schema import Column, Schema
 from casekin.errors import CasekinError
-from casekin.tables.table import Declared, Note, Table
-from casekin.tables.text import counted, quoted
+from casekin.tables.frames import labelled
+from casekin.tables.table import Declared, Note, Table, merged
+from casekin.tables.text import BLANK_MARKS, counted, quoted
 
 _MOST_CLASS_CODES = 10
-_NOTES_OF_A_KIND = 12
+_NOTES_OF_A_KIND = 25
 _VIEW = re.compile(r"([^:()\[\]<>]*[^:()\[\]<>\s]):[^\s:/].*", re.DOTALL)
 _UNDECLARED = Declared()
 
@@ -48,16 +57,15 @@ def interpret(table: Table, choices: Choices) -> tuple[CaseBase, list[Note]]:
             roles.of(name),
             views.get(name, ""),
             said.label,
-            said.unit,
+            choices.units.get(name, said.unit),
             codes=() if as_typed or name in roles.numeric else said.codes,
             missing=_missing_marks(name, missing, () if as_typed else said.missing, roles),
             as_typed=as_typed,
         )
-        column, found = infer(draft, own, roles.kind_of(name, said), habits)
-        typed = read_cells(column, own)
-        if name == roles.outcome and name not in roles.numeric and _are_class_codes(column, typed):
-            column, found = infer(draft, own, "category", habits)
-            typed = read_cells(column, own)
+        if draft.codes:
+            own = Cells(labelled(own.array, draft.codes, draft.missing))
+            notes.append(Note("codes were read as the file's labels.", "as-typed", (name,)))
+        column, typed, found = _read(draft, own, roles.kind_of(name, said), roles, habits)
         columns[name], values[name] = column, typed.values
         notes += found
         if typed.remarks:
@@ -74,15 +82,16 @@ def interpret(table: Table, choices: Choices) -> tuple[CaseBase, list[Note]]:
         values[name] = time_between(columns[name], *(values[date] for date in span))
         if backwards := int(np.sum(values[name] < 0)):
             text = f'"{span[1]}" is before "{span[0]}" in {counted(backwards, "case")}.'
-            notes.append(Note(f'Column "{name}": {text}', column=name))
+            notes.append(Note(text, columns=(name,)))
 
-    notes += _set_aside(columns, values, cells, roles)
+    notes += _set_aside(columns, values, roles)
     outcome = _outcome(table, columns, values, roles)
     schema = Schema(tuple(columns.values()), outcome)
     cases = CaseBase(frame_of(schema.columns, values, len(table)), schema, ids, table.name)
     if outcome and (unknown := int(np.sum(~cases.target.known))):
         text = f"No outcome is recorded for {counted(unknown, 'case')} of {len(cases):,}."
         notes.append(Note(f"{text} They are kept and can be found, but are not learned from."))
+    notes = merged(notes)
     return replace(cases, warnings=warnings_of(notes), marks=marks), notes
 
 
@@ -100,7 +109,8 @@ def check_usable(cases: CaseBase) -> None:
             f'In {cases.name}, the outcome "{outcome.column}" has only one {only}. Learning needs '
             "at least two: add cases with another outcome, or choose another outcome or none."
         )
-    if not any(cases.frame[column.name].nunique() > 1 for column in cases.schema.features):
+    least = min(2, len(cases))
+    if not any(cases.frame[column.name].nunique() >= least for column in cases.schema.features):
         raise CasekinError(
             f"{cases.name} has no usable feature: every column is an id, the outcome, free text, "
             "set aside, empty or the same for all cases. Add columns that describe the patients, "
@@ -108,16 +118,16 @@ def check_usable(cases: CaseBase) -> None:
         )
 
 
-def warnings_of(notes: Iterable[Note]) -> tuple[str, ...]:
-    """The notes as sentences. Of thousands of columns with the same remark, a few are named."""
-    seen: Counter[tuple[str, bool]] = Counter()
+def warnings_of(notes: Sequence[Note]) -> tuple[str, ...]:
+    """The notes as sentences. A wide table can have thousands, so each kind has a limit."""
+    seen: Counter[str] = Counter()
     warnings = []
     for note in notes:
-        seen[note.switch, note.asks] += bool(note.column)
-        if not note.column or seen[note.switch, note.asks] <= _NOTES_OF_A_KIND:
+        seen[note.switch] += bool(note.columns)
+        if not note.columns or seen[note.switch] <= _NOTES_OF_A_KIND:
             warnings.append(str(note))
-    if more := sum(max(0, count - _NOTES_OF_A_KIND) for count in seen.values()):
-        warnings.append(f"{counted(more, 'more note')} of these kinds: see the Cases page.")
+    if more := len(notes) - len(warnings):
+        warnings.append(f"The Cases page lists {counted(more, 'more note')} of these kinds.")
     return tuple(warnings)
 
 
@@ -144,12 +154,32 @@ def _views(table: Table, choices: Choices, finder: Finder) -> tuple[dict[str, st
     notes = []
     if len(views) == 1 and len(table.columns) > 4:  # such as "albumin:creatinine"
         (name,) = views
-        notes.append(Note(f'Column "{name}" alone has a colon, so it is not a view.', "view", name))
+        notes.append(Note("no other name has a colon, so this is not a view.", "view", (name,)))
         views = {}
     views |= {name: said.view for name, said in table.declared.items() if said.view}
     for view, names in choices.views.items():
         views |= dict.fromkeys(finder.several(names), view)
     return views, notes
+
+
+def _read(
+    draft: Column, cells: Cells, kind: str, roles: Roles, habits: Habits
+) -> tuple[Column, Typed, list[Note]]:
+    column, notes = infer(draft, cells, kind, habits)
+    typed = read_cells(column, cells)
+    name = column.name
+    classes = (
+        name == roles.outcome and name not in roles.numeric and _are_class_codes(column, typed)
+    )
+    wanted = column.kind == "text" and kind != "text" and name in roles.match
+    if classes or (wanted and not any(note.asks for note in notes)):
+        # In a column of codes, "unknown" was a blank and must not become a class.
+        marks = tuple(t for t in cells.counts if t not in BLANK_MARKS and is_blank(column, t))
+        column, notes = infer(
+            replace(draft, missing=draft.missing + marks), cells, "category", habits
+        )
+        typed = read_cells(column, cells)
+    return column, typed, notes
 
 
 def _are_class_codes(column: Column, typed: Typed) -> bool:
@@ -168,11 +198,9 @@ def _remarks(table: Table, name: str, cells: Cells, remarks: Mapping[str, str]) 
         rows = cells.rows_of(t for t, remark in remarks.items() if ("blank" in remark) == blanked)
         if len(rows):
             text = cells.texts[cells.places[rows[0]]]
-            more = f" The same goes for {counted(len(rows) - 1, 'more cell')}." * (len(rows) > 1)
-            place = f'{table.name}, row {table.rows[rows[0]]}, column "{name}"'
-            notes.append(
-                Note(f"{place}: {quoted([text])} {remarks[text]}.{more}", "as-typed", name)
-            )
+            more = f" So it is with {counted(len(rows) - 1, 'more cell')}." * (len(rows) > 1)
+            place = f"{quoted([text])} in row {table.rows[rows[0]]} of {table.name}"
+            notes.append(Note(f"{place} {remarks[text]}.{more}", "as-typed", (name,)))
     return notes
 
 
@@ -188,35 +216,22 @@ def _check_span(table: Table, name: str, dates: Sequence[Column | None]) -> None
             )
 
 
-def _set_aside(
-    columns: dict[str, Column], values: Mapping[str, Any], cells: Mapping[str, Cells], roles: Roles
-) -> list[Note]:
+def _set_aside(columns: dict[str, Column], values: Mapping[str, Any], roles: Roles) -> list[Note]:
     """Make free text, dates and empty columns shown only."""
-    aside: dict[str, list[str]] = {}
-    for name, own in cells.items():
-        column = columns[name]
-        if column.role != "feature":
+    notes = []
+    for name, column in columns.items():
+        if column.role != "feature" or (name in roles.match and column.kind != "text"):
             continue
-        if column.kind == "text":
-            reason = "free text"
-        elif name in roles.match:
-            continue
-        elif column.kind == "date":
-            reason = "dates"
-        elif not column.categories and (column.kind != "number" or _all_nan(values[name])):
-            reason = "no values"
+        if column.kind == "number":
+            reason = "no values" if np.isnan(values[name]).all() else ""
+        elif column.kind == "category":
+            reason = "" if column.categories else "no values"
         else:
-            continue
-        columns[name] = replace(column, role="shown")
-        aside.setdefault(reason, []).append(name)
-    return [
-        Note(f"Shown but not matched on, as they hold {reason}: {quoted(names)}.", "match")
-        for reason, names in aside.items()
-    ]
-
-
-def _all_nan(values: Any) -> bool:
-    return bool(np.isnan(values[0]) and np.isnan(values).all())
+            reason = "dates" if column.kind == "date" else "free text"
+        if reason:
+            columns[name] = replace(column, role="shown")
+            notes.append(Note(f"shown but not matched on ({reason}).", "match", (name,)))
+    return notes
 
 
 def _outcome(

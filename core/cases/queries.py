@@ -1,8 +1,7 @@
 """New patients and further cases, read with the cohort's choices and never guessed afresh."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,15 +22,16 @@ from casekin.cases.cells import (
     time_between,
 )
 from casekin.cases.identity import checked_ids, id_rank
-from casekin.cases.joining import join, stem
+from casekin.cases.naming import column_for, id_column, matched_table, none_known, unknown_fields
 from casekin.cases.schema import Column, Schema
 from casekin.cases.values import Number, parse_date, parse_number
-from casekin.errors import CasekinError
-from casekin.tables.reading import Sources, read_tables
-from casekin.tables.table import Layout, Table, unnamed
-from casekin.tables.text import as_text, fold_name, quoted, tidy
+from casekin.tables.reading import Sources
+from casekin.tables.table import Table
+from casekin.tables.text import as_text, counted, quoted, tidy
 
 Value = float | str | pd.Timestamp
+
+_MOST_REMARKS = 10
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def read_patient(schema: Schema, fields: Mapping[Any, Any]) -> Patient:
     for name, given in fields.items():
         column = known.get(name)
         if column is None:
-            column = _column_for(schema, as_text(name))
+            column = column_for(schema, as_text(name))
             if column is None or column.name in values or column.name in fields:
                 if id_rank(as_text(name)) in (0, 1, 2):
                     patient_id = as_text(given) or patient_id
@@ -93,20 +93,25 @@ def read_patient(schema: Schema, fields: Mapping[Any, Any]) -> Patient:
     for column in schema.spans:
         if column.name not in values and all(date in values for date in column.span):
             values[column.name] = time_between(column, *(values[date] for date in column.span))
-    return Patient(patient_id, values, (*_unknown_fields(schema, unknown), *warnings))
+    return Patient(patient_id, values, (*unknown_fields(schema, unknown), *warnings))
 
 
 def read_patients(schema: Schema, source: Sources) -> Patients:
     """One patient for each row. Several files are joined on the id."""
-    table, general = _matched_table(schema, source)
-    frame, remarks = _typed(schema, table, every_column=False)
+    table, general = matched_table(schema, source)
+    if not any(_is_used(schema, schema.by_name[n]) for n in table.columns if n in schema.by_name):
+        raise none_known(schema, table)
+    frame, remarks = _typed(schema, table)
     ids = np.array([f"new-{row + 1}" for row in range(len(table))], dtype=object)
-    if name := _id_column(schema, table):
+    if name := id_column(schema, table):
         cells = Cells(table.columns[name])
         typed = np.array(cells.texts, dtype=object)[cells.places]
         ids = np.where(typed == "", ids, typed)
-    warnings = tuple((*general, *remarks.get(row, ())) for row in range(len(table)))
-    return Patients(ids, frame, warnings)
+    warnings = [general] * len(table)
+    for row, column, text, remark in remarks:
+        if _is_used(schema, column):
+            warnings[row] += (_warning(column, text, remark),)
+    return Patients(ids, frame, tuple(warnings))
 
 
 def read_further_cases(schema: Schema, source: Sources) -> CaseBase:
@@ -115,9 +120,11 @@ def read_further_cases(schema: Schema, source: Sources) -> CaseBase:
     A category that the cohort lacks comes after those it has. If the file has no ids, they are
     row numbers, and the result's ``has_ids`` is false.
     """
-    table, general = _matched_table(schema, source)
-    frame, remarks = _typed(schema, table, every_column=True)
+    table, general = matched_table(schema, source)
     id_name = schema.with_role("id")
+    if not any(name in schema.by_name and name != id_name for name in table.columns):
+        raise none_known(schema, table)
+    frame, remarks = _typed(schema, table)
     has_ids = id_name in table.columns
     numbers = np.array([str(row + 1) for row in range(len(table))], dtype=object)
     ids = checked_ids(table, id_name) if id_name and has_ids else numbers
@@ -136,10 +143,16 @@ def read_further_cases(schema: Schema, source: Sources) -> CaseBase:
     ]
     warnings = list(general)
     if absent:
-        warnings.append(f"{table.name} lacks {quoted(absent)}, left blank for its cases.")
-    cells = [f"{table.name}, row {table.rows[row]}: {w}" for row in remarks for w in remarks[row]]
-    warnings += cells[:10] + [f"{len(cells) - 10:,} more cells are like these."] * (len(cells) > 10)
-    return CaseBase(frame, Schema(tuple(columns), schema.outcome), ids, table.name, tuple(warnings))
+        warnings.append(f"{table.name} lacks {quoted(absent)}; new cases get blanks there.")
+    marks: dict[str, dict[str, str]] = {}
+    for row, column, text, _ in remarks:
+        marks.setdefault(column.name, {})[ids[row]] = text
+    for row, column, text, remark in remarks[:_MOST_REMARKS]:
+        warnings.append(f"{table.name}, row {table.rows[row]}: {_warning(column, text, remark)}")
+    if len(remarks) > _MOST_REMARKS:
+        warnings.append(f"So it is with {counted(len(remarks) - _MOST_REMARKS, 'more cell')}.")
+    own = Schema(tuple(columns), schema.outcome)
+    return CaseBase(frame, own, ids, table.name, tuple(warnings), marks)
 
 
 def _read_value(column: Column, text: str, typed: bool) -> tuple[Value | None, str]:
@@ -173,109 +186,22 @@ def _warning(column: Column, text: str, remark: str) -> str:
     return f'{quoted([text])} in "{column.name}" {remark}.'
 
 
-def _column_for(schema: Schema, name: str, view: str | None = None) -> Column | None:
-    if name in schema.by_name:
-        return schema.by_name[name]
-    found = schema.aliases.get(fold_name(tidy(name)), ())
-    if len(found) > 1:
-        found = tuple(column for column in found if column.view == view)
-    return found[0] if len(found) == 1 else None
-
-
-def _unknown_fields(schema: Schema, names: Iterable[str]) -> list[str]:
-    warnings, unknown = [], []
-    for name in names:
-        meant = [column.name for column in schema.aliases.get(fold_name(tidy(name)), ())]
-        if len(meant) > 1:
-            warnings.append(f'"{name}" could be {quoted(meant)}, so it was not used.')
-        elif meant:
-            warnings.append(f'"{meant[0]}" was given twice, so "{name}" was not used.')
-        else:
-            unknown.append(name)
-    if unknown:
-        warnings.append(f"Not used, as the stored cases have no such column: {quoted(unknown)}.")
-    return warnings[-10:]
-
-
-def _matched_table(schema: Schema, source: Sources) -> tuple[Table, tuple[str, ...]]:
-    """The rows under the cohort's column names, and the warnings that hold for all of them."""
-    is_frame = isinstance(source, pd.DataFrame)
-    layout = Layout(expected=frozenset(() if is_frame else schema.aliases))
-    tables = [_renamed(schema, table) for table in read_tables(source, layout)]
-    id_name = schema.with_role("id")
-    table = join(tables, id_name if any(id_name in t.columns for t in tables) else None)
-    if not any(_is_used(schema, schema.by_name[n]) for n in table.columns if n in schema.by_name):
-        raise CasekinError(
-            f"{table.name} has none of the columns that cases are matched on. Put a row of names "
-            f"above the values, such as {quoted(column.name for column in schema.features)}."
-        )
-    own_id = _id_column(schema, table)
-    unknown = [name for name in table.columns if name not in schema.by_name and name != own_id]
-    return table, (*(note.text for note in table.notes), *_unknown_fields(schema, unknown))
-
-
-def _renamed(schema: Schema, table: Table) -> Table:
-    names = list(table.columns)
-    if all(name in schema.by_name for name in names) and unnamed(1) not in names:
-        return table
-    if names == [unnamed(place) for place in range(len(names))]:
-        return _by_place(schema, table)
-    # A bare name that two views share belongs to the view that the file is about.
-    votes = Counter(c.view for name in names for c in schema.aliases.get(fold_name(name), ()))
-    scores = {view: (count, view in stem(table.name)) for view, count in votes.items()}
-    best = [view for view, score in scores.items() if score == max(scores.values())]
-    columns = {}
-    for name, cells in table.columns.items():
-        column = _column_for(schema, name, best[0] if len(best) == 1 else None)
-        free = column and column.name not in columns and column.name not in table.columns
-        columns[column.name if column and free else name] = cells
-    return replace(table, columns=columns, declared={})
-
-
-def _by_place(schema: Schema, table: Table) -> Table:
-    """Rows with no names above them must have all of the cohort's columns, or all its features."""
-    stored = [column for column in schema.columns if not column.span]
-    for columns in (stored, [c for c in stored if c.role != "outcome"], schema.features):
-        if len(columns) == len(table.columns):
-            names = [column.name for column in columns]
-            return replace(table, columns=dict(zip(names, table.columns.values(), strict=True)))
-    raise CasekinError(
-        f"{table.name} has {len(table.columns)} values a row and no column names, while the stored "
-        f"cases have {len(stored)} columns. Put the row of names above the values."
-    )
-
-
-def _id_column(schema: Schema, table: Table) -> str | None:
-    name = schema.with_role("id")
-    if name in table.columns:
-        return name
-    strangers = (name for name in table.columns if name not in schema.by_name)
-    return next((name for name in strangers if id_rank(name) in (0, 1, 2)), None)
-
-
-def _typed(
-    schema: Schema, table: Table, every_column: bool
-) -> tuple[pd.DataFrame, dict[int, list[str]]]:
+def _typed(schema: Schema, table: Table) -> tuple[pd.DataFrame, list[tuple[int, Column, str, str]]]:
+    """The frame, and the row, column, text and remark of each cell that was not simply read."""
     nothing = Cells(pa.nulls(len(table), pa.string()))
-    values = {}
-    warnings: dict[int, list[str]] = {}
+    values, found = {}, []
     for column in schema.columns:
         cells = Cells(table.columns[column.name]) if column.name in table.columns else nothing
         typed = read_cells(column, cells)
         values[column.name] = typed.values
         remarks = dict(typed.remarks)
-        if (
-            column.kind == "number"
-            and cells.is_text
-            and (cells.plain is None or column.decimal != ".")
-        ):
+        if column.kind == "number" and not cells.is_plain(column.decimal):
             grouped = {text: _thousands(column, n) for text, n in cells.numbers.items()}
             remarks = {text: remark for text, remark in grouped.items() if remark} | remarks
-        if remarks and (every_column or _is_used(schema, column)):
-            for row in cells.rows_of(remarks).tolist():
-                text = cells.texts[cells.places[row]]
-                warnings.setdefault(row, []).append(_warning(column, text, remarks[text]))
+        for row in cells.rows_of(remarks).tolist() if remarks else ():
+            text = cells.texts[cells.places[row]]
+            found.append((row, column, text, remarks[text]))
     for column in schema.spans:
-        counted = time_between(column, *(values[date] for date in column.span))
-        values[column.name] = np.where(np.isnan(values[column.name]), counted, values[column.name])
-    return frame_of(schema.columns, values, len(table)), warnings
+        between = time_between(column, *(values[date] for date in column.span))
+        values[column.name] = np.where(np.isnan(values[column.name]), between, values[column.name])
+    return frame_of(schema.columns, values, len(table)), found

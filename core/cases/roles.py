@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from casekin.cases.cells import Cells
 from casekin.cases.choices import Choices, Finder
-from casekin.cases.identity import detect_id, distinct_share, id_rank
+from casekin.cases.identity import detect_id, distinct_ids, id_rank
 from casekin.cases.schema import Role
 from casekin.errors import CasekinError
 from casekin.tables.table import Declared, Note, Table
@@ -27,6 +27,7 @@ class Roles:
     numeric: set[str]
     as_typed: set[str]
     dates: set[str]
+    text: set[str]
     notes: list[Note]
 
     def of(self, name: str) -> Role:
@@ -48,7 +49,7 @@ class Roles:
             return "category"
         if name in self.dates:
             return "date"
-        if name in self.other_ids:
+        if name in self.other_ids or name in self.text:
             return "text"
         if name in self.as_typed:
             return "words"
@@ -85,36 +86,38 @@ def assign_roles(table: Table, choices: Choices, finder: Finder) -> Roles:
     if id_name is None:
         notes.append(Note("There is no id column, so the cases are numbered by row.", "id"))
 
-    shares = {
-        name: (rank, distinct_share(Cells(cells)))
+    # A column named "case" that holds 0 and 1 tells cases from controls.
+    ranks = {
+        name: rank
         for name, cells in table.columns.items()
         if (rank := id_rank(name)) is not None and name not in taken and name != id_name
+        if distinct_ids(Cells(cells)) > (min(2, len(table) / 2) if rank <= 2 else len(table) / 2)
     }
     if choices.patient is None:
         repeating = [
             name
-            for name, (rank, share) in sorted(shares.items())
-            if (rank == 2 or (rank < 2 and not id_name)) and 0.02 < share < 1 and name not in ignore
+            for name, rank in sorted(ranks.items())
+            if (rank == 2 or (rank < 2 and not id_name)) and name not in ignore
+            if distinct_ids(Cells(table.columns[name])) < len(table.columns[name].drop_null())
         ]
         patient = next(iter(said["patient"] + repeating), None)
         if patient:
-            text = f'Rows with the same "{patient}" were taken to be one patient\'s.'
-            notes.append(Note(text, "patient"))
-    other_ids = {n for n, (rank, share) in shares.items() if rank <= 2 or share > 0.5} - {patient}
-    if unasked := sorted(other_ids - ignore):
-        notes.append(
-            Note(f"Shown but not matched on, as they are ids: {quoted(unasked)}.", "match")
-        )
+            text = "rows with the same value were taken to be one patient's."
+            notes.append(Note(text, "patient", (patient,)))
+    other_ids = ranks.keys() - {patient}
     shown = {*said["shown"], *said["outcome"]} - {outcome, id_name} - ignore
-    if shown:
-        text = f"Shown but not matched on, as the file sets them apart: {quoted(sorted(shown))}."
-        notes.append(Note(text, "match"))
+    for reason, names in (("ids", other_ids - ignore - shown), ("set apart by the file", shown)):
+        if names:
+            notes.append(
+                Note(f"shown but not matched on ({reason}).", "match", tuple(sorted(names)))
+            )
 
     dates = {finder.one(date) for span in choices.spans.values() for date in span[:2]}
+    dates |= finder.several(choices.date)
     as_typed = finder.several(choices.as_typed)
     return Roles(
         id_name, patient, outcome, time, event, shown | ignore, other_ids,
-        match, categorical, numeric, as_typed, dates, notes,
+        match, categorical, numeric, as_typed, dates, finder.several(choices.text), notes,
     )  # fmt: skip
 
 

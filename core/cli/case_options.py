@@ -1,7 +1,7 @@
 """The options that say how to read the cases."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -84,12 +84,16 @@ class CaseOptions:
 
     def read(self, paths: Sequence[Path | str]) -> "CaseBase":
         """The cases. Their ``warnings`` include the columns that deserve a second look."""
+        from casekin.cases.guard import guard_warnings
+        from casekin.cases.hints import hints
         from casekin.cases.reading import read_cases
 
         given = {field.name: getattr(self, field.name) for field in fields(self)}
         for name, flag in (("views", "--view"), ("years", "--years"), ("days", "--days")):
             given[name] = _named(flag, given[name] or ())
-        return read_cases(list(paths), **given)
+        cases = read_cases(list(paths), **given)
+        doubts = [str(hint.note) for hint in hints(cases)] + guard_warnings(cases)
+        return replace(cases, warnings=(*cases.warnings, *doubts))
 
 
 def _named(flag: str, entries: Iterable[str]) -> dict[str, str]:

@@ -12,7 +12,7 @@ import pyarrow.csv as arrow_csv
 
 from casekin.errors import CasekinError
 from casekin.tables.grid import table_from_grid, transposed
-from casekin.tables.headers import HEAD_ROWS, Header, find_header
+from casekin.tables.headers import Header, find_header, head_rows
 from casekin.tables.limits import MAX_LINE_BYTES, check_size
 from casekin.tables.table import Layout, Note, Table
 from casekin.tables.text import counted
@@ -28,12 +28,10 @@ def read_delimited(name: str, text: str, layout: Layout) -> Table:
     """``text`` has ``\\n`` for its line ends."""
     separator = _separator(text, layout.separator)
     head, ends = [], [0]
-    for row, end in itertools.islice(_records(name, text, separator), _head_rows(layout)):
+    for row, end in itertools.islice(_records(name, text, separator), head_rows(layout)):
         check_size(name, columns=len(row))
         head.append(row)
         ends.append(end)
-    if not any(cell.strip() for row in head for cell in row):
-        raise CasekinError(f"{name} is empty at the top. Save the table again from its first row.")
 
     gct = head[0][:1] in (["#1.2"], ["#1.3"]) and len(head) > 3
     header = Header(head[2], 3) if gct else find_header(name, head, layout)
@@ -52,10 +50,6 @@ def read_delimited(name: str, text: str, layout: Layout) -> Table:
     table = table_from_grid(name, header, columns, replace(layout, all_rows=layout.all_rows or gct))
     table = replace(table, separator=separator).noting(*notes)
     return _turned_gct(table, head[1]) if gct else table
-
-
-def _head_rows(layout: Layout) -> int:
-    return max(HEAD_ROWS, (layout.header or 0) + 1)
 
 
 def _quotes_names(text: str) -> bool:

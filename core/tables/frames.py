@@ -1,6 +1,6 @@
 """Tables from data that are already typed: DataFrames, Parquet and Python values."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,7 @@ def read_frame(frame: pd.DataFrame, name: str = "the table") -> Table:
         for place in group:
             series = frame.iloc[:, place]
             plain = pd.api.types.is_object_dtype(dtype)
-            columns[place] = cells_of(series.tolist()) if plain else _simple(pa.array(series))
+            columns[place] = cells_of(series.tolist()) if plain else simple_cells(pa.array(series))
             if isinstance(dtype, pd.CategoricalDtype):
                 declared[place] = Declared(kind="category")
     names = [
@@ -60,6 +60,14 @@ def text_of(cells: pa.Array) -> pa.Array:
     return pa.array(texts, pa.large_string())
 
 
+def labelled(cells: pa.Array, codes: Iterable[tuple[str, str]], missing: Iterable[str]) -> pa.Array:
+    """``cells`` with labels in place of codes. A code for a missing value stays as it is."""
+    labels = {code: label for code, label in codes if code not in missing}
+    encoded = pc.dictionary_encode(cells)
+    texts = [text.strip() for text in text_of(encoded.dictionary).fill_null("").to_pylist()]
+    return pa.array([labels.get(text, text) for text in texts], pa.string()).take(encoded.indices)
+
+
 def concatenated(parts: Sequence[pa.Array]) -> pa.Array:
     """The parts end to end, as text if they are of different types."""
     if len({part.type for part in parts}) > 1:
@@ -67,7 +75,7 @@ def concatenated(parts: Sequence[pa.Array]) -> pa.Array:
     return pa.concat_arrays(parts)
 
 
-def _simple(cells: pa.Array) -> pa.Array:
+def simple_cells(cells: pa.Array) -> pa.Array:
     """``cells`` as text, numbers or timestamps on the local clock."""
     if isinstance(cells, pa.ChunkedArray):
         cells = cells.combine_chunks()

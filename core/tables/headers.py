@@ -10,7 +10,7 @@ from casekin.tables.text import BLANK_MARKS, counted, fold_name, is_figures, quo
 
 Rows = Sequence[Sequence[str]]
 
-HEAD_ROWS = 60
+_HEAD_ROWS = 60
 _COLUMNS_JUDGED = 300
 _USUAL_NAME = re.compile(r"(.* )?(id|class|outcome|label|name|sample|gene|patient|case)")
 _UNIT = re.compile(r"[(\[].*[)\]]|.*[/%°].*|[-–—]|[kmcµnd]?[glm]|mmHg|bpm|years?|months?|days?")
@@ -37,11 +37,18 @@ class Header:
     notes: tuple[Note, ...] = ()
 
 
+def head_rows(layout: Layout) -> int:
+    """How many rows ``find_header`` wants to see."""
+    return max(_HEAD_ROWS, (layout.header or 0) + 1)
+
+
 def find_header(name: str, head: Rows, layout: Layout) -> Header:
     if layout.header is not None:
         if not 0 <= layout.header <= len(head):
             raise CasekinError(f"{name} has no row {layout.header} to take column names from.")
         return Header(head[layout.header - 1] if layout.header else (), layout.header)
+    if not any(tidy(cell) for row in head for cell in row[:_COLUMNS_JUDGED]):
+        raise CasekinError(f"{name} is empty at the top. Save the table again from its first row.")
     rows = [[tidy(cell) for cell in row[:_COLUMNS_JUDGED]] for row in head]
     return _cbioportal(head) or _orange(head) or _typed_by_hand(head, rows, layout.expected)
 
@@ -79,7 +86,8 @@ def _orange(head: Rows) -> Header | None:
 
 def _typed_by_hand(head: Rows, rows: Rows, expected: frozenset[str]) -> Header:
     known = [sum(fold_name(cell) in expected for cell in row) for row in rows] if expected else [0]
-    if max(known):
+    # Names that run down the side are those of a table with its cases in columns.
+    if max(known) > 1 or sum(known) == 1:
         top, named = known.index(max(known)), True
     else:
         top, named = _top_row(rows)

@@ -14,16 +14,30 @@ from casekin.tables.text import quoted, tidy
 class Note:
     """Something that was interpreted, or with ``asks`` something that only the user can settle.
 
-    ``switch`` is the option that changes it.
+    ``switch`` is the option that changes it. ``text`` follows the names of ``columns``, if any.
     """
 
     text: str
     switch: str = ""
-    column: str = ""
+    columns: tuple[str, ...] = ()
     asks: bool = False
 
+    @property
+    def sentence(self) -> str:
+        noun = "Column" if len(self.columns) == 1 else "Columns"
+        return f"{noun} {quoted(self.columns, 12)}: {self.text}" if self.columns else self.text
+
     def __str__(self) -> str:
-        return f"{self.text} (See --{self.switch}.)" if self.switch else self.text
+        return f"{self.sentence} (See --{self.switch}.)" if self.switch else self.sentence
+
+
+def merged(notes: Iterable[Note]) -> list[Note]:
+    """One note for all the columns of which the same is said, with the questions first."""
+    columns: dict[tuple[str, str, bool], list[str]] = {}
+    for note in notes:
+        columns.setdefault((note.text, note.switch, note.asks), []).extend(note.columns)
+    found = [Note(text, switch, tuple(c), asks) for (text, switch, asks), c in columns.items()]
+    return sorted(found, key=lambda note: not note.asks)
 
 
 @dataclass(frozen=True)
@@ -58,7 +72,10 @@ class Layout:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
-    """Columns of text, numbers or timestamps. ``rows`` holds each row's number in the file."""
+    """Columns of text, numbers or timestamps. ``rows`` holds each row's number in the file.
+
+    ``unlisted`` gives, by view, the value of a column that the file does not mention at all.
+    """
 
     name: str
     columns: Mapping[str, pa.Array]
@@ -66,6 +83,7 @@ class Table:
     declared: Mapping[str, Declared] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
     separator: str = ""
+    unlisted: Mapping[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.rows)

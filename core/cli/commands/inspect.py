@@ -1,0 +1,69 @@
+"""``casekin inspect``: how the files were read."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from casekin.cli.case_options import CaseOptions
+from casekin.cli.options import JsonOption, expand_groups
+from casekin.cli.output import print_json, print_notes, print_table
+from casekin.cli.sources import open_cases
+
+if TYPE_CHECKING:
+    from casekin.cases.casebase import CaseBase
+
+_PREVIEW_CASES = 20
+_MOST_LISTED = 200
+
+
+def register(app: typer.Typer) -> None:
+    app.command("inspect")(expand_groups(inspect))
+
+
+def inspect(
+    files: Annotated[
+        list[Path],
+        typer.Argument(metavar="CASES...", help="A table, tables to join on the id, or a project."),
+    ],
+    case_options: CaseOptions,
+    as_json: JsonOption = False,
+) -> None:
+    """Show how the files were read."""
+    cases = open_cases(files, case_options)
+    if as_json:
+        print_json(_document(cases))
+    else:
+        _print_columns(cases)
+    print_notes(cases.warnings)
+
+
+def _document(cases: "CaseBase") -> dict[str, Any]:
+    from casekin.cases.display import plain
+
+    names = [column.name for column in cases.schema.columns]
+    frame = cases.frame[names]
+    columns = [
+        {"name": c.name, "kind": c.kind, "role": c.role, "missing": missing}
+        | {"view": c.view or None, "label": c.label or None, "unit": c.unit or None}
+        for c, missing in zip(cases.schema.columns, frame.isna().sum().tolist(), strict=True)
+    ]
+    rows = frame.head(_PREVIEW_CASES).to_numpy(dtype=object)
+    preview = [dict(zip(names, map(plain, row), strict=True)) for row in rows]
+    return {"rows": len(cases), "columns": columns, "preview": preview, "warnings": cases.warnings}
+
+
+def _print_columns(cases: "CaseBase") -> None:
+    from casekin.cases.profile import outcome_read_back, overview, profiles
+
+    print(f"{cases.name}: {overview(cases)}\n{outcome_read_back(cases)}\n")
+    columns = cases.schema.columns
+    print_table(
+        ["column", "kind", "role", "blank", "values"],
+        [
+            [found.column.name, found.column.kind, found.column.role, found.missing, found.values]
+            for found in profiles(cases, columns[:_MOST_LISTED])
+        ],
+    )
+    if len(columns) > _MOST_LISTED:
+        print(f"… and {len(columns) - _MOST_LISTED:,} more columns, which --json lists.")

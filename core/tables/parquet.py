@@ -1,0 +1,29 @@
+"""Apache Parquet."""
+
+import pyarrow as pa
+import pyarrow.parquet as parquet
+
+from casekin.tables.frames import simple_cells
+from casekin.tables.limits import check_size
+from casekin.tables.table import Declared, Table, table_of
+from casekin.tables.unpacking import damaged
+from casekin.tables.upload import Upload
+
+
+def read_parquet(file: Upload) -> Table:
+    try:
+        opened = parquet.ParquetFile(pa.BufferReader(file.data))
+        about = opened.metadata
+        size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
+        check_size(file.name, about.num_rows, about.num_columns, size=size)
+        table = opened.read()
+    except (pa.ArrowException, OSError, ValueError):
+        raise damaged(file.name, "Parquet") from None
+    names, columns, declared = [], [], []
+    for name, cells in zip(table.column_names, table.columns, strict=True):
+        index = name.startswith("__index_level_")  # what pandas calls an index with no name
+        if not (index and pa.types.is_integer(cells.type)):
+            names.append("id" if index else name)
+            columns.append(simple_cells(cells))
+            declared.append(Declared("category" if pa.types.is_dictionary(cells.type) else ""))
+    return table_of(file.name, names, columns, declared)
