@@ -1,0 +1,193 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import casekin
+from benchmarks import cohorts
+from benchmarks.evidence import far_out, measure, single_field
+from casekin.distances.recipe import Recipe
+from casekin.distances.registry import default_distance
+from casekin.evidence.calibration import calibrate
+from casekin.evidence.estimates import predict
+from casekin.evidence.ledger import ADDS, WEIGHT, ledger
+from casekin.evidence.question import Measure
+from casekin.evidence.summary import NO_SKILL, summarise, summarise_many
+from casekin.evidence.votes import Nearest, weigh
+from casekin.evidence.wording import number, numbers, percent, percents
+from casekin.retrieval.matcher import learn
+from casekin.retrieval.queries import Queries
+from tests.cohorts import cases_of, clinic_cases, clinic_frame
+from tests.evidence.asked import OUTCOMES, PATIENT, learned, prepared, question
+
+
+def strangers(matcher, outcome, count=500):
+    cases = clinic_cases(count, outcome=outcome, seed=1)
+    codes = matcher.encoding.encode(cases.frame)
+    return Queries(tuple(cases.ids), codes, np.full(count, -1), ((),) * count), cases.target
+
+
+def test_a_fixed_count_gives_inverse_distance_votes_among_cases_with_an_outcome():
+    frame = pd.DataFrame({"x": [0.0, 1.5, 4.0, 10.0], "y": ["a", None, "b", "a"]})
+    matcher = learn(casekin.read_cases(frame, outcome="y"), Recipe("gower"))
+    calibration = calibrate(matcher, counted=2)
+    query = question(matcher, calibration, {"x": 1.0}).query
+    assert predict(matcher, calibration, query).probabilities[0] == pytest.approx(
+        [0.75, 0.25], abs=1e-4
+    )
+
+
+def test_a_fixed_count_refits_nothing():
+    matcher = learn(clinic_cases(60), Recipe("gower", select=2))
+    calibrate(matcher, counted=7)
+    assert len(matcher.indexes) == 1
+
+
+def test_forest_gap_votes_with_its_own_weights():
+    matcher, _ = learned(distance="forest-gap")
+    query = question(*learned(distance="forest-gap")).query
+    votes = predict(matcher, calibrate(matcher, counted=300), query).counted.of(0)
+    assert votes.weights == pytest.approx(1 - votes.distances, abs=1e-6)
+
+
+def test_a_patients_rows_weigh_as_one():
+    nearest = Nearest(np.array([[0, 1, 2, 3, -1]]), np.array([[0.2, 0.2, 0.2, 0.2, np.nan]]))
+    votes = weigh(nearest, np.array([0, 0, 0, 1]), "tapered")
+    assert votes.weights[0] == pytest.approx([1 / 6, 1 / 6, 1 / 6, 1 / 2, 0])
+    assert votes.effective[0] == pytest.approx(2)
+
+
+@pytest.mark.parametrize("outcome", OUTCOMES)
+def test_a_stored_cases_own_outcome_plays_no_part_in_its_estimate(outcome):
+    frame = clinic_frame(60, outcome=outcome)
+    matcher, calibration = prepared(cases_of(frame, outcome))
+    column = "status" if outcome == "time" else "outcome"
+    frame.loc[0, column] = frame[column][frame[column] != frame.loc[0, column]].iloc[0]
+    altered = learn(cases_of(frame, outcome), matcher.recipe)
+    outlooks = [question(one, calibration, "C0000").summary.outlook for one in (matcher, altered)]
+    before, after = (Measure.of(outlooks[0]).read(outlook).value for outlook in outlooks)
+    assert before == pytest.approx(after, abs=1e-12)
+
+
+@pytest.mark.parametrize("outcome", OUTCOMES)
+def test_row_order_changes_nothing(outcome):
+    frame = clinic_frame(80, outcome=outcome, blanks=0.1, copies=2)
+    one, other = (
+        question(*prepared(cases_of(rows, outcome))).summary
+        for rows in (frame, frame.sample(frac=1, random_state=0))
+    )
+    assert one.to_json() == other.to_json()
+
+
+@pytest.mark.parametrize("outcome", OUTCOMES)
+def test_a_batch_equals_single_queries_and_is_strict_json(outcome):
+    matcher, calibration = learned(outcome)
+    queries, _ = strangers(matcher, outcome, 12)
+    for place, summary in enumerate(summarise_many(matcher, calibration, queries)):
+        alone = summarise(matcher, calibration, queries.take([place]))
+        assert json.loads(json.dumps(summary.to_json(), allow_nan=False)) == alone.to_json()
+
+
+@pytest.mark.parametrize("outcome", OUTCOMES)
+@pytest.mark.parametrize("patient", [PATIENT, "C0003"])
+def test_the_ledger_adds_up_to_the_estimate_that_validation_scores(outcome, patient):
+    asked = question(*learned(outcome), patient, horizon=12 if outcome == "time" else None)
+    summary = asked.summary
+    measure = Measure.of(summary.outlook)
+    table = ledger(summary.counted, summary.outlook, measure)
+    assert table[WEIGHT].sum() == pytest.approx(1, abs=1e-12)
+    assert table[ADDS].sum() == pytest.approx(measure.read(summary.outlook).value, abs=1e-12)
+    scored = predict(asked.matcher, asked.calibration, asked.query, times=[12])
+    values = {"class": scored.probabilities, "number": scored.numbers, "time": scored.survival}
+    assert table[ADDS].sum() == pytest.approx(values[outcome].flat[measure.label], abs=1e-12)
+
+
+@pytest.mark.parametrize("outcome", OUTCOMES)
+def test_cases_that_all_agree_still_leave_doubt(outcome):
+    x = np.r_[np.linspace(0, 1, 40), np.linspace(9, 10, 40)]
+    frame = pd.DataFrame({"case_id": [f"C{n}" for n in range(80)], "x": x})
+    if outcome == "time":
+        frame = frame.assign(months=np.where(x > 5, 1, 50), status=np.where(x > 5, "died", "alive"))
+    else:
+        frame["outcome"] = np.where(x > 5, *{"class": "ab", "number": (1.5, 7.5)}[outcome])
+    outlook = question(*prepared(cases_of(frame, outcome)), {"x": 0.5}).summary.outlook
+    figure = Measure.of(outlook).read(outlook)
+    assert figure.high - figure.low > 0.05
+
+
+def test_conformal_sets_and_intervals_cover_nine_in_ten_new_patients():
+    queries, truth = strangers(learned("class")[0], "class")
+    sets = predict(*learned("class"), queries).sets
+    assert 0.86 <= sets[np.arange(len(sets)), truth.values.astype(int)].mean() <= 0.95
+    queries, truth = strangers(learned("number")[0], "number")
+    low, high = predict(*learned("number"), queries).intervals.T
+    assert 0.86 <= np.mean((low <= truth.values) & (truth.values <= high)) <= 0.95
+
+
+@pytest.mark.parametrize("distance", ["forest", "gower", "euclidean"])
+def test_precedent_tells_ordinary_patients_from_wild_and_blank_ones(distance):
+    matcher, calibration = learned("class", distance)
+    queries, _ = strangers(matcher, "class", 200)
+    ordinary = predict(matcher, calibration, queries).precedent
+    assert np.mean(ordinary == "none") <= 0.05
+    assert np.mean(ordinary == "good") >= 0.7
+    assert set(predict(matcher, calibration, far_out(matcher, queries)).precedent) == {"none"}
+    assert "good" not in predict(matcher, calibration, single_field(queries)).precedent
+
+
+@pytest.mark.parametrize("count", [8, 300])
+def test_no_precedent_gives_no_estimate(count):
+    wild = PATIENT | {"age": 250.0, "marker": 11.0, "noise": 11.0}
+    summary = question(*learned("class", "gower", count), wild).summary
+    assert summary.to_json()["precedent"] == "none"
+    assert summary.to_json()["estimate"] is None
+    assert "%" not in " ".join(summary.lines())
+
+
+@pytest.mark.parametrize("outcome", OUTCOMES)
+def test_finding_nobody_is_no_precedent_but_is_still_scored(outcome):
+    matcher, calibration = learned(outcome)
+    asked = question(matcher, calibration, allowed=np.zeros(300, dtype=bool))
+    assert asked.summary.precedent.reasons == ("No stored case can be counted for this patient.",)
+    scored = predict(matcher, calibration, asked.query, allowed=asked.allowed, times=[0])
+    values = matcher.cases.target.values
+    if outcome == "time":
+        assert scored.survival[0, 0] == 1 > scored.risk[0] > 0
+    else:
+        mean = scored.numbers[0] if outcome == "number" else scored.probabilities[0, 1]
+        assert mean == pytest.approx(values.mean())
+
+
+def test_a_cohort_with_no_outcome_has_precedent_only():
+    keys = question(*learned("none", "gower")).summary.to_json()
+    assert keys == {"precedent": "good", "precedent_reasons": []}
+
+
+def test_an_outcome_that_is_noise_is_called_so():
+    cases = clinic_cases(300)
+    shuffled = np.random.default_rng(0).permutation(300)
+    frame = cases.frame.assign(outcome=cases.frame["outcome"].array.take(shuffled))
+    assert NO_SKILL in question(*prepared(replace(cases, frame=frame), "forest")).summary.lines()
+    assert NO_SKILL not in question(*learned()).summary.lines()
+
+
+def test_rounding_never_shows_certainty_or_a_point():
+    assert [percent(share) for share in (0.001, 0.5, 0.999)] == ["<1%", "50%", ">99%"]
+    assert percents(0.9951, 1.0) == "99.5–100.0%"
+    assert numbers(1000.1, 1000.4) == "1,000.1 to 1,000.4"
+    assert [number(value) for value in (0, 100, 0.012345, -2.5)] == ["0", "100", "0.0123", "-2.5"]
+
+
+@pytest.mark.parametrize(
+    ("name", "figure", "least", "most"),
+    [("heart_four_sites", "coverage", 0.87, 0.95), ("pbc", "concordance", 0.815, 1)],
+)
+def test_held_out_figures_on_real_cohorts(shared, name, figure, least, most):
+    cases = cohorts.load(shared, name)
+    figures = measure(cases, Recipe(default_distance(cases.target.kind), trees=200))
+    assert least <= float(figures[figure]) <= most
+    assert float(figures["none"]) <= 0.05
+    assert float(figures["ten SD out, none"]) == 1
+    assert float(figures["one field, good"]) == 0
