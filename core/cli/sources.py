@@ -1,27 +1,110 @@
 """``CASES...`` on the command line: one table, several joined on the id, or a saved project."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from casekin.cli.case_options import CaseOptions
-from casekin.cli.output import progress_bar
+from casekin.cli.output import print_notes, progress_bar
 from casekin.cli.recipe_options import RecipeOptions
+from casekin.errors import CasekinError
 
 if TYPE_CHECKING:
     from casekin.cases.casebase import CaseBase
+    from casekin.distances.recipe import Recipe
+    from casekin.evidence.calibration import Calibration
+    from casekin.project.project import Project
+    from casekin.project.state import State
     from casekin.retrieval.matcher import Matcher
 
 
 def open_cases(paths: Sequence[Path], case_options: CaseOptions) -> "CaseBase":
-    return case_options.read(paths)
+    project = saved_project(paths, case_options)
+    return project.state.cases if project else case_options.read(paths)
 
 
 def open_matcher(
     paths: Sequence[Path], case_options: CaseOptions, recipe_options: RecipeOptions
 ) -> "Matcher":
+    return _open(paths, case_options, recipe_options)[0]
+
+
+def open_calibrated(
+    paths: Sequence[Path], case_options: CaseOptions, recipe_options: RecipeOptions
+) -> tuple["Matcher", "Calibration"]:
+    from casekin.evidence.calibration import calibrate
+
+    matcher, calibration = _open(paths, case_options, recipe_options)
+    if calibration is None:
+        with progress_bar("Testing on held-out cases") as progress:
+            calibration = calibrate(matcher, progress=progress)
+    return matcher, calibration
+
+
+def saved_project(paths: Sequence[Path], case_options: CaseOptions) -> "Project | None":
+    """None if ``paths`` are tables."""
+    from casekin.project.database import is_project
+
+    path = next((Path(path) for path in paths if is_project(Path(path))), None)
+    if path is None:
+        return None
+    if len(paths) > 1:
+        raise CasekinError(
+            f"{path.name} is a project, and can't be joined with other files. "
+            "To put more cases into it, use: casekin add"
+        )
+    from casekin.project.files import open_file
+
+    project = open_file(path)
+    check_options(project, case_options)
+    return project
+
+
+def check_options(project: "Project", options: CaseOptions) -> None:
+    """A project has its own way of reading cases. Options may repeat it, but not contradict it."""
+    if options == CaseOptions():
+        return
+    schema = project.state.cases.schema
+    outcome = schema.outcome.column if schema.outcome else None
+    settled = {
+        "id": (options.id, schema.with_role("id")),
+        "patient": (options.patient, schema.with_role("patient")),
+        "outcome": (options.outcome, outcome),
+        "time": (options.time, outcome),
+    }
+    for flag, (given, stored) in settled.items():
+        if given is not None and given.casefold() != (stored or "").casefold():
+            raise CasekinError(
+                f"{project.database.name} was saved with --{flag} {stored or 'not set'}, not "
+                f"{given}. Leave the option out, or fit a new project from the tables."
+            )
+    if replace(options, id=None, patient=None, outcome=None, time=None) != CaseOptions():
+        print_notes(["A project keeps the columns it was saved with; such options are not used."])
+
+
+def recipe_for(state: "State", recipe_options: RecipeOptions) -> "Recipe":
+    """The saved recipe, with the options that were given in place of its own choices."""
+    if state.matcher is None:
+        return recipe_options.recipe(state.cases)
+    return replace(state.matcher.recipe, **recipe_options.given())
+
+
+def _open(
+    paths: Sequence[Path], case_options: CaseOptions, recipe_options: RecipeOptions
+) -> tuple["Matcher", "Calibration | None"]:
     from casekin.retrieval.matcher import learn
 
-    cases = case_options.read(paths)
+    if (project := saved_project(paths, case_options)) is None:
+        cases = case_options.read(paths)
+        recipe = recipe_options.recipe(cases)
+    else:
+        state = project.state
+        cases, recipe, saved = state.cases, recipe_for(state, recipe_options), state.matcher
+        if saved is not None and recipe == saved.recipe:
+            return saved, state.calibration
+        if saved is not None and recipe.as_learned() == saved.recipe.as_learned():
+            return saved.adjusted(recipe), None
+        print_notes(["The project has no such distance, so it is learned now and not saved."])
     with progress_bar("Learning the distance") as progress:
-        return learn(cases, recipe_options.recipe(cases), progress)
+        return learn(cases, recipe, progress), None

@@ -11,6 +11,14 @@ from casekin.progress import Cancelled, Progress
 
 T = TypeVar("T")
 
+_HERE = threading.local()
+
+
+def stop_if_cancelled() -> None:
+    """For work that is about to hand in its result. Outside a job it does nothing."""
+    if hasattr(_HERE, "job") and _HERE.job.cancelled:
+        raise Cancelled
+
 
 class Job(Generic[T]):
     """Starts at once. It ends with a ``result``, with an ``error`` to show, or ``cancelled``."""
@@ -41,6 +49,7 @@ class Job(Generic[T]):
         self.progress = min(1.0, max(self.progress, float(done)))
 
     def _run(self, work: Callable[[Progress], T]) -> None:
+        _HERE.job = self
         try:
             result = work(self._report)
             self._report(1.0)

@@ -1,85 +1,307 @@
-"""What one browser has open."""
+"""What one browser has open: a project, a patient, and the jobs that run for them."""
 
+import secrets
 import threading
-from collections.abc import Callable, Hashable, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
 
 from casekin.cases.casebase import CaseBase
+from casekin.cases.queries import Patient
 from casekin.distances.recipe import Recipe
-from casekin.progress import Progress, part
-from casekin.project.jobs import Job
-
-if TYPE_CHECKING:
-    from casekin.cases.queries import Patient
-    from casekin.evidence.calibration import Calibration
-    from casekin.retrieval.matcher import Matcher
+from casekin.errors import CasekinError
+from casekin.evidence.calibration import Calibration
+from casekin.progress import Progress
+from casekin.project import folder, history
+from casekin.project.database import Database
+from casekin.project.jobs import Job, stop_if_cancelled
+from casekin.project.project import Conflict, Project, read_about
+from casekin.project.state import Change, State, learning, recipe_details, upload
+from casekin.project.upkeep import ListChange
+from casekin.retrieval.asking import ask
+from casekin.retrieval.matcher import Matcher
 
 T = TypeVar("T")
 
+_MOST_CACHED = 200
+
 
 class Workspace:
-    def __init__(self) -> None:
-        self.cases: CaseBase | None = None
-        self.recipe: Recipe | None = None
-        self.matcher: Matcher | None = None
+    """``browser`` is the key under which it is found after a restart; ``user`` is who signed in."""
+
+    def __init__(self, browser: str = "", user: str = "") -> None:
+        self.user = user
+        self.project: Project | None = None
         self.patient: Patient | str | None = None
-        self.validation: Any = None
+        self.saving = True
+        """Whether cases that are opened from now on are saved."""
+        self.notices: list[str] = []
+        """What the user has yet to be told."""
+        self.source: Any = None
+        """The upload, for as long as reading it again would give the open cases."""
+        self.list_size = 10
+        self.list_change: ListChange | None = None
+        """What the last change did to the current patient's most similar cases."""
+        self._browser = browser
+        self._seat = browser or secrets.token_hex(16)
+        self._who = user or history.computer_user()
         self._jobs: dict[str, Job[Any]] = {}
-        self._memo: dict[Hashable, Any] = {}
+        self._memo: tuple[object, dict[Hashable, Any]] = None, {}
         self._lock = threading.RLock()
 
     @property
-    def calibration(self) -> "Calibration":
-        from casekin.evidence.calibration import calibrate
+    def cases(self) -> CaseBase | None:
+        return self.project.state.cases if self.project else None
 
-        matcher = self.matcher
-        assert matcher is not None
-        return self.cached("calibration", lambda: calibrate(matcher))
+    @property
+    def matcher(self) -> Matcher | None:
+        return self.project.state.matcher if self.project else None
+
+    @property
+    def recipe(self) -> Recipe | None:
+        return matcher.recipe if (matcher := self.matcher) else None
+
+    @property
+    def calibration(self) -> Calibration:
+        calibration = self.opened.state.calibration
+        if calibration is None:
+            raise CasekinError("No distance is learned yet. Learn one on the Distance page.")
+        return calibration
+
+    @property
+    def validation(self) -> Any:
+        return self.project.state.validation if self.project else None
+
+    @validation.setter
+    def validation(self, result: Any) -> None:
+        def validated(state: State) -> Change:
+            stop_if_cancelled()  # as it is when the cases have changed
+            return Change(replace(state, validation=result), "validate")
+
+        self.opened.update(validated, undoable=False)
+
+    @property
+    def opened(self) -> Project:
+        if self.project is None:
+            raise CasekinError("No cases are open. Open some on the Cases page.")
+        return self.project
+
+    @property
+    def path(self) -> Path | None:
+        """Where the open project is saved, if it is."""
+        return self.project.database.path if self.project else None
+
+    @property
+    def busy(self) -> bool:
+        return any(job.running for job in list(self._jobs.values()))
+
+    def resume(self) -> None:
+        """Go on where this browser left off."""
+        bookmark = folder.read_bookmark(self._browser)
+        self.saving = bookmark.saving
+        if bookmark.project and Path(bookmark.project).exists():
+            with self._noticing():
+                self.open_project(Path(bookmark.project))
 
     def open_cases(self, cases: CaseBase) -> None:
-        self.patient = self.recipe = None
-        self.revise_cases(cases)
+        """Start a project."""
+        self._start(Project.create(upload(cases), self._who, self.user))
 
     def revise_cases(self, cases: CaseBase) -> None:
-        for job in self._jobs.values():
-            job.cancel()
-        self.cases, self.matcher, self.validation = cases, None, None
-        self._jobs, self._memo = {}, {}
+        """The same cases with other roles or kinds. What was learned from them is dropped."""
+        source = self.source
+        self.cancel_jobs()
+        with self.changing():
+            self.opened.update(lambda state: upload(cases, "revise", state.feedback))
+        self.source = source
+
+    def open_project(self, path: Path) -> None:
+        database = Database(path.absolute())
+        if self.user and not read_about(database).admits(self.user):
+            raise CasekinError("This project is not shared with you. Ask its owner to share it.")
+        self._switch(Project.open(database, self._who))
+
+    def import_project(self, name: str, data: bytes) -> None:
+        """Work on a copy of a project file."""
+        self._start(Project.open(Database.from_bytes(name, data), self._who).portable(self.user))
+
+    def close(self) -> None:
+        self._switch(None)
+
+    def set_saving(self, saving: bool) -> None:
+        self.saving = saving
+        self._bookmark()
+
+    def save(self) -> None:
+        """Save a project that was in memory only, now and as it goes."""
+        self.opened.move(folder.new_project_path())
+        self._bookmark()
+
+    def delete_saved(self) -> None:
+        """Go on in memory only."""
+        project = self._owned()
+        saved = project.database
+        project.move(None)
+        saved.delete()
+        self._bookmark()
+
+    def share(self, users: tuple[str, ...]) -> None:
+        self._owned().describe(shared_with=users)
+        self.record("share", {"with": ", ".join(users) or "nobody"})
+
+    def catch_up(self) -> None:
+        """Take over what others have done to the open project, such as erasing a patient."""
+        project = self.project
+        if project is None or self.path is None:
+            return
+        try:
+            changed = project.catch_up()
+        except CasekinError as error:
+            if not self.path.exists():
+                self.close()
+            self.notices.append(str(error) if self.project else "The project has been deleted.")
+            return
+        if self.user and not project.about.admits(self.user):
+            self.close()
+            self.notices.append("The project is no longer shared with you.")
+        elif changed:
+            self.cancel_jobs()
+            self._afresh()
+            self.notices.append("The project was changed elsewhere. This is its latest state.")
 
     def learn(self, recipe: Recipe) -> Job[None]:
-        from casekin.retrieval.matcher import learn
+        return self.start_change("Learning the distance", lambda s, p: learning(s, recipe, p))
 
-        cases = self.cases
-        assert cases is not None
+    def start_change(self, title: str, work: Callable[[State, Progress], Change]) -> Job[None]:
+        """Work out a change of the distance as the job "learn", and make it."""
+        project = self.opened
+        base = project.state
 
-        def work(progress: Progress) -> None:
-            matcher = learn(cases, recipe, part(progress, 0, 0.5)).complete(part(progress, 0.5, 1))
+        def run(progress: Progress) -> None:
+            change = work(base, progress)
             progress(1.0)
-            self.matcher, self.recipe, self._memo = matcher, recipe, {}
+            with self.changing():
+                project.commit(base, change)
 
-        return self.start("learn", "Learning the distance", work)
+        return self.start("learn", title, run)
 
     def adjust(self, recipe: Recipe) -> None:
-        assert self.matcher is not None
-        self.matcher, self.recipe, self._memo = self.matcher.adjusted(recipe), recipe, {}
+        """Other view weights, with no relearning."""
 
-    def set_patient(self, patient: "Patient | str | None") -> None:
-        self.patient = patient
+        def adjusting(state: State) -> Change:
+            assert state.matcher is not None
+            adjusted = state.under(state.matcher.adjusted(recipe))
+            return Change(adjusted, "adjust", recipe_details(recipe))
+
+        if recipe != self.recipe:
+            with self.changing():
+                self.opened.update(adjusting)
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Around a change of the project: keeps the current patient in step with it."""
+        matcher, cases, before = self.matcher, self.cases, self._similar_ids()
+        yield
+        if self.cases is not cases:
+            self.cancel_jobs(but="learn")
+            self._afresh()
+        if self.matcher is not matcher:
+            after = self._similar_ids()
+            self.list_change = ListChange.between(before, after) if before and after else None
+
+    def set_patient(self, patient: Patient | str | None) -> None:
+        if patient != self.patient:
+            self.patient, self.list_change = patient, None
+            with self._noticing():
+                details = None if patient is None else history.patient_details(patient)
+                self.opened.keep_patient(self._seat, details)
 
     def start(self, name: str, title: str, work: Callable[[Progress], T]) -> Job[T]:
-        if earlier := self._jobs.get(name):
-            earlier.cancel()
-        job = self._jobs[name] = Job(title, work)
-        return job
+        """It takes the place of an earlier job of that name."""
+        with self._lock:
+            if earlier := self._jobs.get(name):
+                earlier.cancel()
+            job = self._jobs[name] = Job(title, work)
+            return job
 
     def job(self, name: str) -> Job[Any] | None:
         return self._jobs.get(name)
 
+    def cancel_jobs(self, but: str = "") -> None:
+        """Their results are dropped too."""
+        with self._lock:
+            for name in self._jobs.keys() - {but}:
+                self._jobs.pop(name).cancel()
+
     def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
-        memo = self._memo
-        if key not in memo:
-            memo[key] = compute()
-        return memo[key]
+        """Kept until the cases or the distance change."""
+        basis = self.matcher or self.cases
+        if self._memo[0] is not basis:
+            self._memo = basis, {}
+        memo = self._memo[1]
+        try:
+            value = memo.pop(key)
+        except KeyError:
+            value = compute()
+        memo[key] = value
+        for stale in list(memo)[:-_MOST_CACHED]:
+            memo.pop(stale, None)
+        return value
 
     def record(self, action: str, details: Mapping[str, Any]) -> None:
-        pass
+        with self._noticing():
+            self.opened.record(action, details)
+
+    def _start(self, project: Project) -> None:
+        self._switch(project)
+        if self.saving:
+            try:
+                self.save()
+            except CasekinError as error:
+                self.notices.append(f"{error} Until then, your work is in memory only.")
+
+    def _switch(self, project: Project | None) -> None:
+        self.cancel_jobs()
+        self.project = project
+        self._afresh()
+        self._bookmark()
+
+    def _afresh(self) -> None:
+        """Forget what was derived from other cases. A patient who no longer fits is dropped."""
+        self.patient = self.list_change = self.source = None
+        self._memo = None, {}
+        if self.project and (details := self.project.patient_of(self._seat)):
+            cases = self.project.state.cases
+            with suppress(CasekinError, KeyError, ValueError):
+                patient = history.patient_from(cases, details)
+                if isinstance(patient, str):
+                    cases.row_of(patient)
+                self.patient = patient
+
+    def _bookmark(self) -> None:
+        if self._browser:
+            folder.write_bookmark(self._browser, folder.Bookmark(str(self.path or ""), self.saving))
+
+    def _owned(self) -> Project:
+        if self.user and self.opened.about.owner != self.user:
+            raise CasekinError(f"Only the project's owner, {self.opened.about.owner}, can do this.")
+        return self.opened
+
+    def _similar_ids(self) -> list[str]:
+        matcher, patient = self.matcher, self.patient
+        if matcher is not None and patient is not None:
+            with suppress(CasekinError):
+                return matcher.search(ask(matcher, patient), self.list_size)[0].ids
+        return []
+
+    @contextmanager
+    def _noticing(self) -> Iterator[None]:
+        """A failure to take a note does not stop the work, but the user hears of it."""
+        try:
+            yield
+        except Conflict:
+            self.catch_up()
+        except CasekinError as error:
+            self.notices.append(str(error))

@@ -1,0 +1,52 @@
+"""``casekin add``: put further cases and later outcomes into a project."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from casekin.cli.case_options import CaseOptions
+from casekin.cli.options import JsonOption, expand_groups
+from casekin.cli.output import print_json, print_notes
+from casekin.cli.project_options import PreviewOption, ProjectArgument
+from casekin.cli.sources import check_options
+
+
+def register(app: typer.Typer) -> None:
+    app.command("add")(expand_groups(add))
+
+
+def add(
+    file: ProjectArgument,
+    cases: Annotated[list[Path], typer.Argument(metavar="CASES...", help="Tables to add.")],
+    preview: PreviewOption = False,
+    *,
+    case_options: CaseOptions,
+    json: JsonOption = False,
+) -> None:
+    """Add cases to a project and update stored ones, without relearning."""
+    from casekin.cases.queries import read_further_cases
+    from casekin.project.adding import adding, plan_addition
+    from casekin.project.files import open_file
+    from casekin.project.upkeep import reasons_to_relearn
+
+    project = open_file(file)
+    check_options(project, case_options)
+    state = project.state
+    addition = plan_addition(state.cases, read_further_cases(state.cases.schema, cases))
+    if not preview and (addition.new or addition.updated):
+        project.commit(state, adding(state, addition))
+    due = reasons_to_relearn(project.state)
+
+    print_notes(addition.warnings)
+    if due:
+        print_notes([f"Relearning is due. {' '.join(due)} Run: casekin fit {file} --out {file}"])
+    if json:
+        counts = {"new": addition.new, "updated": addition.updated}
+        counts |= {"duplicates": addition.duplicates, "cases": len(project.state.cases)}
+        print_json(counts | {"relearn": due, "warnings": addition.warnings})
+    else:
+        result = (
+            "Nothing was saved" if preview else f"{file.name} has {len(addition.after):,} cases"
+        )
+        print(f"{addition.summary}. {result}.")

@@ -1,0 +1,66 @@
+"""``casekin fit``: learn a distance and save it with its cases as a project."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from casekin.cli.case_options import CaseOptions
+from casekin.cli.options import JsonOption, expand_groups
+from casekin.cli.output import print_json, print_notes, progress_bar
+from casekin.cli.recipe_options import RecipeOptions
+from casekin.cli.sources import recipe_for, saved_project
+from casekin.errors import CasekinError
+
+_REFRESH = "For a project: replace this share of its trees instead of relearning."
+
+
+def register(app: typer.Typer) -> None:
+    app.command("fit")(expand_groups(fit))
+
+
+def fit(
+    cases: Annotated[list[Path], typer.Argument(metavar="CASES...", help="Tables or a project.")],
+    out: Annotated[Path, typer.Option(metavar="FILE.casekin", help="The project to write.")],
+    refresh: Annotated[float | None, typer.Option(metavar="SHARE", help=_REFRESH)] = None,
+    *,
+    case_options: CaseOptions,
+    recipe_options: RecipeOptions,
+    json: JsonOption = False,
+) -> None:
+    """Learn a distance and save it with its cases. A project as CASES keeps its history."""
+    from casekin.project.files import check_destination
+    from casekin.project.history import computer_user
+    from casekin.project.project import Project
+    from casekin.project.state import learning, upload
+    from casekin.project.upkeep import refreshing
+
+    project = saved_project(cases, case_options)
+    if refresh is not None and (project is None or recipe_options.given()):
+        raise CasekinError("--refresh takes a saved project as CASES, and keeps its recipe.")
+    in_place = project is not None and out.exists() and out.samefile(cases[0])
+    replaced = None if in_place else check_destination(out)
+    is_new = project is None
+    if project is None:
+        project = Project.create(upload(case_options.read(cases)), computer_user())
+        print_notes(project.state.cases.warnings)
+    elif not in_place:
+        project = project.portable()
+
+    state = project.state
+    with progress_bar("Learning the distance") as progress:
+        if refresh is None:
+            change = learning(state, recipe_for(state, recipe_options), progress)
+        else:
+            change = refreshing(state, refresh, progress)
+    project.update(lambda _: change, undoable=not is_new)
+    if not in_place:
+        project.move(out)
+    if replaced:
+        print_notes([f"This replaced the project in {out}, last changed {replaced.changed}."])
+
+    about = project.about
+    if json:
+        print_json({"project": str(out), "cases": about.cases, "distance": about.distance})
+    else:
+        print(f"Saved {about.cases:,} cases and the distance {about.distance} in {out}.")

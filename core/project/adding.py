@@ -1,0 +1,223 @@
+"""Further cases and later outcomes: what a file would change, and the change itself."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from casekin.arrays import Array, Bools, Ints
+from casekin.cases.casebase import CaseBase
+from casekin.cases.display import show
+from casekin.cases.schema import Schema
+from casekin.distances.base import Origin
+from casekin.errors import CasekinError
+from casekin.project.state import Change, State
+from casekin.retrieval.learning import Index
+from casekin.retrieval.matcher import Matcher
+from casekin.tables.text import counted
+
+_MADE_UP = "added-"
+
+
+@dataclass(frozen=True, eq=False)
+class Addition:
+    """``after`` has the cases of ``before`` in the same rows, and then the new ones."""
+
+    file: str
+    before: CaseBase
+    after: CaseBase
+    updates: dict[str, Ints]
+    """By column, the stored rows that get another value."""
+    duplicates: int
+    warnings: tuple[str, ...]
+
+    @property
+    def new(self) -> int:
+        return len(self.after) - len(self.before)
+
+    @property
+    def updated(self) -> int:
+        return len(self.rows_updated(list(self.updates)))
+
+    @property
+    def summary(self) -> str:
+        duplicates = counted(self.duplicates, "duplicate")
+        return f"{self.new:,} new, {self.updated:,} updated, {duplicates}"
+
+    def rows_updated(self, names: list[str]) -> Ints:
+        rows = [self.updates[name] for name in names if name in self.updates]
+        return np.unique(np.concatenate([np.empty(0, np.int64), *rows]))
+
+    def changed_cells(self, most: int) -> list[tuple[str, ...]]:
+        """The case, the column, the stored value and the new one."""
+        cells = sorted((row, name) for name, rows in self.updates.items() for row in rows[:most])
+        columns, sides = self.after.schema.by_name, (self.before.frame, self.after.frame)
+        return [
+            (self.after.ids[row], name, *(show(columns[name], s[name].iloc[row]) for s in sides))
+            for row, name in cells[:most]
+        ]
+
+
+def plan_addition(cases: CaseBase, further: CaseBase) -> Addition:
+    """Cases are recognised by id where both sides have real ids, and otherwise by content.
+
+    Only a case with an id is ever updated, and a blank never replaces a stored value.
+    """
+    incoming = further.frame
+    stored, schema = _with_categories(cases, further)
+    warnings = list(further.warnings)
+    updates: dict[str, Ints] = {}
+    if cases.has_ids and further.has_ids:
+        rows = pd.Index(cases.ids, dtype=object).get_indexer(pd.Index(further.ids, dtype=object))
+        new = rows < 0
+        new_ids = further.ids[new]
+        updates = _update(stored, rows[~new], incoming[~new])
+        _check_patients(cases, further.name, updates)
+    else:
+        new = _unseen(cases, stored, incoming)
+        new_ids = _fresh_ids(cases, int(new.sum()))
+        warnings.append(
+            "With no ids to go by, a row counts as stored only if all its values are the same, "
+            "and no stored case is updated."
+        )
+
+    added = incoming[new]
+    if (id_name := schema.with_role("id")) is not None:
+        added = added.assign(**{id_name: pd.array(new_ids, dtype="str")})
+    blank = added[[column.name for column in schema.features]].isna().all(axis=1).to_numpy()
+    if blank.any():
+        raise CasekinError(
+            f'{further.name}: "{further.ids[new][blank][0]}" is not a stored case, and has no '
+            "value to match on. Correct the id, fill in the case, or remove the row."
+        )
+    after = replace(
+        cases,
+        frame=pd.concat([stored, added], ignore_index=True) if new.any() else stored,
+        schema=schema,
+        ids=np.concatenate([cases.ids, new_ids]),
+        marks=_marks(cases, further, updates, dict(zip(further.ids[new], new_ids, strict=True))),
+    )
+    addition = Addition(further.name, cases, after, updates, 0, tuple(warnings))
+    return replace(addition, duplicates=len(further) - addition.new - addition.updated)
+
+
+def adding(state: State, addition: Addition) -> Change:
+    """New and updated cases are searchable at once. Nothing is relearned."""
+    cases, matcher = addition.after, state.matcher
+    changed = replace(
+        state,
+        cases=cases,
+        validation=None,
+        added=state.added + addition.new,
+        updated=state.updated + addition.updated,
+    )
+    if matcher is not None:
+        matcher = (
+            matcher.adding(cases) if addition.new else replace(matcher.complete(), cases=cases)
+        )
+        moved = addition.rows_updated(list(matcher.encoding.names))
+        matcher = _placed_again(matcher, moved) if len(moved) else matcher
+        changed = replace(changed, matcher=matcher)
+        if cases.target.classes != state.cases.target.classes:
+            changed = changed.under(matcher)
+    counts = {"new": addition.new, "updated": addition.updated, "duplicates": addition.duplicates}
+    return Change(changed, "add", {"file": addition.file, **counts})
+
+
+def _with_categories(cases: CaseBase, further: CaseBase) -> tuple[pd.DataFrame, Schema]:
+    """The stored frame and schema, knowing the categories that are new in ``further``."""
+    frame = cases.frame.copy(deep=False)
+    columns = []
+    for column in cases.schema.columns:
+        if column.kind == "category":
+            categories = further.frame[column.name].cat.categories
+            if not categories.equals(frame[column.name].cat.categories):
+                frame[column.name] = frame[column.name].cat.set_categories(categories)
+                column = replace(column, categories=tuple(categories))
+        columns.append(column)
+    return frame, replace(cases.schema, columns=tuple(columns))
+
+
+def _update(stored: pd.DataFrame, rows: Ints, incoming: pd.DataFrame) -> dict[str, Ints]:
+    """Writes into ``stored`` the cells of ``incoming`` that are filled in and differ."""
+    if len(rows) == 0:
+        return {}
+    old, new = stored.take(rows).reset_index(drop=True), incoming.reset_index(drop=True)
+    differs = (new.notna() & (old != new)).to_numpy(dtype=bool)
+    updates = {}
+    for place in np.flatnonzero(differs.any(axis=0)):
+        name, which = stored.columns[place], differs[:, place]
+        column = stored[name].copy()
+        column.iloc[rows[which]] = new[name].array[which]
+        stored[name], updates[name] = column, rows[which]
+    return updates
+
+
+def _check_patients(cases: CaseBase, file: str, updates: dict[str, Ints]) -> None:
+    """The distance keeps track of whom it has seen, so a case cannot change hands."""
+    name = cases.schema.with_role("patient")
+    if name in updates:
+        raise CasekinError(
+            f'{file}: case "{cases.ids[updates[name][0]]}" is stored with another "{name}". '
+            "Correct the file or, if the stored case is wrong, erase it and add it again."
+        )
+
+
+def _unseen(cases: CaseBase, stored: pd.DataFrame, incoming: pd.DataFrame) -> Bools:
+    """Two patients may have equal values, so a stored case accounts for one row only."""
+    filled = incoming.notna().any()
+    names = [
+        column.name
+        for column in cases.schema.columns
+        if column.role == "feature" or (column.role != "id" and filled[column.name])
+    ]
+    both = pd.concat([stored[names], incoming[names]], ignore_index=True)
+    contents = pd.util.hash_pandas_object(both, index=False)
+    have, come = contents.iloc[: len(stored)], contents.iloc[len(stored) :]
+    return (come.groupby(come).cumcount() >= come.map(have.value_counts()).fillna(0)).to_numpy()
+
+
+def _fresh_ids(cases: CaseBase, count: int) -> Array:
+    prefix = _MADE_UP if cases.has_ids else ""
+    numbered = filter(None, map(re.compile(rf"{prefix}(\d+)").fullmatch, cases.ids))
+    first = 1 + max((int(found[1]) for found in numbered), default=0)
+    return np.array([f"{prefix}{first + place}" for place in range(count)], dtype=object)
+
+
+def _marks(
+    cases: CaseBase, further: CaseBase, updates: dict[str, Ints], new_ids: dict[str, str]
+) -> dict[str, dict[str, str]]:
+    """What was typed in a cell goes with the value that is kept."""
+    marks = {}
+    for name in dict.fromkeys([*cases.marks, *further.marks]):
+        replaced = {one: one for one in cases.ids[updates.get(name, [])]}
+        taken = new_ids | replaced
+        marks[name] = {
+            **{one: text for one, text in cases.marks.get(name, {}).items() if one not in replaced},
+            **{
+                taken[one]: text
+                for one, text in further.marks.get(name, {}).items()
+                if one in taken
+            },
+        }
+    return marks
+
+
+def _placed_again(matcher: Matcher, rows: Ints) -> Matcher:
+    """The stored ``rows`` where their present values put them, under the models as they are."""
+    fresh = matcher.encoding.encode(matcher.cases.frame.take(rows))
+    made: dict[int, Array] = {}
+
+    def with_rows(values: Array, changed: Array) -> Array:
+        if id(values) not in made:  # several indexes may hold the same array
+            made[id(values)] = values.copy()
+            made[id(values)][rows] = changed
+        return made[id(values)]
+
+    def placed(index: Index) -> Index:
+        points = index.model.place(fresh, Origin(np.full(len(rows), -1), index.patients[rows]))
+        return replace(index, points={k: with_rows(v, points[k]) for k, v in index.points.items()})
+
+    indexes = {key: placed(index) for key, index in matcher.indexes.items()}
+    return replace(matcher, codes=with_rows(matcher.codes, fresh), indexes=indexes)

@@ -1,0 +1,67 @@
+"""All that a project holds at one moment. A change makes a new state."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from casekin.cases.casebase import CaseBase
+from casekin.distances.recipe import Recipe
+from casekin.evidence.calibration import Calibration, calibrate
+from casekin.progress import Progress, part, silent
+from casekin.project.feedback import Feedback
+from casekin.retrieval.matcher import Matcher, learn
+from casekin.storable import storable
+
+storable("cases")(CaseBase)
+storable("matcher")(Matcher)
+
+
+@storable("state")
+@dataclass(frozen=True, eq=False)
+class State:
+    cases: CaseBase
+    matcher: Matcher | None = None
+    calibration: Calibration | None = None
+    """There whenever the matcher is."""
+    validation: Any = None
+    feedback: Feedback = field(default_factory=Feedback)
+    added: int = 0
+    """How many of the last cases the distance has not learned from."""
+    updated: int = 0
+    """How many updates of a stored case it has not learned from."""
+
+    def learned(self, recipe: Recipe, progress: Progress = silent) -> "State":
+        matcher = learn(self.cases, recipe, part(progress, 0, 0.5))
+        return replace(self.under(matcher, part(progress, 0.5, 1)), added=0, updated=0)
+
+    def under(self, matcher: Matcher, progress: Progress = silent) -> "State":
+        """With ``matcher`` made ready for any patient."""
+        matcher.complete(part(progress, 0, 0.7))
+        calibration = calibrate(matcher, progress=part(progress, 0.7, 1))
+        return replace(self, matcher=matcher, calibration=calibration)
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """A new state, with what the history says about it."""
+
+    state: State
+    action: str
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+def upload(cases: CaseBase, action: str = "upload", feedback: Feedback | None = None) -> Change:
+    details = {"file": cases.name, "cases": len(cases), "features": len(cases.schema.features)}
+    return Change(State(cases, feedback=feedback or Feedback()), action, details)
+
+
+def learning(state: State, recipe: Recipe, progress: Progress = silent) -> Change:
+    return Change(state.learned(recipe, progress), "learn", recipe_details(recipe))
+
+
+def recipe_details(recipe: Recipe) -> dict[str, Any]:
+    """The distance and the choices that differ from its defaults."""
+    usual = asdict(Recipe(recipe.distance))
+    chosen = {name: value for name, value in asdict(recipe).items() if value != usual[name]}
+    # The weights were learned from patients, and would outlive the erasure of one.
+    chosen.pop("feature_weights", None)
+    return {"distance": recipe.distance} | chosen
