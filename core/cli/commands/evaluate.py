@@ -1,0 +1,120 @@
+"""``casekin evaluate``: how distances do on patients that they never saw."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from casekin.cli.case_options import CaseOptions
+from casekin.cli.options import JsonOption, expand_groups
+from casekin.cli.output import print_json, print_notes, print_table, progress_bar
+from casekin.cli.recipe_options import RecipeOptions
+from casekin.cli.sources import open_cases
+from casekin.cli.validation_options import SchedulerOption, ValidationOptions
+
+if TYPE_CHECKING:
+    from casekin.cases.casebase import CaseBase
+    from casekin.cases.schema import Column
+    from casekin.evaluation.validation import Validation
+
+_BASELINES = "Also test plain matching and the plain models. Default: as the cohort's size allows."
+_STAGE = "Predict with a second forest on the distances, in place of the neighbours' votes."
+
+
+def register(app: typer.Typer) -> None:
+    app.command("evaluate")(expand_groups(evaluate))
+
+
+def evaluate(
+    paths: Annotated[list[Path], typer.Argument(metavar="CASES...", show_default=False)],
+    case_options: CaseOptions,
+    recipe_options: RecipeOptions,
+    options: ValidationOptions,
+    test: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Test on these cases. Repeat it for one file per view."),
+    ] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="COL", help="Also score each subgroup of this column.")
+    ] = None,
+    by_view: Annotated[
+        bool, typer.Option("--by-view", help="Also test each view alone, and all as one table.")
+    ] = False,
+    second_stage: Annotated[bool | None, typer.Option(help=_STAGE)] = None,
+    baselines: Annotated[bool | None, typer.Option(help=_BASELINES)] = None,
+    scheduler: SchedulerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Test distances on patients they never saw.
+
+    --distance takes several names between commas, and also the plain models model-forest,
+    model-boost and model-linear.
+    """
+    from casekin.evaluation.plan import make_plan
+    from casekin.evaluation.scores import document, read_test
+    from casekin.evaluation.subgroups import grouping_column
+    from casekin.evaluation.validation import validate
+
+    cases = open_cases(paths, case_options)
+    plan = make_plan(
+        cases,
+        recipe_options.distance,
+        settings=recipe_options.given(),
+        second_stage=second_stage,
+        by_view=by_view,
+        baselines=baselines,
+        **options.given(),
+    )
+    other = read_test(cases, test or None, options.cv)
+    column = None if by is None else grouping_column(cases, by)
+    with progress_bar("Testing") as progress:
+        validation = validate(cases, plan, test=other, scheduler=scheduler, progress=progress)
+
+    whole = document(validation, cases)
+    if column is not None:
+        whole["subgroups"] = _subgroups(validation, cases if other is None else other, column)
+    print_notes(whole["warnings"])
+    if as_json:
+        print_json(whole)
+    else:
+        _print(validation, whole)
+
+
+def _subgroups(validation: "Validation", tested: "CaseBase", column: "Column") -> list[Any]:
+    from casekin.evaluation.metrics import METRICS
+    from casekin.evaluation.subgroups import subgroups
+
+    return [
+        {"distance": method.name, "group": group.label, "cases": group.cases}
+        | {name: score.value for name, score in group.scores.items() if name in METRICS}
+        for method in validation.of_role("result")
+        for group in subgroups(validation, method, tested, column)
+    ]
+
+
+def _print(validation: "Validation", whole: dict[str, Any]) -> None:
+    from casekin.evaluation.verdict import figure
+
+    print(whole["verdict"], end="\n\n")
+    horizon = f" Survival is scored at time {whole['horizon']:g}." if "horizon" in whole else ""
+    print(f"{validation.design}.{horizon}", end="\n\n")
+    main = validation.metric
+    rows = []
+    for row in (*whole["results"], *whole.get("views", ()), *whole["baselines"]):
+        name = ", ".join(filter(None, (row["distance"], row.get("variant"))))
+        interval = " to ".join(map(figure, row["intervals"].get(main, ())))
+        scores = {score: row[score] for score in row["intervals"]}
+        by_class = {f"auc {label}": auc for label, auc in row.get("auc_by_class", {}).items()}
+        few = by_class if len(by_class) <= 4 else {}
+        rows.append(
+            {"distance": name, main: row.get(main), "95% interval": interval} | scores | few
+        )
+    _print_rows(rows)
+    if "subgroups" in whole:
+        print()
+        _print_rows(whole["subgroups"])
+
+
+def _print_rows(rows: list[dict[str, Any]]) -> None:
+    header = list(dict.fromkeys(key for row in rows for key in row))
+    print_table(header, ([row.get(key) for key in header] for row in rows))

@@ -1,0 +1,139 @@
+"""What a validation compares, and how."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from casekin.cases.casebase import CaseBase
+from casekin.distances.pipeline import check_preparation
+from casekin.distances.recipe import Recipe, check_count
+from casekin.distances.registry import default_distance, distance_for
+from casekin.errors import CasekinError
+from casekin.evaluation.models import MODELS
+from casekin.evaluation.splits import Scheme
+from casekin.evidence.followup import usual_horizon
+from casekin.storable import storable
+
+DEFAULT_CV = "5x1"
+BASELINES = ("gower", *MODELS)
+_LARGE = 20_000
+
+
+@storable("validation-plan")
+@dataclass(frozen=True)
+class Plan:
+    names: tuple[str, ...]
+    """The distances and plain models asked for."""
+    baselines: tuple[str, ...]
+    recipe: Recipe
+    """The settings that all of them share. Its own distance plays no part."""
+    cv: str | None
+    """None when a separate file is the test."""
+    counted: int | None = None
+    """Plain votes of this many neighbours; None estimates as the Patient page does."""
+    horizon: float | None = None
+    second_stage: bool = False
+    by_view: bool = False
+    preset: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def recipe_for(self, name: str) -> Recipe:
+        return replace(self.recipe, distance=name)
+
+
+@dataclass(frozen=True)
+class Preset:
+    title: str
+    cv: str = DEFAULT_CV
+    counted: int | None = None
+    second_stage: bool = False
+    baselines: tuple[str, ...] = BASELINES
+    settings: dict[str, Any] = field(default_factory=dict)
+
+
+PRESETS = {
+    "tsymbal": Preset("Tsymbal et al.", "10x3", 7, settings={"trees": 50, "select": 200}),
+    "cao": Preset("Cao et al.", "half-x10", 7, True, ("gower",), {"trees": 512}),
+}
+
+
+def make_plan(
+    cases: CaseBase,
+    names: str | Iterable[str] | None = None,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    preset: str | None = None,
+    cv: str | None = None,
+    k: int | None = None,
+    horizon: float | None = None,
+    second_stage: bool | None = None,
+    by_view: bool = False,
+    baselines: bool | None = None,
+) -> Plan:
+    """Checks every choice before any work. ``settings`` are a Recipe's, and override a preset's."""
+    kind = cases.target.kind
+    if kind == "none":
+        raise CasekinError(
+            f"{cases.name} has no outcome to test a distance against. Name one on the Cases page, "
+            "or with --outcome, or with --time and --event."
+        )
+    if preset is not None and preset not in PRESETS:
+        raise CasekinError(f'There is no preset "{preset}". Choose {" or ".join(PRESETS)}.')
+    base = PRESETS[preset] if preset else Preset("")
+    asked = _names(names) or (default_distance(kind),)
+    for name in asked:
+        if name not in MODELS:
+            try:
+                distance_for(name, kind)
+            except CasekinError as error:
+                raise CasekinError(f"{error} The plain models are {', '.join(MODELS)}.") from None
+    recipe = Recipe(**base.settings | dict(settings or {}) | {"distance": asked[0]})
+    check_preparation(recipe, has_outcome=True)
+    if k is not None:
+        check_count("k", k, 1, 10**9)
+    if by_view and (len(cases.schema.views) < 2 or recipe.merge == "concatenate"):
+        raise CasekinError(
+            "Testing each view alone needs at least two views that are merged. "
+            "Name columns view:feature, or give one file for each view."
+        )
+
+    beside = {True: BASELINES, False: (), None: base.baselines}[baselines]
+    notes: tuple[str, ...] = ()
+    if baselines is None and len(cases) > _LARGE:
+        beside = ("model-linear",)
+        notes = (
+            f"With over {_LARGE:,} cases, regression is the only model added for comparison. "
+            "Ask for the others by name.",
+        )
+    return Plan(
+        names=asked,
+        baselines=tuple(name for name in beside if name not in asked),
+        recipe=recipe,
+        cv=str(Scheme.parse(base.cv if cv is None else cv)),
+        counted=base.counted if k is None else int(k),
+        horizon=_horizon(cases, horizon),
+        second_stage=base.second_stage if second_stage is None else second_stage,
+        by_view=by_view,
+        preset=preset,
+        notes=notes,
+    )
+
+
+def _names(names: str | Iterable[str] | None) -> tuple[str, ...]:
+    listed = names.split(",") if isinstance(names, str) else names or ()
+    return tuple(dict.fromkeys(filter(None, (str(name).strip() for name in listed))))
+
+
+def _horizon(cases: CaseBase, horizon: float | None) -> float | None:
+    if horizon is None:
+        return usual_horizon(cases) if cases.target.kind == "time" else None
+    if cases.target.kind != "time":
+        raise CasekinError("A horizon needs a time-to-event outcome. Leave it out.")
+    longest = np.nanmax(cases.target.values)
+    if not 0 < horizon < longest:
+        raise CasekinError(
+            f"The horizon must lie above 0 and below the longest follow-up, {longest:g}."
+        )
+    return float(horizon)

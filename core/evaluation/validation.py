@@ -1,0 +1,193 @@
+"""Tests distances on patients that they never saw."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any, Literal
+
+import numpy as np
+
+from casekin.cases.casebase import CaseBase
+from casekin.distances.registry import DISTANCES
+from casekin.evaluation import folds
+from casekin.evaluation.external import stacked
+from casekin.evaluation.fitness import fitted_to
+from casekin.evaluation.forecasts import Forecast, HeldOut
+from casekin.evaluation.metrics import CLASS_AUC, MAIN_METRIC, METRICS
+from casekin.evaluation.models import MODELS, guess
+from casekin.evaluation.plan import Plan
+from casekin.evaluation.scoring import Score, mcnemar, score
+from casekin.evaluation.splits import Scheme, Split, make_splits
+from casekin.evaluation.spreading import spread
+from casekin.progress import Progress, part, silent
+from casekin.retrieval.queries import view_title
+from casekin.storable import storable
+
+Role = Literal["result", "baseline", "guess", "view"]
+_MANY_CLASSES = 20
+
+
+@storable("tested-method")
+@dataclass(frozen=True, eq=False)
+class Tested:
+    name: str
+    role: Role
+    forecast: Forecast
+    scores: dict[str, Score]
+    variant: str = ""
+    """For the role "view": ``view:NAME`` or ``concatenated``."""
+
+    @property
+    def is_distance(self) -> bool:
+        return self.role != "guess" and self.name not in MODELS
+
+    @property
+    def title(self) -> str:
+        if self.variant == folds.CONCATENATED:
+            return "All features as one table"
+        if self.variant:
+            return f"Only {view_title(self.variant.removeprefix(folds.view_variant('')))}"
+        return title_of(self.name)
+
+    def to_json(self) -> dict[str, Any]:
+        scores = {name: s for name, s in self.scores.items() if name in METRICS}
+        row: dict[str, Any] = {"distance": self.name}
+        if self.variant:
+            row["variant"] = self.variant
+        row |= {name: s.value for name, s in scores.items()}
+        row["intervals"] = {name: [s.low, s.high] for name, s in scores.items()}
+        if by_class := {
+            n.removeprefix(CLASS_AUC): s.value for n, s in self.scores.items() if n not in scores
+        }:
+            row["auc_by_class"] = by_class
+        return row
+
+
+@storable("validation")
+@dataclass(frozen=True, eq=False)
+class Validation:
+    plan: Plan
+    """As it was run, with its notes."""
+    truth: HeldOut
+    methods: tuple[Tested, ...]
+    test_name: str | None = None
+    """The separate file that was the test, if any."""
+
+    @property
+    def metric(self) -> str:
+        """The score that methods are ranked by."""
+        main, scores = MAIN_METRIC[self.truth.kind], self.methods[0].scores
+        return main if main in scores else next(iter(scores), main)
+
+    @property
+    def design(self) -> str:
+        return Scheme.parse(self.plan.cv).title if self.plan.cv else f"Tested on {self.test_name}"
+
+    def of_role(self, *roles: Role) -> list[Tested]:
+        return [method for method in self.methods if method.role in roles]
+
+    def method(self, name: str) -> Tested | None:
+        return next((m for m in self.methods if m.name == name and not m.variant), None)
+
+    def mcnemar_tests(self) -> list[dict[str, Any]]:
+        """Each method asked for against every other; one entry in each list per repeat."""
+        if self.truth.kind != "class":
+            return []
+        return [
+            {"distance": a.name, "against": b.name, **mcnemar(self.truth, a.forecast, b.forecast)}
+            for a, b in combinations(self.of_role("result", "baseline", "guess"), 2)
+            if a.role == "result"
+        ]
+
+
+def title_of(name: str) -> str:
+    if name in DISTANCES or name in MODELS:
+        return (DISTANCES.get(name) or MODELS[name]).title
+    return (
+        "Always the commonest outcome" if name == "largest-class" else "Always the cohort's average"
+    )
+
+
+def validate(
+    cases: CaseBase,
+    plan: Plan,
+    *,
+    test: CaseBase | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> Validation:
+    """``test`` replaces the plan's folds. It comes from ``read_further_cases``."""
+    if test is None:
+        plan, splits = planned_splits(cases, plan)
+    else:
+        cases, split, notes = stacked(cases, test)
+        plan = replace(plan, cv=None, notes=(*plan.notes, *notes))
+        plan, splits = fitted_to(cases.take(split.train), plan), [split]
+    plan = replace(plan, notes=(*plan.notes, *_limits(plan, splits)))
+    tasks = [folds.Fold(plan, split) for split in splits]
+    answers = run_folds(cases, tasks, scheduler, part(progress, 0, 0.95))
+
+    truth = held_out(cases, splits, plan)
+    if test is not None:
+        truth = replace(truth, ranks=truth.ranks - (len(cases) - len(test)))
+    # One guess for all folds: a guess that shifted with each fold would score below chance.
+    stored = cases.target if test is None else cases.target.take(splits[0].train)
+    plain = guess(stored.take(stored.known), len(truth.values), plan.horizon)
+    has_slope = truth.kind == "class" and len(truth.classes) <= _MANY_CLASSES and not plan.counted
+    methods = []
+    keys = [key for key in answers[0] if all(key in answer for answer in answers)]
+    for done, key in enumerate(keys):
+        name, _, variant = key.partition("/")
+        role: Role = "view" if variant else "result" if name in plan.names else "baseline"
+        forecast = Forecast.joined([answer[key] for answer in answers])
+        methods.append(
+            Tested(name, role, forecast, score(truth, forecast, slope=has_slope), variant)
+        )
+        progress(0.95 + 0.05 * (done + 1) / len(keys))
+    name = "largest-class" if truth.kind == "class" else "cohort-average"
+    methods.append(Tested(name, "guess", plain, score(truth, plain)))
+    return Validation(plan, truth, tuple(methods), None if test is None else test.name)
+
+
+def planned_splits(cases: CaseBase, plan: Plan) -> tuple[Plan, list[Split]]:
+    plan = fitted_to(cases, plan)
+    assert plan.cv is not None
+    return plan, make_splits(cases, Scheme.parse(plan.cv), plan.recipe.seed)
+
+
+def run_folds(
+    cases: CaseBase, tasks: Sequence[folds.Fold], scheduler: str | None, progress: Progress
+) -> list[dict[str, Forecast]]:
+    return spread(
+        folds.run_fold, cases, tasks, cells=cases.frame.size, scheduler=scheduler, progress=progress
+    )
+
+
+def held_out(cases: CaseBase, splits: Sequence[Split], plan: Plan) -> HeldOut:
+    rows = np.concatenate([split.test for split in splits])
+    target = cases.target.take(rows)
+    return HeldOut(
+        kind=target.kind,
+        classes=target.classes,
+        horizon=plan.horizon,
+        values=target.values,
+        events=target.events,
+        repeats=np.concatenate([np.full(len(split.test), split.repeat) for split in splits]),
+        patients=cases.patients[rows],
+        ranks=cases.id_ranks[rows],
+    )
+
+
+def _limits(plan: Plan, splits: Sequence[Split]) -> list[str]:
+    """Where the size of the cohort made a method cut its work short."""
+    size, notes = len(splits[0].train), []
+    if plan.second_stage and size > folds.PROTOTYPES:
+        notes.append(
+            f"The second-stage forest reads the distances to {folds.PROTOTYPES:,} of the {size:,} "
+            f"training cases, and learns from at most {folds.SECOND_STAGE_ROWS:,} of them."
+        )
+    for name in plan.names:
+        shortlist = DISTANCES[name].shortlist if name in DISTANCES else None
+        if shortlist and size > shortlist and not plan.second_stage:
+            notes.append(f"{name} ranks only the {shortlist:,} cases that resemble a patient most.")
+    return notes

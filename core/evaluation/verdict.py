@@ -1,0 +1,108 @@
+"""What a validation comes to, in plain words."""
+
+from dataclasses import dataclass
+
+from casekin.distances.recipe import Recipe
+from casekin.evaluation.metrics import METRICS
+from casekin.evaluation.scoring import Score
+from casekin.evaluation.validation import Tested, Validation
+
+
+@dataclass(frozen=True)
+class Verdict:
+    sentence: str
+    details: tuple[str, ...] = ()
+    best: str | None = None
+    """The distance to use; None if none clearly beats guessing."""
+
+
+def verdict(validation: Validation) -> Verdict:
+    """Methods are ranked by one score. "Clearly" allows for having picked the best of several."""
+    metric, truth = validation.metric, validation.truth
+    scored = [m for m in validation.of_role("result", "baseline") if metric in m.scores]
+    if not scored:
+        return Verdict("The tested patients are too few, or too alike in outcome, to give a score.")
+    better, name = METRICS[metric].better, METRICS[metric].title
+    name = name if name.isupper() else name.lower()
+    distances = [m for m in scored if m.is_distance]
+    models = [m for m in scored if not m.is_distance]
+    field = distances or models
+    guess = validation.of_role("guess")[0]
+
+    def top(methods: list[Tested]) -> Tested:
+        return max(methods, key=lambda method: better * method.scores[metric].value)
+
+    def lead(other: Tested, score: str = metric) -> int:
+        return best.scores[score].lead_over(other.scores[score], METRICS[score].better, len(field))
+
+    def value(method: Tested) -> str:
+        return f"{name} {figure(method.scores[metric].value)}"
+
+    best = top(field)
+    unseen = f"{truth.patient_count:,} patients"
+    if lead(guess) <= 0:
+        what = "distance" if distances else "model"
+        details = [f"The best, “{best.title}”, has {value(best)}; guessing has {value(guess)}."]
+        if (
+            distances
+            and models
+            and top(models).scores[metric].lead_over(guess.scores[metric], better, len(models)) > 0
+        ):
+            details.append(f"“{top(models).title}” does beat guessing, with {value(top(models))}.")
+        return Verdict(
+            f"No {what} clearly beats guessing on {unseen} it never saw, so don't read the "
+            "outcomes of similar cases as a forecast.",
+            tuple(details),
+        )
+
+    plain = validation.method("gower")
+    did = "did best" if len(field) > 1 else "beat guessing"
+    sentence = f"“{best.title}” {did} on {unseen} it never saw ({value(best)})"
+    if best is plain and len(field) > 1:
+        sentence += ": learning a distance adds nothing here"
+    elif plain and best is not plain:
+        clearly = "clearly ahead of" if lead(plain) > 0 else "but not clearly better than"
+        sentence += f", {clearly} plain matching ({figure(plain.scores[metric].value)})"
+
+    details = []
+    if truth.kind == "class":
+        ours, base = (method.scores["accuracy"].value for method in (best, guess))
+        unclear = "" if lead(guess, "accuracy") > 0 else ", which it does not clearly beat"
+        details.append(
+            f"Its likeliest outcome was right in {ours:.0%} of {truth.case_count:,} cases. "
+            f"Always naming the commonest is right in {base:.0%}{unclear}."
+        )
+    if distances and models:
+        rival = top(models)
+        words = {1: "clearly better than", 0: "about as well as", -1: "clearly worse than"}
+        details.append(
+            f"It did {words[lead(rival)]} the best standard model "
+            f"({rival.title.rpartition(': ')[2]}, {value(rival)}), which shows no similar cases."
+        )
+    return Verdict(f"{sentence}.", tuple(details), best.name if distances else None)
+
+
+def performance(validation: Validation, recipe: Recipe) -> list[str]:
+    """How ``recipe`` did, for a report. Empty unless exactly that recipe was tested."""
+    plan, metric = validation.plan, validation.metric
+    method = validation.method(recipe.distance)
+    as_used = plan.recipe_for(recipe.distance) == recipe and not (plan.counted or plan.second_stage)
+    if method is None or not as_used or metric not in method.scores:
+        return []
+    lines = [f"{validation.design}; {validation.truth.patient_count:,} patients were tested."]
+    for one in dict.fromkeys([method, *validation.of_role("baseline", "guess")]):
+        lines.append(f"{one.title}: {METRICS[metric].title} {with_interval(one.scores[metric])}.")
+    if method.scores[metric].lead_over(one.scores[metric], METRICS[metric].better) <= 0:
+        lines.append("This distance does not clearly beat guessing.")
+    return lines
+
+
+def with_interval(score: Score) -> str:
+    return f"{figure(score.value)} ({figure(score.low)} to {figure(score.high)})"
+
+
+def figure(value: float) -> str:
+    """Three decimals for a share, and three digits for a number in the outcome's own unit."""
+    if abs(value) >= 100:
+        return f"{value:,.0f}"
+    return f"{value:.3f}" if 0.01 <= abs(value) < 10 or value == 0 else f"{value:.3g}"
