@@ -12,6 +12,7 @@ import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
 from casekin.cases.guard import suspect_columns
+from casekin.evaluation.validation import Validation
 from casekin.evidence.calibration import Calibration
 from casekin.evidence.comparisons import by_view, disagreement
 from casekin.evidence.counterexamples import counterexamples
@@ -24,7 +25,13 @@ from casekin.evidence.sensitivity import blank_notice, fill_first, firmness, wor
 from casekin.figures import graph, heatmap, palette, treemap
 from casekin.figures.evidence import outlook_figure
 from casekin.figures.evidence_survival import timeline_figure
-from casekin.report.method import INTENDED_USE, cohort_lines, held_out_lines, method_lines
+from casekin.report.method import (
+    INTENDED_USE,
+    cohort_lines,
+    held_out_lines,
+    method_lines,
+    validated_lines,
+)
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.neighbourhood import Neighbourhood
 from casekin.retrieval.queries import Queries
@@ -64,18 +71,18 @@ def patient_report(
     """``near`` must have been found under the same ``rules``."""
     allowed = allowed_by(matcher, query, rules)
     question = Question(matcher, calibration, query, allowed, horizon, competing)
-    return render_report(question, near, rules, (), ids=ids)
+    return render_report(question, near, rules, None, ids=ids)
 
 
 def render_report(
     question: Question,
     near: Neighbourhood,
     rules: Sequence[Rule],
-    performance: Sequence[str],
+    validation: Validation | None,
     *,
     ids: bool,
 ) -> str:
-    """Without ``ids``, cases go by their rank. ``performance`` comes from a validation run."""
+    """Without ``ids``, cases go by their rank."""
     summary, matcher = question.summary, question.matcher
     names = near.ids if ids else [f"#{rank + 1}" for rank in range(len(near))]
     warnings = [
@@ -111,7 +118,10 @@ def render_report(
         background={
             "Cohort": cohort_lines(question.cases),
             "Method": method_lines(matcher, rules),
-            "On held-out patients": [*performance, *held_out_lines(question.calibration)],
+            "On held-out patients": [
+                *validated_lines(validation, matcher),
+                *held_out_lines(question.calibration),
+            ],
         },
         intended_use=INTENDED_USE,
         plotly=get_plotlyjs(),

@@ -139,10 +139,9 @@ def show_report(inquiry: Inquiry) -> None:
     ids = st.checkbox("Include patient and case ids", key="evidence-report-ids")
     rules = st.session_state.get(inquiry.key("rules"), ())
     validation = inquiry.workspace.validation
-    performance = () if validation is None else validation.lines()
     st.download_button(
         "Download the report",
-        lambda: render_report(inquiry.question, inquiry.near, rules, performance, ids=ids),
+        lambda: render_report(inquiry.question, inquiry.near, rules, validation, ids=ids),
         "casekin-report.html",
         "text/html",
         on_click=lambda: inquiry.workspace.record("report", {"ids": ids}),
