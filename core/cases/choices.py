@@ -36,6 +36,15 @@ class Choices:
     spans: Mapping[str, tuple[str, str, str]] = field(default_factory=dict)
 
 
+def missing_marks(entries: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    """``Choices.missing`` from entries such as ``999`` and ``chol=0``."""
+    marks: dict[str, tuple[str, ...]] = {}
+    for entry in entries:
+        column, _, mark = entry.rpartition("=")
+        marks[column] = (*marks.get(column, ()), mark.strip())
+    return marks
+
+
 class Finder:
     """Finds the column that the user means, whatever the case and with or without its view."""
 

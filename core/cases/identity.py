@@ -25,6 +25,10 @@ _CODE = re.compile(r"[^\W\d][^\s\d]*\d\S*|[0-9a-f-]{32,36}")
 _CAMEL = re.compile(r".*[a-z](ID|Id)")
 
 
+class FaultyIds(CasekinError):
+    """An id is blank or occurs twice."""
+
+
 def id_rank(name: str) -> int | None:
     """How surely the name is that of an id, 0 being the surest; None if it isn't."""
     folded = fold_name(name)
@@ -67,14 +71,14 @@ def checked_ids(table: Table, name: str) -> Array:
     """The ids in a column, each present and none twice."""
     cells = Cells(table.columns[name])
     if "" in cells.counts:
-        raise CasekinError(
+        raise FaultyIds(
             f'{table.name}, row {table.rows[cells.rows_of([""])[0]]}: the id in "{name}" is blank. '
             "Give every case an id, or choose another id column (--id)."
         )
     if len(cells.counts) < len(table):
         twice = next(text for text, count in cells.counts.items() if count > 1)
         first, second = table.rows[cells.rows_of([twice])[:2]]
-        raise CasekinError(
+        raise FaultyIds(
             f'{table.name}, rows {first} and {second}: duplicate id "{twice}" in "{name}". '
             "Give every case its own id or, if a patient has several rows, make this the patient "
             f"column (--patient) and not the id."

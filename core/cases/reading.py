@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.choices import Choices
+from casekin.cases.choices import Choices, missing_marks
 from casekin.cases.interpreting import check_usable, interpret
 from casekin.cases.joining import join
 from casekin.errors import CasekinError
@@ -59,7 +59,7 @@ def read_cases(
         categorical=_several(categorical),
         numeric=_several(numeric),
         as_typed=_several(as_typed),
-        missing=_missing(_several(missing)),
+        missing=missing_marks(_several(missing)),
         decimal=decimal,
         dates=dates,
         views={view: _several(names) for view, names in (views or {}).items()},
@@ -92,14 +92,6 @@ def _event(event: Any) -> tuple[str, str] | None:
             "Every other value counts as censored."
         )
     return parts[0].strip(), parts[1].strip()
-
-
-def _missing(entries: Iterable[str]) -> dict[str, tuple[str, ...]]:
-    marks: dict[str, tuple[str, ...]] = {}
-    for entry in entries:
-        column, _, mark = entry.rpartition("=")
-        marks[column] = (*marks.get(column, ()), mark.strip())
-    return marks
 
 
 def _spans(spans: Mapping[str, Sequence[str]] | None, unit: str) -> dict[str, tuple[str, str, str]]:

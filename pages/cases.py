@@ -1,0 +1,63 @@
+"""Open past cases, check how they were read, and name the outcome."""
+
+import streamlit as st
+
+from casekin.ui.cases_browsing import show_cases
+from casekin.ui.cases_checks import show_checks
+from casekin.ui.cases_columns import show_columns
+from casekin.ui.cases_deriving import show_deriving
+from casekin.ui.cases_opening import show_examples, show_unread, show_uploader
+from casekin.ui.cases_outcome import show_outcome
+from casekin.ui.cases_reading import show_reading
+from casekin.ui.cases_state import current_draft, show_refusal
+from casekin.ui.project_panel import show_projects
+from casekin.ui.text import literal
+
+draft = current_draft()
+
+if draft is None:
+    st.title("Cases")
+    st.write(
+        "Find the past patients most like yours, and see what happened to them. Start with a table "
+        "of past cases, one to a row. **Your data stay on this machine.**"
+    )
+    show_uploader()
+    show_unread()
+    show_examples()
+else:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.title("Cases")
+        with st.popover("Open other cases", icon=":material/folder_open:"):
+            show_uploader()
+            show_examples(compact=True)
+        with st.container(border=False, width="content", key="next"):
+            st.page_link(
+                "pages/distance.py",
+                label="Next: choose a distance",
+                icon=":material/arrow_forward:",
+                icon_position="right",
+            )
+    st.write(f"**{literal(draft.cases.name)}** · {draft.overview}")
+    with st.container():
+        show_unread()
+        show_refusal()
+
+    outcome, checks = st.columns(2)
+    with outcome, st.container(border=True, height="stretch"):
+        show_outcome(draft)
+    with checks, st.container(border=True, height="stretch"):
+        show_checks(draft)
+
+    sections = {
+        "Columns": show_columns,
+        "Browse the cases": show_cases,
+        "How it was read": show_reading,
+        "Views and dates": show_deriving,
+    }
+    tabs = st.tabs(list(sections), key="cases-tab", on_change="rerun")
+    for tab, show_section in zip(tabs, sections.values(), strict=True):
+        if tab.open:
+            with tab:
+                show_section(draft)
+
+show_projects()
