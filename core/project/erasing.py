@@ -19,13 +19,13 @@ from casekin.errors import CasekinError
 from casekin.progress import Progress, part, silent
 from casekin.project.feedback import Mark
 from casekin.project.history import patient_details
-from casekin.project.project import Project
+from casekin.project.project import Conflict, Project
 from casekin.project.state import Change, State
 from casekin.project.steering import steered_recipe, unsteered_recipe
 from casekin.retrieval.matcher import learn
 
 ERASED = "(erased)"
-_FEWEST_SAME = 3  # equal values, and no other, by which a typed-in patient is taken for the case
+_SAME_PATIENT = 0.9  # the share of equal values at which a typed-in patient is taken for the case
 _SHORT_NUMBER = re.compile(r"\d{1,3}")
 
 
@@ -82,8 +82,7 @@ class Erasure:
         for stored in self._values:
             shared = values.keys() & stored.keys()
             same = sum(_is_same(values[name], stored[name]) for name in shared)
-            enough = min(_FEWEST_SAME, len(stored))
-            if same and same >= max(enough, 0.8 * len(shared)):
+            if same and same >= _SAME_PATIENT * len(shared):
                 return True
         return False
 
@@ -164,9 +163,10 @@ class Erasure:
 
 
 def erase(project: Project, erasure: Erasure, progress: Progress = silent) -> State:
-    """Relearns without the patient, and keeps no step from before: each of them held the patient."""
+    """Relearns without the patient, and drops the earlier steps, which all hold them."""
     base = project.state
-    assert erasure.cases is base.cases
+    if erasure.cases is not base.cases:
+        raise Conflict(project.about.name)
     state = State(erasure.remaining, feedback=base.feedback.only(erasure.spares))
     if base.matcher is not None:
         state = _relearned(state, base, progress)

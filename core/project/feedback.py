@@ -33,6 +33,10 @@ class Mark:
     case: str
     farther: str | None = None
 
+    def __str__(self) -> str:
+        relation = f"closer than {self.farther}" if self.farther else self.relation
+        return f"{self.case} is {relation}"
+
     @property
     def stored_ids(self) -> list[str]:
         return [one for one in (self.patient, self.case, self.farther) if isinstance(one, str)]

@@ -14,6 +14,7 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.display import plain, show
 from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.queries import Patient
+from casekin.project.feedback import Mark
 from casekin.project.state import recipe_details
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.neighbourhood import Neighbourhood
@@ -27,7 +28,6 @@ TITLES = {
     "add": "Added or updated cases",
     "erase": "Erased a patient",
     "mark": "Marked cases",
-    "discard": "Discarded marks",
     "steer": "Steered the distance",
     "unsteer": "Removed the steering",
     "validate": "Validated",
@@ -61,7 +61,8 @@ class Entry:
     @property
     def summary(self) -> str:
         """The details that fit on a line."""
-        patient = {"patient": self.details["patient"]["id"]} if self.has_result else {}
+        about = self.details.get("patient")
+        patient = {"patient": about["id"]} if isinstance(about, dict) else {}
         brief = {k: v for k, v in self.details.items() if isinstance(v, str | int | float) and v}
         return ", ".join(f"{key.replace('_', ' ')}: {v}" for key, v in (patient | brief).items())
 
@@ -114,6 +115,14 @@ def patient_from(cases: CaseBase, details: Mapping[str, Any]) -> Patient | str:
         name: types.get(columns[name].kind, str)(value) for name, value in details["values"].items()
     }
     return Patient(details["id"], values, tuple(details["warnings"]))
+
+
+def marks_details(marks: tuple[Mark, ...]) -> dict[str, Any]:
+    if len(marks) != 1:
+        return {"marks": len(marks)}
+    (mark,) = marks
+    named = {"case": mark.case, "relation": mark.relation, "farther": mark.farther}
+    return {"patient": patient_details(mark.patient), **named}
 
 
 def result_details(

@@ -53,10 +53,11 @@ class Score:
             return "no clear change"
         return "better" if self.low * self.better > 0 else "worse"
 
-    def __str__(self) -> str:
+    @property
+    def text(self) -> str:
         return (
-            f"{self.title}: {self.before:.3f} before, {self.after:.3f} after, {self.verdict} "
-            f"(95% interval of the change {self.low:+.3f} to {self.high:+.3f}; {self.basis})."
+            f"{self.title}: from {self.before:.3f} to {self.after:.3f} on {self.basis} "
+            f"(95% interval of the change {self.low:+.3f} to {self.high:+.3f})."
         )
 
 

@@ -61,7 +61,9 @@ class Proposal:
 
     def lines(self) -> list[str]:
         shifts = ", ".join(f"{name} {old:.0%} to {new:.0%}" for name, old, new in self.shifts)
-        scores = [str(score) for score in (self.agreement, self.outcome) if score]
+        scores = [
+            f"{s.text} {s.verdict.capitalize()}." for s in (self.agreement, self.outcome) if s
+        ]
         return [f"Share in the distance: {shifts or 'no change'}.", *scores, *self.cautions]
 
 
@@ -161,8 +163,8 @@ class _Lesson:
                 steered = (1 - shares.sum()) * own.learned + own.features @ shares
                 agreed[:, mark] = (np.sign([own.learned, steered]) + 1) / 2 @ own.weights
         return Score.of(
-            "Agreement with held-out marks, without and with steering",
-            f"{len(self.marks):,} marks",
+            "Agreement with the marks, against no steering",
+            counted(len(self.marks), "held-out mark"),
             about,
             lambda side, weights: weights @ agreed[side] / weights.sum(axis=1),
         )

@@ -6,9 +6,11 @@ import numpy as np
 from scipy import stats
 
 from casekin.arrays import Floats
+from casekin.cases.queries import Patient
 from casekin.errors import CasekinError
 from casekin.progress import Progress, part, silent
 from casekin.project.state import Change, State
+from casekin.retrieval.asking import ask
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import listed
 from casekin.tables.text import counted
@@ -30,16 +32,24 @@ class ListChange:
     left: tuple[str, ...]
 
     @classmethod
-    def between(cls, before: list[str], after: list[str]) -> "ListChange":
+    def between(
+        cls, old: Matcher | None, new: Matcher | None, patient: Patient | str | None, size: int
+    ) -> "ListChange | None":
+        if old is None or new is None or patient is None:
+            return None
+        try:
+            before, after = (one.search(ask(one, patient), size)[0].ids for one in (old, new))
+        except CasekinError:  # the patient fits only one of the two
+            return None
         entered = tuple(one for one in after if one not in before)
         return cls(len(after), entered, tuple(one for one in before if one not in after))
 
     def __str__(self) -> str:
         subject = f"The current patient's {self.size} most similar cases"
         if not (self.entered or self.left):
-            return f"{subject} are the same."
+            return f"{subject} stay the same."
         entered, left = (", ".join(ids) or "none" for ids in (self.entered, self.left))
-        return f"{subject} have changed. Entered: {entered}. Left: {left}."
+        return f"{subject} change. In: {entered}. Out: {left}."
 
 
 def reasons_to_relearn(state: State) -> list[str]:

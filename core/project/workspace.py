@@ -15,12 +15,14 @@ from casekin.errors import CasekinError
 from casekin.evidence.calibration import Calibration
 from casekin.progress import Progress
 from casekin.project import folder, history
+from casekin.project.adding import Addition, adding
 from casekin.project.database import Database
+from casekin.project.erasing import Erasure, erase
+from casekin.project.feedback import Mark
 from casekin.project.jobs import Job, stop_if_cancelled
 from casekin.project.project import Conflict, Project, read_about
 from casekin.project.state import Change, State, learning, recipe_details, upload
 from casekin.project.upkeep import ListChange
-from casekin.retrieval.asking import ask
 from casekin.retrieval.matcher import Matcher
 
 T = TypeVar("T")
@@ -41,9 +43,10 @@ class Workspace:
         """What the user has yet to be told."""
         self.source: Any = None
         """The upload, for as long as reading it again would give the open cases."""
-        self.list_size = 10
         self.list_change: ListChange | None = None
         """What the last change did to the current patient's most similar cases."""
+        self._result: Mapping[str, Any] = {}
+        self._shown = 10
         self._browser = browser
         self._seat = browser or secrets.token_hex(16)
         self._who = user or history.computer_user()
@@ -187,6 +190,41 @@ class Workspace:
 
         return self.start("learn", title, run)
 
+    def add(self, addition: Addition) -> None:
+        """A second click finds the cases already there, and does nothing."""
+        project = self.opened
+        base = project.state
+        if base.cases is addition.after:
+            return
+        if base.cases is not addition.before:
+            raise Conflict(project.about.name)
+        self.cancel_jobs()
+        with self.changing():
+            project.commit(base, adding(base, addition))
+
+    def erase(self, erasure: Erasure) -> Job[None]:
+        project = self.opened
+
+        def run(progress: Progress) -> None:
+            with self.changing():
+                erase(project, erasure, progress)
+            self.list_change = None
+            self.notices.append("The patient has been erased from this project.")
+
+        return self.start("learn", "Erasing the patient and relearning without them", run)
+
+    def undo(self) -> str:
+        self.cancel_jobs()
+        with self.changing():
+            return self.opened.undo()
+
+    def mark(self, marks: tuple[Mark, ...]) -> None:
+        def marking(state: State) -> Change:
+            marked = replace(state, feedback=state.feedback.marking(marks))
+            return Change(marked, "mark", history.marks_details(marks))
+
+        self.opened.update(marking)
+
     def adjust(self, recipe: Recipe) -> None:
         """Other view weights, with no relearning."""
 
@@ -202,14 +240,16 @@ class Workspace:
     @contextmanager
     def changing(self) -> Iterator[None]:
         """Around a change of the project: keeps the current patient in step with it."""
-        matcher, cases, before = self.matcher, self.cases, self._similar_ids()
+        matcher, cases = self.matcher, self.cases
         yield
         if self.cases is not cases:
             self.cancel_jobs(but="learn")
             self._afresh()
         if self.matcher is not matcher:
-            after = self._similar_ids()
-            self.list_change = ListChange.between(before, after) if before and after else None
+            self.list_change = ListChange.between(matcher, self.matcher, self.patient, self._shown)
+
+    def list_change_under(self, state: State) -> ListChange | None:
+        return ListChange.between(self.matcher, state.matcher, self.patient, self._shown)
 
     def set_patient(self, patient: Patient | str | None) -> None:
         if patient != self.patient:
@@ -254,6 +294,12 @@ class Workspace:
         with self._noticing():
             self.opened.record(action, details)
 
+    def record_result(self, result: Mapping[str, Any]) -> None:
+        """Once, however often the page is drawn."""
+        if result != self._result:
+            self._result, self._shown = result, len(result["neighbours"]) or self._shown
+            self.record("query", result)
+
     def _start(self, project: Project) -> None:
         self._switch(project)
         if self.saving:
@@ -271,7 +317,7 @@ class Workspace:
     def _afresh(self) -> None:
         """Forget what was derived from other cases. A patient who no longer fits is dropped."""
         self.patient = self.list_change = self.source = None
-        self._memo = None, {}
+        self._memo, self._result = (None, {}), {}
         if self.project and (details := self.project.patient_of(self._seat)):
             cases = self.project.state.cases
             with suppress(CasekinError, KeyError, ValueError):
@@ -288,13 +334,6 @@ class Workspace:
         if self.user and self.opened.about.owner != self.user:
             raise CasekinError(f"Only the project's owner, {self.opened.about.owner}, can do this.")
         return self.opened
-
-    def _similar_ids(self) -> list[str]:
-        matcher, patient = self.matcher, self.patient
-        if matcher is not None and patient is not None:
-            with suppress(CasekinError):
-                return matcher.search(ask(matcher, patient), self.list_size)[0].ids
-        return []
 
     @contextmanager
     def _noticing(self) -> Iterator[None]:
