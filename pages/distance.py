@@ -1,8 +1,60 @@
-"""Choose how similarity is measured, and learn it."""
+"""Choose how similarity is measured, learn it, and see what it relies on."""
 
 import streamlit as st
 
+from casekin.figures.relevance import relevance_figure
+from casekin.ui.distance_choice import ask_settings, chosen_distance, show_distances
+from casekin.ui.distance_weights import show_view_weights
+from casekin.ui.jobs import show_job
 from casekin.ui.layout import need_cases
+from casekin.ui.linked import show_figure
+from casekin.ui.state import workspace
+from casekin.ui.text import literal
 
 st.title("Distance")
-need_cases()
+cases = need_cases()
+work = workspace()
+job = work.job("learn")
+learning = job is not None and job.running
+matcher = work.matcher
+
+choice, result = st.columns(2, gap="large")
+
+with choice:
+    st.write("A distance decides which of your cases count as similar to a patient.")
+    distance = chosen_distance(cases, work.recipe)
+    show_distances(cases, distance, work.recipe)
+    recipe = ask_settings(cases, distance, work.recipe)
+
+with result, st.container(border=True, key="rail-distance"):
+    if learning:
+        st.subheader(literal(distance.title), anchor=False)
+    elif matcher is None or matcher.recipe.as_learned() != recipe.as_learned():
+        st.subheader(literal(distance.title), anchor=False)
+        st.caption(
+            f"For the {len(cases):,} cases of {literal(cases.name)}, "
+            f"on {len(cases.schema.features):,} features."
+        )
+        if distance.caution:
+            st.warning(literal(distance.caution))
+        st.button("Learn this distance", type="primary", on_click=work.learn, args=(recipe,))
+    show_job(job)
+
+    if matcher is not None and not learning:
+        st.subheader(f"In use: {literal(matcher.distance.title)}", anchor=False)
+        for note in matcher.notes:
+            st.info(literal(note))
+        with st.container(horizontal=True):
+            if st.button("Find similar cases", type="primary", icon=":material/person_search:"):
+                st.switch_page("pages/patient.py")
+            if cases.schema.outcome and st.button("Can I trust it?", icon=":material/fact_check:"):
+                st.switch_page("pages/validate.py")
+        st.markdown("**What it relies on most**")
+        show_figure(relevance_figure(matcher), key="relevance", alt="Each feature's share")
+        st.caption(
+            f"Each feature's share in the distance, of {len(matcher.relevance):,} in all. "
+            "A large share does not make a feature a cause of the outcome."
+        )
+        if len(matcher.view_weights) > 1:
+            st.markdown("**How much each view counts**")
+            show_view_weights(work, matcher)

@@ -1,5 +1,7 @@
 """What the web server adds to Streamlit: plotly.js, and a fence around the patient data."""
 
+import logging
+import traceback
 from importlib.resources import files
 from urllib.parse import urlsplit
 
@@ -50,6 +52,16 @@ def show_failure(error: Exception) -> bool:
     return True
 
 
+def _without_values(record: logging.LogRecord) -> bool:
+    """An exception's text may quote a patient's values, so only its kind and place are logged."""
+    error = record.exc_info[1] if record.exc_info else None
+    if error is not None:
+        place = "".join(traceback.format_tb(error.__traceback__))
+        record.msg, record.args = "A page failed with %s at\n%s", (type(error).__name__, place)
+        record.exc_info = None
+    return not isinstance(error, CasekinError)
+
+
 def _is_foreign(headers: Headers) -> bool:
     return "origin" in headers and urlsplit(headers["origin"]).netloc != headers.get("host")
 
@@ -59,6 +71,8 @@ def _plotly(request: Request) -> FileResponse:
         str(files("plotly") / "package_data" / "plotly.min.js"), media_type="text/javascript"
     )
 
+
+logging.getLogger("streamlit.error_util").addFilter(_without_values)
 
 ROUTES = [Route(f"/{PLOTLY_PATH}", _plotly)]
 MIDDLEWARE = [Middleware(SameOrigin)]

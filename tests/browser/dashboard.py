@@ -81,6 +81,7 @@ def settle(page: Page) -> None:
     """Waits until the page has run and its charts are drawn, and has stayed so for a moment."""
     page.wait_for_function(
         """() => {
+            if (document.querySelector(".st-key-failure")) throw new Error("The page failed.");
             const idle = document.querySelector('[data-test-script-state="notRunning"] h1')
                 && !document.querySelector('.ck-linked[data-ready="false"]');
             window.idleSince = idle ? window.idleSince ?? performance.now() : null;

@@ -1,6 +1,7 @@
 """``casekin [FILE] [--port N]``: serve the dashboard and show it in the browser."""
 
 import os
+import runpy
 import socket
 import sys
 import threading
@@ -13,6 +14,7 @@ import typer
 
 from casekin.cli.case_options import CaseOptions
 from casekin.cli.options import expand_groups
+from casekin.cli.sources import open_cases
 from casekin.errors import CasekinError
 
 _LOOPBACK = "127.0.0.1"
@@ -40,22 +42,41 @@ def open_dashboard(
     case_options: CaseOptions,
 ) -> None:
     """Open the dashboard. The word "open" may be left out."""
+    from casekin.project.team import server_options
+
+    team = server_options(host)
     port = _free_port(host, port)
     config = {"server.address": host, "server.port": port, "logger.hideWelcomeMessage": True}
+    if files and team:
+        raise CasekinError(
+            "With sign-in, each user opens their own cases. Start casekin without a file."
+        )
     if files:
         _offer(files, case_options)
 
-    from casekin._app import app as dashboard
-
+    script = str(_app_script())
+    dashboard = runpy.run_path(script)["app"]
     threading.Thread(target=_announce, args=(host, port, browser), daemon=True).start()
-    sys.argv = [str(dashboard.__file__)]  # Streamlit reads the settings beside this file
-    dashboard.app.run(config=config)
+    sys.argv = [script]  # Streamlit reads the settings beside this file
+    dashboard.run(config=config | team)
+
+
+def _app_script() -> Path:
+    """A wheel has app.py inside the package, and a checkout has it beside."""
+    package = Path(__file__).resolve().parents[2]
+    shipped = package / "_app" / "app.py"
+    return shipped if shipped.exists() else package.parent / "app.py"
 
 
 def _offer(files: list[Path], case_options: CaseOptions) -> None:
-    """Reads a table now, so that a fault in it is told here and no server is left running."""
+    """Reads the file now, so that a fault in it is told here and no server is left running."""
+    from casekin.project.database import is_project
     from casekin.ui.opening import offer
 
+    if is_project(files[0]):
+        open_cases(files, case_options)
+        offer(lambda workspace: workspace.open_project(files[0].resolve()))
+        return
     cases = case_options.read(files)
     offer(lambda workspace: workspace.open_cases(cases))
 

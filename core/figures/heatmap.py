@@ -1,0 +1,223 @@
+"""The two heatmaps: cases by features, and cases by cases."""
+
+from itertools import groupby
+from typing import Any, Literal
+
+import numpy as np
+import plotly.graph_objects as go
+
+from casekin.arrays import Floats, Ints
+from casekin.cohort import graphs
+from casekin.figures import palette
+from casekin.figures.colouring import Colouring, colouring
+from casekin.figures.legend import legend, marks
+from casekin.figures.scene import FILLED_MARK, PATIENT, Scene, score, title_in_view
+from casekin.figures.text import escape, shorten
+from casekin.retrieval.matcher import Matcher
+from casekin.retrieval.neighbourhood import Neighbourhood
+from casekin.retrieval.queries import Queries, view_title
+
+Order = Literal["similarity", "colour", "clusters"]
+
+CAPTION = (
+    "The features that count most come first. A deeper colour is closer to the patient's value. "
+    f"Grey is not recorded, and {FILLED_MARK} marks a value filled in for matching."
+)
+MATRIX_CAPTION = "How similar the cases are to each other: deep blocks are groups of like cases."
+FEATURES_SHOWN = 13
+
+_BLANK, _NOT_COMPARED = -0.3, -0.1  # below the scale of closeness, each with a flat colour
+_FAR = 2  # standard deviations of the cohort, at which a cell is palest
+_ROW_HEIGHT, _MOST_HEIGHT = 22, 620
+
+
+def heatmap_figure(
+    matcher: Matcher,
+    query: Queries,
+    near: Neighbourhood,
+    *,
+    ids: bool = True,
+    colours: Colouring | None = None,
+    features: Ints | None = None,
+    order: Order = "similarity",
+) -> go.Figure:
+    """The patient's values on top of the similar cases'."""
+    scene = Scene(matcher, query, near, ids)
+    colours = colours or colouring(matcher.cases)
+    features = scene.features(FEATURES_SHOWN) if features is None else scene.arranged(features)
+    rows = np.array([0, *(_case_order(scene, colours, order) + 1)])
+    columns = [scene.column(feature) for feature in features]
+    cells = [scene.cells(feature) for feature in features]
+    names, letters = [PATIENT, *scene.labels], max(90 // len(features), 6)
+    heatmap = {
+        "z": closeness(scene, features)[rows].round(3).tolist(),
+        "text": [[escape(shorten(c[row].text, letters)) for c in cells] for row in rows],
+        "hovertext": [
+            [
+                f"<b>{names[row]}</b><br>{escape(column.title)}: {escape(values[row].words)}"
+                + (f"<br>{PATIENT}: {escape(values[0].words)}" if row else "")
+                for column, values in zip(columns, cells, strict=True)
+            ]
+            for row in rows
+        ],
+        **_closeness_scale(),
+    }
+    titles = [escape(shorten(title_in_view(column), 22)) for column in columns]
+    rule = {"type": "line", "xref": "x domain", "x0": 0, "x1": 1, "y0": 0.5, "y1": 0.5}
+    dividers, view_names = _view_marks([column.view for column in columns])
+    return _figure(
+        scene,
+        colours,
+        rows,
+        heatmap,
+        titles,
+        shapes=[{**rule, "line": {"color": palette.INK, "width": 1.5}}, *dividers],
+        annotations=view_names,
+        margin={"l": 0, "r": 0, "t": 0, "b": 44 if view_names else 0},
+    )
+
+
+def matrix_figure(
+    matcher: Matcher,
+    query: Queries,
+    near: Neighbourhood,
+    *,
+    ids: bool = True,
+    colours: Colouring | None = None,
+    order: Order = "clusters",
+) -> go.Figure:
+    """The similarity of each two among the patient and the similar cases."""
+    scene = Scene(matcher, query, near, ids)
+    colours = colours or colouring(matcher.cases)
+    rows = np.array([0, *(_case_order(scene, colours, order) + 1)])
+    similarity = 1 - graphs.symmetric(scene.apart)[np.ix_(rows, rows)]
+    np.fill_diagonal(similarity, np.nan)
+    names = [[PATIENT, *scene.labels][row] for row in rows]
+    texts = [["" if np.isnan(value) else score(value) for value in row] for row in similarity]
+    heatmap = {
+        "z": similarity.round(4).tolist(),
+        "text": texts,
+        "hovertext": [
+            [
+                f"{one} and {other}<br>Similarity {text}"
+                for other, text in zip(names, row, strict=True)
+            ]
+            for one, row in zip(names, texts, strict=True)
+        ],
+        "hoverongaps": False,
+        "zmin": 0,
+        "zmax": float(np.nanmax(similarity)) or 1.0,
+        "colorscale": list(palette.SEQUENTIAL),
+        "colorbar": _bar(title={"text": "similarity", "side": "right"}),
+    }
+    margin = {"l": 0, "r": 0, "t": 0, "b": 0}
+    return _figure(scene, colours, rows, heatmap, names, square=True, margin=margin)
+
+
+def closeness(scene: Scene, features: Ints) -> Floats:
+    """1 for the patient's own value, down to 0 for another category or a distant number."""
+    codes = scene.codes[:, features]
+    stored = np.ma.masked_invalid(scene.matcher.codes[:, features])
+    spread = np.maximum(_FAR * stored.std(axis=0).filled(0.0), 1e-12)
+    gap = np.abs(codes - codes[0])
+    gap = np.where(scene.matcher.encoding.categorical[features], np.sign(gap), gap / spread)
+    return np.where(np.isnan(codes), _BLANK, np.nan_to_num(1 - gap.clip(0, 1), nan=_NOT_COMPARED))
+
+
+def _case_order(scene: Scene, colours: Colouring, order: Order) -> Ints:
+    if order == "clusters":
+        return graphs.dendrogram_order(scene.apart[1:, 1:])
+    if order == "colour":
+        return np.concatenate([cases for _, cases in colours.split(scene.near.rows)])
+    return np.arange(len(scene.near))
+
+
+def _figure(
+    scene: Scene,
+    colours: Colouring,
+    rows: Ints,
+    heatmap: dict[str, Any],
+    titles: list[str],
+    square: bool = False,
+    **layout: Any,
+) -> go.Figure:
+    """A heatmap whose rows are the scene's ``rows``, with a strip of outcome marks at its left."""
+    ids = [["", *scene.ids][row] for row in rows]
+    names = [[f"<b>{PATIENT}</b>", *scene.labels][row] for row in rows]
+    row_height = min(_ROW_HEIGHT, _MOST_HEIGHT / len(rows))
+    roomy = row_height >= 14 and len(titles) <= 22
+    cells = {
+        "type": "heatmap",
+        "meta": {"rows": ids, "columns": ids if square else []},
+        "hoverinfo": "text",
+        "texttemplate": "%{text}" if roomy else "",
+        "textfont": {"size": 11, "color": palette.ON_COLOUR},
+        "xgap": 2 if roomy else 0,
+        "ygap": 2 if roomy else 0,
+    }
+    strip = -0.5 - len(titles) / 50
+    size = min(11, row_height)
+    patient = {"symbol": palette.PATIENT_SYMBOL, "size": size, "color": palette.INK}
+    traces = [
+        cells | heatmap,
+        {"x": [strip], "y": [0], "marker": patient, "hoverinfo": "skip", "showlegend": False},
+    ]
+    for group, places in colours.split(scene.near.rows[rows[1:] - 1]):
+        hovers = [scene.hovers[row - 1] for row in rows[1:][places]]
+        at = {"x": [strip] * len(places), "y": (places + 1).tolist(), "meta": {"rows": ids}}
+        traces.append(marks(group, size, hovertext=hovers, hoverinfo="text", **at))
+    across = _axis(titles, [2 * strip + 0.5, len(titles) - 0.5], every=1 + len(titles) // 45)
+    return palette.new_figure(
+        *traces,
+        xaxis={**across, "side": "top", "tickangle": -30 if len(titles) > 5 else 0},
+        yaxis=_axis(names, [len(rows) - 0.5, -0.5], every=int(np.ceil(12 / row_height))),
+        height=round(len(rows) * row_height) + 95 + layout["margin"]["b"] // 2,
+        **legend(colours),
+        **layout,
+    )
+
+
+def _axis(labels: list[str], span: list[float], every: int) -> dict[str, Any]:
+    return {
+        "tickvals": list(range(0, len(labels), every)),
+        "ticktext": labels[::every],
+        "tickfont": {"size": 12},
+        "range": span,
+        "showgrid": False,
+    }
+
+
+def _closeness_scale() -> dict[str, Any]:
+    flats = ((_BLANK, palette.BLANK), (_NOT_COMPARED, palette.NOT_COMPARED))
+    stops = [(middle + side, colour) for middle, colour in flats for side in (-0.1, 0.1)]
+    stops += zip(np.linspace(0, 1, len(palette.SEQUENTIAL)), palette.SEQUENTIAL, strict=True)
+    low = stops[0][0]
+    return {
+        "zmin": low,
+        "zmax": 1,
+        "colorscale": [[round((z - low) / (1 - low), 6), colour] for z, colour in stops],
+        "colorbar": _bar(
+            tickvals=[_BLANK, _NOT_COMPARED, 0.1, 0.95],
+            ticktext=["blank", "n/a", "far", "same"],
+        ),
+    }
+
+
+def _bar(**settings: Any) -> dict[str, Any]:
+    plain = {"thickness": 8, "outlinewidth": 0, "x": 1, "xpad": 6, "ypad": 0}
+    return {**plain, "tickfont": {"size": 11}, **settings}
+
+
+def _view_marks(views: list[str]) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """A divider before each view's columns, and its name under them."""
+    dividers, names, start = [], [], -0.5
+    for view, members in groupby(views if any(views) else []):
+        count = len(list(members))
+        line = {"color": palette.INK, "width": 1.5}
+        at = {"x0": start, "x1": start, "yref": "y domain", "y0": 0, "y1": 1}
+        dividers.append({"type": "line", "line": line, **at})
+        text = f"<b>{escape(shorten(view_title(view), 7 * count))}</b>"
+        under = {"x": start + count / 2, "yref": "y domain", "y": 0, "yanchor": "top"}
+        names.append({"text": text, "showarrow": False, "font": {"size": 12}, **under})
+        start += count
+    return dividers[1:], names

@@ -1,0 +1,37 @@
+"""The outcome marks and their legend, alike in every view."""
+
+from typing import Any
+
+from casekin.figures import palette
+from casekin.figures.colouring import Colouring, Group
+from casekin.figures.text import escape, shorten
+
+HIDDEN_AXIS = {"visible": False, "automargin": False}
+
+
+def marks(group: Group, size: float, **trace: Any) -> dict[str, Any]:
+    """A scatter trace in the group's colour and symbol, under the group's name."""
+    marker = {
+        "color": group.colour,
+        "symbol": group.symbol,
+        "size": size,
+        "line": {"color": palette.MUTED, "width": 0.75},
+    }
+    name = escape(shorten(group.label, 28))
+    return {"type": "scatter", "mode": "markers", "name": name, "marker": marker, **trace}
+
+
+def legend(colours: Colouring) -> dict[str, Any]:
+    """Layout for a legend under the figure. A click on it hides nothing, so no case drops out."""
+    return {
+        "showlegend": True,
+        "legend": {
+            "title": {"text": escape(shorten(colours.title, 24)), "font": {"size": 12}},
+            "font": {"size": 12},
+            "yref": "container",
+            "y": 0,
+            "xref": "container",
+            "itemclick": False,
+            "itemdoubleclick": False,
+        },
+    }

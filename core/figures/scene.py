@@ -1,0 +1,159 @@
+"""A patient and the similar cases, in the terms that every view of them shares."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from casekin.arrays import Codes, Floats, Ints
+from casekin.cases.display import show
+from casekin.cases.schema import Column
+from casekin.figures.colouring import outcome_words
+from casekin.figures.text import escape, shorten
+from casekin.retrieval.matcher import Matcher
+from casekin.retrieval.neighbourhood import Neighbourhood
+from casekin.retrieval.queries import Queries
+
+PATIENT = "Patient"
+FILLED_MARK = "≈"
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    state: Literal["recorded", "filled", "blank"]
+
+    @property
+    def words(self) -> str:
+        if self.state == "filled":
+            return f"{self.text} (not recorded; filled in for matching)"
+        return self.text or "not recorded"
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """Where the patient is among them, the patient comes first and case ``i`` is at ``i + 1``."""
+
+    matcher: Matcher
+    query: Queries
+    near: Neighbourhood
+    with_ids: bool = True
+
+    @cached_property
+    def ids(self) -> list[str]:
+        """What a click on each case reports."""
+        return self.near.ids if self.with_ids else [""] * len(self.near)
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Each case's rank and id, ready for Plotly."""
+        return [
+            f"{rank} · {escape(shorten(case, 14))}" if self.with_ids else f"Case {rank}"
+            for rank, case in enumerate(self.ids, 1)
+        ]
+
+    @cached_property
+    def similarity(self) -> Floats:
+        return self.matcher.similarity(self.near.distances)
+
+    @cached_property
+    def apart(self) -> Floats:
+        """1 minus the similarity, patient included. No case has a row of its own to the patient."""
+        apart = np.full((len(self.near) + 1,) * 2, np.nan)
+        apart[0] = [0.0, *(1 - self.similarity)]
+        apart[1:, 1:] = 1 - self.matcher.similarity(self.matcher.between(self.near.rows))
+        return apart
+
+    @cached_property
+    def codes(self) -> Codes:
+        return np.concatenate([self.query.codes, self.matcher.codes[self.near.rows]])
+
+    @cached_property
+    def outcomes(self) -> list[str]:
+        return outcome_words(self.matcher.cases, self.near.rows)
+
+    @cached_property
+    def recorded(self) -> str:
+        """How many features the patient has a usable value for."""
+        return f"{(~np.isnan(self.codes[0])).sum():,} of {self.codes.shape[1]:,}"
+
+    @cached_property
+    def compared(self) -> list[str]:
+        """For each case, how many features both it and the patient have a value for."""
+        known = ~np.isnan(self.codes)
+        return [f"{both:,} of {known.shape[1]:,}" for both in (known[1:] & known[0]).sum(axis=1)]
+
+    @cached_property
+    def view_similarity(self) -> dict[str, Floats]:
+        """NaN where the patient or the case lacks the view; empty unless views are merged."""
+        by_view = self.matcher.view_distances(self.query, self.near.rows)
+        return {view: np.clip(1 - distances, 0, 1) for view, distances in by_view.items()}
+
+    @cached_property
+    def hovers(self) -> list[str]:
+        facts = zip(self.labels, self.similarity, self.compared, self.outcomes, strict=True)
+        return [
+            f"<b>{label}</b><br>Similarity {score(similarity)}, compared on {compared}"
+            + (outcome and f"<br>Outcome: {escape(outcome)}")
+            for label, similarity, compared, outcome in facts
+        ]
+
+    def column(self, feature: int) -> Column:
+        return self.matcher.cases.schema.by_name[self.matcher.encoding.names[feature]]
+
+    def features(self, most: int) -> Ints:
+        """Those that count most and that the patient has, from each view in turn."""
+        relevance = self.matcher.relevance
+        turn = np.empty(len(relevance))
+        for features in self.matcher.encoding.view_features.values():
+            turn[features[np.argsort(-relevance[features], kind="stable")]] = range(len(features))
+        blank = np.isnan(self.query.codes[0])
+        return self.arranged(np.lexsort((-relevance, turn, relevance == 0, blank))[:most])
+
+    def arranged(self, features: Ints) -> Ints:
+        """View by view, and within a view the most relevant first."""
+        views = [self.matcher.encoding.views[feature] for feature in features]
+        return features[np.lexsort((-self.matcher.relevance[features], views))]
+
+    def cells(self, feature: int) -> list[Cell]:
+        """The real values of one feature, the patient's first."""
+        column = self.column(feature)
+        values = [
+            self._decoded(feature, self.codes[0, feature]),
+            *self.matcher.cases.frame[column.name].take(self.near.rows),
+        ]
+        cells = []
+        for value, filled in zip(values, self._filled[:, feature], strict=True):
+            if text := show(column, value):
+                cells.append(Cell(text, "recorded"))
+            elif np.isnan(filled):
+                cells.append(Cell("", "blank"))
+            else:
+                value = self._decoded(feature, filled)
+                value = float(f"{value:.3g}") if column.kind == "number" else value
+                cells.append(Cell(FILLED_MARK + show(column, value), "filled"))
+        return cells
+
+    @cached_property
+    def _filled(self) -> Codes:
+        # As variants of the query, the cases are filled by the model that compared them with it.
+        if not np.isnan(self.codes).any():
+            return self.codes
+        return self.matcher.filled(self.query.varied(self.codes))
+
+    def _decoded(self, feature: int, code: float) -> Any:
+        encoding = self.matcher.encoding
+        value = encoding.decode(feature, code)
+        rounding = 1e-13 * abs(encoding.low[feature])  # scaling there and back leaves this on a 0
+        return 0.0 if isinstance(value, float) and abs(value) < rounding else value
+
+
+def score(similarity: float) -> str:
+    """A similarity as text. It is no percentage, which would read as a probability."""
+    return f"{similarity:.3f}" if 0 < similarity < 0.1 else f"{similarity:.2f}"
+
+
+def title_in_view(column: Column) -> str:
+    """For where the view is named anyway."""
+    return column.title.removeprefix(f"{column.view}:") if column.view else column.title

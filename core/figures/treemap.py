@@ -1,0 +1,137 @@
+"""The treemap: one tile for each similar case, larger when more similar."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import plotly.graph_objects as go
+from scipy.cluster import hierarchy
+
+from casekin.arrays import Ints
+from casekin.cohort import graphs
+from casekin.figures import palette
+from casekin.figures.colouring import Colouring, colouring, labelled
+from casekin.figures.legend import HIDDEN_AXIS, legend, marks
+from casekin.figures.scene import Scene, score
+from casekin.figures.text import escape, shorten
+from casekin.retrieval.matcher import Matcher
+from casekin.retrieval.neighbourhood import Neighbourhood
+from casekin.retrieval.queries import Queries
+
+CAPTION = "One tile for each case: the larger, the more similar to the patient."
+_LEAST_AREA = 0.02  # of the largest tile, so that every case stays in sight
+
+
+@dataclass(frozen=True)
+class _Tile:
+    key: str
+    parent: str
+    label: str
+    hover: str
+    area: float = 0.0
+    colour: str = palette.GRID
+    ink: str = palette.INK
+    case: str = ""
+
+
+def treemap_figure(
+    matcher: Matcher,
+    query: Queries,
+    near: Neighbourhood,
+    *,
+    ids: bool = True,
+    colours: Colouring | None = None,
+    nesting: Sequence[Colouring] | None = None,
+) -> go.Figure:
+    """The tiles are grouped by each of ``nesting`` in turn, and by their colour if it is None."""
+    scene = Scene(matcher, query, near, ids)
+    colours = colours or colouring(matcher.cases)
+    nesting = [colours] if nesting is None else nesting
+    named = all(level.title != colours.title for level in nesting)
+    tiles = list(_tiles(scene, np.arange(len(near)), "", nesting, colours, named))
+    treemap = {
+        "type": "treemap",
+        "ids": [tile.key for tile in tiles],
+        "parents": [tile.parent for tile in tiles],
+        "labels": [tile.label for tile in tiles],
+        "values": [tile.area for tile in tiles],
+        "customdata": [tile.case for tile in tiles],
+        "hovertext": [tile.hover for tile in tiles],
+        "hoverinfo": "text",
+        "textinfo": "label",
+        "textfont": {"color": [tile.ink for tile in tiles], "size": 13},
+        "marker": {
+            "colors": [tile.colour for tile in tiles],
+            "line": {"color": palette.PAPER, "width": 1.5},
+            "pad": {"t": 22, "l": 3, "r": 3, "b": 3},
+            "cornerradius": 4,
+        },
+        "root": {"color": "rgba(0,0,0,0)"},
+        "tiling": {"pad": 2},
+        "pathbar": {"visible": False},
+        "sort": False,
+    }
+    keys = [marks(group, 12, x=[None], y=[None]) for group, _ in colours.split(near.rows)]
+    return palette.new_figure(
+        treemap,
+        *keys,
+        xaxis=HIDDEN_AXIS,
+        yaxis=HIDDEN_AXIS,
+        margin={"l": 0, "r": 0, "t": 0, "b": 0},
+        height=300 if len(near) <= 25 else 400,
+        **legend(colours),
+    )
+
+
+def clusters(scene: Scene) -> Colouring:
+    """The similar cases in a few groups of like ones, lettered from that of the nearest case."""
+    rows = scene.near.rows
+    places = np.full(len(scene.matcher.cases), -1)
+    places[rows] = 0
+    if len(rows) > 2:
+        count = int(np.clip(round((len(rows) / 2) ** 0.5), 2, 6))
+        found = hierarchy.fcluster(graphs.dendrogram(scene.apart[1:, 1:]), count, "maxclust")
+        order = list(dict.fromkeys(found))
+        places[rows] = [order.index(cluster) for cluster in found]
+    return labelled("", [f"Cluster {letter}" for letter in "ABCDEF"], places)
+
+
+def _tiles(
+    scene: Scene,
+    cases: Ints,
+    parent: str,
+    nesting: Sequence[Colouring],
+    colours: Colouring,
+    named: bool,
+) -> Iterator[_Tile]:
+    """``named`` writes a tile's colour group on it, for when no heading says it."""
+    rows = scene.near.rows
+    if nesting:
+        level, *deeper = nesting
+        for place, (group, members) in enumerate(level.split(rows[cases])):
+            key, count = f"{parent}/{place}", f"{len(members)} of {len(cases)}"
+            name = f"{level.title}: {group.label}" if level.title else group.label
+            label = name if named or len(nesting) > 1 else group.label
+            yield _Tile(
+                key,
+                parent,
+                f"{escape(shorten(label, 30))} · {count}",
+                f"{escape(name)}<br>{count} cases",
+            )
+            yield from _tiles(scene, cases[members], key, deeper, colours, named)
+        return
+    least = _LEAST_AREA * (scene.similarity.max() or 1.0)
+    for case in cases:
+        group = colours.of(rows[case])
+        similarity = float(scene.similarity[case])
+        label = f"<b>{scene.labels[case]}</b><br>{score(similarity)}"
+        yield _Tile(
+            f"case {case}",
+            parent,
+            f"{label}<br>{escape(shorten(group.label, 18))}" if named else label,
+            scene.hovers[case],
+            max(similarity, least),
+            group.colour,
+            palette.ON_COLOUR,
+            scene.ids[case],
+        )

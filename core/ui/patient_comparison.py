@@ -1,0 +1,82 @@
+"""The selected case beside the patient, feature by feature."""
+
+from html import escape
+from itertools import groupby
+
+import numpy as np
+
+from casekin.cases.display import show
+from casekin.cases.queries import Patient
+from casekin.figures.heatmap import closeness
+from casekin.figures.scene import FILLED_MARK, Cell, Scene, score, title_in_view
+from casekin.retrieval.queries import view_title
+
+MOST_ROWS = 60
+_CLOSE = 0.5
+
+
+def comparison_html(scene: Scene, case: int, patient: Patient | str | None) -> str:
+    """``case`` is a place in the neighbourhood. All text is escaped."""
+    features = scene.features(MOST_ROWS)
+    near_enough = closeness(scene, features)[case + 1]
+    entered = patient.values if isinstance(patient, Patient) else {}
+    lines, filled = [], False
+    for view, members in groupby(enumerate(features), lambda pair: scene.column(pair[1]).view):
+        if any(scene.matcher.cases.schema.views):
+            lines.append(_heading(view_title(view), _view_words(scene, view, case)))
+        for place, feature in members:
+            column, cells = scene.column(feature), scene.cells(feature)
+            own, other = cells[0], cells[case + 1]
+            filled = filled or "filled" in (own.state, other.state)
+            if own.state != "recorded" and column.name in entered:
+                unused = f"{show(column, entered[column.name])} (not used) {own.text}"
+                own = Cell(unused.strip(), "blank")
+            differs = 0 <= near_enough[place] < _CLOSE
+            lines.append(_line(title_in_view(column), own, other, differs))
+
+    width = len(scene.matcher.relevance)
+    notes = ["≠ marks another category, or over a standard deviation apart."]
+    notes += [f"{FILLED_MARK} was not recorded, and is filled in for matching."] * filled
+    notes += [f"These {MOST_ROWS} of {width:,} features count most."] * (width > MOST_ROWS)
+    outcome = scene.outcomes[case] and f"<p>Outcome: <b>{escape(scene.outcomes[case])}</b></p>"
+    return f"""<section class="ck-comparison" aria-live="polite">
+        <h3>{case + 1} · {escape(scene.near.ids[case])}</h3>{outcome}
+        <p>Similarity {score(scene.similarity[case])}, compared on {scene.compared[case]}</p>
+        <table><thead><tr><td></td><th>Patient</th><th>This case</th></tr></thead>
+        <tbody>{"".join(lines)}{_unmatched(scene, case, patient)}</tbody></table>
+        <small>{" ".join(notes)}</small></section>"""
+
+
+def _view_words(scene: Scene, view: str, case: int) -> str:
+    if view not in scene.view_similarity:
+        return ""
+    similarity = scene.view_similarity[view][case]
+    return "not shared" if np.isnan(similarity) else f"similarity {score(similarity)}"
+
+
+def _unmatched(scene: Scene, case: int, patient: Patient | str | None) -> str:
+    cases = scene.matcher.cases
+    lines = []
+    for column in [c for c in cases.schema.columns if c.role == "shown"][:MOST_ROWS]:
+        values = cases.frame[column.name]
+        if isinstance(patient, Patient):
+            own = patient.values.get(column.name)
+        else:
+            own = values.iloc[scene.query.rows[0]]
+        texts = (show(column, value) for value in (own, values.iloc[scene.near.rows[case]]))
+        own_cell, other = (Cell(text, "recorded" if text else "blank") for text in texts)
+        lines.append(_line(column.title, own_cell, other, differs=False))
+    return _heading("Not used for matching", "") + "".join(lines) if lines else ""
+
+
+def _heading(title: str, words: str) -> str:
+    return f'<tr class="ck-view"><th colspan="3">{escape(title)} <small>{words}</small></th></tr>'
+
+
+def _line(title: str, own: Cell, other: Cell, differs: bool) -> str:
+    first, second = (escape(cell.text) or "–" for cell in (own, other))
+    return (
+        f'<tr class="{"ck-differs" if differs else ""}"><th>{escape(title)}</th>'
+        f'<td class="ck-{own.state}">{first}</td>'
+        f'<td class="ck-{other.state}">{"≠ " if differs else ""}{second}</td></tr>'
+    )

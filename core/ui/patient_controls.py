@@ -1,0 +1,173 @@
+"""The settings of the three views."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import streamlit as st
+
+from casekin.arrays import Bools
+from casekin.cases.casebase import CaseBase
+from casekin.figures import graph, heatmap, treemap
+from casekin.figures.colouring import Colouring, colouring
+from casekin.figures.scene import Scene, score
+from casekin.project.workspace import Workspace
+from casekin.ui.linked import Panel
+
+_USUALLY_SHOWN, _MOST_SHOWN = 10, 100
+_MOST_GROUPS = 50
+# Options are places in the schema, so that no column's name can be mistaken for these two.
+_OUTCOME, _CLUSTERS = -1, -2
+_GRAPHS: dict[Literal["relative", "nearest", "threshold"], str] = {
+    "relative": "Relative neighbourhood: no third case is closer to both",
+    "nearest": "Nearest: an arrow from each case to its closest",
+    "threshold": "Threshold: all pairs above a similarity",
+}
+_ORDERS: dict[heatmap.Order, str] = {
+    "similarity": "Most similar first",
+    "clusters": "Like cases together",
+    "colour": "By colour",
+}
+
+
+def shown_count() -> int:
+    """Known before its slider is drawn, as the search comes first."""
+    return st.session_state.get("shown", _USUALLY_SHOWN)
+
+
+def ask_count() -> None:
+    with st.popover("How many", size="small"):
+        label = "Similar cases to show"
+        st.slider(label, 1, _MOST_SHOWN, _USUALLY_SHOWN, key="shown", persist_state="session")
+
+
+@dataclass(frozen=True, eq=False)
+class Controls:
+    """Each ``ask`` draws one button of the bar above the views, and gives what it sets."""
+
+    workspace: Workspace
+    scene: Scene
+
+    @property
+    def _cases(self) -> CaseBase:
+        return self.scene.matcher.cases
+
+    def ask_colours(self) -> Colouring:
+        with st.popover("Colour", size="small"):
+            place = st.selectbox(
+                "Colour all views by",
+                [_OUTCOME, *self._columns()],
+                format_func=self._title,
+                key=self._key("colour"),
+                persist_state="session",
+            )
+        return self.groups(place)
+
+    def ask_graph(self, colours: Colouring) -> Panel:
+        scene = self.scene
+        with st.popover("Graph", size="small"):
+            kind = st.radio("Lines", list(_GRAPHS), format_func=_GRAPHS.__getitem__, key="lines")
+            nearest = st.slider("Arrows from each case", 1, 5, 2) if kind == "nearest" else 2
+            least = st.number_input(
+                "Least similarity for a line", 0.0, 1.0, None, 0.05, placeholder="automatic"
+            )
+            kept = self._ask_kept()
+        caption = graph.CAPTION
+        if kind == "threshold" and least is None:
+            least = graph.usual_threshold(scene.apart)
+        if least:
+            caption += f" Only similarities from {score(least)} are drawn."
+        if not kept.all():
+            caption += f" {(~kept).sum()} of {len(kept)} cases are filtered out, and faded."
+        joining = graph.Joining(kind, nearest, least)
+        figure = graph.graph_figure(
+            scene.matcher, scene.query, scene.near, colours=colours, joining=joining, kept=kept
+        )
+        return Panel("Neighbourhood graph", figure, caption)
+
+    def ask_treemap(self, colours: Colouring) -> Panel:
+        scene = self.scene
+        with st.popover("Treemap", size="small"):
+            places = st.multiselect(
+                "Group the tiles by",
+                [_OUTCOME, _CLUSTERS, *self._columns()],
+                [_OUTCOME if self._cases.schema.outcome else _CLUSTERS],
+                format_func=self._title,
+                max_selections=3,
+                select_all=False,
+                key=self._key("nesting"),
+                persist_state="session",
+            )
+        nesting = [self.groups(place) for place in places]
+        figure = treemap.treemap_figure(
+            scene.matcher, scene.query, scene.near, colours=colours, nesting=nesting
+        )
+        return Panel("Treemap", figure, treemap.CAPTION)
+
+    def ask_heatmap(self, colours: Colouring) -> Panel:
+        scene = self.scene
+        shown = (scene.matcher, scene.query, scene.near)
+        with st.popover("Heatmap", size="small"):
+            matrix = st.radio("Show the cases against", ["Features", "Each other"]) != "Features"
+            order = st.selectbox("Order", list(_ORDERS), int(matrix), _ORDERS.__getitem__)
+            if matrix:
+                figure = heatmap.matrix_figure(*shown, colours=colours, order=order)
+                return Panel("Heatmap", figure, heatmap.MATRIX_CAPTION, wide=True)
+            width = len(scene.matcher.relevance)
+            most = st.slider("How many features", 1, 60, heatmap.FEATURES_SHOWN)
+            picked = st.multiselect(
+                "Or only these",
+                range(width),
+                format_func=lambda feature: scene.column(feature).title,
+                max_selections=60,
+                select_all=False,
+                key=self._key("features"),
+            )
+        features = np.array(picked) if picked else scene.features(most)
+        figure = heatmap.heatmap_figure(*shown, colours=colours, features=features, order=order)
+        part = f" {len(features)} of {width:,} features are shown." if len(features) < width else ""
+        return Panel("Heatmap", figure, heatmap.CAPTION + part, wide=True)
+
+    def groups(self, place: int = _OUTCOME) -> Colouring:
+        if place == _CLUSTERS:
+            return treemap.clusters(self.scene)
+        name = None if place == _OUTCOME else self._cases.schema.columns[place].name
+        return self.workspace.cached(("colouring", name), lambda: colouring(self._cases, name))
+
+    def _ask_kept(self) -> Bools:
+        rows = self.scene.near.rows
+        place = st.selectbox(
+            "Filter the cases by",
+            [_OUTCOME, *self._columns()],
+            None,
+            self._title,
+            key=self._key("filter"),
+            placeholder="No filter",
+        )
+        if place is None:
+            return np.ones(len(rows), dtype=bool)
+        groups = self.groups(place)
+        labels = [group.label for group in groups.groups]
+        wanted = st.multiselect("Keep", labels, key=self._key(f"keep-{place}"), placeholder="All")
+        return np.array([not wanted or groups.of(row).label in wanted for row in rows])
+
+    def _columns(self) -> list[int]:
+        """Those that fall into few enough groups to tell apart."""
+        return [
+            place
+            for place, column in enumerate(self._cases.schema.columns)
+            if column.kind != "text"
+            and column.role not in ("id", "patient")
+            and len(column.categories) <= _MOST_GROUPS
+        ]
+
+    def _title(self, place: int) -> str:
+        if place >= 0:
+            return self._cases.schema.columns[place].title
+        if place == _CLUSTERS:
+            return "Clusters of like cases"
+        return "The outcome" if self._cases.schema.outcome else "Nothing"
+
+    def _key(self, name: str) -> str:
+        """A choice of column holds for one cohort only."""
+        return f"{name}-{id(self._cases.schema)}"

@@ -1,0 +1,118 @@
+"""The form for a new patient, made from the cohort's columns. Each change counts at once."""
+
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+import streamlit as st
+
+from casekin.cases.display import plain, show
+from casekin.cases.queries import Patient, read_patient
+from casekin.cases.schema import Column
+from casekin.figures.scene import title_in_view
+from casekin.project.workspace import Workspace
+from casekin.retrieval.matcher import Matcher
+from casekin.retrieval.queries import view_title
+from casekin.ui.text import literal
+
+MOST_FIELDS = 30
+_DRAFT = "patient-draft"
+
+
+@dataclass
+class _Draft:
+    """The fields as entered, unreadable ones included, and the patient that they gave."""
+
+    patient: Patient | None
+    fields: dict[str, Any]
+    columns: tuple[Column, ...]
+    stamp: str = field(default_factory=lambda: uuid4().hex)
+    """Part of each widget's key, so that another patient gets fresh widgets."""
+
+
+def show_form(workspace: Workspace, matcher: Matcher) -> None:
+    schema = matcher.cases.schema
+    draft = _draft(workspace, matcher)
+    names = matcher.encoding.names
+    ranked = [names[feature] for feature in np.argsort(-matcher.relevance, kind="stable")]
+    shown = set(ranked[:MOST_FIELDS])
+    if rest := ranked[MOST_FIELDS:]:
+        filled = [name for name in rest if name in draft.fields]
+        shown.update(
+            st.multiselect(
+                f"The {MOST_FIELDS} fields that count most are below. Add others:",
+                rest,
+                filled if len(filled) <= MOST_FIELDS else [],
+                format_func=lambda name: schema.by_name[name].title,
+                placeholder=f"Search {len(rest):,} more fields",
+                select_all=False,
+                key=f"more-{draft.stamp}",
+            )
+        )
+        if unseen := sum(name not in shown for name in filled):
+            st.caption(f"The patient also has {unseen:,} values that are not shown here.")
+
+    columns = sorted((c for c in schema.features if c.name in shown), key=lambda c: c.view)
+    for view, members in groupby(columns, key=lambda column: column.view):
+        if any(schema.views):
+            st.markdown(f"**{literal(view_title(view))}**")
+        with st.grid(2, min_column_width=110, gap="xsmall", vertical_alignment="bottom"):
+            for column in members:
+                _show_field(workspace, matcher, draft, column)
+    if name := schema.with_role("patient"):
+        _show_field(workspace, matcher, draft, schema.by_name[name])
+
+
+def _draft(workspace: Workspace, matcher: Matcher) -> _Draft:
+    patient = workspace.patient if isinstance(workspace.patient, Patient) else None
+    columns = matcher.cases.schema.columns
+    draft = st.session_state.get(_DRAFT)
+    if draft is None or draft.patient is not patient or draft.columns is not columns:
+        fields = dict(patient.values) if patient else {}
+        draft = st.session_state[_DRAFT] = _Draft(patient, fields, columns)
+    return draft
+
+
+def _show_field(workspace: Workspace, matcher: Matcher, draft: _Draft, column: Column) -> None:
+    key = f"field-{draft.stamp}-{column.name}"
+
+    def change() -> None:
+        draft.fields.pop(column.name, None)
+        if entered := (st.session_state[key] or "").strip():
+            draft.fields[column.name] = entered
+        patient = read_patient(matcher.cases.schema, draft.fields)
+        patient = replace(patient, id=draft.patient.id) if draft.patient else patient
+        draft.patient = patient if draft.fields else None
+        workspace.set_patient(draft.patient)
+
+    label, text = literal(title_in_view(column)), _as_typed(column, draft.fields.get(column.name))
+    if column.role == "patient":
+        advice = "If this patient is already stored, their own cases are left out."
+        st.text_input(label, text, key=key, on_change=change, help=advice, autocomplete="off")
+    elif (levels := matcher.encoding.levels.get(column.name)) is not None:
+        options = [*levels, text] if text and text not in levels else levels
+        st.session_state.setdefault(key, text or None)
+        st.selectbox(
+            label, options, None, key=key, on_change=change, placeholder="", accept_new_options=True
+        )
+    else:
+        hint = _stored_range(matcher, column)
+        st.text_input(label, text, key=key, on_change=change, placeholder=hint, autocomplete="off")
+
+
+def _as_typed(column: Column, value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    text = str(plain(value))
+    return text.replace(".", column.decimal) if column.kind == "number" else text
+
+
+def _stored_range(matcher: Matcher, column: Column) -> str:
+    encoding = matcher.encoding
+    feature = encoding.position[column.name]
+    if column.kind == "date":
+        return "YYYY-MM-DD"
+    low, high = (show(column, end[feature]) for end in (encoding.low, encoding.high))
+    return low and f"{low} to {high}".replace(".", column.decimal)
