@@ -30,13 +30,12 @@ else:
         with st.popover("Open other cases", icon=":material/folder_open:"):
             show_uploader()
             show_examples(compact=True)
-        with st.container(border=False, width="content", key="next"):
-            st.page_link(
-                "pages/distance.py",
-                label="Next: choose a distance",
-                icon=":material/arrow_forward:",
-                icon_position="right",
-            )
+        st.page_link(
+            "pages/distance.py",
+            label="**Next: choose a distance**",
+            icon=":material/arrow_forward:",
+            icon_position="right",
+        )
     st.write(f"**{literal(draft.cases.name)}** · {draft.overview}")
     with st.container():
         show_unread()

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,9 @@ from casekin.cases.values import (
 )
 from casekin.tables.frames import text_of
 from casekin.tables.text import BLANK_MARKS, fold, tidy
+from casekin.threads import blocks
+
+_TEXT, _LONG_TEXT, _FLOAT = pa.string(), pa.large_string(), pa.float64()
 
 
 class Cells:
@@ -32,23 +35,30 @@ class Cells:
 
     def __init__(self, array: pa.Array) -> None:
         self.array = array
-        self.is_text = array.type in (pa.string(), pa.large_string())
+        self.is_text = array.type in (_TEXT, _LONG_TEXT)
         self.is_dates = pa.types.is_timestamp(array.type)
 
     @cached_property
     def plain(self) -> Floats | None:
         """The values, if every cell is empty or a finite number as a program writes it."""
-        return None if self.is_dates else finite_numbers(self.array)
+        return None if self.is_dates else _finite_numbers(self.array)
 
     def is_plain(self, decimal: str) -> bool:
         """Whether ``plain`` holds the values. With a decimal comma, 1.234 is not what it seems."""
         return (decimal == "." or not self.is_text) and self.plain is not None
 
     @cached_property
+    def padded(self) -> bool:
+        """Whether a cell starts like ``007``."""
+        return self.is_text and _leading_zero(self.array)
+
+    @cached_property
     def _distinct(self) -> tuple[Ints, list[str]]:
         encoded = pc.dictionary_encode(self.array, null_encoding="encode")
-        texts = text_of(encoded.dictionary).fill_null("").to_pylist()
-        return encoded.indices.to_numpy(), [tidy(text) for text in texts]
+        texts = [text or "" for text in text_of(encoded.dictionary).to_pylist()]
+        every = "".join(texts)
+        simple = every.isascii() and "\0" not in every
+        return encoded.indices.to_numpy(), list(map(str.strip if simple else tidy, texts))
 
     @property
     def places(self) -> Ints:
@@ -61,9 +71,12 @@ class Cells:
 
     @cached_property
     def counts(self) -> dict[str, int]:
-        counts: dict[str, int] = {}
-        for text, count in zip(self.texts, np.bincount(self.places).tolist(), strict=True):
-            counts[text] = counts.get(text, 0) + count
+        rows = np.bincount(self.places).tolist()
+        counts = dict(zip(self.texts, rows, strict=True))
+        if len(counts) < len(rows):  # some differed only in their padding
+            counts = dict.fromkeys(counts, 0)
+            for text, count in zip(self.texts, rows, strict=True):
+                counts[text] += count
         return counts
 
     @cached_property
@@ -87,16 +100,17 @@ class Typed:
     remarks: Mapping[str, str] = field(default_factory=dict)
 
 
-def finite_numbers(array: pa.Array) -> Floats | None:
-    try:
-        if len(array) > 1000:  # a cast that fails is slow, so text is found out early
-            array[:50].cast(pa.float64(), safe=False)
-        values = array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    except pa.ArrowInvalid:
-        return None
-    return (
-        values if np.count_nonzero(np.isfinite(values)) + array.null_count == len(array) else None
-    )
+def cells_by_name(arrays: Mapping[str, pa.Array]) -> dict[str, Cells]:
+    """In a wide table, short columns of plain numbers are converted many at a time."""
+    cells = {name: Cells(array) for name, array in arrays.items()}
+    short = [own for own in cells.values() if own.array.type == _TEXT and len(own.array) <= 2000]
+    for block in blocks(len(short), 100):
+        batch = short[block]
+        joined = Cells(pa.concat_arrays([own.array for own in batch]))
+        if joined.plain is not None and not joined.padded:
+            for own, values in zip(batch, joined.plain.reshape(len(batch), -1), strict=True):
+                own.plain, own.padded = values, False
+    return cells
 
 
 def is_blank(column: Column, text: str) -> bool:
@@ -107,6 +121,13 @@ def is_blank(column: Column, text: str) -> bool:
     if column.kind in ("number", "date") and not text[:1].isdigit():
         return text in BLANK_MARKS or fold(text) in NO_VALUE_WORDS
     return text in BLANK_MARKS
+
+
+def blanks_of(column: Column, cells: Cells) -> set[str]:
+    """The texts in ``cells`` that stand for a blank. Ids are many, and only marks need a look."""
+    only_marks = column.kind in ("category", "text") and not column.missing
+    texts = BLANK_MARKS.intersection(cells.texts) if only_marks else cells.texts
+    return {text for text in texts if is_blank(column, text)}
 
 
 def read_number(column: Column, text: str, number: Number | None) -> tuple[float, str]:
@@ -143,7 +164,8 @@ def read_cells(column: Column, cells: Cells) -> Typed:
         return _numbers(column, cells)
     if column.kind == "date" and cells.is_dates:
         return Typed(cells.array.to_numpy(zero_copy_only=False).astype("datetime64[us]"))
-    texts = [None if is_blank(column, text) else text for text in cells.texts]
+    blanks = blanks_of(column, cells)
+    texts = [None if text in blanks else text for text in cells.texts]
     if column.kind == "date":
         dates = {text: read_date(column, cells.dates[text]) for text in texts if text}
         values = np.array([dates[text][0] if text else None for text in texts], "datetime64[us]")
@@ -155,7 +177,7 @@ def read_cells(column: Column, cells: Cells) -> Typed:
     categories = [*column.categories, *sorted(unknown, key=natural_order)]
     number = {category: code for code, category in enumerate(categories)}
     codes = np.array([number[text] if text else -1 for text in read], np.int32)
-    kind = pd.CategoricalDtype(pd.Index(categories, dtype="str"))
+    kind = _category_type(tuple(categories))
     return Typed(pd.Categorical.from_codes(codes[cells.places], dtype=kind, validate=False))
 
 
@@ -183,6 +205,38 @@ def frame_of(columns: Iterable[Column], values: Mapping[str, Any], rows: int) ->
         pd.DataFrame(others, index=pd.RangeIndex(rows), copy=False),
     ]
     return pd.concat(parts, axis=1)[list(names)]
+
+
+@lru_cache(maxsize=4)
+def _category_type(categories: tuple[str, ...]) -> pd.CategoricalDtype:
+    """Slow to make, and the same for thousands of columns of genotypes."""
+    return pd.CategoricalDtype(pd.Index(categories, dtype="str"))
+
+
+def _finite_numbers(array: pa.Array) -> Floats | None:
+    try:
+        if len(array) > 1000:  # a cast that fails is slow, so text is found out early
+            array[:50].cast(_FLOAT, safe=False)
+        floats = array if array.type == _FLOAT else array.cast(_FLOAT, safe=False)
+    except pa.ArrowInvalid:
+        return None
+    values = floats.to_numpy(zero_copy_only=False)
+    return (
+        values if np.count_nonzero(np.isfinite(values)) + array.null_count == len(array) else None
+    )
+
+
+def _leading_zero(texts: pa.Array) -> bool:
+    """Looks at the bytes, since a pattern takes longer to compile than a short column to read."""
+    _, offsets, data = texts.buffers()
+    if not data:
+        return False
+    width = np.int32 if texts.type == _TEXT else np.int64
+    starts = np.frombuffer(offsets, width)[texts.offset : texts.offset + len(texts) + 1]
+    starts = starts[:-1][starts[1:] - starts[:-1] > 1]
+    letters = np.frombuffer(data, np.uint8)
+    second = letters[starts[letters[starts] == ord("0")] + 1]
+    return bool(np.any((second >= ord("0")) & (second <= ord("9"))))
 
 
 def _numbers(column: Column, cells: Cells) -> Typed:

@@ -7,21 +7,25 @@ import numpy as np
 
 from casekin.arrays import Floats
 from casekin.cases.casebase import CaseBase
+from casekin.cases.schema import Kind
 from casekin.tables.table import Note
 from casekin.tables.text import as_text, counted, fold_name
 
 _MISSING_CODES = [0, -1, -7, -8, -9, 9, -88, 88, -99, 99, 99.9, 777, 888, -999, 999, 999.9]
 _MISSING_CODES += [8888, -9999, 9999, 99999, 999999]
 _CODE_NAME = re.compile(r"\b(id|code|type|site|centre|center|group|source|race|ethnicity)\b")
+_ORDERED_NAME = re.compile(r"\b(stage|grade|score|scale|count|num|number|n|days|nyha|ecog|asa)\b")
+_DATE_NAME = re.compile(r"\b(date|datum|dob|born)\b")
 _MOST_COLUMNS = 1000  # wider tables are measurements, and some column would always fit by chance
 
 
 @dataclass(frozen=True)
 class Hint:
-    """``missing`` is the value that may stand for a blank; without it, the numbers may be codes."""
+    """``missing`` is a value that may stand for a blank; or the column may be of another ``kind``."""
 
     note: Note
     missing: str = ""
+    kind: Kind | None = None
 
 
 def hints(cases: CaseBase) -> list[Hint]:
@@ -41,9 +45,12 @@ def hints(cases: CaseBase) -> list[Hint]:
             and _are_codes(column.name, distinct, counts)
         ):
             coded.append(column.name)
+        if column.role == "feature" and _are_day_numbers(column.name, distinct):
+            text = "these look like a spreadsheet's day numbers. Are they dates?"
+            found.append(Hint(Note(text, "ignore", (column.name,), asks=True), kind="date"))
     if coded:
         text = "only a few whole numbers occur. Are they codes for categories, with no order?"
-        found.append(Hint(Note(text, "categorical", tuple(coded), asks=True)))
+        found.append(Hint(Note(text, "categorical", tuple(coded), asks=True), kind="category"))
     return found
 
 
@@ -56,8 +63,16 @@ def _stands_apart(distinct: Floats, counts: Floats, end: int) -> bool:
     return bool(gap > max(2, np.ptp(rest) / 2) or (distinct[end] < 0 <= rest[0] and gap > 5))
 
 
+def _are_day_numbers(name: str, distinct: Floats) -> bool:
+    """A spreadsheet counts 1 January 2000 as 36526. Older dates need a name that says so."""
+    first = 3000 if _DATE_NAME.search(fold_name(name)) else 36526
+    return bool(len(distinct) >= 10 and distinct[0] >= first and distinct[-1] < 50000)
+
+
 def _are_codes(name: str, distinct: Floats, counts: Floats) -> bool:
     if len(distinct) < 3 or counts.sum() < 5 * len(distinct) or np.any(distinct % 1):
+        return False
+    if _ORDERED_NAME.search(fold_name(name)):
         return False
     if _CODE_NAME.search(fold_name(name)):
         return len(distinct) <= 50

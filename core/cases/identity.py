@@ -31,6 +31,8 @@ class FaultyIds(CasekinError):
 
 def id_rank(name: str) -> int | None:
     """How surely the name is that of an id, 0 being the surest; None if it isn't."""
+    if name[-1:].isdigit() and name != "Unnamed: 0":  # the quick way out for 100,000 genes
+        return None
     folded = fold_name(name)
     if _CASE.fullmatch(folded):
         return 0 if folded.startswith("case") else 1
@@ -41,7 +43,7 @@ def id_rank(name: str) -> int | None:
 
 def distinct_ids(cells: Cells) -> int:
     """How many different values the column has, or 0 if they are measurements or dates."""
-    if cells.is_dates or (cells.plain is not None and np.any(cells.plain % 1 > 0)):
+    if cells.is_dates or (cells.plain is not None and np.any(cells.plain > np.floor(cells.plain))):
         return 0
     return len(cells.array.unique()) - bool(cells.array.null_count)
 
@@ -67,9 +69,13 @@ def detect_id(table: Table, taken: Collection[str] = ()) -> str | None:
     return None
 
 
-def checked_ids(table: Table, name: str) -> Array:
+def row_numbers(table: Table, prefix: str = "") -> Array:
+    return np.array([f"{prefix}{row + 1}" for row in range(len(table))], dtype=object)
+
+
+def checked_ids(table: Table, name: str, cells: Cells | None = None) -> Array:
     """The ids in a column, each present and none twice."""
-    cells = Cells(table.columns[name])
+    cells = cells or Cells(table.columns[name])
     if "" in cells.counts:
         raise FaultyIds(
             f'{table.name}, row {table.rows[cells.rows_of([""])[0]]}: the id in "{name}" is blank. '

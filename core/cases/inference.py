@@ -7,12 +7,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from casekin.cases.cells import Cells, is_blank, natural_order
+from casekin.cases.cells import Cells, blanks_of, is_blank, natural_order
 from casekin.cases.schema import Column
-from casekin.cases.values import Number, parse_date, parse_number, spelling_key
+from casekin.cases.values import Date, Number, parse_date, parse_number, spelling_key
 from casekin.tables.table import Note
 from casekin.tables.text import BLANK_MARKS, fold, quoted
 
@@ -62,12 +61,12 @@ def infer(column: Column, cells: Cells, kind: str, habits: Habits) -> tuple[Colu
     found = None
     if kind == "number" or (not kind and _mostly(cells, parse_number)):
         found, reasons = _as_number(column, cells, habits, forced=bool(kind))
-    if not found and (kind == "date" or (not kind and _mostly(cells, parse_date))):
+    if not found and (kind == "date" or (not kind and _mostly(cells, _spelled_date))):
         found, reasons = _as_date(replace(column, kind="date"), cells, habits)
     if not found:
         found, notes = _as_words(replace(column, kind="category"), cells, kind)
         reasons += notes
-    if marks := sorted(text for text in cells.counts if text and is_blank(found, text)):
+    if marks := sorted(blanks_of(found, cells) - {""}):
         reasons.append(_note(found, f"{quoted(marks)} was read as blank.", "as-typed"))
     return found, reasons
 
@@ -78,22 +77,8 @@ def _is_plain(cells: Cells, habits: Habits, forced: bool) -> bool:
     if "," in (habits.decimal, habits.likely) and _any(cells, r"^-?[1-9]\d{0,2}\.\d{3}$"):
         return False
     # Codes: 007 and 08540 keep their zeros, and 16 digits are more than a float holds.
-    return forced or not (
-        _leading_zero(cells.array) or (np.any(cells.plain >= 1e15) and _any(cells, r"^\d{16,}$"))
-    )
-
-
-def _leading_zero(texts: pa.Array) -> bool:
-    """Looks at the bytes, since a pattern takes longer to compile than a short column to read."""
-    _, offsets, data = texts.buffers()
-    if not data:
-        return False
-    width = np.int32 if texts.type == pa.string() else np.int64
-    starts = np.frombuffer(offsets, width)[texts.offset : texts.offset + len(texts) + 1]
-    starts = starts[:-1][starts[1:] - starts[:-1] > 1]
-    letters = np.frombuffer(data, np.uint8)
-    second = letters[starts[letters[starts] == ord("0")] + 1]
-    return bool(len(second) and np.any((second >= ord("0")) & (second <= ord("9"))))
+    long = np.fmax.reduce(cells.plain, initial=0) >= 1e15 and _any(cells, r"^\d{16,}$")
+    return forced or not (cells.padded or long)
 
 
 def _any(cells: Cells, pattern: str) -> bool:
@@ -106,6 +91,11 @@ def _mostly(cells: Cells, parse: Callable[[str], object]) -> bool:
     texts = cells.texts[:: max(1, len(cells.texts) // _SAMPLE)]
     read = [parse(text) is not None for text in texts if not is_blank(blank, text)]
     return sum(read) >= len(read) / 3 and (bool(read) or set(cells.texts) <= BLANK_MARKS)
+
+
+def _spelled_date(text: str) -> Date | None:
+    """Bare digits are a date only where the user says so."""
+    return None if text.replace(".", "", 1).isdigit() else parse_date(text)
 
 
 def _as_number(
@@ -137,7 +127,8 @@ def _as_number(
                 else f"numbers with {quoted(strays, 3)}"
             )
             note = _note(column, f"mixes {what}, so it was not read as numbers.", "numeric")
-            return None, [note] if share < 0.5 or len(units) in (2, 3) else []
+            note = replace(note, asks=codes <= 2)
+            return None, [note] if share < 0.5 or len(numbers) > 10 or len(units) in (2, 3) else []
 
     decimal, notes = _decimal(column, numbers, habits)
     if units and not column.unit:
@@ -154,11 +145,12 @@ def _decimal(column: Column, numbers: dict[str, Number], habits: Habits) -> tupl
     marks = Counter(map(_mark, numbers.values()))
     shown = "," if marks[","] > marks["."] else "." if marks["."] else ""
     doubtful = min((text for text, number in numbers.items() if number.ambiguous), default="")
-    likely = habits.likely
-    if doubtful and not any(0 < abs(n.point) < 1000 and not n.ambiguous for n in numbers.values()):
-        likely = "." if "." in doubtful else likely
+    # Among values such as 720, the mark in 1,020 is likelier to be for thousands.
+    hundreds = any(100 <= abs(n.point) < 1000 and n.point == n.comma for n in numbers.values())
+    likely = habits.likely if hundreds or "." not in doubtful else "."
     decimal = habits.decimal if habits.stated else shown or habits.decimal or likely
-    if doubtful and (not (shown or habits.decimal) or (marks[","] and marks["."])):
+    unsure = not shown and (not habits.decimal or (hundreds and decimal in doubtful))
+    if doubtful and (unsure or (marks[","] and marks["."])):
         number = numbers[doubtful]
         other = number.value("," if decimal == "." else ".")
         text = f'"{doubtful}" was read as {number.value(decimal):g}, but could be {other:g}.'

@@ -12,6 +12,7 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import (
     Cells,
     Typed,
+    cells_by_name,
     frame_of,
     is_blank,
     read_category,
@@ -19,7 +20,7 @@ from casekin.cases.cells import (
     time_between,
 )
 from casekin.cases.choices import Choices, Finder
-from casekin.cases.identity import checked_ids
+from casekin.cases.identity import checked_ids, row_numbers
 from casekin.cases.inference import Habits, decimal_shown, infer
 from casekin.cases.outcomes import ClassOutcome, NumberOutcome, Outcome, TimeOutcome
 from casekin.cases.roles import Roles, assign_roles
@@ -39,9 +40,8 @@ def interpret(table: Table, choices: Choices) -> tuple[CaseBase, list[Note]]:
     """The cases, and all that was interpreted on the way. ``check_usable`` has yet to pass them."""
     finder = Finder(table.name, dict.fromkeys([*table.columns, *choices.spans]))
     roles = assign_roles(table, choices, finder)
-    row_numbers = np.array([str(row + 1) for row in range(0 if roles.id else len(table))], object)
-    ids = checked_ids(table, roles.id) if roles.id else row_numbers
-    cells = {name: Cells(array) for name, array in table.columns.items()}
+    cells = cells_by_name(table.columns)
+    ids = checked_ids(table, roles.id, cells[roles.id]) if roles.id else row_numbers(table)
     habits = _habits(table, cells.values(), choices)
     views, notes = _views(table, choices, finder)
     missing = {name and finder.one(name): marks for name, marks in choices.missing.items()}
@@ -200,7 +200,7 @@ def _remarks(table: Table, name: str, cells: Cells, remarks: Mapping[str, str]) 
             text = cells.texts[cells.places[rows[0]]]
             more = f" So it is with {counted(len(rows) - 1, 'more cell')}." * (len(rows) > 1)
             place = f"{quoted([text])} in row {table.rows[rows[0]]} of {table.name}"
-            notes.append(Note(f"{place} {remarks[text]}.{more}", "as-typed", (name,)))
+            notes.append(Note(f"{place} {remarks[text]}.{more}", "as-typed", (name,), asks=blanked))
     return notes
 
 

@@ -66,7 +66,9 @@ def join(tables: Sequence[Table], id_name: str | None) -> Table:
     notes = [note for table in tables for note in table.notes]
     notes += _report(tables, ids, everyone, keys[0], stacked)
     if apart:
-        notes.append(Note(f"The files differ on {quoted(apart)}, so each file's column is kept."))
+        notes.append(
+            Note(f"The files differ on {quoted(apart)}, so each file's column is kept.", asks=True)
+        )
     separator = ";" if any(table.separator == ";" for table in tables) else ""
     return Table(name, columns, np.arange(len(everyone)) + 1, declared, tuple(notes), separator)
 
@@ -136,5 +138,5 @@ def _report(
     for table, own in zip(tables, ids, strict=True):
         if len(absent := everyone.difference(own)):
             text = f"{table.name} lacks {counted(len(absent), 'case')}, kept with its columns blank"
-            notes.append(Note(f"{text}: {quoted(absent)}."))
+            notes.append(Note(f"{text}: {quoted(absent)}.", asks=True))
     return notes

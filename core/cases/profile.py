@@ -56,10 +56,10 @@ def outcome_read_back(cases: CaseBase) -> str:
         events = int(target.events[target.known].sum())
         text = f"{counted(events, 'event')} ({outcome.status} = {outcome.event}) in {total}. "
         if others:
-            text += f"The other {len(known) - events:,} count as followed without it ({others}). "
+            text += f"The other {len(known) - events:,} count as followed up without it: {others}. "
         text += f"Follow-up runs from {_range(column, known)}."
     elif outcome.kind == "class":
-        text = f"{_counts(known, 10)}, of {total}."
+        text = f"Of {total}, {_counts(known, 10)}."
     else:
         text = f"From {_range(column, known)}, median {show(column, known.median())}, in {total}."
     if len(known) < len(cases):
@@ -90,6 +90,9 @@ def _range(column: Column, cells: pd.Series) -> str:
 
 def _counts(cells: pd.Series, most: int) -> str:
     counts = cells.value_counts(sort=False).loc[lambda counts: counts > 0]
-    parts = [f"{name}: {count:,}" for name, count in counts.iloc[:most].items()]
+    parts = [
+        f'{count:,} {"is" if count == 1 else "are"} "{name}"'
+        for name, count in counts.iloc[:most].items()
+    ]
     rest = [f"{len(counts) - most:,} more classes"] * (len(counts) > most)
     return ", ".join(parts + rest)

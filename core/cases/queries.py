@@ -13,6 +13,7 @@ from casekin.arrays import Array
 from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import (
     Cells,
+    cells_by_name,
     frame_of,
     is_blank,
     read_category,
@@ -21,7 +22,7 @@ from casekin.cases.cells import (
     read_number,
     time_between,
 )
-from casekin.cases.identity import checked_ids, id_rank
+from casekin.cases.identity import checked_ids, id_rank, row_numbers
 from casekin.cases.naming import column_for, id_column, matched_table, none_known, unknown_fields
 from casekin.cases.schema import Column, Schema
 from casekin.cases.values import Number, parse_date, parse_number
@@ -102,7 +103,7 @@ def read_patients(schema: Schema, source: Sources) -> Patients:
     if not any(_is_used(schema, schema.by_name[n]) for n in table.columns if n in schema.by_name):
         raise none_known(schema, table)
     frame, remarks = _typed(schema, table)
-    ids = np.array([f"new-{row + 1}" for row in range(len(table))], dtype=object)
+    ids = row_numbers(table, "new-")
     if name := id_column(schema, table):
         cells = Cells(table.columns[name])
         typed = np.array(cells.texts, dtype=object)[cells.places]
@@ -126,8 +127,7 @@ def read_further_cases(schema: Schema, source: Sources) -> CaseBase:
         raise none_known(schema, table)
     frame, remarks = _typed(schema, table)
     has_ids = id_name in table.columns
-    numbers = np.array([str(row + 1) for row in range(len(table))], dtype=object)
-    ids = checked_ids(table, id_name) if id_name and has_ids else numbers
+    ids = checked_ids(table, id_name) if id_name and has_ids else row_numbers(table)
 
     columns = []
     for column in schema.columns:
@@ -189,9 +189,10 @@ def _warning(column: Column, text: str, remark: str) -> str:
 def _typed(schema: Schema, table: Table) -> tuple[pd.DataFrame, list[tuple[int, Column, str, str]]]:
     """The frame, and the row, column, text and remark of each cell that was not simply read."""
     nothing = Cells(pa.nulls(len(table), pa.string()))
+    given = cells_by_name(table.columns)
     values, found = {}, []
     for column in schema.columns:
-        cells = Cells(table.columns[column.name]) if column.name in table.columns else nothing
+        cells = given.get(column.name, nothing)
         typed = read_cells(column, cells)
         values[column.name] = typed.values
         remarks = dict(typed.remarks)

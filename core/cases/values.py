@@ -40,6 +40,9 @@ _DATE = re.compile(
     r"((?<!\d)\d{1,2}|(?<![a-z])[a-z]{3,9})(?:st|nd|rd|th)?[-./, 月]{0,2}((?<!\d)\d{1,4})日?"
     r"(?:[t ,:]+(\d{1,2}):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?([ap]m)? ?(?:z|utc|[-+]\d\d:?(?:\d\d)?)?)?"
 )
+_COMPACT_DATE = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)()()()()")
+_SERIAL = re.compile(r"([3-9]\d{3}|[1-5]\d{4})(\.\d+)?")
+_SPREADSHEET_EPOCH = dt.datetime(1899, 12, 30)
 
 
 class Number(NamedTuple):
@@ -91,7 +94,10 @@ def parse_number(text: str) -> Number | None:
 
 def parse_date(text: str) -> Date | None:
     """A time zone is dropped: the date and hour are those on the clinic's own clock."""
-    found = _DATE.fullmatch(text.lower())
+    if _SERIAL.fullmatch(text):
+        day = _SPREADSHEET_EPOCH + dt.timedelta(seconds=round(float(text) * 86400))
+        return Date(day, day)
+    found = _COMPACT_DATE.fullmatch(text) or _DATE.fullmatch(text.lower())
     if found is None:
         return None
     first, second, third, hour, minute, seconds, half = found.groups("")

@@ -68,11 +68,13 @@ def _redcap(table: Table) -> Table:
     """Events and repeats give a record several rows, and each form a column for its status."""
     first = next(iter(table.columns))
     repeats = not _EVENTS.isdisjoint(table.columns)
-    if not repeats and not (first == "record_id" or table.declared.get(first, Declared()).role):
+    if not repeats and not (
+        first.lower() == "record_id" or table.declared.get(first, Declared()).role
+    ):
         return table
     declared = dict(table.declared)
     for name in table.columns:
-        if name.startswith("redcap_") or name.endswith("_complete"):
+        if name.startswith("redcap_") or name.lower().endswith("_complete"):
             declared[name] = replace(declared.get(name, Declared()), role="shown")
     if repeats:
         declared[first] = replace(declared.get(first, Declared()), role="patient")

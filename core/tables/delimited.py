@@ -170,7 +170,8 @@ def _uneven_rows(
     notes = [
         Note(
             f"{counted(len(short), 'row')} of {name} had fewer fields than there are columns "
-            f"(first row {first}). The last columns were left blank; check that none has slipped."
+            f"(first row {first}). The last columns were left blank; check that none has slipped.",
+            asks=True,
         )
         for first in short[:1]
     ]

@@ -47,8 +47,11 @@ def read_frame(frame: pd.DataFrame, name: str = "the table") -> Table:
 
 def cells_of(values: Sequence[Any]) -> pa.Array:
     """A column of Python values: numbers if they all are, and otherwise text."""
-    if all(type(value) is float or value is None for value in values):
+    types = set(map(type, values)) - {type(None)}
+    if types <= {float}:
         return pa.array(values, pa.float64(), from_pandas=True)
+    if types == {str}:
+        return pa.array(values, pa.large_string())
     return pa.array([as_text(value) or None for value in values], pa.large_string())
 
 

@@ -117,6 +117,8 @@ def _read_binary(file: Upload, kind: str, layout: Layout) -> list[Table]:
 
 
 def _read_text(name: str, text: str, layout: Layout) -> Table:
+    if text.count("\0", 0, 1000) > min(len(text), 1000) / 2:
+        raise CasekinError(f"{name} is corrupt: it holds no text. Export or copy it again.")
     if not text or text.isspace():
         raise CasekinError(f"{name} is empty. Export the table again.")
     if _ARFF.match(text):

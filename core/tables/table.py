@@ -12,7 +12,7 @@ from casekin.tables.text import quoted, tidy
 
 @dataclass(frozen=True)
 class Note:
-    """Something that was interpreted, or with ``asks`` something that only the user can settle.
+    """Something that was interpreted, or with ``asks`` something that the user should look at.
 
     ``switch`` is the option that changes it. ``text`` follows the names of ``columns``, if any.
     """

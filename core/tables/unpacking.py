@@ -1,7 +1,6 @@
 """The bytes of a file, unpacked if it is compressed, and the same as text."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
@@ -11,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path, PurePath
 from typing import IO, Any
 
-import charset_normalizer
+import chardet
 
 from casekin.errors import CasekinError
 from casekin.tables.limits import MAX_LINE_BYTES, check_size
@@ -26,8 +25,10 @@ _PACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 _TYPED = (b"PK", b"PAR1", b"\xd0\xcf", b"$FL", b"HEADER RECORD", b"<stata", b"{", b"[")
 _TYPED_SUFFIXES = {".dta", ".sas7bdat", ".arff"}
 _CHUNK = 2**22
+_MOST_HELD = 2**27
 # What spreadsheets save in. Among all the encodings there are, short texts are often misjudged.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_ENCODINGS += ["cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949"]
 
 
 def unpack(source: Path | Upload) -> list[Upload]:
@@ -65,19 +66,24 @@ def locked(name: str) -> CasekinError:
 
 def decode(file: Upload, encoding: str | None) -> tuple[str, tuple[Note, ...]]:
     """The text with ``\\n`` line ends, and a note if it was not in a Unicode encoding."""
+    data = file.data
+    found = (
+        encoding
+        or chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
+    )
     try:
-        among = [codecs.lookup(encoding).name] if encoding else _ENCODINGS
+        text = data.decode(found or "utf-8")
     except LookupError:
         raise CasekinError(f'"{encoding}" is not an encoding. Try utf-8 or cp1252.') from None
-    match = charset_normalizer.from_bytes(file.data, cp_isolation=among, threshold=0.5).best()
-    if match is None:
+    except UnicodeError:
         raise CasekinError(
-            f"{file.name} is not a table in {encoding or 'a usual encoding'}, or is corrupt. "
-            "Save it as CSV (UTF-8) or .xlsx, or give its --encoding."
-        )
-    text = str(match).replace("\r\n", "\n").replace("\r", "\n")
-    note = Note(f"{file.name} was read as {match.encoding} text. Check any accents.", "encoding")
-    return text, () if encoding or match.encoding.startswith(("utf", "ascii")) else (note,)
+            f"{file.name} is not text in {encoding or 'a usual encoding'}: it is corrupt or of "
+            "another type. Save it as CSV (UTF-8) or .xlsx, or give its --encoding."
+        ) from None
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    if encoding or not found or found.lower().startswith(("utf", "ascii")):
+        return text, ()
+    return text, (Note(f"{file.name} was read as {found} text. Check any accents.", "encoding"),)
 
 
 def _unzip(name: str, file: IO[bytes]) -> list[Upload]:
@@ -98,7 +104,7 @@ def _unzip(name: str, file: IO[bytes]) -> list[Upload]:
 
 
 def _checked(name: str, stream: IO[bytes]) -> bytes:
-    """All of ``stream``, after a pass that holds one chunk at a time has found it within limits."""
+    """All of ``stream``, if it is within limits. A long one is only counted in the first pass."""
     chunk = stream.read(_CHUNK)
     if len(chunk) < _CHUNK:
         return chunk
@@ -107,8 +113,11 @@ def _checked(name: str, stream: IO[bytes]) -> bytes:
     # A decimal comma is no separator, so commas count only where nothing else can be one.
     separator = next((s for s in (b"\t", b";", b"|") if chunk.count(s) > chunk.count(end)), b",")
     size = lines = cells = unbroken = 0
+    held = []
     while chunk:
         size += len(chunk)
+        if size <= _MOST_HELD:
+            held.append(chunk)
         if not typed:
             breaks = chunk.count(end)
             lines += breaks
@@ -121,5 +130,7 @@ def _checked(name: str, stream: IO[bytes]) -> bytes:
                 f"{MAX_LINE_BYTES // 2**20} MB. Check that it is a table."
             )
         chunk = stream.read(_CHUNK)
+    if size <= _MOST_HELD:
+        return b"".join(held)
     stream.seek(0)
     return stream.read()

@@ -12,6 +12,7 @@ from casekin.ui.cases_state import correct, key
 from casekin.ui.text import literal
 
 _SETTLED = "cases-settled"
+_IN_SIGHT = 2
 _MOST_SHOWN = 20
 _ANSWERS = {
     "dates": {"Day first": "day-first", "Month first": "month-first"},
@@ -30,25 +31,36 @@ class _Check:
 def show_checks(draft: Draft) -> None:
     settled = st.session_state.setdefault(_SETTLED, set())
     checks = [check for check in _checks(draft) if (draft.cases.name, check.text) not in settled]
-    st.subheader(f"To check ({len(checks)})" if checks else "To check", anchor=False)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader(f"To check ({len(checks)})" if checks else "To check", anchor=False)
+        if draft.notes:
+            notes = counted(len(draft.notes), "note")
+            st.caption(f"{notes} under “How it was read”", width="content")
     if not checks:
         st.write(":material/check_circle: Nothing needs your answer.")
-    with st.container(height=190 if len(checks) > 2 else "content", border=False):
-        for place, check in enumerate(checks[:_MOST_SHOWN]):
-            icon = ":red[:material/warning:]" if check.grave else ":material/help:"
-            with st.container(gap="xsmall"):
-                st.write(f"{icon} {literal(check.text)}")
-                with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
-                    _show_answers(draft, check, key(f"check-{place}"))
-                    st.button(
-                        "Leave as it is",
-                        key=key(f"leave-{place}"),
-                        type="tertiary",
-                        on_click=settled.add,
-                        args=[(draft.cases.name, check.text)],
-                    )
+    for place, check in enumerate(checks[:_IN_SIGHT]):
+        _show_check(draft, check, place)
+    if rest := checks[_IN_SIGHT:_MOST_SHOWN]:
+        with st.expander("More to check", key="cases-more-checks"):
+            for place, check in enumerate(rest, _IN_SIGHT):
+                _show_check(draft, check, place)
     if aside := [column.name for column in draft.cases.schema.columns if column.role == "shown"]:
         st.caption(f"Shown but not matched on: {literal(quoted(aside, 8))}.")
+
+
+def _show_check(draft: Draft, check: _Check, place: int) -> None:
+    icon = ":red[:material/warning:]" if check.grave else ":material/help:"
+    with st.container(gap="xsmall"):
+        st.write(f"{icon} {literal(check.text)}")
+        with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
+            _show_answers(draft, check, key(f"check-{place}"))
+            st.button(
+                "Leave as it is",
+                key=key(f"leave-{place}"),
+                type="tertiary",
+                on_click=st.session_state[_SETTLED].add,
+                args=[(draft.cases.name, check.text)],
+            )
 
 
 def _show_answers(draft: Draft, check: _Check, name: str) -> None:
@@ -79,7 +91,7 @@ def _checks(draft: Draft) -> Iterator[_Check]:
         yield _Check(suspect.message, {"Don't match on it": partial(draft.under, choices)}, True)
     for note in draft.notes:
         if note.asks:
-            answers = _ANSWERS[note.switch].items()
+            answers = _ANSWERS.get(note.switch, {}).items()
             yield _Check(
                 note.sentence,
                 {
@@ -91,6 +103,9 @@ def _checks(draft: Draft) -> Iterator[_Check]:
         if hint.missing:
             blanking = partial(draft.blanking, hint.note.columns[0], hint.missing)
             yield _Check(hint.note.sentence, {f"Read {hint.missing} as blank": blanking})
+        elif hint.kind == "date":
+            choices = with_kind(draft.choices, hint.note.columns[0], "date")
+            yield _Check(hint.note.sentence, {"Read as dates": partial(draft.under, choices)})
         else:
             yield _Check(hint.note.sentence, {}, codes=hint.note.columns)
     if personal := [suspect.column for suspect in draft.suspects if suspect not in matched]:
