@@ -15,7 +15,7 @@ _MOST_CELLS = 500_000_000
 
 
 def sample_pairs(patients: Ints, recipe: Recipe, rng: np.random.Generator) -> Ints:
-    """Two rows of row numbers: distinct pairs, drawn evenly from those of two different patients."""
+    """Two rows of row numbers: distinct pairs, drawn evenly from those of two patients."""
     order = np.argsort(patients, kind="stable")
     grouped = patients[order]
     # In this order, a case's partners are all the cases after its own patient's.

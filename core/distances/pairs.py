@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from scipy.special import expit
 
-from casekin.arrays import Codes, Floats, Ints
+from casekin.arrays import Bools, Codes, Floats, Ints
 from casekin.distances.base import Distance, Model, Origin, Points
 from casekin.distances.pair_growing import Grown, Shape, grow
 from casekin.distances.pair_sampling import Constraints, constraints_of, sample_pairs
@@ -84,10 +84,12 @@ def _forest(pairs: Constraints, seeds: Ints, progress: Progress) -> PairTrees:
     shape = Shape(int(np.sqrt(pairs.columns)), _FOREST_DEPTH, 2, entropy=False)
 
     def one(seed: int) -> PairTrees:
-        drawn = np.random.default_rng(seed).integers(len(pairs), size=len(pairs))
+        rng = np.random.default_rng(seed)
+        drawn = rng.integers(len(pairs), size=len(pairs))
         weights = np.bincount(drawn, minlength=len(pairs)).astype(float)
         tree = grow(pairs.binned, pairs.differ, weights, shape, seed)
-        return _with_leaves(tree, tree.value)
+        # A leaf that no split can make pure says yes as often as its pairs differ.
+        return _voting(tree, tree.value > rng.random(), 0.0, 1.0)
 
     return join_pair_trees(map_threads(one, seeds.tolist(), progress))
 
@@ -112,7 +114,7 @@ def _adaboost(pairs: Constraints, seeds: Ints, progress: Progress) -> PairTrees:
     shares = np.array(says) / np.mean(says)
     return join_pair_trees(
         [
-            _with_leaves(tree._replace(gain=tree.gain * share), share * (tree.value > 0.5))
+            _voting(tree._replace(gain=tree.gain * share), tree.value > 0.5, 0.0, share)
             for tree, share in zip(trees, shares, strict=True)
         ]
     )
@@ -129,15 +131,16 @@ def _logitboost(pairs: Constraints, seeds: Ints, progress: Progress) -> PairTree
         response = np.clip((pairs.differ - chance) / weights, -_Z_LIMIT, _Z_LIMIT)
         tree = grow(pairs.binned, (response / _Z_LIMIT + 1) / 2, weights, shape, seed)
         log_odds += (2 * tree.fitted - 1) * _Z_LIMIT
-        trees.append(_with_leaves(tree, (2 * tree.value - 1) * _Z_LIMIT))
+        steps = (2 * tree.value[tree.column < 0] - 1) * _Z_LIMIT
+        trees.append(_voting(tree, tree.value == tree.value[-1], steps[0], steps[-1]))
         progress(done / len(seeds))
     return join_pair_trees(trees)
 
 
-def _with_leaves(tree: Grown, leaves: Floats) -> PairTrees:
-    value = np.where(tree.column < 0, leaves, tree.value).astype(np.float32)
-    gain = tree.gain.astype(np.float32)
-    return PairTrees(tree.column, tree.left, value, gain, np.array([len(value)]))
+def _voting(tree: Grown, votes: Bools, no: float, yes: float) -> PairTrees:
+    value = np.where(tree.column < 0, votes, tree.value)
+    gain, worth = tree.gain.astype(np.float32), np.array([[no, yes]], dtype=float)
+    return PairTrees(tree.column, tree.left, value, gain, np.array([len(value)]), worth)
 
 
 def _learn(
@@ -153,7 +156,9 @@ def _learn(
     if pairs.size == 0:  # one patient: every tree is a bare leaf
         nothing = np.zeros(trees, np.float32)
         leaves = np.full(trees, -1, np.int32)
-        return PairTrees(leaves, leaves, nothing, nothing, np.ones(trees, np.int64))
+        return PairTrees(
+            leaves, leaves, nothing, nothing, np.ones(trees, int), np.zeros((trees, 2))
+        )
     seeds = rng.integers(2**63, size=trees)
     return learner(constraints_of(training, pairs, product), seeds, progress)
 

@@ -1,0 +1,101 @@
+"""Speed of the pair forest beside scikit-learn's, which needs every pair written out.
+
+Both grow 50 full trees on the same pairs. Times are CPU times.
+"""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+
+from benchmarks.cohorts import load, parser
+from casekin.arrays import Bools, Floats
+from casekin.distances.base import Origin
+from casekin.distances.pair_sampling import sample_pairs
+from casekin.distances.pairs import SHORTLIST, TREES
+from casekin.distances.recipe import Recipe
+from casekin.distances.registry import DISTANCES
+from casekin.preparation.encoding import fit_encoding
+from casekin.preparation.filling import fit_typical_values
+from casekin.preparation.training import Training
+from casekin.progress import silent
+
+T = TypeVar("T")
+COHORTS = ("heart_four_sites", "support2", "arcene")
+QUERIES = 20
+FEATURES = 200
+
+
+def written_out(first: Floats, second: Floats, categorical: Bools, product: bool) -> Floats:
+    if product:
+        return np.hstack([first, second])
+    return np.minimum(abs(first - second), np.where(categorical, 1, np.inf).astype(np.float32))
+
+
+def timed(work: Callable[[], T], repeats: int = 3) -> tuple[T, float]:
+    """The result, and the least CPU time of some runs."""
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        result = work()
+        times.append(time.process_time() - start)
+    return result, min(times)
+
+
+def compare(training: Training, queries: Floats, name: str) -> str:
+    product = name.endswith("product")
+    values = training.codes.astype(np.float32)
+
+    def fit_peer() -> RandomForestClassifier:
+        pairs = sample_pairs(training.patients, Recipe(name), np.random.default_rng(0))
+        first, second = np.hstack([pairs, pairs[::-1]]) if product else pairs
+        table = written_out(values[first], values[second], training.categorical, product)
+        differ = training.target.values[first] != training.target.values[second]
+        return RandomForestClassifier(TREES, random_state=0).fit(table, differ)
+
+    peer, peer_fit = timed(fit_peer, 1)
+    model, own_fit = timed(lambda: DISTANCES[name].fit(training, Recipe(name), silent), 2)
+    cases = values[:SHORTLIST]
+
+    def score_peer(some: Floats) -> Floats:
+        first, second = np.repeat(some, len(cases), axis=0), np.tile(cases, (len(some), 1))
+        table = written_out(first, second, training.categorical, product)
+        return peer.predict_proba(table)[:, 1].reshape(len(some), -1)
+
+    def score(some: Floats) -> Floats:
+        return model.distances(model.place(some, Origin.strangers(len(some))), {"values": cases})
+
+    theirs, slow = timed(lambda: score_peer(queries))
+    ours, fast = timed(lambda: score(queries))
+    _, slow_singly = timed(lambda: [score_peer(query[None]) for query in queries])
+    _, fast_singly = timed(lambda: [score(query[None]) for query in queries])
+    return (
+        f"{name} | {len(cases)} | {1000 * fast_singly / len(queries):.1f} | "
+        f"{slow_singly / fast_singly:.1f} | {slow / fast:.1f} | {peer_fit / own_fit:.1f} | "
+        f"{np.corrcoef(ours.ravel(), theirs.ravel())[0, 1]:.2f}"
+    )
+
+
+def main() -> None:
+    data = parser(__doc__).parse_args().data
+    print(
+        "cohort | distance | cases | ms a patient | times faster: one patient | "
+        f"{QUERIES} at once | learning | correlation of the distances"
+    )
+    for cohort in COHORTS:
+        cases = load(data, cohort)
+        encoding, codes = fit_encoding(cases)
+        whole = Training(codes, encoding.categorical, cases.target, cases.patients)
+        whole = whole.only(np.arange(min(FEATURES, codes.shape[1])))
+        codes = fit_typical_values(whole, 0).fill(whole.codes)
+        whole = Training(codes, whole.categorical, whole.target, whole.patients)
+        training = whole.take(np.arange(QUERIES, len(whole)))
+        for name in ("forest-product", "forest-difference"):
+            row = compare(training, codes[:QUERIES].astype(np.float32), name)
+            print(f"{cohort} | {row}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
