@@ -1,0 +1,85 @@
+"""``casekin groups``: a group for every case, and on request the graph and the review list."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from casekin.cli.case_options import CaseOptions
+from casekin.cli.options import CasesArgument, JsonOption, expand_groups
+from casekin.cli.output import print_json, print_notes, print_table, progress_bar, writing
+from casekin.cli.recipe_options import RecipeOptions
+from casekin.cli.sources import open_matcher
+from casekin.errors import CasekinError
+
+_MOST_GROUPS = 50
+_MOST_LINKS = 100
+
+
+def register(app: typer.Typer) -> None:
+    app.command("groups")(expand_groups(groups))
+
+
+def groups(
+    cases: CasesArgument,
+    *,
+    out: Annotated[Path, typer.Option(metavar="FILE.csv", help="Where to write id and group.")],
+    count: Annotated[
+        int | None,
+        typer.Option(
+            "--groups", min=1, max=_MOST_GROUPS, metavar="N", help="Default: the number suggested."
+        ),
+    ] = None,
+    method: Annotated[
+        Literal["hierarchy", "network", "rules"], typer.Option(help="How groups are formed.")
+    ] = "hierarchy",
+    graph: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.graphml", help="Also write each case's links to its nearest."),
+    ] = None,
+    k: Annotated[
+        int, typer.Option("-k", min=1, max=_MOST_LINKS, metavar="N", help="Links from each case.")
+    ] = 5,
+    review: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.csv", help="Also write all cases, those to review first."),
+    ] = None,
+    reading: CaseOptions,
+    recipe: RecipeOptions,
+    json: JsonOption = False,
+) -> None:
+    """Divide the cohort into groups of similar cases."""
+    from casekin.cohort.atlas import chart
+    from casekin.cohort.graphml import nearest_graphml
+    from casekin.cohort.grouping import survey
+    from casekin.cohort.review import review as review_cases
+    from casekin.progress import part
+    from casekin.tables.export import csv_bytes
+
+    paths = [path for path in (out, graph, review) if path is not None]
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise CasekinError("--out, --graph and --review name the same file. Give each its own.")
+    with ExitStack() as stack:
+        files = {path: stack.enter_context(writing(path, inputs=cases)) for path in paths}
+        matcher = open_matcher(cases, reading, recipe)
+        with progress_bar("Finding groups") as progress:
+            atlas = chart(matcher, part(progress, 0, 0.7))
+            surveyed = survey(atlas, method, count, part(progress, 0.7, 1))
+        grouping = surveyed.grouping(surveyed.suggested)
+        files[out].write(csv_bytes(grouping.to_frame()))
+        if graph is not None:
+            with progress_bar("Linking the cases") as progress:
+                files[graph].write(nearest_graphml(grouping, k, progress))
+        if review is not None:
+            with progress_bar("Checking the cases") as progress:
+                files[review].write(csv_bytes(review_cases(matcher, None, progress).to_frame()))
+
+    warnings = [*matcher.cases.warnings, *matcher.notes, *grouping.notes]
+    print_notes(warnings)
+    found = grouping.to_json()
+    if json:
+        print_json({"groups": found, "separation": grouping.separation, "warnings": warnings})
+    else:
+        print_table(list(found[0]), [list(group.values()) for group in found])
+        print(grouping.separation_words)

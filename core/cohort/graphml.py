@@ -1,0 +1,72 @@
+"""The cohort's graph as GraphML, for Gephi, Cytoscape or networkx."""
+
+import io
+import re
+
+import networkx as nx
+import numpy as np
+
+from casekin.arrays import Floats, Ints
+from casekin.cases.outcomes import TimeOutcome
+from casekin.cohort.grouping import Grouping
+from casekin.cohort.neighbours import nearest_stored
+from casekin.cohort.scene import Links, Scene
+from casekin.progress import Progress, silent
+
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def scene_graphml(grouping: Grouping, scene: Scene, links: Links) -> bytes:
+    """The graph as it is drawn, with the positions."""
+    graph = _graph(
+        grouping, scene.rows, scene.rows[links.edges], links.similarities, links.directed
+    )
+    for node, (x, y) in zip(graph, scene.places.tolist(), strict=True):
+        graph.nodes[node].update(x=round(x, 4), y=round(y, 4))
+    return _written(graph)
+
+
+def nearest_graphml(grouping: Grouping, k: int, progress: Progress = silent) -> bytes:
+    """Every case, with an edge to each of its ``k`` nearest."""
+    matcher = grouping.atlas.matcher
+    rows = np.argsort(matcher.cases.id_ranks)
+    nearest = nearest_stored(matcher, rows, k, progress=progress)
+    found = nearest.rows >= 0
+    edges = np.column_stack([rows[np.nonzero(found)[0]], nearest.rows[found]])
+    return _written(
+        _graph(grouping, rows, edges, matcher.similarity(nearest.distances[found]), True)
+    )
+
+
+def _graph(
+    grouping: Grouping, rows: Ints, edges: Ints, similarities: Floats, directed: bool
+) -> nx.Graph:
+    cases = grouping.atlas.matcher.cases
+    outcome, target = cases.schema.outcome, cases.target
+    ids = [_legal(case) for case in cases.ids]
+    graph = nx.DiGraph() if directed else nx.Graph()
+    graph.add_nodes_from((ids[row], {"group": int(grouping.labels[row])}) for row in rows)
+    for row in rows[target.known[rows]]:
+        node, value = graph.nodes[ids[row]], float(target.values[row])
+        if isinstance(outcome, TimeOutcome):
+            node.update(time=value, event=bool(target.events[row]))
+        else:
+            node["outcome"] = _legal(target.classes[int(value)]) if target.classes else value
+    graph.add_edges_from(
+        (ids[tail], ids[head], {"similarity": similarity})
+        for (tail, head), similarity in zip(
+            edges.tolist(), similarities.round(6).tolist(), strict=True
+        )
+    )
+    return graph
+
+
+def _legal(text: str) -> str:
+    """XML has no way to hold most control characters, so they are spelled out."""
+    return _NOT_XML.sub(lambda mark: f"\\u{ord(mark[0]):04x}", text)
+
+
+def _written(graph: nx.Graph) -> bytes:
+    file = io.BytesIO()
+    nx.write_graphml(graph, file, named_key_ids=True, prettyprint=False)
+    return file.getvalue()

@@ -1,0 +1,131 @@
+"""What sets some cases apart from the rest of the cohort. Every patient is counted once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from casekin.arrays import Floats, Ints
+from casekin.cases.casebase import CaseBase
+from casekin.cases.display import show
+from casekin.cohort.atlas import Atlas
+from casekin.cohort.sampling import one_per_patient, sample
+from casekin.evidence.wording import percent
+
+_MOST_TRAITS = 8
+_MOST_RANKED = 3000
+_MOST_FOR_TYPICAL = 300
+_LEAST_STRENGTH = 0.05
+
+
+@dataclass(frozen=True)
+class Trait:
+    title: str
+    here: str
+    rest: str
+    brief: str
+    """Such as "higher age"."""
+    strength: float
+    """From 0 to 1: the difference of two shares, or for a number the rank-biserial correlation."""
+
+
+@dataclass(frozen=True, eq=False)
+class Portrait:
+    here: Ints
+    """One chosen case of each patient who has any."""
+    rest: Ints
+    """One case of each other patient."""
+    traits: tuple[Trait, ...]
+    typical: int | None
+    """The case that is on average most similar to the others."""
+
+
+def portray(atlas: Atlas, rows: Ints) -> Portrait:
+    cases = atlas.matcher.cases
+    here = one_per_patient(cases, rows)
+    rest = one_per_patient(cases, np.flatnonzero(~np.isin(cases.patients, cases.patients[here])))
+    traits = _traits(atlas, here, rest) if len(rest) else ()
+    return Portrait(here, rest, traits, _typical(atlas, here))
+
+
+def count_of(count: int, total: int) -> str:
+    return f"{count:,} of {total:,} ({percent(count / total)})" if total else "none recorded"
+
+
+def _typical(atlas: Atlas, rows: Ints) -> int | None:
+    rows = rows[np.isin(rows, atlas.rows)]
+    if not atlas.whole:
+        rows = sample(atlas.matcher.cases, rows, _MOST_FOR_TYPICAL)
+    if len(rows) < 3:
+        return None
+    return int(rows[np.nansum(atlas.among(rows), axis=1).round(9).argmax()])
+
+
+def _traits(atlas: Atlas, here: Ints, rest: Ints) -> tuple[Trait, ...]:
+    """Ranked on a sample of each side, then described on all patients."""
+    matcher, cases = atlas.matcher, atlas.matcher.cases
+    ours, theirs = (matcher.codes[sample(cases, side, _MOST_RANKED)] for side in (here, rest))
+    categorical = matcher.encoding.categorical
+    by_value = np.zeros(len(categorical))
+    by_value[~categorical] = _rank_biserial(ours[:, ~categorical], theirs[:, ~categorical])
+    telling = {}
+    for feature in np.flatnonzero(categorical):
+        telling[feature], by_value[feature] = _telling_level(ours[:, feature], theirs[:, feature])
+    blank_here, blank_rest = np.isnan(ours).mean(axis=0), np.isnan(theirs).mean(axis=0)
+    # A difference among the few who have a value says less about the group.
+    by_value *= np.sqrt((1 - blank_here) * (1 - blank_rest))
+    by_blank = blank_here - blank_rest
+    gaps = np.where(np.abs(by_blank) > np.abs(by_value), by_blank, by_value)
+    strengths = np.abs(gaps).round(9)
+
+    traits = []
+    for feature in np.argsort(-strengths, kind="stable")[:_MOST_TRAITS]:
+        if strengths[feature] < _LEAST_STRENGTH:
+            break
+        name = matcher.encoding.names[feature]
+        title = cases.schema.by_name[name].title
+        sides = [cases.frame[name].take(side) for side in (here, rest)]
+        more = gaps[feature] > 0
+        if gaps[feature] != by_value[feature]:
+            brief = f"{title} {'more' if more else 'less'} often blank"
+            title += " not recorded"
+            words = [count_of(side.isna().sum(), len(side)) for side in sides]
+        elif categorical[feature]:
+            level = matcher.encoding.levels[name][telling[feature]]
+            brief = f"{title} {'more' if more else 'less'} often {level}"
+            title += f" is {level}"
+            words = [count_of((side == level).sum(), side.count()) for side in sides]
+        else:
+            up, down = (
+                ("later", "earlier") if name in matcher.encoding.dates else ("higher", "lower")
+            )
+            brief = f"{up if more else down} {title}"
+            words = [middle_words(cases, name, side) for side in sides]
+        traits.append(Trait(title, words[0], words[1], brief, float(strengths[feature])))
+    return tuple(traits)
+
+
+def middle_words(cases: CaseBase, name: str, values: pd.Series) -> str:
+    """The median and the middle half."""
+    if not values.count():
+        return "none recorded"
+    quartiles = values.dropna().quantile([0.25, 0.5, 0.75])
+    low, middle, high = (show(cases.schema.by_name[name], value) for value in quartiles)
+    return f"{middle} ({low} to {high})"
+
+
+def _rank_biserial(ours: Floats, theirs: Floats) -> Floats:
+    ranks = pd.DataFrame(np.concatenate([ours, theirs])).rank().to_numpy()
+    here, rest = (~np.isnan(ours)).sum(axis=0), (~np.isnan(theirs)).sum(axis=0)
+    wins = np.nansum(ranks[: len(ours)], axis=0) - here * (here + 1) / 2
+    return (2 * wins - here * rest) / np.maximum(here * rest, 1)
+
+
+def _telling_level(ours: Floats, theirs: Floats) -> tuple[int, float]:
+    """The category whose share differs most; of two that differ alike, the one commoner here."""
+    sides = [side[~np.isnan(side)].astype(np.int64) for side in (ours, theirs)]
+    width = max(side.max(initial=0) for side in sides) + 1
+    here, rest = (np.bincount(side, minlength=width) / max(len(side), 1) for side in sides)
+    gaps = here - rest
+    level = int((np.abs(gaps) + 1e-9 * np.sign(gaps)).argmax())
+    return level, float(gaps[level])

@@ -1,0 +1,41 @@
+"""How groups and cases are named and coloured in every picture of the cohort."""
+
+import numpy as np
+
+from casekin.arrays import Ints
+from casekin.cohort.grouping import Grouping
+from casekin.figures import palette
+from casekin.figures.colouring import Colouring, Group, outcome_words
+from casekin.figures.text import escape
+
+_FIRST_COLOUR = 2  # the two before it mean an outcome
+
+
+def group_id(number: int) -> str:
+    """Stands for a whole group where the linked views expect a case's id."""
+    return f"\x1fgroup {number}"
+
+
+def group_look(number: int) -> Group:
+    place = _FIRST_COLOUR + number - 1
+    return Group(f"Group {number}", palette.category_colour(place), palette.category_symbol(place))
+
+
+def by_group(grouping: Grouping) -> Colouring:
+    looks = (*map(group_look, grouping.numbers), Group("No group", palette.BLANK, "hexagon"))
+    return Colouring("", looks, grouping.labels.astype(np.int64) - 1)
+
+
+def case_labels(grouping: Grouping, rows: Ints, colours: Colouring) -> list[str]:
+    """What pointing at each case shows."""
+    cases = grouping.atlas.matcher.cases
+    labels = []
+    for row, outcome in zip(rows, outcome_words(cases, rows), strict=True):
+        lines = [f"<b>{escape(cases.ids[row])}</b>, group {grouping.labels[row]}"]
+        colour = colours.of(row).label
+        if outcome:
+            lines.append(f"Outcome: {escape(outcome)}")
+        if colours.title not in ("", "Outcome") and colour != outcome:
+            lines.append(escape(f"{colours.title}: {colour}"))
+        labels.append("<br>".join(lines))
+    return labels

@@ -1,0 +1,95 @@
+"""The hierarchy of groups as nested tiles, down to single cases where they are few enough."""
+
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from casekin.arrays import Ints
+from casekin.cohort.grouping import Grouping
+from casekin.cohort.trees import branches, subgroups
+from casekin.figures import palette
+from casekin.figures.cohort_marks import case_labels, group_id
+from casekin.figures.colouring import Colouring
+from casekin.figures.text import escape
+
+_HEIGHT = 400
+_FRAME = "rgba(127,146,156,0.2)"
+
+
+def cohort_treemap(
+    grouping: Grouping, rows: Ints, colours: Colouring, *, each_case: bool
+) -> go.Figure:
+    """Branches hold groups, and a group that is drawn alone holds its subgroups."""
+    tiles = _Tiles()
+    labels = grouping.labels[rows]
+    numbers = np.unique(labels).tolist()
+    for branch in branches(grouping, numbers):
+        parent = ""
+        if 1 < len(branch) < len(numbers):
+            name = f"Groups {', '.join(map(str, branch))}"
+            parent = tiles.add("", name, np.isin(labels, branch).sum())
+        for number in branch:
+            members = rows[labels == number]
+            group = tiles.add(parent, f"<b>Group {number}</b>", len(members), group_id(number))
+            if not each_case:
+                for look, places in colours.split(members):
+                    label = f"{escape(look.label)}<br>{len(places):,}"
+                    tiles.add(group, label, len(places), group_id(number), look.colour)
+                continue
+            parts = subgroups(grouping, members) if len(numbers) == 1 else [members]
+            for letter, part in zip("abcdefgh", parts, strict=False):
+                within = tiles.add(group, f"{number}{letter}", len(part)) if parts[1:] else group
+                tiles.add_cases(within, grouping, part, colours)
+    return palette.new_figure(
+        tiles.trace(), height=_HEIGHT, uniformtext={"minsize": 11, "mode": "hide"}
+    )
+
+
+class _Tiles:
+    def __init__(self) -> None:
+        self._tiles: list[tuple[Any, ...]] = []
+
+    def add(
+        self,
+        parent: str,
+        label: str,
+        size: int,
+        case: str = "",
+        colour: str = _FRAME,
+        hover: str = "",
+    ) -> str:
+        name = str(len(self._tiles))
+        hover = hover or f"{label.partition('<br>')[0]}: {size:,} cases"
+        self._tiles.append((name, parent, label, int(size), case, colour, hover))
+        return name
+
+    def add_cases(self, parent: str, grouping: Grouping, rows: Ints, colours: Colouring) -> None:
+        rows = rows[np.argsort(colours.places[rows] % len(colours.groups), kind="stable")]
+        ids = grouping.atlas.matcher.cases.ids[rows]
+        for row, case, hover in zip(rows, ids, case_labels(grouping, rows, colours), strict=True):
+            self.add(parent, escape(case), 1, case, colours.of(row).colour, hover)
+
+    def trace(self) -> go.Treemap:
+        names, parents, labels, sizes, cases, colours, hovers = zip(*self._tiles, strict=True)
+        return go.Treemap(
+            ids=names,
+            parents=parents,
+            labels=labels,
+            values=sizes,
+            customdata=cases,
+            hovertext=hovers,
+            hoverinfo="text",
+            branchvalues="total",
+            sort=False,
+            textfont={
+                "color": [palette.INK if c == _FRAME else palette.ON_COLOUR for c in colours]
+            },
+            marker={
+                "colors": colours,
+                "line": {"color": palette.PAPER, "width": 0.6},
+                "pad": {"t": 20, "l": 3, "r": 3, "b": 3},
+            },
+            tiling={"pad": 0},
+            root={"color": "rgba(0,0,0,0)"},
+        )

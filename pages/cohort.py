@@ -1,0 +1,34 @@
+"""The whole cohort under the learned distance: its map, its groups and its odd cases."""
+
+import streamlit as st
+
+from casekin.cohort.atlas import chart
+from casekin.ui.cohort_comparison import show_comparison
+from casekin.ui.cohort_map import show_map
+from casekin.ui.cohort_review import show_review
+from casekin.ui.cohort_state import awaited
+from casekin.ui.layout import need_matcher
+from casekin.ui.text import literal
+
+heading = st.container(horizontal=True, vertical_alignment="center")
+heading.title("Cohort", width="content")
+matcher = need_matcher()
+heading.caption(f"{len(matcher.cases):,} cases, compared by “{matcher.distance.title}”")
+section = heading.segmented_control(
+    "Section",
+    ["Map and groups", "Cases to review", "Compare distances"],
+    default="Map and groups",
+    required=True,
+    label_visibility="collapsed",
+    key="cohort-section",
+    persist_state="session",
+)
+for note in matcher.notes:
+    st.caption(literal(note))
+
+if section == "Cases to review":
+    show_review(matcher)
+elif section == "Compare distances":
+    show_comparison(matcher)
+else:
+    show_map(awaited("atlas", (), "Comparing the cases", lambda done: chart(matcher, done)))
