@@ -32,7 +32,6 @@ def main() -> None:
     pages = [
         st.Page(HERE / f"pages/{name}.py", title=name.title(), icon=icon)
         for name, icon in PAGES.items()
-        if (HERE / f"pages/{name}.py").exists()
     ]
     page = st.navigation(pages, position="top")
     # The foot is filled first, since a page may end itself early.

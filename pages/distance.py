@@ -44,6 +44,8 @@ with result, st.container(border=True, key="rail-distance"):
         st.subheader(f"In use: {literal(matcher.distance.title)}", anchor=False)
         for note in matcher.notes:
             st.info(literal(note))
+        if work.list_change:
+            st.info(literal(work.list_change))
         with st.container(horizontal=True):
             if st.button("Find similar cases", type="primary", icon=":material/person_search:"):
                 st.switch_page("pages/patient.py")

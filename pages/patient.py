@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from casekin.errors import CasekinError
 from casekin.figures.scene import Scene
 from casekin.retrieval.asking import ask
 from casekin.ui.distance_weights import show_view_weights
@@ -12,6 +13,7 @@ from casekin.ui.patient_entry import clear_patient, show_entry, try_stored_case
 from casekin.ui.patient_notices import patient_line, show_notices
 from casekin.ui.patient_views import ask_panels, counts_html, show_selection
 from casekin.ui.state import workspace
+from casekin.ui.text import literal
 
 work = workspace()
 if work.matcher is None:
@@ -42,7 +44,11 @@ with results, st.container(gap="xsmall"):
             st.button("Try a stored case", on_click=try_stored_case, args=(work, matcher.cases))
         st.stop()
 
-    query = ask(matcher, patient)
+    try:
+        query = ask(matcher, patient)
+    except CasekinError as error:
+        st.error(literal(error))
+        st.stop()
     with filters:
         allowed = must_match(work, query)
     near = matcher.search(query, shown_count(), allowed=allowed)[0]
@@ -64,4 +70,4 @@ with results, st.container(gap="xsmall"):
         panels, table = ask_panels(controls)
     if matcher.cases.schema.outcome:
         st.html(counts_html(scene, controls.groups()))
-    show_selection(work, scene, panels, table, allowed)
+    show_selection(work, patient, scene, panels, table, allowed)

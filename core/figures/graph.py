@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import networkx as nx
 import numpy as np
 import plotly.graph_objects as go
 
@@ -17,7 +18,7 @@ from casekin.retrieval.neighbourhood import Neighbourhood
 from casekin.retrieval.queries import Queries
 
 CAPTION = "Nearer the patient is more similar; numbers are ranks. Lines join cases that are alike."
-_INNER = 0.38  # the radius of the most similar case; the least similar is at 1
+_INNER = 0.42  # the radius of the most similar case; the least similar is at 1
 _OPENING = 0.5  # radians kept free at the top, for the rings' labels
 _LINES_PER_CASE = 1.5
 
@@ -86,13 +87,14 @@ def positions(scene: Scene) -> Floats:
     share = (similarity.max() - similarity) / spread if spread else np.ones(len(similarity))
     radius = _INNER + (1 - _INNER) * share
 
+    # The spectral layout of the cases' own graph gives an order with few lines across the circle.
     between = graphs.complete(scene.apart[1:, 1:])
-    order = graphs.dendrogram_order(between)
-    steps = between[np.roll(order, 1), order]
-    steps = 1 + (steps - steps.min()) / (np.ptp(steps) or 1.0)
-    turned = (np.cumsum(steps) - steps[0] / 2) / steps.sum()
-    angle = np.empty(len(order))
-    angle[order] = _OPENING / 2 + turned * (2 * np.pi - _OPENING)
+    pull = 0.01 + 0.1 * (between.max() - between) / (between.max() or 1.0)
+    joined = graphs.relative_neighbourhood_edges(scene.apart, unrelated=1) - 1
+    pull[tuple(joined[joined.min(axis=1) >= 0].T)] = 1.0
+    plane = np.array(list(nx.spectral_layout(nx.from_numpy_array(np.triu(pull, 1))).values()))
+    turn = np.argsort(np.argsort(np.arctan2(*plane.T), kind="stable"))
+    angle = _OPENING / 2 + (turn + 0.5) / len(turn) * (2 * np.pi - _OPENING)
     return np.vstack([[0, 0], np.column_stack([radius * np.sin(angle), radius * np.cos(angle)])])
 
 

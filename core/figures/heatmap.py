@@ -1,17 +1,17 @@
 """The two heatmaps: cases by features, and cases by cases."""
 
-from itertools import groupby
 from typing import Any, Literal
 
 import numpy as np
 import plotly.graph_objects as go
 
-from casekin.arrays import Floats, Ints
+from casekin.arrays import Array, Floats, Ints
+from casekin.cases.schema import Column
 from casekin.cohort import graphs
 from casekin.figures import palette
 from casekin.figures.colouring import Colouring, colouring
 from casekin.figures.legend import legend, marks
-from casekin.figures.scene import FILLED_MARK, PATIENT, Scene, score, title_in_view
+from casekin.figures.scene import FILLED_MARK, PATIENT, Cell, Scene, score, title_in_view
 from casekin.figures.text import escape, shorten
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.neighbourhood import Neighbourhood
@@ -29,6 +29,8 @@ FEATURES_SHOWN = 13
 _BLANK, _NOT_COMPARED = -0.3, -0.1  # below the scale of closeness, each with a flat colour
 _FAR = 2  # standard deviations of the cohort, at which a cell is palest
 _ROW_HEIGHT, _MOST_HEIGHT = 22, 620
+_LETTERS_ACROSS = 102  # on a laptop screen
+_SHADES = (*palette.SEQUENTIAL[:2], "#58b1ba")
 
 
 def heatmap_figure(
@@ -48,10 +50,18 @@ def heatmap_figure(
     rows = np.array([0, *(_case_order(scene, colours, order) + 1)])
     columns = [scene.column(feature) for feature in features]
     cells = [scene.cells(feature) for feature in features]
-    names, letters = [PATIENT, *scene.labels], max(90 // len(features), 6)
+    names = [PATIENT, *scene.labels]
+    letters = _column_letters(columns, cells)
+    borders = np.cumsum([0, *(letters + 1)])
     heatmap = {
         "z": closeness(scene, features)[rows].round(3).tolist(),
-        "text": [[escape(shorten(c[row].text, letters)) for c in cells] for row in rows],
+        "text": [
+            [
+                escape(_cut(values[row].text, most))
+                for values, most in zip(cells, letters, strict=True)
+            ]
+            for row in rows
+        ],
         "hovertext": [
             [
                 f"<b>{names[row]}</b><br>{escape(column.title)}: {escape(values[row].words)}"
@@ -64,13 +74,14 @@ def heatmap_figure(
     }
     titles = [escape(shorten(title_in_view(column), 22)) for column in columns]
     rule = {"type": "line", "xref": "x domain", "x0": 0, "x1": 1, "y0": 0.5, "y1": 0.5}
-    dividers, view_names = _view_marks([column.view for column in columns])
+    dividers, view_names = _view_marks([column.view for column in columns], borders)
     return _figure(
         scene,
         colours,
         rows,
         heatmap,
         titles,
+        borders,
         shapes=[{**rule, "line": {"color": palette.INK, "width": 1.5}}, *dividers],
         annotations=view_names,
         margin={"l": 0, "r": 0, "t": 0, "b": 44 if view_names else 0},
@@ -107,11 +118,12 @@ def matrix_figure(
         "hoverongaps": False,
         "zmin": 0,
         "zmax": float(np.nanmax(similarity)) or 1.0,
-        "colorscale": list(palette.SEQUENTIAL),
+        "colorscale": list(_SHADES),
         "colorbar": _bar(title={"text": "similarity", "side": "right"}),
     }
     margin = {"l": 0, "r": 0, "t": 0, "b": 0}
-    return _figure(scene, colours, rows, heatmap, names, square=True, margin=margin)
+    borders = np.arange(len(rows) + 1) - 0.5
+    return _figure(scene, colours, rows, heatmap, names, borders, square=True, margin=margin)
 
 
 def closeness(scene: Scene, features: Ints) -> Floats:
@@ -122,6 +134,21 @@ def closeness(scene: Scene, features: Ints) -> Floats:
     gap = np.abs(codes - codes[0])
     gap = np.where(scene.matcher.encoding.categorical[features], np.sign(gap), gap / spread)
     return np.where(np.isnan(codes), _BLANK, np.nan_to_num(1 - gap.clip(0, 1), nan=_NOT_COMPARED))
+
+
+def _column_letters(columns: list[Column], cells: list[list[Cell]]) -> Ints:
+    """Each column's width. Where room is short, categories give way; a number is never cut."""
+    longest = np.array([max(4, *(len(cell.text) for cell in values)) for values in cells])
+    words = np.array([column.kind == "category" for column in columns])
+    for most in range(24, 5, -1):
+        letters = np.where(words, np.minimum(longest, most), longest)
+        if (letters + 1).sum() <= _LETTERS_ACROSS:
+            break
+    return letters
+
+
+def _cut(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
 def _case_order(scene: Scene, colours: Colouring, order: Order) -> Ints:
@@ -138,6 +165,7 @@ def _figure(
     rows: Ints,
     heatmap: dict[str, Any],
     titles: list[str],
+    borders: Array,
     square: bool = False,
     **layout: Any,
 ) -> go.Figure:
@@ -148,6 +176,7 @@ def _figure(
     roomy = row_height >= 14 and len(titles) <= 22
     cells = {
         "type": "heatmap",
+        "x": borders.tolist(),
         "meta": {"rows": ids, "columns": ids if square else []},
         "hoverinfo": "text",
         "texttemplate": "%{text}" if roomy else "",
@@ -155,7 +184,7 @@ def _figure(
         "xgap": 2 if roomy else 0,
         "ygap": 2 if roomy else 0,
     }
-    strip = -0.5 - len(titles) / 50
+    strip = borders[0] - np.ptp(borders) / 50
     size = min(11, row_height)
     patient = {"symbol": palette.PATIENT_SYMBOL, "size": size, "color": palette.INK}
     traces = [
@@ -166,22 +195,29 @@ def _figure(
         hovers = [scene.hovers[row - 1] for row in rows[1:][places]]
         at = {"x": [strip] * len(places), "y": (places + 1).tolist(), "meta": {"rows": ids}}
         traces.append(marks(group, size, hovertext=hovers, hoverinfo="text", **at))
-    across = _axis(titles, [2 * strip + 0.5, len(titles) - 0.5], every=1 + len(titles) // 45)
+    middles = (borders[:-1] + borders[1:]) / 2
+    across = _axis(titles, middles, [2 * strip - borders[0], borders[-1]], 1 + len(titles) // 45)
     return palette.new_figure(
         *traces,
         xaxis={**across, "side": "top", "tickangle": -30 if len(titles) > 5 else 0},
-        yaxis=_axis(names, [len(rows) - 0.5, -0.5], every=int(np.ceil(12 / row_height))),
+        yaxis=_axis(
+            names,
+            np.arange(len(rows)),
+            [len(rows) - 0.5, -0.5],
+            every=int(np.ceil(12 / row_height)),
+        ),
         height=round(len(rows) * row_height) + 95 + layout["margin"]["b"] // 2,
         **legend(colours),
         **layout,
     )
 
 
-def _axis(labels: list[str], span: list[float], every: int) -> dict[str, Any]:
+def _axis(labels: list[str], places: Array, span: list[float], every: int) -> dict[str, Any]:
     return {
-        "tickvals": list(range(0, len(labels), every)),
+        "tickvals": places[::every].tolist(),
         "ticktext": labels[::every],
         "tickfont": {"size": 12},
+        "ticklabeloverflow": "allow",
         "range": span,
         "showgrid": False,
     }
@@ -190,15 +226,15 @@ def _axis(labels: list[str], span: list[float], every: int) -> dict[str, Any]:
 def _closeness_scale() -> dict[str, Any]:
     flats = ((_BLANK, palette.BLANK), (_NOT_COMPARED, palette.NOT_COMPARED))
     stops = [(middle + side, colour) for middle, colour in flats for side in (-0.1, 0.1)]
-    stops += zip(np.linspace(0, 1, len(palette.SEQUENTIAL)), palette.SEQUENTIAL, strict=True)
+    stops += zip((0, 0.6, 1), _SHADES, strict=True)
     low = stops[0][0]
     return {
         "zmin": low,
         "zmax": 1,
         "colorscale": [[round((z - low) / (1 - low), 6), colour] for z, colour in stops],
         "colorbar": _bar(
-            tickvals=[_BLANK, _NOT_COMPARED, 0.1, 0.95],
-            ticktext=["blank", "n/a", "far", "same"],
+            tickvals=[_BLANK, _NOT_COMPARED, 0.15, 0.95],
+            ticktext=["blank", "patient<br>blank", "far", "same"],
         ),
     }
 
@@ -208,16 +244,15 @@ def _bar(**settings: Any) -> dict[str, Any]:
     return {**plain, "tickfont": {"size": 11}, **settings}
 
 
-def _view_marks(views: list[str]) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
-    """A divider before each view's columns, and its name under them."""
-    dividers, names, start = [], [], -0.5
-    for view, members in groupby(views if any(views) else []):
-        count = len(list(members))
-        line = {"color": palette.INK, "width": 1.5}
+def _view_marks(views: list[str], borders: Ints) -> tuple[list[Any], list[Any]]:
+    """A divider between the views' columns, and each view's name under its own."""
+    dividers, names = [], []
+    for view in dict.fromkeys(views if any(views) else []):
+        first = views.index(view)
+        start, stop = int(borders[first]), int(borders[first + views.count(view)])
         at = {"x0": start, "x1": start, "yref": "y domain", "y0": 0, "y1": 1}
-        dividers.append({"type": "line", "line": line, **at})
-        text = f"<b>{escape(shorten(view_title(view), 7 * count))}</b>"
-        under = {"x": start + count / 2, "yref": "y domain", "y": 0, "yanchor": "top"}
+        dividers.append({"type": "line", "line": {"color": palette.INK, "width": 1.5}, **at})
+        text = f"<b>{escape(shorten(view_title(view), stop - start))}</b>"
+        under = {"x": (start + stop) / 2, "yref": "y domain", "y": 0, "yanchor": "top"}
         names.append({"text": text, "showarrow": False, "font": {"size": 12}, **under})
-        start += count
     return dividers[1:], names

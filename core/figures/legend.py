@@ -26,11 +26,12 @@ def legend(colours: Colouring) -> dict[str, Any]:
     return {
         "showlegend": True,
         "legend": {
-            "title": {"text": escape(shorten(colours.title, 24)), "font": {"size": 12}},
+            "title": {"text": escape(shorten(colours.title, 24)), "font": {"size": 13}},
             "font": {"size": 12},
             "yref": "container",
             "y": 0,
             "xref": "container",
+            "itemsizing": "constant",
             "itemclick": False,
             "itemdoubleclick": False,
         },

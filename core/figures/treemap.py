@@ -48,7 +48,12 @@ def treemap_figure(
     colours = colours or colouring(matcher.cases)
     nesting = [colours] if nesting is None else nesting
     named = all(level.title != colours.title for level in nesting)
-    tiles = list(_tiles(scene, np.arange(len(near)), "", nesting, colours, named))
+    by = ", then ".join(shorten(level.title or "cluster", 20) for level in nesting)
+    heading = escape(f"Grouped by {by}" if by else "Not grouped")
+    tiles = [
+        _Tile("all", "", heading, heading, colour=palette.PAPER),
+        *_tiles(scene, np.arange(len(near)), "all", nesting, colours, named),
+    ]
     treemap = {
         "type": "treemap",
         "ids": [tile.key for tile in tiles],
@@ -63,10 +68,9 @@ def treemap_figure(
         "marker": {
             "colors": [tile.colour for tile in tiles],
             "line": {"color": palette.PAPER, "width": 1.5},
-            "pad": {"t": 22, "l": 3, "r": 3, "b": 3},
+            "pad": {"t": 22, "l": 2, "r": 2, "b": 2},
             "cornerradius": 4,
         },
-        "root": {"color": "rgba(0,0,0,0)"},
         "tiling": {"pad": 2},
         "pathbar": {"visible": False},
         "sort": False,

@@ -15,7 +15,7 @@ MOST_ROWS = 60
 _CLOSE = 0.5
 
 
-def comparison_html(scene: Scene, case: int, patient: Patient | str | None) -> str:
+def comparison_html(scene: Scene, case: int, patient: Patient | str) -> str:
     """``case`` is a place in the neighbourhood. All text is escaped."""
     features = scene.features(MOST_ROWS)
     near_enough = closeness(scene, features)[case + 1]
@@ -54,7 +54,7 @@ def _view_words(scene: Scene, view: str, case: int) -> str:
     return "not shared" if np.isnan(similarity) else f"similarity {score(similarity)}"
 
 
-def _unmatched(scene: Scene, case: int, patient: Patient | str | None) -> str:
+def _unmatched(scene: Scene, case: int, patient: Patient | str) -> str:
     cases = scene.matcher.cases
     lines = []
     for column in [c for c in cases.schema.columns if c.role == "shown"][:MOST_ROWS]:
@@ -74,9 +74,10 @@ def _heading(title: str, words: str) -> str:
 
 
 def _line(title: str, own: Cell, other: Cell, differs: bool) -> str:
+    name = escape(title).replace("_", "_<wbr>")
     first, second = (escape(cell.text) or "–" for cell in (own, other))
     return (
-        f'<tr class="{"ck-differs" if differs else ""}"><th>{escape(title)}</th>'
+        f'<tr class="{"ck-differs" if differs else ""}"><th>{name}</th>'
         f'<td class="ck-{own.state}">{first}</td>'
         f'<td class="ck-{other.state}">{"≠ " if differs else ""}{second}</td></tr>'
     )

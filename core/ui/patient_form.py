@@ -69,7 +69,7 @@ def _draft(workspace: Workspace, matcher: Matcher) -> _Draft:
     patient = workspace.patient if isinstance(workspace.patient, Patient) else None
     columns = matcher.cases.schema.columns
     draft = st.session_state.get(_DRAFT)
-    if draft is None or draft.patient is not patient or draft.columns is not columns:
+    if draft is None or draft.patient != patient or draft.columns is not columns:
         fields = dict(patient.values) if patient else {}
         draft = st.session_state[_DRAFT] = _Draft(patient, fields, columns)
     return draft

@@ -7,6 +7,7 @@ import streamlit as st
 
 from casekin.arrays import Bools
 from casekin.cases.display import show
+from casekin.cases.queries import Patient
 from casekin.figures.colouring import Colouring
 from casekin.figures.scene import Scene, score
 from casekin.project.workspace import Workspace
@@ -32,6 +33,7 @@ def ask_panels(controls: Controls) -> tuple[list[Panel], Table]:
         lambda: csv_bytes(scene.near.to_frame()),
         "similar-cases.csv",
         "text/csv",
+        key="download-table",
         on_click="ignore",
         icon=":material/download:",
         size="small",
@@ -41,17 +43,24 @@ def ask_panels(controls: Controls) -> tuple[list[Panel], Table]:
 
 @st.fragment
 def show_selection(
-    workspace: Workspace, scene: Scene, panels: list[Panel], table: Table, allowed: Bools | None
+    workspace: Workspace,
+    patient: Patient | str,
+    scene: Scene,
+    panels: list[Panel],
+    table: Table,
+    allowed: Bools | None,
 ) -> None:
     """A click reruns only this, and the figures arrive ready-made."""
+    if workspace.matcher is not scene.matcher or workspace.patient != patient:
+        st.rerun()  # another tab has changed them
     ids = scene.near.ids
     views, beside = st.columns([5, 2], gap="xsmall")
     with views:
         selected = show_linked(panels, key="similar", table=table, among=ids, default=ids[:1])[0]
     with beside, st.container(key="rail-comparison"):
-        st.html(comparison_html(scene, ids.index(selected), workspace.patient))
+        st.html(comparison_html(scene, ids.index(selected), patient))
     show_details(workspace, scene.query, scene.near, selected, allowed=allowed)
-    show_steering(workspace, scene.query, scene.near, selected)
+    show_steering(workspace, scene.query, scene.near, selected, allowed)
 
 
 def counts_html(scene: Scene, outcomes: Colouring) -> str:

@@ -83,7 +83,7 @@ def settle(page: Page) -> None:
         """() => {
             if (document.querySelector(".st-key-failure")) throw new Error("The page failed.");
             const idle = document.querySelector('[data-test-script-state="notRunning"] h1')
-                && !document.querySelector('.ck-linked[data-ready="false"]');
+                && !document.querySelector('.ck-linked[data-ready="false"], .stSkeleton');
             window.idleSince = idle ? window.idleSince ?? performance.now() : null;
             if (!idle || performance.now() - window.idleSince < 300) return false;
             window.idleSince = null;

@@ -1,0 +1,126 @@
+"""The steps from open cases to the pictures, for tests, the benchmark and the screenshots."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from playwright.sync_api import Locator, Page
+
+from tests.browser.dashboard import settle
+
+VIEWS = ("Neighbourhood graph", "Treemap", "Heatmap", "Table")
+EXAMPLE = "Heart failure clinic (synthetic)"
+EXAMPLE_PATIENT = {
+    "age": "74",
+    "sex": "female",
+    "NYHA class": "III",
+    "ejection fraction (%)": "34",
+    "NT-proBNP (pg/mL)": "1900",
+    "creatinine (mg/dL)": "1.2",
+    "sodium (mmol/L)": "137",
+    "systolic pressure (mmHg)": "118",
+    "BMI (kg/m²)": "27",
+    "diabetes": "no",
+    "treatment": "medication",
+}
+
+# Where Plotly drew a case, and which cases it shows as selected, are read from the drawing itself.
+_MIDDLE_OF_CASE = """(plot, id) => {
+    plot.scrollIntoView({ block: "center" });
+    const middle = (node) => {
+        const box = node.getBoundingClientRect();
+        return [box.x + box.width / 2, box.y + box.height / 2];
+    };
+    const row = plot.data[0].meta?.rows.indexOf(id);
+    if (row >= 0) {
+        const { x, y, width, height } = plot.querySelector(".nsewdrag").getBoundingClientRect();
+        return [x + width / 2, y + (height * (row + 0.5)) / plot.data[0].meta.rows.length];
+    }
+    const tiles = plot.data[0].type === "treemap";
+    const caseOf = ({ data }) => (tiles ? plot.data[0].customdata[data.data.i] : data);
+    const drawn = [...plot.querySelectorAll(tiles ? ".slice .surface" : ".scatterlayer .point")];
+    return middle(drawn.find((node) => caseOf(node.__data__) === id));
+}"""
+_MARKED = """(plot) => {
+    const [first] = plot.data;
+    if (first.type === "treemap") {
+        return [...plot.querySelectorAll(".slice .surface")]
+            .filter((tile) => parseFloat(getComputedStyle(tile).strokeWidth) > 3)
+            .map((tile) => first.customdata[tile.__data__.data.data.i]);
+    }
+    const marks = plot.layout.shapes.filter((shape) => shape.name === "selected");
+    if (first.type === "heatmap") {
+        return marks.filter((band) => band.yref === "y").map((band) => first.meta.rows[band.y0 + 0.5]);
+    }
+    return plot.data.flatMap(({ customdata = [], x, y }) => customdata.filter((_, i) =>
+        marks.some((ring) => ring.xanchor === x[i] && ring.yanchor === y[i])));
+}"""
+
+
+def press(page: Page, name: str) -> None:
+    page.get_by_role("button", name=name).first.click()
+
+
+def upload(page: Page, path: Path, outcome: str) -> None:
+    page.locator("input[type=file]").first.set_input_files(path)
+    page.get_by_role("button", name=outcome).filter(has_text="as the outcome").click()
+
+
+def learn(page: Page, title: str | None = None) -> None:
+    """From the Cases page to the empty Patient page, with the recommended distance by default."""
+    page.get_by_role("link", name="choose a distance").click()
+    if title:
+        page.get_by_test_id("stRadio").get_by_text(title, exact=True).click()
+        page.get_by_role("heading", name=title, exact=True).wait_for()
+    press(page, "Learn this distance")
+    press(page, "Find similar cases")
+    page.get_by_text("Who is your patient?").wait_for()
+
+
+def paste(page: Page, values: Mapping[str, str]) -> None:
+    page.get_by_text("Paste", exact=True).click()
+    page.get_by_role("textbox", name="A row from").fill(
+        "\n".join("\t".join(row) for row in (values.keys(), values.values()))
+    )
+    press(page, "Use this row")
+    wait_for_pictures(page)
+
+
+def fill(page: Page, label: str, value: str) -> None:
+    field = page.locator(".st-key-rail-patient").get_by_label(label, exact=True)
+    field.fill(value)
+    if field.get_attribute("role") == "combobox":
+        page.get_by_role("option", name=value, exact=True).click()
+    else:
+        field.press("Enter")
+
+
+def wait_for_pictures(page: Page) -> None:
+    page.locator('.st-key-similar .ck-linked[data-ready="true"], .st-key-failure').wait_for()
+
+
+def listed(page: Page) -> list[str]:
+    settle(page)
+    return page.locator("tr[data-case]").evaluate_all("rows => rows.map(row => row.dataset.case)")
+
+
+def plot(page: Page, view: str) -> Locator:
+    return page.locator(f'figure[data-title="{view}"] .ck-plot')
+
+
+def click_case(page: Page, view: str, case: str) -> None:
+    if view == "Table":
+        page.locator(f"tr[data-case={json.dumps(case)}] td").first.click()
+        return
+    x, y = plot(page, view).evaluate(_MIDDLE_OF_CASE, case)
+    page.mouse.move(x, y)
+    plot(page, view).locator(".hovertext").filter(has_text=case).wait_for()
+    page.mouse.click(x, y)
+
+
+def marked(page: Page) -> dict[str, list[str]]:
+    """The cases that each view shows as selected."""
+    rows = page.locator('tr[aria-selected="true"]')
+    return {view: plot(page, view).evaluate(_MARKED) for view in VIEWS[:3]} | {
+        "Table": rows.evaluate_all("rows => rows.map(row => row.dataset.case)")
+    }
