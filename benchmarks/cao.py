@@ -94,8 +94,8 @@ def show_table(cells: Cells, to_docs: bool) -> None:
             [*map("`{}`".format, ranking.mean_ranks)],
             [[f"{r:.2f}" for r in ranking.mean_ranks.values()]],
         )
-        text = f"{ranks}\n\n{ranking.sentence} The critical difference is {ranking.critical_difference:.2f}."
-        publish("cao-ranks", text, to_docs)
+        critical = f"The critical difference is {ranking.critical_difference:.2f}."
+        publish("cao-ranks", f"{ranks}\n\n{ranking.sentence} {critical}", to_docs)
 
 
 def show_checks(cells: Cells, to_docs: bool) -> None:

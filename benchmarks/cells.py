@@ -1,4 +1,4 @@
-"""The finished cells of a long benchmark, kept so that a run resumes, and their place in the docs."""
+"""A long benchmark's finished cells, kept so that a run resumes, and its tables in the docs."""
 
 import argparse
 import json

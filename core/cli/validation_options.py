@@ -1,9 +1,18 @@
 """The options that say how to test, shared by ``evaluate`` and ``study``."""
 
-from dataclasses import dataclass
-from typing import Annotated, Any
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
+
+from casekin.cli.case_options import CaseOptions
+from casekin.cli.recipe_options import RecipeOptions
+from casekin.cli.sources import saved_project
+
+if TYPE_CHECKING:
+    from casekin.cases.casebase import CaseBase
 
 SchedulerOption = Annotated[
     str | None,
@@ -27,3 +36,14 @@ class ValidationOptions:
     def given(self) -> dict[str, Any]:
         """As arguments of ``make_plan``."""
         return vars(self)
+
+    def open(
+        self, paths: Sequence[Path], case_options: CaseOptions, recipe_options: RecipeOptions
+    ) -> tuple["CaseBase", dict[str, Any]]:
+        """The cases and the fields of a Recipe. A project's own apply unless a preset is given."""
+        project = saved_project(paths, case_options)
+        if project is None:
+            return case_options.read(paths), recipe_options.given()
+        matcher = project.state.matcher
+        saved = asdict(matcher.recipe) if matcher and not self.preset else {}
+        return project.state.cases, saved | recipe_options.given()

@@ -30,7 +30,10 @@ def breaches(distances: Floats) -> tuple[float, float]:
 def fold_breaches(
     cases: CaseBase, fold: Fold, progress: Progress
 ) -> dict[str, tuple[float, float]]:
-    """Among held-out cases; among stored ones for a distance that can find no others."""
+    """The higher share of two samples, held-out cases and stored ones, under one fitted model.
+
+    Some distances are lopsided only through the weights that they give to stored cases.
+    """
     train, test = fold.sides(cases)
     rng = np.random.default_rng(fold.plan.recipe.seed)
     unseen, stored = (rng.permutation(len(side))[:_SAMPLE] for side in (test, train))
@@ -41,9 +44,10 @@ def fold_breaches(
         index = matcher.indexes[MAIN]
         codes = matcher.encoding.encode(test.frame)[unseen]
         points = index.model.place(codes, Origin.strangers(len(codes)))
-        distances = index.model.distances(points, points)
-        if not (distances < index.model.unrelated).any():
-            points = index.model.place(matcher.codes[stored], Origin.strangers(len(stored)))
-            distances = index.model.distances(points, take(index.points, stored))
-        found[name] = breaches(distances)
+        queries = index.model.place(matcher.codes[stored], Origin.strangers(len(stored)))
+        shares = np.maximum(
+            breaches(index.model.distances(points, points)),
+            breaches(index.model.distances(queries, take(index.points, stored))),
+        )
+        found[name] = float(shares[0]), float(shares[1])
     return found

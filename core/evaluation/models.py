@@ -107,13 +107,19 @@ def boost(problem: Problem, progress: Progress) -> Forecast:
 
 
 def adaboost(problem: Problem, progress: Progress) -> Forecast:
-    """Tsymbal et al.'s boosting. Entropy trees with pruned leaves stand in for C4.5."""
+    """Tsymbal et al.'s boosting. Entropy trees of limited size stand in for C4.5."""
     if problem.training.target.kind != "class":
         return boost(problem, progress)
     training, unseen = _standardised(problem)
     tree = DecisionTreeClassifier(
-        criterion="entropy", min_weight_fraction_leaf=2 / max(len(training), 4), max_depth=6
+        criterion="entropy",
+        random_state=problem.recipe.seed,
+        min_weight_fraction_leaf=2 / max(len(training), 4),
+        max_depth=6,
     )
+    labels = training.target.values
+    if tree.fit(training.codes, labels).score(training.codes, labels) == 1:
+        tree.set_params(max_depth=max(1, tree.get_depth() - 1))  # a perfect tree ends the boosting
     model = AdaBoostClassifier(
         tree,
         n_estimators=problem.recipe.trees or _BOOSTING_ROUNDS,

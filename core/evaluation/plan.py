@@ -18,7 +18,7 @@ from casekin.storable import storable
 
 DEFAULT_CV = "5x1"
 BASELINES = ("gower", *MODELS)
-_LARGE = 20_000
+LARGE = 20_000
 
 
 @storable("validation-plan")
@@ -40,7 +40,10 @@ class Plan:
     notes: tuple[str, ...] = ()
 
     def recipe_for(self, name: str) -> Recipe:
-        return replace(self.recipe, distance=name)
+        """Plain matching stays plain: the clinician's weights are not for a baseline."""
+        return replace(
+            self.recipe if name in self.names else self.recipe.as_learned(), distance=name
+        )
 
 
 @dataclass(frozen=True)
@@ -101,10 +104,10 @@ def make_plan(
 
     beside = {True: BASELINES, False: (), None: base.baselines}[baselines]
     notes: tuple[str, ...] = ()
-    if baselines is None and len(cases) > _LARGE:
+    if baselines is None and len(cases) > LARGE:
         beside = ("model-linear",)
         notes = (
-            f"With over {_LARGE:,} cases, regression is the only model added for comparison. "
+            f"With over {LARGE:,} cases, regression is the only model added for comparison. "
             "Ask for the others by name.",
         )
     return Plan(

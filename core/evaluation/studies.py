@@ -1,4 +1,4 @@
-"""How the scores change with one setting: Tsymbal et al.'s four studies, and those they left open."""
+"""How the scores change with one setting: Tsymbal et al.'s four studies, and three more."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -117,6 +117,12 @@ class Findings:
         return {"study": self.name, "metric": self.metric, "points": points}
 
 
+def study_called(name: str) -> Study:
+    if name not in STUDIES:
+        raise CasekinError(f'There is no study "{name}". Choose one of: {", ".join(STUDIES)}.')
+    return STUDIES[name]
+
+
 def subjects(study: str, cases: CaseBase) -> list[str]:
     """The methods that serve the outcome and that the study's setting has any effect on."""
     names = [
@@ -138,10 +144,8 @@ def plan_study(
     **options: Any,
 ) -> Plan:
     """``options`` are those of ``make_plan``."""
-    if study not in STUDIES:
-        raise CasekinError(f'There is no study "{study}". Choose one of: {", ".join(STUDIES)}.')
     fitting = subjects(study, cases)
-    names = names or [name for name in STUDIES[study].names if name in fitting]
+    names = names or [name for name in study_called(study).names if name in fitting]
     settings = STUDIES[study].settings | dict(settings or {})
     plan = make_plan(cases, names, settings=settings, baselines=False, **options)
     if not fitting:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from casekin.distances.recipe import Recipe
 from casekin.evaluation.metrics import METRICS
 from casekin.evaluation.scoring import Score
 from casekin.evaluation.validation import Tested, Validation
@@ -80,21 +79,6 @@ def verdict(validation: Validation) -> Verdict:
             f"({rival.title.rpartition(': ')[2]}, {value(rival)}), which shows no similar cases."
         )
     return Verdict(f"{sentence}.", tuple(details), best.name if distances else None)
-
-
-def performance(validation: Validation, recipe: Recipe) -> list[str]:
-    """How ``recipe`` did, for a report. Empty unless exactly that recipe was tested."""
-    plan, metric = validation.plan, validation.metric
-    method = validation.method(recipe.distance)
-    as_used = plan.recipe_for(recipe.distance) == recipe and not (plan.counted or plan.second_stage)
-    if method is None or not as_used or metric not in method.scores:
-        return []
-    lines = [f"{validation.design}; {validation.truth.patient_count:,} patients were tested."]
-    for one in dict.fromkeys([method, *validation.of_role("baseline", "guess")]):
-        lines.append(f"{one.title}: {METRICS[metric].title} {with_interval(one.scores[metric])}.")
-    if method.scores[metric].lead_over(one.scores[metric], METRICS[metric].better) <= 0:
-        lines.append("This distance does not clearly beat guessing.")
-    return lines
 
 
 def with_interval(score: Score) -> str:

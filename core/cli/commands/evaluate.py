@@ -9,7 +9,6 @@ from casekin.cli.case_options import CaseOptions
 from casekin.cli.options import JsonOption, expand_groups
 from casekin.cli.output import print_json, print_notes, print_table, progress_bar
 from casekin.cli.recipe_options import RecipeOptions
-from casekin.cli.sources import open_cases
 from casekin.cli.validation_options import SchedulerOption, ValidationOptions
 
 if TYPE_CHECKING:
@@ -55,11 +54,11 @@ def evaluate(
     from casekin.evaluation.subgroups import grouping_column
     from casekin.evaluation.validation import validate
 
-    cases = open_cases(paths, case_options)
+    cases, settings = options.open(paths, case_options, recipe_options)
     plan = make_plan(
         cases,
-        recipe_options.distance,
-        settings=recipe_options.given(),
+        settings.get("distance"),
+        settings=settings,
         second_stage=second_stage,
         by_view=by_view,
         baselines=baselines,

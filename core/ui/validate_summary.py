@@ -1,0 +1,65 @@
+"""The top of a validation: one sentence, one button and one chart."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from casekin.cases.casebase import CaseBase
+from casekin.cases.guard import suspect_columns
+from casekin.evaluation.metrics import METRICS
+from casekin.evaluation.plan import PRESETS
+from casekin.evaluation.scoring import Score
+from casekin.evaluation.validation import Validation
+from casekin.evaluation.verdict import verdict
+from casekin.figures.validation import scores_figure
+from casekin.project.workspace import Workspace
+from casekin.ui.linked import show_figure
+from casekin.ui.text import literal
+
+
+def show_summary(work: Workspace, cases: CaseBase, validation: Validation) -> None:
+    said, plan = verdict(validation), validation.plan
+    with st.container(border=True):
+        if said.best:
+            st.markdown(f"**{literal(said.sentence)}**")
+        else:
+            st.warning(literal(said.sentence))
+        if said.details:
+            st.write(literal(" ".join(said.details)))
+        if said.best and work.recipe == plan.recipe_for(said.best):
+            st.page_link(
+                "pages/patient.py",
+                label="This distance is in use. Find similar cases",
+                icon=":material/check:",
+            )
+        elif said.best and st.button("Use this distance", type="primary"):
+            work.learn(plan.recipe_for(said.best))
+            st.switch_page("pages/distance.py")
+    for note in plan.notes:
+        st.info(literal(note))
+    if suspects := work.cached("validate-suspects", lambda: suspect_columns(cases)):
+        st.warning(literal(" ".join(suspect.message for suspect in suspects[:3])))
+
+    metric = validation.metric
+    rows = [
+        (method.title, method.scores[metric], method.is_distance)
+        for method in validation.of_role("result", "baseline")
+        if metric in method.scores
+    ]
+    if rows:
+        show_scores(validation, rows, "validate-scores", guessing=True)
+        paper = f", as in {PRESETS[plan.preset].title.rstrip('.')}" if plan.preset else ""
+        st.caption(
+            f"{METRICS[metric].meaning} Lines are 95% intervals. "
+            f"{literal(validation.design)}{paper}."
+        )
+
+
+def show_scores(
+    validation: Validation, rows: Sequence[tuple[str, Score, bool]], key: str, *, guessing: bool
+) -> None:
+    """The score that methods are ranked by, for each labelled row."""
+    metric = METRICS[validation.metric]
+    axis = f"{metric.title} ({'higher' if metric.better > 0 else 'lower'} is better)"
+    guess = validation.of_role("guess")[0].scores[validation.metric].value if guessing else None
+    show_figure(scores_figure(rows, axis, guess), key=key, alt=f"{axis}, with 95% intervals")

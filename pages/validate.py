@@ -1,0 +1,45 @@
+"""How far to trust each distance: tested on patients that it never saw."""
+
+import streamlit as st
+
+from casekin.ui.jobs import show_job
+from casekin.ui.layout import need_cases
+from casekin.ui.state import workspace
+from casekin.ui.validate_details import show_details
+from casekin.ui.validate_research import show_comparison, show_studies
+from casekin.ui.validate_setup import JOB, show_setup
+from casekin.ui.validate_summary import show_summary
+
+st.title("Validate")
+cases = need_cases()
+work = workspace()
+
+if cases.schema.outcome is None:
+    with st.container(border=True):
+        st.subheader("No outcome is named yet", anchor=False)
+        st.write("A distance is tested by how well similar cases foretell what happened.")
+        st.page_link("pages/cases.py", label="Name the outcome", icon=":material/arrow_forward:")
+    st.stop()
+
+job = work.job(JOB)
+validation = None if job is not None and job.running else work.validation
+
+setup, summary = st.columns([1, 2], gap="large")
+with setup:
+    show_setup(work, cases)
+with summary:
+    show_job(job)
+    if validation is not None:
+        show_summary(work, cases, validation)
+    elif job is None or not job.running:
+        st.info(
+            "Nothing is tested yet. The test hides some of your patients, learns from the rest, "
+            "and checks whether their most similar cases foretell what happened to them."
+        )
+
+if validation is not None:
+    show_details(work, cases, validation)
+
+st.subheader("For researchers", anchor=False)
+show_studies(work, cases)
+show_comparison()
