@@ -150,6 +150,11 @@ class Survey:
                 f"The groups were found in a sample of {len(atlas.core):,} of the "
                 f"{len(atlas.rows):,} cases. Every other case is placed {how}."
             )
+        if self.method == "network":
+            small = len(atlas.core) <= partitions.MOST_FOR_GIRVAN_NEWMAN
+            notes.append(
+                f"The graph was cut by the {'Girvan–Newman' if small else 'Louvain'} method."
+            )
         if found < asked:
             notes.append(f"Only {found} of the {asked} groups could be told apart.")
         return tuple(notes)

@@ -1,22 +1,20 @@
 """Ways to divide cases into groups. Each gives labels for every number of groups that is asked."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import networkx as nx
 import numpy as np
-import rustworkx
 from scipy.cluster import hierarchy
 from scipy.cluster.vq import ClusterError, kmeans2, vq
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from casekin.arrays import Floats, Ints
+from casekin.cohort.girvan_newman import girvan_newman
 from casekin.cohort.graphs import nearest_edges, relative_neighbourhood_edges
 
 Partitions = dict[int, Ints]
 """Labels from 0, by the number of groups asked for. There may be fewer groups than that."""
 
-MOST_FOR_GIRVAN_NEWMAN = 500
+MOST_FOR_GIRVAN_NEWMAN = 300
 _LINKS = 10
 _SMALLEST_SHARE = 0.02
 
@@ -52,27 +50,6 @@ def by_girvan_newman(
         if len(partitions) == len(counts):
             break
     return {count: partitions.get(count, labels) for count in counts}
-
-
-def girvan_newman(size: int, edges: Ints) -> Iterator[Ints]:
-    """The components at first, and whenever removing the edge of highest betweenness splits one."""
-    graph = rustworkx.PyGraph()
-    graph.add_nodes_from(range(size))
-    graph.add_edges_from_no_data([(a, b) for a, b in edges.tolist()])
-    left = np.ones(len(edges), dtype=bool)
-    before = 0
-    while True:
-        links = coo_array((np.ones(left.sum()), tuple(edges[left].T)), shape=(size, size))
-        count, labels = connected_components(links, directed=False)
-        if count > before:
-            yield labels
-        if not left.any():
-            return
-        # On one thread, so that the sums, and with them the ties, are always the same.
-        loads = dict(rustworkx.edge_betweenness_centrality(graph, parallel_threshold=size + 1))
-        busiest = max(loads, key=loads.__getitem__)
-        graph.remove_edge_from_index(busiest)
-        left[busiest], before = False, count
 
 
 def by_louvain(similarities: Floats, coordinates: Floats, counts: Sequence[int]) -> Partitions:

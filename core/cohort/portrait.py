@@ -75,7 +75,12 @@ def _traits(atlas: Atlas, here: Ints, rest: Ints) -> tuple[Trait, ...]:
     # A difference among the few who have a value says less about the group.
     by_value *= np.sqrt((1 - blank_here) * (1 - blank_rest))
     by_blank = blank_here - blank_rest
-    gaps = np.where(np.abs(by_blank) > np.abs(by_value), by_blank, by_value)
+    # Columns are often blank together, so the most telling blank speaks for them all.
+    blankest = np.abs(by_blank).argmax()
+    alike = np.abs(by_blank - by_blank[blankest]) < _LEAST_STRENGTH
+    gaps = by_value.copy()
+    if abs(by_blank[blankest]) > abs(by_value[blankest]):
+        gaps[blankest] = by_blank[blankest]
     strengths = np.abs(gaps).round(9)
 
     traits = []
@@ -87,7 +92,8 @@ def _traits(atlas: Atlas, here: Ints, rest: Ints) -> tuple[Trait, ...]:
         sides = [cases.frame[name].take(side) for side in (here, rest)]
         more = gaps[feature] > 0
         if gaps[feature] != by_value[feature]:
-            brief = f"{title} {'more' if more else 'less'} often blank"
+            others = f" (and {alike.sum() - 1} more)" if alike.sum() > 1 else ""
+            brief = f"{title}{others} {'more' if more else 'less'} often blank"
             title += " not recorded"
             words = [count_of(side.isna().sum(), len(side)) for side in sides]
         elif categorical[feature]:

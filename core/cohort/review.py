@@ -13,7 +13,6 @@ from casekin.cohort.atlas import matchable
 from casekin.cohort.duplicates import near_duplicates, plain_gaps
 from casekin.cohort.neighbours import nearest_stored
 from casekin.cohort.sampling import sample
-from casekin.evidence.survival import ending_masses
 from casekin.evidence.votes import Nearest, Votes, weigh
 from casekin.progress import Progress, part, silent
 from casekin.retrieval.matcher import Matcher
@@ -22,7 +21,7 @@ from casekin.retrieval.queries import listed
 NEIGHBOURS = 20
 _CLOSEST = 5
 _LEAST_NEIGHBOURS = 3
-_DISAGREES = {"class": 0.8, "number": 0.997, "time": 0.95, "none": np.inf}
+_DISAGREES = {"class": 0.8, "number": 0.997, "time": 0.98, "none": np.inf}
 _FENCE = 1.5  # Tukey's
 _OTHERS_RANGE = 0.25
 _LEAST_VALUES = 20
@@ -108,11 +107,10 @@ def _disagreement(cases: CaseBase, rows: Ints, votes: Votes) -> Floats:
         scores = 2 * norm.cdf(errors / usual) - 1
     else:
         # An event before nearly all the neighbours', or a follow-up beyond nearly all theirs.
-        masses = ending_masses(theirs, target.events[votes.rows], votes.weights)
-        early = np.where(target.events[rows], 1 - 2 * (masses * (theirs <= own)).sum(axis=1), 0)
-        late = 2 * (masses * (theirs < own)).sum(axis=1) - 1
-        followed_longer = (votes.weights * (theirs > own)).sum(axis=1)
-        scores = np.maximum(np.minimum(early, 2 * followed_longer - 1), late)
+        # A neighbour who was lost before then is no witness either way.
+        early = (votes.weights * (theirs > own)).sum(axis=1) * target.events[rows]
+        late = (votes.weights * (theirs < own) * target.events[votes.rows]).sum(axis=1)
+        scores = np.maximum(early, late)
     return np.where(judged, scores.clip(0, 1), np.nan)
 
 
@@ -174,7 +172,7 @@ def _disagreement_words(cases: CaseBase, row: int, neighbours: Ints) -> str:
         )
     when = f"{show(column, own)} {column.unit}".strip()
     earlier = (target.events[neighbours] & (theirs < own)).sum()
-    if earlier > (theirs > own).sum():
+    if not target.events[row] or earlier > (theirs > own).sum():
         return f"No event before {when}, by when {earlier} {of_them} had had it."
     return f"Event at {when}, when {(theirs > own).sum()} {of_them} were still free of it."
 

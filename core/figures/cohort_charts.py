@@ -64,7 +64,7 @@ def reliance_figure(agreement: Agreement) -> go.Figure:
             x=[shares[side] for shares in reliance.values()],
             y=list(range(len(reliance))),
             orientation="h",
-            marker={"color": colour, "pattern_shape": "/" if side else ""},
+            marker={"color": colour, "pattern": {"shape": "/" if side else "", "solidity": 0.7}},
             hovertemplate="%{x:.1%}",
         )
         for side, (matcher, colour) in enumerate(
@@ -80,5 +80,6 @@ def reliance_figure(agreement: Agreement) -> go.Figure:
             "ticktext": [escape(shorten(columns[name].title, 24)) for name in reliance],
             "autorange": "reversed",
             "showgrid": False,
+            "ticklabelstandoff": 6,
         },
     )

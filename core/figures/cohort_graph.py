@@ -15,7 +15,8 @@ from casekin.figures.text import escape, shorten
 
 _HEIGHT = 430
 _LINK = "rgba(127,146,156,0.5)"
-_BARB = 0.007  # of the picture's extent
+_FAINT_LINK = "rgba(127,146,156,0.16)"
+_BARB, _LONG = 0.007, 0.12  # of the picture's extent
 _LEAST_SHARE = 0.01
 
 
@@ -28,7 +29,11 @@ def case_graph(
     )
     size = float(np.clip(170 / np.sqrt(len(ids)), 5, 14))
     ends = scene.places[links.edges]
-    traces = [_lines(np.concatenate([ends, _barbs(ends)]) if links.directed else ends)]
+    long = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1) > _LONG * np.ptp(scene.places)
+    traces = [
+        _lines(np.concatenate([some, _barbs(some)]) if links.directed else some, color=colour)
+        for some, colour in ((ends[long], _FAINT_LINK), (ends[~long], _LINK))
+    ]
     traces += [
         go.Scatter(
             name=escape(shorten(look.label, 32)),

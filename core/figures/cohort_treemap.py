@@ -11,9 +11,10 @@ from casekin.cohort.trees import branches, subgroups
 from casekin.figures import palette
 from casekin.figures.cohort_marks import case_labels, group_id
 from casekin.figures.colouring import Colouring
-from casekin.figures.text import escape
+from casekin.figures.text import escape, shorten
 
 _HEIGHT = 400
+_MOST_NAMED = 100
 _FRAME = "rgba(127,146,156,0.2)"
 
 
@@ -21,7 +22,7 @@ def cohort_treemap(
     grouping: Grouping, rows: Ints, colours: Colouring, *, each_case: bool
 ) -> go.Figure:
     """Branches hold groups, and a group that is drawn alone holds its subgroups."""
-    tiles = _Tiles()
+    tiles = _Tiles(named=len(rows) <= _MOST_NAMED)
     labels = grouping.labels[rows]
     numbers = np.unique(labels).tolist()
     for branch in branches(grouping, numbers):
@@ -41,13 +42,32 @@ def cohort_treemap(
             for letter, part in zip("abcdefgh", parts, strict=False):
                 within = tiles.add(group, f"{number}{letter}", len(part)) if parts[1:] else group
                 tiles.add_cases(within, grouping, part, colours)
+    # A treemap has no legend of its own, so empty traces stand in for its colours.
+    legend = [
+        go.Scatter(
+            name=escape(shorten(look.label, 28)),
+            x=[None],
+            y=[None],
+            mode="markers",
+            marker={"color": look.colour, "symbol": "square", "size": 12},
+        )
+        for look, _ in colours.split(rows)
+    ]
     return palette.new_figure(
-        tiles.trace(), height=_HEIGHT, uniformtext={"minsize": 11, "mode": "hide"}
+        tiles.trace(),
+        *legend,
+        height=_HEIGHT,
+        xaxis_visible=False,
+        yaxis_visible=False,
+        showlegend=True,
+        legend={"y": 0, "yanchor": "top", "itemclick": False, "itemdoubleclick": False},
+        margin={"l": 0, "r": 0, "t": 0},
     )
 
 
 class _Tiles:
-    def __init__(self) -> None:
+    def __init__(self, *, named: bool) -> None:
+        self._named = named
         self._tiles: list[tuple[Any, ...]] = []
 
     def add(
@@ -68,7 +88,9 @@ class _Tiles:
         rows = rows[np.argsort(colours.places[rows] % len(colours.groups), kind="stable")]
         ids = grouping.atlas.matcher.cases.ids[rows]
         for row, case, hover in zip(rows, ids, case_labels(grouping, rows, colours), strict=True):
-            self.add(parent, escape(case), 1, case, colours.of(row).colour, hover)
+            self.add(
+                parent, escape(case) if self._named else "", 1, case, colours.of(row).colour, hover
+            )
 
     def trace(self) -> go.Treemap:
         names, parents, labels, sizes, cases, colours, hovers = zip(*self._tiles, strict=True)
@@ -91,5 +113,6 @@ class _Tiles:
                 "pad": {"t": 20, "l": 3, "r": 3, "b": 3},
             },
             tiling={"pad": 0},
+            pathbar={"visible": False},
             root={"color": "rgba(0,0,0,0)"},
         )

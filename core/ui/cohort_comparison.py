@@ -75,7 +75,9 @@ def _show_lists(agreement: Agreement) -> None:
     for column, matcher, rows, other in zip(
         st.columns(2), agreement.matchers, lists, lists[::-1], strict=True
     ):
-        table = pd.DataFrame({"Case": cases.ids[rows], "On both lists": np.isin(rows, other)})
+        table = pd.DataFrame(
+            {"Case": cases.ids[rows], "On both lists": np.where(np.isin(rows, other), "yes", "no")}
+        )
         if cases.schema.outcome:
             table["Outcome"] = outcome_words(cases, rows)
         column.markdown(f"**{matcher.distance.title}**")

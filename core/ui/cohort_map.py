@@ -46,7 +46,7 @@ def show_map(atlas: Atlas) -> None:
 
     query = _patient_query(atlas)
     keep = _rows_to_keep(atlas)
-    scene = _scene(grouping, rows, keep, filtered_by)
+    scene = _scene(grouping, rows, keep)
     key = grouping, scene, colours, workspace().patient, tuple(keep)
     if len(rows) > len(atlas.core) and chosen.opened is None:
         links = None
@@ -121,10 +121,10 @@ def _show_place(grouping: Grouping, count: int, filtered_by: str) -> None:
             st.button("Draw a sample of cases", on_click=chosen.open, args=(ALL_GROUPS,))
 
 
-def _scene(grouping: Grouping, rows: Ints, keep: Ints, filtered_by: str) -> Scene:
+def _scene(grouping: Grouping, rows: Ints, keep: Ints) -> Scene:
     """A cohort that is drawn whole is laid out once, so that no case moves under a filter."""
     atlas, opened = grouping.atlas, choices().opened
-    which = grouping if opened else None, opened or None, filtered_by
+    which = grouping if opened else None, opened or None, rows.tobytes()
     title = "Drawing the map"
     if atlas.whole:
         whole = awaited("scene", (), title, lambda done: stage(atlas, atlas.rows, keep, done))

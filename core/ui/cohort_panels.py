@@ -48,7 +48,7 @@ def draw_cases(
 ) -> Picture:
     """``scene`` holds ``rows`` or a sample of them."""
     visitor = None if query is None else scene.visitor(query)
-    caption = f"{_sample_words(scene)}Similar cases lie together; long gaps are not to scale. "
+    caption = f"{_sample_words(scene)}Similar cases lie together; gaps are not to scale, and long links are faint. "
     caption += _LINK_WORDS[wanted.kind].format(k=wanted.k)
     caption += f" if their similarity is at least {wanted.least:.2f}. " if wanted.least else ". "
     if links.found > len(links.edges):
@@ -104,7 +104,7 @@ def _treemap(grouping: Grouping, detailed: Scene, rows: Ints, colours: Colouring
     else:
         figure = cohort_treemap(grouping, rows, colours, each_case=False)
         caption = "A summary: area is the number of cases. Open a group to see its cases."
-    return Panel("Treemap", figure, f"{caption} Colours as in the heatmap's legend.", drill=True)
+    return Panel("Treemap", figure, caption)
 
 
 def _heatmap(grouping: Grouping, detailed: Scene, colours: Colouring) -> Panel:

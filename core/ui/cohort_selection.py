@@ -31,22 +31,21 @@ _STABILITY = (
 
 def show_groups(grouping: Grouping, summaries: list[GroupSummary], near: Ints | None) -> None:
     """``near`` counts the current patient's closest cases in each group."""
-    st.markdown(f"**{len(summaries)} groups.** {grouping.separation_words}", help=_STABILITY)
+    st.markdown(f"**{len(summaries)} groups**", help=_STABILITY)
+    st.caption(grouping.separation_words)
     if near is not None and near.any():
         st.markdown(
             f"◆ {near.max()} of your patient's {near.sum()} closest cases "
             f"are in group {near.argmax() + 1}."
         )
     for group in summaries:
-        with st.container(border=True, gap=None):
-            label = f"**Group {group.number}** · {cases_text(group.cases)}"
-            if st.button(
-                label, type="tertiary", icon=":material/chevron_right:", icon_position="right"
-            ):
+        with st.container(gap=None):
+            stability = grouping.stability_words(group.number)
+            label = f"**Group {group.number}** · {cases_text(group.cases)} · {stability}"
+            if st.button(label, width="stretch"):
                 choices().pick(group_id(group.number))
                 st.rerun()
-            stability = grouping.stability_words(group.number).capitalize()
-            lines = filter(None, (group.description, group.fates.headline, stability))
+            lines = filter(None, (group.description, group.fates.headline))
             st.markdown("  \n".join(f":small[{literal(line)}]" for line in lines))
     for note in grouping.notes:
         st.caption(literal(note))
