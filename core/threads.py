@@ -1,11 +1,15 @@
 """Spreads work over the cores. The compiled kernels release the GIL, so threads are enough."""
 
 import os
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
 from typing import TypeVar
 
 import joblib
+from threadpoolctl import ThreadpoolController
 
 from casekin.progress import Progress, silent
 
@@ -13,6 +17,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 CORES = max(1, int(os.environ.get("CASEKIN_THREADS", 0)) or joblib.cpu_count())
+_BLAS_LOCK = threading.RLock()  # the limit is one setting for the whole process
 
 
 def map_threads(work: Callable[[T], R], items: Sequence[T], progress: Progress = silent) -> list[R]:
@@ -28,6 +33,18 @@ def map_threads(work: Callable[[T], R], items: Sequence[T], progress: Progress =
     finally:
         if pool:
             pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Matrix products add up in one order, so a fit is the same on any number of cores."""
+    with _BLAS_LOCK, _thread_pools().limit(limits=1, user_api="blas"):
+        yield
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def blocks(count: int, size: int) -> list[slice]:

@@ -3,21 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
 
 from casekin.arrays import Array, Bools, Codes, Floats, Ints
 from casekin.cases.outcomes import OutcomeKind
+from casekin.distances.nearest import Candidates, Wanted, closest
 from casekin.distances.recipe import Recipe
 from casekin.preparation.training import Training
 from casekin.progress import Progress
 
 Points = dict[str, Array]
 """Cases as a model sees them (leaves, projected features, ...). The first axis is the case."""
-
-Candidates = tuple[Ints, Floats]
-"""Stored rows and their distances from one query, in any order."""
 
 SUPERVISED: tuple[OutcomeKind, ...] = ("class", "number", "time")
 ANY_OUTCOME: tuple[OutcomeKind, ...] = (*SUPERVISED, "none")
@@ -49,21 +47,6 @@ class Origin:
         return cls(np.arange(len(training)), training.patients)
 
 
-@dataclass(frozen=True, eq=False)
-class Wanted:
-    """The ``k`` nearest among the ``allowed`` stored cases, never the query's own patient."""
-
-    k: int
-    allowed: Bools
-    patients: Ints
-    """Of each stored case."""
-    barred: Ints
-    """Of each query: its patient, or -1."""
-
-    def open_to(self, query: int) -> Bools:
-        return self.allowed & (self.patients != self.barred[query])
-
-
 class Model(ABC):
     """A fitted distance. Each is a frozen, storable dataclass, so saving needs no code."""
 
@@ -92,6 +75,14 @@ class Model(ABC):
         return queries
 
 
+@runtime_checkable
+class Refreshable(Protocol):
+    def refreshed(
+        self, training: Training, recipe: Recipe, share: float, progress: Progress
+    ) -> Model:
+        """With the oldest ``share`` of its trees regrown. Known patients keep their numbers."""
+
+
 class Searcher:
     """Scores queries against all stored cases. A model with an index offers a faster subclass."""
 
@@ -104,19 +95,7 @@ class Searcher:
 
     def nearest(self, queries: Points, wanted: Wanted) -> list[Candidates]:
         """For each query its k nearest, and all that tie with the last of them."""
-        found = []
-        for query, distances in enumerate(self.distances(queries)):
-            rows = np.flatnonzero(wanted.open_to(query) & (distances < self.model.unrelated))
-            found.append(closest(rows, distances[rows], wanted.k))
-        return found
-
-
-def closest(rows: Ints, distances: Floats, k: int) -> Candidates:
-    """The ``k`` smallest distances with their ties."""
-    if len(rows) <= k:
-        return rows, distances
-    keep = distances <= np.partition(distances, k - 1)[k - 1]
-    return rows[keep], distances[keep]
+        return closest(self.distances(queries), self.model.unrelated, wanted)
 
 
 @dataclass(frozen=True)

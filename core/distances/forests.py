@@ -13,17 +13,16 @@ from casekin.arrays import Array, Codes, Floats
 from casekin.distances.base import (
     ANY_OUTCOME,
     SUPERVISED,
-    Candidates,
     Distance,
     Model,
     Origin,
     Points,
     Searcher,
-    Wanted,
 )
+from casekin.distances.nearest import Candidates, Wanted
 from casekin.distances.postings import UNWEIGHTED, Postings, shared_directly
 from casekin.distances.recipe import Recipe
-from casekin.preparation.growing import Forest, grow_forest, growth_for
+from casekin.preparation.growing import Forest, grow_forest, growth_for, regrow_forest
 from casekin.preparation.training import Training
 from casekin.progress import Progress
 from casekin.storable import storable
@@ -82,6 +81,17 @@ class SharedLeaves(Model):
         return queries | {"uses": queries["uses"] * rng.poisson(size=queries["uses"].shape)}
 
 
+@storable("plain-leaves")
+@dataclass(frozen=True, eq=False)
+class PlainLeaves(SharedLeaves):
+    """With no weights, trees can be replaced one by one."""
+
+    def refreshed(
+        self, training: Training, recipe: Recipe, share: float, progress: Progress
+    ) -> "PlainLeaves":
+        return replace(self, forest=regrow_forest(self.forest, training, share, progress))
+
+
 def apart(shared: Floats, totals: Floats | float) -> Floats:
     return np.maximum(1 - shared / totals, 0.0)
 
@@ -111,21 +121,24 @@ def forest_for(training: Training, recipe: Recipe, progress: Progress) -> Forest
 
 
 def _fit_forest(training: Training, recipe: Recipe, progress: Progress) -> Model:
-    return SharedLeaves(forest_for(training, recipe, progress))
+    return PlainLeaves(forest_for(training, recipe, progress))
 
 
 def _fit_unsupervised(training: Training, recipe: Recipe, progress: Progress) -> Model:
     blind = replace(training, target=replace(training.target, kind="none"))
     growth = replace(growth_for(blind, recipe.trees), real_or_shuffled=True)
-    return SharedLeaves(grow_forest(blind, growth, [recipe.seed], progress))
+    return PlainLeaves(grow_forest(blind, growth, [recipe.seed], progress))
 
 
 def _fit_gap(training: Training, recipe: Recipe, progress: Progress) -> Model:
-    """Rhodes, Cutler and Moon: a case weighs its bootstrap count over the leaf's total count."""
+    """Rhodes, Cutler and Moon: a case weighs its bootstrap count over the leaf's total count.
+
+    A case with no outcome, or one added later, weighs as one draw, so that it can be found.
+    """
     forest = forest_for(training, recipe, progress)
     counts = forest.drawn(training.patients).astype(np.float32)
     totals = np.bincount(forest.trees.leaves(training.codes).ravel(), counts.ravel())
-    return SharedLeaves(forest, 1 / totals, counts, np.zeros(len(totals), dtype=np.float32))
+    return SharedLeaves(forest, 1 / totals, counts, np.ones(len(totals), dtype=np.float32))
 
 
 FOREST = Distance(
@@ -163,6 +176,4 @@ GAP = replace(
     symmetric=False,
     votes_by_similarity=True,
     research=True,
-    caution="Only cases that the forest learned from can be found: not those without an outcome, "
-    "nor those added since.",
 )

@@ -165,11 +165,9 @@ def _fit_each(
     """Each view learns from the cases that have it. A view that no case has is left out."""
     fitted = []
     for done, (name, features) in enumerate(views.items()):
-        present = ~np.isnan(columns_of(training.codes, features)).all(axis=1)
-        if present.any():
-            own = training if present.all() else training.take(present)
+        own, rows = training.having(features)
+        if len(own):
             step = part(progress, done / len(views), (done + 1) / len(views))
             pipeline = fit_pipeline(distance, own, features, recipe, step)
-            rows = np.where(present, np.cumsum(present) - 1, -1)
             fitted.append(View(name, features, pipeline, rows, np.unique(own.patients)))
     return Merged(tuple(fitted), np.ones(len(fitted)))

@@ -7,7 +7,7 @@ from numba import njit
 
 from casekin.arrays import Array, Floats, Ints
 from casekin.distances.base import Model, Points, Searcher
-from casekin.distances.forests import FOREST, SharedLeaves, apart, forest_for
+from casekin.distances.forests import FOREST, PlainLeaves, apart, forest_for
 from casekin.distances.plain import GRID
 from casekin.distances.recipe import Recipe
 from casekin.preparation.training import Training
@@ -17,7 +17,7 @@ from casekin.storable import storable
 
 @storable("nearby-leaves")
 @dataclass(frozen=True, eq=False)
-class NearbyLeaves(SharedLeaves):
+class NearbyLeaves(PlainLeaves):
     """Two leaves ``g`` edges apart count exp(-decay * g)."""
 
     decay: float = 0.5

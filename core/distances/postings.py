@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from casekin.arrays import Array, Bools, Floats, Ints
-from casekin.distances.base import Candidates, Wanted
+from casekin.distances.nearest import Candidates, Wanted, admit
 
 UNWEIGHTED = np.empty((0, 0), dtype=np.float32)
 
@@ -30,15 +30,7 @@ class Postings:
 
     def most_shared(self, leaves: Array, weights: Floats, wanted: Wanted) -> list[Candidates]:
         """For each query, the rows with the k highest sums above 0, ties included, and the sums."""
-        return _most_shared(
-            (self.starts, self.rows, self.weights),
-            leaves,
-            weights,
-            min(wanted.k, self.count),
-            wanted.allowed,
-            wanted.patients,
-            wanted.barred,
-        )
+        return _most_shared((self.starts, self.rows, self.weights), leaves, weights, *wanted)
 
 
 @njit(nogil=True, cache=True)
@@ -94,21 +86,6 @@ def accumulate(
             count += (sums[row] == 0) & (weight > 0)
             sums[row] += weight
     return count
-
-
-@njit(nogil=True, cache=True)
-def admit(heap: Floats, value: float) -> None:
-    """Put ``value`` in place of the smallest entry of a min-heap."""
-    place = 0
-    while 2 * place + 1 < len(heap):
-        child = 2 * place + 1
-        if child + 1 < len(heap) and heap[child + 1] < heap[child]:
-            child += 1
-        if heap[child] >= value:
-            break
-        heap[place] = heap[child]
-        place = child
-    heap[place] = value
 
 
 @njit(nogil=True, cache=True)

@@ -2,6 +2,7 @@
 
 from casekin.cases.outcomes import OutcomeKind
 from casekin.distances import (
+    blend,
     distboost,
     forests,
     metrics,
@@ -17,6 +18,7 @@ from casekin.errors import CasekinError
 DISTANCES: dict[str, Distance] = {
     distance.name: distance
     for distance in (
+        blend.BLEND,
         forests.FOREST,
         plain.GOWER,
         plain.EUCLIDEAN,
@@ -47,7 +49,7 @@ _OUTCOME_WORDS: dict[OutcomeKind, str] = {
 
 
 def default_distance(outcome: OutcomeKind) -> str:
-    return "gower" if outcome == "none" else "forest"
+    return "gower" if outcome == "none" else "blend"
 
 
 def offered(outcome: OutcomeKind) -> list[Distance]:

@@ -11,10 +11,11 @@ from numba import njit
 from casekin.arrays import Array, Codes, Floats, Ints
 from casekin.distances.base import Model
 from casekin.distances.forests import FOREST, SharedLeaves, forest_for
-from casekin.distances.postings import Postings, admit
+from casekin.distances.nearest import admit
+from casekin.distances.postings import Postings
 from casekin.distances.recipe import Recipe
+from casekin.preparation.filling import fit_typical_values
 from casekin.preparation.growing import Forest
-from casekin.preparation.imputation import fit_typical_values
 from casekin.preparation.training import Training
 from casekin.preparation.trees import TEST, Trees
 from casekin.progress import Progress, part, silent

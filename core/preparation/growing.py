@@ -1,12 +1,12 @@
 """Grows forests with scikit-learn's trees, on bootstrap samples of patients rather than rows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import sklearn
-from sklearn import tree as sklearn_trees
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from casekin.arrays import Array, Floats, Ints
 from casekin.cases.outcomes import Target
@@ -20,6 +20,7 @@ _FULL_SAMPLE = 10_000
 _CELLS_PER_TASK = 500_000
 
 
+@storable("growth")
 @dataclass(frozen=True)
 class Growth:
     """How a forest is grown."""
@@ -31,8 +32,8 @@ class Growth:
     """The size of a bootstrap sample, as a share of the patients."""
     features: float
     """The share of the features that each split chooses from."""
-    random_splits: bool = False
-    """Extremely randomised trees (Geurts et al. 2006)."""
+    mixed: bool = False
+    """Every second tree is extremely randomised (Geurts et al. 2006)."""
     real_or_shuffled: bool = False
     """Tell real rows from rows of independently resampled columns (Shi and Horvath 2006)."""
 
@@ -45,6 +46,8 @@ class Forest:
     """Patients by trees, uint8: how often the patient was drawn for the tree."""
     gains: Floats
     """For each feature, its share of the impurity that the trees remove."""
+    growth: Growth
+    seed: tuple[int, ...]
 
     def drawn(self, patients: Ints) -> Array:
         """Rows of ``bags``, with zeros for -1, a patient that the forest never saw."""
@@ -84,7 +87,25 @@ def grow_forest(
         *map_threads(grow_some, blocks(growth.trees, per_task), progress), strict=True
     )
     total = np.nan_to_num(np.sum(gains, axis=0)).clip(0)
-    return Forest(join_trees(trees), np.concatenate(bags).T.copy(), total / (total.sum() or 1.0))
+    by_patient = np.concatenate(bags).T.copy()
+    return Forest(join_trees(trees), by_patient, total / (total.sum() or 1.0), growth, tuple(seed))
+
+
+def regrow_forest(forest: Forest, training: Training, share: float, progress: Progress) -> Forest:
+    """The oldest ``share`` of the trees give way to trees grown on ``training``.
+
+    The patients that ``forest`` saw must have kept their numbers in ``training``.
+    """
+    size = len(forest.trees)
+    count = int(np.clip(round(share * size), 1, size))
+    growth = replace(forest.growth, trees=count)
+    new = grow_forest(training, growth, (*forest.seed, size), progress)
+    bags = np.zeros((max(len(forest.bags), len(new.bags)), size), dtype=np.uint8)
+    bags[: len(forest.bags), : size - count] = forest.bags[:, count:]
+    bags[: len(new.bags), size - count :] = new.bags
+    gains = forest.gains + count / size * (new.gains - forest.gains)
+    trees = join_trees([*forest.trees.split()[count:], new.trees])
+    return Forest(trees, bags, gains, forest.growth, new.seed)
 
 
 def tree_grower(
@@ -95,12 +116,9 @@ def tree_grower(
     has_blanks = bool(np.isnan(codes).any())
     present = np.unique(training.patients)
     draws = max(1, round(growth.sample * len(present)))
-    classifies = growth.real_or_shuffled or training.target.kind == "class"
-    kind = getattr(
-        sklearn_trees,
-        ("ExtraTree" if growth.random_splits else "DecisionTree")
-        + ("Classifier" if classifies else "Regressor"),
-    )
+    # With two classes, variance ranks splits as Gini does, and a regression tree starts faster.
+    classifies = len(training.target.classes) > 2 and not growth.real_or_shuffled
+    kind = DecisionTreeClassifier if classifies else DecisionTreeRegressor
 
     def grow(number: int) -> tuple[Any, Array]:
         rng = np.random.default_rng([*seed, number])
@@ -116,9 +134,10 @@ def tree_grower(
         else:
             response = response_of(training.target.take(rows), weights)
         tree = kind(
+            splitter="random" if growth.mixed and number % 2 else "best",
             min_samples_leaf=growth.leaf,
             max_features=max(1, int(growth.features * codes.shape[1] + 1e-9)),
-            random_state=int(rng.integers(2**31)),
+            random_state=np.random.RandomState(rng.bit_generator),
         )
         with sklearn.config_context(skip_parameter_validation=True):
             # The input check is also what makes scikit-learn look for blanks.
@@ -131,7 +150,7 @@ def tree_grower(
 def response_of(target: Target, weights: Floats) -> Floats:
     """What trees split on. For times it is the martingale residual, which acts like log-rank."""
     if target.kind == "number":
-        # Scikit-learn stops splitting at an absolute impurity, so the outcome's unit must not count.
+        # Scikit-learn stops splitting at an absolute impurity, so the unit must not count.
         return (target.values - target.values.mean()) / (target.values.std() or 1.0)
     return martingale_residuals(target, weights) if target.kind == "time" else target.values
 

@@ -26,6 +26,12 @@ class Training:
             self.codes[rows], self.categorical, self.target.take(rows), self.patients[rows]
         )
 
+    def having(self, features: Ints) -> tuple["Training", Ints]:
+        """The cases with a value in any of ``features``, and each row's place among them or -1."""
+        present = ~np.isnan(columns_of(self.codes, features)).all(axis=1)
+        rows = np.where(present, np.cumsum(present) - 1, -1)
+        return self if present.all() else self.take(present), rows
+
     def only(self, features: Ints) -> "Training":
         return replace(
             self, codes=columns_of(self.codes, features), categorical=self.categorical[features]

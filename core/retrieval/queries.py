@@ -32,7 +32,7 @@ class Queries:
         return Queries(ids, self.codes[which], self.rows[which], warnings)
 
     def varied(self, codes: Codes) -> "Queries":
-        """The first patient once for each row of ``codes``, with those values in place of theirs."""
+        """The first patient once for each row of ``codes``, with those values for their own."""
         count = len(codes)
         rows = np.repeat(self.rows[:1], count)
         return Queries(self.ids[:1] * count, np.ascontiguousarray(codes), rows, ((),) * count)

@@ -7,16 +7,14 @@ import numpy as np
 from casekin.arrays import Bools, Codes, Floats, Ints
 from casekin.cases.casebase import CaseBase
 from casekin.distances.base import (
-    Candidates,
     Distance,
     Origin,
     Points,
     Searcher,
-    Wanted,
-    closest,
     take,
 )
 from casekin.distances.merging import Merged
+from casekin.distances.nearest import Candidates, Wanted, closest
 from casekin.distances.plain import Gower, gower
 from casekin.distances.recipe import Recipe
 from casekin.distances.steered import steer
@@ -57,7 +55,9 @@ class Scorer:
         if rng is not None:
             queries = self.model.resampled(queries, rng)
         patients = self._cases.patients
-        wanted = Wanted(k, allowed, patients, np.where(rows < 0, -1, patients[rows]))
+        wanted = Wanted(
+            int(min(k, len(patients))), allowed, patients, np.where(rows < 0, -1, patients[rows])
+        )
         if self._shortlist < len(patients):
             found = self._reranked(codes, queries, wanted)
         else:
@@ -89,17 +89,13 @@ class Scorer:
         relevance = self.model.relevance()
         plain = Gower(relevance + (relevance.mean() or 1.0)).searcher({"codes": self._codes})
         size = max(self._shortlist, wanted.k)
-        shortlists = plain.nearest(
-            {"codes": codes}, Wanted(size, wanted.allowed, wanted.patients, wanted.barred)
-        )
-        found = []
+        shortlists = plain.nearest({"codes": codes}, wanted._replace(k=size))
+        distances = np.full((len(codes), len(self._codes)), np.nan)
         for query, (rows, resemblance) in enumerate(shortlists):
             rows = rows[np.lexsort((self._cases.id_ranks[rows], resemblance))[:size]]
             one = take(queries, slice(query, query + 1))
-            distances = self.model.distances(one, take(self._points, rows))[0]
-            related = distances < self.model.unrelated
-            found.append(closest(rows[related], distances[related], wanted.k))
-        return found
+            distances[query, rows] = self.model.distances(one, take(self._points, rows))[0]
+        return closest(distances, self.model.unrelated, wanted)
 
     def _ordered(self, query: Codes, candidates: Candidates, k: int) -> Candidates:
         """Ties go to plain resemblance, then to the id, never to the order of the rows."""
