@@ -11,6 +11,9 @@ _HOMES = {
     "CasekinError": "casekin.errors",
     "read_cases": "casekin.cases.reading",
     "fit": "casekin.api",
+    "open_project": "casekin.api",
+    "evaluate": "casekin.evaluation.scores",
+    "NeighboursClassifier": "casekin.evidence.classifier",
 }
 __all__ = list(_HOMES)
 

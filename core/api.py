@@ -11,16 +11,19 @@ from casekin.cases.queries import read_patient, read_patients
 from casekin.distances.recipe import Merge, Recipe
 from casekin.distances.registry import default_distance
 from casekin.errors import CasekinError
+from casekin.evidence.calibration import Calibration
+from casekin.project.files import open_learned, save_matcher
 from casekin.retrieval.asking import ask, ask_many, refusing_blanks
 from casekin.retrieval.matcher import Matcher, learn
 from casekin.retrieval.neighbourhood import Neighbourhood
 
 
 class Retriever:
-    """Stored cases under a learned distance. Made by ``casekin.fit``."""
+    """Stored cases under a learned distance. Made by ``fit`` or ``open_project``."""
 
-    def __init__(self, matcher: Matcher) -> None:
+    def __init__(self, matcher: Matcher, calibration: Calibration | None = None) -> None:
         self._matcher = matcher
+        self._calibration = calibration
 
     def __repr__(self) -> str:
         return f"<Retriever: {self._matcher.recipe.distance}, {len(self._matcher.cases)} cases>"
@@ -45,6 +48,15 @@ class Retriever:
         matcher = self._matcher
         queries = ask_many(matcher, read_patients(matcher.cases.schema, patients))
         return matcher.search(refusing_blanks(matcher, queries), k)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the cases and the learned distance as a project file."""
+        save_matcher(path, self._matcher, self._calibration)
+
+
+def open_project(path: str | os.PathLike[str]) -> Retriever:
+    """The cases and the distance of a saved project. Nothing is relearned."""
+    return Retriever(*open_learned(path))
 
 
 def fit(

@@ -4,10 +4,19 @@ import dataclasses
 import functools
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+CasesArgument = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="CASES...",
+        help="One table, several tables joined on the id, or a saved project.",
+        show_default=False,
+    ),
+]
 JsonOption = Annotated[
     bool, typer.Option("--json", help="Print one JSON document; notes go to standard error.")
 ]

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from casekin.distances.recipe import Recipe
 
 _DISTANCE = "The distance. Default: blend, or gower when there is no outcome."
-_IMPUTE = "How to fill blanks. Default: none, which leaves them to the distance."
+_IMPUTE = "How to fill blanks: none (default), mean, knn, bootstrap, subspace or forest."
 _MERGE = "How views merge: average (default), learned or concatenate."
 
 
