@@ -1,5 +1,6 @@
 """Held-out checks of the estimates and their doubt: five folds, everything refitted in each."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -14,6 +15,8 @@ from casekin.distances.recipe import Recipe
 from casekin.distances.registry import default_distance
 from casekin.evidence.calibration import Calibration, calibrate
 from casekin.evidence.estimates import predict
+from casekin.evidence.question import Measure, Question
+from casekin.evidence.sensitivity import worth_measuring
 from casekin.preparation.training import patient_folds
 from casekin.retrieval.matcher import Matcher, learn
 from casekin.retrieval.queries import Queries
@@ -21,6 +24,7 @@ from casekin.retrieval.queries import Queries
 COHORTS = "heart_four_sites,support2,gbsg,pbc,rotterdam"
 FOLDS = 5
 PROBES = 100
+TIMED = 11
 
 Fold = tuple[Matcher, Calibration, Queries, Ints]
 
@@ -48,6 +52,18 @@ def single_field(queries: Queries) -> Queries:
     return replace(queries, codes=np.where(kept, queries.codes, np.nan))
 
 
+def summary_seconds(matcher: Matcher, calibration: Calibration, queries: Queries) -> float:
+    """The median time to work out the Patient page's summary, with its trials of the blanks."""
+    seconds = []
+    for query in range(min(TIMED, len(queries))):
+        start = time.perf_counter()
+        question = Question(matcher, calibration, queries.take(np.array([query])))
+        if (outlook := question.summary.outlook) is not None:
+            worth_measuring(question, Measure.of(outlook))
+        seconds.append(time.perf_counter() - start)
+    return float(np.median(seconds))
+
+
 def measure(cases: CaseBase, recipe: Recipe) -> dict[str, str]:
     folds = list(folds_of(cases, recipe))
     predictions = [predict(*fold[:3]) for fold in folds]
@@ -66,6 +82,7 @@ def measure(cases: CaseBase, recipe: Recipe) -> dict[str, str]:
         "weak": f"{np.mean(pooled('precedent') == 'weak'):.3f}",
         "ten SD out, none": f"{np.mean(far == 'none'):.2f}",
         "one field, good": f"{np.mean(single == 'good'):.2f}",
+        "summary": f"{summary_seconds(matcher, calibration, queries):.3f} s",
     }
     if target.kind == "class":
         truth = target.values.astype(int)

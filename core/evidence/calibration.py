@@ -82,7 +82,7 @@ def calibrate(
 def _held_out_rows(matcher: Matcher) -> Ints:
     """A seeded sample, drawn in id order. It fills fold by fold, as each fold costs a fit."""
     cases = matcher.cases
-    usable = ~np.isnan(matcher.codes).all(axis=1)
+    usable = np.isfinite(matcher.codes).sum(axis=1) > 0
     if cases.target.kind != "none":
         usable &= cases.target.known
     rows = np.argsort(cases.id_ranks)

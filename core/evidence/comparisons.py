@@ -1,5 +1,6 @@
 """Outlooks side by side: through each view alone, and within the groups of a column."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -72,7 +73,7 @@ def split_by(question: Question, name: str) -> list[Group]:
     return _groups(replace(question, calibration=Calibration(len(rows), "inverse")), found)
 
 
-def _groups(question: Question, found: dict[str, tuple[Ints, Floats]]) -> list[Group]:
+def _groups(question: Question, found: Mapping[str, tuple[Ints, Floats]]) -> list[Group]:
     found = {name: cases for name, cases in found.items() if len(cases[0])}
     if not found:
         return []

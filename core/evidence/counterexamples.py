@@ -17,7 +17,7 @@ _DIFFERENCES = 4
 @dataclass(frozen=True)
 class Counterexample:
     row: int
-    distance: float
+    similarity: float
     differences: tuple[Reason, ...]
     """Those that the distance counts, then large ones that it does not."""
 
@@ -32,10 +32,11 @@ def counterexamples(
         other &= question.allowed
     near = question.matcher.search(question.query, count, allowed=other)[0]
     found = []
-    for row, distance in zip(near.rows.tolist(), near.distances.tolist(), strict=True):
+    similarities = question.matcher.similarity(near.distances)
+    for row, similarity in zip(near.rows.tolist(), similarities.tolist(), strict=True):
         reasons = explain(question.matcher, question.query, row)
         differences = (*reasons.separating, *reasons.ignored)[:_DIFFERENCES]
-        found.append(Counterexample(row, distance, differences))
+        found.append(Counterexample(row, similarity, differences))
     return meaning, found
 
 

@@ -58,14 +58,14 @@ def status_note(cases: CaseBase, competing: tuple[str, ...]) -> str:
     status = cases.schema.by_name[time_outcome(cases).status].title
     if competing:
         return (
-            f"{status} = {listed(competing)} is counted as ruling the event out, so the curve is "
+            f"{status} = {listed(competing)} counts as ruling the event out, so the curve is "
             "the cumulative incidence."
         )
     if len(others) < 2:
         return ""
     return (
-        f"{status} = {listed(others)} are all counted as follow-up that ended without the event. "
-        "If one of them rules the event out, as a transplant may, this overstates the risk."
+        f"{status} = {listed(others)} all count as censored: follow-up ended, and the event could "
+        "still have come."
     )
 
 

@@ -10,18 +10,19 @@ from casekin.cases.outcomes import TimeOutcome
 from casekin.evidence.outlooks import ClassOutlook, Outlook, TimeOutlook
 from casekin.evidence.question import Measure
 from casekin.evidence.votes import Counted
+from casekin.retrieval.matcher import Matcher
 
 ADDS = "Adds to the estimate"
 WEIGHT = "Weight"
 COHORT = "(all other patients)"
 
 
-def ledger(counted: Counted, outlook: Outlook, measure: Measure) -> pd.DataFrame:
+def ledger(matcher: Matcher, counted: Counted, outlook: Outlook, measure: Measure) -> pd.DataFrame:
     """``WEIGHT`` adds up to 1 and ``ADDS`` to the measure, which must have an estimate."""
     cases = outlook.cases
     names = cases.ids[counted.rows].tolist()
     outcomes = [outcome_text(cases, row) for row in counted.rows]
-    distances = counted.distances
+    similarities = matcher.similarity(counted.distances)
     if isinstance(outlook, TimeOutlook):
         weights, values = _at_horizon(outlook)
     else:
@@ -34,8 +35,8 @@ def ledger(counted: Counted, outlook: Outlook, measure: Measure) -> pd.DataFrame
         if outlook.pull:
             names, outcomes = [*names, COHORT], [*outcomes, measure.text(baseline)]
             weights, values = np.append(weights, outlook.pull), np.append(values, baseline)
-            distances = np.append(distances, np.nan)
-    columns = {"Case": names, "Distance": distances, "Outcome": outcomes}
+            similarities = np.append(similarities, np.nan)
+    columns = {"Case": names, "Similarity": similarities, "Outcome": outcomes}
     return pd.DataFrame(columns | {WEIGHT: weights, ADDS: weights * values})
 
 

@@ -154,11 +154,11 @@ class TimeOutlook:
     def measure(self) -> str:
         """What the curve shows."""
         event = followup.event_text(self.cases)
-        return f"Had {event}" if self.competing else f"Free of {event}"
+        return f"Event ({event})" if self.competing else f"No event ({event})"
 
     @property
     def title(self) -> str:
-        return f"{self.measure} at {followup.time_text(self.cases, self.horizon)}"
+        return f"{self.measure} by {followup.time_text(self.cases, self.horizon)}"
 
     def median_text(self, curve: Curve) -> str:
         return "not reached" if curve.median is None else number(curve.median, 6)

@@ -42,7 +42,7 @@ def pool(cases: CaseBase, votes: Votes, own_rows: Ints) -> Pooled:
     def totals(groups: Ints, count: int, rows: Ints, weights: Floats | float) -> Floats:
         cells = (groups * width + columns[rows]).ravel()
         sums = np.bincount(cells, (weights * values[rows]).ravel(), minlength=count * width)
-        return sums.reshape(count, width)
+        return sums.astype(float).reshape(count, width)
 
     queries = np.arange(len(own_rows))
     similar = totals(queries[:, None], len(queries), votes.rows, votes.weights)

@@ -7,6 +7,7 @@ import numpy as np
 
 from casekin.arrays import Codes, Floats
 from casekin.evidence.votes import Nearest, Votes, ratio
+from casekin.evidence.wording import percent
 from casekin.retrieval.matcher import Matcher
 from casekin.storable import storable
 from casekin.threads import blocks
@@ -86,21 +87,22 @@ def judge(matcher: Matcher, limits: Limits, codes: Codes, votes: Votes) -> list[
     nobody = votes.rows[:, 0] < 0
     far = ~nobody & (signs.distance > limits.distance[0])
     unlike = ~nobody & (signs.resemblance > limits.resemblance[0])
-    sparse = (signs.completeness < limits.completeness[0]) | (filled < min(2, codes.shape[1]))
+    sparse = signs.completeness < limits.completeness[0]
     ruled_out = {
         "No stored case can be counted for this patient.": nobody,
-        "Too little is known: {filled}.": signs.completeness < limits.completeness[1],
+        "Too little is known: {known}.": signs.completeness < limits.completeness[1],
         "The patient's numbers are far from those of even the closest cases.": ~nobody
         & (signs.numbers > limits.numbers[1]),
         "Even the closest cases differ from the patient in much of what is recorded.": unlike
         & ((signs.resemblance > limits.resemblance[1]) | (signs.distance > limits.distance[1])),
     }
     weakened = {
-        "Much is blank: {filled}.": sparse,
+        "Blanks take away {lost} of what the matching relies on.": sparse,
+        "Only one field is filled in.": filled < min(2, codes.shape[1]),
         "A value lies far outside the range of the stored cases.": matcher.encoding.far_out(
             codes
         ).any(axis=1),
-        "The closest cases are less alike than they are for 95% of stored cases.": far
+        "The closest cases are less alike than usual.": far
         | unlike
         | (signs.numbers > limits.numbers[0]),
         "The estimate rests on very few patients.": (votes.effective < _FEWEST_EFFECTIVE)
@@ -111,13 +113,15 @@ def judge(matcher: Matcher, limits: Limits, codes: Codes, votes: Votes) -> list[
     }
 
     def verdict(query: int) -> Precedent:
-        fields = (
-            f"{filled[query]:,} of {codes.shape[1]:,} fields filled, "
-            f"{signs.completeness[query]:.0%} of what the matching relies on"
-        )
+        share = signs.completeness[query]
+        words = {
+            "known": f"{filled[query]:,} of {codes.shape[1]:,} fields, "
+            f"{percent(share)} of what the matching relies on",
+            "lost": percent(1 - share),
+        }
         levels: dict[Level, dict[str, np.ndarray]] = {"none": ruled_out, "weak": weakened}
         for level, rules in levels.items():
-            if reasons := [text.format(filled=fields) for text, hit in rules.items() if hit[query]]:
+            if reasons := [text.format(**words) for text, hit in rules.items() if hit[query]]:
                 return Precedent(level, tuple(reasons))
         return Precedent("good", ())
 

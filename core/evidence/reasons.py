@@ -31,7 +31,7 @@ class Reason:
 
     def __str__(self) -> str:
         same = self.patient == self.case
-        values = f"both {self.case}" if same else f"{self.case}, the patient {self.patient}"
+        values = f"both {self.case}" if same else f"{self.case} (patient {self.patient})"
         return f"{self.title}: {values}"
 
 

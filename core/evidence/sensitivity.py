@@ -1,5 +1,6 @@
 """How much the answer hangs on a blank, on one value, or on the luck of the trees."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from casekin.arrays import Floats, Ints
 from casekin.distances.plain import gower
+from casekin.evidence.filters import Rule, allowed_by
 from casekin.evidence.outlooks import Outlook
 from casekin.evidence.question import Measure, Question
 from casekin.evidence.reasons import feature_title, spread_of, value_text
@@ -104,13 +106,16 @@ def fill_first(question: Question) -> str:
     return f"The blanks that the matching relies on most: {', '.join(first)}."
 
 
-def what_if(question: Question, near: Neighbourhood, name: str, value: Any) -> WhatIf:
-    """With the typed ``value`` (None for a blank) in the feature ``name``, and the same filters."""
+def what_if(
+    question: Question, near: Neighbourhood, name: str, value: Any, rules: Sequence[Rule]
+) -> WhatIf:
+    """With ``value`` (typed, or None for a blank) in feature ``name``. The ``rules`` follow it."""
     encoding = question.matcher.encoding
     codes, feature = question.query.codes.copy(), encoding.position[name]
     codes[0, feature] = encoding.encode_one({} if value is None else {name: value})[0, feature]
-    changed = replace(question, query=question.query.varied(codes))
-    after = question.matcher.search(changed.query, max(len(near), 1), allowed=question.allowed)[0]
+    query = question.query.varied(codes)
+    changed = replace(question, query=query, allowed=allowed_by(question.matcher, query, rules))
+    after = question.matcher.search(query, max(len(near), 1), allowed=changed.allowed)[0]
     entered = after.rows[~np.isin(after.rows, near.rows)]
     return WhatIf(changed, after, entered, near.rows[~np.isin(near.rows, after.rows)])
 

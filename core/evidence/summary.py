@@ -15,7 +15,7 @@ from casekin.evidence.estimates import count_votes, from_votes
 from casekin.evidence.outlooks import ClassOutlook, NumberOutlook, Outlook, TimeOutlook, read_curve
 from casekin.evidence.precedent import Precedent, judge
 from casekin.evidence.votes import Counted, Votes
-from casekin.evidence.wording import cases_text, number
+from casekin.evidence.wording import cases_text, number, percent
 from casekin.progress import Progress, silent
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
@@ -38,11 +38,14 @@ class Summary:
 
     @property
     def basis(self) -> str:
-        return (
-            f"Counted: the {cases_text(len(self.counted), 'most similar')} with a recorded "
-            f"outcome. Closer ones weigh more, so they are worth about "
-            f"{number(self.counted.effective, 2)} equal patients."
+        basis = (
+            f"Counted: the {cases_text(len(self.counted), 'most similar')} with an outcome. "
+            "Closer ones weigh more, so they are worth about "
+            f"{number(self.counted.effective, 2)} patients."
         )
+        if isinstance(self.outlook, ClassOutlook | NumberOutlook) and self.outlook.pull:
+            basis += f" The cohort's average has {percent(self.outlook.pull)} of the weight."
+        return basis
 
     def to_json(self) -> dict[str, Any]:
         """The keys that ``retrieve`` adds to a query."""

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from casekin.arrays import Bools, Floats
+from casekin.arrays import Bools, Floats, Ints
 from casekin.evidence.intervals import wilson
 from casekin.evidence.votes import ratio
 
@@ -78,7 +78,7 @@ class Curve:
         )
         return wilson(self.risk(at), self.effective * ratio(squares.sum(), concentration))
 
-    def at_risk(self, at: Floats) -> Floats:
+    def at_risk(self, at: Floats) -> Ints:
         """The number of cases followed for at least each time."""
         return len(self.times) - np.searchsorted(np.sort(self.times), at, side="left")
 

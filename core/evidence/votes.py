@@ -118,5 +118,5 @@ def _by_patient(weights: Floats, patients: Ints) -> tuple[Floats, Floats]:
     """At each place, the total and the largest weight that its patient has for that query."""
     keys = np.arange(len(patients))[:, None] * (patients.max(initial=0) + 1) + patients
     _, first, group = np.unique(keys.ravel(), return_index=True, return_inverse=True)
-    totals = np.bincount(group, weights.ravel())[group]
+    totals = np.bincount(group, weights.ravel()).astype(float)[group]
     return totals.reshape(weights.shape), weights.ravel()[first][group].reshape(weights.shape)

@@ -63,7 +63,13 @@ def survival_figure(outlooks: Mapping[str, TimeOutlook], *, cohort: str = "") ->
     figure = palette.new_figure(
         *traces,
         height=height,
-        xaxis={"title": escape(outcome_title(first.cases)), "tickvals": ticks, "tickformat": ",~g"},
+        legend={"traceorder": "normal"},
+        xaxis={
+            "title": {"text": escape(outcome_title(first.cases)), "standoff": 4},
+            "showgrid": False,
+            "tickvals": ticks,
+            "tickformat": ",~g",
+        },
         yaxis={
             "title": escape(shorten(first.measure, 36)),
             "range": [-0.02, 1.02],

@@ -1,12 +1,11 @@
 """What a reader needs to judge a result: the cohort, the method and the intended use."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from casekin.cases.casebase import CaseBase
 from casekin.evaluation.metrics import METRICS
 from casekin.evaluation.validation import Validation
-from casekin.evaluation.verdict import figure
+from casekin.evaluation.verdict import with_interval
 from casekin.evidence.calibration import Calibration
 from casekin.evidence.filters import Rule
 from casekin.evidence.followup import event_text
@@ -64,14 +63,14 @@ def validated_lines(validation: Validation | None, matcher: Matcher) -> list[str
     if validation is None or (tested := validation.method(name)) is None:
         return []
     lines = [f"{validation.design}: {validation.truth.patient_count:,} patients."]
-    if replace(validation.plan.recipe, distance=name) != matcher.recipe:
+    plan = validation.plan
+    if plan.recipe_for(name) != matcher.recipe or plan.counted or plan.second_stage:
         lines.append("That test used other settings of this distance than the report does.")
     rivals = [method for method in validation.of_role("baseline", "guess") if method is not tested]
     for method in (tested, *rivals):
         if (score := method.scores.get(validation.metric)) is not None:
             lines.append(
-                f"{method.title}: {METRICS[validation.metric].title} {figure(score.value)} "
-                f"(95% interval {figure(score.low)} to {figure(score.high)})"
+                f"{method.title}: {METRICS[validation.metric].title} {with_interval(score)}"
             )
     return lines
 

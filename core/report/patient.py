@@ -25,6 +25,7 @@ from casekin.evidence.sensitivity import blank_notice, fill_first, firmness, wor
 from casekin.figures import graph, heatmap, palette, treemap
 from casekin.figures.evidence import outlook_figure
 from casekin.figures.evidence_survival import timeline_figure
+from casekin.figures.scene import score
 from casekin.report.method import (
     INTENDED_USE,
     cohort_lines,
@@ -84,9 +85,9 @@ def render_report(
 ) -> str:
     """Without ``ids``, cases go by their rank."""
     summary, matcher = question.summary, question.matcher
-    names = near.ids if ids else [f"#{rank + 1}" for rank in range(len(near))]
+    names = near.ids if ids else [f"Case {rank + 1}" for rank in range(len(near))]
     warnings = [
-        *(_query_warnings(question, ids)),
+        *_query_warnings(question, ids),
         *matcher.notes,
         *(suspect.message for suspect in suspect_columns(question.cases)),
     ]
@@ -153,13 +154,14 @@ def _fields(question: Question) -> list[tuple[str, str]]:
 
 def _neighbours(question: Question, near: Neighbourhood, names: list[str]) -> list[dict[str, Any]]:
     held = firmness(question, near)
+    similarities = question.matcher.similarity(near.distances)
     neighbours = []
     for place, row in enumerate(near.rows.tolist()):
         reasons = explain(question.matcher, question.query, row)
         neighbours.append(
             {
                 "name": names[place],
-                "distance": near.distances[place],
+                "similarity": score(similarities[place]),
                 "outcome": outcome_text(question.cases, row),
                 "held": "" if held is None else f"{held[place]:.0%}",
                 "joining": reasons.joining[:_MOST_REASONS],
@@ -176,7 +178,12 @@ def _counterexamples(question: Question, outlook: Outlook, ids: bool) -> dict[st
     return {
         "meaning": meaning,
         "cases": [
-            (cases.ids[one.row] if ids else "A case", outcome_text(cases, one.row), one)
+            (
+                cases.ids[one.row] if ids else "A case",
+                outcome_text(cases, one.row),
+                score(one.similarity),
+                one.differences,
+            )
             for one in found
         ],
     }

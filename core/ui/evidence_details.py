@@ -13,6 +13,7 @@ from casekin.evidence.question import Measure
 from casekin.evidence.reasons import Reason, explain, value_text
 from casekin.evidence.sensitivity import MOST_BLANKS, RESAMPLES, blanks_of, what_if
 from casekin.evidence.wording import cases_text
+from casekin.figures.scene import score
 from casekin.report.patient import render_report
 from casekin.ui.evidence_inquiry import Inquiry
 from casekin.ui.text import literal
@@ -51,12 +52,12 @@ def show_counterexamples(inquiry: Inquiry) -> None:
         st.info(f"No comparable case had {literal(meaning)}.")
         return
     st.markdown(f"The closest cases with {literal(meaning)}, and how they differ from the patient.")
+    closest = inquiry.question.matcher.similarity(inquiry.near.distances)[0]
     for column, example in zip(st.columns(len(found), border=True), found, strict=True):
         title = f"{cases.ids[example.row]} · {outcome_text(cases, example.row)}"
         column.markdown(_list(literal(title), example.differences))
         column.caption(
-            f"Distance {example.distance:.2f}; the closest case is at "
-            f"{inquiry.near.distances[0]:.2f}."
+            f"Similarity {score(example.similarity)}; the closest case has {score(closest)}."
         )
 
 
@@ -90,6 +91,16 @@ def show_blanks(inquiry: Inquiry) -> None:
     )
 
 
+def show_firmness(inquiry: Inquiry) -> None:
+    st.markdown(
+        f"The decision trees were drawn again by chance, {RESAMPLES} times. A case that often "
+        f"drops out of the closest {len(inquiry.near)} is no closer than some that are not shown."
+    )
+    held = st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1, width=320)
+    table = pd.DataFrame({"Case": inquiry.near.ids, "Stayed": inquiry.firmness})
+    st.dataframe(table, hide_index=True, column_config={"Stayed": held}, width="content")
+
+
 def show_what_if(inquiry: Inquiry) -> None:
     question = inquiry.question
     field, entry = st.columns(2)
@@ -109,10 +120,10 @@ def show_what_if(inquiry: Inquiry) -> None:
         return
     try:
         value = read_patient(question.cases.schema, {name: typed}).values.get(name)
+        changed = what_if(question, inquiry.near, name, value, inquiry.rules)
     except CasekinError as error:
         st.error(literal(error))
         return
-    changed = what_if(question, inquiry.near, name, value)
     before, after = question.summary, changed.question.summary
     if outlook := before.outlook or after.outlook:
         measure = Measure.of(outlook)
@@ -137,7 +148,7 @@ def show_report(inquiry: Inquiry) -> None:
         "every warning and the method. It opens in any browser, with no connection."
     )
     ids = st.checkbox("Include patient and case ids", key="evidence-report-ids")
-    rules = st.session_state.get(inquiry.key("rules"), ())
+    rules = inquiry.rules
     validation = inquiry.workspace.validation
     st.download_button(
         "Download the report",

@@ -9,6 +9,7 @@ import streamlit as st
 from casekin.arrays import Bools, Floats
 from casekin.evidence.comparisons import Group, by_view
 from casekin.evidence.counterexamples import Counterexample, counterexamples
+from casekin.evidence.filters import Rule
 from casekin.evidence.outlooks import Outlook
 from casekin.evidence.question import Measure, Question
 from casekin.evidence.sensitivity import Blank, firmness, worth_measuring
@@ -46,6 +47,10 @@ class Inquiry:
     @cached_property
     def firmness(self) -> Floats | None:
         return firmness(self.question, self.near)
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        return st.session_state.get(self.key("rules"), ())
 
     def key(self, name: str) -> str:
         return widget_key(self.question.matcher, name)

@@ -43,20 +43,20 @@ def show_ledger(inquiry: Inquiry) -> None:
     if measure.read(outlook) is None:
         st.info("There is no estimate at this time, so there is nothing to add up.")
         return
-    table = ledger(inquiry.question.summary.counted, outlook, measure)
+    table = ledger(inquiry.question.matcher, inquiry.question.summary.counted, outlook, measure)
     st.markdown(
         f"The last column adds up to **{literal(measure.text(table[ADDS].sum()))}**, the estimate "
         f"for: {literal(measure.title)}."
     )
     share = st.column_config.NumberColumn(format="percent")
     plain = st.column_config.NumberColumn(format="%.3f")
-    formats = {"Distance": plain, WEIGHT: share, ADDS: share if measure.is_share else plain}
+    formats = {"Similarity": plain, WEIGHT: share, ADDS: share if measure.is_share else plain}
     st.dataframe(table, hide_index=True, column_config=formats)
     st.caption(
         "A case lost to follow-up before this time weighs nothing here: its weight has passed to "
         "the cases that were followed for longer."
         if isinstance(outlook, TimeOutlook)
-        else "The last row gives the whole cohort a small weight, so that a handful of cases can "
+        else "The last row gives the cohort's average some weight, so that a handful of cases can "
         "never claim certainty."
     )
     st.download_button(
@@ -86,7 +86,8 @@ def _show_split(inquiry: Inquiry) -> None:
     st.warning(DESCRIPTION_ONLY)
     _show_groups(inquiry, schema.by_name[name].title, groups)
     st.caption("Within a group every case weighs the same.")
-    curves = {g.name: g.outlook for g in groups if isinstance(g.outlook, TimeOutlook)}
+    title = schema.by_name[name].title
+    curves = {f"{title}: {g.name}": g.outlook for g in groups if isinstance(g.outlook, TimeOutlook)}
     if curves:
         show_figure(survival_figure(curves), key="evidence-split", alt="One curve for each group")
 

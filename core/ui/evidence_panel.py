@@ -1,5 +1,6 @@
 """The evidence on the Patient page: a summary above the views, and the details below them."""
 
+from collections.abc import Callable
 from html import escape
 
 import numpy as np
@@ -97,14 +98,18 @@ def show_details(
     inquiry = inquiry_of(workspace, query, near, allowed)
     if selected_id is not None:
         details.show_reasons(inquiry, selected_id)
-    sections = {"What if": details.show_what_if, "Report": details.show_report}
+    sections: dict[str, Callable[[Inquiry], None]] = {}
     if inquiry.question.summary.outlook is not None:
         sections = {
             "What happened": show_outcomes,
+            "Ledger": show_ledger,
             "Counter-examples": details.show_counterexamples,
             "What to measure next": details.show_blanks,
-            "Ledger": show_ledger,
-        } | sections
+        }
+    sections["What if"] = details.show_what_if
+    if inquiry.firmness is not None:
+        sections["How firm"] = details.show_firmness
+    sections["Report"] = details.show_report
     st.subheader("The evidence in detail", anchor=False)
     tabs = st.tabs(list(sections), on_change="rerun", key=f"evidence-tabs-{len(sections)}")
     for tab, show in zip(tabs, sections.values(), strict=True):
@@ -128,6 +133,8 @@ def _show_figures(question: Question, outlook: Outlook) -> None:
         _show_number(outlook)
     else:
         _show_time(question, outlook)
+        if outlook.doubt:
+            _show_statuses(question, outlook)
 
 
 def _show_classes(outlook: ClassOutlook) -> None:
@@ -176,7 +183,7 @@ def _show_time(question: Question, outlook: TimeOutlook) -> None:
                     f"{reading.at_risk:,} of {len(curve.times):,} still followed",
                 )
     horizon.number_input(
-        f"At {literal(outcome_title(outlook.cases))}",
+        f"By {literal(outcome_title(outlook.cases))}",
         min_value=0.0,
         value=followup.usual_horizon(outlook.cases),
         step=1.0,
@@ -184,14 +191,15 @@ def _show_time(question: Question, outlook: TimeOutlook) -> None:
         key=widget_key(question.matcher, "horizon"),
         persist_state="session",
     )
-    if outlook.doubt:
-        note, choice = st.columns([9, 2], vertical_alignment="center")
-        note.caption(literal(outlook.doubt))
-        choice.popover("Change", width="stretch").multiselect(
-            "Statuses that rule the event out",
+
+
+def _show_statuses(question: Question, outlook: TimeOutlook) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        st.caption(literal(outlook.doubt), width="content")
+        st.popover("Change", type="tertiary", size="small").multiselect(
+            "Statuses that rule the event out, such as a transplant. Counting them as censored "
+            "overstates the risk. Leave out the status that means alive or lost to follow-up.",
             followup.other_statuses(outlook.cases),
-            help="Choose a transplant, or death from another cause, to get the cumulative "
-            "incidence. Leave out the status that means alive or lost to follow-up.",
             key=widget_key(question.matcher, "competing"),
             persist_state="session",
         )

@@ -25,7 +25,7 @@ def test_reasons_under_gower_equal_a_hand_calculation():
     asked = question(*prepared(casekin.read_cases(frame, outcome="y")), {"age": 60.0, "sex": "F"})
     reasons = explain(asked.matcher, asked.query, 0)
     assert [(str(r), r.effect) for r in reasons.joining] == [("sex: both F", 0.25)]
-    assert [(str(r), r.effect) for r in reasons.separating] == [("age: 40, the patient 60", 0.25)]
+    assert [(str(r), r.effect) for r in reasons.separating] == [("age: 40 (patient 60)", 0.25)]
     assert reasons.ignored == ()
 
 
@@ -76,11 +76,20 @@ def test_a_blank_that_hardly_matters_is_not_announced():
 
 def test_what_if_equals_entering_the_changed_patient():
     asked, other = question(*learned()), question(*learned(), PATIENT | {"marker": -1.0})
-    changed = what_if(asked, nearest(asked), "marker", -1.0)
+    changed = what_if(asked, nearest(asked), "marker", -1.0, ())
     assert changed.question.summary.to_json() == other.summary.to_json()
     before, after = set(nearest(asked).rows), set(nearest(other).rows)
     assert (set(changed.entered), set(changed.left)) == (after - before, before - after)
     assert len(changed.entered)
+
+
+def test_a_rule_follows_the_value_that_a_what_if_changes():
+    matcher, calibration = learned()
+    rules = [Rule("stage")]
+    allowed = allowed_by(matcher, question(matcher, calibration).query, rules)
+    asked = question(matcher, calibration, allowed=allowed)
+    changed = what_if(asked, nearest(asked), "stage", "III", rules)
+    assert set(matcher.cases.frame["stage"].take(changed.near.rows)) == {"III"}
 
 
 def test_the_closest_case_holds_its_place_more_firmly_than_the_last():

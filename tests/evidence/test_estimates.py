@@ -96,7 +96,7 @@ def test_the_ledger_adds_up_to_the_estimate_that_validation_scores(outcome, pati
     asked = question(*learned(outcome), patient, horizon=12 if outcome == "time" else None)
     summary = asked.summary
     measure = Measure.of(summary.outlook)
-    table = ledger(summary.counted, summary.outlook, measure)
+    table = ledger(asked.matcher, summary.counted, summary.outlook, measure)
     assert table[WEIGHT].sum() == pytest.approx(1, abs=1e-12)
     assert table[ADDS].sum() == pytest.approx(measure.read(summary.outlook).value, abs=1e-12)
     scored = predict(asked.matcher, asked.calibration, asked.query, times=[12])

@@ -49,7 +49,7 @@ def test_there_is_no_estimate_beyond_the_follow_up():
 def test_a_third_status_is_named_and_can_compete():
     months, statuses = [2, 4, 6, 8], [1, 2, 0, 0]
     censored = followed(months, statuses, horizon=5)
-    assert "status = 0, 1 are all counted as follow-up that ended" in " ".join(censored.lines())
+    assert "status = 0, 1 all count as censored" in " ".join(censored.lines())
     competing = followed(months, statuses, horizon=5, competing=("1",))
     assert competing.to_json()["estimate"]["incidence"] == pytest.approx(1 / 4)
     with pytest.raises(casekin.CasekinError, match="Choose among: 0, 1"):

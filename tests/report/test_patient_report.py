@@ -5,7 +5,6 @@ import re
 import pytest
 
 from casekin.cases.queries import read_patient
-from casekin.distances.recipe import Recipe
 from casekin.evaluation.plan import Plan
 from casekin.evaluation.validation import validate
 from casekin.evidence.filters import Rule, allowed_by
@@ -76,6 +75,6 @@ def test_with_no_precedent_the_report_gives_no_estimate():
 
 def test_only_a_validation_of_the_distance_in_use_is_quoted():
     asked = question(*learned("class", "gower", 60))
-    tested = validate(asked.cases, Plan(("gower",), (), Recipe("gower"), cv="5x1"))
+    tested = validate(asked.cases, Plan(("gower",), (), asked.matcher.recipe, cv="5x1"))
     assert tested.design in report_of(asked, validation=tested)
     assert tested.design not in report_of(question(*learned("class", "forest", 60)), True, tested)
