@@ -11,7 +11,8 @@ from scipy import optimize
 from casekin.arrays import Codes, Floats
 
 _TRUST = 4.0  # the learned distance's weight before any comparison, in units of the margin
-_FIT = 1.0  # the SVM's C
+_FIT = 2.0  # the SVM's C
+_SHORTEST = 0.05
 _LEAST_RAISED = 0.05
 
 
@@ -41,6 +42,8 @@ def learn_weights(comparisons: Comparisons) -> Floats:
     They are drawn towards the learned distance as it is, so a few comparisons change little.
     """
     terms = np.column_stack([comparisons.learned, comparisons.features])
+    # Clinicians mark close cases, whose differences are small. Each comparison gets an equal say.
+    terms /= np.maximum(np.linalg.norm(terms, axis=1, keepdims=True), _SHORTEST)
     start = np.r_[_TRUST, np.zeros(terms.shape[1] - 1)]
 
     def loss(weights: Floats) -> tuple[float, Floats]:

@@ -2,16 +2,20 @@
 
 import os
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from casekin.errors import CasekinError
 from casekin.evidence.calibration import Calibration
 from casekin.project.database import Database, is_project
 from casekin.project.history import computer_user
-from casekin.project.project import About, Project, read_about
+from casekin.project.project import About, Conflict, Project, read_about
 from casekin.project.state import Change, State, recipe_details, upload
 from casekin.retrieval.matcher import Matcher
 
 PathLike = str | os.PathLike[str]
+
+# The revision in which a matcher was last read from, or written to, each file.
+_REVISIONS: WeakKeyDictionary[Matcher, dict[Path, str]] = WeakKeyDictionary()
 
 
 def open_file(path: PathLike) -> Project:
@@ -19,12 +23,14 @@ def open_file(path: PathLike) -> Project:
 
 
 def open_learned(path: PathLike) -> tuple[Matcher, Calibration]:
-    state = open_file(path).state
+    project = open_file(path)
+    state = project.state
     if state.matcher is None or state.calibration is None:
         raise CasekinError(
             f"{Path(path).name} has cases but no learned distance yet. "
             f"Learn one with: casekin fit {path} --out {path}"
         )
+    _REVISIONS[state.matcher] = {Path(path).resolve(): project.about.revision}
     return state.matcher, state.calibration
 
 
@@ -41,12 +47,25 @@ def check_destination(path: Path) -> About | None:
     return read_about(Database(path))
 
 
+def publish(project: Project, path: Path, replaced: About | None) -> None:
+    """``replaced`` is what ``check_destination`` found before the work began."""
+    if check_destination(path) != replaced:
+        raise Conflict(path.name)
+    project.move(path)
+
+
 def save_matcher(path: PathLike, matcher: Matcher, calibration: Calibration | None = None) -> None:
     """Start a project at ``path``, in place of any project there. No other file is replaced."""
-    check_destination(Path(path))
+    path = Path(path)
+    there, revisions = check_destination(path), _REVISIONS.setdefault(matcher, {})
+    if there is not None and path.resolve() in revisions:
+        if there.revision != revisions[path.resolve()]:
+            raise Conflict(path.name)
+        return  # it holds this matcher already, and its history too
     state = State(matcher.cases, matcher.complete(), calibration)
     project = Project.create(upload(matcher.cases), computer_user())
     learned = state.under(matcher) if calibration is None else state
     change = Change(learned, "learn", recipe_details(matcher.recipe))
     project.update(lambda _: change, undoable=False)
-    project.move(Path(path))
+    publish(project, path, there)
+    revisions[path.resolve()] = project.about.revision

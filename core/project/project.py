@@ -108,7 +108,8 @@ class Project:
             with self._changing(change.state) as connection:
                 action = change.action if undoable else steps.drop_last(connection)
                 steps.write_step(connection, action, packed)
-                history.write_entry(connection, self.who, change.action, change.details)
+                if change.action:
+                    history.write_entry(connection, self.who, change.action, change.details)
 
     def rewrite(self, base: State, change: Change, scrub: Callable[[Connection], None]) -> None:
         """Make ``change`` the only step, and leave no trace of what is deleted."""

@@ -45,7 +45,8 @@ class Change:
     """A new state, with what the history says about it."""
 
     state: State
-    action: str
+    action: str = ""
+    """Empty for a change that gets no entry of its own."""
     details: dict[str, Any] = field(default_factory=dict)
 
 

@@ -13,6 +13,7 @@ from casekin.project.state import Change, State
 from casekin.retrieval.asking import ask
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import listed
+from casekin.retrieval.refreshing import refresh
 from casekin.tables.text import counted
 
 GROWTH = 0.2
@@ -63,8 +64,6 @@ def reasons_to_relearn(state: State) -> list[str]:
             f"The distance was learned from {counted(learned, 'case')}. "
             f"Since then {state.added:,} were added and {state.updated:,} updated."
         )
-    if state.added and matcher.distance.votes_by_similarity:
-        reasons.append("This distance finds added cases only once it has been relearned.")
     if (state.added or state.updated) and (names := _unknown_values(matcher)):
         reasons.append(f"Some cases have values that the distance never saw in {listed(names)}.")
     if names := _drifted(matcher, state.added):
@@ -74,19 +73,12 @@ def reasons_to_relearn(state: State) -> list[str]:
 
 def refreshing(state: State, share: float, progress: Progress = silent) -> Change:
     """Replace ``share`` of the trees with ones grown on the cases as they are now."""
-    from casekin.retrieval.refreshing import refresh
-
-    if not 0 < share <= 1:
-        raise CasekinError("The share of trees to replace must be above 0 and at most 1.")
     if state.matcher is None:
         raise CasekinError("There is no distance to refresh yet. Learn one first.")
     matcher = refresh(state.matcher, share, part(progress, 0, 0.7))
     # The trees that are kept have still not seen the later cases.
-    behind = {
-        "added": round(state.added * (1 - share)),
-        "updated": round(state.updated * (1 - share)),
-    }
-    refreshed = replace(state.under(matcher, part(progress, 0.7, 1)), **behind)
+    added, updated = (int(count * (1 - share)) for count in (state.added, state.updated))
+    refreshed = replace(state.under(matcher, part(progress, 0.7, 1)), added=added, updated=updated)
     return Change(refreshed, "refresh", {"share": share})
 
 
@@ -110,9 +102,15 @@ def _drifted(matcher: Matcher, added: int) -> list[str]:
     samples = list(zip(matcher.codes[old].T, matcher.codes[new].T, strict=True))
     outcome, target = matcher.cases.schema.outcome, matcher.cases.target
     # Later cases have had less time, so a shorter follow-up or a blank outcome is no drift.
-    if outcome is not None and outcome.kind != "time" and target.known[new].any():
+    if (
+        outcome is not None
+        and outcome.kind != "time"
+        and all(target.known[r].any() for r in (old, new))
+    ):
         names.append(outcome.column)
-        samples.append(tuple(target.values[rows[target.known[rows]]] for rows in (old, new)))
+        samples.append(
+            (target.values[old[target.known[old]]], target.values[new[target.known[new]]])
+        )
     level = _FALSE_ALARMS / len(names)
     return [name for name, pair in zip(names, samples, strict=True) if _differ(*pair, level)]
 

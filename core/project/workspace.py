@@ -41,8 +41,6 @@ class Workspace:
         """Whether cases that are opened from now on are saved."""
         self.notices: list[str] = []
         """What the user has yet to be told."""
-        self.source: Any = None
-        """The upload, for as long as reading it again would give the open cases."""
         self.list_change: ListChange | None = None
         """What the last change did to the current patient's most similar cases."""
         self._result: Mapping[str, Any] = {}
@@ -81,7 +79,7 @@ class Workspace:
     def validation(self, result: Any) -> None:
         def validated(state: State) -> Change:
             stop_if_cancelled()  # as it is when the cases have changed
-            return Change(replace(state, validation=result), "validate")
+            return Change(replace(state, validation=result))
 
         self.opened.update(validated, undoable=False)
 
@@ -114,11 +112,9 @@ class Workspace:
 
     def revise_cases(self, cases: CaseBase) -> None:
         """The same cases with other roles or kinds. What was learned from them is dropped."""
-        source = self.source
         self.cancel_jobs()
         with self.changing():
             self.opened.update(lambda state: upload(cases, "revise", state.feedback))
-        self.source = source
 
     def open_project(self, path: Path) -> None:
         database = Database(path.absolute())
@@ -252,7 +248,13 @@ class Workspace:
         return ListChange.between(self.matcher, state.matcher, self.patient, self._shown)
 
     def set_patient(self, patient: Patient | str | None) -> None:
-        if patient != self.patient:
+        if patient == self.patient:
+            return
+        before = self.cases
+        self.catch_up()
+        after = self.cases
+        # A patient entered against outdated cases may be the very one who has been erased.
+        if before and after and (after is before or _only_grew(before, after)):
             self.patient, self.list_change = patient, None
             with self._noticing():
                 details = None if patient is None else history.patient_details(patient)
@@ -316,7 +318,7 @@ class Workspace:
 
     def _afresh(self) -> None:
         """Forget what was derived from other cases. A patient who no longer fits is dropped."""
-        self.patient = self.list_change = self.source = None
+        self.patient = self.list_change = None
         self._memo, self._result = (None, {}), {}
         if self.project and (details := self.project.patient_of(self._seat)):
             cases = self.project.state.cases
@@ -344,3 +346,7 @@ class Workspace:
             self.catch_up()
         except CasekinError as error:
             self.notices.append(str(error))
+
+
+def _only_grew(before: CaseBase, after: CaseBase) -> bool:
+    return before.schema == after.schema and list(before.ids) == list(after.ids[: len(before)])

@@ -5,6 +5,7 @@ import streamlit as st
 from casekin.errors import CasekinError
 from casekin.project.upkeep import reasons_to_relearn, refreshing
 from casekin.project.workspace import Workspace
+from casekin.retrieval.refreshing import can_refresh
 from casekin.tables.text import counted
 from casekin.ui.jobs import show_job
 from casekin.ui.project_cases import show_adding, show_erasing
@@ -92,8 +93,8 @@ def _show_upkeep(work: Workspace) -> None:
         if st.button("Relearn", type="primary" if reasons else "secondary"):
             work.learn(matcher.recipe)
             st.rerun()
-        quicker = f"Quicker than relearning: replaces the oldest {_REFRESHED:.0%} of the trees."
-        if matcher.distance.has_trees and st.button("Refresh", help=quicker):
+        quicker = f"Quicker than relearning: replaces {_REFRESHED:.0%} of the trees."
+        if can_refresh(matcher) and st.button("Refresh", help=quicker):
             work.start_change(
                 "Refreshing the distance", lambda base, done: refreshing(base, _REFRESHED, done)
             )

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import streamlit as st
 
-from casekin.errors import CasekinError
 from casekin.project.folder import projects_folder, saved_projects
 from casekin.project.project import About
 from casekin.project.workspace import Workspace
@@ -43,13 +42,6 @@ def show_recent(work: Workspace) -> None:
             if saving
             else "No patient data are written to disk. Your work is lost when Casekin stops."
         )
-        opener = st.popover("Open a project file", on_change="rerun", key="project-opener")
-    if opener.open and (file := opener.file_uploader("A .casekin file; you work on a copy")):
-        try:
-            work.import_project(file.name, file.getvalue())
-            st.rerun()
-        except CasekinError as error:
-            opener.error(literal(error))
 
 
 def _show_list(work: Workspace, projects: list[tuple[Path, About]]) -> None:

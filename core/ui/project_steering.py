@@ -137,7 +137,7 @@ def _ask_emphasis(workspace: Workspace) -> dict[str, float]:
         help="To leave a feature out altogether, change its role on the Cases page.",
         key=key,
     )
-    emphasis = {}
+    emphasis: dict[str, float] = {}
     for name in chosen:
         factor = st.select_slider(
             literal(columns[name].title),

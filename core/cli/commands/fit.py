@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from casekin.cli.case_options import CaseOptions
-from casekin.cli.options import JsonOption, expand_groups
+from casekin.cli.options import CasesArgument, JsonOption, expand_groups
 from casekin.cli.output import print_json, print_notes, progress_bar
 from casekin.cli.recipe_options import RecipeOptions
 from casekin.cli.sources import recipe_for, saved_project
@@ -20,7 +20,7 @@ def register(app: typer.Typer) -> None:
 
 
 def fit(
-    cases: Annotated[list[Path], typer.Argument(metavar="CASES...", help="Tables or a project.")],
+    cases: CasesArgument,
     out: Annotated[Path, typer.Option(metavar="FILE.casekin", help="The project to write.")],
     refresh: Annotated[float | None, typer.Option(metavar="SHARE", help=_REFRESH)] = None,
     *,
@@ -29,7 +29,7 @@ def fit(
     json: JsonOption = False,
 ) -> None:
     """Learn a distance and save it with its cases. A project as CASES keeps its history."""
-    from casekin.project.files import check_destination
+    from casekin.project.files import check_destination, publish
     from casekin.project.history import computer_user
     from casekin.project.project import Project
     from casekin.project.state import learning, upload
@@ -55,7 +55,7 @@ def fit(
             change = refreshing(state, refresh, progress)
     project.update(lambda _: change, undoable=not is_new)
     if not in_place:
-        project.move(out)
+        publish(project, out, replaced)
     if replaced:
         print_notes([f"This replaced the project in {out}, last changed {replaced.changed}."])
 

@@ -1,0 +1,76 @@
+"""Writes the synthetic project that stands for the current format, and what it must answer.
+
+Run ``python -m tests.project.make_fixture`` when a format is released, and never again for that
+format. Each step of the project holds another recipe.
+"""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+from casekin.cases.queries import read_further_cases, read_patient
+from casekin.distances.recipe import Recipe
+from casekin.distances.registry import DISTANCES
+from casekin.evaluation.plan import Plan
+from casekin.evaluation.validation import validate
+from casekin.preparation.imputation import IMPUTATIONS
+from casekin.project.adding import adding, plan_addition
+from casekin.project.database import FORMAT
+from casekin.project.feedback import Mark
+from casekin.project.project import Project
+from casekin.project.state import Change, learning, upload
+from casekin.project.steering import propose
+from casekin.retrieval.asking import ask
+from tests.cohorts import cases_of, clinic_cases, clinic_frame
+
+FIXTURES = Path(__file__).with_name("formats")
+PATIENT = {"age": 61, "marker": 0.4, "smoker": "yes"}
+
+
+def answers(matcher):
+    """The neighbours of a new patient and of a stored one."""
+    patients = [read_patient(matcher.cases.schema, PATIENT), matcher.cases.ids[3]]
+    found = [matcher.search(ask(matcher, patient), 4)[0] for patient in patients]
+    return [[near.ids, near.distances.tolist()] for near in found]
+
+
+def small_recipes():
+    recipes = [Recipe(name, trees=8, pairs=40) for name in DISTANCES]
+    return recipes + [Recipe("gower", imputation=name, select=4) for name in IMPUTATIONS]
+
+
+def main():
+    frame = clinic_frame(26, blanks=0.1)
+    frame["seen"] = "2021-03-04"
+    cases = replace(cases_of(frame[:24]), name="synthetic clinic")
+    project = Project.create(upload(cases), "fixture")
+    expected = [None]
+
+    def step(change):
+        project.commit(project.state, change)
+        expected.append(change.state.matcher and answers(change.state.matcher))
+
+    for recipe in small_recipes():
+        step(learning(project.state, recipe))
+    for outcome in ("number", "time"):
+        other = upload(clinic_cases(24, outcome=outcome, views=True)).state
+        step(learning(other, Recipe("forest", trees=8, merge="learned")))
+    step(learning(upload(cases).state, Recipe("forest", trees=8)))
+    further = read_further_cases(cases.schema, frame[24:])
+    step(adding(project.state, plan_addition(cases, further)))
+    patient = read_patient(cases.schema, PATIENT | {"seen": "2022-01-02"})
+    marks = (Mark("closer", "C0001", "C0002", "C0003"), Mark("alike", patient, "C0004"))
+    marked = replace(project.state, feedback=project.state.feedback.marking(marks))
+    step(propose(marked, {"age": 2.0}).change)
+    plan = Plan(("gower",), (), Recipe("gower", trees=8), cv="2x1")
+    step(Change(replace(project.state, validation=validate(project.state.cases, plan)), "validate"))
+
+    FIXTURES.mkdir(exist_ok=True)
+    path = FIXTURES / f"synthetic-{FORMAT}.casekin"
+    path.unlink(missing_ok=True)
+    project.move(path)
+    path.with_suffix(".json").write_text(json.dumps(expected[::-1]) + "\n")
+
+
+if __name__ == "__main__":
+    main()
