@@ -8,6 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.special import softmax
 
 from casekin.arrays import Codes, Floats, Ints
 from casekin.distances.base import Distance, Model, Origin, Points
@@ -19,10 +22,11 @@ from casekin.preparation.training import Training
 from casekin.progress import Progress
 from casekin.storable import storable
 
+
 _AXES = 10
 _CASES = 1000
 _ROUNDS = 30
-_EM_STEPS = 6
+_EM_STEPS = 4
 _MOST_COMPONENTS = 20
 
 
@@ -118,23 +122,16 @@ def _estimated(points: Floats, shares: Floats, prior: Floats) -> Mixture:
     return Mixture(means, np.linalg.inv(factors), log_heights)
 
 
-def constrained(memberships: Floats, pairs: Ints, alike: Floats) -> Floats:
-    """The E step. No case is in two ``pairs``, so each pair's posterior is exact."""
-    own = memberships[pairs]
-    joint = own * np.where(alike[:, None] > 0, own[::-1], 1 - own[::-1]) + 1e-12 * own
-    memberships[pairs] = joint / joint.sum(axis=2, keepdims=True)
-    return memberships
+def constrained(memberships: Floats, chunklets: Ints, unlike: Ints) -> Floats:
+    """The E step (Shental et al. 2003). The cases of a chunklet share one component.
 
-
-@njit(nogil=True, cache=True)
-def _disjoint(pairs: Ints, drawn: Ints, cases: int) -> Ints:
-    """Those of the ``drawn`` pairs that share no case with one drawn earlier."""
-    taken = np.zeros(cases, np.bool_)
-    keep = np.zeros(len(drawn), np.bool_)
-    for place, pair in enumerate(drawn):
-        if not (taken[pairs[0, pair]] or taken[pairs[1, pair]]):
-            keep[place] = taken[pairs[0, pair]] = taken[pairs[1, pair]] = True
-    return drawn[keep]
+    The chunklets of an ``unlike`` pair then push each other apart, by one mean-field step.
+    """
+    logs = np.zeros((chunklets.max() + 1, memberships.shape[1]))
+    np.add.at(logs, chunklets, np.log(memberships + 1e-12))
+    ends = chunklets[unlike]
+    np.add.at(logs, ends[::-1], np.log1p(-0.999 * softmax(logs, axis=1))[ends])
+    return softmax(logs, axis=1)[chunklets]
 
 
 def _mixture(
@@ -154,9 +151,12 @@ def _mixture(
     apart += (labels[:, None] != labels[seeds]) * apart.max()
     memberships = np.eye(len(seeds))[apart.argmin(axis=1)]
     prior = np.diag(points.var(axis=0) + 1e-6)
+    linked = pairs[:, alike > 0]
+    links = coo_array((np.ones(linked.shape[1]), linked), shape=(len(points),) * 2)
+    _, chunklets = connected_components(links, directed=False)
     for _ in range(_EM_STEPS):
         mixture = _estimated(points, memberships * weights[:, None], prior)
-        memberships = constrained(mixture.memberships(points), pairs, alike)
+        memberships = constrained(mixture.memberships(points), chunklets, pairs[:, alike < 0])
     return _estimated(points, memberships * weights[:, None], prior)
 
 
@@ -185,7 +185,7 @@ def _fit(training: Training, recipe: Recipe, progress: Progress) -> Model:
         weights = np.bincount(pairs.ravel(), np.tile(pair_weights, 2), len(points))
         weights[labelled:] = unlabelled_weight
         shares = pair_weights / pair_weights.sum()
-        drawn = _disjoint(pairs, rng.choice(len(alike), 2 * labelled, p=shares), labelled)
+        drawn = rng.choice(len(alike), labelled, p=shares)
         mixture = _mixture(
             points, weights / weights.mean(), labels, pairs[:, drawn], alike[drawn], rng
         )

@@ -70,7 +70,7 @@ class PairForest(PairVotes):
         count = int(np.clip(round(share * len(self.trees)), 1, len(self.trees)))
         rng = np.random.default_rng([recipe.seed, self.refreshes + 1])
         grown = _learn(
-            _forest, training.only(self.features), self.product, count, recipe, rng, progress
+            bagged_trees, training.only(self.features), self.product, count, recipe, rng, progress
         )
         trees = join_pair_trees([self.trees.without_first(count), grown])
         return replace(self, trees=trees, refreshes=self.refreshes + 1)
@@ -80,7 +80,7 @@ Learner = Callable[[Constraints, Ints, Progress], PairTrees]
 """Takes a seed for each tree."""
 
 
-def _forest(pairs: Constraints, seeds: Ints, progress: Progress) -> PairTrees:
+def bagged_trees(pairs: Constraints, seeds: Ints, progress: Progress) -> PairTrees:
     shape = Shape(int(np.sqrt(pairs.columns)), _FOREST_DEPTH, 2, entropy=False)
 
     def one(seed: int) -> PairTrees:
@@ -94,7 +94,7 @@ def _forest(pairs: Constraints, seeds: Ints, progress: Progress) -> PairTrees:
     return join_pair_trees(map_threads(one, seeds.tolist(), progress))
 
 
-def _adaboost(pairs: Constraints, seeds: Ints, progress: Progress) -> PairTrees:
+def boosted_trees(pairs: Constraints, seeds: Ints, progress: Progress) -> PairTrees:
     """AdaBoost.M1 (Freund and Schapire 1996). The trees' weighted votes have a mean of 0 to 1."""
     # About one leaf for each 200 pairs: a tree that fits every pair would end the boosting.
     depth = int(np.clip(round(np.log2(len(pairs) / 200)), 2, 8))
@@ -120,15 +120,17 @@ def _adaboost(pairs: Constraints, seeds: Ints, progress: Progress) -> PairTrees:
     )
 
 
-def _logitboost(pairs: Constraints, seeds: Ints, progress: Progress) -> PairTrees:
+def boosted_stumps(pairs: Constraints, seeds: Ints, progress: Progress) -> PairTrees:
     """Newton steps on the log odds, a stump each (Friedman, Hastie and Tibshirani 2000)."""
     shape = Shape(_BOOST_TRIES, 1, 2, entropy=False)
     log_odds = np.zeros(len(pairs))
     trees = []
     for done, seed in enumerate(seeds.tolist(), 1):
         chance = expit(log_odds)
-        weights = np.maximum(chance * (1 - chance), 1e-10)
-        response = np.clip((pairs.differ - chance) / weights, -_Z_LIMIT, _Z_LIMIT)
+        own = np.where(pairs.differ, chance, 1 - chance)
+        response = (2 * pairs.differ - 1) / np.maximum(own, 1 / _Z_LIMIT)
+        # p(1 - p), and more where the response was capped, or a rare kind of pair would be lost.
+        weights = np.maximum((pairs.differ - chance) / response, 1e-10)
         tree = grow(pairs.binned, (response / _Z_LIMIT + 1) / 2, weights, shape, seed)
         log_odds += (2 * tree.fitted - 1) * _Z_LIMIT
         steps = (2 * tree.value[tree.column < 0] - 1) * _Z_LIMIT
@@ -205,9 +207,9 @@ def _distance(
     )
 
 
-_FOREST = ("Random forest", "Many decision trees vote", PairForest, _forest)
-_BOOST = ("Boosted trees", "Each tree corrects the ones before it", PairVotes, _adaboost)
-_LOGIT = ("Simple rules", "Rules of one question each add up", PairLogOdds, _logitboost)
+_FOREST = ("Random forest", "Many decision trees vote", PairForest, bagged_trees)
+_BOOST = ("Boosted trees", "Each tree corrects the ones before it", PairVotes, boosted_trees)
+_LOGIT = ("Simple rules", "Rules of one question each add up", PairLogOdds, boosted_stumps)
 
 FOREST_PRODUCT = _distance("forest-product", *_FOREST)
 FOREST_DIFFERENCE = _distance("forest-difference", *_FOREST)

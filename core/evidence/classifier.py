@@ -1,5 +1,6 @@
 """Nearest-neighbour classification under any distance, as a scikit-learn estimator."""
 
+from copy import deepcopy
 from dataclasses import fields
 from typing import Any, Self
 
@@ -120,7 +121,8 @@ class NeighboursClassifier(ClassifierMixin, BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_matcher" in state:
-            state = state | {"_matcher": Matcher(**state["_matcher"])}
+            # Copied, as joblib hands over read-only arrays, for which every kernel would recompile.
+            state = state | {"_matcher": Matcher(**deepcopy(state["_matcher"]))}
         super().__setstate__(state)
 
 

@@ -120,9 +120,10 @@ def _apart(values: Floats, columns: Floats, categorical: Bools, subspace: Bools)
             if subspace[feature] and own == own:
                 cap = np.float32(1.0 if categorical[feature] else np.inf)
                 for donor in range(len(total)):
-                    square = (columns[feature, donor] - own) * (columns[feature, donor] - own)
-                    total[donor] += min(square, cap) if square == square else np.float32(0)
-                    shared[donor] += np.float32(square == square)
+                    gap = columns[feature, donor] - own
+                    square = gap * gap if gap * gap < cap else cap
+                    total[donor] += square if gap == gap else np.float32(0)
+                    shared[donor] += np.float32(1) if gap == gap else np.float32(0)
         for donor in range(len(total)):
             total[donor] = np.sqrt(total[donor] / shared[donor]) if shared[donor] else np.inf
     return apart

@@ -1,0 +1,77 @@
+"""Why the difference space falls short of Tsymbal et al.: the same learners on other pairs.
+
+Ten folds three times, 50 trees, and seven neighbours that vote by inverse distance.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from sklearn.model_selection import RepeatedStratifiedKFold
+
+from benchmarks.cohorts import load, parser
+from casekin.arrays import Codes, Floats, Ints
+from casekin.distances.pair_growing import Binned, bin_column
+from casekin.distances.pair_sampling import DEFAULT_PAIRS, Constraints, sample_pairs
+from casekin.distances.pairs import TREES, Learner, bagged_trees, boosted_trees
+from casekin.distances.plain import gower
+from casekin.distances.recipe import Recipe
+from casekin.preparation.encoding import fit_encoding
+from casekin.progress import silent
+
+Space = Callable[[Codes, Codes], Floats]
+ALL = 10**6
+SPACES: dict[str, tuple[Space, int]] = {
+    "absolute difference, default budget": (lambda a, b: abs(a - b), DEFAULT_PAIRS),
+    "absolute difference, all pairs": (lambda a, b: abs(a - b), ALL),
+    "signed difference, all pairs": (lambda a, b: a - b, ALL),
+    "absolute difference and midpoint, all pairs": (lambda a, b: np.c_[abs(a - b), a + b], ALL),
+}
+
+
+def distances(
+    learner: Learner, space: Space, budget: int, cases: Codes, labels: Ints, queries: Codes
+) -> Floats:
+    rng = np.random.default_rng(0)
+    pairs = sample_pairs(np.arange(len(cases)), Recipe("", pairs=budget), rng)
+    first, second = rng.permuted(pairs, axis=0)
+    table = space(cases[first], cases[second]).T.astype(np.float32, order="C")
+    bins, cuts = map(np.array, zip(*map(bin_column, table), strict=True))
+    binned = Binned(bins, cuts, np.arange(len(first), dtype=np.uint32)[None])
+    differ = (labels[first] != labels[second]).astype(float)
+    trees = learner(Constraints(binned, differ), rng.integers(2**63, size=TREES), silent)
+    asked = space(queries.repeat(len(cases), axis=0), np.tile(cases, (len(queries), 1)))
+    rows = asked.astype(np.float32)
+    # Read as product-space trees, these test only the query: here, a written-out pair.
+    return trees.scores(rows, rows[:1], product=True).reshape(len(queries), -1) / TREES
+
+
+def accuracy(learner: Learner, space: Space, budget: int, codes: Codes, labels: Ints) -> float:
+    right = []
+    folds = RepeatedStratifiedKFold(n_splits=10, n_repeats=3, random_state=0)
+    for train, test in folds.split(codes, labels):
+        apart = distances(learner, space, budget, codes[train], labels[train], codes[test])
+        plain = gower(codes[test], codes[train], np.ones(codes.shape[1]))
+        for row, nearest, truth in zip(
+            apart, np.lexsort((plain, apart)), labels[test], strict=True
+        ):
+            votes = np.bincount(labels[train][nearest[:7]], 1 / (row[nearest[:7]] + 1e-6))
+            right.append(votes.argmax() == truth)
+    return float(np.mean(right))
+
+
+def main() -> None:
+    data = parser(__doc__).parse_args().data
+    cohorts = [load(data, name) for name in ("liver", "thyroid")]
+    sets = [(fit_encoding(cases)[1], cases.target.values.astype(int)) for cases in cohorts]
+    print("pairs | liver, forest | liver, boost | thyroid, forest | thyroid, boost")
+    for title, (space, budget) in SPACES.items():
+        scores = [
+            f"{accuracy(learner, space, budget, codes, labels):.3f}"
+            for codes, labels in sets
+            for learner in (bagged_trees, boosted_trees)
+        ]
+        print(title, *scores, sep=" | ", flush=True)
+
+
+if __name__ == "__main__":
+    main()
