@@ -14,9 +14,6 @@ from casekin.ui.text import literal
 st.title("Distance")
 cases = need_cases()
 work = workspace()
-job = work.job("learn")
-learning = job is not None and job.running
-matcher = work.matcher
 
 choice, result = st.columns(2, gap="large")
 
@@ -27,9 +24,10 @@ with choice:
     recipe = ask_settings(cases, distance, work.recipe)
 
 with result, st.container(border=True, key="rail-distance"):
-    if learning:
-        st.subheader(literal(distance.title), anchor=False)
-    elif matcher is None or matcher.recipe.as_learned() != recipe.as_learned():
+    if show_job(work.job("learn")):
+        st.stop()
+    matcher = work.matcher
+    if matcher is None or matcher.recipe.as_learned() != recipe.as_learned():
         st.subheader(literal(distance.title), anchor=False)
         st.caption(
             f"For the {len(cases):,} cases of {literal(cases.name)}, "
@@ -38,9 +36,8 @@ with result, st.container(border=True, key="rail-distance"):
         if distance.caution:
             st.warning(literal(distance.caution))
         st.button("Learn this distance", type="primary", on_click=work.learn, args=(recipe,))
-    show_job(job)
 
-    if matcher is not None and not learning:
+    if matcher is not None:
         st.subheader(f"In use: {literal(matcher.distance.title)}", anchor=False)
         for note in matcher.notes:
             st.info(literal(note))

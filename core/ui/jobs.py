@@ -33,14 +33,17 @@ _COMPILING = _Compiling()
 event.register("numba:compile", _COMPILING)
 
 
-def show_job(job: Job[Any] | None) -> None:
-    """The page reruns when the job ends. A job that ended well shows nothing."""
-    if job is None:
-        return
-    if job.running:
+def show_job(job: Job[Any] | None) -> bool:
+    """Whether the job runs; the page then reruns when it ends. One that ended well shows nothing.
+
+    Go by this answer, and read the job's result only after it: a job can end at any moment.
+    """
+    if job is not None and job.running:
         _show_progress(job)
-    elif job.error:
+        return True
+    if job is not None and job.error:
         st.error(literal(job.error))
+    return False
 
 
 @st.fragment(run_every=0.25)

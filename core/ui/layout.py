@@ -26,13 +26,11 @@ def need_matcher() -> Matcher:
     """The learned distance. Without one, shows how to get it and ends the page."""
     need_cases()
     job = workspace().job("learn")
-    if job is not None and job.running:
-        show_job(job)
+    awaited = job is not None and (job.running or workspace().matcher is None)
+    if awaited and show_job(job):
         st.stop()
     matcher = workspace().matcher
     if matcher is None:
-        if job is not None:
-            show_job(job)
         _stop_at(
             "No distance is learned yet",
             "A distance decides which cases count as similar. One is recommended for your cases.",

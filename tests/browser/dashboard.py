@@ -11,11 +11,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from playwright.sync_api import Browser, Page, expect, sync_playwright
+from playwright.sync_api import Browser, Page, ViewportSize, expect, sync_playwright
 
 PATIENCE = 120
 """Seconds. Generous, as a first start compiles kernels and test machines are busy."""
-SCREEN = {"width": 1366, "height": 768}
+SCREEN: ViewportSize = {"width": 1366, "height": 768}
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def settle(page: Page) -> None:
             window.idleSince = null;
             return true;
         }""",
-        polling=25,
+        polling=60,
     )
 
 

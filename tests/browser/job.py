@@ -50,7 +50,8 @@ _MARKED = """(plot) => {
     }
     const marks = plot.layout.shapes.filter((shape) => shape.name === "selected");
     if (first.type === "heatmap") {
-        return marks.filter((band) => band.yref === "y").map((band) => first.meta.rows[band.y0 + 0.5]);
+        const bands = marks.filter((band) => band.yref === "y");
+        return bands.map((band) => first.meta.rows[band.y0 + 0.5]);
     }
     return plot.data.flatMap(({ customdata = [], x, y }) => customdata.filter((_, i) =>
         marks.some((ring) => ring.xanchor === x[i] && ring.yanchor === y[i])));
@@ -64,6 +65,7 @@ def press(page: Page, name: str) -> None:
 def upload(page: Page, path: Path, outcome: str) -> None:
     page.locator("input[type=file]").first.set_input_files(path)
     page.get_by_role("button", name=outcome).filter(has_text="as the outcome").click()
+    page.get_by_role("button", name="as the outcome").wait_for(state="detached")
 
 
 def learn(page: Page, title: str | None = None) -> None:
@@ -108,14 +110,18 @@ def plot(page: Page, view: str) -> Locator:
     return page.locator(f'figure[data-title="{view}"] .ck-plot')
 
 
-def click_case(page: Page, view: str, case: str) -> None:
+def point_at(page: Page, view: str, case: str) -> None:
     if view == "Table":
-        page.locator(f"tr[data-case={json.dumps(case)}] td").first.click()
-        return
-    x, y = plot(page, view).evaluate(_MIDDLE_OF_CASE, case)
-    page.mouse.move(x, y)
-    plot(page, view).locator(".hovertext").filter(has_text=case).wait_for()
-    page.mouse.click(x, y)
+        page.locator(f"tr[data-case={json.dumps(case)}] td").first.hover()
+    else:
+        page.mouse.move(*plot(page, view).evaluate(_MIDDLE_OF_CASE, case))
+        plot(page, view).locator(".hovertext").filter(has_text=case).wait_for()
+
+
+def click_case(page: Page, view: str, case: str) -> None:
+    point_at(page, view, case)
+    page.mouse.down()
+    page.mouse.up()
 
 
 def marked(page: Page) -> dict[str, list[str]]:

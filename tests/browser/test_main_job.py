@@ -25,8 +25,6 @@ def test_heart_csv_goes_from_upload_to_linked_pictures(page, shared):
     path = shared / "cohorts" / "heart.csv"
     patient = {"age": "61", "sex": "female", "chest_pain": "asymptomatic", "oldpeak": "2.3"}
     job.upload(page, path, "class")
-    page.get_by_text("120").first.wait_for()
-    settle(page)
     job.learn(page, "Random forest")
     job.paste(page, patient)
 
