@@ -53,12 +53,18 @@ class Cells:
         return self.is_text and _leading_zero(self.array)
 
     @cached_property
+    def encoded(self) -> pa.DictionaryArray:
+        return pc.dictionary_encode(self.array)
+
+    @cached_property
     def _distinct(self) -> tuple[Ints, list[str]]:
-        encoded = pc.dictionary_encode(self.array, null_encoding="encode")
-        texts = [text or "" for text in text_of(encoded.dictionary).to_pylist()]
+        places, distinct = self.encoded.indices, text_of(self.encoded.dictionary)
+        texts = distinct.fill_null("").to_numpy(zero_copy_only=False).tolist()
+        if places.null_count:
+            places, texts = places.fill_null(len(texts)), [*texts, ""]
         every = "".join(texts)
         simple = every.isascii() and "\0" not in every
-        return encoded.indices.to_numpy(), list(map(str.strip if simple else tidy, texts))
+        return places.to_numpy(), list(map(str.strip if simple else tidy, texts))
 
     @property
     def places(self) -> Ints:
@@ -172,13 +178,16 @@ def read_cells(column: Column, cells: Cells) -> Typed:
         return Typed(values[cells.places], _remarks(dates))
     if column.kind == "text":
         return Typed(pd.array(pa.array(texts, pa.large_string()).take(cells.places), dtype="str"))
-    read = [text and read_category(column, text) for text in texts]
-    unknown = set(filter(None, read)).difference(column.categories)
+    known = set(column.categories)
+    read = [text if not text or text in known else read_category(column, text) for text in texts]
+    unknown = set(filter(None, read)) - known
     categories = [*column.categories, *sorted(unknown, key=natural_order)]
     number = {category: code for code, category in enumerate(categories)}
-    codes = np.array([number[text] if text else -1 for text in read], np.int32)
+    codes = np.array(
+        [number[text] if text else -1 for text in read], np.min_scalar_type(-len(categories) - 2)
+    )
     kind = _category_type(tuple(categories))
-    return Typed(pd.Categorical.from_codes(codes[cells.places], dtype=kind, validate=False))
+    return Typed(pd.Categorical.from_codes(codes.take(cells.places), dtype=kind, validate=False))
 
 
 def time_between(column: Column, start: Any, end: Any) -> Any:

@@ -26,7 +26,7 @@ _KIND_FIELDS = {"number": "numeric", "category": "categorical", "date": "date", 
 class Draft:
     """Each correction gives a new draft, or raises ``CasekinError`` and leaves this one as it was.
 
-    With no files, as for an example or a saved project, corrections start from the ``stored`` cases.
+    With no files, as for an example or a project, corrections start from the ``stored`` cases.
     """
 
     cases: CaseBase

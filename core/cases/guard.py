@@ -25,14 +25,15 @@ _EVIDENCE = 10.0  # nats beyond what the best of so many columns would reach by 
 _PERSONAL_NAMES = {
     "names": r"((first|last|sur|family|given|middle|maiden|full|patient|fore|nach|vor) ?)?name"
     r"|name (first|last|middle)|initials|nom|prénom",
-    "contact details": r"(.* )?(e-?mail|(tele)?phone|mobile|fax|address|street|(zip|post(al)?) ?code)"
-    r"( ?(\d|number|no|address))?|zip",
+    "contact details": r"(.* )?(e-?mail|(tele)?phone|mobile (number|no)|fax|address|street"
+    r"|(zip|post(al)?) ?code)( ?(\d|number|no|address))?|zip",
     "dates of birth": r"dob|d\.o\.b|date of birth|birth ?(date|day)",
     "personal numbers": r"ssn|mrn|(nhs|social security|insurance|passport|hospital) (number|no)",
 }
 _PERSONAL = [(what, re.compile(pattern)) for what, pattern in _PERSONAL_NAMES.items()]
 _CONTACT = re.compile(
-    r"[^@\s]{1,64}@[^@\s]{1,200}\.\w+|(\+\d{1,3}[ -]?)?\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}|\+\d[\d -]{8,}"
+    r"[^@\s]{1,64}@[^@\s]{1,200}\.\w+"
+    r"|(\+\d{1,3}[ -]?)?\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}|\+\d[\d -]{8,}"
 )
 _AFTERWARDS = re.compile(r"\b(death|died|dead|deceased|survival|vital status|follow.?up)\b")
 
@@ -150,7 +151,7 @@ def _best_cuts(values: Floats, classes: Ints) -> Floats:
 
 
 def _told(counts: Floats, chance: float) -> Floats:
-    """The share of the outcome's entropy that each grouping explains; 0 if luck might do as well."""
+    """The share of the outcome's entropy that each grouping explains; 0 if luck might too."""
 
     def entropy(cells: Floats) -> Floats:
         return -(
@@ -191,7 +192,7 @@ def _identifying(cases: CaseBase) -> Iterator[Suspect]:
             text = f'"{column.name}" seems to hold {what}, which identify people.'
             yield Suspect(column.name, "personal", f"{text} {use} removing it from the file.")
         elif column.role == "feature" and _is_serial(cases, column):
-            text = f'"{column.name}" looks like an id or a row number, which says nothing about a patient.'
+            text = f'"{column.name}" looks like an id or a row number, not like a finding.'
             yield Suspect(column.name, "id", text)
 
 

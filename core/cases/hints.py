@@ -21,7 +21,7 @@ _MOST_COLUMNS = 1000  # wider tables are measurements, and some column would alw
 
 @dataclass(frozen=True)
 class Hint:
-    """``missing`` is a value that may stand for a blank; or the column may be of another ``kind``."""
+    """``missing`` may stand for a blank, or else the column may be of another ``kind``."""
 
     note: Note
     missing: str = ""

@@ -1,7 +1,7 @@
 """Which column names the cases."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -45,10 +45,10 @@ def distinct_ids(cells: Cells) -> int:
     """How many different values the column has, or 0 if they are measurements or dates."""
     if cells.is_dates or (cells.plain is not None and np.any(cells.plain > np.floor(cells.plain))):
         return 0
-    return len(cells.array.unique()) - bool(cells.array.null_count)
+    return len(cells.encoded.dictionary)
 
 
-def detect_id(table: Table, taken: Collection[str] = ()) -> str | None:
+def detect_id(table: Table, every: Mapping[str, Cells], taken: Collection[str] = ()) -> str | None:
     """The column that the file, its name or its values show to be the id.
 
     One that is plainly meant as the id is returned even with faults, for those to be reported.
@@ -57,13 +57,13 @@ def detect_id(table: Table, taken: Collection[str] = ()) -> str | None:
     for name, declared in table.declared.items():
         if declared.role == "id" and name not in taken:
             return name
-    named = [(r, Cells(table.columns[n]), n) for n in free if (r := id_rank(n)) is not None]
+    named = [(r, every[n], n) for n in free if (r := id_rank(n)) is not None]
     for rank, cells, name in sorted(named, key=lambda n: (n[0], n[1].plain is not None, n[2])):
         count = distinct_ids(cells)
         if count == len(table) or (rank < 2 and count > len(table) / 2):
             return name
     for name in free[:1] + free[-1:]:
-        cells = Cells(table.columns[name])
+        cells = every[name]
         if distinct_ids(cells) == len(table) and _holds_ids(name, cells):
             return name
     return None
@@ -76,12 +76,12 @@ def row_numbers(table: Table, prefix: str = "") -> Array:
 def checked_ids(table: Table, name: str, cells: Cells | None = None) -> Array:
     """The ids in a column, each present and none twice."""
     cells = cells or Cells(table.columns[name])
-    if "" in cells.counts:
+    if "" in cells.texts:
         raise FaultyIds(
             f'{table.name}, row {table.rows[cells.rows_of([""])[0]]}: the id in "{name}" is blank. '
             "Give every case an id, or choose another id column (--id)."
         )
-    if len(cells.counts) < len(table):
+    if len(set(cells.texts)) < len(table):
         twice = next(text for text, count in cells.counts.items() if count > 1)
         first, second = table.rows[cells.rows_of([twice])[:2]]
         raise FaultyIds(

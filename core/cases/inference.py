@@ -39,7 +39,12 @@ class Habits:
 def decimal_shown(columns: Iterable[Cells]) -> str:
     """A comma if some column's numbers can only be read with a decimal comma."""
     for cells in columns:
-        if cells.is_text and cells.plain is None and _mostly(cells, parse_number):
+        if (
+            cells.is_text
+            and cells.plain is None
+            and _has_comma(cells)
+            and _mostly(cells, parse_number)
+        ):
             numbers = filter(None, cells.numbers.values())
             marks = Counter(_mark(number) for number in numbers)
             if marks[","] > marks["."]:
@@ -79,6 +84,10 @@ def _is_plain(cells: Cells, habits: Habits, forced: bool) -> bool:
     # Codes: 007 and 08540 keep their zeros, and 16 digits are more than a float holds.
     long = np.fmax.reduce(cells.plain, initial=0) >= 1e15 and _any(cells, r"^\d{16,}$")
     return forced or not (cells.padded or long)
+
+
+def _has_comma(cells: Cells) -> bool:
+    return "," in "".join(cells.texts)
 
 
 def _any(cells: Cells, pattern: str) -> bool:

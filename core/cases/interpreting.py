@@ -39,8 +39,8 @@ _UNDECLARED = Declared()
 def interpret(table: Table, choices: Choices) -> tuple[CaseBase, list[Note]]:
     """The cases, and all that was interpreted on the way. ``check_usable`` has yet to pass them."""
     finder = Finder(table.name, dict.fromkeys([*table.columns, *choices.spans]))
-    roles = assign_roles(table, choices, finder)
     cells = cells_by_name(table.columns)
+    roles = assign_roles(table, cells, choices, finder)
     ids = checked_ids(table, roles.id, cells[roles.id]) if roles.id else row_numbers(table)
     habits = _habits(table, cells.values(), choices)
     views, notes = _views(table, choices, finder)
@@ -187,8 +187,9 @@ def _are_class_codes(column: Column, typed: Typed) -> bool:
         return False
     known = typed.values[~np.isnan(typed.values)]
     codes = np.unique(known)
-    few = len(codes) <= max(2, min(_MOST_CLASS_CODES, len(known) // 2))
-    return few and bool(np.all(codes == codes.round()))
+    recur = len(codes) <= max(2, len(known) // 2) or np.ptp(codes) < len(codes) < len(known)
+    few = recur and len(codes) <= _MOST_CLASS_CODES
+    return bool(few and np.all(codes == codes.round()))
 
 
 def _remarks(table: Table, name: str, cells: Cells, remarks: Mapping[str, str]) -> list[Note]:
@@ -200,7 +201,7 @@ def _remarks(table: Table, name: str, cells: Cells, remarks: Mapping[str, str]) 
             text = cells.texts[cells.places[rows[0]]]
             more = f" So it is with {counted(len(rows) - 1, 'more cell')}." * (len(rows) > 1)
             place = f"{quoted([text])} in row {table.rows[rows[0]]} of {table.name}"
-            notes.append(Note(f"{place} {remarks[text]}.{more}", "as-typed", (name,), asks=blanked))
+            notes.append(Note(f"{place} {remarks[text]}.{more}", "as-typed", (name,), blanked))
     return notes
 
 
@@ -211,8 +212,8 @@ def _check_span(table: Table, name: str, dates: Sequence[Column | None]) -> None
         if date is None or date.kind != "date":
             raise CasekinError(
                 f'"{name}" needs two columns of dates, and "{date.name if date else name}" in '
-                f"{table.name} is not one yet. Write its dates like 2021-03-04 or, if day and month "
-                "could be either way round, say which is first (--dates day-first)."
+                f"{table.name} is not one yet. Write its dates like 2021-03-04 or, if day and "
+                "month could be either way round, say which is first (--dates day-first)."
             )
 
 
@@ -240,8 +241,9 @@ def _outcome(
     if roles.outcome:
         column = columns[roles.outcome]
         if column.kind in ("date", "text"):
+            held = "dates" if column.kind == "date" else "free text"
             raise CasekinError(
-                f'In {table.name}, "{column.name}" holds {"dates" if column.kind == "date" else "free text"}, '
+                f'In {table.name}, "{column.name}" holds {held}, '
                 "so it can't be the outcome. Choose a column of classes or numbers, or read this "
                 "one as categories (--categorical)."
             )
@@ -251,13 +253,14 @@ def _outcome(
     times, (status, typed) = values[roles.time], roles.event
     if np.isnan(times).all():
         raise CasekinError(
-            f'In {table.name}, "{roles.time}" holds no numbers, so it can\'t be the follow-up time. '
+            f'In {table.name}, "{roles.time}" holds no numbers, so it is no follow-up time. '
             "To count it from two dates, add a column of the days between them (--days)."
         )
     if len(negative := np.flatnonzero(times < 0)):
         raise CasekinError(
-            f'{table.name}, row {table.rows[negative[0]]}, column "{roles.time}": the follow-up time '
-            f"{times[negative[0]]:g} is negative. Correct it, or read it as blank (--missing)."
+            f'{table.name}, row {table.rows[negative[0]]}, column "{roles.time}": '
+            f"the follow-up time {times[negative[0]]:g} is negative. "
+            "Correct it, or read it as blank (--missing)."
         )
     event = read_category(columns[status], typed)
     if event not in columns[status].categories:

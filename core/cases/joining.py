@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from casekin.cases.cells import Cells
+from casekin.cases.cells import Cells, cells_by_name
 from casekin.cases.choices import Finder
 from casekin.cases.identity import checked_ids, detect_id, id_rank
 from casekin.errors import CasekinError
@@ -83,7 +83,7 @@ def _keys(tables: Sequence[Table], id_name: str | None) -> list[str]:
         Finder(tables[0].name, tables[0].columns).one(id_name)
     found = []
     for table, key in zip(tables, keys, strict=True):
-        if (key := key or detect_id(table)) is None:
+        if (key := key or detect_id(table, cells_by_name(table.columns))) is None:
             raise CasekinError(
                 f"{table.name} has no id column, and files are never joined by row order. "
                 "Give every file the same id column, and name it (--id)."
@@ -130,11 +130,7 @@ def _report(
             f"No id is in more than one file: {examples}. Ids are matched exactly as typed. "
             "Write them alike in every file, or name another id column (--id)."
         )
-    notes = [
-        Note(
-            f'Joined on "{key}": {complete:,} of {counted(len(everyone), "case")} are in every file.'
-        )
-    ]
+    notes = [Note(f'Joined on "{key}": {complete:,} of {len(everyone):,} cases are in every file.')]
     for table, own in zip(tables, ids, strict=True):
         if len(absent := everyone.difference(own)):
             text = f"{table.name} lacks {counted(len(absent), 'case')}, kept with its columns blank"

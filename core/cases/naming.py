@@ -73,9 +73,9 @@ def _renamed(schema: Schema, table: Table) -> Table:
     numbered = names == [unnamed(place) for place in range(len(names))]
     if not numbered and all(name in schema.by_name for name in names):
         return table
-    if len(names) > 1 and _known(schema, names[1:] if not numbered else ()) == 0:
-        if _known(schema, Cells(table.columns[names[0]][:1000]).texts):
-            return _renamed(schema, transposed(table))
+    unknown = len(names) > 1 and (numbered or not _known(schema, names[1:]))
+    if unknown and _known(schema, Cells(table.columns[names[0]][:1000]).texts):
+        return _renamed(schema, transposed(table))
     if numbered:
         return _by_place(schema, table)
     # A bare name that two views share belongs to the view that the file is about.

@@ -74,8 +74,8 @@ def _profile(column: Column, cells: pd.Series) -> Profile:
         names = ", ".join(cells.cat.categories[top[:4]])
         values = names if len(top) <= 4 else f"{names} and {len(top) - 4:,} more"
         return Profile(column, int(counts[0]), values, counts[1:][top[:_BARS]].tolist())
-    known = cells.dropna()
-    missing = len(cells) - len(known)
+    missing = int(cells.isna().sum())
+    known = cells.dropna() if missing else cells
     if column.kind == "text" or known.empty:
         return Profile(column, missing, ", ".join([*known.iloc[:2], "…"]) if len(known) else "", [])
     numbers = known.to_numpy().astype(float)

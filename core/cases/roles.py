@@ -1,5 +1,6 @@
 """What each column is used for: as the user said, else as the file or the column's name says."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from casekin.cases.cells import Cells
@@ -56,7 +57,9 @@ class Roles:
         return "" if declared.kind == "text" and name in self.match else declared.kind
 
 
-def assign_roles(table: Table, choices: Choices, finder: Finder) -> Roles:
+def assign_roles(
+    table: Table, cells: Mapping[str, Cells], choices: Choices, finder: Finder
+) -> Roles:
     _check_outcome(choices)
     id_name, patient, outcome, time = (
         finder.one(name) if name else None
@@ -82,23 +85,23 @@ def assign_roles(table: Table, choices: Choices, finder: Finder) -> Roles:
             notes.append(Note(f'The file names "{outcome}" as its outcome.', "outcome"))
             taken.add(outcome)
     if choices.id is None:
-        id_name = detect_id(table, {*taken, *ignore, *said["patient"]})
+        id_name = detect_id(table, cells, {*taken, *ignore, *said["patient"]})
     if id_name is None:
         notes.append(Note("There is no id column, so the cases are numbered by row.", "id"))
 
     # A column named "case" that holds 0 and 1 tells cases from controls.
     ranks = {
         name: rank
-        for name, cells in table.columns.items()
+        for name in cells
         if (rank := id_rank(name)) is not None and name not in taken and name != id_name
-        if distinct_ids(Cells(cells)) > (min(2, len(table) / 2) if rank <= 2 else len(table) / 2)
+        if distinct_ids(cells[name]) > (min(2, len(table) / 2) if rank <= 2 else len(table) / 2)
     }
     if choices.patient is None:
         repeating = [
             name
             for name, rank in sorted(ranks.items())
             if (rank == 2 or (rank < 2 and not id_name)) and name not in ignore
-            if distinct_ids(Cells(table.columns[name])) < len(table.columns[name].drop_null())
+            if distinct_ids(cells[name]) < len(table) - cells[name].array.null_count
         ]
         patient = next(iter(said["patient"] + repeating), None)
         if patient:

@@ -23,6 +23,7 @@ _NUMBER = re.compile(
     r"(?P<unit> [^\W\d]\S*| ?[%‰°$€£/]\D*| ?[x×]? ?10[\^*E]?\d+/\w+|[^\W\d]+/\S+"
     r"|[kmcμund]g|[mcμ]m|[mdμ][lL]|mmHg|bpm|yrs?|lbs?)?"
 )
+_SIMPLE = re.compile(r"-?[0-9]{1,30}(\.(?![0-9]{3}$)[0-9]+)?")
 _WITH_POINT = re.compile(r"(\d*|[1-9]\d{0,2}([,'’ ]\d{3})+)(\.\d*)?")
 _WITH_COMMA = re.compile(r"(\d*|[1-9]\d{0,2}([.'’ ]\d{3})+)(,\d+)?")
 _FROM_POINT = str.maketrans("", "", ",'’ ")
@@ -76,6 +77,9 @@ class Date(NamedTuple):
 
 
 def parse_number(text: str) -> Number | None:
+    if _SIMPLE.fullmatch(text):
+        value = float(text)
+        return Number(value, math.nan if "." in text else value, False, "")
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-")
     found = _NUMBER.fullmatch(text) if len(text) < 400 else None

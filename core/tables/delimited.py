@@ -13,7 +13,7 @@ import pyarrow.csv as arrow_csv
 from casekin.errors import CasekinError
 from casekin.tables.grid import table_from_grid, transposed
 from casekin.tables.headers import Header, find_header, head_rows
-from casekin.tables.limits import MAX_LINE_BYTES, check_size
+from casekin.tables.limits import MAX_LINE_BYTES, check_size, count_of
 from casekin.tables.table import Layout, Note, Table
 from casekin.tables.text import counted
 
@@ -36,15 +36,12 @@ def read_delimited(name: str, text: str, layout: Layout) -> Table:
     gct = head[0][:1] in (["#1.2"], ["#1.3"]) and len(head) > 3
     header = Header(head[2], 3) if gct else find_header(name, head, layout)
     body = [row for row in head[header.start :] if any(row)]
+    if _has_row_names(text, header, body):
+        header = replace(header, names=["", *header.names])
     width = len(header.names) or max(map(len, body), default=1)
-    if body and all(len(row) == width + 1 for row in body) and any(row[-1] for row in body):
-        if len(body) > 1 and len({row[0] for row in body}) == len(body) and _quotes_names(text):
-            header = replace(header, names=["", *header.names])  # R gives row names no heading
-            width += 1
-    check_size(name, text.count("\n") - header.start - 1, width)
 
     start = ends[header.start]
-    columns, notes = _even_rows(text, start, separator, width), []
+    columns, notes = _even_rows(name, text, start, separator, width), list[Note]()
     if columns is None:
         columns, notes = _uneven_rows(name, text, start, separator, width, header.start)
     table = table_from_grid(name, header, columns, replace(layout, all_rows=layout.all_rows or gct))
@@ -52,8 +49,12 @@ def read_delimited(name: str, text: str, layout: Layout) -> Table:
     return _turned_gct(table, head[1]) if gct else table
 
 
-def _quotes_names(text: str) -> bool:
-    return text.startswith('"') or "\t" in text[: text.find("\n")]
+def _has_row_names(text: str, header: Header, body: list[list[str]]) -> bool:
+    """R gives its row names no heading. A stray separator in every row looks much the same."""
+    from_r = text.startswith('"') or "\t" in text[: text.find("\n")]
+    one_more = all(len(row) == len(header.names) + 1 for row in body)
+    distinct = len({row[0] for row in body}) == len(body) > 1
+    return bool(header.names) and from_r and one_more and distinct and any(r[-1] for r in body)
 
 
 def _separator(text: str, given: str | None) -> str:
@@ -112,17 +113,26 @@ def _records(
         yield row, end
 
 
-def _even_rows(text: str, start: int, separator: str, width: int) -> list[pa.Array] | None:
+def _even_rows(
+    name: str, text: str, start: int, separator: str, width: int
+) -> list[pa.Array] | None:
     """The columns, at Arrow's speed, if every line is one row of ``width`` fields."""
-    body = text[start:].rstrip("\n").encode()
-    if not body or body.count(b'"') % 2 or f'{separator} "'.encode() in body or separator == " ":
+    data = (text if text.endswith("\n") else text + "\n").encode()
+    body = memoryview(data)[len(text[:start].encode()) :]
+    lines = count_of(b"\n", body)
+    check_size(name, lines, width)
+    if not lines or separator == " ":
+        return None
+    if b'"' in data and (count_of(b'"', body) % 2 or f'{separator} "'.encode() in data):
         return None
     names = list(map(str, range(width)))
     try:
         table = arrow_csv.read_csv(
-            pa.py_buffer(body + b"\n"),
+            pa.py_buffer(body),
             arrow_csv.ReadOptions(
-                column_names=names, block_size=min(max(2**22, width * 2**13), 2**30)
+                column_names=names,
+                use_threads=len(body) > 2**25,
+                block_size=min(max(2**22, width * 2**13), 2**30),
             ),
             arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(
@@ -134,7 +144,7 @@ def _even_rows(text: str, start: int, separator: str, width: int) -> list[pa.Arr
         )
     except pa.ArrowInvalid:
         return None
-    if table.num_rows != body.count(b"\n") + 1:
+    if table.num_rows != lines:
         return None
     return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
 

@@ -29,7 +29,7 @@ def table_from_grid(
     declared = [*header.declared, *[Declared()] * (len(columns) - len(header.declared))]
     used = [i for i, cells in enumerate(columns) if tidy(names[i]) or not _all_blank(cells)]
     if not header.names and used:  # a column is known by its place, so gaps stay
-        used = list(range(used[0], used[-1] + 1))
+        used = list(range(len(columns)) if layout.expected else range(used[0], used[-1] + 1))
     table = table_of(
         name,
         [names[i] for i in used],

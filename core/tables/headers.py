@@ -89,6 +89,8 @@ def _typed_by_hand(head: Rows, rows: Rows, expected: frozenset[str]) -> Header:
     # Names that run down the side are those of a table with its cases in columns.
     if max(known) > 1 or sum(known) == 1:
         top, named = known.index(max(known)), True
+    elif expected and sum(map(any, rows)) == 1:  # one pasted row
+        top, named = [any(row) for row in rows].index(True), False
     else:
         top, named = _top_row(rows)
 
@@ -132,7 +134,8 @@ def _holds_names(row: Sequence[str], below: Rows) -> bool:
     figures = [cell for cell in cells if is_figures(cell)]
     words = {fold_name(cell) for cell in cells if not is_figures(cell)}
     if not figures:
-        again = sum(cell in _column(below, place) for place, cell in enumerate(row))
+        others = [other for other in below if other != row]
+        again = sum(cell in _column(others, place) for place, cell in enumerate(row))
         return bool(cells) and again <= len(cells) / 2
     if any(_USUAL_NAME.fullmatch(word) for word in words):
         return True

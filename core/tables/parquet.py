@@ -19,11 +19,13 @@ def read_parquet(file: Upload) -> Table:
         table = opened.read()
     except (pa.ArrowException, OSError, ValueError):
         raise damaged(file.name, "Parquet") from None
+    from_pandas = (table.schema.pandas_metadata or {}).get("columns", ())
+    coded = {c.get("field_name") for c in from_pandas if c.get("pandas_type") == "categorical"}
     names, columns, declared = [], [], []
     for name, cells in zip(table.column_names, table.columns, strict=True):
         index = name.startswith("__index_level_")  # what pandas calls an index with no name
         if not (index and pa.types.is_integer(cells.type)):
             names.append("id" if index else name)
             columns.append(simple_cells(cells))
-            declared.append(Declared("category" if pa.types.is_dictionary(cells.type) else ""))
+            declared.append(Declared("category" if name in coded else ""))
     return table_of(file.name, names, columns, declared)

@@ -29,7 +29,8 @@ def tidy(text: str) -> str:
 
 def fold(text: str) -> str:
     """What is left of a value when case, width, spacing and a full stop are set aside."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
+    normal = text if text.isascii() else unicodedata.normalize("NFKC", text)
+    return " ".join(normal.casefold().split()).removesuffix(".")
 
 
 def fold_name(name: str) -> str:

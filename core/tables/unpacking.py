@@ -13,7 +13,7 @@ from typing import IO, Any
 import chardet
 
 from casekin.errors import CasekinError
-from casekin.tables.limits import MAX_LINE_BYTES, check_size
+from casekin.tables.limits import MAX_LINE_BYTES, check_size, count_of
 from casekin.tables.table import Note
 from casekin.tables.upload import Upload
 
@@ -80,7 +80,9 @@ def decode(file: Upload, encoding: str | None) -> tuple[str, tuple[Note, ...]]:
             f"{file.name} is not text in {encoding or 'a usual encoding'}: it is corrupt or of "
             "another type. Save it as CSV (UTF-8) or .xlsx, or give its --encoding."
         ) from None
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.removeprefix("\ufeff")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     if encoding or not found or found.lower().startswith(("utf", "ascii")):
         return text, ()
     return text, (Note(f"{file.name} was read as {found} text. Check any accents.", "encoding"),)
@@ -111,7 +113,9 @@ def _checked(name: str, stream: IO[bytes]) -> bytes:
     typed = chunk.startswith(_TYPED) or _TYPED_SUFFIXES & set(PurePath(name.lower()).suffixes)
     end = b"\n" if b"\n" in chunk else b"\r"
     # A decimal comma is no separator, so commas count only where nothing else can be one.
-    separator = next((s for s in (b"\t", b";", b"|") if chunk.count(s) > chunk.count(end)), b",")
+    separator = next(
+        (s for s in (b"\t", b";", b"|") if count_of(s, chunk) > count_of(end, chunk)), b","
+    )
     size = lines = cells = unbroken = 0
     held = []
     while chunk:
@@ -119,9 +123,9 @@ def _checked(name: str, stream: IO[bytes]) -> bytes:
         if size <= _MOST_HELD:
             held.append(chunk)
         if not typed:
-            breaks = chunk.count(end)
+            breaks = count_of(end, chunk)
             lines += breaks
-            cells += chunk.count(separator)
+            cells += count_of(separator, chunk)
             unbroken = 0 if breaks else unbroken + len(chunk)
         check_size(name, rows=lines - 100, cells=cells, size=size)  # titles are not rows
         if unbroken > MAX_LINE_BYTES:

@@ -109,14 +109,20 @@ def _check_sheet(name: str, sheet: IO[bytes]) -> None:
     # Formatting alone can stretch the stated extent, and some programs state none or only A1.
     if stated and 1 < int(stated[2]) * _column_number(stated[1]) < 10**7:
         return
-    rows = columns = 0
+    rows = columns = filled = 0
     while chunk:
         if found := _FILLED_CELL.findall(chunk):
+            filled += len(found)
             rows = max(rows, int(found[-1][1]))
             columns = max(columns, *map(_column_number, {letters for letters, _ in found}))
         check_size(name, rows, columns)
         more = sheet.read(2**22)
         chunk = more and chunk[-200:] + more
+    if rows * columns > max(2 * 10**7, 100 * filled):
+        raise CasekinError(
+            f"{name} is too large: a stray cell stretches a sheet to row {rows:,} and column "
+            f"{columns:,}. Delete whatever lies outside the table."
+        )
 
 
 def _column_number(letters: bytes) -> int:

@@ -34,7 +34,7 @@ def show_cases(draft: Draft) -> None:
     names = list(dict.fromkeys(first + [column.name for column in columns if column.role != "id"]))
     summary = f"{len(rows):,} of {counted(len(cases), 'case')}."
     if len(rows) > _MOST_ROWS or len(names) > _MOST_COLUMNS:
-        summary += f" At most {_MOST_ROWS:,} cases and {_MOST_COLUMNS} columns are shown; the download has all."
+        summary += f" Up to {_MOST_ROWS:,} and {_MOST_COLUMNS} columns are shown; download for all."
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(summary)
         st.download_button(

@@ -1,12 +1,11 @@
 """``casekin inspect``: how the files were read."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from casekin.cli.case_options import CaseOptions
-from casekin.cli.options import JsonOption, expand_groups
+from casekin.cli.options import CasesArgument, JsonOption, expand_groups
 from casekin.cli.output import print_json, print_notes, print_table
 from casekin.cli.sources import open_cases
 
@@ -22,10 +21,7 @@ def register(app: typer.Typer) -> None:
 
 
 def inspect(
-    files: Annotated[
-        list[Path],
-        typer.Argument(metavar="CASES...", help="A table, tables to join on the id, or a project."),
-    ],
+    files: CasesArgument,
     case_options: CaseOptions,
     as_json: JsonOption = False,
 ) -> None:

@@ -1,0 +1,100 @@
+from pathlib import Path
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from tests.cohorts import clinic_frame
+from tests.tables.test_formats import ROWS, workbook
+
+APP = Path(__file__).resolve().parents[2] / "app.py"
+LABS = b"id;class;bili;sex;seen;left\nA;ill;1,4;M;04/03/2021;19.03.2021\nB;well;<0,3;m;05/03/2021;20.03.2021\nC;ill;2;F;;\n"
+
+
+@pytest.fixture
+def app():
+    return AppTest.from_file(APP, default_timeout=120).run()
+
+
+def upload(app, name, data):
+    app.file_uploader[0].set_value([(name, data, "application/octet-stream")]).run()
+    assert not app.exception
+
+
+def widget(widgets, label):
+    return next(found for found in widgets if found.label == label)
+
+
+def press(app, label):
+    widget(app.button, label).click().run()
+    assert not app.exception
+
+
+def open_tab(app, label):
+    app.session_state["cases-tab"] = label
+    assert not app.run().exception
+
+
+def text(app):
+    shown = [*app.markdown, *app.success, *app.error, *app.caption]
+    return " ".join(element.value for element in shown).replace("\u2060\\", "")
+
+
+def test_an_example_opens_and_every_tab_shows(app):
+    press(app, "Breast cancer (Wisconsin)")
+    assert "569 cases · 30 features in 3 views" in text(app)
+    assert '357 are "benign", 212 are "malignant"' in text(app)
+    for tab, sign in [
+        ("Browse the cases", "569 of 569"),
+        ("How it was read", "Nothing had to be interpreted"),
+        ("Views and dates", "worst: 10 features"),
+    ]:
+        open_tab(app, tab)
+        assert sign in text(app)
+
+
+def test_the_event_is_named_and_read_back_and_a_giveaway_is_set_aside(app):
+    frame = clinic_frame(outcome="time")
+    died = frame["status"] == "died"
+    upload(app, "cases.csv", frame.assign(cause=died.map({True: "x"})).to_csv(index=False).encode())
+    widget(app.toggle, "Time to an event").set_value(True).run()
+    for label, value in [
+        ("Follow-up time", "months"),
+        ("Status column", "status"),
+        ("The event is", "died"),
+    ]:
+        widget(app.selectbox, label).select(value).run()
+    assert f"{died.sum()} events (status = died) in 120 cases" in text(app)
+    assert 'Whether "cause" is filled in gives the outcome away' in text(app)
+    press(app, "Don't match on it")
+    assert 'Shown but not matched on: "cause"' in text(app)
+
+
+def test_a_question_is_answered_and_an_interpretation_undone(app):
+    upload(app, "labs.csv", LABS)
+    assert "day first or month first?" in text(app)
+    press(app, "Day first")
+    open_tab(app, "How it was read")
+    assert "was read as 04 March 2021" in text(app)
+    assert '"m" was read as "M"' in text(app)
+    [button for button in app.button if button.label == "Keep as typed"][-1].click()
+    open_tab(app, "How it was read")
+    assert '"m" was read as "M"' not in text(app)
+
+
+def test_a_bad_file_or_a_refused_correction_leaves_the_open_cases(app):
+    upload(app, "labs.csv", b"id,site,age\nA,x,1\nB,x,2\n")
+    upload(app, "scan.csv", b"%PDF-1.7")
+    assert "a PDF document" in text(app)
+    widget(app.selectbox, "Outcome").select("site").run()
+    assert "Nothing was changed" in text(app)
+    assert "labs.csv** · 2 cases" in text(app)
+
+
+def test_several_sheets_and_duplicate_ids_each_have_a_way_on(app):
+    upload(app, "sites.xlsx", workbook(North=ROWS, South=ROWS))
+    widget(app.multiselect, "Sheets").select("South").run()
+    press(app, "Open")
+    assert "4 cases" in text(app)
+    upload(app, "twice.csv", b"case_id,age\nA,1\nB,2\nA,3\n")
+    press(app, "Number the cases by row")
+    assert "twice.csv** · 3 cases" in text(app)
