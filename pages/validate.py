@@ -22,20 +22,22 @@ if cases.schema.outcome is None:
     st.stop()
 
 job = work.job(JOB)
-validation = None if job is not None and job.running else work.validation
-
 setup, summary = st.columns([1, 2], gap="large")
-with setup:
-    show_setup(work, cases)
+
 with summary:
     show_job(job)
+    testing = job is not None and job.running
+    validation = None if testing else work.validation
     if validation is not None:
         show_summary(work, cases, validation)
-    elif job is None or not job.running:
+    elif not testing:
         st.info(
             "Nothing is tested yet. The test hides some of your patients, learns from the rest, "
             "and checks whether their most similar cases foretell what happened to them."
         )
+
+with setup:
+    show_setup(work, cases)
 
 if validation is not None:
     show_details(work, cases, validation)
