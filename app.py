@@ -6,6 +6,7 @@ import streamlit as st
 
 from casekin.errors import CasekinError
 from casekin.ui import project_cookie, serving
+from casekin.ui.linked import load_plotly
 from casekin.ui.opening import take_offer
 from casekin.ui.project_panel import show_saving
 from casekin.ui.project_signin import admit
@@ -38,6 +39,7 @@ def main() -> None:
     body, foot = st.container(), st.container(key="foot")
     with foot:
         show_saving()
+        load_plotly()
     with body:
         try:
             page.run()

@@ -108,6 +108,7 @@ def measure(browser: Browser, data: Path, name: str, folder: Path, shots: Path |
         _change(page, meter)
         if shots:
             page.set_viewport_size({"width": SCREEN["width"], "height": 1500})
+            page.get_by_test_id("stMain").evaluate("main => main.scrollTo(0, 0)")
             settle(page)
             page.screenshot(path=shots / f"{name}.png")
         print(f"\n{name}, {len(cases):,} cases, {RUNS[name]}: {meter.peak_gigabytes():.2f} GB")

@@ -29,7 +29,7 @@ FEATURES_SHOWN = 13
 _BLANK, _NOT_COMPARED = -0.3, -0.1  # below the scale of closeness, each with a flat colour
 _FAR = 2  # standard deviations of the cohort, at which a cell is palest
 _ROW_HEIGHT, _MOST_HEIGHT = 22, 620
-_LETTERS_ACROSS = 102  # on a laptop screen
+_LETTERS_ACROSS = 94  # on a laptop screen
 _SHADES = (*palette.SEQUENTIAL[:2], "#58b1ba")
 
 
@@ -140,7 +140,7 @@ def _column_letters(columns: list[Column], cells: list[list[Cell]]) -> Ints:
     """Each column's width. Where room is short, categories give way; a number is never cut."""
     longest = np.array([max(4, *(len(cell.text) for cell in values)) for values in cells])
     words = np.array([column.kind == "category" for column in columns])
-    for most in range(24, 5, -1):
+    for most in range(15, 5, -1):
         letters = np.where(words, np.minimum(longest, most), longest)
         if (letters + 1).sum() <= _LETTERS_ACROSS:
             break

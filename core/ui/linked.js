@@ -122,15 +122,14 @@ class Chart {
     const first = !this.source;
     const figure = JSON.parse((this.source = source));
     this.shapes = figure.layout.shapes ?? [];
-    this.outlines = figure.data.map((trace) => ({ ...trace.marker?.line }));
-    this.marked = "[]";
+    this.marked = null;
     this.plot.style.height = `${figure.layout.height ?? 320}px`;
-    const buttons = figure.layout.dragmode === "lasso" ? ["lasso2d", "pan2d"] : [];
-    const fixed = data.still || figure.data.some((trace) => trace.type === "treemap");
+    const dragging = figure.layout.dragmode === "lasso" ? ["lasso2d", "pan2d"] : [];
     await Plotly.react(this.plot, figure.data, { ...figure.layout, width: this.width }, {
       ...data.config,
       showTips: false,
-      modeBarButtons: fixed ? [["resetScale2d"]] : [[...buttons, "zoomIn2d", "zoomOut2d", "resetScale2d"]],
+      modeBarButtons: [[...dragging, "zoomIn2d", "zoomOut2d", "resetScale2d"]],
+      displayModeBar: data.still || figure.data[0]?.type === "treemap" ? false : "hover",
     });
     if (first) this.listen();
   }
@@ -160,6 +159,7 @@ class Chart {
       if (!event?.lassoPoints && !event?.range) return;
       this.views.select(event.points.map((point) => caseOf(point.customdata)).filter(Boolean));
     });
+    this.plot.on("plotly_animated", () => this.views.data.still || this.outline());
     this.plot.on("plotly_deselect", () => this.views.select([]));
   }
 
@@ -176,13 +176,14 @@ class Chart {
       if (trace.type === "heatmap") {
         shapes.push(...bands(trace, selection, many ? { ...line, width: 0.5 } : line));
       } else if (trace.type === "treemap") {
-        this.outline(place, ids.map((id) => selection.has(id)));
+        this.outline();
       } else if (ids.length) {
         const dim = many || (trace.type === "bar" && selection.size > 0);
         if (dim || trace.selectedpoints) {
           Plotly.restyle(this.plot, { selectedpoints: [dim ? hits : null] }, place);
         }
-        if (!dim) shapes.push(...hits.map((hit) => ring(this.plot.calcdata[place][hit], trace, line)));
+        const points = dim ? [] : hits.map((hit) => this.plot.calcdata[place][hit]);
+        shapes.push(...points.map((point) => ring(point, trace, line)));
       }
     });
     const before = this.plot.layout.shapes?.length ?? 0;
@@ -191,12 +192,14 @@ class Chart {
     }
   }
 
-  outline(place, selected) {
-    const { color = this.views.paper, width = 1 } = this.outlines[place];
-    Plotly.restyle(this.plot, {
-      "marker.line.color": [selected.map((is) => (is ? this.views.ink : color))],
-      "marker.line.width": [selected.map((is) => (is ? 3.5 : width))],
-    }, place);
+  // A class on the drawn tiles: restyling a treemap lays it out afresh, which takes too long.
+  outline() {
+    const selection = this.views.selection;
+    const { customdata = [] } = this.plot.data[0] ?? {};
+    for (const tile of this.plot.querySelectorAll(".treemap .slice")) {
+      const id = caseOf(customdata[tile.__data__.data.data.i]);
+      tile.classList.toggle("ck-selected", selection.has(id));
+    }
   }
 
   save() {

@@ -91,6 +91,11 @@ def show_figure(figure: go.Figure, *, key: str | None = None, alt: str = "") -> 
     _mount([Panel("", figure, wide=True)], {"still": True, "alt": alt}, key=key)
 
 
+def load_plotly() -> None:
+    """Has the browser load plotly.js now, while the user reads, and not at the first chart."""
+    _mount([], {"still": True}, key="plotly")
+
+
 def _mount(panels: Sequence[Panel], data: dict[str, Any], **options: Any) -> Any:
     component = st.components.v2.component(
         "casekin_linked", js=_SCRIPT, css=_STYLE, isolate_styles=False

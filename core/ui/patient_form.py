@@ -18,6 +18,7 @@ from casekin.retrieval.queries import view_title
 from casekin.ui.text import literal
 
 MOST_FIELDS = 30
+_LONG = 14  # letters of a category that fit half the form
 _DRAFT = "patient-draft"
 
 
@@ -58,8 +59,10 @@ def show_form(workspace: Workspace, matcher: Matcher) -> None:
     for view, members in groupby(columns, key=lambda column: column.view):
         if any(schema.views):
             st.markdown(f"**{literal(view_title(view))}**")
-        with st.grid(2, min_column_width=110, gap="xsmall", vertical_alignment="bottom"):
-            for column in members:
+        grid = st.grid(2, min_column_width=110, gap="xsmall", vertical_alignment="bottom")
+        for column in members:
+            long = any(len(category) > _LONG for category in column.categories)
+            with grid.cell(column_span=2 if long else 1):
                 _show_field(workspace, matcher, draft, column)
     if name := schema.with_role("patient"):
         _show_field(workspace, matcher, draft, schema.by_name[name])

@@ -11,7 +11,7 @@ from tests.browser.dashboard import settle
 VIEWS = ("Neighbourhood graph", "Treemap", "Heatmap", "Table")
 EXAMPLE = "Heart failure clinic (synthetic)"
 EXAMPLE_PATIENT = {
-    "age": "74",
+    "age (years)": "74",
     "sex": "female",
     "NYHA class": "III",
     "ejection fraction (%)": "34",
