@@ -21,6 +21,7 @@ from casekin.threads import one_blas_thread
 _RESEMBLANCE_WEIGHT = 3.5  # beside 1 for the leaves
 _MIDPOINT = 2.6  # the sum that becomes the distance 0.5
 _MOST_TREES = 300
+_SEED = 0  # of the folds and samples; the recipe's seed draws the trees only
 
 
 @storable("blend")
@@ -73,7 +74,7 @@ class Blend(Model):
         self, training: Training, recipe: Recipe, share: float, progress: Progress
     ) -> "Blend":
         leaves = self.leaves.refreshed(training, recipe, share, part(progress, 0, 0.5))
-        return _around(leaves, training, recipe.seed)
+        return _around(leaves, training)
 
 
 class _BlendSearcher(Searcher):
@@ -122,23 +123,23 @@ def _blend(
     return distances
 
 
-def _around(leaves: PlainLeaves, training: Training, seed: int) -> Blend:
-    folds = patient_folds(training.patients, FOLDS, seed)
+def _around(leaves: PlainLeaves, training: Training) -> Blend:
+    folds = patient_folds(training.patients, FOLDS, _SEED)
     by_patient = np.full(training.patients.max() + 1, NO_FOLD)
     by_patient[training.patients] = folds
     with one_blas_thread():
-        risk = fit_risk(training, folds, seed)
+        risk = fit_risk(training, folds, _SEED)
     # A larger cohort has more cases that look alike, so it can ask more of their risks.
-    risk_weight = 0.8 * np.clip(np.sqrt(len(training) / 500), 1, 8)
+    risk_weight = 0.8 * np.clip(np.sqrt(len(training) / 350), 1, 8)
     weights = np.array([_RESEMBLANCE_WEIGHT, risk_weight])
-    return Blend(leaves, fit_resemblance(training, folds, seed), risk, by_patient, weights)
+    return Blend(leaves, fit_resemblance(training, folds, _SEED), risk, by_patient, weights)
 
 
 def _fit(training: Training, recipe: Recipe, progress: Progress) -> Model:
     growth = growth_for(training, recipe.trees)
     growth = replace(growth, trees=recipe.trees or min(growth.trees, _MOST_TREES), mixed=True)
     forest = grow_forest(training, growth, [recipe.seed], part(progress, 0, 0.7))
-    return _around(PlainLeaves(forest), training, recipe.seed)
+    return _around(PlainLeaves(forest), training)
 
 
 BLEND = replace(

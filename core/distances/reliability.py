@@ -43,8 +43,8 @@ def hardness(
 ) -> Array:
     """Cases by trees: kDN, the share of a case's ``k`` nearest that have another class.
 
-    Nearness is Euclidean over the features on the path to the case's leaf. Cases that tie for
-    the last place share it.
+    Nearness is Euclidean over the features on the path to the case's leaf. Where cases tie for
+    the last places, those of another class take them, so the order of rows plays no part.
     """
     codes = fit_typical_values(training, seed).fill(training.codes).astype(np.float32)
     references = np.random.default_rng(seed).permutation(len(training))[:_MOST_REFERENCES]
@@ -110,16 +110,15 @@ def _disagreement(
 
 @njit(nogil=True, cache=True)
 def _share_unlike(nearness: Array, last: float, labels: Floats, label: float, k: int) -> float:
-    nearer = nearer_unlike = tied = tied_unlike = 0
+    nearer = nearer_unlike = tied_unlike = 0
     for other in range(len(nearness)):
         unlike = labels[other] != label
         nearer += nearness[other] > last
         nearer_unlike += (nearness[other] > last) & unlike
-        tied += nearness[other] == last
         tied_unlike += (nearness[other] == last) & unlike
     if last == -np.inf:  # fewer than k other patients
         return nearer_unlike / max(nearer, 1)
-    return (nearer_unlike + (k - nearer) * tied_unlike / tied) / k
+    return (nearer_unlike + min(k - nearer, tied_unlike)) / k
 
 
 def weigh_by_confidence(forest: Forest, training: Training) -> SharedLeaves:

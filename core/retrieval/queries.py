@@ -38,6 +38,11 @@ class Queries:
         return Queries(self.ids[:1] * count, np.ascontiguousarray(codes), rows, ((),) * count)
 
 
+def strangers(codes: Codes) -> Queries:
+    """Encoded patients, taken to be new whether or not they are stored."""
+    return Queries(("",) * len(codes), codes, np.full(len(codes), -1), ((),) * len(codes))
+
+
 def value_warnings(
     encoding: Encoding, codes: Codes, given: Bools, far: Bools, value_of: Callable[[str], Any]
 ) -> Iterator[str]:
