@@ -68,9 +68,8 @@ def chart(matcher: Matcher, progress: Progress = silent) -> Atlas:
     share = len(core) / len(rows)
     profiles = similarities(matcher, core, landmarks, part(progress, 0, share))
 
-    lone: Ints = np.empty(0, dtype=np.int64)
-    if matcher.distance.held_out == "unsupervised" and ignores_outcome(matcher):
-        lone = lone_categories(matcher.codes[core], matcher.encoding.categorical)
+    target = None if ignores_outcome(matcher) else cases.target.take(core)
+    lone = lone_categories(matcher.codes[core], matcher.encoding.categorical, target)
     nuisance = np.column_stack(
         [np.empty((len(cases), 0)), *(indicators(matcher.codes[:, feature]) for feature in lone)]
     )
@@ -121,5 +120,7 @@ def _notes(matcher: Matcher, matched: int, lone: Ints) -> tuple[str, ...]:
         )
     if len(lone):
         names = listed([matcher.encoding.names[feature] for feature in lone])
-        notes.append(f"Not used to form groups, because related to no other column: {names}.")
+        notes.append(
+            f"Not used to form groups, as they show no relation to the other columns: {names}."
+        )
     return tuple(notes)

@@ -5,6 +5,7 @@ import numpy as np
 from casekin.arrays import Codes, Floats, Ints
 from casekin.cohort.atlas import matchable
 from casekin.retrieval.matcher import Matcher
+from casekin.retrieval.queries import listed
 
 _SORTINGS, _WINDOW = 3, 2
 _LEAST_SHARED = 0.8
@@ -30,6 +31,16 @@ def near_duplicates(matcher: Matcher, rows: Ints, neighbours: Ints) -> Ints:
     usual = np.quantile(least[closest >= 0], 0.75)
     well_filled = (~np.isnan(own)).mean(axis=1) >= np.median((~np.isnan(own)).mean(axis=1)) / 2
     return np.where((least < usual / _CLOSER_THAN_USUAL) & well_filled, closest, -1)
+
+
+def duplicate_words(matcher: Matcher, row: int, twin: int) -> str:
+    cases = matcher.cases
+    ours, theirs = matcher.codes[row], matcher.codes[twin]
+    differing = np.flatnonzero((ours != theirs) & ~(np.isnan(ours) & np.isnan(theirs)))
+    if not len(differing):
+        return f"Same as {cases.ids[twin]} in every column used for matching."
+    names = listed([matcher.encoding.names[feature] for feature in differing])
+    return f"Nearly the same as {cases.ids[twin]}; differs in {names}."
 
 
 def plain_gaps(ours: Codes, theirs: Codes, least_shared: float = 0.0) -> Floats:

@@ -13,10 +13,11 @@ from scipy.stats import norm
 from sklearn.utils.extmath import randomized_svd
 
 from casekin.arrays import Bools, Codes, Floats, Ints
+from casekin.cases.outcomes import Target
 
 _DIMENSIONS = 10
 _MOST_LEVELS = 20
-_FALSE_ALARMS = 0.001
+_FALSE_ALARMS, _HINT = 0.001, 0.05
 _LEAST_TO_TEST = 50
 
 
@@ -43,25 +44,32 @@ def fit_embedding(similarities: Floats, nuisance: Floats) -> Embedding:
     return Embedding(effects, centre, axes)
 
 
-def lone_categories(codes: Codes, categorical: Bools) -> Ints:
-    """The category columns that are related to no other column.
+def lone_categories(codes: Codes, categorical: Bools, target: Target | None) -> Ints:
+    """The category columns that show no relation to any other column, nor to the ``target``.
 
-    Plain matching splits a cohort cleanly along any such column, since two cases differ in it by
-    all or nothing. That split would hide the groups on which several columns agree.
+    Plain resemblance splits a cohort cleanly along any such column, since two cases differ in it
+    by all or nothing. That split would hide the groups on which several columns agree.
     """
     if len(codes) < _LEAST_TO_TEST or not categorical.any():
         return np.empty(0, dtype=np.int64)
-    ranks = pd.DataFrame(codes[:, ~categorical]).rank()
     blocks = [indicators(column) for column in codes[:, categorical].T]
     owners = np.repeat(np.flatnonzero(categorical), [block.shape[1] for block in blocks])
-    columns = np.column_stack([*blocks, ranks.fillna(ranks.mean()).fillna(0).to_numpy()])
-    columns = _unit((columns - columns.mean(axis=0)).T).T
+    columns = _standard(np.column_stack([*blocks, codes[:, ~categorical]]))
+    outcome: Floats = np.empty((len(codes), 0))
+    if target is not None:
+        values = indicators(target.values) if target.classes else target.values
+        outcome = _standard(np.column_stack([values, target.events]))
+
+    def related(correlations: Floats, false_alarms: float) -> bool:
+        limit = norm.isf(false_alarms / 2 / max(correlations.size, 1)) / np.sqrt(len(codes))
+        return bool((np.abs(correlations) > limit).any())
+
     lone = []
     for feature in np.unique(owners):
         own = np.flatnonzero(owners == feature)
-        correlations = np.delete(columns[:, own].T @ columns, own, axis=1)
-        limit = norm.isf(_FALSE_ALARMS / 2 / max(correlations.size, 1)) / np.sqrt(len(codes))
-        if len(own) > 1 and np.abs(correlations).max(initial=0) < limit:
+        with_others = np.delete(columns[:, own].T @ columns, own, axis=1)
+        kept = related(with_others, _FALSE_ALARMS) or related(columns[:, own].T @ outcome, _HINT)
+        if len(own) > 1 and not kept:
             lone.append(feature)
     # With nothing but such columns, there is nothing for them to hide.
     return np.array(lone if len(lone) < len(categorical) else [], dtype=np.int64)
@@ -75,6 +83,11 @@ def common_levels(column: Floats) -> Floats:
 def indicators(column: Floats) -> Floats:
     """One column of 0 and 1 for each common category."""
     return (column[:, None] == common_levels(column)).astype(np.float32)
+
+
+def _standard(columns: Floats) -> Floats:
+    """Ranks, scaled so that the product of two columns is their correlation."""
+    return _unit(_centred(pd.DataFrame(columns).rank().to_numpy().T)).T
 
 
 def _centred(similarities: Floats) -> Floats:

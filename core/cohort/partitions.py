@@ -6,6 +6,7 @@ import networkx as nx
 import numpy as np
 from scipy.cluster import hierarchy
 from scipy.cluster.vq import ClusterError, kmeans2, vq
+from scipy.spatial.distance import pdist
 
 from casekin.arrays import Floats, Ints
 from casekin.cohort.girvan_newman import girvan_newman
@@ -21,7 +22,7 @@ _SMALLEST_SHARE = 0.02
 
 def by_hierarchy(coordinates: Floats, counts: Sequence[int]) -> Partitions:
     """Ward's hierarchy, each cut tidied by k-means: an early merge is otherwise never undone."""
-    tree = hierarchy.linkage(coordinates.round(9), method="ward")
+    tree = hierarchy.linkage(pdist(coordinates.round(9)), method="ward")
     partitions = {}
     for count in counts:
         labels = hierarchy.fcluster(tree, count, "maxclust") - 1
@@ -86,5 +87,5 @@ def _merged(coordinates: Floats, labels: Ints, count: int) -> Ints:
     """Ward's merges, starting from the given groups."""
     if labels.max() < count:
         return labels
-    tree = hierarchy.linkage(centres(coordinates, labels)[labels], method="ward")
+    tree = hierarchy.linkage(pdist(centres(coordinates, labels)[labels]), method="ward")
     return hierarchy.fcluster(tree, count, "maxclust") - 1

@@ -35,7 +35,7 @@ class Links:
 
 @dataclass(frozen=True, eq=False)
 class Visitor:
-    """A new patient in a scene."""
+    """The current patient in a scene."""
 
     place: Floats
     nearest: Ints
@@ -93,6 +93,9 @@ class Scene:
             return None
         ranks = matcher.cases.id_ranks
         nearest = np.searchsorted(ranks[self.rows], ranks[near.rows])
+        own = self.places[self.rows == query.rows[0]]
+        if len(own) and matcher.cases.ids[query.rows[0]] == query.ids[0]:
+            return Visitor(own[0], nearest)
         weights = matcher.similarity(near.distances) + 1e-9
         return Visitor(place_among(self.places[nearest], weights), nearest)
 
@@ -105,9 +108,11 @@ class Scene:
         return graphs.relative_neighbourhood_edges(1 - self.similarities, unrelated=1.0)
 
 
-def stage(atlas: Atlas, rows: Ints, keep: Ints, progress: Progress = silent) -> Scene:
+def stage(
+    atlas: Atlas, rows: Ints, keep: Ints, most: int | None = None, progress: Progress = silent
+) -> Scene:
     """A scene of ``rows``, or of a sample of them that includes ``keep``."""
-    drawn = _sample_with(atlas, rows, len(atlas.core), keep)
+    drawn = _sample_with(atlas, rows, min(most or len(rows), len(atlas.core)), keep)
     similarities = atlas.among(drawn, part(progress, 0, 0.5))
     places = lay_out(similarities, atlas.coordinates[drawn], part(progress, 0.5, 1))
     return Scene(atlas, drawn, len(rows), similarities, places)

@@ -16,13 +16,15 @@ def group_tree(grouping: Grouping) -> Floats:
     """SciPy's linkage over the groups, of which there are at least two."""
     atlas = grouping.atlas
     return hierarchy.linkage(
-        centres(atlas.coordinates[atlas.rows], grouping.labels[atlas.rows]), method="average"
+        pdist(centres(atlas.coordinates[atlas.rows], grouping.labels[atlas.rows])), method="average"
     )
 
 
 def case_tree(grouping: Grouping, rows: Ints) -> Floats:
     """SciPy's linkage over at least two cases: Ward's within a group, ``group_tree`` above it."""
-    within = hierarchy.cophenet(hierarchy.linkage(grouping.atlas.coordinates[rows], method="ward"))
+    within = hierarchy.cophenet(
+        hierarchy.linkage(pdist(grouping.atlas.coordinates[rows]), method="ward")
+    )
     if len(grouping.numbers) > 1:
         labels = grouping.labels[rows] - 1
         apart = squareform(hierarchy.cophenet(group_tree(grouping)))[np.ix_(labels, labels)]

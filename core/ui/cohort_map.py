@@ -15,7 +15,7 @@ from casekin.retrieval.asking import ask
 from casekin.retrieval.queries import Queries
 from casekin.tables.export import csv_bytes
 from casekin.ui import cohort_controls as controls
-from casekin.ui.cohort_panels import Picture, draw_cases, draw_groups
+from casekin.ui.cohort_panels import MOST_DETAILED, Picture, draw_cases, draw_groups
 from casekin.ui.cohort_selection import show_groups, show_selection
 from casekin.ui.cohort_state import ALL_GROUPS, awaited, choices, latest
 from casekin.ui.linked import show_linked
@@ -46,9 +46,10 @@ def show_map(atlas: Atlas) -> None:
 
     query = _patient_query(atlas)
     keep = _rows_to_keep(atlas)
-    scene = _scene(grouping, rows, keep)
+    of_groups = len(rows) > len(atlas.core) and chosen.opened is None
+    scene = _scene(atlas, rows, keep, MOST_DETAILED if of_groups else None)
     key = grouping, scene, colours, workspace().patient, tuple(keep)
-    if len(rows) > len(atlas.core) and chosen.opened is None:
+    if of_groups:
         links = None
         picture = latest("picture", key, lambda: draw_groups(grouping, scene, rows, colours, query))
     else:
@@ -121,15 +122,14 @@ def _show_place(grouping: Grouping, count: int, filtered_by: str) -> None:
             st.button("Draw a sample of cases", on_click=chosen.open, args=(ALL_GROUPS,))
 
 
-def _scene(grouping: Grouping, rows: Ints, keep: Ints) -> Scene:
+def _scene(atlas: Atlas, rows: Ints, keep: Ints, most: int | None) -> Scene:
     """A cohort that is drawn whole is laid out once, so that no case moves under a filter."""
-    atlas, opened = grouping.atlas, choices().opened
-    which = grouping if opened else None, opened or None, rows.tobytes()
     title = "Drawing the map"
     if atlas.whole:
-        whole = awaited("scene", (), title, lambda done: stage(atlas, atlas.rows, keep, done))
-        return latest("part", which, lambda: whole.only(rows))
-    return awaited("scene", (*which, *keep), title, lambda done: stage(atlas, rows, keep, done))
+        whole = awaited("scene", (), title, lambda done: stage(atlas, atlas.rows, keep, None, done))
+        return latest("part", rows.tobytes(), lambda: whole.only(rows))
+    which = rows.tobytes(), keep.tobytes(), most
+    return awaited("scene", which, title, lambda done: stage(atlas, rows, keep, most, done))
 
 
 def _patient_query(atlas: Atlas) -> Queries | None:

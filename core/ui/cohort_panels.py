@@ -17,7 +17,7 @@ from casekin.retrieval.queries import Queries
 from casekin.ui.cohort_controls import LinkChoice
 from casekin.ui.linked import Panel, Table
 
-_MOST_DETAILED = 500
+MOST_DETAILED = 500
 _TABLE_FEATURES = 6
 _LINK_WORDS = {
     "relative": "Two cases are linked unless a third is closer to both",
@@ -48,7 +48,8 @@ def draw_cases(
 ) -> Picture:
     """``scene`` holds ``rows`` or a sample of them."""
     visitor = None if query is None else scene.visitor(query)
-    caption = f"{_sample_words(scene)}Similar cases lie together; gaps are not to scale, and long links are faint. "
+    caption = _sample_words(scene)
+    caption += "Similar cases lie together; gaps are not to scale, and long links are faint. "
     caption += _LINK_WORDS[wanted.kind].format(k=wanted.k)
     caption += f" if their similarity is at least {wanted.least:.2f}. " if wanted.least else ". "
     if links.found > len(links.edges):
@@ -85,7 +86,7 @@ def _picture(
     of_groups: bool,
 ) -> Picture:
     cases = grouping.atlas.matcher.cases
-    detailed = scene.thinned(_MOST_DETAILED, keep)
+    detailed = scene.thinned(MOST_DETAILED, keep)
     panels = [graph, _treemap(grouping, detailed, rows, colours)]
     if len(detailed.rows) > 1:
         panels.append(_heatmap(grouping, detailed, colours))

@@ -1,0 +1,52 @@
+import json
+
+import pandas as pd
+from playwright.sync_api import expect
+
+from tests.browser.dashboard import go_to, settle
+from tests.cohort.planted import planted_frame
+
+
+def selected(page):
+    return json.loads(page.locator(".ck-linked").first.get_attribute("data-selected"))
+
+
+def test_the_three_views_share_a_selection_and_a_case_opens_as_the_patient(serve, visit, tmp_path):
+    frame, _ = planted_frame(60)
+    frame = frame.rename(columns={"signal0": "![](x.png) <b>"})
+    frame.to_csv(tmp_path / "cases.csv", index=False)
+    page = visit(serve(tmp_path / "cases.csv"), "distance")
+    page.get_by_role("button", name="Learn this distance").click()
+    expect(page.get_by_text("In use:")).to_be_visible()
+    go_to(page, "Cohort")
+    graph, treemap, heatmap = (
+        page.locator(f'[data-title="{title}"]')
+        for title in ("Neighbourhood graph", "Treemap", "Similarity heatmap")
+    )
+    expect(heatmap.locator(".hm").first).to_be_visible()
+    settle(page)
+
+    box = graph.locator(".nsewdrag").bounding_box()
+    page.mouse.move(box["x"] + 3, box["y"] + 3)
+    page.mouse.down()
+    for across, down in ((0.5, 0.01), (0.5, 0.99), (0.01, 0.99)):
+        page.mouse.move(box["x"] + across * box["width"], box["y"] + down * box["height"], steps=3)
+    page.mouse.up()
+    expect(page.get_by_text("Your selection:")).to_be_visible()
+    lassoed = selected(page)
+    assert 1 < len(lassoed) < 60
+    with page.expect_download() as download:
+        page.get_by_role("button", name="These cases (CSV)").click()
+    assert sorted(pd.read_csv(download.value.path())["id"]) == sorted(lassoed)
+
+    treemap.get_by_text("Group 1", exact=True).click(force=True)
+    expect(page.get_by_role("heading", name="Group 1:")).to_be_visible()
+    treemap.get_by_text("C0007", exact=True).click(force=True)
+    expect(page.get_by_role("heading", name="Case C0007")).to_be_visible()
+    expect(page.locator('tr[aria-selected="true"]')).to_have_attribute("data-case", "C0007")
+    expect(graph.locator(".shapelayer path")).to_have_count(1)
+    expect(heatmap.locator(".shapelayer path")).to_have_count(2)
+
+    page.get_by_role("button", name="Open on the Patient page").click()
+    expect(page.get_by_role("heading", name="Patient", exact=True)).to_be_visible()
+    expect(page.get_by_text("C0007").first).to_be_attached()

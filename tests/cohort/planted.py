@@ -1,0 +1,27 @@
+"""Synthetic cohorts with three known groups."""
+
+import numpy as np
+import pandas as pd
+
+from casekin.cohort.atlas import chart
+from casekin.cohort.grouping import survey
+from casekin.distances.recipe import Recipe
+from casekin.retrieval.matcher import learn
+
+
+def planted_frame(count=240, seed=0):
+    """Six columns tell the groups apart. Twelve numbers and two categories are noise."""
+    rng = np.random.default_rng(seed)
+    truth = rng.integers(0, 3, count)
+    signal = 4.0 * (truth[:, None] == np.arange(6) % 3) + rng.normal(size=(count, 6))
+    frame = pd.DataFrame(signal).add_prefix("signal")
+    frame = frame.join(pd.DataFrame(rng.normal(size=(count, 12))).add_prefix("noise")).round(3)
+    frame["sex"] = rng.choice(["f", "m"], count)
+    frame["site"] = rng.choice(["north", "east", "south"], count)
+    frame.insert(0, "case_id", [f"C{number:04}" for number in range(count)])
+    return frame, truth
+
+
+def grouped(cases, distance="gower", method="hierarchy", count=None, trees=60):
+    surveyed = survey(chart(learn(cases, Recipe(distance, trees=trees))), method, count)
+    return surveyed.grouping(surveyed.suggested)

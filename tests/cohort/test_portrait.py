@@ -1,0 +1,96 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from casekin.cohort.agreement import compare_distances
+from casekin.cohort.atlas import chart, ignores_outcome
+from casekin.cohort.fates import compare_fates, outcome_test
+from casekin.cohort.portrait import portray
+from casekin.distances.recipe import Recipe
+from casekin.retrieval.matcher import learn
+from tests.cohort.planted import grouped
+from tests.cohorts import cases_of, clinic_cases
+
+
+def small_frame():
+    return pd.DataFrame(
+        {
+            "case_id": list("abcdefghij"),
+            "age": [70.5, 72.5, 74.5, 76.5, 78.5, 40.5, 42.5, 44.5, 46.5, 48.5],
+            "smoker": ["yes"] * 4 + ["no"] * 6,
+            "weight": [60.5] * 5 + [60.5, 60.5, np.nan, np.nan, 60.5],
+            "outcome": ["ill"] * 3 + ["well", None] + ["ill"] + ["well"] * 4,
+        }
+    )
+
+
+def portrait_of(cases, rows):
+    return portray(chart(learn(cases, Recipe("gower"))), np.array(rows))
+
+
+def test_a_selection_is_described_against_the_rest():
+    cases = cases_of(small_frame())
+    portrait = portrait_of(cases, range(5))
+    assert [(t.title, t.here, t.rest, t.strength) for t in portrait.traits] == [
+        ("age", "74.5 (72.5 to 76.5)", "44.5 (42.5 to 46.5)", 1.0),
+        ("smoker is yes", "4 of 5 (80%)", "0 of 5 (0%)", 0.8),
+        ("weight not recorded", "0 of 5 (0%)", "2 of 5 (40%)", 0.4),
+    ]
+    assert cases.ids[portrait.typical] == "c"
+    lines = compare_fates(cases, portrait).lines
+    assert lines[0] == ("outcome is ill", "3 of 4, 75% (30–95%)", "1 of 5, 20% (4–62%)")
+    assert lines[-1] == ("Outcome not recorded", "1 of 5 (20%)", "0 of 5 (0%)")
+
+
+def test_a_patient_counts_once_and_on_one_side_only():
+    cases = clinic_cases(20, copies=3)
+    portrait = portrait_of(cases, range(10))  # three patients whole, and one visit of a fourth
+    assert (len(portrait.here), len(portrait.rest)) == (4, 16)
+    assert set(portrait.here) <= set(range(10))
+    assert len(set(cases.patients[[*portrait.here, *portrait.rest]])) == 20
+
+
+def test_the_lost_to_follow_up_are_not_counted_as_survivors():
+    cases = clinic_cases(80, outcome="time")
+    fates = compare_fates(cases, portrait_of(cases, range(40)))
+    what, here, _ = fates.lines[1]
+    target = cases.target.take(np.arange(40))
+    peer = stats.ecdf(stats.CensoredData.right_censored(target.values, ~target.events))
+    assert here.startswith(f"{peer.cdf.evaluate(float(what.split()[-1])):.0%} (")
+
+
+def test_selecting_everyone_leaves_no_rest():
+    cases = clinic_cases(12, outcome="time")
+    portrait = portrait_of(cases, range(12))
+    assert portrait.traits == ()
+    assert compare_fates(cases, portrait).lines[1][2] == "none recorded"
+
+
+@pytest.mark.parametrize(
+    ("outcome", "name"),
+    [("class", "Fisher's exact"), ("number", "Mann–Whitney"), ("time", "log-rank")],
+)
+def test_outcomes_are_tested_only_between_groups_formed_without_them(outcome, name):
+    cases = clinic_cases(40, outcome=outcome)
+    for distance, expected in (("gower", name), ("forest", None)):
+        grouping = grouped(cases, distance, count=2, trees=20)
+        test = outcome_test(grouping, portray(grouping.atlas, grouping.members(1)))
+        assert (test and test[0]) == expected
+
+
+def test_selecting_features_by_the_outcome_rules_the_test_out():
+    from_outcome = learn(clinic_cases(40), Recipe("gower", select=2))
+    assert not ignores_outcome(from_outcome)
+
+
+def test_two_distances_share_the_neighbours_that_both_list():
+    cases = clinic_cases(50)
+    plain, forest = learn(cases, Recipe("gower")), learn(cases, Recipe("forest", trees=30))
+    agreement = compare_distances(plain, forest)
+    lists = (matcher.search(matcher.stored(agreement.rows), 10) for matcher in (plain, forest))
+    expected = [len({*first.ids} & {*second.ids}) for first, second in zip(*lists, strict=True)]
+    assert agreement.shared.tolist() == expected
+    same = compare_distances(plain, plain)
+    assert (same.shared == 10).all()
+    assert same.by_chance == pytest.approx(100 / 49)
