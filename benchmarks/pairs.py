@@ -65,7 +65,8 @@ def compare(training: Training, queries: Floats, name: str) -> str:
         return peer.predict_proba(table)[:, 1].reshape(len(some), -1)
 
     def score(some: Floats) -> Floats:
-        return model.distances(model.place(some, Origin.strangers(len(some))), {"values": cases})
+        points = model.place(some.astype(np.float64), Origin.strangers(len(some)))
+        return model.distances(points, {"values": cases})
 
     theirs, slow = timed(lambda: score_peer(queries))
     ours, fast = timed(lambda: score(queries))

@@ -16,12 +16,12 @@ from casekin.arrays import Codes, Floats, Ints
 from casekin.distances.base import Distance, Model, Origin, Points
 from casekin.distances.pair_sampling import sample_pairs
 from casekin.distances.plain import GRID
-from casekin.distances.projection import Projection, one_blas_thread, principal_axes
+from casekin.distances.projection import Projection, principal_axes
 from casekin.distances.recipe import Recipe
 from casekin.preparation.training import Training
 from casekin.progress import Progress
 from casekin.storable import storable
-
+from casekin.threads import one_blas_thread
 
 _AXES = 10
 _CASES = 1000
@@ -74,7 +74,8 @@ class BoostedMixtures(Model):
             for say, mixture in zip(self.says, self.mixtures, strict=True)
             for mean, whitener in zip(mixture.means, mixture.whiteners, strict=True)
         ]
-        return self.projection.then(np.linalg.qr(np.array(directions), mode="r").T).relevance()
+        _, lengths, axes = np.linalg.svd(np.array(directions), full_matrices=False)
+        return self.projection.then(axes.T * lengths).relevance()
 
 
 @njit(nogil=True, cache=True)
@@ -143,10 +144,10 @@ def _mixture(
     rng: np.random.Generator,
 ) -> Mixture:
     """Starts with each class on components of its own, split around cases drawn at random."""
-    seeds = []
+    drawn = []
     for label in np.unique(labels[~np.isnan(labels)]):
-        seeds += rng.choice(np.flatnonzero(labels == label), 2).tolist()
-    seeds = rng.permutation(seeds)[:_MOST_COMPONENTS]
+        drawn += rng.choice(np.flatnonzero(labels == label), 2).tolist()
+    seeds = rng.permutation(drawn)[:_MOST_COMPONENTS]
     apart = ((points[:, None] - points[seeds]) ** 2).sum(axis=2)
     apart += (labels[:, None] != labels[seeds]) * apart.max()
     memberships = np.eye(len(seeds))[apart.argmin(axis=1)]

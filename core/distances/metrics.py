@@ -10,11 +10,12 @@ from scipy.spatial.distance import cdist
 from casekin.arrays import Bools, Codes, Floats, Ints
 from casekin.distances.base import Distance, Model, Origin, Points
 from casekin.distances.plain import GRID
-from casekin.distances.projection import Projection, one_blas_thread, principal_axes, sample_of
+from casekin.distances.projection import Projection, principal_axes, sample_of
 from casekin.distances.recipe import Recipe
 from casekin.preparation.training import Training
 from casekin.progress import Progress
 from casekin.storable import storable
+from casekin.threads import one_blas_thread
 
 _AXES = 50
 _TARGETS = 3

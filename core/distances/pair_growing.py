@@ -88,7 +88,13 @@ def _impurity(weight: float, total: float, entropy: bool) -> float:
 
 @njit(inline="always")
 def _gather(
-    items: Ints, pairs: Ints, sums: Floats, slots: Ints, present: Ints, summed: Floats, shared: bool
+    items: Ints,
+    pairs: Ints,
+    sums: Floats,
+    slots: Floats,
+    present: Ints,
+    summed: Floats,
+    shared: bool,
 ) -> int:
     """List the items that ``pairs`` have on one side, each with its pairs' ``sums`` added up."""
     count = 0

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import expit
@@ -46,6 +46,11 @@ class PairVotes(Model):
         return np.minimum(scores / len(self.trees), 1.0)
 
     def relevance(self) -> Floats:
+        return self._relevance
+
+    @cached_property
+    def _relevance(self) -> Floats:
+        """Kept, as every shortlist is drawn up with it."""
         relevance = np.zeros(self.width)
         relevance[self.features] = self.trees.gains(len(self.features))
         return relevance

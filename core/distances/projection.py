@@ -1,15 +1,10 @@
 """Linear maps of the features, which the metric learners and DistBoost start from."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 from numba import njit
 from sklearn.utils.extmath import randomized_svd
-from threadpoolctl import ThreadpoolController
 
 from casekin.arrays import Bools, Codes, Floats, Ints
 from casekin.preparation.training import Training
@@ -100,29 +95,3 @@ def _axes(table: Floats, most: int, rng: np.random.Generator) -> Floats:
     else:
         _, lengths, axes = randomized_svd(table, most, n_iter=3, random_state=rng.integers(2**31))
     return axes[lengths > 1e-8 * lengths[0]][:most]
-
-
-_lock = threading.Lock()
-_users = 0
-_limit = ExitStack()
-_controller = cache(ThreadpoolController)
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """BLAS rounds differently on more threads, and an iterative fit magnifies that.
-
-    The limit holds for the whole process, so it is lifted when the last of several fits ends.
-    """
-    global _users
-    with _lock:
-        if _users == 0:
-            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
-        _users += 1
-    try:
-        yield
-    finally:
-        with _lock:
-            _users -= 1
-            if _users == 0:
-                _limit.close()
