@@ -35,7 +35,9 @@ with result, st.container(border=True, key="rail-distance"):
         )
         if distance.caution:
             st.warning(literal(distance.caution))
-        st.button("Learn this distance", type="primary", on_click=work.learn, args=(recipe,))
+        if st.button("Learn this distance", type="primary"):
+            work.learn(recipe)
+            st.rerun()
 
     if matcher is not None:
         st.subheader(f"In use: {literal(matcher.distance.title)}", anchor=False)

@@ -23,21 +23,24 @@ def symmetric(distances: Floats) -> Floats:
 def complete(distances: Floats) -> Floats:
     """``symmetric``, with cases that cannot be compared as far apart as any."""
     both = symmetric(distances)
-    return np.nan_to_num(both, nan=np.nanmax(both, initial=0.0) or 1.0)
+    return np.nan_to_num(both, nan=float(np.nanmax(both, initial=0.0)) or 1.0)
 
 
 def relative_neighbourhood_edges(distances: Floats, unrelated: float = np.inf) -> Ints:
     """Joins two cases unless a third is nearer to both than they are to each other (Toussaint).
 
-    Cases at ``unrelated`` or beyond share nothing and are never joined.
+    The third is judged from each end's own row: its row knows both their outcomes, and would keep
+    cases of one outcome apart. Cases at ``unrelated`` or beyond share nothing, and are never joined.
     """
     both = np.nan_to_num(symmetric(distances), nan=np.inf)
+    own = np.where(np.isnan(distances), both, distances)
+    np.fill_diagonal(own, np.inf)
     edges = [np.empty((0, 2), dtype=np.int64)]
     for case, row in enumerate(both):
         others = case + 1 + np.flatnonzero(row[case + 1 :] < unrelated)
         # The few nearest cases rule out most pairs, which spares a cubic pass.
-        for thirds in (np.argsort(row)[:16], np.arange(len(row))):
-            detours = np.maximum(row[thirds], both[np.ix_(others, thirds)])
+        for thirds in (np.argsort(own[case])[:16], np.arange(len(row))):
+            detours = np.maximum(own[case, thirds], own[np.ix_(others, thirds)])
             others = others[detours.min(axis=1) >= row[others]]
         edges.append(np.column_stack([np.full(len(others), case), others]))
     return np.concatenate(edges)

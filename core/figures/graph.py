@@ -129,7 +129,7 @@ def _lines(places: Floats, pairs: Ints, directed: bool, size: float) -> list[dic
         (pairs[from_patient], palette.ACCENT, 2.0),
     ):
         x, y = ([v for ends in places[chosen, axis] for v in (*ends, None)] for axis in (0, 1))
-        trace = {"type": "scatter", "mode": "lines", "x": x, "y": y}
+        trace: dict[str, Any] = {"type": "scatter", "mode": "lines", "x": x, "y": y}
         if directed:
             heads = {"symbol": "arrow", "angleref": "previous", "standoff": size / 2 + 1}
             sizes = [0, 10, 0] * len(chosen)

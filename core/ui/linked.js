@@ -78,6 +78,7 @@ class LinkedViews {
   mark() {
     if (this.data.still) return;
     const selection = this.selection;
+    this.root.classList.toggle("ck-many", selection.size > MOST_RINGS);
     this.table?.mark(selection);
     this.charts.forEach((chart) => chart.mark(selection));
     this.root.dataset.selected = JSON.stringify([...selection]);

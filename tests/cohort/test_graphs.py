@@ -22,7 +22,7 @@ def test_relative_neighbourhood_follows_its_definition_with_ties(count, seed):
     expected = {
         (i, j)
         for i, j in combinations(range(count), 2)
-        if not any(max(d[i, k], d[j, k]) < d[i, j] for k in range(count) if k not in (i, j))
+        if not any(distances[[i, j], k].max() < d[i, j] for k in range(count) if k not in (i, j))
     }
     assert as_set(graphs.relative_neighbourhood_edges(distances)) == expected
 

@@ -87,7 +87,8 @@ def _free_port(host: str, wanted: int | None) -> int:
         try:
             socket.create_server((host, port), family=family).close()
         except OSError as error:
-            cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "No such address"
+            number = error.errno or 0
+            cause = os.strerror(number) if number > 0 else "No such address"
         else:
             return port
     raise CasekinError(f"Cannot serve on {host}, port {port}: {cause}. Try another with --port.")
