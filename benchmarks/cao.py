@@ -2,7 +2,7 @@
 
 import argparse
 import functools
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -35,7 +35,7 @@ SPLITS = 10
 
 
 @functools.lru_cache(1)
-def load(data: Any, name: str) -> CaseBase:
+def load(data: Path, name: str) -> CaseBase:
     if name != BY_SUBJECT:
         return cohorts.load(data, name)
     subjects = pd.read_csv(cohorts.path_of(data, "lsvt_subjects"))[["case_id", "subject"]]

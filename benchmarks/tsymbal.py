@@ -12,9 +12,7 @@ from benchmarks.cells import RESULTS, Cells, add_options, among, publish, short,
 from casekin.cases.casebase import CaseBase
 from casekin.distances.registry import DISTANCES
 from casekin.evaluation.models import MODELS
-from casekin.evaluation.plan import make_plan
 from casekin.evaluation.studies import STUDIES, Findings, Point, plan_study, run_study
-from casekin.evaluation.validation import validate
 from casekin.figures.validation_studies import standalone, study_figure
 
 COLUMNS = {
@@ -44,31 +42,22 @@ FIGURES = {
     "imputers": (list(PAPER), ["forest"]),
     "trees": (list(PAPER), ["model-forest", "forest", "forest-product", "forest-difference"]),
 }
-PARTS = ("table", "all-pairs", *FIGURES, "noise")
-CLINICAL = ("liver", "thyroid", "heart")
-PAIR_DISTANCES = tuple(COLUMNS)[3:7]
+PARTS = ("table", *FIGURES, "noise")
 NOISE_SEEDS = range(10)
 
 load = functools.lru_cache(1)(cohorts.load)
 
 
-def run_table(cells: Cells, given: argparse.Namespace, part: str) -> None:
-    """The part "all-pairs" lifts the preset's budget of pairs, which only these sets exceed."""
-    whole = part == "all-pairs"
-    for name in among(CLINICAL if whole else PAPER, given.sets):
-        methods = among(PAIR_DISTANCES if whole else COLUMNS, given.methods)
-        if due := [method for method in methods if cells.get(part, name, method) is None]:
-            cases = load(given.data, name)
-            plan = make_plan(
-                cases,
-                due,
-                preset="tsymbal",
-                cv="loo" if name in GENE_SETS else None,
-                settings={"pairs": 10**6} if whole else {},
-                baselines=False,
+def run_table(cells: Cells, given: argparse.Namespace) -> None:
+    for name in among(PAPER, given.sets):
+        methods = among(COLUMNS, given.methods)
+        if due := [method for method in methods if cells.get("table", name, method) is None]:
+            cv = "loo" if name in GENE_SETS else None
+            scores = casekin.evaluate(
+                load(given.data, name), due, preset="tsymbal", cv=cv, baselines=False
             )
-            for method in validate(cases, plan).of_role("result"):
-                cells.put(method.scores["accuracy"].value, part, name, method.name)
+            for row in scores.results:
+                cells.put(row["accuracy"], "table", name, row["distance"])
 
 
 def show_table(cells: Cells, to_docs: bool) -> None:
@@ -91,11 +80,6 @@ def show_table(cells: Cells, to_docs: bool) -> None:
     ]
     header = ["Set", *(f"{column} `{method}`" for method, column in COLUMNS.items())]
     publish("tsymbal-table", table(header, rows), to_docs)
-    rows = [
-        [name, *(short(cells.get("all-pairs", name, method)) for method in PAIR_DISTANCES)]
-        for name in CLINICAL
-    ]
-    publish("tsymbal-all-pairs", table(["Set", *map("`{}`".format, PAIR_DISTANCES)], rows), to_docs)
 
 
 def run_figure(cells: Cells, given: argparse.Namespace, study: str) -> None:
@@ -150,7 +134,7 @@ def run_noise(cells: Cells, given: argparse.Namespace) -> None:
                     noise_cases(seed, copies),
                     due,
                     preset="tsymbal",
-                    cv=given.figure_cv,
+                    cv="5x1",
                     seed=seed,
                     baselines=False,
                 )
@@ -171,9 +155,7 @@ def show_noise(cells: Cells, to_docs: bool) -> None:
 def main() -> None:
     arguments = cohorts.parser(__doc__)
     add_options(arguments, PARTS)
-    arguments.add_argument(
-        "--figure-cv", default="10x3", help="the splits of Figures 2-4 and noise"
-    )
+    arguments.add_argument("--figure-cv", default="10x3", help="the splits of Figures 2 to 4")
     given = arguments.parse_args()
     cells = Cells("tsymbal")
     for part in among(PARTS, given.parts):
@@ -182,7 +164,7 @@ def main() -> None:
         elif part == "noise":
             run_noise(cells, given)
         else:
-            run_table(cells, given, part)
+            run_table(cells, given)
     show_table(cells, given.docs)
     for study in FIGURES:
         show_figure(cells, study, given.docs)

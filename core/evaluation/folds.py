@@ -19,7 +19,7 @@ from casekin.preparation.selection import select_features
 from casekin.preparation.training import Training
 from casekin.progress import Progress, part
 from casekin.retrieval.matcher import Matcher, learn
-from casekin.retrieval.queries import Queries
+from casekin.retrieval.queries import Queries, strangers
 
 SHOWN = 10
 """Precision is over this many neighbours, unless the plan fixes how many are counted."""
@@ -85,7 +85,7 @@ def _selected(train: CaseBase, plan: Plan) -> CaseBase:
     kept = set()
     for features in [np.arange(codes.shape[1])] if plan.recipe.merge == "concatenate" else views:
         own = training.only(features)
-        chosen = select_features(own.take(~np.isnan(own.codes).all(axis=1)), count)
+        chosen = select_features(own.take(np.flatnonzero(~np.isnan(own.codes).all(axis=1))), count)
         kept |= {encoding.names[feature] for feature in features[chosen]}
     columns = tuple(c for c in train.schema.columns if c.role != "feature" or c.name in kept)
     frame = train.frame[[column.name for column in columns]]
@@ -131,11 +131,6 @@ def _by_view(
         key: _matched(matcher, test, plan, part(progress, 0.5 + n * share, 0.5 + (n + 1) * share))
         for n, (key, matcher) in enumerate(matchers.items())
     }
-
-
-def strangers(codes: Codes) -> Queries:
-    count = len(codes)
-    return Queries(("",) * count, codes, np.full(count, -1), ((),) * count)
 
 
 def _matched(matcher: Matcher, test: CaseBase, plan: Plan, progress: Progress) -> Forecast:

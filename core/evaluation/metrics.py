@@ -50,7 +50,11 @@ METRICS = {
         "Mean error", "How far off the estimate was, on average.", 0, np.inf, -1, share=False
     ),
     "r2": Metric(
-        "R²", "The share of the outcome's variation that was foreseen.", -np.inf, 1, share=False
+        "R²",
+        "The share of the outcome's variation that was foreseen. 0 is guessing.",
+        -np.inf,
+        1,
+        share=False,
     ),
     "brier": Metric(
         "Brier score", "The squared error of the chances given; 0 is perfect.", 0, 2, -1, False
@@ -74,7 +78,8 @@ METRICS = {
     ),
 }
 
-MAIN_METRIC = {"class": "auc", "number": "mae", "time": "c_index"}
+# Not the mean error: with a skewed outcome, mere noise can beat the cohort's mean at that.
+MAIN_METRIC = {"class": "auc", "number": "r2", "time": "c_index"}
 
 
 def measure(truth: HeldOut, forecast: Forecast, weights: Floats) -> dict[str, Floats]:

@@ -17,7 +17,7 @@ from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
-from casekin.arrays import Codes, Floats
+from casekin.arrays import Array, Codes, Floats, Ints
 from casekin.cases.outcomes import Target
 from casekin.distances.recipe import Recipe
 from casekin.evaluation.forecasts import Forecast
@@ -163,7 +163,7 @@ def cox(design: Floats, target: Target, penalty: float) -> Floats:
     return optimize.minimize(loss, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B").x
 
 
-def _risk_sets(target: Target, risks: Floats) -> tuple[Floats, Any, Floats, Floats]:
+def _risk_sets(target: Target, risks: Floats) -> tuple[Floats, Ints, Array, Floats]:
     """The distinct times, each case's place among them, and the events and the risk at each."""
     times, step = np.unique(target.values, return_inverse=True)
     at_risk = np.cumsum(np.bincount(step, np.exp(risks))[::-1])[::-1]

@@ -92,7 +92,8 @@ def make_plan(
                 distance_for(name, kind)
             except CasekinError as error:
                 raise CasekinError(f"{error} The plain models are {', '.join(MODELS)}.") from None
-    recipe = Recipe(**base.settings | dict(settings or {}) | {"distance": asked[0]})
+    chosen: dict[str, Any] = {**base.settings, **(settings or {}), "distance": asked[0]}
+    recipe = Recipe(**chosen)
     check_preparation(recipe, has_outcome=True)
     if k is not None:
         check_count("k", k, 1, 10**9)

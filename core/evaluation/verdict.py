@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from casekin.evaluation.metrics import METRICS
+from casekin.evaluation.metrics import MAIN_METRIC, METRICS
 from casekin.evaluation.scoring import Score
 from casekin.evaluation.validation import Tested, Validation
+from casekin.evidence.wording import percent, percents
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,14 @@ def verdict(validation: Validation) -> Verdict:
         ours, base = (method.scores["accuracy"].value for method in (best, guess))
         unclear = "" if lead(guess, "accuracy") > 0 else ", which it does not clearly beat"
         details.append(
-            f"Its likeliest outcome was right in {ours:.0%} of {truth.case_count:,} cases. "
-            f"Always naming the commonest is right in {base:.0%}{unclear}."
+            f"Its likeliest outcome was right in {percent(ours)} of {truth.case_count:,} cases. "
+            f"Always naming the commonest is right in {percent(base)}{unclear}."
+        )
+    if truth.kind == "number":
+        ours, base = (method.scores["mae"].value for method in (best, guess))
+        details.append(
+            f"Its estimate was off by {figure(ours)} on average; "
+            f"the cohort's mean is off by {figure(base)}."
         )
     if distances and models:
         rival = top(models)
@@ -83,6 +90,13 @@ def verdict(validation: Validation) -> Verdict:
 
 def with_interval(score: Score) -> str:
     return f"{figure(score.value)} ({figure(score.low)} to {figure(score.high)})"
+
+
+def brief(metric: str, score: Score) -> str:
+    """For a table: shares of cases in percent, the rest as they are."""
+    if metric in METRICS and METRICS[metric].share and metric not in MAIN_METRIC.values():
+        return f"{percent(score.value)} ({percents(score.low, score.high)})"
+    return with_interval(score)
 
 
 def figure(value: float) -> str:

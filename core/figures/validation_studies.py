@@ -54,7 +54,7 @@ def study_figure(findings: Findings) -> go.Figure:
         height=380,
         xaxis=axis,
         yaxis={"title": findings.metric_title, **shares},
-        scattermode="group",
+        scattermode="group" if named else "overlay",
         showlegend=True,
     )
 

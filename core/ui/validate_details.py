@@ -13,7 +13,7 @@ from casekin.evaluation.scores import document
 from casekin.evaluation.scoring import Score, mcnemar
 from casekin.evaluation.subgroups import grouping_columns, subgroups
 from casekin.evaluation.validation import Tested, Validation
-from casekin.evaluation.verdict import verdict, with_interval
+from casekin.evaluation.verdict import brief, verdict
 from casekin.evidence.followup import time_text
 from casekin.figures.validation import calibration_figure, confusion_figure, roc_figure
 from casekin.project.workspace import Workspace
@@ -39,7 +39,9 @@ def show_details(work: Workspace, cases: CaseBase, validation: Validation) -> No
         _show_all(cases, validation)
         return
 
-    methods = validation.of_role("result", *([] if part == _VIEWS else ["baseline"]))
+    methods = (
+        validation.of_role("result") if part == _VIEWS else validation.of_role("result", "baseline")
+    )
     names = [method.name for method in methods if method.is_distance or part != _VIEWS]
     best = verdict(validation).best
     titles = {method.name: method.title for method in methods}
@@ -121,7 +123,7 @@ def _show_subgroups(
     work: Workspace, cases: CaseBase, validation: Validation, method: Tested, by: str
 ) -> None:
     job = work.job(JOB)
-    tested = cases if validation.test_name is None else job and job.result
+    tested = cases if validation.test_name is None else job.result if job else None
     if tested is None:
         st.info("The separate file is not kept with the project. Run the test again for subgroups.")
         return
@@ -179,12 +181,10 @@ def _show_pairs(validation: Validation, method: Tested) -> None:
 
 
 def _cells(scores: Mapping[str, Score]) -> dict[str, str]:
-    return {
-        METRICS[name].title
-        if name in METRICS
-        else f"AUC for {name.removeprefix(CLASS_AUC)}": with_interval(score)
-        for name, score in scores.items()
-    }
+    def title(name: str) -> str:
+        return METRICS[name].title if name in METRICS else name.replace(CLASS_AUC, "AUC for ", 1)
+
+    return {title(name): brief(name, score) for name, score in scores.items()}
 
 
 def _show_table(rows: list[dict[str, str]]) -> None:

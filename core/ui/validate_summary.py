@@ -49,8 +49,9 @@ def show_summary(work: Workspace, cases: CaseBase, validation: Validation) -> No
     if rows:
         show_scores(validation, rows, "validate-scores", guessing=True)
         paper = f", as in {PRESETS[plan.preset].title.rstrip('.')}" if plan.preset else ""
+        meaning = METRICS[metric].meaning
         st.caption(
-            f"{METRICS[metric].meaning} Lines are 95% intervals. "
+            f"{METRICS[metric].title}: {meaning[0].lower()}{meaning[1:]} Lines are 95% intervals. "
             f"{literal(validation.design)}{paper}."
         )
 

@@ -251,6 +251,13 @@ def test_the_verdict_names_the_distance_that_clearly_beats_plain_matching():
     assert "clearly ahead of plain matching" in said.sentence
 
 
+def test_noise_in_a_skewed_outcome_does_not_pass_for_a_forecast():
+    costs = np.random.default_rng(0).lognormal(0, 2.5, 1500)
+    cases = cases_of(clinic_frame(1500).assign(outcome=costs), "number")
+    scores = casekin.evaluate(cases, "gower", k=3, baselines=False)
+    assert scores.verdict.startswith("No distance clearly beats guessing")
+
+
 def test_progress_rises_to_one_and_can_cancel():
     cases, seen = clinic_cases(40), []
     plan = make_plan(cases, "gower", baselines=False)

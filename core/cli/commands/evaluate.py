@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from casekin.cli.case_options import CaseOptions
-from casekin.cli.options import JsonOption, expand_groups
+from casekin.cli.options import CasesArgument, JsonOption, expand_groups
 from casekin.cli.output import print_json, print_notes, print_table, progress_bar
 from casekin.cli.recipe_options import RecipeOptions
 from casekin.cli.validation_options import SchedulerOption, ValidationOptions
@@ -25,7 +25,7 @@ def register(app: typer.Typer) -> None:
 
 
 def evaluate(
-    paths: Annotated[list[Path], typer.Argument(metavar="CASES...", show_default=False)],
+    paths: CasesArgument,
     case_options: CaseOptions,
     recipe_options: RecipeOptions,
     options: ValidationOptions,

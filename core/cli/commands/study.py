@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from casekin.cli.case_options import CaseOptions
-from casekin.cli.options import JsonOption, expand_groups
+from casekin.cli.options import CasesArgument, JsonOption, expand_groups
 from casekin.cli.output import print_json, print_notes, print_table, progress_bar, writing
 from casekin.cli.recipe_options import RecipeOptions
 from casekin.cli.validation_options import SchedulerOption, ValidationOptions
@@ -19,7 +19,7 @@ def register(app: typer.Typer) -> None:
 
 def study(
     name: Annotated[str, typer.Argument(metavar="STUDY", show_default=False)],
-    paths: Annotated[list[Path], typer.Argument(metavar="CASES...", show_default=False)],
+    paths: CasesArgument,
     case_options: CaseOptions,
     recipe_options: RecipeOptions,
     options: ValidationOptions,
