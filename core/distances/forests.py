@@ -59,13 +59,14 @@ class SharedLeaves(Model):
         shared = shared_directly(queries["leaves"], weights, cases["leaves"], case_weights)
         return apart(shared, totals[:, None])
 
-    def tree_weights(self, queries: Points) -> tuple[Floats, Floats]:
+    def tree_weights(self, queries: Points) -> tuple[Array, Floats]:
         """What a shared leaf adds in each tree, and what each query's sums are divided by."""
-        weights = queries["uses"].astype(float)
-        totals = np.maximum(weights.sum(axis=1), 1.0)
+        uses = queries["uses"]
+        totals = np.maximum(uses.sum(axis=1), 1.0)
         if self.leaf_weights is not None:
-            weights *= self.leaf_weights[queries["leaves"]]
-        return weights, totals
+            return uses * self.leaf_weights[queries["leaves"]], totals
+        # Plain counts are summed in 16 bits, which keeps a large cohort's sums in the cache.
+        return uses.astype(np.uint16 if self.case_weights is None else float), totals
 
     def relevance(self) -> Floats:
         return self.forest.gains
@@ -92,8 +93,10 @@ class PlainLeaves(SharedLeaves):
         return replace(self, forest=regrow_forest(self.forest, training, share, progress))
 
 
-def apart(shared: Floats, totals: Floats | float) -> Floats:
-    return np.maximum(1 - shared / totals, 0.0)
+def apart(shared: Array, totals: Floats | float) -> Floats:
+    distances = shared / -totals
+    distances += 1
+    return np.maximum(distances, 0.0, out=distances)
 
 
 class LeafSearcher(Searcher):

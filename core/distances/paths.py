@@ -56,7 +56,7 @@ def _closeness(
         credit[:] = 0.0
         for tree in np.flatnonzero(weights[query]):
             # Up from the query's leaf to the root, then down into every other branch.
-            node, value = leaf_nodes[queries[query, tree]], weights[query, tree]
+            node, value = leaf_nodes[queries[query, tree]], float(weights[query, tree])
             while node >= 0:
                 credit[node] = value
                 node, value = parents[node], value * step

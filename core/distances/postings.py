@@ -55,7 +55,7 @@ def _invert(leaves: Array, leaf_count: int, weights: Array) -> tuple[Ints, Array
         starts[leaf + 1] += 1
     starts = np.cumsum(starts)
     free = starts.copy()
-    rows = np.empty(leaves.size, dtype=np.int32)
+    rows = np.empty(leaves.size, dtype=np.uint32)
     row_weights = np.empty(weights.size, dtype=np.float32)
     # A few trees at a time, so that the places written to stay in the cache.
     for first in range(0, leaves.shape[1], 8):
@@ -70,21 +70,24 @@ def _invert(leaves: Array, leaf_count: int, weights: Array) -> tuple[Ints, Array
 
 
 @njit(nogil=True, cache=True)
-def accumulate(
+def _accumulate(
     postings: tuple[Ints, Array, Array], leaves: Array, weights: Floats, sums: Floats, met: Array
 ) -> int:
     """Add one query's shared weight to ``sums``; list the rows met in ``met``, and count them."""
     starts, rows, row_weights = postings
     count = 0
-    for tree in range(len(leaves)):
-        if weights[tree] == 0:
-            continue
-        for place in range(starts[leaves[tree]], starts[leaves[tree] + 1]):
-            row = rows[place]
-            weight = weights[tree] * (row_weights[place] if len(row_weights) else 1.0)
-            met[count] = row
-            count += (sums[row] == 0) & (weight > 0)
-            sums[row] += weight
+    for tree in np.flatnonzero(weights):
+        places, weight = slice(starts[leaves[tree]], starts[leaves[tree] + 1]), weights[tree]
+        if len(row_weights):
+            for row, row_weight in zip(rows[places], row_weights[places]):  # noqa: B905
+                met[count] = row
+                count += (sums[row] == 0) & (row_weight > 0)
+                sums[row] += weight * row_weight
+        else:
+            for row in rows[places]:
+                met[count] = row
+                count += sums[row] == 0
+                sums[row] += weight
     return count
 
 
@@ -92,10 +95,10 @@ def accumulate(
 def _shared(
     starts: Ints, rows: Array, row_weights: Array, count: int, leaves: Array, weights: Floats
 ) -> Floats:
-    sums = np.zeros((len(leaves), count))
-    met = np.empty(count + 1, dtype=np.int32)
+    sums = np.zeros((len(leaves), count), dtype=weights.dtype)
+    met = np.empty(count + 1, dtype=np.uint32)
     for query in range(len(leaves)):
-        accumulate((starts, rows, row_weights), leaves[query], weights[query], sums[query], met)
+        _accumulate((starts, rows, row_weights), leaves[query], weights[query], sums[query], met)
     return sums
 
 
@@ -109,12 +112,12 @@ def _most_shared(
     patients: Ints,
     barred: Ints,
 ) -> list[Candidates]:
-    sums = np.zeros(len(allowed))
-    met = np.empty(len(allowed) + 1, dtype=np.int32)
+    sums = np.zeros(len(allowed), dtype=weights.dtype)
+    met = np.empty(len(allowed) + 1, dtype=np.uint32)
     kept = np.empty(len(allowed), dtype=np.int64)
     found = []
     for query in range(len(leaves)):
-        count = accumulate(postings, leaves[query], weights[query], sums, met)
+        count = _accumulate(postings, leaves[query], weights[query], sums, met)
         best = np.zeros(k)
         size = 0
         for row in met[:count]:
@@ -125,5 +128,5 @@ def _most_shared(
         rows = kept[:size][sums[kept[:size]] >= best[0]]
         found.append((rows, sums[rows]))
         for row in met[:count]:
-            sums[row] = 0.0
+            sums[row] = 0
     return found
