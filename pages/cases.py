@@ -6,7 +6,7 @@ from casekin.ui.cases_browsing import show_cases
 from casekin.ui.cases_checks import show_checks
 from casekin.ui.cases_columns import show_columns
 from casekin.ui.cases_deriving import show_deriving
-from casekin.ui.cases_opening import show_examples, show_unread, show_uploader
+from casekin.ui.cases_opening import show_examples, show_unread, show_uploader, uploads_key
 from casekin.ui.cases_outcome import show_outcome
 from casekin.ui.cases_reading import show_reading
 from casekin.ui.cases_state import current_draft, show_refusal
@@ -27,7 +27,9 @@ if draft is None:
 else:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title("Cases")
-        with st.popover("Open other cases", icon=":material/folder_open:"):
+        with st.popover(
+            "Open other cases", icon=":material/folder_open:", key=uploads_key("other")
+        ):
             show_uploader()
             show_examples(compact=True)
         st.page_link(

@@ -241,7 +241,7 @@ def _leading_zero(texts: pa.Array) -> bool:
     if not data:
         return False
     width = np.int32 if texts.type == _TEXT else np.int64
-    starts = np.frombuffer(offsets, width)[texts.offset : texts.offset + len(texts) + 1]
+    starts: Ints = np.frombuffer(offsets, width)[texts.offset : texts.offset + len(texts) + 1]
     starts = starts[:-1][starts[1:] - starts[:-1] > 1]
     letters = np.frombuffer(data, np.uint8)
     second = letters[starts[letters[starts] == ord("0")] + 1]

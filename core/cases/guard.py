@@ -8,9 +8,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from casekin.arrays import Floats, Ints
+from casekin.arrays import Bools, Floats, Ints
 from casekin.cases.casebase import CaseBase
-from casekin.cases.identity import id_rank
 from casekin.cases.schema import Column
 from casekin.tables.text import fold_name, quoted
 from casekin.threads import blocks
@@ -35,6 +34,7 @@ _CONTACT = re.compile(
     r"[^@\s]{1,64}@[^@\s]{1,200}\.\w+"
     r"|(\+\d{1,3}[ -]?)?\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}|\+\d[\d -]{8,}"
 )
+_PEOPLE = {"patient", "subject", "participant", "person", "case", "id"}
 _AFTERWARDS = re.compile(r"\b(death|died|dead|deceased|survival|vital status|follow.?up)\b")
 
 
@@ -71,7 +71,8 @@ def _giveaways(cases: CaseBase) -> Iterator[Suspect]:
     known = np.flatnonzero(target.known)
     if len(known) < 10:
         return
-    features = cases.schema.features
+    schema = cases.schema
+    features = schema.features
     advice = "If it is known only afterwards, it must not be matched on."
     if target.kind == "number":
         classes = (target.values[known] > np.median(target.values[known])).astype(np.int64)
@@ -82,7 +83,7 @@ def _giveaways(cases: CaseBase) -> Iterator[Suspect]:
     # The best of many columns tells something by chance alone.
     chance = _EVIDENCE + np.log(len(features) or 1)
 
-    def tells(counts: Floats) -> Floats:
+    def tells(counts: Floats) -> Bools:
         return _told(counts, chance) >= _TOLD
 
     numbers = [column.name for column in features if column.kind == "number"]
@@ -93,8 +94,11 @@ def _giveaways(cases: CaseBase) -> Iterator[Suspect]:
         by_blank += list(names[tells(_counts(np.isnan(values).astype(np.int64), classes, 2))])
         copies = _follows(values, target.values[known]) if target.kind != "class" else False
         # Among thousands of genes, one that separates the classes is a finding and not a leak.
-        few = len(features) <= 1000
-        by_value += list(names[(tells(_best_cuts(values, classes)) & few) | copies])
+        genes = np.array([schema.by_name[name].view in schema.wide_views for name in names])
+        codes_only = ~np.any((values > np.floor(values)) | (np.abs(values) > 10), axis=1)
+        by_value += list(
+            names[(tells(_best_cuts(values, classes)) & (codes_only | ~genes)) | copies]
+        )
     for column in features:
         if column.kind != "number":
             cells = cases.frame[column.name]
@@ -119,7 +123,7 @@ def _giveaways(cases: CaseBase) -> Iterator[Suspect]:
 
 def _filled_for_one_outcome(cases: CaseBase, column: Column, classes: Ints) -> bool:
     """Such as a cause of death that was recorded for only some of those who died."""
-    if len(cases.schema.features) > 1000:
+    if column.view in cases.schema.wide_views:
         return False
     filled = classes[cases.frame[column.name].notna().to_numpy()[cases.target.known]]
     if len(filled) < 20 or np.ptp(filled):
@@ -164,7 +168,7 @@ def _told(counts: Floats, chance: float) -> Floats:
     return np.where(gain > chance + freedom, gain / np.maximum(before, 1e-9), 0)
 
 
-def _follows(values: Floats, outcome: Floats) -> Floats:
+def _follows(values: Floats, outcome: Floats) -> Bools:
     """Whether each column ranks the cases as the outcome's number or time does."""
     ranks = pd.DataFrame(values.T).rank().to_numpy().T
     filled = ~np.isnan(ranks)
@@ -187,6 +191,8 @@ def _identifying(cases: CaseBase) -> Iterator[Suspect]:
             texts = cases.frame[column.name].iloc[:200].dropna().tolist()
             if sum(_CONTACT.fullmatch(text) is not None for text in texts) > len(texts) / 2:
                 what = "contact details"
+            elif name in _PEOPLE and sum(map(_is_full_name, texts)) > len(texts) / 2:
+                what = "names"
         if what:
             use = "Don't match on it, and consider" if column.role == "feature" else "Consider"
             text = f'"{column.name}" seems to hold {what}, which identify people.'
@@ -196,8 +202,13 @@ def _identifying(cases: CaseBase) -> Iterator[Suspect]:
             yield Suspect(column.name, "id", text)
 
 
+def _is_full_name(text: str) -> bool:
+    words = re.split(r"[ ,.'-]+", text.strip("."))
+    return " " in text and all(word.isalpha() and word[0].isupper() for word in words)
+
+
 def _is_serial(cases: CaseBase, column: Column) -> bool:
-    if len(cases) < 20 or (len(cases.schema.features) > 1000 and id_rank(column.name) is None):
+    if len(cases) < 20 or column.view in cases.schema.wide_views:
         return False
     cells = cases.frame[column.name]
     if not cells.is_unique:

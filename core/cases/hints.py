@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from casekin.arrays import Floats
+from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.schema import Kind
 from casekin.tables.table import Note
@@ -16,7 +16,6 @@ _MISSING_CODES += [8888, -9999, 9999, 99999, 999999]
 _CODE_NAME = re.compile(r"\b(id|code|type|site|centre|center|group|source|race|ethnicity)\b")
 _ORDERED_NAME = re.compile(r"\b(stage|grade|score|scale|count|num|number|n|days|nyha|ecog|asa)\b")
 _DATE_NAME = re.compile(r"\b(date|datum|dob|born)\b")
-_MOST_COLUMNS = 1000  # wider tables are measurements, and some column would always fit by chance
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,9 @@ class Hint:
 def hints(cases: CaseBase) -> list[Hint]:
     numbers = [c for c in cases.schema.columns if c.kind == "number" and c.role != "shown"]
     found, coded = [], []
-    for column in numbers if len(numbers) <= _MOST_COLUMNS else ():
+    for column in numbers:
+        if column.view in cases.schema.wide_views:  # some gene would always fit by chance
+            continue
         values = cases.frame[column.name].to_numpy()
         distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
         for end in (0, -1) if len(distinct) > 2 else ():
@@ -54,7 +55,7 @@ def hints(cases: CaseBase) -> list[Hint]:
     return found
 
 
-def _stands_apart(distinct: Floats, counts: Floats, end: int) -> bool:
+def _stands_apart(distinct: Floats, counts: Ints, end: int) -> bool:
     rest, weights = np.delete(distinct, end), np.delete(counts, end)
     gap = abs(distinct[end] - rest[end])
     if distinct[end] == 0:  # a true zero, as of pack-years, has small values next to it
@@ -69,7 +70,7 @@ def _are_day_numbers(name: str, distinct: Floats) -> bool:
     return bool(len(distinct) >= 10 and distinct[0] >= first and distinct[-1] < 50000)
 
 
-def _are_codes(name: str, distinct: Floats, counts: Floats) -> bool:
+def _are_codes(name: str, distinct: Floats, counts: Ints) -> bool:
     if len(distinct) < 3 or counts.sum() < 5 * len(distinct) or np.any(distinct % 1):
         return False
     if _ORDERED_NAME.search(fold_name(name)):

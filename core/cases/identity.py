@@ -33,7 +33,7 @@ def id_rank(name: str) -> int | None:
     """How surely the name is that of an id, 0 being the surest; None if it isn't."""
     if name[-1:].isdigit() and name != "Unnamed: 0":  # the quick way out for 100,000 genes
         return None
-    folded = fold_name(name)
+    folded = fold_name(name.lstrip("#"))
     if _CASE.fullmatch(folded):
         return 0 if folded.startswith("case") else 1
     if _PATIENT.fullmatch(folded):

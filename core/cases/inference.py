@@ -157,14 +157,15 @@ def _decimal(column: Column, numbers: dict[str, Number], habits: Habits) -> tupl
     # Among values such as 720, the mark in 1,020 is likelier to be for thousands.
     hundreds = any(100 <= abs(n.point) < 1000 and n.point == n.comma for n in numbers.values())
     likely = habits.likely if hundreds or "." not in doubtful else "."
-    decimal = habits.decimal if habits.stated else shown or habits.decimal or likely
+    mixed = bool(marks[","] and marks["."])
+    decimal = habits.decimal if habits.stated and mixed else shown or habits.decimal or likely
     unsure = not shown and (not habits.decimal or (hundreds and decimal in doubtful))
-    if doubtful and (unsure or (marks[","] and marks["."])):
+    if doubtful and (unsure or mixed):
         number = numbers[doubtful]
         other = number.value("," if decimal == "." else ".")
         text = f'"{doubtful}" was read as {number.value(decimal):g}, but could be {other:g}.'
         return decimal, [replace(_note(column, text, "decimal"), asks=not habits.stated)]
-    if marks[","] and marks["."]:
+    if mixed:
         text = "both points and commas were read as decimal marks."
     elif marks[","] or (doubtful and decimal == ","):
         grouped = any("." in text for text in numbers)
@@ -193,8 +194,8 @@ def _as_date(column: Column, cells: Cells, habits: Habits) -> tuple[Column | Non
         return replace(column, kind="text"), [replace(_note(column, text, "dates"), asks=True)]
     order = order or habits.date_order
     if doubtful:
-        date = dates[doubtful].value(order)
-        notes.append(_note(column, f'"{doubtful}" was read as {date:%d %B %Y}.', "dates"))
+        day = dates[doubtful].value(order)
+        notes.append(_note(column, f'"{doubtful}" was read as {day:%d %B %Y}.', "dates"))
     if any(date.short_year for date in dates.values()):
         notes.append(
             _note(column, "two-digit years were read as the latest not in the future.", "")

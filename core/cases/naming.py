@@ -58,7 +58,9 @@ def id_column(schema: Schema, table: Table) -> str | None:
     if name in table.columns:
         return name
     strangers = (name for name in table.columns if name not in schema.by_name)
-    return next((name for name in strangers if id_rank(name) in (0, 1, 2)), None)
+    return next(
+        (name for name in strangers if id_rank(name) in (0, 1, 2) or name == unnamed(0)), None
+    )
 
 
 def none_known(schema: Schema, table: Table) -> CasekinError:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ from casekin.tables.reading import Sources
 from casekin.tables.table import Table
 from casekin.tables.text import as_text, counted, quoted, tidy
 
-Value = float | str | pd.Timestamp
+Value: TypeAlias = float | str | pd.Timestamp
 
 _MOST_REMARKS = 10
 
@@ -76,7 +76,7 @@ def read_patient(schema: Schema, fields: Mapping[Any, Any]) -> Patient:
                 else:
                     unknown.append(as_text(name))
                 continue
-        plain = type(given) is float or type(given) is int
+        plain = isinstance(given, float) or type(given) is int
         if plain and column.kind == "number" and not column.missing and abs(given) < 1e300:
             values[column.name] = float(given)
             continue

@@ -1,5 +1,6 @@
 """What each column is and what it is used for."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -69,6 +70,12 @@ class Schema:
     def views(self) -> tuple[str, ...]:
         """The features' views by name; features with no view share the view ``""``."""
         return tuple(sorted({column.view for column in self.features}))
+
+    @cached_property
+    def wide_views(self) -> frozenset[str]:
+        """The views of genes, spectra or images: over a thousand features, none typed by hand."""
+        sizes = Counter(column.view for column in self.features)
+        return frozenset(view for view, size in sizes.items() if size > 1000)
 
     @cached_property
     def aliases(self) -> dict[str, tuple[Column, ...]]:

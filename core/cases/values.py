@@ -24,6 +24,11 @@ _NUMBER = re.compile(
     r"|[kmcμund]g|[mcμ]m|[mdμ][lL]|mmHg|bpm|yrs?|lbs?)?"
 )
 _SIMPLE = re.compile(r"-?[0-9]{1,30}(\.(?![0-9]{3}$)[0-9]+)?")
+_TIME_UNITS = {
+    spelling: f"{unit}s"
+    for unit, short in (("year", "yr"), ("month", "mo"), ("week", "wk"), ("day", "day"))
+    for spelling in (unit, f"{unit}s", short, f"{short}s")
+}
 _WITH_POINT = re.compile(r"(\d*|[1-9]\d{0,2}([,'’ ]\d{3})+)(\.\d*)?")
 _WITH_COMMA = re.compile(r"(\d*|[1-9]\d{0,2}([.'’ ]\d{3})+)(,\d+)?")
 _FROM_POINT = str.maketrans("", "", ",'’ ")
@@ -93,7 +98,9 @@ def parse_number(text: str) -> Number | None:
         comma = float(sign + digits.translate(_FROM_COMMA) + power)
     if not (math.isfinite(point) or math.isfinite(comma)):
         return None
-    return Number(point, comma, bool(bound), money or unit.strip())
+    return Number(
+        point, comma, bool(bound), money or _TIME_UNITS.get(unit.strip().lower(), unit.strip())
+    )
 
 
 def parse_date(text: str) -> Date | None:

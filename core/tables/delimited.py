@@ -153,7 +153,7 @@ def _uneven_rows(
     name: str, text: str, start: int, separator: str, width: int, skipped: int
 ) -> tuple[list[pa.Array], list[Note]]:
     """The columns of a file with short rows, or with line breaks inside cells."""
-    short = []
+    short: list[int] = []
 
     def rows() -> Iterator[list[str]]:
         records = _records(name, text, separator, start, skipped)

@@ -27,15 +27,13 @@ def read_frame(frame: pd.DataFrame, name: str = "the table") -> Table:
     columns: list[pa.Array] = [None] * frame.shape[1]
     declared = [Declared()] * frame.shape[1]
     for dtype, group in places.items():
-        if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
+        if isinstance(dtype, np.dtype) and dtype.kind in "fiu" and dtype != np.float16:
             block = np.ascontiguousarray(frame.take(group, axis=1).to_numpy().T)
             for place, values in zip(group, block, strict=True):
                 columns[place] = pa.array(values, from_pandas=True)
             continue
         for place in group:
-            series = frame.iloc[:, place]
-            plain = pd.api.types.is_object_dtype(dtype)
-            columns[place] = cells_of(series.tolist()) if plain else simple_cells(pa.array(series))
+            columns[place] = _series_cells(frame.iloc[:, place])
             if isinstance(dtype, pd.CategoricalDtype):
                 declared[place] = Declared(kind="category")
     names = [
@@ -43,6 +41,15 @@ def read_frame(frame: pd.DataFrame, name: str = "the table") -> Table:
         for label in frame.columns
     ]
     return table_of(name, names, columns, declared)
+
+
+def _series_cells(series: pd.Series) -> pa.Array:
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        codes = series.cat.codes.to_numpy()
+        return cells_of(series.cat.categories.tolist()).take(pa.array(codes, mask=codes < 0))
+    if isinstance(series.dtype, pd.StringDtype | pd.ArrowDtype) or series.dtype.kind in "mM":
+        return simple_cells(pa.array(series))
+    return cells_of(series.tolist())
 
 
 def cells_of(values: Sequence[Any]) -> pa.Array:

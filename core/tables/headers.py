@@ -151,8 +151,9 @@ def _holds_names(row: Sequence[str], below: Rows) -> bool:
 def _holds_units(row: Sequence[str], below: Rows) -> bool:
     cells = [cell for cell in row if cell not in BLANK_MARKS]
     units = [cell for cell in cells if _UNIT.fullmatch(cell)]
-    # The first cell of a case that has only dashes would be its id.
-    is_case = bool(row) and any(map(str.isdigit, row[0]))
+    # A case that has only gaps has an id beside its dashes.
+    dashes = sum(not cell.strip("-–—") for cell in cells)
+    is_case = 0 < dashes == len(units) < len(cells) or any(map(str.isdigit, "".join(row[:1])))
     return len(units) > len(cells) / 2 and not is_case and _words_over_figures(row, below)
 
 

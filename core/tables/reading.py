@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path, PurePath
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -22,8 +23,8 @@ from casekin.tables.unpacking import decode, locked, unpack
 from casekin.tables.upload import Upload
 from casekin.tables.workbooks import read_workbook
 
-Source = str | os.PathLike[str] | pd.DataFrame | Upload
-Sources = Source | Sequence[Source]
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Upload
+Sources: TypeAlias = Source | Sequence[Source]
 
 # A file is known by its first bytes, whatever it is called.
 _FORMATS = {
@@ -61,8 +62,8 @@ def read_tables(sources: Sources, layout: Layout) -> list[Table]:
             tables.append(read_frame(source, "the table" if len(given) == 1 else "table"))
             continue
         if not isinstance(source, str | os.PathLike | Upload):
-            kind = type(source).__name__
-            raise CasekinError(f"Cases are read from a path or a DataFrame, not from a {kind}.")
+            found = type(source).__name__
+            raise CasekinError(f"Cases are read from a path or a DataFrame, not from a {found}.")
         for file in unpack(source if isinstance(source, Upload) else Path(source)):
             if kind := _binary_kind(file):
                 tables += _read_binary(file, kind, layout)
@@ -74,7 +75,7 @@ def read_tables(sources: Sources, layout: Layout) -> list[Table]:
                 tables.append(_read_text(file.name, text, layout).noting(*notes))
     if fhir:
         name = fhir[0][0] + f" and {len(fhir) - 1} more" * (len(fhir) > 1)
-        tables.append(read_fhir(name, (found for file in fhir for found in documents(*file))))
+        tables.append(read_fhir(name, (each for file in fhir for each in documents(*file))))
     if not tables:
         raise CasekinError("There is no file to read. Give a table of cases.")
     for table in tables:
@@ -117,8 +118,8 @@ def _read_binary(file: Upload, kind: str, layout: Layout) -> list[Table]:
 
 
 def _read_text(name: str, text: str, layout: Layout) -> Table:
-    if text.count("\0", 0, 1000) > min(len(text), 1000) / 2:
-        raise CasekinError(f"{name} is corrupt: it holds no text. Export or copy it again.")
+    if "\0" * 200 in text:
+        raise CasekinError(f"{name} is corrupt: part of it is wiped. Export or copy it again.")
     if not text or text.isspace():
         raise CasekinError(f"{name} is empty. Export the table again.")
     if _ARFF.match(text):

@@ -51,7 +51,7 @@ def unpack(source: Path | Upload) -> list[Upload]:
     except (IsADirectoryError, PermissionError) as error:
         raise CasekinError(f"{source} can't be opened: {error.strerror}.") from None
     except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile):
-        raise damaged(name, "compressed") from None
+        raise damaged(name, "workbook" if ".xls" in name.lower() else "compressed") from None
 
 
 def damaged(name: str, kind: str) -> CasekinError:

@@ -111,8 +111,8 @@ def _checks(draft: Draft) -> Iterator[_Check]:
     if personal := [suspect.column for suspect in draft.suspects if suspect not in matched]:
         yield _Check(
             f"People can be identified from {counted(len(personal), 'column')}: "
-            f"{quoted(personal, 8)}. That is never matched on, but it is shown and saved. "
-            "Consider removing it from the file.",
+            f"{quoted(personal, 8)}. Such columns are shown and saved, though not matched on. "
+            "Consider removing them from the file.",
             {},
         )
 

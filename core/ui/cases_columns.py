@@ -62,11 +62,12 @@ def show_columns(draft: Draft) -> None:
         placeholder="",
         disabled=["Column", "Label", "Values", "Spread", "Blank"],
         column_config={
+            "Column": config.TextColumn(width="medium"),
             "Label": config.TextColumn() if table["Label"].any() else None,
             "Kind": config.SelectboxColumn(options=_KINDS.values(), required=True),
             "Use": config.SelectboxColumn(options=_ROLES.values(), required=True),
             "Values": config.TextColumn(width="medium"),
-            "Spread": config.BarChartColumn(y_min=0, color=ACCENT, width="medium"),
+            "Spread": config.BarChartColumn(y_min=0, color=ACCENT, width=150),
             "Blank": config.ProgressColumn(max_value=len(cases), format="%d", color="gray"),
         },
         alt="The columns of the cases, with their kind, use, values and gaps",

@@ -30,8 +30,13 @@ class _Unread:
     error: CasekinError
 
 
+def uploads_key(name: str) -> str:
+    """Changes after each opening, so that the uploader lets go of its files and a menu shuts."""
+    return f"cases-{name}-{st.session_state.get(_UPLOADS, 0)}"
+
+
 def show_uploader() -> None:
-    name = f"cases-upload-{st.session_state.get(_UPLOADS, 0)}"
+    name = uploads_key("upload")
     uploaded = st.file_uploader(
         "A table of past cases", accept_multiple_files=True, key=name, label_visibility="collapsed"
     )
@@ -40,8 +45,6 @@ def show_uploader() -> None:
         "Several files about the same patients, chosen together, are joined on their id."
     )
     if uploaded:
-        # A fresh uploader lets go of the files, and takes the same ones again after an edit.
-        st.session_state[_UPLOADS] = st.session_state.get(_UPLOADS, 0) + 1
         with st.spinner("Reading…"):
             _open([Upload(file.name, file.getvalue()) for file in uploaded], Layout(), Choices())
         st.rerun()
@@ -87,7 +90,7 @@ def show_unread() -> None:
 
 
 def _open(files: list[Upload], layout: Layout, choices: Choices) -> None:
-    st.session_state.pop(_UNREAD, None)
+    _start_afresh()
     try:
         if files[0].name.endswith(".casekin"):
             workspace().import_project(files[0].name, files[0].data)
@@ -98,5 +101,10 @@ def _open(files: list[Upload], layout: Layout, choices: Choices) -> None:
 
 
 def _open_example(name: str) -> None:
-    st.session_state.pop(_UNREAD, None)
+    _start_afresh()
     open_draft(Draft.of_cases(EXAMPLES[name].load()))
+
+
+def _start_afresh() -> None:
+    st.session_state.pop(_UNREAD, None)
+    st.session_state[_UPLOADS] = st.session_state.get(_UPLOADS, 0) + 1

@@ -42,6 +42,11 @@ def test_a_mark_that_could_be_either_is_asked_about_and_can_be_settled():
     assert values(one_column("1,250", "950", decimal="comma")) == [1.25, 950]
 
 
+def test_an_answer_about_one_column_leaves_a_column_that_is_not_in_doubt():
+    cases = read("id;ratio;minutes\nA;3,599;1,020\nB;6,5;720\n", decimal="point")
+    assert (values(cases, "ratio"), values(cases, "minutes")) == ([3.599, 6.5], [1020, 720])
+
+
 def test_other_columns_show_what_a_point_means():
     cases = read("id;bili;platelets\nA;1,4;250.000\nB;0,9;98.500\n")
     assert values(cases, "platelets") == [250000, 98500]
@@ -52,6 +57,10 @@ def test_a_unit_in_the_cells_becomes_the_columns(unit, gap):
     cases = one_column(f"45{gap}{unit}", f"7.5{gap}{unit}", "12")
     assert values(cases) == [45, 7.5, 12]
     assert cases.schema.by_name["x"].unit == unit
+
+
+def test_spellings_of_a_unit_of_time_are_one_unit():
+    assert values(one_column("1 year", "45 years", "3 yrs")) == [1, 45, 3]
 
 
 def test_a_value_in_another_unit_is_never_taken_as_it_stands():

@@ -45,6 +45,13 @@ def test_the_follow_up_time_in_another_unit_is_found():
     assert reasons(cases) == {"weeks": "value"}
 
 
+def test_among_thousands_of_genes_a_copy_of_the_outcome_is_found_but_a_marker_is_not():
+    y = np.arange(60) % 2
+    genes = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 1100))).add_prefix("g")
+    frame = pd.concat([genes, pd.DataFrame({"y": y, "copy": y, "g": genes["g0"] + 9 * y})], axis=1)
+    assert reasons(read_cases(frame, outcome="y")) == {"copy": "value"}
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_luck_among_many_columns_and_few_cases_raises_no_alarm(seed):
     random = np.random.default_rng(seed)

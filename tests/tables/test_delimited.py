@@ -135,7 +135,8 @@ def test_a_row_of_units_labels_the_columns():
     assert (len(cases), cases.schema.by_name["oldpeak"].unit) == (3, "mm")
 
 
-def test_a_case_is_not_mistaken_for_a_total():
+def test_a_case_is_not_mistaken_for_units_or_a_total():
+    assert len(read("id,age,bp\nann,-,-\nbo,50,120\ncy,60,130\n")) == 3
     assert len(read("operation,age\ntotal,50\npartial,60\npartial,65\ntotal,70\n")) == 4
     assert len(read("operation,age\na,50\nb,60\nb,65\ntotal,70\n", all_rows=True)) == 4
 

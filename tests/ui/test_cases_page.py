@@ -7,7 +7,11 @@ from tests.cohorts import clinic_frame
 from tests.tables.test_formats import ROWS, workbook
 
 APP = Path(__file__).resolve().parents[2] / "app.py"
-LABS = b"id;class;bili;sex;seen;left\nA;ill;1,4;M;04/03/2021;19.03.2021\nB;well;<0,3;m;05/03/2021;20.03.2021\nC;ill;2;F;;\n"
+LABS = b"""id;class;bili;sex;seen;left
+A;ill;1,4;M;04/03/2021;19.03.2021
+B;well;<0,3;m;05/03/2021;20.03.2021
+C;ill;2;F;;
+"""
 
 
 @pytest.fixture
@@ -79,6 +83,35 @@ def test_a_question_is_answered_and_an_interpretation_undone(app):
     [button for button in app.button if button.label == "Keep as typed"][-1].click()
     open_tab(app, "How it was read")
     assert '"m" was read as "M"' not in text(app)
+
+
+def test_a_stay_is_counted_from_two_dates_and_columns_are_grouped(app):
+    def enter(widgets, label, value):
+        widget(getattr(app, widgets), label).set_value(value)
+        open_tab(app, "Views and dates")
+
+    upload(app, "labs.csv", LABS)
+    press(app, "Day first")
+    open_tab(app, "Views and dates")
+    enter("selectbox", "From", "seen")
+    enter("selectbox", "To", "left")
+    enter("text_input", "Name of the new column", "stay")
+    enter("button", "Add the column", True)
+    assert "stay: days from seen to left" in text(app)
+    enter("multiselect", "Columns to group", ["stay", "bili"])
+    enter("text_input", "Name of the view", "ward")
+    enter("button", "Group as a view", True)
+    assert "ward: 2 features" in text(app)
+
+
+def test_a_gene_matrix_is_turned_in_the_settings(app):
+    upload(app, "genes.tsv", b"gene\tS1\tS2\nTP53\t1\t2\nEGFR\t3\t4\nKRAS\t5\t7\n")
+    open_tab(app, "How it was read")
+    widget(app.checkbox, "The cases are in columns, as in a gene matrix").check()
+    open_tab(app, "How it was read")
+    widget(app.button, "Read again").click()
+    open_tab(app, "How it was read")
+    assert "2 cases · 3 features" in text(app)
 
 
 def test_a_bad_file_or_a_refused_correction_leaves_the_open_cases(app):
