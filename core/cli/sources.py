@@ -84,10 +84,12 @@ def check_options(project: "Project", options: CaseOptions) -> None:
 
 
 def recipe_for(state: "State", recipe_options: RecipeOptions) -> "Recipe":
-    """The saved recipe, with the options that were given in place of its own choices."""
+    """The saved recipe under the options given. Weights belong to the distance they were for."""
     if state.matcher is None:
         return recipe_options.recipe(state.cases)
-    return replace(state.matcher.recipe, **recipe_options.given())
+    saved = state.matcher.recipe
+    same = recipe_options.distance in (None, saved.distance)
+    return replace(saved if same else saved.as_learned(), **recipe_options.given())
 
 
 def _open(
@@ -101,6 +103,10 @@ def _open(
     else:
         state = project.state
         cases, recipe, saved = state.cases, recipe_for(state, recipe_options), state.matcher
+        if recipe.steering:
+            print_notes(
+                [f"Steering by clinicians makes up {recipe.steering:.0%} of this distance."]
+            )
         if saved is not None and recipe == saved.recipe:
             return saved, state.calibration
         if saved is not None and recipe.as_learned() == saved.recipe.as_learned():

@@ -50,9 +50,16 @@ class Change:
     details: dict[str, Any] = field(default_factory=dict)
 
 
-def upload(cases: CaseBase, action: str = "upload", feedback: Feedback | None = None) -> Change:
+def upload(cases: CaseBase) -> Change:
     details = {"file": cases.name, "cases": len(cases), "features": len(cases.schema.features)}
-    return Change(State(cases, feedback=feedback or Feedback()), action, details)
+    return Change(State(cases), "upload", details)
+
+
+def revision(state: State, cases: CaseBase) -> Change:
+    """The same cases with other roles or kinds. Only the marks outlast it."""
+    revised = State(cases, feedback=Feedback(pending=state.feedback.marks))
+    outcome = cases.schema.outcome.column if cases.schema.outcome else ""
+    return Change(revised, "revise", {"features": len(cases.schema.features), "outcome": outcome})
 
 
 def learning(state: State, recipe: Recipe, progress: Progress = silent) -> Change:

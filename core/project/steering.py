@@ -22,6 +22,7 @@ from casekin.tables.text import counted
 _POOL = 1_000
 _REFERENCES = 8
 _FOLDS = 5
+_MOST_TERMS = 50_000_000
 _MOST_SHIFTS = 6
 _NEGLIGIBLE = 1e-6
 
@@ -124,6 +125,11 @@ class _Lesson:
                 raise CasekinError(f'"{name}" is not a feature that cases are matched on.')
             if not 0.01 <= factor <= 100:
                 raise CasekinError(f'The factor for "{name}" must be from 0.01 to 100.')
+        if sum(1 if mark.farther else _REFERENCES for mark in marks) * len(names) > _MOST_TERMS:
+            raise CasekinError(
+                f"{len(marks):,} marks are too many for {len(names):,} features. "
+                "Undo the import, and import fewer."
+            )
         self._factors = np.array([emphasis.get(name, 1.0) for name in names])
         in_id_order = np.argsort(matcher.cases.id_ranks)
         self._pool = np.random.default_rng(matcher.recipe.seed).permutation(in_id_order)[:_POOL]

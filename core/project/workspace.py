@@ -21,7 +21,7 @@ from casekin.project.erasing import Erasure, erase
 from casekin.project.feedback import Mark
 from casekin.project.jobs import Job, stop_if_cancelled
 from casekin.project.project import Conflict, Project, read_about
-from casekin.project.state import Change, State, learning, recipe_details, upload
+from casekin.project.state import Change, State, learning, recipe_details, revision, upload
 from casekin.project.upkeep import ListChange
 from casekin.retrieval.matcher import Matcher
 
@@ -114,7 +114,7 @@ class Workspace:
         """The same cases with other roles or kinds. What was learned from them is dropped."""
         self.cancel_jobs()
         with self.changing():
-            self.opened.update(lambda state: upload(cases, "revise", state.feedback))
+            self.opened.update(lambda state: revision(state, cases))
 
     def open_project(self, path: Path) -> None:
         database = Database(path.absolute())
@@ -275,7 +275,10 @@ class Workspace:
         """Their results are dropped too."""
         with self._lock:
             for name in self._jobs.keys() - {but}:
-                self._jobs.pop(name).cancel()
+                job = self._jobs.pop(name)
+                if job.running:
+                    self.notices.append(f"Stopped before it was done: {job.title}.")
+                job.cancel()
 
     def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Kept until the cases or the distance change."""

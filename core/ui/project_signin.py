@@ -27,7 +27,7 @@ def admit() -> None:
     own.catch_up()
     notices, own.notices = own.notices, []
     for notice in dict.fromkeys(notices):
-        st.toast(literal(notice), duration="infinite")
+        st.toast(literal(notice), duration=30)
 
 
 def _check_user(team: Team) -> None:

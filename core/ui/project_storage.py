@@ -64,6 +64,7 @@ def _show_sharing(work: Workspace) -> None:
         typed = st.text_input(
             "Share with",
             ", ".join(work.opened.about.shared_with),
+            key=f"project-shared-{work.path}",
             placeholder="Email addresses, separated by commas",
             help="They can see and change everything in the project, but not share or delete it.",
         )
