@@ -11,7 +11,6 @@ from casekin.cohort.sampling import in_id_order, sample
 from casekin.errors import CasekinError
 from casekin.progress import Progress, part, silent
 from casekin.retrieval.matcher import Matcher
-from casekin.retrieval.queries import listed
 from casekin.threads import blocks
 
 # The most cases that are compared all with all, and the landmarks of a cohort that has more.
@@ -34,7 +33,8 @@ class Atlas:
     """For the core, the columns whose effect is left out of the coordinates."""
     coordinates: Floats
     """Of every stored case; see ``embedding``."""
-    notes: tuple[str, ...]
+    set_aside: tuple[str, ...]
+    """The names of the columns in ``nuisance``."""
 
     @property
     def whole(self) -> bool:
@@ -84,8 +84,8 @@ def chart(matcher: Matcher, progress: Progress = silent) -> Atlas:
         coordinates[rest[block]] = embedding.place(profile, nuisance[rest[block]])
         progress((len(core) + block.stop) / len(rows))
 
-    notes = _notes(matcher, len(rows), lone)
-    return Atlas(matcher, rows, core, profiles, landmarks, nuisance[core], coordinates, notes)
+    names = tuple(matcher.encoding.names[feature] for feature in lone)
+    return Atlas(matcher, rows, core, profiles, landmarks, nuisance[core], coordinates, names)
 
 
 def similarities(matcher: Matcher, rows: Ints, among: Ints, progress: Progress = silent) -> Floats:
@@ -109,18 +109,3 @@ def ignores_outcome(matcher: Matcher) -> bool:
     prepared_by_outcome = (matcher.folds >= 0).any()
     steered = matcher.recipe != matcher.recipe.as_learned()
     return "none" in matcher.distance.outcomes and not (prepared_by_outcome or steered)
-
-
-def _notes(matcher: Matcher, matched: int, lone: Ints) -> tuple[str, ...]:
-    notes = []
-    if blank := len(matcher.cases) - matched:
-        notes.append(
-            f"Blank in every column used for matching, and so in no group (group 0): "
-            f"{blank:,} of {len(matcher.cases):,} cases."
-        )
-    if len(lone):
-        names = listed([matcher.encoding.names[feature] for feature in lone])
-        notes.append(
-            f"Not used to form groups, as they show no relation to the other columns: {names}."
-        )
-    return tuple(notes)

@@ -102,7 +102,7 @@ def _share(hits: Bools) -> str:
     if not len(hits):
         return "none recorded"
     low, high = wilson(np.array([hits.mean()]), len(hits))
-    return f"{hits.sum():,} of {len(hits):,}, {_with_interval(hits.mean(), low, high)}"
+    return f"{hits.sum():,} of {len(hits):,} = {_with_interval(hits.mean(), low, high)}"
 
 
 def _curve(side: Target) -> Curve | None:

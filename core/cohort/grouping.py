@@ -19,6 +19,7 @@ from casekin.cohort.partitions import Partitions
 from casekin.cohort.rules import apply_rules, grow_rules, rule_words
 from casekin.errors import CasekinError
 from casekin.progress import Progress, silent
+from casekin.retrieval.queries import listed
 
 Method = Literal["hierarchy", "network", "rules"]
 METHODS: tuple[Method, ...] = ("hierarchy", "network", "rules")
@@ -141,7 +142,17 @@ class Survey:
         )
 
     def _notes(self, asked: int, found: int) -> tuple[str, ...]:
-        atlas, notes = self.atlas, list(self.atlas.notes)
+        atlas, notes = self.atlas, []
+        if blank := len(atlas.matcher.cases) - len(atlas.rows):
+            notes.append(
+                "Blank in every column used for matching, and so in no group (group 0): "
+                f"{blank:,} of {len(atlas.matcher.cases):,} cases."
+            )
+        if atlas.set_aside and self.method != "network":
+            notes.append(
+                "Set aside when forming groups, for showing no relation to the other columns: "
+                f"{listed(atlas.set_aside)}."
+            )
         if not atlas.whole:
             how = (
                 "by the rules" if self.method == "rules" else "with the sampled cases most like it"

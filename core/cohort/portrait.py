@@ -10,7 +10,7 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.display import show
 from casekin.cohort.atlas import Atlas
 from casekin.cohort.sampling import one_per_patient, sample
-from casekin.evidence.wording import percent
+from casekin.evidence.wording import number, percent
 
 _MOST_TRAITS = 8
 _MOST_RANKED = 3000
@@ -116,8 +116,18 @@ def middle_words(cases: CaseBase, name: str, values: pd.Series) -> str:
     if not values.count():
         return "none recorded"
     quartiles = values.dropna().quantile([0.25, 0.5, 0.75])
-    low, middle, high = (show(cases.schema.by_name[name], value) for value in quartiles)
+    column = cases.schema.by_name[name]
+    if column.kind == "date":
+        low, middle, high = (show(column, day.normalize()) for day in quartiles)
+    else:
+        # Three digits, or as many more as tell the quartiles apart.
+        digits = next((d for d in range(3, 9) if _distinct(quartiles, d)), 3)
+        low, middle, high = (number(value, digits) for value in quartiles)
     return f"{middle} ({low} to {high})"
+
+
+def _distinct(values: pd.Series, digits: int) -> bool:
+    return len({number(value, digits) for value in values}) == values.nunique()
 
 
 def _rank_biserial(ours: Floats, theirs: Floats) -> Floats:

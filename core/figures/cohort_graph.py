@@ -96,7 +96,7 @@ def group_graph(grouping: Grouping, shares: Floats, patient_group: int | None) -
                 f"<b>Group {n}</b><br>{size:,} cases"
                 for n, size in zip(numbers, sizes, strict=True)
             ],
-            textposition="bottom center",
+            textposition=["top center" if y > 0.1 else "bottom center" for y in places[:, 1]],
             customdata=[group_id(number) for number in numbers],
             hovertext=[
                 f"{share:.0%} of its cases' neighbours are in this group.<br>Click to open it."
@@ -109,7 +109,7 @@ def group_graph(grouping: Grouping, shares: Floats, patient_group: int | None) -
     if patient_group is not None:
         traces.append(_patient(places[patient_group - 1] + [0.1, 0.1]))
     figure = _canvas(traces)
-    return figure.update_layout(dragmode="pan", xaxis_range=[-1.7, 1.7], yaxis_range=[-1.7, 1.5])
+    return figure.update_layout(dragmode="pan", xaxis_range=[-1.7, 1.7], yaxis_range=[-1.8, 1.8])
 
 
 def _canvas(traces: list[go.Scatter], **layout: Any) -> go.Figure:

@@ -10,7 +10,7 @@ from casekin.arrays import Floats, Ints
 from casekin.cohort.grouping import Grouping
 from casekin.cohort.trees import case_tree
 from casekin.figures import palette
-from casekin.figures.cohort_marks import by_group
+from casekin.figures.cohort_marks import by_group, legend_name
 from casekin.figures.colouring import Colouring
 from casekin.figures.text import escape, shorten
 
@@ -95,7 +95,7 @@ def _strip(strip: Colouring, rows: Ints, place: int) -> list[go.Heatmap]:
         cells[0, places] = 1
         traces.append(
             go.Heatmap(
-                name=escape(shorten(look.label, 28)),
+                name=legend_name(strip, look),
                 z=cells,
                 y0=place,
                 dy=1,

@@ -5,10 +5,11 @@ import numpy as np
 from casekin.arrays import Ints
 from casekin.cohort.grouping import Grouping
 from casekin.figures import palette
-from casekin.figures.colouring import Colouring, Group, outcome_words
-from casekin.figures.text import escape
+from casekin.figures.colouring import Colouring, Group, labelled, outcome_words
+from casekin.figures.text import escape, shorten
 
 _FIRST_COLOUR = 2  # the two before it mean an outcome
+_MOST_COLOURS = 13
 
 
 def group_id(number: int) -> str:
@@ -24,6 +25,23 @@ def group_look(number: int) -> Group:
 def by_group(grouping: Grouping) -> Colouring:
     looks = (*map(group_look, grouping.numbers), Group("No group", palette.BLANK, "hexagon"))
     return Colouring("", looks, grouping.labels.astype(np.int64) - 1)
+
+
+def few_colours(colours: Colouring) -> Colouring:
+    """With more values than can be told apart, the rarer ones share one colour."""
+    if len(colours.groups) <= _MOST_COLOURS:
+        return colours
+    counts = np.bincount(colours.places[colours.places >= 0], minlength=len(colours.groups) - 1)
+    common = np.argsort(-counts, kind="stable")[: len(palette.CATEGORIES) - 1]
+    renumbered = np.append(np.full(len(counts), len(common)), -1)
+    renumbered[common] = np.arange(len(common))
+    labels = [*(colours.groups[place].label for place in common), "All other values"]
+    return labelled(colours.title, labels, renumbered[colours.places])
+
+
+def legend_name(colours: Colouring, look: Group) -> str:
+    title = "" if colours.title in ("", "Outcome") else f"{shorten(colours.title, 16)}: "
+    return escape(title + shorten(look.label, 28))
 
 
 def case_labels(grouping: Grouping, rows: Ints, colours: Colouring) -> list[str]:

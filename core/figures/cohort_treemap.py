@@ -9,9 +9,9 @@ from casekin.arrays import Ints
 from casekin.cohort.grouping import Grouping
 from casekin.cohort.trees import branches, subgroups
 from casekin.figures import palette
-from casekin.figures.cohort_marks import case_labels, group_id
+from casekin.figures.cohort_marks import case_labels, group_id, legend_name
 from casekin.figures.colouring import Colouring
-from casekin.figures.text import escape, shorten
+from casekin.figures.text import escape
 
 _HEIGHT = 400
 _MOST_NAMED = 100
@@ -35,7 +35,7 @@ def cohort_treemap(
             group = tiles.add(parent, f"<b>Group {number}</b>", len(members), group_id(number))
             if not each_case:
                 for look, places in colours.split(members):
-                    label = f"{escape(look.label)}<br>{len(places):,}"
+                    label = f"{escape(look.label)}<br>{len(places):,} cases"
                     tiles.add(group, label, len(places), group_id(number), look.colour)
                 continue
             parts = subgroups(grouping, members) if len(numbers) == 1 else [members]
@@ -45,7 +45,7 @@ def cohort_treemap(
     # A treemap has no legend of its own, so empty traces stand in for its colours.
     legend = [
         go.Scatter(
-            name=escape(shorten(look.label, 28)),
+            name=legend_name(colours, look),
             x=[None],
             y=[None],
             mode="markers",

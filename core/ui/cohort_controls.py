@@ -14,7 +14,7 @@ from casekin.cohort.grouping import METHODS, Grouping, survey
 from casekin.cohort.overview import GroupSummary, summarise_groups
 from casekin.cohort.scene import GraphKind, Scene
 from casekin.errors import CasekinError
-from casekin.figures.cohort_marks import by_group
+from casekin.figures.cohort_marks import by_group, few_colours
 from casekin.figures.colouring import Colouring, colouring
 from casekin.progress import Progress
 from casekin.ui.cohort_state import awaited, choices, latest
@@ -88,7 +88,9 @@ def choose_colours(grouping: Grouping) -> Colouring:
     by = st.selectbox("Colour by", titles, format_func=titles.__getitem__, **_kept("colour"))
     if by == _GROUP:
         return latest("colours", grouping, lambda: by_group(grouping))
-    return latest("colours", by, lambda: colouring(cases, by if isinstance(by, str) else None))
+    return latest(
+        "colours", by, lambda: few_colours(colouring(cases, by if isinstance(by, str) else None))
+    )
 
 
 def find_case(grouping: Grouping) -> None:
@@ -137,12 +139,14 @@ def choose_filter(cases: CaseBase) -> tuple[Bools, str]:
         within = values.between(-np.inf if low is None else low, np.inf if high is None else high)
         return (within.to_numpy(), " ".join([titles[name], *limits])) if limits else everyone
     bands = latest("bands", name, lambda: colouring(cases, name))
-    offered = {look.label: rows for look, rows in bands.split(np.arange(len(cases)))}
-    wanted = st.multiselect("With the values", offered, **_kept(f"values-{name}"))
-    if not wanted:
-        return everyone
-    within = np.isin(np.arange(len(cases)), np.concatenate([offered[label] for label in wanted]))
-    return within, f"{titles[name]}: {', '.join(wanted)}"
+    wanted = st.multiselect(
+        "With the values",
+        np.unique(bands.places).tolist(),
+        format_func=lambda place: bands.groups[place].label,
+        **_kept(f"values-{name}"),
+    )
+    labels = ", ".join(bands.groups[place].label for place in wanted)
+    return (np.isin(bands.places, wanted), f"{titles[name]}: {labels}") if wanted else everyone
 
 
 def choose_links(scene: Scene) -> LinkChoice:

@@ -112,12 +112,14 @@ def _show_place(grouping: Grouping, count: int, filtered_by: str) -> None:
         return
     which = f"Group {chosen.opened}" if chosen.opened else "All groups"
     which += f", {literal(filtered_by)}" if filtered_by else ""
+    total = len(atlas.matcher.cases)
+    share = f"{count:,} of {total:,}" if count < total else f"{total:,}"
     with st.container(horizontal=True, vertical_alignment="center"):
         if chosen.opened is not None:
             st.button(
                 "All groups", icon=":material/arrow_back:", on_click=chosen.open, args=(None,)
             )
-        st.markdown(f"**{which}**: {count:,} of {len(atlas.matcher.cases):,} cases")
+        st.markdown(f"**{which}**: {share} cases")
         if chosen.opened is None and count > len(atlas.core):
             st.button("Draw a sample of cases", on_click=chosen.open, args=(ALL_GROUPS,))
 

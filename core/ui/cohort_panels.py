@@ -10,7 +10,7 @@ from casekin.cohort.grouping import Grouping
 from casekin.cohort.scene import Links, Scene, group_links, neighbours_by_group
 from casekin.figures.cohort_graph import case_graph, group_graph
 from casekin.figures.cohort_heatmap import cohort_heatmap
-from casekin.figures.cohort_marks import group_id
+from casekin.figures.cohort_marks import few_colours, group_id
 from casekin.figures.cohort_treemap import cohort_treemap
 from casekin.figures.colouring import Colouring, colouring, outcome_words
 from casekin.retrieval.queries import Queries
@@ -110,7 +110,7 @@ def _treemap(grouping: Grouping, detailed: Scene, rows: Ints, colours: Colouring
 
 def _heatmap(grouping: Grouping, detailed: Scene, colours: Colouring) -> Panel:
     cases = grouping.atlas.matcher.cases
-    strips = [colouring(cases)] if cases.schema.outcome else []
+    strips = [few_colours(colouring(cases))] if cases.schema.outcome else []
     if colours.title not in ("", *(strip.title for strip in strips)):
         strips.append(colours)
     figure = cohort_heatmap(grouping, detailed.rows, detailed.similarities, strips)

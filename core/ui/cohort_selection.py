@@ -24,7 +24,8 @@ from casekin.ui.text import literal
 
 _STABILITY = (
     f"The groups were sought again in {RESAMPLES} random parts of the cohort. The figure is how "
-    "well this group's members and those of its best match overlapped, on average. "
+    "well this group's members and those of its best match overlapped, on average. The distance "
+    "itself was not relearned, so new patients may fit the groups less well. "
     "Brackets after an outcome's share hold its 95% interval."
 )
 
@@ -130,7 +131,13 @@ def _show_portrait(
 
 
 def _show_against_rest(title: str, lines: Sequence[tuple[str, str, str]]) -> None:
-    cells = [[f":small[{literal(cell)}]" for cell in line] for line in lines]
+    def figure(text: str) -> str:
+        main, bracket, rest = text.partition(" (")
+        return f":small[{literal(main)}]" + (
+            f"  \n:small[:gray[({literal(rest)}]]" if bracket else ""
+        )
+
+    cells = [(f":small[{literal(what)}]", figure(here), figure(rest)) for what, here, rest in lines]
     table = pd.DataFrame(cells, columns=[f"**{title}**", "Here", "The rest"])
     st.table(table, border="horizontal", hide_index=True)
 

@@ -55,13 +55,11 @@ def awaited(name: str, key: Hashable, title: str, work: Callable[[Progress], T])
     """The result of ``work``. Until there is one, shows its progress and ends the page."""
     job: Job[T] = latest(name, key, lambda: workspace().start(f"cohort-{name}", title, work))
     job.wait(0 if job.cancelled else _PATIENCE)
-    if job.running:
-        show_job(job)
+    if show_job(job):
         st.stop()
     if job.result is None:
-        show_job(job)
         if job.cancelled:
-            st.info(f"{title} was cancelled.")
+            st.info(f"Cancelled: {title.lower()}.")
         if st.button("Start again"):
             del _kept()[name]
             st.rerun()

@@ -3,13 +3,15 @@
 import numpy as np
 import pandas as pd
 
+from casekin.arrays import Ints
+from casekin.cases.casebase import CaseBase
 from casekin.cohort.atlas import chart
-from casekin.cohort.grouping import survey
+from casekin.cohort.grouping import Grouping, Method, survey
 from casekin.distances.recipe import Recipe
 from casekin.retrieval.matcher import learn
 
 
-def planted_frame(count=240, seed=0):
+def planted_frame(count: int = 240, seed: int = 0) -> tuple[pd.DataFrame, Ints]:
     """Six columns tell the groups apart. Twelve numbers and two categories are noise."""
     rng = np.random.default_rng(seed)
     truth = rng.integers(0, 3, count)
@@ -22,6 +24,12 @@ def planted_frame(count=240, seed=0):
     return frame, truth
 
 
-def grouped(cases, distance="gower", method="hierarchy", count=None, trees=60):
+def grouped(
+    cases: CaseBase,
+    distance: str = "gower",
+    method: Method = "hierarchy",
+    count: int | None = None,
+    trees: int = 60,
+) -> Grouping:
     surveyed = survey(chart(learn(cases, Recipe(distance, trees=trees))), method, count)
     return surveyed.grouping(surveyed.suggested)

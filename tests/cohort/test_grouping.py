@@ -60,9 +60,7 @@ def test_only_a_category_that_goes_with_nothing_is_set_aside():
     assert notes[0].endswith("no relation to the other columns: sex, site.")
 
     frame["outcome"] = np.where(frame["sex"] == "f", "ill", "well")
-    assert (
-        atlas.chart(learn(cases_of(frame), Recipe("forest", trees=20))).notes[0].endswith(": site.")
-    )
+    assert atlas.chart(learn(cases_of(frame), Recipe("forest", trees=20))).set_aside == ("site",)
 
 
 def test_a_blank_case_is_in_group_0_and_identical_cases_are_not_parted():

@@ -39,7 +39,7 @@ def test_a_selection_is_described_against_the_rest():
     ]
     assert cases.ids[portrait.typical] == "c"
     lines = compare_fates(cases, portrait).lines
-    assert lines[0] == ("outcome is ill", "3 of 4, 75% (30–95%)", "1 of 5, 20% (4–62%)")
+    assert lines[0] == ("outcome is ill", "3 of 4 = 75% (30–95%)", "1 of 5 = 20% (4–62%)")
     assert lines[-1] == ("Outcome not recorded", "1 of 5 (20%)", "0 of 5 (0%)")
 
 

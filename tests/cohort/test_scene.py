@@ -15,8 +15,9 @@ from casekin.cohort.trees import case_tree
 from casekin.distances.recipe import Recipe
 from casekin.distances.registry import default_distance
 from casekin.figures.cohort_heatmap import cohort_heatmap
+from casekin.figures.cohort_marks import few_colours
 from casekin.figures.cohort_treemap import cohort_treemap
-from casekin.figures.colouring import colouring
+from casekin.figures.colouring import colouring, labelled
 from casekin.retrieval.asking import ask
 from casekin.retrieval.matcher import learn
 from tests.cohort.planted import grouped, planted_frame
@@ -113,6 +114,18 @@ def test_each_row_of_the_heatmap_is_that_cases_own(planted):
     cells = cohort_heatmap(grouping, scene.rows, scene.similarities, []).data[0]
     rows = np.array([matcher.cases.row_of(case) for case in cells.meta["rows"]])
     np.testing.assert_allclose(cells.z, 1 - matcher.between(rows), atol=1e-6)
+
+
+def test_a_column_with_many_values_keeps_colours_for_its_commonest():
+    places = np.array([*range(20), 17, 17, 4, -1])
+    colours = few_colours(labelled("ward", [f"W{n}" for n in range(20)], places))
+    assert [colours.of(row).label for row in (17, 4, 19, 23)] == [
+        "W17",
+        "W4",
+        "All other values",
+        "Not recorded",
+    ]
+    assert len({look.colour for look in colours.groups}) == len(colours.groups)
 
 
 def test_graphml_holds_the_graph_as_drawn(planted):

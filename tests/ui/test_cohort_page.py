@@ -59,7 +59,9 @@ def test_filters_links_and_search():
     assert f"{(cases.frame['age'] == oldest).sum()} of 40 cases" in said(app.markdown)
     app = ran(named(app.number_input, "From").set_value(200.0))
     assert "No case is left" in said(app.info)
-    app = ran(named(app.number_input, "From").set_value(None))
+    app = ran(named(app.selectbox, "Show only").set_value("smoker"))
+    app = ran(named(app.multiselect, "With the values").set_value([1]))
+    assert f"smoker: yes**: {(cases.frame['smoker'] == 'yes').sum()} of 40" in said(app.markdown)
 
     app = ran(named(app.text_input, "Find").set_value("nobody"))
     assert 'has no case "nobody"' in said(app.caption)
