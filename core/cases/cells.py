@@ -28,6 +28,7 @@ from casekin.tables.text import BLANK_MARKS, fold, tidy
 from casekin.threads import blocks
 
 _TEXT, _LONG_TEXT, _FLOAT = pa.string(), pa.large_string(), pa.float64()
+_EMPTY, _MARKS = pa.array([""], _LONG_TEXT), pa.array(BLANK_MARKS, _LONG_TEXT)
 
 
 class Cells:
@@ -57,23 +58,24 @@ class Cells:
         return pc.dictionary_encode(self.array)
 
     @cached_property
-    def _distinct(self) -> tuple[Ints, list[str]]:
-        places, distinct = self.encoded.indices, text_of(self.encoded.dictionary)
-        texts = distinct.fill_null("").to_numpy(zero_copy_only=False).tolist()
-        if places.null_count:
-            places, texts = places.fill_null(len(texts)), [*texts, ""]
-        every = "".join(texts)
-        simple = every.isascii() and "\0" not in every
-        return places.to_numpy(), list(map(str.strip if simple else tidy, texts))
+    def words(self) -> pa.Array:
+        """The distinct cells as tidy text, with ``""`` last if any cell is empty."""
+        words = text_of(self.encoded.dictionary).fill_null("")
+        if pc.all(pc.ascii_is_printable(words)).as_py():
+            words = pc.ascii_trim_whitespace(words)
+        else:
+            words = pa.array(map(tidy, words.to_pylist()), _LONG_TEXT)
+        return pa.concat_arrays([words, _EMPTY]) if self.array.null_count else words
 
-    @property
+    @cached_property
+    def texts(self) -> list[str]:
+        return self.words.to_numpy(zero_copy_only=False).tolist()
+
+    @cached_property
     def places(self) -> Ints:
         """Each row's place in ``texts``."""
-        return self._distinct[0]
-
-    @property
-    def texts(self) -> list[str]:
-        return self._distinct[1]
+        places = self.encoded.indices
+        return (places.fill_null(len(self.words) - 1) if places.null_count else places).to_numpy()
 
     @cached_property
     def counts(self) -> dict[str, int]:
@@ -131,8 +133,10 @@ def is_blank(column: Column, text: str) -> bool:
 
 def blanks_of(column: Column, cells: Cells) -> set[str]:
     """The texts in ``cells`` that stand for a blank. Ids are many, and only marks need a look."""
-    only_marks = column.kind in ("category", "text") and not column.missing
-    texts = BLANK_MARKS.intersection(cells.texts) if only_marks else cells.texts
+    if column.kind == "text" and not column.missing:
+        texts = cells.words.filter(pc.is_in(cells.words, _MARKS)).to_pylist()
+    else:
+        texts = cells.texts
     return {text for text in texts if is_blank(column, text)}
 
 
@@ -171,13 +175,15 @@ def read_cells(column: Column, cells: Cells) -> Typed:
     if column.kind == "date" and cells.is_dates:
         return Typed(cells.array.to_numpy(zero_copy_only=False).astype("datetime64[us]"))
     blanks = blanks_of(column, cells)
+    if column.kind == "text":
+        blank = pc.is_in(cells.words, pa.array(blanks, _LONG_TEXT))
+        words = pc.if_else(blank, None, cells.words) if blanks else cells.words
+        return Typed(pd.array(words.take(cells.places), dtype="str"))
     texts = [None if text in blanks else text for text in cells.texts]
     if column.kind == "date":
         dates = {text: read_date(column, cells.dates[text]) for text in texts if text}
         values = np.array([dates[text][0] if text else None for text in texts], "datetime64[us]")
         return Typed(values[cells.places], _remarks(dates))
-    if column.kind == "text":
-        return Typed(pd.array(pa.array(texts, pa.large_string()).take(cells.places), dtype="str"))
     known = set(column.categories)
     read = [text if not text or text in known else read_category(column, text) for text in texts]
     unknown = set(filter(None, read)) - known
@@ -240,8 +246,8 @@ def _leading_zero(texts: pa.Array) -> bool:
     _, offsets, data = texts.buffers()
     if not data:
         return False
-    width = np.int32 if texts.type == _TEXT else np.int64
-    starts: Ints = np.frombuffer(offsets, width)[texts.offset : texts.offset + len(texts) + 1]
+    width: Any = np.int32 if texts.type == _TEXT else np.int64
+    starts = np.frombuffer(offsets, width)[texts.offset : texts.offset + len(texts) + 1]
     starts = starts[:-1][starts[1:] - starts[:-1] > 1]
     letters = np.frombuffer(data, np.uint8)
     second = letters[starts[letters[starts] == ord("0")] + 1]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 
 import numpy as np
+import pyarrow.compute as pc
 
 from casekin.arrays import Array
 from casekin.cases.cells import Cells
@@ -76,12 +77,12 @@ def row_numbers(table: Table, prefix: str = "") -> Array:
 def checked_ids(table: Table, name: str, cells: Cells | None = None) -> Array:
     """The ids in a column, each present and none twice."""
     cells = cells or Cells(table.columns[name])
-    if "" in cells.texts:
+    if pc.min(pc.binary_length(cells.words)).as_py() == 0:
         raise FaultyIds(
             f'{table.name}, row {table.rows[cells.rows_of([""])[0]]}: the id in "{name}" is blank. '
             "Give every case an id, or choose another id column (--id)."
         )
-    if len(set(cells.texts)) < len(table):
+    if len(cells.words.unique()) < len(table):
         twice = next(text for text, count in cells.counts.items() if count > 1)
         first, second = table.rows[cells.rows_of([twice])[:2]]
         raise FaultyIds(
@@ -89,7 +90,7 @@ def checked_ids(table: Table, name: str, cells: Cells | None = None) -> Array:
             "Give every case its own id or, if a patient has several rows, make this the patient "
             f"column (--patient) and not the id."
         )
-    return np.array(cells.texts, dtype=object)[cells.places]
+    return cells.words.take(cells.places).to_numpy(zero_copy_only=False)
 
 
 def _holds_ids(name: str, cells: Cells) -> bool:

@@ -87,7 +87,7 @@ def _is_plain(cells: Cells, habits: Habits, forced: bool) -> bool:
 
 
 def _has_comma(cells: Cells) -> bool:
-    return "," in "".join(cells.texts)
+    return bool(pc.any(pc.match_substring(cells.words, ",")).as_py())
 
 
 def _any(cells: Cells, pattern: str) -> bool:

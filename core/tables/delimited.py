@@ -69,17 +69,21 @@ def _separator(text: str, given: str | None) -> str:
     lines = [line[0] for line in itertools.islice(_LINE.finditer(text), 30) if line[0].strip()]
     lines = lines[: max(5, 1_000_000 // max(map(len, lines), default=1))]
 
-    def agreement(separator: str) -> float:
-        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+    def agreement(separator: str) -> int:
+        own = [line for line in lines if separator != "," or not _has_decimal_commas(line)]
+        rows = csv.reader(own, delimiter=separator, skipinitialspace=True)
         widths = Counter(len(row) for row in rows if len(row) > 1)
-        # Under a semicolon, commas are decimal marks, and may well be as many in every case.
-        slack = 0.5 if separator == "," else 1
-        return (max(widths.values(), default=0) + widths.total()) * (1 + slack / 100)
+        return max(widths.values(), default=0) + widths.total()
 
     best = max("\t;|,", key=agreement)
     if agreement(best):
         return best
-    return " " if agreement(" ") > 2 * len(lines) > 2 else ","
+    return " " if agreement(" ") == 2 * len(lines) > 2 else ","
+
+
+def _has_decimal_commas(line: str) -> bool:
+    """Whether the line has another separator, and commas only between digits."""
+    return (";" in line or "\t" in line) and not re.search(r"(?<!\d),|,(?!\d)", line)
 
 
 def _records(

@@ -119,6 +119,15 @@ def test_whatever_the_csv_module_writes_is_read_back(rows, separator):
     ]
 
 
+def test_commas_in_titles_and_numbers_do_not_outvote_the_semicolons():
+    cases = read("Liver clinic, 2021\nExported, today\n\nid;x;y\nA;1,4;2\nB;2,5;3\n")
+    assert values(cases) == [1.4, 2.5]
+
+
+def test_runs_of_spaces_separate_where_nothing_else_does():
+    assert values(read("id   x\nA    1.5\nB   12\n")) == [1.5, 12]
+
+
 def test_without_a_header_no_case_is_lost():
     cases = read("61,,,male\n47,2,3,female\n55,4,5,male\n")
     assert values(cases, "column 1") == [61, 47, 55]
