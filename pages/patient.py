@@ -10,6 +10,7 @@ from casekin.ui.evidence_panel import must_match, show_details, show_summary
 from casekin.ui.layout import need_matcher
 from casekin.ui.patient_controls import Controls, ask_count, shown_count
 from casekin.ui.patient_entry import clear_patient, show_entry, try_stored_case
+from casekin.ui.patient_form import follow_form
 from casekin.ui.patient_notices import patient_line, show_notices
 from casekin.ui.patient_views import ask_panels, counts_html, show_selection
 from casekin.ui.state import workspace
@@ -19,36 +20,31 @@ work = workspace()
 if work.matcher is None:
     st.title("Patient")
 matcher = need_matcher()
-patient = work.patient
 
-left, results = st.columns([2, 7], gap="medium")
-with left, st.container(key="rail-patient", gap="xsmall"):
+entry, results = st.columns([2, 7], gap="medium")
+
+with entry, st.container(key="rail-patient", gap="xsmall"):
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title("Patient", anchor=False)
-        if patient is not None:
+        if work.patient is not None:
             st.button("Clear", on_click=clear_patient, args=(work,), type="tertiary")
     show_entry(work, matcher)
     filters = st.container()
+    filters.empty()  # a fragment may write only to an outside container that has had a write
     if len(matcher.view_weights) > 1:
         with st.expander("Views"):
             show_view_weights(work, matcher)
 
-with results, st.container(gap="xsmall"):
-    if patient is None:
-        with st.container(border=True):
-            st.subheader("Who is your patient?", anchor=False)
-            st.write(
-                "Fill in what you know on the left, and leave the rest blank. The most similar of "
-                f"your {len(matcher.cases):,} cases appear here as you go."
-            )
-            st.button("Try a stored case", on_click=try_stored_case, args=(work, matcher.cases))
-        st.stop()
 
+def show_results() -> None:
+    patient = work.patient
+    if patient is None or work.matcher is not matcher:
+        st.rerun()  # another tab has changed them
     try:
         query = ask(matcher, patient)
     except CasekinError as error:
         st.error(literal(error))
-        st.stop()
+        return
     with filters:
         allowed = must_match(work, query)
     near = matcher.search(query, shown_count(), allowed=allowed)[0]
@@ -61,13 +57,27 @@ with results, st.container(gap="xsmall"):
     if not len(near):
         st.info("No similar case was found. Fill in more fields, or loosen what must match.")
         show_details(work, query, near, None, allowed)
-        st.stop()
+        return
 
     controls = Controls(work, scene)
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        st.subheader(f"The {len(near)} most similar cases", anchor=False)
+        title = f"The {len(near)} most similar cases" if len(near) > 1 else "The most similar case"
+        st.subheader(title, anchor=False)
         ask_count()
         panels, table = ask_panels(controls)
     if matcher.cases.schema.outcome:
         st.html(counts_html(scene, controls.groups()))
     show_selection(work, patient, scene, panels, table, allowed)
+
+
+with results, st.container(gap="xsmall", key="patient-results"):
+    if work.patient is not None:
+        follow_form(show_results)
+    else:
+        with st.container(border=True):
+            st.subheader("Who is your patient?", anchor=False)
+            st.write(
+                "Fill in what you know on the left, and leave the rest blank. The most similar of "
+                f"your {len(matcher.cases):,} cases appear here as you go."
+            )
+            st.button("Try a stored case", on_click=try_stored_case, args=(work, matcher.cases))

@@ -30,7 +30,7 @@ def relative_neighbourhood_edges(distances: Floats, unrelated: float = np.inf) -
     """Joins two cases unless a third is nearer to both than they are to each other (Toussaint).
 
     The third is judged from each end's own row: its row knows both their outcomes, and would keep
-    cases of one outcome apart. Cases at ``unrelated`` or beyond share nothing, and are never joined.
+    cases of one outcome apart. Cases at ``unrelated`` or beyond share nothing and stay unjoined.
     """
     both = np.nan_to_num(symmetric(distances), nan=np.inf)
     own = np.where(np.isnan(distances), both, distances)

@@ -23,11 +23,15 @@ CAPTION = (
     "The features that count most come first. A deeper colour is closer to the patient's value. "
     f"Grey is not recorded, and {FILLED_MARK} marks a value filled in for matching."
 )
-MATRIX_CAPTION = "How similar the cases are to each other: deep blocks are groups of like cases."
+MATRIX_CAPTION = (
+    "How similar the cases are to each other: a deep block is a group of like cases. "
+    "The columns are the same cases as the rows, by rank."
+)
 FEATURES_SHOWN = 13
 
 _BLANK, _NOT_COMPARED = -0.3, -0.1  # below the scale of closeness, each with a flat colour
 _FAR = 2  # standard deviations of the cohort, at which a cell is palest
+_SPREAD_SAMPLE = 5000  # cases that the standard deviations are taken from
 _ROW_HEIGHT, _MOST_HEIGHT = 22, 620
 _LETTERS_ACROSS = 94  # on a laptop screen
 _SHADES = (*palette.SEQUENTIAL[:2], "#58b1ba")
@@ -116,20 +120,21 @@ def matrix_figure(
             for one, row in zip(names, texts, strict=True)
         ],
         "hoverongaps": False,
-        "zmin": 0,
-        "zmax": float(np.nanmax(similarity)) or 1.0,
         "colorscale": list(_SHADES),
         "colorbar": _bar(title={"text": "similarity", "side": "right"}),
     }
     margin = {"l": 0, "r": 0, "t": 0, "b": 0}
     borders = np.arange(len(rows) + 1) - 0.5
-    return _figure(scene, colours, rows, heatmap, names, borders, square=True, margin=margin)
+    ranks = [str(row or PATIENT[0]) for row in rows]
+    return _figure(scene, colours, rows, heatmap, ranks, borders, square=True, margin=margin)
 
 
 def closeness(scene: Scene, features: Ints) -> Floats:
     """1 for the patient's own value, down to 0 for another category or a distant number."""
     codes = scene.codes[:, features]
-    stored = np.ma.masked_invalid(scene.matcher.codes[:, features])
+    ranks = scene.matcher.cases.id_ranks
+    sample = np.flatnonzero(ranks % (1 + len(ranks) // _SPREAD_SAMPLE) == 0)
+    stored = np.ma.masked_invalid(scene.matcher.codes[np.ix_(sample, features)])
     spread = np.maximum(_FAR * stored.std(axis=0).filled(0.0), 1e-12)
     gap = np.abs(codes - codes[0])
     gap = np.where(scene.matcher.encoding.categorical[features], np.sign(gap), gap / spread)
@@ -196,17 +201,18 @@ def _figure(
         at = {"x": [strip] * len(places), "y": (places + 1).tolist(), "meta": {"rows": ids}}
         traces.append(marks(group, size, hovertext=hovers, hoverinfo="text", **at))
     middles = (borders[:-1] + borders[1:]) / 2
-    across = _axis(titles, middles, [2 * strip - borders[0], borders[-1]], 1 + len(titles) // 45)
+    across = _axis(titles, middles, [2 * strip - borders[0], borders[-1]], 1 + len(titles) // 36)
+    slant = 0 if square or len(titles) <= 4 else -35 if len(titles) <= 16 else -90
     return palette.new_figure(
         *traces,
-        xaxis={**across, "side": "top", "tickangle": -30 if len(titles) > 5 else 0},
+        xaxis={**across, "side": "top", "tickangle": slant},
         yaxis=_axis(
             names,
             np.arange(len(rows)),
             [len(rows) - 0.5, -0.5],
             every=int(np.ceil(12 / row_height)),
         ),
-        height=round(len(rows) * row_height) + 95 + layout["margin"]["b"] // 2,
+        height=round(len(rows) * row_height) + (95 if slant else 55) + layout["margin"]["b"] // 2,
         **legend(colours),
         **layout,
     )

@@ -49,10 +49,11 @@ DIVERGING = ("#5fa4dc", "#f3f1ec", "#eaa93a")
 
 PLOTLY_CONFIG = {"displaylogo": False, "showSendToCloud": False}
 
+_FONT = {"family": '"Source Sans", system-ui, sans-serif', "size": 13, "color": INK}
 _AXIS = {"gridcolor": GRID, "linecolor": GRID, "zeroline": False, "automargin": True}
 _TEMPLATE = {
     "layout": {
-        "font": {"family": '"Source Sans", system-ui, sans-serif', "size": 13, "color": INK},
+        "font": _FONT,
         "paper_bgcolor": PAPER,
         "plot_bgcolor": PAPER,
         "colorway": CATEGORIES,
@@ -63,7 +64,7 @@ _TEMPLATE = {
         "hoverlabel": {
             "bgcolor": PAPER,
             "bordercolor": MUTED,
-            "font": {"color": INK},
+            "font": _FONT,
             "align": "left",
         },
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},

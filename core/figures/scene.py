@@ -1,6 +1,6 @@
 """A patient and the similar cases, in the terms that every view of them shares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
@@ -39,6 +39,7 @@ class Scene:
     query: Queries
     near: Neighbourhood
     with_ids: bool = True
+    _cells: dict[int, list[Cell]] = field(default_factory=dict, init=False)
 
     @cached_property
     def ids(self) -> list[str]:
@@ -118,6 +119,11 @@ class Scene:
 
     def cells(self, feature: int) -> list[Cell]:
         """The real values of one feature, the patient's first."""
+        if feature not in self._cells:
+            self._cells[feature] = self._read(feature)
+        return self._cells[feature]
+
+    def _read(self, feature: int) -> list[Cell]:
         column = self.column(feature)
         values = [
             self._decoded(feature, self.codes[0, feature]),

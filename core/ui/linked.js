@@ -175,7 +175,10 @@ class Chart {
       const ids = Array.isArray(trace.customdata) ? trace.customdata.map(caseOf) : [];
       const hits = placesOf(ids, selection);
       if (trace.type === "heatmap") {
-        shapes.push(...bands(trace, selection, many ? { ...line, width: 0.5 } : line));
+        // The halo keeps the outline in sight on pale cells in the dark theme.
+        const halo = { color: this.views.paper, width: many ? 2 : 5 };
+        shapes.push(...bands(trace, selection, halo).map((band) => ({ ...band, name: "halo" })));
+        shapes.push(...bands(trace, selection, many ? { ...line, width: 1 } : line));
       } else if (trace.type === "treemap") {
         this.outline();
       } else if (ids.length) {

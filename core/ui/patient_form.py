@@ -1,5 +1,6 @@
 """The form for a new patient, made from the cohort's columns. Each change counts at once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
@@ -19,7 +20,7 @@ from casekin.ui.text import literal
 
 MOST_FIELDS = 30
 _LONG = 14  # letters of a category that fit half the form
-_DRAFT = "patient-draft"
+_DRAFT, _RESULTS, _RESULTS_DRAWN = "patient-draft", "patient-results", "patient-results-drawn"
 
 
 @dataclass
@@ -34,6 +35,7 @@ class _Draft:
 
 
 def show_form(workspace: Workspace, matcher: Matcher) -> None:
+    st.session_state[_RESULTS_DRAWN] = False
     schema = matcher.cases.schema
     draft = _draft(workspace, matcher)
     names = matcher.encoding.names
@@ -68,6 +70,12 @@ def show_form(workspace: Workspace, matcher: Matcher) -> None:
         _show_field(workspace, matcher, draft, schema.by_name[name])
 
 
+def follow_form(show_results: Callable[[], None]) -> None:
+    """Shows the results. Once they are drawn, a change in the form reruns only them."""
+    st.fragment(show_results, key=_RESULTS)()
+    st.session_state[_RESULTS_DRAWN] = True
+
+
 def _draft(workspace: Workspace, matcher: Matcher) -> _Draft:
     patient = workspace.patient if isinstance(workspace.patient, Patient) else None
     columns = matcher.cases.schema.columns
@@ -89,6 +97,8 @@ def _show_field(workspace: Workspace, matcher: Matcher, draft: _Draft, column: C
         patient = replace(patient, id=draft.patient.id) if draft.patient else patient
         draft.patient = patient if draft.fields else None
         workspace.set_patient(draft.patient)
+        if draft.patient and st.session_state.get(_RESULTS_DRAWN):
+            st.rerun(_RESULTS)  # drawing the form again would take longer than the search
 
     label, text = literal(title_in_view(column)), _as_typed(column, draft.fields.get(column.name))
     if column.role == "patient":

@@ -37,9 +37,17 @@ def test_the_example_goes_from_the_form_to_linked_pictures(page, visit, server):
     job.press(page, job.EXAMPLE)
     job.learn(page, "Random forest")
     job.fill(page, "NYHA class", "III")
-    job.wait_for_pictures(page)
-    job.fill(page, "ejection fraction (%)", "30")
-    expect(page.get_by_text("with 2 of 12 fields")).to_be_visible()
+    for numbers, filled in ((["30", "1900"], 3), (["32", "2100", "1.2", "137"], 5)):
+        # Typed straight through, with no wait for the server: before the first results, and after.
+        page.get_by_role("textbox", name="ejection fraction").select_text()
+        for number in numbers:
+            page.keyboard.type(number)
+            page.keyboard.press("Tab")
+        expect(page.get_by_text(f"with {filled} of 12 fields")).to_be_visible()
+        job.wait_for_pictures(page)
+        settle(page)
+    for number in numbers:
+        expect(page.locator(".ck-comparison td:nth-child(2)", has_text=number)).to_have_count(1)
     click_a_case_in_each_view(page)
     cases = job.listed(page)
 

@@ -33,6 +33,11 @@ def ran(widget):
     return app
 
 
+def enter(widget, value):
+    """A change in the form reruns the results alone; the second run shows the whole page."""
+    return ran(ran(widget.set_value(value)))
+
+
 def named(widgets, label):
     return next(widget for widget in widgets if widget.label.startswith(label))
 
@@ -104,13 +109,13 @@ def test_the_form_starts_blank_and_each_change_counts():
     assert "most similar cases" not in said(app.subheader)
 
     ran(named(app.text_input, "age").set_value("547"))
-    ran(named(app.text_input, "marker").set_value("high"))
+    enter(named(app.text_input, "marker"), "high")
     assert work.patient.values == {"age": 547}
     assert '"age" is 547, far outside' in said(app.warning)
     assert '"high" in "marker"' in said(app.warning)
     assert "compared on 1 of 5" in comparison(app)
 
-    ran(named(app.text_input, "age").set_value(""))
+    enter(named(app.text_input, "age"), "")
     assert "blank in every field" in said(app.error)
     ran(named(app.button, "Clear").click())
     assert work.patient is None
@@ -125,7 +130,7 @@ def test_a_pasted_row_fills_the_form_and_a_faulty_one_leaves_no_result():
     assert "mucinous (not used)" in comparison(app)
 
     ran(app.button_group(key="patient-way").set_value("Form"))
-    ran(named(app.selectbox, "smoker").set_value("yes"))
+    enter(named(app.selectbox, "smoker"), "yes")
     assert named(app.text_input, "age").value == "61.25"
     assert work.patient.values == {"age": 61.25, "stage": "mucinous", "smoker": "yes"}
 
