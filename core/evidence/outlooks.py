@@ -57,7 +57,7 @@ class ClassOutlook:
         lines = [
             f"{outcome_title(self.cases)} = {classes[c]}: {percent(self.probabilities[c])} "
             f"(95% interval {percents(low[c], high[c])}); "
-            f"{self.counts[c]:,} of {self.counts.sum():,} similar cases, "
+            f"{self.counts[c]:,} of {self.counts.sum():,} similar cases before weighting, "
             f"{self.cohort_counts[c]:,} of {self.cohort_counts.sum():,} in the whole cohort "
             f"({percent(self.cohort_shares[c])})"
             for c in np.argsort(-self.probabilities, kind="stable")
@@ -69,8 +69,8 @@ class ClassOutlook:
         if self.possible is None:
             return ""
         return (
-            f"Outcomes to keep in mind: {', '.join(self.possible)}. Such a list holds the true "
-            "outcome for about 9 in 10 patients, or more."
+            f"Shortlist of outcomes: {', '.join(self.possible)}. Such a list misses the true "
+            "outcome for about 1 in 10 patients, so it rules nothing out."
         )
 
 

@@ -49,7 +49,7 @@ class _Signs:
     distance: Floats
     """The mean learned distance to the closest cases."""
     resemblance: Floats
-    """The smallest Gower distance to one of them."""
+    """The smallest Gower distance to one of them, over all that the patient has."""
     numbers: Floats
     """The smallest root mean square gap to one of them, over numbers, in standard deviations."""
     completeness: Floats
@@ -143,14 +143,14 @@ def _signs(
     scale = ratio(np.ones_like(spreads), np.where(spreads > 1e-9, spreads, 0.0))
     for block in blocks(len(codes), _BLOCK_CELLS // (_CLOSEST * codes.shape[1])):
         query, cases = codes[block, None, :], matcher.codes[closest.rows[block]]
-        gaps = np.minimum(np.abs(query - cases), 1.0)
-        shared = (~np.isnan(gaps)).sum(axis=2)
-        plain = np.where(shared > 0, ratio(np.nansum(gaps, axis=2), shared), 1.0)
+        # A case's blank is no resemblance, and must not hide a wild value: the mean stands in.
+        blank = np.isnan(cases)
+        gaps = np.abs(query - np.where(blank, centres, cases))
+        plain = np.where(blank & matcher.encoding.categorical & ~np.isnan(query), 0.5, gaps)
+        plain = ratio(np.nansum(np.minimum(plain, 1), axis=2), (~np.isnan(query)).sum(axis=2))
         resemblance[block] = plain.min(axis=1, where=found[block], initial=1.0)
-        # A case's blank must not hide a wild value of the patient's, so the mean stands in.
-        gaps = (query - np.where(np.isnan(cases), centres, cases)) * scale
         given = (~np.isnan(query) & (scale > 0)).sum(axis=2)
-        squares = ratio(np.nansum(gaps**2, axis=2), given)
+        squares = ratio(np.nansum((gaps * scale) ** 2, axis=2), given)
         numbers[block] = np.sqrt(squares.min(axis=1, where=found[block], initial=np.inf))
     relevance = matcher.relevance if matcher.relevance.any() else np.ones(codes.shape[1])
     return _Signs(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from casekin.arrays import Floats, Ints
+from casekin.arrays import Codes, Floats, Ints
 from casekin.cases.display import show
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
@@ -16,6 +16,7 @@ from casekin.retrieval.queries import Queries
 _MOST_RELEVANT = 40
 _MOST_DIFFERENT = 10
 _ALTERNATIVES = 8
+_SAMPLE = 5000
 _LARGE = 1.5  # standard deviations; another category counts as this much
 _CLOSE = 1.0
 _SLIGHT = 0.1  # of the strongest effect on this pair
@@ -52,14 +53,17 @@ def explain(matcher: Matcher, query: Queries, row: int) -> Reasons:
     """The reasons for the distance from ``query`` to the stored case ``row``."""
     patient, case = query.codes[0], matcher.codes[row]
     shared = np.flatnonzero(~np.isnan(patient - case))
-    gaps = _gaps(matcher, patient, case, shared)
+    sampled = matcher.cases.id_ranks % (1 + len(matcher.cases) // _SAMPLE) == 0
+    sampled[row] = True  # so that every shared feature has a value
+    cohort = matcher.codes[sampled]
+    gaps = _gaps(matcher, cohort, patient - case, shared)
     relevant = np.argsort(-matcher.relevance[shared], kind="stable")[:_MOST_RELEVANT]
     places = np.union1d(relevant, np.argsort(-gaps, kind="stable")[:_MOST_DIFFERENT])
     features, gaps = shared[places], gaps[places]
     if len(features) == 0:
         return Reasons((), (), (), 0, 0)
 
-    tried = np.array([[case[f], *spread_of(matcher.codes[:, f], _ALTERNATIVES)] for f in features])
+    tried = np.array([[case[f], *spread_of(cohort[:, f], _ALTERNATIVES)] for f in features])
     codes = np.tile(patient, (tried.size + 1, 1))
     codes[np.arange(tried.size), features.repeat(tried.shape[1])] = tried.ravel()
     distances = matcher.distances(query.varied(codes), np.array([row]))[:, 0]
@@ -104,8 +108,8 @@ def value_text(matcher: Matcher, feature: int, code: float) -> str:
     return show(column, matcher.encoding.decode(feature, code))
 
 
-def _gaps(matcher: Matcher, patient: Floats, case: Floats, features: Ints) -> Floats:
-    gaps = np.abs(patient - case)[features]
-    spreads = np.nanstd(matcher.codes[:, features], axis=0)
+def _gaps(matcher: Matcher, cohort: Codes, differences: Floats, features: Ints) -> Floats:
+    gaps = np.abs(differences[features])
+    spreads = np.nanstd(cohort[:, features], axis=0)
     numbers = gaps / np.maximum(spreads, 1e-9)
     return np.where(matcher.encoding.categorical[features], _LARGE * (gaps > 0), numbers)

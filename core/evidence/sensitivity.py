@@ -83,11 +83,11 @@ def worth_measuring(question: Question, measure: Measure) -> list[Blank]:
 
 
 def blank_notice(blanks: list[Blank], measure: Measure, outlook: Outlook) -> str:
-    """Names the first of ``blanks`` that could take the estimate out of its interval, or far."""
+    """Names the blank of widest swing that could take the estimate far, or out of its interval."""
     now = measure.read(outlook)
     if now is None:
         return ""
-    for blank in blanks:
+    for blank in sorted(blanks, key=lambda blank: -np.ptp([now.value, *blank.estimates])):
         low, high = min(blank.estimates), max(blank.estimates)
         far = measure.is_share and max(high, now.value) - min(low, now.value) >= _FAR
         if far or low < now.low or high > now.high:

@@ -56,8 +56,8 @@ def _class_figure(outlook: ClassOutlook) -> go.Figure:
     return palette.new_figure(
         similar,
         cohort,
-        height=90 + 56 * len(shown),
-        xaxis={"range": [0, 1.02], "tickformat": ".0%"},
+        height=120 + 56 * len(shown),
+        xaxis={"title": "Share of cases", "range": [0, 1.02], "tickformat": ".0%"},
         yaxis={
             "title": escape(outcome_title(outlook.cases)),
             "tickvals": places,

@@ -126,7 +126,7 @@ def test_conformal_sets_and_intervals_cover_nine_in_ten_new_patients():
     assert 0.86 <= np.mean((low <= truth.values) & (truth.values <= high)) <= 0.95
 
 
-@pytest.mark.parametrize("distance", ["forest", "gower", "euclidean"])
+@pytest.mark.parametrize("distance", ["blend", "forest", "gower", "euclidean"])
 def test_precedent_tells_ordinary_patients_from_wild_and_blank_ones(distance):
     matcher, calibration = learned("class", distance)
     queries, _ = strangers(matcher, "class", 200)
@@ -135,6 +135,16 @@ def test_precedent_tells_ordinary_patients_from_wild_and_blank_ones(distance):
     assert np.mean(ordinary == "good") >= 0.7
     assert set(predict(matcher, calibration, far_out(matcher, queries)).precedent) == {"none"}
     assert "good" not in predict(matcher, calibration, single_field(queries)).precedent
+
+
+def test_cases_that_match_only_by_being_blank_are_no_good_precedent():
+    frame = clinic_frame(300)
+    frame.loc[:11, ["age", "marker", "noise"]] = np.nan
+    frame.loc[:11, ["smoker", "stage"]] = ["yes", "II"]
+    odd = PATIENT | {"age": 89.0, "marker": -2.5, "noise": 2.5}
+    summary = question(*prepared(cases_of(frame)), odd).summary
+    assert set(summary.counted.rows[:10]) <= set(range(12))
+    assert summary.precedent.level != "good"
 
 
 @pytest.mark.parametrize("count", [8, 300])
