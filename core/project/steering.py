@@ -50,6 +50,11 @@ class Proposal:
     @property
     def cautions(self) -> list[str]:
         cautions = []
+        steered = self.change.state.matcher
+        if steered is not None and not steered.recipe.steering:
+            cautions.append(
+                "No weighting of the recorded features fits the marks better than none."
+            )
         if self.agreement is None and self.change.state.feedback.kept:
             cautions.append(f"Testing on held-out marks takes marks on {_FOLDS} or more patients.")
         if self.outcome is None and self.base.cases.schema.outcome:

@@ -46,11 +46,11 @@ class ListChange:
         return cls(len(after), entered, tuple(one for one in before if one not in after))
 
     def __str__(self) -> str:
-        subject = f"The current patient's {self.size} most similar cases"
+        subject = f"With this change, the current patient's {self.size} most similar cases"
         if not (self.entered or self.left):
             return f"{subject} stay the same."
         entered, left = (", ".join(ids) or "none" for ids in (self.entered, self.left))
-        return f"{subject} change. In: {entered}. Out: {left}."
+        return f"{subject} differ. In: {entered}. Out: {left}."
 
 
 def reasons_to_relearn(state: State) -> list[str]:

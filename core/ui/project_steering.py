@@ -38,11 +38,15 @@ def show_steering(
     workspace.record_result(result)
 
     st.subheader("Your judgement", anchor=False)
+    st.caption("Does this result fit your own assessment? Your answer goes into the history.")
+    _show_verdict(workspace, result)
     if workspace.list_change:
         st.info(literal(workspace.list_change))
-    _show_verdict(workspace, result)
-    steered = " (in use)" if workspace.matcher.recipe.steering else ""
-    teaching = st.expander(f"Teach the distance{steered}", on_change="rerun", key="steering")
+    if share := workspace.matcher.recipe.steering:
+        st.caption(f"Steering by clinicians makes up {share:.0%} of the distance in use.")
+    teaching = st.container(key="teaching").expander(
+        "Teach the distance", on_change="rerun", key="steering"
+    )
     if teaching.open:
         with teaching:
             try:

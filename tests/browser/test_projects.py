@@ -57,8 +57,9 @@ def test_a_project_lasts_grows_learns_and_forgets(serve, visit, tmp_path):
 
     go_to(page, "Patient")
     page.get_by_text("Teach the distance").click()
-    job.press(page, "is not alike")
-    expect(page.get_by_text("Latest: C0041 is not alike")).to_be_visible()
+    choose(page, "Compared with this patient", first[7])
+    job.press(page, "is alike")
+    expect(page.get_by_text(f"Latest: {first[7]} is alike")).to_be_visible()
     job.press(page, "Show the effect")
     expect(page.get_by_text("held-out cases (95% interval")).to_be_visible()
     job.press(page, "Keep this change")
