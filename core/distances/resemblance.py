@@ -81,14 +81,16 @@ def _steps(codes: Codes, categorical: Bools) -> Array:
 def differences(
     query: Array, by_feature: Array, categorical: Bools, used: Bools
 ) -> tuple[Array, Array]:
-    """For each case, its summed difference from the query in steps, and the features compared."""
+    """For each case, its summed difference from the query in steps, and the features compared.
+
+    A pair that shares under a third of the features is made up to a third with middling
+    differences. Otherwise a nearly blank case that agrees on one field would be a perfect match.
+    """
     totals = np.zeros(by_feature.shape[1], dtype=np.uint16)
     shared = np.zeros(by_feature.shape[1], dtype=np.uint16)
     blank, whole, zero = np.int16(_BLANK), np.int16(_STEPS), np.int16(0)
-    for feature in range(len(query)):
+    for feature in np.flatnonzero((query != blank) & used):
         value, others = query[feature], by_feature[feature]
-        if value == blank or not used[feature]:
-            continue
         if categorical[feature]:
             for case in range(len(others)):
                 recorded = others[case] != blank
@@ -100,6 +102,11 @@ def differences(
                 gap = np.int16(max(others[case], value) - min(others[case], value))
                 totals[case] += min(gap, whole) if recorded else zero
                 shared[case] += recorded
+    least = np.int16((used.sum() + 2) // 3)
+    for case in range(len(shared)):
+        lacking = max(np.int16(least - shared[case]), zero) if shared[case] else zero
+        totals[case] += lacking * np.int16(_STEPS // 2)
+        shared[case] += lacking
     return totals, shared
 
 

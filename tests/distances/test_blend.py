@@ -26,12 +26,20 @@ def test_resemblance_in_steps_is_gowers_distance_to_one_step(seed, width):
         categorical, rng.integers(900, size=(40, width)) % 899, rng.random((40, width))
     )
     codes[0] = np.where(categorical, codes[1], codes[0] * 9 - 4)  # far outside the range
-    codes[:, 1:][rng.random((40, width - 1)) < 0.3] = np.nan
+    codes[:, 1:][rng.random((40, width - 1)) < 0.2] = np.nan
     used = np.ones(width, bool)
     steps = Resemblance(np.arange(width), categorical, used, np.zeros(1)).steps(codes)
     totals, shared = differences(steps[0], steps.T.copy(), categorical, used)
     exact = gower(codes[:1], codes[1:], np.ones(width))[0]
     assert totals[1:] / shared[1:] / 255 == pytest.approx(exact, abs=1 / 255)
+
+
+def test_a_nearly_blank_case_is_no_perfect_match():
+    codes = np.array([[0.5] * 9, [0.5] + [np.nan] * 8, [0.5] * 3 + [np.nan] * 6, [np.nan] * 9])
+    used, categorical = np.ones(9, bool), np.zeros(9, bool)
+    steps = Resemblance(np.arange(9), categorical, used, np.zeros(1)).steps(codes)
+    totals, shared = differences(steps[0], steps.T.copy(), categorical, used)
+    assert (totals.tolist(), shared.tolist()) == ([0, 254, 0, 0], [9, 3, 3, 0])
 
 
 def wide_frame():
