@@ -15,7 +15,7 @@ from casekin.errors import CasekinError
 from casekin.project.state import Change, State
 from casekin.retrieval.learning import Index
 from casekin.retrieval.matcher import Matcher
-from casekin.tables.text import counted
+from casekin.tables.text import counted, quoted
 
 _MADE_UP = "added-"
 
@@ -74,6 +74,7 @@ def plan_addition(cases: CaseBase, further: CaseBase) -> Addition:
         new_ids = further.ids[new]
         updates = _update(stored, rows[~new], incoming[~new])
         _check_patients(cases, further.name, updates)
+        warnings += _reused_ids(cases, updates)
     else:
         new = _unseen(cases, stored, incoming)
         new_ids = _fresh_ids(cases, int(new.sum()))
@@ -162,6 +163,22 @@ def _check_patients(cases: CaseBase, file: str, updates: dict[str, Ints]) -> Non
             f'{file}: case "{cases.ids[updates[name][0]]}" is stored with another "{name}". '
             "Correct the file or, if the stored case is wrong, erase it and add it again."
         )
+
+
+def _reused_ids(cases: CaseBase, updates: dict[str, Ints]) -> list[str]:
+    """A file that numbers its own cases from 1 again would overwrite other patients."""
+    features = [column.name for column in cases.schema.features]
+    differences = np.zeros(len(cases), dtype=int)
+    for name in updates.keys() & features:
+        rows = updates[name]
+        differences[rows] += cases.frame[name].take(rows).notna().to_numpy()
+    rows = np.flatnonzero(differences > max(1, len(features) / 2))
+    if len(rows) == 0:
+        return []
+    return [
+        f"Most stored values change for {counted(len(rows), 'case')} ({quoted(cases.ids[rows])}). "
+        "Check that these ids name the same patients as in the project."
+    ]
 
 
 def _unseen(cases: CaseBase, stored: pd.DataFrame, incoming: pd.DataFrame) -> Bools:

@@ -150,10 +150,11 @@ class Database:
             raise damaged(self.name) from None
 
     def _failure(self, writing: bool, cause: str) -> CasekinError:
+        place = self.path or self.name
         if not writing:
-            return CasekinError(f"{self.path} could not be read: {cause}.")
+            return CasekinError(f"{place} could not be read: {cause}.")
         return CasekinError(
-            f"{self.path} could not be saved: {cause}. What was saved before is intact. "
+            f"{place} could not be saved: {cause}. What was saved before is intact. "
             "Free some space or check the folder, then try again."
         )
 

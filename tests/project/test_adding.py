@@ -105,6 +105,17 @@ def test_added_and_updated_cases_are_found_at_once_under_the_same_model(learned,
     assert [index.model for index in work.matcher.indexes.values()] == models
 
 
+def test_ids_that_seem_to_name_other_patients_are_queried():
+    cases = cases_of(FRAME)
+    assert "name the same patients" in plan(cases, clinic_frame(5, seed=1)).warnings[-1]
+    assert plan(cases, FRAME.assign(age=FRAME.age + 1)).warnings == ()
+
+
+def test_a_project_can_be_added_to_another(learned, command):
+    first, second = (learned(cases_of(FRAME[:count]), "gower").path for count in (30, 32))
+    assert "2 new, 0 updated, 30 duplicates" in command("add", first, second)[1]
+
+
 def test_a_case_cannot_be_moved_to_another_patient():
     frame = clinic_frame(10, copies=2)
     with pytest.raises(casekin.CasekinError, match='"C0000" is stored with another "patient"'):

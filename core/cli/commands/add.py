@@ -1,15 +1,12 @@
 """``casekin add``: put further cases and later outcomes into a project."""
 
-from pathlib import Path
-from typing import Annotated
-
 import typer
 
 from casekin.cli.case_options import CaseOptions
-from casekin.cli.options import JsonOption, expand_groups
+from casekin.cli.options import CasesArgument, JsonOption, expand_groups
 from casekin.cli.output import print_json, print_notes
 from casekin.cli.project_options import PreviewOption, ProjectArgument
-from casekin.cli.sources import check_options
+from casekin.cli.sources import check_options, saved_project
 
 
 def register(app: typer.Typer) -> None:
@@ -18,7 +15,7 @@ def register(app: typer.Typer) -> None:
 
 def add(
     file: ProjectArgument,
-    cases: Annotated[list[Path], typer.Argument(metavar="CASES...", help="Tables to add.")],
+    cases: CasesArgument,
     preview: PreviewOption = False,
     *,
     case_options: CaseOptions,
@@ -33,7 +30,9 @@ def add(
     project = open_file(file)
     check_options(project, case_options)
     state = project.state
-    addition = plan_addition(state.cases, read_further_cases(state.cases.schema, cases))
+    other = saved_project(cases, CaseOptions())
+    further = read_further_cases(state.cases.schema, other.state.cases.frame if other else cases)
+    addition = plan_addition(state.cases, further)
     if not preview and (addition.new or addition.updated):
         project.commit(state, adding(state, addition))
     due = reasons_to_relearn(project.state)
