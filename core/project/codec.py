@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from casekin.arrays import Array
 from casekin.project.blocks import Fetch, assembled, cut, digest
@@ -71,8 +72,7 @@ class _Packer:
         if isinstance(value, pd.Timestamp):
             return {"date": value.isoformat()}
         if isinstance(value, np.ndarray):
-            is_text = value.dtype == object
-            return {"texts": self.json(value.tolist())} if is_text else self._array(value)
+            return self._texts(value) if value.dtype == object else self._array(value)
         if isinstance(value, pd.DataFrame):
             return self._table(value)
         return self._object(value)
@@ -112,11 +112,23 @@ class _Packer:
 
     def _column(self, column: pd.Series) -> dict[str, Any]:
         if isinstance(column.dtype, pd.CategoricalDtype):
-            categories = self.json(column.cat.categories.to_numpy(object).tolist())
+            categories = self._texts(column.cat.categories.array)
             return {"categories": categories, "codes": self._array(column.cat.codes.to_numpy())}
         if column.dtype.kind == "M":
             return self._array(column.to_numpy())
-        return {"texts": self.json(column.to_numpy(object, na_value=None).tolist())}
+        return self._texts(column.array)
+
+    def _texts(self, values: Any) -> dict[str, Any]:
+        """As Arrow holds text, so that 100,000 ids never become Python strings on the way."""
+        texts = pa.array(values, pa.large_string())
+        texts = texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
+        _, ends, data = texts.buffers()
+        bounds = np.frombuffer(ends, np.int64, len(texts) + 1, 8 * texts.offset)
+        return {
+            "texts": self._array(np.frombuffer(data, np.uint8)[bounds[0] : bounds[-1]]),
+            "bounds": self._array(bounds - bounds[0]),
+            "blank": self._array(texts.is_null().to_numpy(zero_copy_only=False)),
+        }
 
     def _object(self, value: Any) -> dict[str, Any]:
         if id(value) in self._numbers:
@@ -154,8 +166,8 @@ class _Unpacker:
                 return {self.value(key): self.value(item) for key, item in pairs}
             case {"date": text}:
                 return pd.Timestamp(text)
-            case {"texts": texts}:
-                return np.array(self.json(texts), dtype=object)
+            case {"texts": _}:
+                return self._texts(node).to_numpy(zero_copy_only=False)
             case {"array": _}:
                 return self._array(node)
             case {"table": names, "numbers": numbers, "others": others}:
@@ -180,9 +192,16 @@ class _Unpacker:
 
     def _column(self, node: dict[str, Any]) -> Any:
         if "categories" in node:
-            categories = pd.Index(self.json(node["categories"]), dtype="str")
+            categories = pd.Index(self._column(node["categories"]))
             return pd.Categorical.from_codes(self._array(node["codes"]), categories)
-        return pd.array(self.json(node["texts"]), "str") if "texts" in node else self._array(node)
+        return pd.array(self._texts(node), "str") if "texts" in node else self._array(node)
+
+    def _texts(self, node: dict[str, Any]) -> pa.Array:
+        data, bounds, blank = (self._array(node[key]) for key in ("texts", "bounds", "blank"))
+        buffers = map(pa.py_buffer, (np.packbits(~blank, bitorder="little"), bounds, data))
+        texts = pa.Array.from_buffers(pa.large_string(), len(blank), list(buffers))
+        texts.validate(full=True)
+        return texts
 
     def _object(self, tag: str, fields: dict[str, Any]) -> Any:
         cls = _class_of(tag)

@@ -61,6 +61,13 @@ def test_arrays_come_back_bit_for_bit_and_in_their_order(array, turned):
     assert np.isfortran(back) == np.isfortran(array) and back.flags.writeable
 
 
+@given(some.lists(some.none() | some.text()), some.integers(0, 3))
+def test_text_comes_back_from_any_slice(texts, start):
+    frame = pd.DataFrame({"text": pd.array(texts, "str")})[start:].reset_index(drop=True)
+    pd.testing.assert_series_equal(round_trip(frame)["text"], frame["text"])
+    assert round_trip(np.array(texts, dtype=object)).tolist() == texts
+
+
 def test_an_array_of_several_blocks_is_stored_once_and_shared_again():
     array = np.arange(400_000, dtype=float)
     assert len(pack((array, array.copy())).blocks) == 4 + 1
