@@ -46,7 +46,7 @@ class Tested:
         if self.variant == folds.CONCATENATED:
             return "All features as one table"
         if self.variant:
-            return f"Only {view_title(self.variant.removeprefix(folds.view_variant('')))}"
+            return f"Only “{view_title(self.variant.removeprefix(folds.view_variant('')))}”"
         return title_of(self.name)
 
     def to_json(self) -> dict[str, Any]:

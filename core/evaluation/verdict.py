@@ -1,11 +1,13 @@
 """What a validation comes to, in plain words."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from casekin.evaluation.metrics import MAIN_METRIC, METRICS
 from casekin.evaluation.scoring import Score
 from casekin.evaluation.validation import Tested, Validation
 from casekin.evidence.wording import percent, percents
+from casekin.retrieval.queries import listed
 
 
 @dataclass(frozen=True)
@@ -16,76 +18,100 @@ class Verdict:
     """The distance to use; None if none clearly beats guessing."""
 
 
+@dataclass(frozen=True)
+class _Contest:
+    """Methods ranked by one score. "Clearly" allows for having picked the best of several."""
+
+    methods: list[Tested]
+    metric: str
+
+    @property
+    def best(self) -> Tested:
+        better = METRICS[self.metric].better
+        return max(self.methods, key=lambda method: better * method.scores[self.metric].value)
+
+    def lead_over(self, other: Tested, metric: str | None = None) -> int:
+        metric = metric or self.metric
+        ours, theirs = self.best.scores[metric], other.scores[metric]
+        return ours.lead_over(theirs, METRICS[metric].better, len(self.methods))
+
+    def beats(self, guess: Tested) -> bool:
+        """A perfect score on a handful never varies in a bootstrap, so its interval counts too."""
+        ours = self.best.scores[self.metric]
+        inside = ours.low <= guess.scores[self.metric].value <= ours.high
+        return self.lead_over(guess) > 0 and not inside
+
+    def value(self, method: Tested | None = None) -> str:
+        name = METRICS[self.metric].title
+        score = (method or self.best).scores[self.metric]
+        return f"{name if name.isupper() else name.lower()} {figure(score.value)}"
+
+
 def verdict(validation: Validation) -> Verdict:
-    """Methods are ranked by one score. "Clearly" allows for having picked the best of several."""
-    metric, truth = validation.metric, validation.truth
+    metric = validation.metric
     scored = [m for m in validation.of_role("result", "baseline") if metric in m.scores]
     if not scored:
         return Verdict("The tested patients are too few, or too alike in outcome, to give a score.")
-    better, name = METRICS[metric].better, METRICS[metric].title
-    name = name if name.isupper() else name.lower()
     distances = [m for m in scored if m.is_distance]
     models = [m for m in scored if not m.is_distance]
-    field = distances or models
-    guess = validation.of_role("guess")[0]
+    field = _Contest(distances or models, metric)
+    rivals = _Contest(models, metric) if distances and models else None
+    best, guess = field.best, validation.of_role("guess")[0]
+    unseen = f"{validation.truth.patient_count:,} patients it never saw"
 
-    def top(methods: list[Tested]) -> Tested:
-        return max(methods, key=lambda method: better * method.scores[metric].value)
-
-    def lead(other: Tested, score: str = metric) -> int:
-        return best.scores[score].lead_over(other.scores[score], METRICS[score].better, len(field))
-
-    def value(method: Tested) -> str:
-        return f"{name} {figure(method.scores[metric].value)}"
-
-    best = top(field)
-    unseen = f"{truth.patient_count:,} patients"
-    if lead(guess) <= 0:
-        what = "distance" if distances else "model"
-        details = [f"The best, “{best.title}”, has {value(best)}; guessing has {value(guess)}."]
-        if (
-            distances
-            and models
-            and top(models).scores[metric].lead_over(guess.scores[metric], better, len(models)) > 0
-        ):
-            details.append(f"“{top(models).title}” does beat guessing, with {value(top(models))}.")
+    if not field.beats(guess):
+        said = [
+            f"The best, “{best.title}”, has {field.value()}; guessing has {field.value(guess)}."
+        ]
+        if rivals and rivals.beats(guess):
+            said.append(f"“{rivals.best.title}” does beat guessing, with {rivals.value()}.")
         return Verdict(
-            f"No {what} clearly beats guessing on {unseen} it never saw, so don't read the "
-            "outcomes of similar cases as a forecast.",
-            tuple(details),
+            f"No {'distance' if distances else 'model'} clearly beats guessing on {unseen}, "
+            "so don't read the outcomes of similar cases as a forecast.",
+            tuple(said),
         )
 
-    plain = validation.method("gower")
-    did = "did best" if len(field) > 1 else "beat guessing"
-    sentence = f"“{best.title}” {did} on {unseen} it never saw ({value(best)})"
-    if best is plain and len(field) > 1:
-        sentence += ": learning a distance adds nothing here"
+    plain, several = validation.method("gower"), len(field.methods) > 1
+    did = "did best" if several else "beat guessing"
+    sentence = f"“{best.title}” {did} on {unseen} ({field.value()})"
+    if best is plain and several:
+        sentence += ": no learned distance improves on it here"
     elif plain and best is not plain:
-        clearly = "clearly ahead of" if lead(plain) > 0 else "but not clearly better than"
-        sentence += f", {clearly} plain matching ({figure(plain.scores[metric].value)})"
+        ahead = "clearly ahead of" if field.lead_over(plain) > 0 else "but not clearly better than"
+        sentence += f", {ahead} plain matching ({figure(plain.scores[metric].value)})"
+    details = tuple(_details(validation, field, rivals, guess))
+    return Verdict(f"{sentence}.", details, best.name if distances else None)
 
-    details = []
+
+def _details(
+    validation: Validation, field: _Contest, rivals: _Contest | None, guess: Tested
+) -> Iterator[str]:
+    truth, best = validation.truth, field.best
     if truth.kind == "class":
         ours, base = (method.scores["accuracy"].value for method in (best, guess))
-        unclear = "" if lead(guess, "accuracy") > 0 else ", which it does not clearly beat"
-        details.append(
+        unclear = (
+            "" if field.lead_over(guess, "accuracy") > 0 else ", which it does not clearly beat"
+        )
+        yield (
             f"Its likeliest outcome was right in {percent(ours)} of {truth.case_count:,} cases. "
             f"Always naming the commonest is right in {percent(base)}{unclear}."
         )
     if truth.kind == "number":
         ours, base = (method.scores["mae"].value for method in (best, guess))
-        details.append(
+        yield (
             f"Its estimate was off by {figure(ours)} on average; "
             f"the cohort's mean is off by {figure(base)}."
         )
-    if distances and models:
-        rival = top(models)
+    if rivals:
         words = {1: "clearly better than", 0: "about as well as", -1: "clearly worse than"}
-        details.append(
-            f"It did {words[lead(rival)]} the best standard model "
-            f"({rival.title.rpartition(': ')[2]}, {value(rival)}), which shows no similar cases."
+        yield (
+            f"It did {words[field.lead_over(rivals.best)]} the best standard model "
+            f"({rivals.best.title.rpartition(': ')[2]}, {rivals.value()}), "
+            "which shows no similar cases."
         )
-    return Verdict(f"{sentence}.", tuple(details), best.name if distances else None)
+    others = (m for m in field.methods if m is not best and m.name != "gower")
+    if close := [f"“{other.title}”" for other in others if field.lead_over(other) <= 0]:
+        yield f"Not clearly behind it: {listed(close)}."
 
 
 def with_interval(score: Score) -> str:

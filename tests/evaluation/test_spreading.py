@@ -14,7 +14,7 @@ from casekin.evaluation.plan import make_plan
 from casekin.evaluation.studies import plan_study, run_study
 from casekin.evaluation.validation import validate
 from casekin.retrieval.matcher import Matcher, learn
-from tests.cohorts import clinic_cases
+from tests.cohorts import clinic_cases, clinic_frame
 
 distributed = pytest.importorskip("distributed")
 
@@ -50,6 +50,14 @@ def test_a_study_and_batch_retrieval_on_a_cluster_equal_the_local_ones(two_worke
     queries = matcher.stored(np.arange(300))
     far = cluster.answer_on_cluster(Matcher.distances, matcher, queries, address)
     assert np.array_equal(far, matcher.distances(queries))
+
+
+def test_retrieve_prints_the_same_from_a_cluster(two_workers, tmp_path, run):
+    clinic_frame(60).to_csv(tmp_path / "cases.csv", index=False)
+    clinic_frame(5, seed=1, outcome="none").to_csv(tmp_path / "new.csv", index=False)
+    command = ["retrieve", tmp_path / "cases.csv", "--outcome", "outcome", "--json"]
+    command += ["--query", tmp_path / "new.csv", "--distance", "forest", "--trees", 10]
+    assert run(*command, "--scheduler", two_workers.scheduler_address) == run(*command)
 
 
 def test_a_refusal_on_a_worker_reaches_the_user(two_workers):

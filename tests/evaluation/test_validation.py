@@ -258,6 +258,15 @@ def test_noise_in_a_skewed_outcome_does_not_pass_for_a_forecast():
     assert scores.verdict.startswith("No distance clearly beats guessing")
 
 
+def test_a_perfect_score_on_a_handful_is_not_called_clear():
+    frame = clinic_frame(6)[["case_id"]].assign(
+        marker=[0.1, 0.2, 0.3, 5.1, 5.2, 5.3], outcome=[*"aaabbb"]
+    )
+    scores = casekin.evaluate(cases_of(frame), "gower", cv="3x1", k=1, baselines=False)
+    assert scores.results[0]["auc"] == 1
+    assert scores.verdict.startswith("No distance clearly beats guessing")
+
+
 def test_progress_rises_to_one_and_can_cancel():
     cases, seen = clinic_cases(40), []
     plan = make_plan(cases, "gower", baselines=False)
