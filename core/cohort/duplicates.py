@@ -8,7 +8,7 @@ from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import listed
 
 _SORTINGS, _WINDOW = 3, 2
-_LEAST_SHARED = 0.8
+_LEAST_SHARED, _LEAST_VALUES = 0.8, 3
 _CLOSER_THAN_USUAL = 10
 
 
@@ -29,7 +29,8 @@ def near_duplicates(matcher: Matcher, rows: Ints, neighbours: Ints) -> Ints:
         return closest
     # The upper quartile, so that copies are still found when most of the cohort was entered twice.
     usual = np.quantile(least[closest >= 0], 0.75)
-    well_filled = (~np.isnan(own)).mean(axis=1) >= np.median((~np.isnan(own)).mean(axis=1)) / 2
+    filled = (~np.isnan(own)).sum(axis=1)
+    well_filled = filled >= max(_LEAST_VALUES, np.median(filled) / 2)
     return np.where((least < usual / _CLOSER_THAN_USUAL) & well_filled, closest, -1)
 
 

@@ -75,7 +75,7 @@ def review(matcher: Matcher, most: int | None = None, progress: Progress = silen
 
     disagreeing = {
         int(rows[place]): _disagreement_words(cases, rows[place], votes.of(place).rows)
-        for place in order[disagreement[order] >= _DISAGREES[target.kind]]
+        for place in order[disagreement[order] >= _limits(cases, rows[order])]
     }
     outliers = find_outliers(matcher, rows, isolation, nearest.rows[:, :_CLOSEST])
     duplicates = {
@@ -105,6 +105,17 @@ def _disagreement(cases: CaseBase, rows: Ints, votes: Votes) -> Floats:
         late = (votes.weights * (theirs < own) * target.events[votes.rows]).sum(axis=1)
         scores = np.maximum(early, late)
     return np.where(judged, scores.clip(0, 1), np.nan)
+
+
+def _limits(cases: CaseBase, rows: Ints) -> Floats:
+    """The disagreement from which each case is listed. Any case of a rare class has neighbours
+    mostly of another, so its class must also be half as common among them as in the cohort."""
+    target = cases.target
+    limits = np.full(len(rows), _DISAGREES[target.kind])
+    if target.kind != "class":
+        return limits
+    shares = pd.Series(target.values).value_counts(normalize=True)
+    return np.fmax(limits, 1 - shares.reindex(target.values[rows]).to_numpy() / 2)
 
 
 def _disagreement_words(cases: CaseBase, row: int, neighbours: Ints) -> str:

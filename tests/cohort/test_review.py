@@ -42,6 +42,16 @@ def test_an_early_event_is_unexpected_but_an_early_loss_is_not():
     assert found.disagreement[found.rows == safest[1]] == 0
 
 
+def test_a_rare_outcome_is_not_unexpected_where_it_is_commonest():
+    frame = clinic_frame(300)[["case_id", "marker"]].sort_values("marker", ignore_index=True)
+    frame["outcome"] = "well"
+    frame.loc[[0, *range(200, 300, 7)], "outcome"] = "ill"
+    found = reviewed(frame, distance="gower")
+    assert (found.disagreement[:16] > 0.8).all()
+    assert 0 in found.disagreeing
+    assert set(found.disagreeing).isdisjoint(range(207, 300))
+
+
 def test_a_case_with_no_outcome_is_neither_judged_nor_a_witness():
     frame = clinic_frame(60)
     frame.loc[frame["outcome"] == "well", "outcome"] = None
@@ -73,7 +83,8 @@ def test_an_unusual_combination_of_usual_values_is_the_first_outlier():
     assert not found.disagreeing
 
 
-def test_one_patients_visits_and_common_patterns_are_no_duplicates():
+def test_nearly_blank_cases_repeat_visits_and_common_patterns_are_no_duplicates():
+    assert not reviewed(clinic_frame(60, blanks=0.7), distance="gower").duplicates
     assert not reviewed(clinic_frame(40, copies=2), distance="gower").duplicates
     assert not reviewed(clinic_frame()[["case_id", "smoker", "stage", "outcome"]]).duplicates
 
