@@ -12,6 +12,7 @@ from casekin.arrays import Codes, Floats
 
 _TRUST = 4.0  # the learned distance's weight before any comparison, in units of the margin
 _FIT = 2.0  # the SVM's C
+_DOUBT = 4.0  # the learned distance counts as at least this many marks
 _SHORTEST = 0.05
 _LEAST_RAISED = 0.05
 
@@ -53,7 +54,9 @@ def learn_weights(comparisons: Comparisons) -> Floats:
 
     bounds = optimize.Bounds(0, np.inf)
     weights = optimize.minimize(loss, start, jac=True, bounds=bounds, method="L-BFGS-B").x
-    return weights[1:] / (weights.sum() or 1.0)
+    # Among thousands of features some always fit a few comparisons, so their share is capped.
+    most = comparisons.weights.sum() / (comparisons.weights.sum() + _DOUBT)
+    return weights[1:] / (max(weights.sum(), weights[1:].sum() / most) or 1.0)
 
 
 def emphasised(shares: Floats, relevance: Floats, factors: Floats) -> Floats:

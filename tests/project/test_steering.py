@@ -56,6 +56,7 @@ def test_random_marks_show_no_held_out_gain():
     proposal = propose(marked(state, marks), {})
     assert agreement(proposal.change.state.matcher, marks) > 0.8
     assert proposal.agreement.after < 0.65
+    assert steered_recipe(state.matcher, marks[:2], {}).steering <= 2 / 6 + 1e-9
 
 
 @pytest.mark.parametrize(("relation", "rank", "way"), [("alike", 9, -1), ("not alike", 1, 1)])
