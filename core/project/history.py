@@ -134,7 +134,7 @@ def result_details(
         "patient": patient_details(patient),
         "distance": matcher.recipe.distance,
         "recipe": recipe_details(matcher.recipe),
-        "among": len(matcher.cases),
+        "stored_cases": len(matcher.cases),
         "neighbours": [{"id": one, "distance": d, "outcome": outcome} for one, d, outcome in rows],
         "lines": lines,
     }

@@ -46,9 +46,12 @@ class ListChange:
         return cls(len(after), entered, tuple(one for one in before if one not in after))
 
     def __str__(self) -> str:
-        subject = f"With this change, the current patient's {self.size} most similar cases"
+        return self.told("After the last change")
+
+    def told(self, when: str) -> str:
+        subject = f"{when}, the current patient's {self.size} most similar cases"
         if not (self.entered or self.left):
-            return f"{subject} stay the same."
+            return f"{subject} are the same."
         entered, left = (", ".join(ids) or "none" for ids in (self.entered, self.left))
         return f"{subject} differ. In: {entered}. Out: {left}."
 

@@ -40,7 +40,7 @@ class Workspace:
         self.saving = True
         """Whether cases that are opened from now on are saved."""
         self.notices: list[str] = []
-        """What the user has yet to be told."""
+        """What the user is told until they dismiss it."""
         self.list_change: ListChange | None = None
         """What the last change did to the current patient's most similar cases."""
         self._result: Mapping[str, Any] = {}
@@ -205,7 +205,6 @@ class Workspace:
             with self.changing():
                 erase(project, erasure, progress)
             self.list_change = None
-            self.notices.append("The patient has been erased from this project.")
 
         return self.start("learn", "Erasing the patient and relearning without them", run)
 
@@ -314,6 +313,7 @@ class Workspace:
                 self.notices.append(f"{error} Until then, your work is in memory only.")
 
     def _switch(self, project: Project | None) -> None:
+        self.notices.clear()
         self.cancel_jobs()
         self.project = project
         self._afresh()

@@ -12,7 +12,7 @@ from casekin.tables.upload import Upload
 from casekin.ui.text import literal
 
 _PREVIEWED = 200
-_DONE = "project-added"
+_DONE, _ERASING = "project-added", "project-erasing"
 
 
 def show_adding(work: Workspace) -> None:
@@ -50,6 +50,11 @@ def show_adding(work: Workspace) -> None:
 
 
 def show_erasing(work: Workspace) -> None:
+    job = work.job("learn")
+    if not (job and job.running) and st.session_state.pop(_ERASING, False):
+        st.rerun()  # it may have ended after the cases above were drawn
+    if any(entry.action == "erase" for entry in work.opened.entries(1)):
+        st.success("The patient has been erased from this project.")
     cases = work.opened.state.cases
     st.write(
         "Erasing takes a patient out of this project's cases, marks and history, and relearns the "
@@ -69,6 +74,7 @@ def show_erasing(work: Workspace) -> None:
     st.dataframe(cases.frame.take(erasure.rows).iloc[:, :_PREVIEWED], hide_index=True)
     if st.button(f"Erase {counted(len(erasure.rows), 'case')} for good", type="primary"):
         work.erase(erasure)
+        st.session_state[_ERASING] = True
         st.rerun()
 
 

@@ -14,7 +14,7 @@ _LISTED = 500
 def show_history(work: Workspace) -> None:
     project = work.opened
     entries = project.entries(_LISTED)
-    st.dataframe(_table(entries), hide_index=True, height=min(320, 38 + 35 * len(entries)))
+    st.dataframe(_table(entries), hide_index=True, height=300 if len(entries) > 8 else "content")
     results = {entry.number: entry for entry in entries if entry.has_result}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         chosen = st.selectbox(

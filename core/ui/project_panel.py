@@ -88,7 +88,7 @@ def _show_upkeep(work: Workspace) -> None:
             text = f":orange-badge[Relearning is due] {literal(' '.join(reasons))}"
         else:
             behind = counted(state.added + state.updated, "new or updated case")
-            text = f"The distance has not learned from {behind}. That is too few to matter yet."
+            text = f"The distance has not learned from {behind}. Relearning is not due yet."
         st.markdown(text, width="stretch")
         if st.button("Relearn", type="primary" if reasons else "secondary"):
             work.learn(matcher.recipe)

@@ -26,6 +26,7 @@ def show_recent(work: Workspace) -> None:
     if listed[_FIRST:]:
         with st.expander(counted(len(listed) - _FIRST, "older project")):
             _show_list(work, listed[_FIRST:])
+    st.caption("To work on a copy of a project file (.casekin), upload it above.")
     if taken:
         st.caption("A project that is open in another browser is listed once it is closed there.")
     for fault in faults:

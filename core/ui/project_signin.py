@@ -25,9 +25,10 @@ def admit() -> None:
     stay()
     own = workspace()
     own.catch_up()
-    notices, own.notices = own.notices, []
-    for notice in dict.fromkeys(notices):
-        st.toast(literal(notice), duration=30)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if own.notices:
+            st.warning("  \n".join(map(literal, dict.fromkeys(own.notices))))
+            st.button("Dismiss", on_click=own.notices.clear, type="tertiary", key="notices")
 
 
 def _check_user(team: Team) -> None:

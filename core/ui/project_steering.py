@@ -164,7 +164,7 @@ def _show_proposal(workspace: Workspace, proposal: Proposal) -> None:
         for caution in proposal.cautions:
             st.caption(literal(caution))
         if change := workspace.list_change_under(proposal.change.state):
-            st.write(literal(change))
+            st.write(literal(change.told("If this is kept")))
         columns = proposal.base.cases.schema.by_name
         shifts = [(columns[n].title, f"{old:.0%}", f"{new:.0%}") for n, old, new in proposal.shifts]
         if shifts:
