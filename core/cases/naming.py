@@ -41,10 +41,12 @@ def unknown_fields(schema: Schema, names: Iterable[str]) -> list[str]:
     return [f"Not used, as {reason}: {quoted(found)}." for reason, found in reasons.items()]
 
 
-def matched_table(schema: Schema, source: Sources) -> tuple[Table, tuple[str, ...]]:
+def matched_table(
+    schema: Schema, source: Sources, layout: Layout | None = None
+) -> tuple[Table, tuple[str, ...]]:
     """The rows under the cohort's column names, and the warnings that hold for all of them."""
     is_frame = isinstance(source, pd.DataFrame)
-    layout = Layout(expected=frozenset(() if is_frame else schema.aliases))
+    layout = replace(layout or Layout(), expected=frozenset(() if is_frame else schema.aliases))
     tables = [_decoded(schema, _renamed(schema, table)) for table in read_tables(source, layout)]
     id_name = schema.with_role("id")
     table = join(tables, id_name if any(id_name in t.columns for t in tables) else None)

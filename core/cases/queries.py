@@ -27,7 +27,7 @@ from casekin.cases.naming import column_for, id_column, matched_table, none_know
 from casekin.cases.schema import Column, Schema
 from casekin.cases.values import Number, parse_date, parse_number
 from casekin.tables.reading import Sources
-from casekin.tables.table import Table
+from casekin.tables.table import Layout, Table
 from casekin.tables.text import as_text, counted, quoted, tidy
 
 Value: TypeAlias = float | str | pd.Timestamp
@@ -115,13 +115,13 @@ def read_patients(schema: Schema, source: Sources) -> Patients:
     return Patients(ids, frame, tuple(warnings))
 
 
-def read_further_cases(schema: Schema, source: Sources) -> CaseBase:
+def read_further_cases(schema: Schema, source: Sources, layout: Layout | None = None) -> CaseBase:
     """More cases for a cohort, with outcomes and ids.
 
     A category that the cohort lacks comes after those it has. If the file has no ids, they are
     row numbers, and the result's ``has_ids`` is false.
     """
-    table, general = matched_table(schema, source)
+    table, general = matched_table(schema, source, layout)
     id_name = schema.with_role("id")
     if not any(name in schema.by_name and name != id_name for name in table.columns):
         raise none_known(schema, table)

@@ -11,6 +11,7 @@ from casekin.errors import CasekinError
 
 if TYPE_CHECKING:
     from casekin.cases.casebase import CaseBase
+    from casekin.tables.table import Layout
 
 
 def _option(flag: str, value: str, text: str) -> Any:
@@ -81,6 +82,15 @@ class CaseOptions:
     all_rows: Annotated[
         bool, typer.Option("--all-rows", help="Keep rows that look like totals or footnotes.")
     ] = False
+
+    def layout(self) -> "Layout":
+        """The options about the file itself, which hold for further cases too."""
+        from casekin.tables.table import Layout
+
+        sheets = tuple(self.sheet or ())
+        return Layout(
+            sheets, self.header, self.separator, self.encoding, self.transpose, self.all_rows
+        )
 
     def read(self, paths: Sequence[Path | str]) -> "CaseBase":
         """The cases. Their ``warnings`` include the columns that deserve a second look."""

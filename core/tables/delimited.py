@@ -136,7 +136,7 @@ def _even_rows(
             arrow_csv.ReadOptions(
                 column_names=names,
                 use_threads=len(body) > 2**25,
-                block_size=min(max(2**22, width * 2**13), 2**30),
+                block_size=min(max(2**25, width * 2**13), 2**30),
             ),
             arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(

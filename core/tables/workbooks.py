@@ -45,7 +45,7 @@ def read_workbook(file: Upload, layout: Layout) -> list[Table]:
     if not grids:
         raise CasekinError(f"{file.name} is empty: no sheet has any cells. Save the table again.")
     holding = [name for name, grid in grids.items() if _holds_table(grid)] or list(grids)
-    if layout.expected:
+    if layout.expected and not layout.sheets:
         holding = [name for name in holding if _mentions(grids[name], layout.expected)] or holding
     known = {fold(name): name for name in grids}
     chosen = [known[fold(name)] for name in layout.sheets if fold(name) in known]

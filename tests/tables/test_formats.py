@@ -9,7 +9,8 @@ import pyreadstat
 import pytest
 
 from casekin import CasekinError, read_cases
-from casekin.cases.queries import read_patient, read_patients
+from casekin.cases.queries import read_further_cases, read_patient, read_patients
+from casekin.tables.table import Layout
 from tests.cases.typed import file, read, said, values
 
 ROWS = [["id", "age", "seen"], ["007", 61, dt.date(2021, 3, 4)], ["008", 47.5, None]]
@@ -49,6 +50,8 @@ def test_among_several_sheets_one_is_picked_or_they_are_stacked():
     assert list(read(data, "cases.xlsx", sheet="south").ids) == ["9", "10"]
     stacked = read(data, "cases.xlsx", sheet="all")
     assert values(stacked, "age") == [61, 47.5, 30, 35]
+    more = read_further_cases(stacked.schema, file(data, "more.xlsx"), Layout(("South",)))
+    assert list(more.ids) == ["9", "10"]
     assert values(stacked, "sheet") == ["North", "North", "South", "South"]
 
 
