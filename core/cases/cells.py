@@ -133,8 +133,11 @@ def is_blank(column: Column, text: str) -> bool:
 
 def blanks_of(column: Column, cells: Cells) -> set[str]:
     """The texts in ``cells`` that stand for a blank. Ids are many, and only marks need a look."""
+    texts: Iterable[str]
     if column.kind == "text" and not column.missing:
         texts = cells.words.filter(pc.is_in(cells.words, _MARKS)).to_pylist()
+    elif column.kind == "category" and not column.missing:
+        texts = BLANK_MARKS.intersection(cells.texts)
     else:
         texts = cells.texts
     return {text for text in texts if is_blank(column, text)}

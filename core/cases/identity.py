@@ -82,7 +82,8 @@ def checked_ids(table: Table, name: str, cells: Cells | None = None) -> Array:
             f'{table.name}, row {table.rows[cells.rows_of([""])[0]]}: the id in "{name}" is blank. '
             "Give every case an id, or choose another id column (--id)."
         )
-    if len(cells.words.unique()) < len(table):
+    untrimmed = cells.words.equals(cells.encoded.dictionary.cast(cells.words.type))
+    if len(cells.words if untrimmed else cells.words.unique()) < len(table):
         twice = next(text for text, count in cells.counts.items() if count > 1)
         first, second = table.rows[cells.rows_of([twice])[:2]]
         raise FaultyIds(

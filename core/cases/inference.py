@@ -206,7 +206,8 @@ def _as_date(column: Column, cells: Cells, habits: Habits) -> tuple[Column | Non
 def _as_words(column: Column, cells: Cells, kind: str) -> tuple[Column, list[Note]]:
     if kind == "text":
         return replace(column, kind="text"), []
-    filled = {text: count for text, count in cells.counts.items() if not is_blank(column, text)}
+    blanks = blanks_of(column, cells)
+    filled = {text: count for text, count in cells.counts.items() if text not in blanks}
     mostly_unique = len(filled) > max(20, sum(filled.values()) / 2)
     if kind != "category" and (mostly_unique or sum(map(len, filled)) > 80 * len(filled)):
         return replace(column, kind="text"), []
