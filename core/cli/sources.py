@@ -18,6 +18,11 @@ if TYPE_CHECKING:
     from casekin.project.state import State
     from casekin.retrieval.matcher import Matcher
 
+_COLUMN_OPTIONS = (
+    *("event", "ignore", "match", "categorical", "numeric", "as_typed"),
+    *("missing", "decimal", "dates", "views", "years", "days"),
+)
+
 
 def open_cases(paths: Sequence[Path], case_options: CaseOptions) -> "CaseBase":
     project = saved_project(paths, case_options)
@@ -79,8 +84,10 @@ def check_options(project: "Project", options: CaseOptions) -> None:
                 f"{project.database.name} was saved with --{flag} {stored or 'not set'}, not "
                 f"{given}. Leave the option out, or fit a new project from the tables."
             )
-    if replace(options, id=None, patient=None, outcome=None, time=None) != CaseOptions():
-        print_notes(["A project keeps the columns it was saved with; such options are not used."])
+    if any(getattr(options, name) for name in _COLUMN_OPTIONS):
+        print_notes(
+            ["A project reads columns as it was saved to. Options on columns are not used."]
+        )
 
 
 def recipe_for(state: "State", recipe_options: RecipeOptions) -> "Recipe":

@@ -7,8 +7,10 @@ from casekin.cases.queries import read_further_cases
 from casekin.project.adding import Addition, plan_addition
 from casekin.project.erasing import Erasure
 from casekin.project.workspace import Workspace
+from casekin.tables.table import Layout
 from casekin.tables.text import counted
 from casekin.tables.upload import Upload
+from casekin.tables.workbooks import WhichSheet
 from casekin.ui.text import literal
 
 _PREVIEWED = 200
@@ -30,10 +32,20 @@ def show_adding(work: Workspace) -> None:
     if not files:
         return
     uploads = [Upload(file.name, file.getvalue()) for file in files]
-    addition = work.cached(
-        ("addition", *(file.file_id for file in files)),
-        lambda: plan_addition(cases, read_further_cases(cases.schema, uploads)),
-    )
+
+    def planned(sheets: tuple[str, ...]) -> Addition:
+        return work.cached(
+            ("addition", sheets, *(file.file_id for file in files)),
+            lambda: plan_addition(cases, read_further_cases(cases.schema, uploads, Layout(sheets))),
+        )
+
+    try:
+        addition = planned(())
+    except WhichSheet as choice:
+        chosen = st.multiselect("Which sheets hold the cases?", choice.sheets)
+        if not chosen:
+            return
+        addition = planned(tuple(chosen))
     changes = bool(addition.new or addition.updated)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{addition.summary}**", width="content")

@@ -116,6 +116,14 @@ def test_a_project_can_be_added_to_another(learned, command):
     assert "2 new, 0 updated, 30 duplicates" in command("add", first, second)[1]
 
 
+def test_the_sheet_to_add_can_be_named(learned, command, tmp_path):
+    with pd.ExcelWriter(book := tmp_path / "more.xlsx") as writer:
+        FRAME[:20].to_excel(writer, sheet_name="old", index=False)
+        FRAME[20:].to_excel(writer, sheet_name="new", index=False)
+    path = learned(cases_of(FRAME[:30]), "gower").path
+    assert "2 new, 0 updated, 10 duplicates" in command("add", path, book, "--sheet", "new")[1]
+
+
 def test_a_case_cannot_be_moved_to_another_patient():
     frame = clinic_frame(10, copies=2)
     with pytest.raises(casekin.CasekinError, match='"C0000" is stored with another "patient"'):

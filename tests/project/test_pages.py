@@ -36,7 +36,7 @@ def test_saving_can_be_switched_off_before_any_case_is_opened(home):
     labelled(app.toggle, "Save my work").set_value(False).run()
     press(app, work, "Heart failure clinic")
     assert work.cases is not None and not home.exists()
-    assert any("Not saved" in caption.value for caption in app.caption)
+    assert any("Not saved" in caption.value for caption in app_with(work).caption)
 
 
 def test_a_grown_project_offers_refreshing_relearning_and_undo(learned):

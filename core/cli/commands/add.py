@@ -31,7 +31,8 @@ def add(
     check_options(project, case_options)
     state = project.state
     other = saved_project(cases, CaseOptions())
-    further = read_further_cases(state.cases.schema, other.state.cases.frame if other else cases)
+    source = other.state.cases.frame if other else cases
+    further = read_further_cases(state.cases.schema, source, case_options.layout())
     addition = plan_addition(state.cases, further)
     if not preview and (addition.new or addition.updated):
         project.commit(state, adding(state, addition))
