@@ -137,7 +137,9 @@ def _around(leaves: PlainLeaves, training: Training) -> Blend:
 
 def _fit(training: Training, recipe: Recipe, progress: Progress) -> Model:
     growth = growth_for(training, recipe.trees)
-    growth = replace(growth, trees=recipe.trees or min(growth.trees, _MOST_TREES), mixed=True)
+    # Random splits help with classes. With times they lowered held-out concordance.
+    mixed = training.target.kind == "class"
+    growth = replace(growth, trees=recipe.trees or min(growth.trees, _MOST_TREES), mixed=mixed)
     forest = grow_forest(training, growth, [recipe.seed], part(progress, 0, 0.7))
     return _around(PlainLeaves(forest), training)
 
