@@ -11,3 +11,8 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Codes = NDArray[np.float64]
 """Cases by features: numbers scaled to the cohort's range, category numbers, NaN for blanks."""
+
+
+def wholly_blank(codes: Codes) -> Bools:
+    """The rows that have no value at all."""
+    return np.asarray(np.isnan(codes).all(axis=1))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from casekin.arrays import Codes, Floats, Ints
+from casekin.arrays import Codes, Floats, Ints, wholly_blank
 from casekin.distances.base import Distance, Model, Origin, Points, Searcher
 from casekin.distances.pipeline import Pipeline, fit_pipeline
 from casekin.distances.recipe import Recipe
@@ -29,7 +29,7 @@ class View:
     def place(self, codes: Codes, origin: Origin) -> Points:
         rows = np.where(origin.rows < 0, -1, self.training_rows[origin.rows])
         patients = np.where(np.isin(origin.patients, self.patients), origin.patients, -1)
-        present = ~np.isnan(columns_of(codes, self.features)).all(axis=1)
+        present = ~wholly_blank(columns_of(codes, self.features))
         return self.pipeline.place(codes, Origin(rows, patients)) | {"present": present}
 
     def scaled(self, distances: Floats, queries: Points, cases: Points) -> Floats:

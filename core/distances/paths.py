@@ -60,8 +60,8 @@ def _closeness(
             while node >= 0:
                 credit[node] = value
                 node, value = parents[node], value * step
-            for node in range(bounds[tree] + 1, bounds[tree + 1]):
-                credit[node] = max(credit[node], credit[parents[node]] * step)
+            for child in range(bounds[tree] + 1, bounds[tree + 1]):
+                credit[child] = max(credit[child], credit[parents[child]] * step)
         by_leaf = credit[leaf_nodes]
         for case in range(len(cases)):
             total = 0.0

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from numba import njit
 
-from casekin.arrays import Array, Codes, Floats, Ints
+from casekin.arrays import Array, Floats, Ints
 from casekin.distances.base import Model
 from casekin.distances.forests import FOREST, SharedLeaves, forest_for
 from casekin.distances.nearest import admit
@@ -73,8 +73,8 @@ def _disagreement(
     trees: tuple[Array, Ints, Ints, Ints],
     members: tuple[Ints, Array],
     leaves: Ints,
-    cases: tuple[Codes, Floats, Ints],
-    references: tuple[Codes, Floats, Ints],
+    cases: tuple[Array, Floats, Ints],
+    references: tuple[Array, Floats, Ints],
     k: int,
     shares: Array,
 ) -> None:
@@ -103,7 +103,7 @@ def _disagreement(
             best[:] = last = -np.inf
             for value in nearness:
                 if value > last:
-                    admit(best, value)
+                    admit(best, float(value))
                     last = best[0]
             shares[row, tree_of[leaf]] = _share_unlike(nearness, last, reference_labels, label, k)
 

@@ -50,7 +50,7 @@ def learn_view_weights(
             total = shared @ weights
             merged = np.where(total > 0, stack @ weights / np.maximum(total, 1e-12), 1.0)
             error += np.sum((softmax(-sharpness * merged, axis=1) @ stored - truth) ** 2)
-        return error
+        return float(error)
 
     bounds = [(-4.0, 4.0)] * (len(views) + 1)
     best = minimize(loss, np.zeros(len(views) + 1), bounds=bounds, options={"maxiter": 30})

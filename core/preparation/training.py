@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from casekin.arrays import Bools, Codes, Ints
+from casekin.arrays import Bools, Codes, Ints, wholly_blank
 from casekin.cases.outcomes import Target
 
 
@@ -28,7 +28,7 @@ class Training:
 
     def having(self, features: Ints) -> tuple["Training", Ints]:
         """The cases with a value in any of ``features``, and each row's place among them or -1."""
-        present = ~np.isnan(columns_of(self.codes, features)).all(axis=1)
+        present = ~wholly_blank(columns_of(self.codes, features))
         rows = np.where(present, np.cumsum(present) - 1, -1)
         return self if present.all() else self.take(present), rows
 

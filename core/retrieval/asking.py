@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from casekin.arrays import Bools, Codes
+from casekin.arrays import Bools, Codes, wholly_blank
 from casekin.cases.queries import Patient, Patients
 from casekin.errors import CasekinError
 from casekin.retrieval.matcher import Matcher
@@ -50,7 +50,7 @@ def ask_many(matcher: Matcher, patients: Patients) -> Queries:
 
 
 def refusing_blanks(matcher: Matcher, queries: Queries) -> Queries:
-    for query in np.flatnonzero(np.isnan(queries.codes).all(axis=1)):
+    for query in np.flatnonzero(wholly_blank(queries.codes)):
         who = f'Patient "{queries.ids[query]}"'
         who = f"{who} (row {query + 1})" if len(queries) > 1 else who
         advice = f"Fill in at least one of: {listed(matcher.encoding.names)}."
@@ -77,7 +77,7 @@ def _queries(
 ) -> Queries:
     encoding = matcher.encoding
     far = encoding.far_out(codes)
-    odd = (far | (given & np.isnan(codes))).any(axis=1)
+    odd = np.asarray((far | (given & np.isnan(codes))).any(axis=1))
     rows = np.full(len(ids), -1)
     said = []
     for query, patient in enumerate(patients):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from casekin.arrays import Bools, Codes, Ints
+from casekin.arrays import Bools, Codes, Ints, wholly_blank
 from casekin.cases.casebase import CaseBase
 from casekin.distances.base import Distance, Model, Origin, Points, joined
 from casekin.distances.merging import fit_views
@@ -40,7 +40,7 @@ def training_of(
     cases: CaseBase, encoding: Encoding, codes: Codes, distance: Distance, learn_from: Bools
 ) -> tuple[Training, Origin]:
     """The usable cases among ``learn_from``, and where each stored case is to be found in them."""
-    usable = learn_from & ~np.isnan(codes).all(axis=1)
+    usable = learn_from & ~wholly_blank(codes)
     if not distance.takes_unlabelled:
         usable &= cases.target.known
     rows = np.flatnonzero(usable)

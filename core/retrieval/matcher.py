@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from casekin.arrays import Bools, Codes, Floats, Ints
+from casekin.arrays import Bools, Codes, Floats, Ints, wholly_blank
 from casekin.cases.casebase import CaseBase
 from casekin.distances.base import Distance
 from casekin.distances.merging import Merged, pipelines_of
@@ -142,7 +142,7 @@ class Matcher:
         codes = queries.codes.copy()
         for scorer, which in self._blocks(queries, 1):
             for pipeline in pipelines_of(scorer.unsteered):
-                has_view = which[~np.isnan(codes[np.ix_(which, pipeline.features)]).all(axis=1)]
+                has_view = which[~wholly_blank(codes[np.ix_(which, pipeline.features)])]
                 if pipeline.imputer is not None and len(has_view):
                     codes[np.ix_(has_view, pipeline.features)] = pipeline.prepared(codes[has_view])
         return codes
@@ -185,7 +185,7 @@ class Matcher:
 
     @cached_property
     def _searchable(self) -> Bools:
-        return ~np.isnan(self.codes).all(axis=1)
+        return ~wholly_blank(self.codes)
 
     def _index(self, fold: int, progress: Progress = silent) -> Index:
         with self._lock:

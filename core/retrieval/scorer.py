@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from casekin.arrays import Bools, Codes, Floats, Ints
+from casekin.arrays import Bools, Codes, Floats, Ints, wholly_blank
 from casekin.cases.casebase import CaseBase
 from casekin.distances.base import (
     Distance,
@@ -62,7 +62,7 @@ class Scorer:
             found = self._reranked(codes, queries, wanted)
         else:
             found = self.searcher.nearest(queries, wanted)
-        blank = np.isnan(codes).all(axis=1)
+        blank = wholly_blank(codes)
         return [
             self._ordered(codes[query : query + 1], candidates, 0 if blank[query] else k)
             for query, candidates in enumerate(found)

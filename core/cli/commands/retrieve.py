@@ -87,14 +87,16 @@ def retrieve(
         with writing(report, inputs=[*cases, *(question.query or [])]) as file:
             file.write(page.encode())
 
-    work = partial(answer, calibration=calibration, k=question.k, **asked)
+    asked |= {"calibration": calibration, "k": question.k}
     with progress_bar("Searching") as progress:
         if scheduler is None:
-            answers = work(matcher, queries, progress=progress)
+            answers = answer(matcher, queries, progress=progress, **asked)
         else:
             from casekin.evaluation.cluster import answer_on_cluster
 
-            answers = answer_on_cluster(work, matcher, queries, scheduler, progress)
+            answers = answer_on_cluster(
+                partial(answer, **asked), matcher, queries, scheduler, progress
+            )
 
     if as_json:
         documents = [one.document for one in answers]
