@@ -7,6 +7,7 @@ from casekin.figures.colouring import Colouring, Group
 from casekin.figures.text import escape, shorten
 
 HIDDEN_AXIS = {"visible": False, "automargin": False}
+_LETTERS_BESIDE_TITLE = 34
 
 
 def marks(group: Group, size: float, **trace: Any) -> dict[str, Any]:
@@ -23,10 +24,13 @@ def marks(group: Group, size: float, **trace: Any) -> dict[str, Any]:
 
 def legend(colours: Colouring) -> dict[str, Any]:
     """Layout for a legend under the figure. A click on it hides nothing, so no case drops out."""
+    # Plotly wraps the entries as if a title beside them took no room, and so cuts the last off.
+    letters = len(colours.title) + sum(len(group.label) + 7 for group in colours.groups[:-1])
+    side = "left" if letters <= _LETTERS_BESIDE_TITLE else "top"
     return {
         "showlegend": True,
         "legend": {
-            "title": {"text": escape(shorten(colours.title, 24)), "font": {"size": 13}},
+            "title": {"text": escape(shorten(colours.title, 24)), "side": side},
             "font": {"size": 12},
             "yref": "container",
             "y": 0,

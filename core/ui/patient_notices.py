@@ -32,10 +32,11 @@ def show_notices(scene: Scene, patient: Patient | str, wanted: int) -> None:
 
 def patient_line(scene: Scene, patient: Patient | str) -> str:
     """In Markdown."""
-    distance = f"Distance: {literal(scene.matcher.distance.title)}."
+    matcher = scene.matcher
+    basis = f"Cases: {literal(matcher.cases.name)}. Distance: {literal(matcher.distance.title)}."
     if isinstance(patient, Patient):
         name = "New patient" if patient.id == "new-1" else f"Patient {literal(patient.id)}"
-        return f"**{name}**, with {scene.recorded} fields. {distance}"
-    outcome = outcome_words(scene.matcher.cases, scene.query.rows)[0]
+        return f"**{name}**, with {scene.recorded} fields. {basis}"
+    outcome = outcome_words(matcher.cases, scene.query.rows)[0]
     outcome = outcome and f" Its own outcome, not used here: {literal(outcome)}."
-    return f"**Stored case {literal(patient)}**, with {scene.recorded} fields.{outcome} {distance}"
+    return f"**Stored case {literal(patient)}**, with {scene.recorded} fields.{outcome} {basis}"

@@ -73,6 +73,8 @@ def _plotly(request: Request) -> FileResponse:
 
 
 logging.getLogger("streamlit.error_util").addFilter(_without_values)
+# Streamlit means the access log to be off. Its addresses would include sign-in codes.
+logging.getLogger("uvicorn.access").addFilter(lambda record: False)
 
 ROUTES = [Route(f"/{PLOTLY_PATH}", _plotly)]
 MIDDLEWARE = [Middleware(SameOrigin)]
