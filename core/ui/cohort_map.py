@@ -93,16 +93,14 @@ def _show_views(
         if selected or group is not None:
             show_selection(grouping, group, selected)
         else:
-            near = (
-                None
-                if query is None
-                else latest(
-                    "near",
-                    (grouping, workspace().patient),
-                    lambda: neighbours_by_group(grouping, query),
-                )
-            )
-            show_groups(grouping, summaries, near)
+            show_groups(grouping, summaries, _patients_neighbours(grouping, query))
+
+
+def _patients_neighbours(grouping: Grouping, query: Queries | None) -> Ints | None:
+    if query is None:
+        return None
+    key = grouping, workspace().patient
+    return latest("near", key, lambda: neighbours_by_group(grouping, query))
 
 
 def _show_place(grouping: Grouping, count: int, filtered_by: str) -> None:

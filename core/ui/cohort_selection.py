@@ -89,6 +89,8 @@ def _show_group(grouping: Grouping, group: GroupSummary) -> None:
         )
     elif ignores_outcome(grouping.atlas.matcher):
         verdict = "There are too few patients for a test."
+    elif "none" in grouping.atlas.matcher.distance.outcomes:
+        verdict = "No test is made: the outcome or your own weights may have shaped the groups."
     else:
         verdict = (
             "The outcome helped to form the groups, so a difference is expected and not tested."

@@ -39,9 +39,10 @@ def test_the_three_views_share_a_selection_and_a_case_opens_as_the_patient(serve
         page.get_by_role("button", name="These cases (CSV)").click()
     assert sorted(pd.read_csv(download.value.path())["id"]) == sorted(lassoed)
 
-    treemap.get_by_text("Group 1", exact=True).click(force=True)
+    tiles = treemap.locator(".treemaplayer")
+    tiles.get_by_text("Group 1", exact=True).click(force=True)
     expect(page.get_by_role("heading", name="Group 1:")).to_be_visible()
-    treemap.get_by_text("C0007", exact=True).click(force=True)
+    tiles.get_by_text("C0007", exact=True).click(force=True)
     expect(page.get_by_role("heading", name="Case C0007")).to_be_visible()
     expect(page.locator('tr[aria-selected="true"]')).to_have_attribute("data-case", "C0007")
     expect(graph.locator(".shapelayer path")).to_have_count(1)
