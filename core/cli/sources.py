@@ -85,9 +85,7 @@ def check_options(project: "Project", options: CaseOptions) -> None:
                 f"{given}. Leave the option out, or fit a new project from the tables."
             )
     if any(getattr(options, name) for name in _COLUMN_OPTIONS):
-        print_notes(
-            ["A project reads columns as it was saved to. Options on columns are not used."]
-        )
+        print_notes(["A project keeps its own columns, so options on columns are not used."])
 
 
 def recipe_for(state: "State", recipe_options: RecipeOptions) -> "Recipe":
