@@ -40,10 +40,10 @@ def show_projects() -> None:
             if st.button("Discard it" if unsaved else "Close project"):
                 work.close()
                 st.rerun()
-    show_job(work.job("learn"))
-    if work.list_change:
-        st.info(literal(work.list_change))
-    _show_upkeep(work)
+    if not show_job(work.job("learn")):
+        if work.list_change:
+            st.info(literal(work.list_change))
+        _show_upkeep(work)
     tabs = st.tabs(list(_SECTIONS), on_change="rerun", key="project-tabs")
     for tab, show in zip(tabs, _SECTIONS.values(), strict=True):
         if tab.open:
@@ -78,9 +78,9 @@ def show_undo(work: Workspace, place: str) -> None:
 
 
 def _show_upkeep(work: Workspace) -> None:
-    state, job = work.opened.state, work.job("learn")
+    state = work.opened.state
     matcher = state.matcher
-    if matcher is None or not (state.added or state.updated) or (job and job.running):
+    if matcher is None or not (state.added or state.updated):
         return
     reasons = work.cached("relearning", lambda: reasons_to_relearn(state))
     with st.container(border=True, horizontal=True, vertical_alignment="center"):

@@ -120,8 +120,7 @@ def _show_learning(workspace: Workspace) -> None:
             st.rerun()
         show_undo(workspace, "steering")
     job = workspace.job("steer")
-    show_job(job)
-    proposal = job.result if job else None
+    proposal = job.result if job and not show_job(job) else None
     if proposal and proposal.base is state and proposal.change.state.feedback.emphasis == emphasis:
         _show_proposal(workspace, proposal)
 
@@ -170,7 +169,9 @@ def _show_proposal(workspace: Workspace, proposal: Proposal) -> None:
         if shifts:
             header = ["Feature", "Share in the distance now", "Share if kept"]
             st.dataframe(pd.DataFrame(shifts, columns=header), hide_index=True, width="content")
-        if st.button("Keep this change"):
+        steered = proposal.change.state.matcher
+        idle = steered is None or steered.recipe == workspace.recipe
+        if st.button("Keep this change", disabled=idle):
             with workspace.changing():
                 workspace.opened.commit(proposal.base, proposal.change)
             st.rerun()
