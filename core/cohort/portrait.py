@@ -96,10 +96,13 @@ def _traits(atlas: Atlas, here: Ints, rest: Ints) -> tuple[Trait, ...]:
             brief = f"{title}{others} {'more' if more else 'less'} often blank"
             title += " not recorded"
             words = [count_of(side.isna().sum(), len(side)) for side in sides]
-        elif categorical[feature]:
-            level = matcher.encoding.levels[name][telling[feature]]
-            brief = f"{title} {'more' if more else 'less'} often {level}"
-            title += f" is {level}"
+        elif categorical[feature] or cases.frame[name].nunique() == 2:
+            # The median of a yes/no column that is coded 0 and 1 says little.
+            levels = matcher.encoding.levels.get(name)
+            level = levels[telling[feature]] if levels else cases.frame[name].max()
+            value = show(cases.schema.by_name[name], level)
+            brief = f"{title} {'more' if more else 'less'} often {value}"
+            title += f" is {value}"
             words = [count_of((side == level).sum(), side.count()) for side in sides]
         else:
             up, down = (

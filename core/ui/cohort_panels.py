@@ -54,6 +54,8 @@ def draw_cases(
     caption += f" if their similarity is at least {wanted.least:.2f}. " if wanted.least else ". "
     if links.found > len(links.edges):
         caption += f"Only the strongest {len(links.edges):,} of {links.found:,} links are drawn. "
+    if visitor is not None:
+        caption += "Dotted lines lead from your patient to the closest cases drawn. "
     caption += "Click a case, or draw around several."
     graph = case_graph(grouping, scene, links, colours, visitor)
     panel = Panel("Neighbourhood graph", graph, caption, wide=True)

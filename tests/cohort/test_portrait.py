@@ -43,6 +43,12 @@ def test_a_selection_is_described_against_the_rest():
     assert lines[-1] == ("Outcome not recorded", "1 of 5 (20%)", "0 of 5 (0%)")
 
 
+def test_a_column_of_zeros_and_ones_is_told_in_shares():
+    cases = cases_of(small_frame().assign(smoker=[1] * 4 + [0] * 6))
+    trait = portrait_of(cases, range(5)).traits[1]
+    assert (trait.title, trait.here, trait.rest) == ("smoker is 1", "4 of 5 (80%)", "0 of 5 (0%)")
+
+
 def test_a_patient_counts_once_and_on_one_side_only():
     cases = clinic_cases(20, copies=3)
     portrait = portrait_of(cases, range(10))  # three patients whole, and one visit of a fourth
