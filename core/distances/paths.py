@@ -65,8 +65,8 @@ def _closeness(
         by_leaf = credit[leaf_nodes]
         for case in range(len(cases)):
             total = 0.0
-            for tree in range(cases.shape[1]):
-                total += by_leaf[np.uint32(cases[case, tree])]
+            for column in range(cases.shape[1]):
+                total += by_leaf[np.uint32(cases[case, column])]
             sums[query, case] = total
     return sums
 
