@@ -29,9 +29,14 @@ SPACES: dict[str, tuple[Space, int]] = {
 
 
 def distances(
-    learner: Learner, space: Space, budget: int, cases: Codes, labels: Ints, queries: Codes
+    learner: Learner,
+    space: Space,
+    budget: int,
+    cases: Codes,
+    labels: Ints,
+    queries: Codes,
+    rng: np.random.Generator,
 ) -> Floats:
-    rng = np.random.default_rng(0)
     pairs = sample_pairs(np.arange(len(cases)), Recipe("", pairs=budget), rng)
     first, second = rng.permuted(pairs, axis=0)
     table = space(cases[first], cases[second]).T.astype(np.float32, order="C")
@@ -47,9 +52,10 @@ def distances(
 
 def accuracy(learner: Learner, space: Space, budget: int, codes: Codes, labels: Ints) -> float:
     right = []
+    rng = np.random.default_rng(0)
     folds = RepeatedStratifiedKFold(n_splits=10, n_repeats=3, random_state=0)
     for train, test in folds.split(codes, labels):
-        apart = distances(learner, space, budget, codes[train], labels[train], codes[test])
+        apart = distances(learner, space, budget, codes[train], labels[train], codes[test], rng)
         plain = gower(codes[test], codes[train], np.ones(codes.shape[1]))
         for row, nearest, truth in zip(
             apart, np.lexsort((plain, apart)), labels[test], strict=True
