@@ -86,4 +86,4 @@ def _outcome(cases: CaseBase, row: int) -> Any:
 def _shortfall(near: Neighbourhood, k: int) -> list[str]:
     if len(near) == k:
         return []
-    return [f"Of the {k} cases asked for, {len(near)} have anything in common with the patient."]
+    return [f"Only {len(near)} of the {k} cases asked for can be listed: no other case matches."]

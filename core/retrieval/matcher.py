@@ -106,8 +106,8 @@ class Matcher:
             rng = None if resample is None else np.random.default_rng([resample, which[0]])
             found = scorer.nearest(queries.codes[which], queries.rows[which], k, allowed, rng)
             return [
-                (q, Neighbourhood(queries.ids[q], distances, queries.warnings[q], rows, self.cases))
-                for q, (rows, distances) in zip(which.tolist(), found, strict=True)
+                (query, self._neighbourhood(queries, query, *candidates))
+                for query, candidates in zip(which.tolist(), found, strict=True)
             ]
 
         work = list(self._blocks(queries, len(self.cases)))
@@ -182,6 +182,21 @@ class Matcher:
             folds=np.concatenate([self.folds, np.where(kin < 0, MAIN, self.folds[kin])]),
             indexes={key: index.adding(codes, kin) for key, index in self.indexes.items()},
         )
+
+    def _neighbourhood(
+        self, queries: Queries, query: int, rows: Ints, distances: Floats
+    ) -> Neighbourhood:
+        own_id, warnings = queries.ids[query], queries.warnings[query]
+        if self._has_ids and own_id in self.cases.ids[rows].tolist():
+            warnings += (
+                f'The stored case "{own_id}" has the patient\'s id and is among the neighbours, '
+                "outcome and all. If it is the same case, look it up as a stored case instead.",
+            )
+        return Neighbourhood(own_id, distances, warnings, rows, self.cases)
+
+    @cached_property
+    def _has_ids(self) -> bool:
+        return self.cases.schema.with_role("id") is not None
 
     @cached_property
     def _searchable(self) -> Bools:

@@ -37,6 +37,13 @@ def test_the_frame_has_each_neighbour_as_stored(retriever):
     assert frame["age"].tolist() == clinic_frame().set_index("case_id")["age"][near.ids].tolist()
 
 
+def test_a_stored_case_entered_as_a_new_patient_is_pointed_out(retriever):
+    near = retriever.retrieve(clinic_frame().loc[4])
+    assert near.ids[0] == "C0004"
+    assert "look it up as a stored case" in near.warnings[0]
+    assert "C0004" not in retriever.retrieve("C0004").ids
+
+
 def test_an_unknown_category_is_left_out_and_named():
     frame = clinic_frame().assign(histology=["ductal", "lobular"] * 60)
     retriever = casekin.fit(cases_of(frame), trees=20)
