@@ -40,10 +40,11 @@ def show_projects() -> None:
             if st.button("Discard it" if unsaved else "Close project"):
                 work.close()
                 st.rerun()
-    if not show_job(work.job("learn")):
-        if work.list_change:
-            st.info(literal(work.list_change))
-        _show_upkeep(work)
+    with st.container():  # keeps the tabs in their place, whatever is said here
+        if not show_job(work.job("learn")):
+            if work.list_change:
+                st.info(literal(work.list_change))
+            _show_upkeep(work)
     tabs = st.tabs(list(_SECTIONS), on_change="rerun", key="project-tabs")
     for tab, show in zip(tabs, _SECTIONS.values(), strict=True):
         if tab.open:

@@ -12,6 +12,7 @@ PATIENT = {"age": "61", "marker": "0.4", "smoker": "yes"}
 
 
 def choose(page, label, option):
+    settle(page)
     page.get_by_role("combobox", name=label).click()
     page.get_by_role("option", name=option).first.click()
     settle(page)
@@ -51,6 +52,7 @@ def test_a_project_lasts_grows_learns_and_forgets(serve, visit, tmp_path):
     expect(page.get_by_text("2 new, 0 updated, 1 duplicate")).to_be_visible()
     page.get_by_role("button", name="Add to the project").dblclick()
     expect(page.get_by_text("In: C0041")).to_be_visible()
+    settle(page)
     page.get_by_role("tab", name="History").click()
     choose(page, "earlier result", "Overrode")
     expect(page.get_by_text("Overrode a result: Frailer than these")).to_be_visible()
