@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -49,10 +50,13 @@ def run_set(cells: Cells, given: argparse.Namespace, name: str, methods: list[st
         for number in range(given.splits):
             if cells.get(name, method, str(number)) is None:
                 cases = load(given.data, name)
-                plan = make_plan(cases, [method], preset="cao", baselines=False)
+                seed, place = divmod(number, SPLITS)
+                plan = make_plan(
+                    cases, [method], settings={"seed": seed}, preset="cao", baselines=False
+                )
                 plan, splits = planned_splits(cases, plan)
-                forecast = run_fold(cases, Fold(plan, splits[number]), silent)[method]
-                truth = held_out(cases, [splits[number]], plan)
+                forecast = run_fold(cases, Fold(plan, splits[place]), silent)[method]
+                truth = held_out(cases, [splits[place]], plan)
                 largest = np.bincount(cases.target.values.astype(int)).max() / len(cases)
                 if cells.get(name, "largest class") is None:
                     cells.put(largest, name, "largest class")
@@ -60,14 +64,14 @@ def run_set(cells: Cells, given: argparse.Namespace, name: str, methods: list[st
 
 
 def finished(cells: Cells, name: str, method: str) -> list[float]:
-    each = (cells.get(name, method, str(number)) for number in range(SPLITS))
-    return [accuracy for accuracy in each if accuracy is not None]
+    each = (cells.get(name, method, str(number)) for number in itertools.count())
+    return list(itertools.takewhile(lambda accuracy: accuracy is not None, each))
 
 
 def cell_text(each: list[float], poster: float | None) -> str:
     ours = short(float(np.mean(each)) if each else None)
-    fewer = f" ({len(each)})" if 0 < len(each) < SPLITS else ""
-    return ours + fewer + ("" if poster is None else f" / {short(poster)}")
+    count = "" if len(each) in (0, SPLITS) else f" ({len(each)})"
+    return ours + count + ("" if poster is None else f" / {short(poster)}")
 
 
 def show_table(cells: Cells, to_docs: bool) -> None:
@@ -117,7 +121,9 @@ def show_checks(cells: Cells, to_docs: bool) -> None:
 def main() -> None:
     arguments = cohorts.parser(__doc__)
     add_options(arguments, PARTS)
-    arguments.add_argument("--splits", type=int, choices=range(1, SPLITS + 1), default=SPLITS)
+    arguments.add_argument(
+        "--splits", type=int, default=SPLITS, help="each further ten take the next seed"
+    )
     given = arguments.parse_args()
     cells = Cells("cao")
     checked = among(("forest", "forest-hardness"), given.methods)
