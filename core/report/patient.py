@@ -87,7 +87,7 @@ def render_report(
     summary, matcher = question.summary, question.matcher
     names = near.ids if ids else [f"Case {rank + 1}" for rank in range(len(near))]
     warnings = [
-        *_query_warnings(question, ids),
+        *_query_warnings(question, near, ids),
         *matcher.notes,
         *(suspect.message for suspect in suspect_columns(question.cases)),
     ]
@@ -130,9 +130,9 @@ def render_report(
     )
 
 
-def _query_warnings(question: Question, ids: bool) -> list[str]:
+def _query_warnings(question: Question, near: Neighbourhood, ids: bool) -> list[str]:
     cases, query = question.cases, question.query
-    warnings = list(query.warnings[0])
+    warnings = list(near.warnings)
     if ids:
         return warnings
     names = [query.ids[0]]
