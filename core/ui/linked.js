@@ -157,16 +157,21 @@ class Chart {
     // Plotly opens the clicked tile unless the handler answers false.
     this.plot.on("plotly_treemapclick", ({ points }) => !pick(points[0]) && this.panel.drill);
     this.plot.on("plotly_selected", (event) => {
-      if (!event?.lassoPoints && !event?.range) return;
-      this.views.select(event.points.map((point) => caseOf(point.customdata)).filter(Boolean));
+      if (this.clearing || (!event?.lassoPoints && !event?.range)) return;
+      const ids = event.points.map((point) => caseOf(point.customdata)).filter(Boolean);
+      this.lassoed = JSON.stringify([...new Set(ids)]);
+      this.views.select(ids);
     });
     this.plot.on("plotly_animated", () => this.views.data.still || this.outline());
-    this.plot.on("plotly_deselect", () => this.views.select([]));
+    this.plot.on("plotly_deselect", () => this.clearing || this.views.select([]));
   }
 
   mark(selection) {
     const marked = JSON.stringify([...selection]);
     if (!this.source || marked === this.marked) return;
+    if (this.plot.layout.selections?.length && JSON.stringify(this.views.chosen) !== this.lassoed) {
+      return this.clearLasso();
+    }
     this.marked = marked;
     const many = selection.size > MOST_RINGS;
     const line = { color: this.views.ink, width: 2.5 };
@@ -194,6 +199,15 @@ class Chart {
     if (shapes.length || before > this.shapes.length) {
       Plotly.relayout(this.plot, { shapes: [...this.shapes, ...shapes] });
     }
+  }
+
+  // An outline that stayed would go on dimming every case outside it.
+  async clearLasso() {
+    if (this.clearing) return;
+    this.clearing = true;
+    await Plotly.relayout(this.plot, { selections: [] });
+    this.clearing = false;
+    this.mark(this.views.selection);
   }
 
   // A class on the drawn tiles: restyling a treemap lays it out afresh, which takes too long.

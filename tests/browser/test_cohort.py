@@ -46,6 +46,7 @@ def test_the_three_views_share_a_selection_and_a_case_opens_as_the_patient(serve
     expect(page.get_by_role("heading", name="Case C0007")).to_be_visible()
     expect(page.locator('tr[aria-selected="true"]')).to_have_attribute("data-case", "C0007")
     expect(graph.locator(".shapelayer path")).to_have_count(1)
+    expect(graph.locator(".selectionlayer path")).to_have_count(0)
     expect(heatmap.locator(".shapelayer path")).to_have_count(4)  # a row, a column, their halos
 
     page.get_by_role("button", name="Open on the Patient page").click()
