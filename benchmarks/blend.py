@@ -79,7 +79,7 @@ def top_ten(cases: CaseBase, distance: str) -> tuple[float, float]:
 
 def views(data: Path, methods: list[str]) -> None:
     for name in VIEW_SETS:
-        print_row(f"Accuracy, {name}", scores(load(data, name), methods, "accuracy", "5x1", 7))
+        print_row(f"Views, {name}", scores(load(data, name), methods, "accuracy", "5x1", 7))
 
 
 def print_row(title: str, values: Iterable[float], digits: int = 3) -> None:
