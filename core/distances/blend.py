@@ -130,7 +130,7 @@ def _around(leaves: PlainLeaves, training: Training) -> Blend:
     with one_blas_thread():
         risk = fit_risk(training, folds, _SEED)
     # A larger cohort has more cases that look alike, so it can ask more of their risks.
-    risk_weight = 0.8 * np.clip(np.sqrt(len(training) / 350), 1, 8)
+    risk_weight = 0.8 * np.clip(np.sqrt(len(training) / 350), 1, 5)
     weights = np.array([_RESEMBLANCE_WEIGHT, risk_weight])
     return Blend(leaves, fit_resemblance(training, folds, _SEED), risk, by_patient, weights)
 

@@ -16,7 +16,7 @@ from casekin.progress import Progress
 from casekin.storable import storable
 from casekin.threads import blocks, map_threads
 
-_FULL_SAMPLE = 10_000
+_SAMPLE_SIZES = (10_000, 120_000)  # a tree draws a fifth of the cases, within these bounds
 _CELLS_PER_TASK = 500_000
 
 
@@ -63,7 +63,7 @@ def growth_for(training: Training, trees: int | None) -> Growth:
     return Growth(
         trees=trees or int(np.clip(round(2_500_000 / cases, -2), 100, 500)),
         leaf=max(min(5, 1 + cases // 20) if graded else 1, round(np.sqrt(cases) / 30)),
-        sample=float(np.clip(_FULL_SAMPLE / cases, 0.2, 1.0)),
+        sample=float(min(1.0, np.clip(cases / 5, *_SAMPLE_SIZES) / cases)),
         features=1 / np.sqrt(width),
     )
 
