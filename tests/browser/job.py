@@ -97,6 +97,18 @@ def fill(page: Page, label: str, value: str) -> None:
         field.press("Enter")
 
 
+def choose(page: Page, label: str, option: str) -> None:
+    """Picks the first option that holds ``option``. A scroll closes the list, so it comes first."""
+    settle(page)
+    box = page.get_by_role("combobox", name=label)
+    box.evaluate("box => box.scrollIntoView({ block: 'center', behavior: 'instant' })")
+    settle(page)
+    box.click()
+    box.fill(option)
+    page.get_by_role("option", name=option).first.click()
+    settle(page)
+
+
 def wait_for_pictures(page: Page) -> None:
     page.locator('.st-key-similar .ck-linked[data-ready="true"], .st-key-failure').wait_for()
 

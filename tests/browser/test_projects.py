@@ -11,13 +11,6 @@ from tests.cohorts import clinic_frame
 PATIENT = {"age": "61", "marker": "0.4", "smoker": "yes"}
 
 
-def choose(page, label, option):
-    settle(page)
-    page.get_by_role("combobox", name=label).click()
-    page.get_by_role("option", name=option).first.click()
-    settle(page)
-
-
 def test_a_project_lasts_grows_learns_and_forgets(serve, visit, tmp_path):
     frame = clinic_frame(42)
     frame[:40].to_csv(tmp_path / "ward.csv", index=False)
@@ -54,12 +47,12 @@ def test_a_project_lasts_grows_learns_and_forgets(serve, visit, tmp_path):
     expect(page.get_by_text("In: C0041")).to_be_visible()
     settle(page)
     page.get_by_role("tab", name="History").click()
-    choose(page, "earlier result", "Overrode")
+    job.choose(page, "earlier result", "Overrode")
     expect(page.get_by_text("Overrode a result: Frailer than these")).to_be_visible()
 
     go_to(page, "Patient")
     page.get_by_text("Teach the distance").click()
-    choose(page, "Compared with this patient", first[7])
+    job.choose(page, "Compared with this patient", first[7])
     job.press(page, "is alike")
     expect(page.get_by_text(f"Latest: {first[7]} is alike")).to_be_visible()
     job.press(page, "Show the effect")
