@@ -11,6 +11,7 @@ from casekin.cases.outcomes import Target
 from casekin.cohort.atlas import ignores_outcome
 from casekin.cohort.grouping import Grouping
 from casekin.cohort.portrait import Portrait, count_of, middle_words
+from casekin.evidence.followup import time_text, usual_horizon
 from casekin.evidence.intervals import wilson
 from casekin.evidence.survival import Curve
 from casekin.evidence.wording import percent, percents
@@ -48,10 +49,8 @@ def compare_fates(cases: CaseBase, portrait: Portrait) -> Fates:
         lines = [(f"{column.title}, median", ours, theirs)]
     else:
         curves = _curve(here), _curve(rest)
-        horizon = _horizon(target)
-        when = (
-            f"{horizon:,.10g} {column.unit}" if column.unit else f"{column.title} {horizon:,.10g}"
-        )
+        horizon = usual_horizon(cases)
+        when = time_text(cases, horizon)
         ours, theirs = (f"{side.events.sum():,} in {len(side.events):,}" for side in (here, rest))
         lines = [
             ("Events in patients followed", ours, theirs),
@@ -110,11 +109,6 @@ def _curve(side: Target) -> Curve | None:
     if not count:
         return None
     return Curve(side.values, side.events, np.zeros(count, bool), np.full(count, 1 / count), count)
-
-
-def _horizon(target: Target) -> float:
-    """A round time to which about half the cohort was followed."""
-    return float(f"{np.nanmedian(target.values):.1g}")
 
 
 def _risk(curve: Curve | None, time: float) -> str:

@@ -94,4 +94,6 @@ def listed(names: list[str] | tuple[str, ...]) -> str:
 
 
 def _brief(value: Any) -> str:
-    return f"{value:.10g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
+    if isinstance(value, float):
+        return f"{float(f'{value:.5g}'):.12g}"
+    return str(value).removesuffix(" 00:00:00")

@@ -98,17 +98,21 @@ def show_details(
     inquiry = inquiry_of(workspace, query, near, allowed)
     if selected_id is not None:
         details.show_reasons(inquiry, selected_id)
+    # The tabs are the same for every patient: the browser keeps its open tab when they change.
     sections: dict[str, Callable[[Inquiry], None]] = {}
-    if inquiry.question.summary.outlook is not None:
+    summary = inquiry.question.summary
+    if summary.has_outcome:
         sections = {
             "What happened": show_outcomes,
             "Ledger": show_ledger,
             "Counter-examples": details.show_counterexamples,
             "What to measure next": details.show_blanks,
         }
+        if summary.outlook is None:
+            sections = dict.fromkeys(sections, _show_no_estimate)
     sections["What if"] = details.show_what_if
-    if inquiry.firmness is not None:
-        sections["How firm"] = details.show_firmness
+    if inquiry.question.matcher.distance.resamples:
+        sections["How firm"] = details.show_firmness if len(near) else _show_no_estimate
     sections["Report"] = details.show_report
     st.subheader("The evidence in detail", anchor=False)
     tabs = st.tabs(list(sections), on_change="rerun", key=f"evidence-tabs-{len(sections)}")
@@ -116,6 +120,10 @@ def show_details(
         if tab.open:
             with tab:
                 show(inquiry)
+
+
+def _show_no_estimate(inquiry: Inquiry) -> None:
+    st.caption("The cohort has no precedent for this patient, so there is nothing to show here.")
 
 
 def _notices(inquiry: Inquiry) -> list[str]:

@@ -9,7 +9,7 @@ import streamlit as st
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware import Middleware
 from starlette.requests import Request
-from starlette.responses import FileResponse
+from starlette.responses import FileResponse, RedirectResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -76,5 +76,8 @@ logging.getLogger("streamlit.error_util").addFilter(_without_values)
 # Streamlit means the access log to be off. Its addresses would include sign-in codes.
 logging.getLogger("uvicorn.access").addFilter(lambda record: False)
 
-ROUTES = [Route(f"/{PLOTLY_PATH}", _plotly)]
+ROUTES = [
+    Route(f"/{PLOTLY_PATH}", _plotly),
+    Route("/cases", lambda request: RedirectResponse("./")),  # the first page has no other address
+]
 MIDDLEWARE = [Middleware(SameOrigin)]

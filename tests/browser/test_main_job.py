@@ -70,6 +70,12 @@ def test_the_example_goes_from_the_form_to_linked_pictures(page, visit, server):
     expect(visit(server, "patient").get_by_text("No cases are open yet")).to_be_visible()
 
 
+def test_the_cases_page_has_an_address_like_the_others(visit, server):
+    page = visit(server, "cases")
+    assert page.url == f"{server.url}/"
+    assert page.get_by_text("Page not found").count() == 0
+
+
 def test_odd_names_show_as_typed_and_a_formula_stays_text(serve, visit, tmp_path):
     names = ["<b>x</b>", "![](x.png)", "%{y} $a$ >= :red[b]"]
     frame = clinic_frame(40).rename(

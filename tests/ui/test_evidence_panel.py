@@ -56,7 +56,8 @@ def test_every_part_shows_for_each_type_of_outcome(outcome):
 def test_no_precedent_shows_no_figure():
     app = opened("class", PATIENT | {"age": 547.0})
     assert "No estimate is given" in said(app)
-    assert [tab.label for tab in app.tabs] == ["What if", "How firm", "Report"]
+    assert "nothing to show here" in said(app)
+    assert [tab.label for tab in app.tabs] == [tab.label for tab in opened("class", PATIENT).tabs]
     assert not app.get("html")
 
 
