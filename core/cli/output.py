@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -39,6 +40,7 @@ def print_table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Progress]:
+    _announce_compiling()
     console = Console(stderr=True)
     with ProgressBar(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(title, total=1.0)
@@ -68,6 +70,13 @@ def writing(path: Path, *, inputs: Iterable[Path | None] = ()) -> Iterator[Binar
         raise CasekinError(
             f"{path} cannot be written: {error.strerror}. Choose another place."
         ) from None
+
+
+@cache
+def _announce_compiling() -> None:
+    from casekin.compiling import NOTICE, Compiling
+
+    Compiling(lambda: print_notes([NOTICE])).listen()
 
 
 def _shown(cell: Any) -> str:

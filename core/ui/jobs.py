@@ -1,36 +1,14 @@
 """A long job on the page: its progress, a way to cancel it, and why it failed."""
 
-import math
-import time
 from typing import Any
 
 import streamlit as st
-from numba.core import event
 
+from casekin.compiling import NOTICE, Compiling
 from casekin.project.jobs import Job
 from casekin.ui.text import literal
 
-
-class _Compiling(event.Listener):
-    """Notes when numba compiles, which it does only for a kernel that it has not cached."""
-
-    def __init__(self) -> None:
-        self._depth = 0
-        self._ended = -math.inf
-
-    def on_start(self, happening: event.Event) -> None:
-        self._depth += 1
-
-    def on_end(self, happening: event.Event) -> None:
-        self._depth -= 1
-        self._ended = time.monotonic()
-
-    def lately(self) -> bool:
-        return self._depth > 0 or time.monotonic() - self._ended < 2
-
-
-_COMPILING = _Compiling()
-event.register("numba:compile", _COMPILING)
+_COMPILING = Compiling().listen()
 
 
 def show_job(job: Job[Any] | None) -> bool:
@@ -54,4 +32,4 @@ def _show_progress(job: Job[Any]) -> None:
         st.progress(min(max(job.progress, 0.0), 1.0), literal(job.title))
         st.button("Cancel", key=f"cancel-{id(job)}", on_click=job.cancel)
     if _COMPILING.lately():
-        st.caption("Casekin is compiling itself for this computer. Only the first start does so.")
+        st.caption(NOTICE)
