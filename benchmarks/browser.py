@@ -21,7 +21,15 @@ from casekin.distances.registry import DISTANCES
 from tests.browser import job
 from tests.browser.dashboard import SCREEN, Server, chromium, settle, start_server
 
-RUNS = {"heart": "forest", "heart_four_sites": "blend", "leukemia": "blend", "diabetes130": "blend"}
+RUNS = (
+    "heart:forest",
+    "heart_four_sites:blend",
+    "leukemia:blend",
+    "radiomics_nonidh1:forest",
+    "radiomics_nonidh1:forest-hardness",
+    "support2:blend",
+    "diabetes130:blend",
+)
 REPEATS = 8
 
 # The milliseconds from the user's next input to the first frame painted after each change.
@@ -80,7 +88,8 @@ class Meter:
         return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"), page["TaskDuration"]
 
 
-def measure(browser: Browser, data: Path, name: str, folder: Path, shots: Path | None) -> None:
+def measure(browser: Browser, data: Path, run: str, folder: Path, shots: Path | None) -> None:
+    name, distance = run.split(":")
     cases = cohorts.load(data, name)
     first = cases.frame.iloc[0]
     patient = {column.name: show(column, first[column.name]) for column in cases.schema.features}
@@ -88,7 +97,7 @@ def measure(browser: Browser, data: Path, name: str, folder: Path, shots: Path |
     options = cohorts.OPTIONS.get(name, {})
     flags = [f"--{o}={v if isinstance(v, str) else ','.join(v)}" for o, v in options.items()]
     path = cohorts.path_of(data, name).resolve()
-    server = start_server(folder / name, *([path, *flags] if flags else []))
+    server = start_server(folder / f"{name}-{distance}", *([path, *flags] if flags else []))
     page = browser.new_page(viewport=SCREEN)
     page.set_default_timeout(900_000)
     try:
@@ -100,7 +109,7 @@ def measure(browser: Browser, data: Path, name: str, folder: Path, shots: Path |
             start = time.perf_counter()
             if not flags:
                 job.upload(page, path, "class")
-            job.learn(page, DISTANCES[RUNS[name]].title)
+            job.learn(page, DISTANCES[distance].title, research=DISTANCES[distance].research)
             job.paste(page, patient)
             meter.seconds[step].append(time.perf_counter() - start)
         page.get_by_text("Form", exact=True).click()
@@ -111,7 +120,7 @@ def measure(browser: Browser, data: Path, name: str, folder: Path, shots: Path |
             page.get_by_test_id("stMain").evaluate("main => main.scrollTo(0, 0)")
             settle(page)
             page.screenshot(path=shots / f"{name}.png")
-        print(f"\n{name}, {len(cases):,} cases, {RUNS[name]}: {meter.peak_gigabytes():.2f} GB")
+        print(f"\n{name}, {len(cases):,} cases, {distance}: {meter.peak_gigabytes():.2f} GB")
         for label, seconds in sorted(meter.seconds.items()):
             print(f"  {label:<46}{statistics.median(seconds):7.3f} s", flush=True)
     finally:
@@ -147,13 +156,13 @@ def _change(page: Page, meter: Meter) -> None:
 
 def main() -> None:
     parser = cohorts.parser(__doc__)
-    parser.add_argument("--cohorts", nargs="+", choices=RUNS, default=list(RUNS))
+    parser.add_argument("--runs", nargs="+", metavar="COHORT:DISTANCE", default=RUNS)
     parser.add_argument("--screenshots", type=Path, help="a folder for a picture of each cohort")
     arguments = parser.parse_args()
     print(f"Medians of {REPEATS} clicks and {REPEATS} changes, on {os.cpu_count()} cores.")
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
-        for name in arguments.cohorts:
-            measure(browser, arguments.data, name, Path(folder), arguments.screenshots)
+        for run in arguments.runs:
+            measure(browser, arguments.data, run, Path(folder), arguments.screenshots)
 
 
 if __name__ == "__main__":

@@ -68,9 +68,11 @@ def upload(page: Page, path: Path, outcome: str) -> None:
     page.get_by_role("button", name="as the outcome").wait_for(state="detached")
 
 
-def learn(page: Page, title: str | None = None) -> None:
+def learn(page: Page, title: str | None = None, *, research: bool = False) -> None:
     """From the Cases page to the empty Patient page, with the recommended distance by default."""
     page.get_by_role("link", name="choose a distance").click()
+    if research:
+        page.get_by_text("Research distances").click()
     if title:
         page.get_by_test_id("stRadio").get_by_text(title, exact=True).click()
         page.get_by_role("heading", name=title, exact=True).wait_for()
