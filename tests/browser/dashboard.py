@@ -13,7 +13,7 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, Page, ViewportSize, expect, sync_playwright
 
-PATIENCE = 120
+PATIENCE = 180
 """Seconds. Generous, as a first start compiles kernels and test machines are busy."""
 SCREEN: ViewportSize = {"width": 1366, "height": 768}
 

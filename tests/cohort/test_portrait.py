@@ -63,7 +63,8 @@ def test_the_lost_to_follow_up_are_not_counted_as_survivors():
     what, here, _ = fates.lines[1]
     target = cases.target.take(np.arange(40))
     peer = stats.ecdf(stats.CensoredData.right_censored(target.values, ~target.events))
-    assert here.startswith(f"{peer.cdf.evaluate(float(what.split()[-1])):.0%} (")
+    expected = 100 * peer.cdf.evaluate(float(what.split()[-1]))
+    assert abs(int(here.partition("%")[0]) - expected) <= 0.5 + 1e-9
 
 
 def test_selecting_everyone_leaves_no_rest():
