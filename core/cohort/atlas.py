@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from casekin.arrays import Floats, Ints
+from casekin.arrays import Floats, Ints, wholly_blank
 from casekin.cohort.embedding import fit_embedding, indicators, lone_categories
 from casekin.cohort.sampling import in_id_order, sample
 from casekin.errors import CasekinError
@@ -101,7 +101,7 @@ def similarities(matcher: Matcher, rows: Ints, among: Ints, progress: Progress =
 
 def matchable(matcher: Matcher) -> Ints:
     """The cases that have a value to match on, in id order."""
-    return in_id_order(matcher.cases, np.flatnonzero(~np.isnan(matcher.codes).all(axis=1)))
+    return in_id_order(matcher.cases, np.flatnonzero(~wholly_blank(matcher.codes)))
 
 
 def ignores_outcome(matcher: Matcher) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from casekin.arrays import Bools, Codes, Floats
+from casekin.arrays import Bools, Codes, Floats, wholly_blank
 from casekin.cases.casebase import CaseBase
 from casekin.evaluation import models
 from casekin.evaluation.damage import Damage
@@ -85,7 +85,7 @@ def _selected(train: CaseBase, plan: Plan) -> CaseBase:
     kept = set()
     for features in [np.arange(codes.shape[1])] if plan.recipe.merge == "concatenate" else views:
         own = training.only(features)
-        chosen = select_features(own.take(np.flatnonzero(~np.isnan(own.codes).all(axis=1))), count)
+        chosen = select_features(own.take(np.flatnonzero(~wholly_blank(own.codes))), count)
         kept |= {encoding.names[feature] for feature in features[chosen]}
     columns = tuple(c for c in train.schema.columns if c.role != "feature" or c.name in kept)
     frame = train.frame[[column.name for column in columns]]

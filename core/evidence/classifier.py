@@ -20,7 +20,7 @@ from casekin.distances.registry import default_distance
 from casekin.evidence.calibration import calibrate
 from casekin.evidence.estimates import predict
 from casekin.retrieval.matcher import Matcher, learn
-from casekin.retrieval.queries import Queries
+from casekin.retrieval.queries import strangers
 
 _OUTCOME = "class"
 _NUMBERS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
@@ -81,8 +81,7 @@ class NeighboursClassifier(ClassifierMixin, BaseEstimator):
         """Each class's share of the vote. A row that finds no case gets the classes' own shares."""
         check_is_fitted(self)
         codes = self._matcher.encoding.encode(self._frame(X, reset=False))
-        count = len(codes)
-        queries = Queries(("",) * count, codes, np.full(count, -1), ((),) * count)
+        queries = strangers(codes)
         probabilities = predict(self._matcher, self._calibration, queries).probabilities
         assert probabilities is not None
         return probabilities
