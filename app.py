@@ -5,11 +5,12 @@ from pathlib import Path
 import streamlit as st
 
 from casekin.errors import CasekinError
-from casekin.ui import project_cookie, serving
+from casekin.ui import serving
 from casekin.ui.linked import load_plotly
 from casekin.ui.opening import take_offer
-from casekin.ui.project_panel import show_saving
-from casekin.ui.project_signin import admit
+from casekin.ui.project import cookie
+from casekin.ui.project.panel import show_saving
+from casekin.ui.project.signin import admit
 from casekin.ui.state import workspace
 from casekin.ui.text import literal
 
@@ -51,7 +52,7 @@ def main() -> None:
 app = st.App(
     main,
     routes=serving.ROUTES,
-    middleware=[*serving.MIDDLEWARE, *project_cookie.MIDDLEWARE],
+    middleware=[*serving.MIDDLEWARE, *cookie.MIDDLEWARE],
     on_script_error=serving.show_failure,
 )
 

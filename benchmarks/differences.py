@@ -10,9 +10,9 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 
 from benchmarks.cohorts import load, parser
 from casekin.arrays import Codes, Floats, Ints
-from casekin.distances.pair_growing import Binned, bin_column
-from casekin.distances.pair_sampling import DEFAULT_PAIRS, Constraints, sample_pairs
-from casekin.distances.pairs import TREES, Learner, bagged_trees, boosted_trees
+from casekin.distances.papers.pair_growing import Binned, bin_column
+from casekin.distances.papers.pair_sampling import DEFAULT_PAIRS, Constraints, sample_pairs
+from casekin.distances.papers.pairs import TREES, Learner, bagged_trees, boosted_trees
 from casekin.distances.plain import gower
 from casekin.distances.recipe import Recipe
 from casekin.preparation.encoding import fit_encoding

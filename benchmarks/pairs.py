@@ -13,8 +13,8 @@ from sklearn.ensemble import RandomForestClassifier
 from benchmarks.cohorts import load, parser
 from casekin.arrays import Bools, Floats
 from casekin.distances.base import Origin
-from casekin.distances.pair_sampling import sample_pairs
-from casekin.distances.pairs import SHORTLIST, TREES
+from casekin.distances.papers.pair_sampling import sample_pairs
+from casekin.distances.papers.pairs import SHORTLIST, TREES
 from casekin.distances.recipe import Recipe
 from casekin.distances.registry import DISTANCES
 from casekin.preparation.encoding import fit_encoding

@@ -24,9 +24,9 @@ from casekin.project.feedback import Mark
 from casekin.project.files import open_file
 from casekin.project.history import result_details
 from casekin.project.project import Project
+from casekin.project.staleness import refreshing
 from casekin.project.state import State, learning, upload
 from casekin.project.steering import steered_recipe
-from casekin.project.upkeep import refreshing
 from casekin.retrieval.asking import ask
 from casekin.retrieval.matcher import Matcher, learn
 from casekin.retrieval.queries import Queries

@@ -2,15 +2,15 @@
 
 import streamlit as st
 
-from casekin.ui.cases_browsing import show_cases
-from casekin.ui.cases_checks import show_checks
-from casekin.ui.cases_columns import show_columns
-from casekin.ui.cases_deriving import show_deriving
-from casekin.ui.cases_opening import show_examples, show_unread, show_uploader, uploads_key
-from casekin.ui.cases_outcome import show_outcome
-from casekin.ui.cases_reading import show_reading
-from casekin.ui.cases_state import current_draft, show_refusal
-from casekin.ui.project_panel import show_projects
+from casekin.ui.cases.browsing import show_cases
+from casekin.ui.cases.checks import show_checks
+from casekin.ui.cases.columns import show_columns
+from casekin.ui.cases.deriving import show_deriving
+from casekin.ui.cases.opening import show_examples, show_unread, show_uploader, uploads_key
+from casekin.ui.cases.outcome import show_outcome
+from casekin.ui.cases.reading import show_reading
+from casekin.ui.cases.state import current_draft, show_refusal
+from casekin.ui.project.panel import show_projects
 from casekin.ui.text import literal
 
 draft = current_draft()

@@ -3,10 +3,10 @@
 import streamlit as st
 
 from casekin.cohort.atlas import chart
-from casekin.ui.cohort_comparison import show_comparison
-from casekin.ui.cohort_map import show_map
-from casekin.ui.cohort_review import show_review
-from casekin.ui.cohort_state import awaited
+from casekin.ui.cohort.comparison import show_comparison
+from casekin.ui.cohort.map import show_map
+from casekin.ui.cohort.review import show_review
+from casekin.ui.cohort.state import awaited
 from casekin.ui.layout import need_matcher
 from casekin.ui.text import literal
 

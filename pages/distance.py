@@ -3,8 +3,8 @@
 import streamlit as st
 
 from casekin.figures.relevance import relevance_figure
-from casekin.ui.distance_choice import ask_settings, chosen_distance, show_distances
-from casekin.ui.distance_weights import show_view_weights
+from casekin.ui.distance.choice import ask_settings, chosen_distance, show_distances
+from casekin.ui.distance.weights import show_view_weights
 from casekin.ui.jobs import show_job
 from casekin.ui.layout import need_cases
 from casekin.ui.linked import show_figure

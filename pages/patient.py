@@ -5,14 +5,14 @@ import streamlit as st
 from casekin.errors import CasekinError
 from casekin.figures.scene import Scene
 from casekin.retrieval.asking import ask
-from casekin.ui.distance_weights import show_view_weights
-from casekin.ui.evidence_panel import must_match, show_details, show_summary
+from casekin.ui.distance.weights import show_view_weights
 from casekin.ui.layout import need_matcher
-from casekin.ui.patient_controls import Controls, ask_count, shown_count
-from casekin.ui.patient_entry import clear_patient, show_entry, try_stored_case
-from casekin.ui.patient_form import follow_form
-from casekin.ui.patient_notices import patient_line, show_notices
-from casekin.ui.patient_views import ask_panels, counts_html, show_selection
+from casekin.ui.patient.controls import Controls, ask_count, shown_count
+from casekin.ui.patient.entry import clear_patient, show_entry, try_stored_case
+from casekin.ui.patient.form import follow_form
+from casekin.ui.patient.notices import patient_line, show_notices
+from casekin.ui.patient.summary import must_match, show_details, show_summary
+from casekin.ui.patient.views import ask_panels, counts_html, show_selection
 from casekin.ui.state import workspace
 from casekin.ui.text import literal
 

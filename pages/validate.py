@@ -5,10 +5,10 @@ import streamlit as st
 from casekin.ui.jobs import show_job
 from casekin.ui.layout import need_cases
 from casekin.ui.state import workspace
-from casekin.ui.validate_details import show_details
-from casekin.ui.validate_research import show_comparison, show_studies
-from casekin.ui.validate_setup import JOB, show_setup
-from casekin.ui.validate_summary import show_summary
+from casekin.ui.validate.details import show_details
+from casekin.ui.validate.research import show_comparison, show_studies
+from casekin.ui.validate.setup import JOB, show_setup
+from casekin.ui.validate.summary import show_summary
 
 st.title("Validate")
 cases = need_cases()

@@ -1,6 +1,6 @@
 """What happened to the cases: which columns say so, and the same as arrays for learners."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -35,6 +35,11 @@ class TimeOutcome:
     column: str
     status: str
     event: str
+    # Out of the repr, which the fingerprints of stored projects hash.
+    competing: tuple[str, ...] = field(default=(), repr=False)
+    """Statuses that rule the event out. A distance learns from them as from a censoring."""
+    name: str = field(default="", repr=False)
+    """What the user calls the event."""
 
 
 Outcome = ClassOutcome | NumberOutcome | TimeOutcome
@@ -48,13 +53,22 @@ class Target:
     values: Floats
     events: Bools
     classes: tuple[str, ...] = ()
+    ruled_out: Bools | None = None
+
+    @property
+    def competing(self) -> Bools:
+        """The cases whose follow-up ended in something that rules the event out."""
+        return np.zeros_like(self.events) if self.ruled_out is None else self.ruled_out
 
     @property
     def known(self) -> Bools:
         return ~np.isnan(self.values)
 
     def take(self, rows: Ints | Bools) -> "Target":
-        return replace(self, values=self.values[rows], events=self.events[rows])
+        ruled_out = None if self.ruled_out is None else self.ruled_out[rows]
+        return replace(
+            self, values=self.values[rows], events=self.events[rows], ruled_out=ruled_out
+        )
 
 
 def target_of(frame: pd.DataFrame, outcome: Outcome | None) -> Target:
@@ -71,4 +85,5 @@ def target_of(frame: pd.DataFrame, outcome: Outcome | None) -> Target:
         return Target("number", column.to_numpy(dtype=float), no_events)
     status = frame[outcome.status]
     times = np.where(status.isna(), np.nan, column.to_numpy(dtype=float))
-    return Target("time", times, (status == outcome.event).to_numpy(dtype=bool))
+    ruled_out = status.isin(outcome.competing).to_numpy(dtype=bool) if outcome.competing else None
+    return Target("time", times, (status == outcome.event).to_numpy(dtype=bool), (), ruled_out)

@@ -37,6 +37,10 @@ class Column:
     date_order: str = ""
     as_typed: bool = False
     span: tuple[str, ...] = ()
+    ordered: bool = False
+    """``categories`` run from the lowest to the highest."""
+    reference: tuple[float, ...] = ()
+    """The lowest and the highest normal value, where they are known. An open end is infinite."""
 
     @property
     def title(self) -> str:

@@ -1,18 +1,9 @@
 """Every distance, by name. A new one is a module and a line here."""
 
 from casekin.cases.outcomes import OutcomeKind
-from casekin.distances import (
-    blend,
-    distboost,
-    forests,
-    metrics,
-    pairs,
-    paths,
-    plain,
-    posterior,
-    reliability,
-)
+from casekin.distances import blend, forests, plain
 from casekin.distances.base import Distance
+from casekin.distances.papers import distboost, metrics, pairs, paths, posterior, reliability
 from casekin.errors import CasekinError
 
 DISTANCES: dict[str, Distance] = {

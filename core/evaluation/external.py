@@ -7,7 +7,7 @@ import pandas as pd
 
 from casekin.cases.casebase import CaseBase
 from casekin.errors import CasekinError
-from casekin.evaluation.fitness import row_digests
+from casekin.evaluation.feasibility import row_digests
 from casekin.evaluation.splits import Split
 from casekin.retrieval.queries import listed
 

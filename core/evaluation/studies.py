@@ -15,9 +15,9 @@ from casekin.evaluation.forecasts import Forecast
 from casekin.evaluation.metricity import fold_breaches
 from casekin.evaluation.metrics import MAIN_METRIC, METRICS
 from casekin.evaluation.models import MODELS
+from casekin.evaluation.parallel import spread
 from casekin.evaluation.plan import Plan, make_plan
 from casekin.evaluation.scoring import score
-from casekin.evaluation.spreading import spread
 from casekin.evaluation.validation import held_out, planned_splits, run_folds
 from casekin.preparation.imputation import IMPUTATIONS
 from casekin.progress import Progress, silent

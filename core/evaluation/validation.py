@@ -11,14 +11,14 @@ from casekin.cases.casebase import CaseBase
 from casekin.distances.registry import DISTANCES
 from casekin.evaluation import folds
 from casekin.evaluation.external import stacked
-from casekin.evaluation.fitness import fitted_to
+from casekin.evaluation.feasibility import fitted_to
 from casekin.evaluation.forecasts import Forecast, HeldOut
 from casekin.evaluation.metrics import CLASS_AUC, MAIN_METRIC, METRICS
 from casekin.evaluation.models import MODELS, guess
+from casekin.evaluation.parallel import spread
 from casekin.evaluation.plan import Plan
 from casekin.evaluation.scoring import Score, mcnemar, score
 from casekin.evaluation.splits import Scheme, Split, make_splits
-from casekin.evaluation.spreading import spread
 from casekin.progress import Progress, part, silent
 from casekin.retrieval.queries import view_title
 from casekin.storable import storable

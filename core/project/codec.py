@@ -214,7 +214,7 @@ def _class_of(tag: str) -> type:
     """A class is known once its module is imported, and some are slow to import."""
     if tag not in STORABLE:
         for home in (import_module(f"casekin.{name}") for name in _HOMES):
-            for module in pkgutil.iter_modules(home.__path__, f"{home.__name__}."):
+            for module in pkgutil.walk_packages(home.__path__, f"{home.__name__}."):
                 import_module(module.name)
                 if tag in STORABLE:
                     return STORABLE[tag]

@@ -21,8 +21,8 @@ from casekin.project.erasing import Erasure, erase
 from casekin.project.feedback import Mark
 from casekin.project.jobs import Job, stop_if_cancelled
 from casekin.project.project import Conflict, Project, read_about
+from casekin.project.staleness import ListChange
 from casekin.project.state import Change, State, learning, recipe_details, revision, upload
-from casekin.project.upkeep import ListChange
 from casekin.retrieval.matcher import Matcher
 
 T = TypeVar("T")

@@ -10,7 +10,7 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from casekin.project.workspace import Workspace
-from casekin.ui.project_cookie import COOKIE
+from casekin.ui.project.cookie import COOKIE
 
 _KEY = "workspace"
 _KEPT_SAVED = 15 * 60  # seconds in memory after the last tab has gone

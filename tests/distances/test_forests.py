@@ -10,9 +10,9 @@ from sklearn.tree import DecisionTreeClassifier
 from casekin.cases.outcomes import Target
 from casekin.distances.base import Origin
 from casekin.distances.forests import FOREST, GAP, PlainLeaves
-from casekin.distances.paths import NearbyLeaves
+from casekin.distances.papers.paths import NearbyLeaves
+from casekin.distances.papers.reliability import hardness, weigh_by_confidence, weigh_by_hardness
 from casekin.distances.recipe import Recipe
-from casekin.distances.reliability import hardness, weigh_by_confidence, weigh_by_hardness
 from casekin.preparation.growing import (
     Forest,
     Growth,

@@ -10,8 +10,8 @@ from scipy.stats import multivariate_normal
 from threadpoolctl import threadpool_limits
 
 from casekin.distances.base import Origin
-from casekin.distances.distboost import constrained
-from casekin.distances.metrics import lmnn_loss, within_classes
+from casekin.distances.papers.distboost import constrained
+from casekin.distances.papers.metrics import lmnn_loss, within_classes
 from casekin.distances.projection import principal_axes
 from casekin.distances.recipe import Recipe
 from casekin.distances.registry import DISTANCES

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from casekin.distances import pair_sampling
-from casekin.distances.pair_growing import BINS, Shape, bin_column, grow
-from casekin.distances.pair_sampling import constraints_of, sample_pairs
+from casekin.distances.papers import pair_sampling
+from casekin.distances.papers.pair_growing import BINS, Shape, bin_column, grow
+from casekin.distances.papers.pair_sampling import constraints_of, sample_pairs
 from casekin.distances.recipe import Recipe
 from casekin.distances.registry import DISTANCES
 from casekin.errors import CasekinError

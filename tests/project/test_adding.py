@@ -10,7 +10,7 @@ import casekin
 from casekin.cases.queries import read_further_cases, read_patient
 from casekin.project.adding import plan_addition
 from casekin.project.files import open_file
-from casekin.project.upkeep import reasons_to_relearn, refreshing
+from casekin.project.staleness import reasons_to_relearn, refreshing
 from casekin.retrieval.asking import ask
 from tests.cohorts import cases_of, clinic_frame
 from tests.project.make_fixture import answers

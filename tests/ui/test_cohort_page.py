@@ -4,7 +4,7 @@ import pytest
 from casekin.cases.queries import read_patient
 from casekin.cohort import atlas
 from casekin.distances.recipe import Recipe
-from casekin.ui import cohort_state
+from casekin.ui.cohort import state as cohort_state
 from tests.cohort.planted import planted_frame
 from tests.cohorts import cases_of, clinic_cases
 from tests.ui.test_patient_pages import named, opened, ran, said

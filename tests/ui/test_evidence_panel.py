@@ -7,10 +7,9 @@ from tests.evidence.asked import OUTCOMES, PATIENT, learned, question, without
 def panels(matcher, calibration, query):
     from types import SimpleNamespace
 
-    from casekin.ui import evidence_details as details
-    from casekin.ui import evidence_outcomes as outcomes
-    from casekin.ui.evidence_inquiry import inquiry_of
-    from casekin.ui.evidence_panel import must_match, show_details, show_summary
+    from casekin.ui.patient import details, outcomes
+    from casekin.ui.patient.inquiry import inquiry_of
+    from casekin.ui.patient.summary import must_match, show_details, show_summary
 
     work = SimpleNamespace(matcher=matcher, calibration=calibration, validation=None)
     work.cached = lambda key, compute: compute()

@@ -25,7 +25,7 @@ def add(
     from casekin.cases.queries import read_further_cases
     from casekin.project.adding import adding, plan_addition
     from casekin.project.files import open_file
-    from casekin.project.upkeep import reasons_to_relearn
+    from casekin.project.staleness import reasons_to_relearn
 
     project = open_file(file)
     check_options(project, case_options)

@@ -32,8 +32,8 @@ def fit(
     from casekin.project.files import check_destination, publish
     from casekin.project.history import computer_user
     from casekin.project.project import Project
+    from casekin.project.staleness import refreshing
     from casekin.project.state import learning, upload
-    from casekin.project.upkeep import refreshing
 
     project = saved_project(cases, case_options)
     if refresh is not None and (project is None or recipe_options.given()):

@@ -1,0 +1,1 @@
+"""The research distances of the papers, apart from the parts of the default."""

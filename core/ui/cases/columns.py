@@ -1,0 +1,104 @@
+"""Every column's kind, use, gaps and spread, open to correction."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from casekin.cases.draft import Draft, with_kind, with_role, with_view
+from casekin.cases.profile import profiles
+from casekin.cases.schema import Column, Kind, Role
+from casekin.figures.palette import ACCENT
+from casekin.ui.cases.state import correct, key
+
+_MOST_LISTED = 200
+_KINDS: dict[Kind, str] = {
+    "number": "Number",
+    "category": "Category",
+    "date": "Date",
+    "text": "Text",
+}
+_ROLES: dict[Role, str] = {
+    "feature": "Matched on",
+    "shown": "Shown only",
+    "outcome": "Outcome",
+    "id": "Case id",
+    "patient": "Patient id",
+}
+
+
+def show_columns(draft: Draft) -> None:
+    cases = draft.cases
+    columns = _listed(cases.schema.columns)
+    st.caption(
+        "Double-click a kind, use, unit or view to correct it. "
+        "If a patient has several rows, set the use of the column that names them to Patient id."
+    )
+    found = profiles(cases, columns)
+    table = pd.DataFrame(
+        {
+            "Column": [column.name for column in columns],
+            "Label": [column.label for column in columns],
+            "Kind": [_KINDS[column.kind] for column in columns],
+            "Use": [_ROLES[column.role] for column in columns],
+            "Values": [profile.values for profile in found],
+            "Spread": [profile.bars for profile in found],
+            "Blank": [profile.missing for profile in found],
+            "Unit": [column.unit for column in columns],
+            "View": [column.view for column in columns],
+        }
+    )
+    config = st.column_config
+    name = key(f"columns-{st.session_state.get(key('find'))}")
+    st.data_editor(
+        table,
+        key=name,
+        on_change=lambda: correct(lambda: _edited(draft, columns, st.session_state[name])),
+        hide_index=True,
+        height=min(len(columns), 16) * 35 + 38,
+        row_height=35,
+        placeholder="",
+        disabled=["Column", "Label", "Values", "Spread", "Blank"],
+        column_config={
+            "Column": config.TextColumn(width="medium"),
+            "Label": config.TextColumn() if table["Label"].any() else None,
+            "Kind": config.SelectboxColumn(options=_KINDS.values(), required=True),
+            "Use": config.SelectboxColumn(options=_ROLES.values(), required=True),
+            "Values": config.TextColumn(width="medium"),
+            "Spread": config.BarChartColumn(y_min=0, color=ACCENT, width=150),
+            "Blank": config.ProgressColumn(max_value=len(cases), format="%d", color="gray"),
+        },
+        alt="The columns of the cases, with their kind, use, values and gaps",
+    )
+
+
+def _listed(columns: Sequence[Column]) -> Sequence[Column]:
+    if len(columns) <= 30:
+        return columns
+    wanted = st.text_input(
+        "Find a column", placeholder="Find a column", key=key("find"), label_visibility="collapsed"
+    ).casefold()
+    found = [c for c in columns if wanted in f"{c.name} {c.label} {c.view}".casefold()]
+    if len(found) > _MOST_LISTED:
+        st.caption(f"Listing {_MOST_LISTED} of {len(found):,} columns. Type a name to find others.")
+        found.sort(key=lambda column: column.role == "feature")
+    return found[:_MOST_LISTED]
+
+
+def _edited(draft: Draft, columns: Sequence[Column], edits: dict[str, Any]) -> Draft:
+    choices = draft.choices
+    kinds = {label: kind for kind, label in _KINDS.items()}
+    roles = {label: role for role, label in _ROLES.items()}
+    for row, cells in edits["edited_rows"].items():
+        name = columns[int(row)].name
+        if "Kind" in cells:
+            choices = with_kind(choices, name, kinds[cells["Kind"]])
+        if "Use" in cells:
+            choices = with_role(choices, draft.cases.schema, name, roles[cells["Use"]])
+        if "View" in cells:
+            choices = with_view(choices, [name], (cells["View"] or "").strip())
+        if "Unit" in cells:
+            choices = replace(choices, units={**choices.units, name: (cells["Unit"] or "").strip()})
+    return draft.under(choices)

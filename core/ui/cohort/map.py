@@ -1,0 +1,161 @@
+"""The cohort's three linked views, with its groups or the selection beside them."""
+
+import numpy as np
+import streamlit as st
+
+from casekin.arrays import Ints
+from casekin.cohort.atlas import Atlas
+from casekin.cohort.graphml import scene_graphml
+from casekin.cohort.grouping import Grouping
+from casekin.cohort.overview import GroupSummary
+from casekin.cohort.scene import Links, Scene, neighbours_by_group, stage
+from casekin.errors import CasekinError
+from casekin.figures.cohort_marks import group_id
+from casekin.retrieval.asking import ask
+from casekin.retrieval.queries import Queries
+from casekin.tables.export import csv_bytes
+from casekin.ui.cohort import controls
+from casekin.ui.cohort.panels import MOST_DETAILED, Picture, draw_cases, draw_groups
+from casekin.ui.cohort.selection import show_groups, show_selection
+from casekin.ui.cohort.state import ALL_GROUPS, awaited, choices, latest
+from casekin.ui.linked import show_linked
+from casekin.ui.state import workspace
+from casekin.ui.text import literal
+
+
+def show_map(atlas: Atlas) -> None:
+    cases, chosen = atlas.matcher.cases, choices()
+    bar = st.columns([3, 3, 3, 3, 2.4, 2], vertical_alignment="bottom")
+    with bar[0]:
+        controls.choose_method()
+    grouping, summaries = controls.choose_grouping(atlas, bar[1])
+    with bar[2]:
+        colours = controls.choose_colours(grouping)
+    with bar[3]:
+        controls.find_case(grouping)
+    more = bar[4].popover("Filter and links", width="stretch")
+    with more:
+        passing, filtered_by = controls.choose_filter(cases)
+
+    rows = grouping.members(chosen.opened) if chosen.opened else atlas.rows
+    rows = rows[passing[rows]]
+    _show_place(grouping, len(rows), filtered_by)
+    if not len(rows):
+        st.info("No case is left to draw. Widen the filter under **Filter and links**.")
+        return
+
+    query = _patient_query(atlas)
+    keep = _rows_to_keep(atlas)
+    of_groups = len(rows) > len(atlas.core) and chosen.opened is None
+    scene = _scene(atlas, rows, keep, MOST_DETAILED if of_groups else None)
+    key = grouping, scene, colours, workspace().patient, tuple(keep)
+    if of_groups:
+        links = None
+        picture = latest("picture", key, lambda: draw_groups(grouping, scene, rows, colours, query))
+    else:
+        with more:
+            wanted = controls.choose_links(scene)
+        links = drawn = latest(
+            "links", (scene, wanted), lambda: scene.links(wanted.kind, wanted.k, wanted.least)
+        )
+        picture = latest(
+            "picture",
+            (*key, wanted),
+            lambda: draw_cases(grouping, scene, rows, drawn, wanted, colours, query, keep),
+        )
+    with bar[5].popover("Export", width="stretch"):
+        _offer_exports(grouping, scene, links)
+    _show_views(grouping, summaries, picture, query)
+
+
+@st.fragment
+def _show_views(
+    grouping: Grouping, summaries: list[GroupSummary], picture: Picture, query: Queries | None
+) -> None:
+    chosen = choices()
+    views, rail = st.columns([2.15, 1])
+    with views:
+        selected = show_linked(
+            picture.panels,
+            key=f"cohort-views-{chosen.turn}",
+            table=picture.table,
+            among=picture.ids,
+            default=chosen.picked,
+            members=picture.members,
+        )
+    group = next((s for s in summaries if selected == [group_id(s.number)]), None)
+    if group is not None and picture.of_groups:
+        chosen.open(group.number)
+        st.rerun()
+    with rail, st.container(key="rail-cohort"):
+        if group is None and not selected and chosen.opened:
+            group = summaries[chosen.opened - 1]
+        if selected or group is not None:
+            show_selection(grouping, group, selected)
+        else:
+            show_groups(grouping, summaries, _patients_neighbours(grouping, query))
+
+
+def _patients_neighbours(grouping: Grouping, query: Queries | None) -> Ints | None:
+    if query is None:
+        return None
+    key = grouping, workspace().patient
+    return latest("near", key, lambda: neighbours_by_group(grouping, query))
+
+
+def _show_place(grouping: Grouping, count: int, filtered_by: str) -> None:
+    """Says which cases are drawn, unless it is simply all of them."""
+    chosen, atlas = choices(), grouping.atlas
+    if atlas.whole and chosen.opened is None and not filtered_by:
+        return
+    which = f"Group {chosen.opened}" if chosen.opened else "All groups"
+    which += f", {literal(filtered_by)}" if filtered_by else ""
+    total = len(atlas.matcher.cases)
+    share = f"{count:,} of {total:,}" if count < total else f"{total:,}"
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if chosen.opened is not None:
+            st.button(
+                "All groups", icon=":material/arrow_back:", on_click=chosen.open, args=(None,)
+            )
+        st.markdown(f"**{which}**: {share} cases")
+        if chosen.opened is None and count > len(atlas.core):
+            st.button("Draw a sample of cases", on_click=chosen.open, args=(ALL_GROUPS,))
+
+
+def _scene(atlas: Atlas, rows: Ints, keep: Ints, most: int | None) -> Scene:
+    """A cohort that is drawn whole is laid out once, so that no case moves under a filter."""
+    title = "Drawing the map"
+    if atlas.whole:
+        whole = awaited("scene", (), title, lambda done: stage(atlas, atlas.rows, keep, None, done))
+        return latest("part", rows.tobytes(), lambda: whole.only(rows))
+    which = rows.tobytes(), keep.tobytes(), most
+    return awaited("scene", which, title, lambda done: stage(atlas, rows, keep, most, done))
+
+
+def _patient_query(atlas: Atlas) -> Queries | None:
+    patient = workspace().patient
+    try:
+        return None if patient is None else ask(atlas.matcher, patient)
+    except CasekinError:  # a blank patient has no place; the Patient page says why
+        return None
+
+
+def _rows_to_keep(atlas: Atlas) -> Ints:
+    """A case that was searched for is in every sample."""
+    cases = atlas.matcher.cases
+    return np.flatnonzero(np.isin(cases.ids, choices().picked))
+
+
+def _offer_exports(grouping: Grouping, scene: Scene, links: Links | None) -> None:
+    st.download_button(
+        "Groups (CSV)", lambda: csv_bytes(grouping.to_frame()), "groups.csv", on_click="ignore"
+    )
+    if links is None:
+        st.caption("Open a group, or draw a sample of cases, to export its graph.")
+    else:
+        st.download_button(
+            "Graph as drawn (GraphML)",
+            lambda: scene_graphml(grouping, scene, links),
+            "cohort.graphml",
+            on_click="ignore",
+        )

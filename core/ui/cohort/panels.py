@@ -1,0 +1,147 @@
+"""The cohort's three views and its table, each with a line on how to read it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from casekin.arrays import Ints
+from casekin.cases.display import show
+from casekin.cohort.grouping import Grouping
+from casekin.cohort.scene import Links, Scene, group_links, neighbours_by_group
+from casekin.figures.cohort_graph import case_graph, group_graph
+from casekin.figures.cohort_heatmap import cohort_heatmap
+from casekin.figures.cohort_marks import few_colours, group_id
+from casekin.figures.cohort_treemap import cohort_treemap
+from casekin.figures.colouring import Colouring, colouring, outcome_words
+from casekin.retrieval.queries import Queries
+from casekin.ui.cohort.controls import LinkChoice
+from casekin.ui.linked import Panel, Table
+
+MOST_DETAILED = 500
+_TABLE_FEATURES = 6
+_LINK_WORDS = {
+    "relative": "Two cases are linked unless a third is closer to both",
+    "nearest": "Arrows lead from each case to its {k} most similar",
+    "threshold": "Cases are linked",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    panels: list[Panel]
+    table: Table
+    ids: list[str]
+    """Whatever can be selected."""
+    members: dict[str, list[str]]
+    of_groups: bool
+
+
+def draw_cases(
+    grouping: Grouping,
+    scene: Scene,
+    rows: Ints,
+    links: Links,
+    wanted: LinkChoice,
+    colours: Colouring,
+    query: Queries | None,
+    keep: Ints,
+) -> Picture:
+    """``scene`` holds ``rows`` or a sample of them."""
+    visitor = None if query is None else scene.visitor(query)
+    caption = _sample_words(scene)
+    caption += "Similar cases lie together; gaps are not to scale, and long links are faint. "
+    caption += _LINK_WORDS[wanted.kind].format(k=wanted.k)
+    caption += f" if their similarity is at least {wanted.least:.2f}. " if wanted.least else ". "
+    if links.found > len(links.edges):
+        caption += f"Only the strongest {len(links.edges):,} of {links.found:,} links are drawn. "
+    if visitor is not None:
+        caption += "Dotted lines lead from your patient to the closest cases drawn. "
+    caption += "Click a case, or draw around several."
+    graph = case_graph(grouping, scene, links, colours, visitor)
+    panel = Panel("Neighbourhood graph", graph, caption, wide=True)
+    return _picture(panel, grouping, scene, rows, colours, keep, of_groups=False)
+
+
+def draw_groups(
+    grouping: Grouping, scene: Scene, rows: Ints, colours: Colouring, query: Queries | None
+) -> Picture:
+    near = None if query is None else neighbours_by_group(grouping, query)
+    patient_group = int(near.argmax()) + 1 if near is not None and near.any() else None
+    caption = (
+        f"A summary of all {len(grouping.atlas.rows):,} cases. Area is the number of cases. A line "
+        "is thicker where more of a sample's closest cases lie in the other group. "
+        "Click a group to open it."
+    )
+    graph = group_graph(grouping, group_links(grouping), patient_group)
+    panel = Panel("Neighbourhood graph", graph, caption, wide=True)
+    return _picture(panel, grouping, scene, rows, colours, rows[:0], of_groups=True)
+
+
+def _picture(
+    graph: Panel,
+    grouping: Grouping,
+    scene: Scene,
+    rows: Ints,
+    colours: Colouring,
+    keep: Ints,
+    *,
+    of_groups: bool,
+) -> Picture:
+    cases = grouping.atlas.matcher.cases
+    detailed = scene.thinned(MOST_DETAILED, keep)
+    panels = [graph, _treemap(grouping, detailed, rows, colours)]
+    if len(detailed.rows) > 1:
+        panels.append(_heatmap(grouping, detailed, colours))
+    members = {
+        group_id(number): cases.ids[scene.rows[grouping.labels[scene.rows] == number]].tolist()
+        for number in grouping.numbers
+    }
+    ids = [*members, *cases.ids[scene.rows]]
+    return Picture(panels, _table(grouping, detailed, colours), ids, members, of_groups)
+
+
+def _treemap(grouping: Grouping, detailed: Scene, rows: Ints, colours: Colouring) -> Panel:
+    if len(detailed.rows) == len(rows) or not np.ptp(grouping.labels[rows]):
+        figure = cohort_treemap(grouping, detailed.rows, colours, each_case=True)
+        caption = f"{_sample_words(detailed)}One tile for each case, within its group."
+    else:
+        figure = cohort_treemap(grouping, rows, colours, each_case=False)
+        caption = "A summary: area is the number of cases. Open a group to see its cases."
+    return Panel("Treemap", figure, caption)
+
+
+def _heatmap(grouping: Grouping, detailed: Scene, colours: Colouring) -> Panel:
+    cases = grouping.atlas.matcher.cases
+    strips = [few_colours(colouring(cases))] if cases.schema.outcome else []
+    if colours.title not in ("", *(strip.title for strip in strips)):
+        strips.append(colours)
+    figure = cohort_heatmap(grouping, detailed.rows, detailed.similarities, strips)
+    caption = (
+        f"{_sample_words(detailed)}Each row is a case against all others; darker is more alike."
+    )
+    return Panel("Similarity heatmap", figure, caption)
+
+
+def _table(grouping: Grouping, scene: Scene, colours: Colouring) -> Table:
+    matcher = grouping.atlas.matcher
+    cases = matcher.cases
+    rows = scene.rows[np.argsort(grouping.labels[scene.rows], kind="stable")]
+    ids = cases.ids[rows].tolist()
+    columns = [("Case", ids), ("Group", [str(label) for label in grouping.labels[rows]])]
+    if cases.schema.outcome:
+        columns.append(("Outcome", outcome_words(cases, rows)))
+    for feature in np.argsort(-matcher.relevance, kind="stable")[:_TABLE_FEATURES]:
+        column = cases.schema.by_name[matcher.encoding.names[feature]]
+        columns.append(
+            (column.title, [show(column, v) for v in cases.frame[column.name].take(rows)])
+        )
+    header, cells = zip(*columns, strict=True)
+    swatches = [colours.of(row).colour for row in rows]
+    return Table(
+        "Cases", header, list(zip(*cells, strict=True)), ids, swatches, _sample_words(scene)
+    )
+
+
+def _sample_words(scene: Scene) -> str:
+    drawn = len(scene.rows)
+    return f"A sample of {drawn:,} of {scene.total:,} cases. " if drawn < scene.total else ""

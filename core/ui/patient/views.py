@@ -1,0 +1,109 @@
+"""The similar cases in four linked views, with the selected one beside the patient."""
+
+from html import escape
+
+import numpy as np
+import streamlit as st
+
+from casekin.arrays import Bools
+from casekin.cases.display import show
+from casekin.cases.queries import Patient
+from casekin.figures.colouring import Colouring
+from casekin.figures.scene import Scene, score
+from casekin.project.workspace import Workspace
+from casekin.retrieval.queries import view_title
+from casekin.tables.export import csv_bytes
+from casekin.ui.linked import Panel, Table, show_linked
+from casekin.ui.patient.comparison import comparison_html
+from casekin.ui.patient.controls import Controls
+from casekin.ui.patient.summary import show_details
+from casekin.ui.project.steering import show_steering
+
+_FEATURES_IN_TABLE = 8
+
+
+def ask_panels(controls: Controls) -> tuple[list[Panel], Table]:
+    """Draws the settings and the download, and gives the views as they are set."""
+    scene = controls.scene
+    colours = controls.ask_colours()
+    asks = (controls.ask_graph, controls.ask_treemap, controls.ask_heatmap)
+    panels = [ask(colours) for ask in asks]
+    st.download_button(
+        "Table",
+        lambda: csv_bytes(scene.near.to_frame()),
+        "similar-cases.csv",
+        "text/csv",
+        key="download-table",
+        on_click="ignore",
+        icon=":material/download:",
+        size="small",
+    )
+    return panels, case_table(scene, colours)
+
+
+@st.fragment
+def show_selection(
+    workspace: Workspace,
+    patient: Patient | str,
+    scene: Scene,
+    panels: list[Panel],
+    table: Table,
+    allowed: Bools | None,
+) -> None:
+    """A click reruns only this, and the figures arrive ready-made."""
+    if workspace.matcher is not scene.matcher or workspace.patient != patient:
+        st.rerun()  # another tab has changed them
+    ids = scene.near.ids
+    views, beside = st.columns([5, 2], gap="xsmall")
+    with views:
+        selected = show_linked(panels, key="similar", table=table, among=ids, default=ids[:1])[0]
+    with beside, st.container(key="rail-comparison"):
+        st.html(comparison_html(scene, ids.index(selected), patient))
+    show_details(workspace, scene.query, scene.near, selected, allowed=allowed)
+    show_steering(workspace, scene.query, scene.near, selected, allowed)
+
+
+def counts_html(scene: Scene, outcomes: Colouring) -> str:
+    """Each outcome's count among the cases shown, beside its count in the cohort."""
+    rows, total = scene.near.rows, len(outcomes.places)
+    places = outcomes.places % len(outcomes.groups)
+    stored = np.bincount(places, minlength=len(outcomes.groups))
+    shown = np.bincount(places[rows], minlength=len(outcomes.groups))
+    listed = np.flatnonzero(stored if len(outcomes.groups) <= 6 else shown)
+    items = "".join(
+        f'<span><i style="background:{outcomes.groups[place].colour}"></i>'
+        f"{escape(outcomes.groups[place].label)} <b>{shown[place]} of {len(rows)}</b> "
+        f"<small>(cohort {stored[place]:,} of {total:,})</small></span>"
+        for place in listed
+    )
+    return f'<div class="ck-counts"><span>{escape(outcomes.title)}:</span>{items}</div>'
+
+
+def case_table(scene: Scene, colours: Colouring) -> Table:
+    cases, rows = scene.matcher.cases, scene.near.rows
+    columns = [
+        ("Rank", [str(rank + 1) for rank in range(len(rows))]),
+        ("Case", scene.near.ids),
+        ("Similarity", [score(similarity) for similarity in scene.similarity]),
+        ("Compared on", scene.compared),
+    ]
+    if cases.schema.outcome:
+        columns.insert(2, ("Outcome", scene.outcomes))
+    if name := cases.schema.with_role("patient"):
+        column = cases.schema.by_name[name]
+        columns.append((column.title, [show(column, v) for v in cases.frame[name].take(rows)]))
+    for view, similarities in scene.view_similarity.items():
+        texts = ["not shared" if np.isnan(value) else score(value) for value in similarities]
+        columns.append((f"Similarity in {view_title(view)}", texts))
+    for feature in scene.features(_FEATURES_IN_TABLE):
+        texts = [cell.text or "–" for cell in scene.cells(feature)[1:]]
+        columns.append((scene.column(feature).title, texts))
+    header, values = zip(*columns, strict=True)
+    return Table(
+        "Table",
+        header,
+        list(zip(*values, strict=True)),
+        scene.near.ids,
+        [colours.of(row).colour for row in rows],
+        "Similarity runs from 0 to 1. Click a case in any view, or use the arrow keys here.",
+    )

@@ -1,0 +1,102 @@
+"""The project's part of the Cases page, and the line on every page that says where it is kept."""
+
+import streamlit as st
+
+from casekin.errors import CasekinError
+from casekin.project.staleness import reasons_to_relearn, refreshing
+from casekin.project.workspace import Workspace
+from casekin.retrieval.refreshing import can_refresh
+from casekin.tables.text import counted
+from casekin.ui.jobs import show_job
+from casekin.ui.project.cases import show_adding, show_erasing
+from casekin.ui.project.history import show_history
+from casekin.ui.project.recent import show_recent
+from casekin.ui.project.storage import show_storage
+from casekin.ui.state import workspace
+from casekin.ui.text import literal
+
+_REFRESHED = 0.25
+_SECTIONS = {
+    "Add or update cases": show_adding,
+    "History": show_history,
+    "Erase a patient": show_erasing,
+    "Saving": show_storage,
+}
+
+
+def show_projects() -> None:
+    """With nothing open, the saved projects. Otherwise all that can be done to the open one."""
+    work = workspace()
+    if work.project is None:
+        show_recent(work)
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader(f"Project: {literal(work.project.about.name)}", anchor=False)
+        show_undo(work, "project")
+        unsaved = work.path is None
+        with st.popover("Close") if unsaved else st.container(width="content"):
+            if unsaved:
+                st.write("This project is not saved. Closing it discards it.")
+            if st.button("Discard it" if unsaved else "Close project"):
+                work.close()
+                st.rerun()
+    with st.container():  # keeps the tabs in their place, whatever is said here
+        if not show_job(work.job("learn")):
+            if work.list_change:
+                st.info(literal(work.list_change))
+            _show_upkeep(work)
+    tabs = st.tabs(list(_SECTIONS), on_change="rerun", key="project-tabs")
+    for tab, show in zip(tabs, _SECTIONS.values(), strict=True):
+        if tab.open:
+            with tab:
+                try:
+                    show(work)
+                except CasekinError as error:
+                    st.error(literal(error))
+
+
+def show_saving() -> None:
+    work = workspace()
+    machine = "this server" if work.user else "this computer"
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if work.path is not None:
+            st.caption(f"Saved as you go on {machine}, in {literal(work.path.parent)}")
+        elif work.project is not None:
+            st.caption(":orange[Not saved.] This work is lost when Casekin stops.")
+        if work.user:
+            st.caption(f"Signed in as {literal(work.user)}", width="content")
+            if st.button("Sign out", type="tertiary"):
+                st.logout()
+
+
+def show_undo(work: Workspace, place: str) -> None:
+    step = work.opened.undoable()
+    # The key changes with each step, so that a double click undoes one step and not two.
+    key = f"undo-{place}-{work.opened.about.revision}"
+    if step and st.button(f"Undo: {step.lower()}", icon=":material/undo:", key=key):
+        work.undo()
+        st.rerun()
+
+
+def _show_upkeep(work: Workspace) -> None:
+    state = work.opened.state
+    matcher = state.matcher
+    if matcher is None or not (state.added or state.updated):
+        return
+    reasons = work.cached("relearning", lambda: reasons_to_relearn(state))
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        if reasons:
+            text = f":orange-badge[Relearning is due] {literal(' '.join(reasons))}"
+        else:
+            behind = counted(state.added + state.updated, "new or updated case")
+            text = f"The distance has not learned from {behind}. Relearning is not due yet."
+        st.markdown(text, width="stretch")
+        if st.button("Relearn", type="primary" if reasons else "secondary"):
+            work.learn(matcher.recipe)
+            st.rerun()
+        quicker = f"Quicker than relearning: replaces {_REFRESHED:.0%} of the trees."
+        if can_refresh(matcher) and st.button("Refresh", help=quicker):
+            work.start_change(
+                "Refreshing the distance", lambda base, done: refreshing(base, _REFRESHED, done)
+            )
+            st.rerun()

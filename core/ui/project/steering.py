@@ -1,0 +1,177 @@
+"""The clinician's say: a verdict on a result, and marks and emphasis for the distance to learn."""
+
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from casekin.arrays import Bools
+from casekin.errors import CasekinError
+from casekin.project.feedback import Mark, read_marks
+from casekin.project.history import result_details
+from casekin.project.steering import Proposal, propose, unsteering
+from casekin.project.workspace import Workspace
+from casekin.retrieval.neighbourhood import Neighbourhood
+from casekin.retrieval.queries import Queries
+from casekin.tables.text import counted
+from casekin.tables.upload import Upload
+from casekin.ui.jobs import show_job
+from casekin.ui.patient.inquiry import inquiry_of
+from casekin.ui.project.panel import show_undo
+from casekin.ui.text import literal
+
+_FACTORS = {0.25: "Much less", 0.5: "Less", 1.0: "As learned", 2.0: "More", 4.0: "Much more"}
+
+
+def show_steering(
+    workspace: Workspace,
+    query: Queries,
+    near: Neighbourhood,
+    selected_id: str | None,
+    allowed: Bools | None = None,
+) -> None:
+    """Also puts the result into the history, once."""
+    if workspace.patient is None or workspace.matcher is None:
+        return
+    lines = inquiry_of(workspace, query, near, allowed).question.summary.lines()
+    result = result_details(workspace.matcher, workspace.patient, near, lines)
+    workspace.record_result(result)
+
+    st.subheader("Your judgement", anchor=False)
+    st.caption("Does this result fit your own assessment? Your answer goes into the history.")
+    _show_verdict(workspace, result)
+    if workspace.list_change:
+        st.info(literal(workspace.list_change))
+    if share := workspace.matcher.recipe.steering:
+        st.caption(f"Steering by clinicians makes up {share:.0%} of the distance in use.")
+    teaching = st.container(key="teaching").expander(
+        "Teach the distance", on_change="rerun", key="steering"
+    )
+    if teaching.open:
+        with teaching:
+            try:
+                _show_marking(workspace, near, selected_id)
+                _show_learning(workspace)
+            except CasekinError as error:
+                st.error(literal(error))
+
+
+def _show_verdict(workspace: Workspace, result: dict[str, Any]) -> None:
+    with (
+        st.form("verdict", clear_on_submit=True, enter_to_submit=False, border=False),
+        st.container(horizontal=True, vertical_alignment="bottom"),
+    ):
+        reason = st.text_input(
+            "Reason", placeholder="Your reason; needed to override", label_visibility="collapsed"
+        ).strip()
+        agrees, overrides = st.form_submit_button("I agree"), st.form_submit_button("I override")
+    if overrides and not reason:
+        st.warning("Give a reason for overriding, so that others can follow it later.")
+    elif agrees or overrides:
+        workspace.opened.record("agree" if agrees else "override", {"reason": reason} | result)
+        st.success("Noted in the project's history, with the result as you see it.")
+
+
+def _show_marking(workspace: Workspace, near: Neighbourhood, selected_id: str | None) -> None:
+    patient, ids = workspace.patient, near.ids
+    assert patient is not None
+    marks: tuple[Mark, ...] = ()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        first = ids.index(selected_id) if selected_id in ids else 0
+        case = st.selectbox("Compared with this patient, case", ids, first, width=220)
+        if st.button("is alike"):
+            marks = (Mark("alike", patient, case),)
+        if st.button("is not alike"):
+            marks = (Mark("not alike", patient, case),)
+        others = [one for one in ids if one != case]
+        farther = st.selectbox("or is closer than", others, None, placeholder="Case", width=160)
+        if st.button("Mark", disabled=farther is None):
+            marks = (Mark("closer", patient, case, farther),)
+        with st.popover("Import"):
+            file = st.file_uploader(
+                "A table of ids with the columns case, closer, farther; or case, other, alike",
+                key=f"marks-{workspace.opened.about.revision}",
+            )
+            if file is not None:
+                marks = read_marks(workspace.opened.state.cases, Upload(file.name, file.getvalue()))
+    if marks:
+        workspace.mark(marks)
+        st.rerun()
+
+
+def _show_learning(workspace: Workspace) -> None:
+    state = workspace.opened.state
+    feedback = state.feedback
+    assert state.matcher is not None
+    emphasis = _ask_emphasis(workspace)
+    latest = f" Latest: {feedback.pending[-1]}." if feedback.pending else ""
+    in_use = len(feedback.kept) if state.matcher.recipe.steering else 0
+    st.caption(
+        literal(
+            f"{counted(len(feedback.marks), 'mark')}, {in_use:,} in use.{latest} "
+            "Nothing changes until you have seen the effect and kept it."
+        )
+    )
+    with st.container(horizontal=True):
+        if st.button("Show the effect", type="primary", disabled=not (feedback.marks or emphasis)):
+            workspace.start("steer", "Testing", lambda done: propose(state, emphasis, done))
+        if state.matcher.recipe.steering and st.button("Remove all steering"):
+            workspace.start_change("Removing the steering", lambda base, _: unsteering(base))
+            st.rerun()
+        show_undo(workspace, "steering")
+    job = workspace.job("steer")
+    proposal = job.result if job and not show_job(job) else None
+    if proposal and proposal.base is state and proposal.change.state.feedback.emphasis == emphasis:
+        _show_proposal(workspace, proposal)
+
+
+def _ask_emphasis(workspace: Workspace) -> dict[str, float]:
+    state = workspace.opened.state
+    assert state.matcher is not None
+    names, columns = state.matcher.encoding.names, state.cases.schema.by_name
+    kept = {name: factor for name, factor in state.feedback.emphasis.items() if name in names}
+    key = f"emphasis-{hash(tuple(kept.items()))}"
+    chosen = st.multiselect(
+        "Features to turn up or down",
+        names,
+        list(kept),
+        format_func=lambda name: columns[name].title,
+        placeholder="None",
+        help="To leave a feature out altogether, change its role on the Cases page.",
+        key=key,
+    )
+    emphasis: dict[str, float] = {}
+    for name in chosen:
+        factor = st.select_slider(
+            literal(columns[name].title),
+            sorted({*_FACTORS, kept.get(name, 1.0)}),
+            kept.get(name, 1.0),
+            format_func=lambda factor: _FACTORS.get(factor, f"× {factor:g}"),
+            width=420,
+            key=f"{key}-{name}",
+        )
+        emphasis |= {name: factor} if factor != 1 else {}
+    return emphasis
+
+
+def _show_proposal(workspace: Workspace, proposal: Proposal) -> None:
+    colours = {"better": "green", "worse": "red"}
+    with st.container(border=True):
+        for score in filter(None, (proposal.outcome, proposal.agreement)):
+            badge = f":{colours.get(score.verdict, 'gray')}-badge[{score.verdict.capitalize()}]"
+            st.markdown(f"{badge} {literal(score.text)}")
+        for caution in proposal.cautions:
+            st.caption(literal(caution))
+        if change := workspace.list_change_under(proposal.change.state):
+            st.write(literal(change.told("If this is kept")))
+        columns = proposal.base.cases.schema.by_name
+        shifts = [(columns[n].title, f"{old:.0%}", f"{new:.0%}") for n, old, new in proposal.shifts]
+        if shifts:
+            header = ["Feature", "Share in the distance now", "Share if kept"]
+            st.dataframe(pd.DataFrame(shifts, columns=header), hide_index=True, width="content")
+        steered = proposal.change.state.matcher
+        idle = steered is None or steered.recipe == workspace.recipe
+        if st.button("Keep this change", disabled=idle):
+            with workspace.changing():
+                workspace.opened.commit(proposal.base, proposal.change)
+            st.rerun()
