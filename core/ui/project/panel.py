@@ -8,7 +8,8 @@ from casekin.project.workspace import Workspace
 from casekin.retrieval.refreshing import can_refresh
 from casekin.tables.text import counted
 from casekin.ui.jobs import show_job
-from casekin.ui.project.cases import show_adding, show_erasing
+from casekin.ui.project.adding import show_adding
+from casekin.ui.project.erasing import show_erasing
 from casekin.ui.project.history import show_history
 from casekin.ui.project.recent import show_recent
 from casekin.ui.project.storage import show_storage
