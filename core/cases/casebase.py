@@ -1,6 +1,7 @@
 """The stored cases."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -8,9 +9,12 @@ import numpy as np
 import pandas as pd
 
 from casekin.arrays import Array, Ints
-from casekin.cases.outcomes import Target, target_of
+from casekin.cases.cells import read_levels
+from casekin.cases.outcomes import Target, TimeOutcome, target_of
 from casekin.cases.schema import Schema
 from casekin.errors import CasekinError
+from casekin.notices import Remedy
+from casekin.tables.text import as_text, quoted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,6 +72,11 @@ class CaseBase:
         columns = sorted(self.schema.columns, key=lambda column: column.name)
         roles = [(column.name, column.kind, column.role, column.view) for column in columns]
         digest = hashlib.sha256(repr((roles, self.schema.outcome)).encode())
+        # Only what is in use is added, so that stored projects keep their fingerprints.
+        later = [(column.name, column.categories) for column in columns if column.ordered]
+        if isinstance(self.schema.outcome, TimeOutcome) and self.schema.outcome.other_events:
+            later.append(("", self.schema.outcome.other_events))
+        digest.update(repr(later).encode() if later else b"")
         rows = pd.util.hash_pandas_object(self.frame[[c.name for c in columns]], index=False)
         digest.update(np.sort(rows.to_numpy()).tobytes())
         return digest.hexdigest()[:16]
@@ -83,6 +92,29 @@ class CaseBase:
                 f'{self.name} has no case "{case_id}". Ids are matched exactly as typed.'
             )
         return row
+
+    def with_competing(self, statuses: str | Iterable[object]) -> "CaseBase":
+        """The same cases, with these statuses ruling the event out. The fingerprint stays."""
+        given = [statuses] if isinstance(statuses, str) else list(map(as_text, statuses))
+        outcome = self.schema.outcome
+        if not isinstance(outcome, TimeOutcome):
+            if given:
+                raise CasekinError("A competing status needs a time-to-event outcome.")
+            return self
+        column = self.schema.by_name[outcome.status]
+        others = [status for status in column.categories if status not in outcome.events]
+        competing = read_levels(column, given)
+        for status in competing:
+            if status not in others:
+                raise CasekinError(
+                    f'"{status}" cannot be a competing status. Choose among: {quoted(others, 10)}.',
+                    Remedy("competing"),
+                )
+        competing = tuple(status for status in others if status in competing)
+        if competing == outcome.competing:
+            return self
+        schema = replace(self.schema, outcome=replace(outcome, competing=competing))
+        return replace(self, schema=schema)
 
     def take(self, rows: Ints) -> "CaseBase":
         """Some of the cases. Classes keep their numbers even where none of a class is left."""

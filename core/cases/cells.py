@@ -172,6 +172,16 @@ def read_category(column: Column, text: str) -> str:
     return known.get(text) or (not column.as_typed and known.get(spelling_key(text))) or text
 
 
+def read_levels(column: Column, entries: Iterable[str]) -> tuple[str, ...]:
+    """Each entry is a level, or levels between commas. One that exists with its comma wins."""
+    levels = []
+    for entry in entries:
+        whole = read_category(column, entry.strip()) in column.categories
+        parts = filter(None, map(str.strip, [entry] if whole else entry.split(",")))
+        levels += [read_category(column, part) for part in parts]
+    return tuple(dict.fromkeys(levels))
+
+
 def read_cells(column: Column, cells: Cells) -> Typed:
     if column.kind == "number":
         return _numbers(column, cells)

@@ -11,13 +11,32 @@ from casekin.tables.text import as_text
 
 
 def show(column: Column, value: Any) -> str:
-    """The value without its unit, which ``column.title`` has. A blank is empty."""
+    """For reading only: a level by its label, and a number rounded and without its unit.
+
+    A blank is empty. Whatever is read back or downloaded takes ``plain``.
+    """
     value = plain(value)
     if value is None:
         return ""
     if column.kind != "number" or isinstance(value, str):
-        return as_text(value)
-    return f"{value:.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.5g}"
+        return column.level_name(as_text(value))
+    size = abs(value)
+    if 1e3 <= size < 1e15:
+        return f"{value:.0f}"
+    # Four digits hold what a laboratory reports, such as 1.015. More come from arithmetic.
+    computed = size >= 10 and float(f"{value:.4g}") != value
+    if size < 1e3 and (computed or (column.unit == "years" and size >= 2)):
+        value = round(value, 1)
+    return f"{value:.4g}"
+
+
+def flag(column: Column, value: Any) -> str:
+    """``"high"`` or ``"low"`` for a number outside the column's reference range, else empty."""
+    value = plain(value)
+    if not column.reference or value is None or isinstance(value, str):
+        return ""
+    low, high = column.reference
+    return "low" if value < low else "high" if value > high else ""
 
 
 def plain(value: Any) -> float | int | str | None:

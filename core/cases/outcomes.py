@@ -29,7 +29,7 @@ class NumberOutcome:
 @storable("time-outcome")
 @dataclass(frozen=True)
 class TimeOutcome:
-    """Follow-up time in ``column``; it ended in the event where ``status`` equals ``event``."""
+    """Follow-up time in ``column``; it ended in the event where ``status`` is in ``events``."""
 
     kind: ClassVar[OutcomeKind] = "time"
     column: str
@@ -40,6 +40,12 @@ class TimeOutcome:
     """Statuses that rule the event out. A distance learns from them as from a censoring."""
     name: str = field(default="", repr=False)
     """What the user calls the event."""
+    other_events: tuple[str, ...] = field(default=(), repr=False)
+
+    @property
+    def events(self) -> tuple[str, ...]:
+        """Every status that is the event."""
+        return (self.event, *self.other_events)
 
 
 Outcome = ClassOutcome | NumberOutcome | TimeOutcome
@@ -86,4 +92,4 @@ def target_of(frame: pd.DataFrame, outcome: Outcome | None) -> Target:
     status = frame[outcome.status]
     times = np.where(status.isna(), np.nan, column.to_numpy(dtype=float))
     ruled_out = status.isin(outcome.competing).to_numpy(dtype=bool) if outcome.competing else None
-    return Target("time", times, (status == outcome.event).to_numpy(dtype=bool), (), ruled_out)
+    return Target("time", times, status.isin(outcome.events).to_numpy(dtype=bool), (), ruled_out)

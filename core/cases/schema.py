@@ -41,6 +41,8 @@ class Column:
     """``categories`` run from the lowest to the highest."""
     reference: tuple[float, ...] = ()
     """The lowest and the highest normal value, where they are known. An open end is infinite."""
+    level_labels: tuple[tuple[str, str], ...] = ()
+    """What the user calls some of the ``categories``. The stored values stay as they were."""
 
     @property
     def title(self) -> str:
@@ -48,10 +50,19 @@ class Column:
         label = self.label or self.name
         return f"{label} ({self.unit})" if self.unit and self.unit not in label.split() else label
 
+    def level_name(self, level: str) -> str:
+        """A stored category as a clinician reads it."""
+        return self._level_names.get(level, level)
+
+    @cached_property
+    def _level_names(self) -> dict[str, str]:
+        return dict(self.level_labels)
+
     @cached_property
     def spellings(self) -> dict[str, str]:
         """The category that each known spelling stands for, as typed and as ``spelling_key``."""
-        exact = {**dict(self.codes), **{category: category for category in self.categories}}
+        exact = {label: level for level, label in self.level_labels} | dict(self.codes)
+        exact |= {category: category for category in self.categories}
         loose = {} if self.as_typed else {spelling_key(t): c for t, c in sorted(exact.items())}
         return loose | exact
 

@@ -1,0 +1,185 @@
+"""What happened to a case, in the user's own names. Every page, file and command says it so."""
+
+from typing import Any
+
+import numpy as np
+
+from casekin.arrays import Ints
+from casekin.cases.casebase import CaseBase
+from casekin.cases.display import show
+from casekin.cases.horizons import duration_text
+from casekin.cases.outcomes import OutcomeKind, TimeOutcome
+from casekin.cases.schema import Column
+from casekin.tables.text import fold
+
+NOT_RECORDED = "Not recorded"
+
+_NOUNS = {
+    word: noun
+    for noun, words in {
+        "death": "death dead died deceased expired",
+        "relapse": "relapse relapsed",
+        "recurrence": "recurrence recurred recur",
+        "progression": "progression progressed",
+        "transplant": "transplant transplanted",
+        "readmission": "readmission readmitted",
+        "discharge": "discharge discharged",
+    }.items()
+    for word in words.split()
+}
+_YES = frozenset({"1", "yes", "y", "true"})
+
+
+class _Words:
+    """How one kind of outcome is put. This base is the kind with no outcome."""
+
+    def title(self, cases: CaseBase) -> str:
+        return ""
+
+    def words(self, cases: CaseBase, rows: Ints) -> list[str]:
+        return [""] * len(rows)
+
+    def value(self, cases: CaseBase, row: int) -> Any:
+        return None
+
+
+class _NumberWords(_Words):
+    def title(self, cases: CaseBase) -> str:
+        return _column(cases).title
+
+    def words(self, cases: CaseBase, rows: Ints) -> list[str]:
+        column = _column(cases)
+        return [
+            show(column, value) or NOT_RECORDED for value in cases.frame[column.name].take(rows)
+        ]
+
+    def value(self, cases: CaseBase, row: int) -> Any:
+        return float(cases.target.values[row])
+
+
+class _ClassWords(_NumberWords):
+    def value(self, cases: CaseBase, row: int) -> Any:
+        return cases.target.classes[int(cases.target.values[row])]
+
+
+class _TimeWords(_Words):
+    def title(self, cases: CaseBase) -> str:
+        return f"Time to {event_name(cases)}"
+
+    def words(self, cases: CaseBase, rows: Ints) -> list[str]:
+        outcome, target = _timed(cases), cases.target.take(rows)
+        status = cases.schema.by_name[outcome.status]
+        event = outcome.name or _noun(status, outcome.events) or "event"
+        without = "Alive at" if event == "death" else f"No {event} by"
+        rivals = {s: f"{_capital(_rival(cases, s))} at" for s in outcome.competing}
+        had = "Died at" if event == "death" else f"{_capital(event)} at"
+        starts = [
+            had if ending in outcome.events else rivals.get(ending, without)
+            for ending in cases.frame[outcome.status].take(rows)
+        ]
+        return [
+            NOT_RECORDED if np.isnan(time) else f"{start} {duration_text(cases, time)}"
+            for start, time in zip(starts, target.values.tolist(), strict=True)
+        ]
+
+    def value(self, cases: CaseBase, row: int) -> Any:
+        target = cases.target
+        value: dict[str, Any] = {
+            "time": float(target.values[row]),
+            "event": bool(target.events[row]),
+        }
+        if target.competing[row]:
+            value["competing"] = cases.frame[_timed(cases).status].iloc[row]
+        return value
+
+
+_WORDS: dict[OutcomeKind, _Words] = {
+    "none": _Words(),
+    "number": _NumberWords(),
+    "class": _ClassWords(),
+    "time": _TimeWords(),
+}
+
+
+def outcome_title(cases: CaseBase) -> str:
+    """Such as "Readmitted" or "Time to death". Empty with no outcome."""
+    return _WORDS[cases.target.kind].title(cases)
+
+
+def outcome_words(cases: CaseBase, rows: Ints) -> list[str]:
+    """What happened to each of ``rows``: "malignant", "Died at 2.7 years", "Not recorded"."""
+    return _WORDS[cases.target.kind].words(cases, np.asarray(rows, dtype=np.int64))
+
+
+def outcome_value(cases: CaseBase, row: int) -> Any:
+    """The outcome as JSON holds it: the stored class, the number, or the time and its ending."""
+    known = not np.isnan(cases.target.values[row])
+    return _WORDS[cases.target.kind].value(cases, row) if known else None
+
+
+def class_name(cases: CaseBase, index: int) -> str:
+    """The label of the class numbered ``index`` in ``cases.target.classes``."""
+    return _column(cases).level_name(cases.target.classes[index])
+
+
+def event_name(cases: CaseBase) -> str:
+    """A noun to follow "risk of" or "no": "death", or unnamed, "event (status = 2)"."""
+    outcome = _timed(cases)
+    status = cases.schema.by_name[outcome.status]
+    return outcome.name or _noun(status, outcome.events) or f"event ({_is(status, outcome.events)})"
+
+
+def event_phrase(cases: CaseBase) -> str:
+    """What patients did: "died", "had relapse" or "had the event (status = 2)"."""
+    name = event_name(cases)
+    if name == "death" or name.startswith(("death from ", "death of ")):
+        return "died" + name.removeprefix("death")
+    return f"had the {name}" if name.split()[0] == "event" else f"had {name}"
+
+
+def competing_name(cases: CaseBase) -> str:
+    """A noun for what rules the event out, such as "transplant". Empty if nothing does."""
+    outcome = cases.schema.outcome
+    competing = outcome.competing if isinstance(outcome, TimeOutcome) else ()
+    return " or ".join(dict.fromkeys(_rival(cases, status) for status in competing))
+
+
+def _column(cases: CaseBase) -> Column:
+    assert cases.schema.outcome is not None
+    return cases.schema.by_name[cases.schema.outcome.column]
+
+
+def _timed(cases: CaseBase) -> TimeOutcome:
+    assert isinstance(cases.schema.outcome, TimeOutcome)
+    return cases.schema.outcome
+
+
+def _rival(cases: CaseBase, level: str) -> str:
+    status = cases.schema.by_name[_timed(cases).status]
+    name = status.level_name(level)
+    if any(map(str.isalpha, name)) and len(name) > 2:
+        return _NOUNS.get(fold(name), name)
+    return f"competing event ({_is(status, (level,))})"
+
+
+def _noun(status: Column, levels: tuple[str, ...]) -> str:
+    """What the levels or their column's name call the event, if they plainly do."""
+    # cBioPortal writes "1:DECEASED".
+    names = [fold(status.level_name(level)).rpartition(":")[2] for level in levels]
+    if set(names) <= _YES:
+        words = set(fold(status.label or status.name).replace("_", " ").split())
+        nouns = {_NOUNS.get(word, "") for word in words - {"event", "status"}}
+        return nouns.pop() if len(nouns) == 1 else ""
+    labelled = dict(status.level_labels)
+    found = [
+        _NOUNS.get(n) or labelled.get(level, "") for level, n in zip(levels, names, strict=True)
+    ]
+    return " or ".join(dict.fromkeys(found)) if all(found) else ""
+
+
+def _is(status: Column, levels: tuple[str, ...]) -> str:
+    return f"{status.title} = {' or '.join(map(status.level_name, levels))}"
+
+
+def _capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
