@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from casekin.arrays import Bools, Floats, Ints
-from casekin.cases.outcomes import OutcomeKind
+from casekin.cases.outcomes import OutcomeKind, Target
 from casekin.storable import storable
 
 
@@ -51,6 +51,11 @@ class HeldOut:
     patients: Ints
     ranks: Ints
     """The case's place among the tested cohort's sorted ids."""
+    ruled_out: Bools | None = None
+
+    @property
+    def target(self) -> Target:
+        return Target(self.kind, self.values, self.events, self.classes, self.ruled_out)
 
     def take(self, which: Ints | Bools) -> "HeldOut":
         return replace(
@@ -60,7 +65,13 @@ class HeldOut:
             repeats=self.repeats[which],
             patients=self.patients[which],
             ranks=self.ranks[which],
+            ruled_out=None if self.ruled_out is None else self.ruled_out[which],
         )
+
+    @property
+    def weights(self) -> Floats:
+        """A patient's rows share a weight of 1."""
+        return 1 / np.bincount(self.patients)[self.patients]
 
     def each_repeat(self) -> list[Ints]:
         return [np.flatnonzero(self.repeats == repeat) for repeat in np.unique(self.repeats)]

@@ -7,13 +7,13 @@ Each takes ``weights`` of draws by cases and gives a score per draw, so that the
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
-from scipy import special, stats
+from scipy import special
 
 from casekin.arrays import Bools, Floats, Ints
 from casekin.evaluation.forecasts import Forecast, HeldOut
+from casekin.evidence.brier import brier_errors
+from casekin.evidence.skill import MAIN, auc
 
-CLASS_AUC = "auc:"
 _SUREST = 1e-3  # a probability of 0 or 1 has no logit
 
 
@@ -78,14 +78,22 @@ METRICS = {
     ),
 }
 
-# Not the mean error: with a skewed outcome, mere noise can beat the cohort's mean at that.
-MAIN_METRIC = {"class": "auc", "number": "r2", "time": "c_index"}
+
+def of_class(metric: str, name: str) -> str:
+    """The key of one class's own score."""
+    return f"{metric}:{name}"
+
+
+def metric_of(key: str) -> Metric:
+    return METRICS[key.partition(":")[0]]
 
 
 def measure(truth: HeldOut, forecast: Forecast, weights: Floats) -> dict[str, Floats]:
-    """Every score that the outcome and the forecast allow."""
+    """Every score that the outcome and the forecast allow. NaN where the cases are too alike."""
     by_kind = {"class": _class_scores, "number": _number_scores, "time": _time_scores}
+    main = MAIN[truth.kind]
     scores = by_kind[truth.kind](truth, forecast, weights)
+    scores[main.name] = main.measure(truth.target, forecast.estimates, weights)
     for name, values in (
         ("precision_at_k", forecast.precision),
         ("coverage", forecast.covered),
@@ -118,85 +126,26 @@ def _class_scores(truth: HeldOut, forecast: Forecast, weights: Floats) -> dict[s
         # With two classes, the error of one class's probability, as is usual.
         "brier": _mean(errors / 2 if len(truth.classes) == 2 else errors, weights),
     }
-    if len(present) > 1:
-        each = {c: auc(member[:, c], forecast.estimates[:, c], weights) for c in present}
-        scores["auc"] = np.mean(list(each.values()), axis=0)
-        if len(truth.classes) > 2:
-            scores |= {CLASS_AUC + truth.classes[c]: values for c, values in each.items()}
+    for c in present:
+        name, own = truth.classes[c], member[:, c]
+        if len(present) > 1 and len(truth.classes) > 2:
+            scores[of_class("auc", name)] = auc(own, forecast.estimates[:, c], weights)
+        if forecast.covered is not None:
+            scores[of_class("coverage", name)] = _mean(forecast.covered[own], weights[:, own])
     return scores
 
 
 def _number_scores(truth: HeldOut, forecast: Forecast, weights: Floats) -> dict[str, Floats]:
-    errors = forecast.estimates - truth.values
-    scores = {"mae": _mean(np.abs(errors), weights)}
-    if np.ptp(truth.values) > 0:
-        centred = truth.values - truth.values.mean()
-        variance = _mean(centred**2, weights) - _mean(centred, weights) ** 2
-        scores["r2"] = 1 - _mean(errors**2, weights) / variance
-    return scores
+    return {"mae": _mean(np.abs(forecast.estimates - truth.values), weights)}
 
 
 def _time_scores(truth: HeldOut, forecast: Forecast, weights: Floats) -> dict[str, Floats]:
     assert truth.horizon is not None and forecast.survival is not None
-    scores = {"c_index": concordance(truth.values, truth.events, forecast.estimates, weights)}
-    if truth.values.max() > truth.horizon:
-        # Graf et al. 1999: those whose fate at the horizon is known stand in for the censored.
-        times, alive = truth.values, truth.values > truth.horizon
-        followed = stats.ecdf(stats.CensoredData.right_censored(times, truth.events)).sf
-        until = np.where(alive, truth.horizon, np.nextafter(times, -np.inf))
-        errors = (alive | truth.events) * (alive - forecast.survival) ** 2
-        scores["brier"] = _mean(errors / followed.evaluate(until), weights)
-    return scores
-
-
-def auc(positive: Bools, scores: Floats, weights: Floats) -> Floats:
-    """Mann-Whitney, with a tie counting half."""
-    order = np.argsort(scores)
-    starts = np.unique(scores[order].round(12), return_index=True)[1]
-    weights = weights[:, order]
-    hits = np.add.reduceat(weights * positive[order], starts, axis=1)
-    others = np.add.reduceat(weights * ~positive[order], starts, axis=1)
-    below = others.cumsum(axis=1) - others / 2
-    return (hits * below).sum(axis=1) / (hits.sum(axis=1) * others.sum(axis=1))
-
-
-def concordance(times: Floats, events: Bools, risks: Floats, weights: Floats) -> Floats:
-    """Harrell's C. A case censored at an event's time outlived it; tied events are no pair."""
-    order = np.lexsort((events, -times))
-    new = np.r_[True, (np.diff(times[order]) != 0) | np.diff(events[order]), True]
-    ranks = np.unique(risks.round(12), return_inverse=True)[1] + 1
-    return _concordance(
-        np.flatnonzero(new), events[order], ranks[order], np.ascontiguousarray(weights[:, order])
-    )
-
-
-@njit(nogil=True, cache=True)
-def _concordance(starts: Ints, events: Bools, ranks: Ints, weights: Floats) -> Floats:
-    """From the latest time back, with the later cases in a Fenwick tree over their risks."""
-    scores = np.full(len(weights), np.nan)
-    size = ranks.max() + 1
-    for draw in range(len(weights)):
-        tree, tied = np.zeros(size), np.zeros(size)
-        later = agreeing = pairs = 0.0
-        for group in range(len(starts) - 1):
-            for case in range(starts[group], starts[group + 1]):
-                if events[case]:
-                    lower, node = tied[ranks[case]] / 2, ranks[case] - 1
-                    while node > 0:
-                        lower += tree[node]
-                        node -= node & -node
-                    agreeing += weights[draw, case] * lower
-                    pairs += weights[draw, case] * later
-            for case in range(starts[group], starts[group + 1]):
-                weight, node = weights[draw, case], ranks[case]
-                later += weight
-                tied[node] += weight
-                while node < size:
-                    tree[node] += weight
-                    node += node & -node
-        if pairs > 0:
-            scores[draw] = agreeing / pairs
-    return scores
+    if truth.values.max() < truth.horizon:
+        return {}
+    risks, at = 1 - forecast.survival[:, None], np.array([truth.horizon])
+    errors = brier_errors(truth.target, risks, at, weights=truth.weights)
+    return {"brier": _mean(errors[:, 0], weights)}
 
 
 def calibration_slope(truth: HeldOut, forecast: Forecast, weights: Floats) -> Floats:

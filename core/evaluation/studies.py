@@ -13,12 +13,13 @@ from casekin.evaluation.damage import Damage
 from casekin.evaluation.folds import Fold
 from casekin.evaluation.forecasts import Forecast
 from casekin.evaluation.metricity import fold_breaches
-from casekin.evaluation.metrics import MAIN_METRIC, METRICS
+from casekin.evaluation.metrics import METRICS
 from casekin.evaluation.models import MODELS
 from casekin.evaluation.parallel import spread
 from casekin.evaluation.plan import Plan, make_plan
 from casekin.evaluation.scoring import score
 from casekin.evaluation.validation import held_out, planned_splits, run_folds
+from casekin.evidence.skill import MAIN
 from casekin.preparation.imputation import IMPUTATIONS
 from casekin.progress import Progress, silent
 
@@ -179,7 +180,7 @@ def run_study(
     ]
     answers = run_folds(cases, tasks, scheduler, progress)
     truth = held_out(cases, splits, plan)
-    metric = "accuracy" if truth.kind == "class" else MAIN_METRIC[truth.kind]
+    metric = "accuracy" if truth.kind == "class" else MAIN[truth.kind].name
     points = []
     for name in plan.names:
         for number, step in enumerate(steps):

@@ -10,8 +10,9 @@ from casekin.cases.choices import Finder
 from casekin.cases.display import show
 from casekin.cases.schema import Column, Schema
 from casekin.errors import CasekinError
-from casekin.evaluation.scoring import Score, score
+from casekin.evaluation.scoring import score
 from casekin.evaluation.validation import Tested, Validation
+from casekin.evidence.skill import Score
 
 _MOST_GROUPS = 12
 _BANDS = 3

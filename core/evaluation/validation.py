@@ -13,12 +13,13 @@ from casekin.evaluation import folds
 from casekin.evaluation.external import stacked
 from casekin.evaluation.feasibility import fitted_to
 from casekin.evaluation.forecasts import Forecast, HeldOut
-from casekin.evaluation.metrics import CLASS_AUC, MAIN_METRIC, METRICS
+from casekin.evaluation.metrics import METRICS
 from casekin.evaluation.models import MODELS, guess
 from casekin.evaluation.parallel import spread
 from casekin.evaluation.plan import Plan
-from casekin.evaluation.scoring import Score, mcnemar, score
+from casekin.evaluation.scoring import mcnemar, score
 from casekin.evaluation.splits import Scheme, Split, make_splits
+from casekin.evidence.skill import MAIN, Score
 from casekin.progress import Progress, part, silent
 from casekin.retrieval.queries import view_title
 from casekin.storable import storable
@@ -56,10 +57,9 @@ class Tested:
             row["variant"] = self.variant
         row |= {name: s.value for name, s in scores.items()}
         row["intervals"] = {name: [s.low, s.high] for name, s in scores.items()}
-        if by_class := {
-            n.removeprefix(CLASS_AUC): s.value for n, s in self.scores.items() if n not in scores
-        }:
-            row["auc_by_class"] = by_class
+        for key in sorted(self.scores.keys() - scores.keys()):
+            metric, _, name = key.partition(":")
+            row.setdefault(f"{metric}_by_class", {})[name] = self.scores[key].value
         return row
 
 
@@ -76,7 +76,7 @@ class Validation:
     @property
     def metric(self) -> str:
         """The score that methods are ranked by."""
-        main, scores = MAIN_METRIC[self.truth.kind], self.methods[0].scores
+        main, scores = MAIN[self.truth.kind].name, self.methods[0].scores
         return main if main in scores else next(iter(scores), main)
 
     @property
@@ -175,6 +175,7 @@ def held_out(cases: CaseBase, splits: Sequence[Split], plan: Plan) -> HeldOut:
         repeats=np.concatenate([np.full(len(split.test), split.repeat) for split in splits]),
         patients=cases.patients[rows],
         ranks=cases.id_ranks[rows],
+        ruled_out=target.ruled_out,
     )
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from casekin.evaluation.metrics import MAIN_METRIC, METRICS
-from casekin.evaluation.scoring import Score
+from casekin.evaluation.metrics import METRICS, metric_of
 from casekin.evaluation.validation import Tested, Validation
+from casekin.evidence.skill import MAIN, Score
 from casekin.evidence.wording import percent, percents
 from casekin.retrieval.queries import listed
 
@@ -36,10 +36,8 @@ class _Contest:
         return ours.lead_over(theirs, METRICS[metric].better, len(self.methods))
 
     def beats(self, guess: Tested) -> bool:
-        """A perfect score on a handful never varies in a bootstrap, so its interval counts too."""
-        ours = self.best.scores[self.metric]
-        inside = ours.low <= guess.scores[self.metric].value <= ours.high
-        return self.lead_over(guess) > 0 and not inside
+        chance = guess.scores[self.metric].value
+        return self.best.scores[self.metric].beats(chance, len(self.methods))
 
     def value(self, method: Tested | None = None) -> str:
         name = METRICS[self.metric].title
@@ -120,7 +118,7 @@ def with_interval(score: Score) -> str:
 
 def brief(metric: str, score: Score) -> str:
     """For a table: shares of cases in percent, the rest as they are."""
-    if metric in METRICS and METRICS[metric].share and metric not in MAIN_METRIC.values():
+    if metric_of(metric).share and metric.partition(":")[0] not in {m.name for m in MAIN.values()}:
         return f"{percent(score.value)} ({percents(score.low, score.high)})"
     return with_interval(score)
 

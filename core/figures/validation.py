@@ -7,8 +7,8 @@ import plotly.graph_objects as go
 
 from casekin.arrays import Floats, Ints
 from casekin.evaluation.curves import Bin
-from casekin.evaluation.scoring import Score
 from casekin.evaluation.verdict import figure, with_interval
+from casekin.evidence.skill import Score
 from casekin.figures import palette
 from casekin.figures.text import escape, shorten
 

@@ -13,10 +13,10 @@ from casekin.cases.outcomes import Target
 from casekin.evaluation import curves
 from casekin.evaluation.forecasts import Forecast, HeldOut
 from casekin.evaluation.metricity import breaches
-from casekin.evaluation.metrics import concordance
 from casekin.evaluation.models import cox
 from casekin.evaluation.ranking import rank_methods
 from casekin.evaluation.scoring import mcnemar, score
+from casekin.evidence.skill import concordance
 
 seeds = st.integers(0, 10_000)
 
@@ -74,10 +74,13 @@ def test_concordance_equals_a_count_over_all_pairs(seed):
     times, risks = rng.integers(1, 6, size=(2, 25)).astype(float)
     events, weights = rng.random(25) < 0.6, rng.exponential(size=25)
     outlived = (times[:, None] < times) | ((times[:, None] == times) & ~events)
+    competing = ~events & (rng.random(25) < 0.3)
+    outlived |= competing
     pairs = events[:, None] * outlived * np.outer(weights, weights)
     agreeing = (risks[:, None] > risks) + (risks[:, None] == risks) / 2
     expected = (pairs * agreeing).sum() / pairs.sum()
-    assert concordance(times, events, risks, weights[None])[0] == pytest.approx(expected)
+    target = Target("time", times, events, ruled_out=competing)
+    assert concordance(target, risks, weights[None])[0] == pytest.approx(expected)
 
 
 def test_the_brier_score_lets_those_still_followed_stand_in_for_the_lost():

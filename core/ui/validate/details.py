@@ -8,13 +8,14 @@ import streamlit as st
 
 from casekin.cases.casebase import CaseBase
 from casekin.evaluation import curves
-from casekin.evaluation.metrics import CLASS_AUC, METRICS
+from casekin.evaluation.metrics import METRICS, metric_of
 from casekin.evaluation.scores import document
-from casekin.evaluation.scoring import Score, mcnemar
+from casekin.evaluation.scoring import mcnemar
 from casekin.evaluation.subgroups import grouping_columns, subgroups
 from casekin.evaluation.validation import Tested, Validation
 from casekin.evaluation.verdict import brief, verdict
 from casekin.evidence.followup import time_text
+from casekin.evidence.skill import Score
 from casekin.figures.validation import calibration_figure, confusion_figure, roc_figure
 from casekin.project.workspace import Workspace
 from casekin.ui.linked import show_figure
@@ -182,7 +183,7 @@ def _show_pairs(validation: Validation, method: Tested) -> None:
 
 def _cells(scores: Mapping[str, Score]) -> dict[str, str]:
     def title(name: str) -> str:
-        return METRICS[name].title if name in METRICS else name.replace(CLASS_AUC, "AUC for ", 1)
+        return " for ".join([metric_of(name).title, *name.split(":", 1)[1:]])
 
     return {title(name): brief(name, score) for name, score in scores.items()}
 

@@ -8,9 +8,9 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.guard import suspect_columns
 from casekin.evaluation.metrics import METRICS
 from casekin.evaluation.plan import PRESETS
-from casekin.evaluation.scoring import Score
 from casekin.evaluation.validation import Validation
 from casekin.evaluation.verdict import verdict
+from casekin.evidence.skill import Score
 from casekin.figures.validation import scores_figure
 from casekin.project.workspace import Workspace
 from casekin.ui.linked import show_figure
