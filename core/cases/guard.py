@@ -44,6 +44,11 @@ class Suspect:
     reason: Reason
     message: str
 
+    @property
+    def leaks(self) -> bool:
+        """Whether it may have been known only later, as against naming or numbering people."""
+        return self.reason not in ("personal", "id")
+
 
 def suspect_columns(cases: CaseBase) -> list[Suspect]:
     """At most one finding for each column, those that give the outcome away first."""

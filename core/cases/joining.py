@@ -16,7 +16,7 @@ from casekin.cases.identity import checked_ids, detect_id, id_rank
 from casekin.errors import CasekinError
 from casekin.tables.frames import text_of
 from casekin.tables.limits import check_size
-from casekin.tables.table import Declared, Note, Table
+from casekin.tables.table import Declared, Layout, Note, Table
 from casekin.tables.text import counted, fold, quoted
 
 _SUFFIXES = re.compile(r"(\.[A-Za-z][A-Za-z0-9]{1,7})?(\.(gz|bz2|xz))?$")
@@ -26,7 +26,12 @@ def stem(name: str) -> str:
     return _SUFFIXES.sub("", name)
 
 
-def join(tables: Sequence[Table], id_name: str | None) -> Table:
+def join(
+    tables: Sequence[Table],
+    id_name: str | None,
+    layout: Layout | None = None,
+    patient: str | None = None,
+) -> Table:
     """Each file's columns form a view named after it.
 
     A column that several files have is kept once if they agree, and else once for each file.

@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from casekin.arrays import Ints
+from casekin.errors import CasekinError
+from casekin.notices import Notice, Remedy
 from casekin.tables.text import quoted, tidy
 
 
@@ -14,7 +16,8 @@ from casekin.tables.text import quoted, tidy
 class Note:
     """Something that was interpreted, or with ``asks`` something that the user should look at.
 
-    ``switch`` is the option that changes it. ``text`` follows the names of ``columns``, if any.
+    ``text`` follows the names of ``columns``, if any, and ``switch`` is the option of its remedy.
+    Every surface words it as it words any ``Notice``.
     """
 
     text: str
@@ -27,8 +30,13 @@ class Note:
         noun = "Column" if len(self.columns) == 1 else "Columns"
         return f"{noun} {quoted(self.columns, 12)}: {self.text}" if self.columns else self.text
 
+    @property
+    def notice(self) -> Notice:
+        remedy = Remedy(self.switch) if self.switch else None
+        return Notice("question" if self.asks else "reading", self.sentence, remedy)
+
     def __str__(self) -> str:
-        return f"{self.sentence} (See --{self.switch}.)" if self.switch else self.sentence
+        return str(CasekinError(self.sentence, self.notice.remedy))
 
 
 def merged(notes: Iterable[Note]) -> list[Note]:
@@ -51,6 +59,10 @@ class Declared:
     view: str = ""
     codes: tuple[tuple[str, str], ...] = ()
     missing: tuple[str, ...] = ()
+    order: tuple[str, ...] = ()
+    """A category's levels from the lowest to the highest, by label where there are ``codes``."""
+    reference: tuple[float, ...] = ()
+    """The lowest and the highest normal value. An open end is infinite."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +70,8 @@ class Layout:
     """The user's word on how a file is laid out. Whatever is left open is worked out.
 
     ``header`` is the row of column names, counted from 1, or 0 for none. ``expected`` holds folded
-    names that mark the header when the columns are known beforehand.
+    names that mark the header when the columns are known beforehand. ``join`` names the column that
+    files are joined on, as ``COL`` or ``FILE=COL``, and ``ids`` is ``exact`` or ``loose``.
     """
 
     sheets: tuple[str, ...] = ()
@@ -68,6 +81,8 @@ class Layout:
     transpose: bool = False
     all_rows: bool = False
     expected: frozenset[str] = frozenset()
+    join: tuple[str, ...] = ()
+    ids: str | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

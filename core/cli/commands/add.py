@@ -22,7 +22,7 @@ def add(
     json: JsonOption = False,
 ) -> None:
     """Add cases to a project and update stored ones, without relearning."""
-    from casekin.cases.queries import read_further_cases
+    from casekin.cases.further import read_further_cases
     from casekin.project.adding import adding, plan_addition
     from casekin.project.files import open_file
     from casekin.project.staleness import reasons_to_relearn

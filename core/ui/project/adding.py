@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from casekin.cases.queries import read_further_cases
+from casekin.cases.further import read_further_cases
 from casekin.project.adding import Addition, plan_addition
 from casekin.project.workspace import Workspace
 from casekin.tables.table import Layout
