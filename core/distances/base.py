@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol, runtime_checkable
+from typing import ClassVar, Literal, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -49,6 +49,9 @@ class Origin:
 
 class Model(ABC):
     """A fitted distance. Each is a frozen, storable dataclass, so saving needs no code."""
+
+    outdated: ClassVar[bool] = False
+    """Whether it was stored by a method since corrected. It must be learned again to answer."""
 
     @abstractmethod
     def place(self, codes: Codes, origin: Origin) -> Points:
@@ -113,6 +116,8 @@ class Distance:
     learned; the model honours ``Origin.patients``; or it is refitted without the patient."""
     outcomes: tuple[OutcomeKind, ...] = ("class",)
     takes_blanks: bool = False
+    favours_thin: bool = False
+    """Whether it skips blanks, so that a case with few values can lead by agreeing on those."""
     takes_unlabelled: bool = False
     """Whether ``fit`` also gets the cases that have no outcome."""
     symmetric: bool = False

@@ -12,8 +12,8 @@ import numpy as np
 
 from casekin.arrays import Array, Codes, Floats, Ints
 from casekin.cases.outcomes import Target
+from casekin.cases.responses import exposures, responses
 from casekin.preparation.basis import Basis, fit_basis
-from casekin.preparation.growing import martingale_residuals
 from casekin.preparation.training import Training
 from casekin.storable import storable
 from casekin.threads import blocks, map_threads
@@ -66,7 +66,7 @@ def fit_risk(training: Training, folds: Ints, seed: int) -> Risk:
         span = terms.T @ (directions[:, kept] / np.sqrt(strengths[kept]))
 
     by_fold = map_threads(lambda f: _moments(basis, span, training.take(folds == f)), range(FOLDS))
-    columns = _responses(training.target)[0].shape[1]
+    columns = _regressed(training.target)[0].shape[1]
     counts = np.bincount(folds, minlength=FOLDS)
 
     def without(left_out: tuple[int, ...]) -> tuple[Floats, int]:
@@ -97,29 +97,22 @@ def _scores(basis: Basis, weights: Floats, codes: Codes, folds: Ints) -> Array:
     return np.concatenate(map_threads(score, blocks(len(codes), _BLOCK_CELLS // basis.width)))
 
 
-def _responses(target: Target) -> tuple[Floats, Floats]:
+def _regressed(target: Target) -> tuple[Floats, Floats]:
     """What is regressed on the terms, and each case's weight."""
-    ones = np.ones(len(target.values))
-    if target.kind == "number":
-        return target.values[:, None], ones
-    if target.kind == "class":
-        first = len(target.classes) == 2  # of two classes, one says it all
-        return (target.values[:, None] == np.arange(first, len(target.classes))) * 1.0, ones
-    # One Newton step of Cox regression from no effect.
-    residuals = martingale_residuals(target)
-    hazards = target.events - residuals + 1e-3
-    return (residuals / hazards)[:, None], hazards
+    columns, weights = responses(target), exposures(target)
+    first = int(columns.shape[1] == 2)  # of two classes, one says it all
+    return columns[:, first:] / weights[:, None], weights
 
 
 def _moments(basis: Basis, span: Floats | None, training: Training) -> Floats:
     """The weighted sums of products of the columns: 1, the terms, the responses."""
-    responses, weights = _responses(training.target)
-    size = 1 + (basis.width if span is None else span.shape[1]) + responses.shape[1]
+    regressed, weights = _regressed(training.target)
+    size = 1 + (basis.width if span is None else span.shape[1]) + regressed.shape[1]
     moments = np.zeros((size, size))
     for rows in blocks(len(training), _BLOCK_CELLS // basis.width):
         terms = basis.terms(training.codes[rows])
         terms = terms if span is None else terms @ span
-        columns = np.column_stack([np.ones(len(terms)), terms, responses[rows]])
+        columns = np.column_stack([np.ones(len(terms)), terms, regressed[rows]])
         columns *= np.sqrt(weights[rows, None])
         moments += columns.T @ columns
     return moments

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from casekin.arrays import Codes, Floats
-from casekin.preparation.growing import response_of
+from casekin.cases.responses import responses
 from casekin.preparation.training import Training, patient_folds
 from casekin.progress import Progress, part
 
@@ -31,7 +31,8 @@ def learn_view_weights(
     training = training.take(np.sort(np.random.default_rng(seed).permutation(known)[:_MOST_CASES]))
     if len(np.unique(training.patients)) < 2 * _FOLDS:
         return dict.fromkeys(views, 1.0)
-    outcomes = _outcome_matrix(training)
+    outcomes = responses(training.target, unitless=True)
+    outcomes = outcomes / (np.sqrt(outcomes.var(axis=0).sum()) or 1.0)
     fold_of = patient_folds(training.patients, _FOLDS, seed)
     folds = []
     for fold in range(_FOLDS):
@@ -55,11 +56,3 @@ def learn_view_weights(
     bounds = [(-4.0, 4.0)] * (len(views) + 1)
     best = minimize(loss, np.zeros(len(views) + 1), bounds=bounds, options={"maxiter": 30})
     return dict(zip(views, softmax(best.x[1:]).tolist(), strict=True))
-
-
-def _outcome_matrix(training: Training) -> Floats:
-    """Cases by outcome columns, with a total variance of 1."""
-    response = response_of(training.target, np.ones(len(training)))[:, None]
-    if training.target.kind == "class":
-        response = (response == np.unique(response)).astype(float)
-    return response / (np.sqrt(response.var(axis=0).sum()) or 1.0)

@@ -35,10 +35,27 @@ class Encoding:
     high: Floats
     levels: dict[str, tuple[str, ...]]
     dates: tuple[str, ...]
+    ordinals: tuple[str, ...] = ()
+    """The categories whose ``levels`` run from the lowest to the highest."""
 
     @cached_property
     def categorical(self) -> Bools:
         return np.array([name in self.levels for name in self.names], dtype=bool)
+
+    @cached_property
+    def ordered(self) -> Bools:
+        """The categories that have an order. They are ``categorical`` too."""
+        return np.array([name in self.ordinals for name in self.names], dtype=bool)
+
+    @cached_property
+    def grades(self) -> Floats:
+        """The steps from an ordered category's lowest level to its highest; 0 for the others."""
+        steps = {name: max(len(self.levels[name]) - 1, 1) for name in self.ordinals}
+        return np.array([steps.get(name, 0) for name in self.names], dtype=float)
+
+    def graded(self, codes: Codes) -> Codes:
+        """``codes`` with each ordered category running from 0 to 1, as a number does."""
+        return codes / np.maximum(self.grades, 1) if self.ordinals else codes
 
     @cached_property
     def position(self) -> dict[str, int]:
@@ -102,7 +119,11 @@ def fit_encoding(cases: CaseBase) -> tuple[Encoding, Codes]:
     features = sorted(cases.schema.features, key=lambda column: column.name)
     names = tuple(column.name for column in features)
     dates = tuple(column.name for column in features if column.kind == "date")
-    levels = {c.name: _levels(cases.frame[c.name]) for c in features if c.kind == "category"}
+    categories = [column for column in features if column.kind == "category"]
+    levels = {
+        column.name: column.categories if column.ordered else _levels(cases.frame[column.name])
+        for column in categories
+    }
     values = _unscaled(cases.frame, names, levels, dates)
     categorical = np.array([name in levels for name in names], dtype=bool)
     encoding = Encoding(
@@ -112,6 +133,7 @@ def fit_encoding(cases: CaseBase) -> tuple[Encoding, Codes]:
         high=np.where(categorical, 1.0, np.fmax.reduce(values, axis=0)),
         levels=levels,
         dates=dates,
+        ordinals=tuple(column.name for column in categories if column.ordered),
     )
     return encoding, encoding._scaled(values)
 

@@ -9,7 +9,8 @@ import sklearn
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from casekin.arrays import Array, Floats, Ints
-from casekin.cases.outcomes import Target
+from casekin.cases.responses import martingale_residuals as martingale_residuals
+from casekin.cases.responses import responses
 from casekin.preparation.training import Training
 from casekin.preparation.trees import Trees, flatten, join_trees
 from casekin.progress import Progress
@@ -18,6 +19,7 @@ from casekin.threads import blocks, map_threads
 
 _SAMPLE_SIZES = (10_000, 120_000)  # a tree draws a fifth of the cases, within these bounds
 _CELLS_PER_TASK = 500_000
+_LEAVES = {"class": 1, "number": 5, "time": 5, "none": 1}
 
 
 @storable("growth")
@@ -59,10 +61,10 @@ class Forest:
 def growth_for(training: Training, trees: int | None) -> Growth:
     """The settings for a cohort. They follow from its size and kind of outcome alone."""
     cases, width = training.codes.shape
-    graded = training.target.kind in ("number", "time")
+    leaf = min(_LEAVES[training.target.kind], 1 + cases // 20)
     return Growth(
         trees=trees or int(np.clip(round(2_500_000 / cases, -2), 100, 500)),
-        leaf=max(min(5, 1 + cases // 20) if graded else 1, round(np.sqrt(cases) / 30)),
+        leaf=max(leaf, round(np.sqrt(cases) / 30)),
         sample=float(min(1.0, np.clip(cases / 5, *_SAMPLE_SIZES) / cases)),
         features=1 / np.sqrt(width),
     )
@@ -132,7 +134,9 @@ def tree_grower(
             sample, weights = np.concatenate([sample, shuffled]), np.tile(weights, 2)
             response = np.repeat([0.0, 1.0], len(rows))
         else:
-            response = response_of(training.target.take(rows), weights)
+            # Scikit-learn stops splitting at an absolute impurity, so the unit must not count.
+            columns = responses(training.target.take(rows), weights, unitless=True)
+            response = columns.argmax(axis=1) if classifies else columns[:, -1]
         tree = kind(
             splitter="random" if growth.mixed and number % 2 else "best",
             min_samples_leaf=growth.leaf,
@@ -145,20 +149,3 @@ def tree_grower(
         return tree, bag
 
     return grow
-
-
-def response_of(target: Target, weights: Floats) -> Floats:
-    """What trees split on. For times it is the martingale residual, which acts like log-rank."""
-    if target.kind == "number":
-        # Scikit-learn stops splitting at an absolute impurity, so the unit must not count.
-        return (target.values - target.values.mean()) / (target.values.std() or 1.0)
-    return martingale_residuals(target, weights) if target.kind == "time" else target.values
-
-
-def martingale_residuals(target: Target, weights: Floats | None = None) -> Floats:
-    """Each case's event minus its Nelson-Aalen cumulative hazard."""
-    weights = np.ones(len(target.values)) if weights is None else weights
-    _, step = np.unique(target.values, return_inverse=True)
-    at_risk = np.cumsum(np.bincount(step, weights)[::-1])[::-1]
-    hazard = np.cumsum(np.bincount(step, weights * target.events) / at_risk)
-    return target.events - hazard[step]

@@ -6,7 +6,7 @@ from scipy.special import xlogy
 
 from casekin.arrays import Bools, Floats, Ints
 from casekin.cases.outcomes import Target
-from casekin.preparation.growing import martingale_residuals
+from casekin.cases.responses import responses
 from casekin.preparation.training import Training
 from casekin.threads import blocks, map_threads
 
@@ -43,9 +43,12 @@ def information_gains(training: Training) -> Floats:
 
 def _labels(target: Target) -> Ints:
     """Classes numbered from 0. Numbers, and the martingale residuals of times, go by quartile."""
-    values = martingale_residuals(target) if target.kind == "time" else target.values
+    columns = responses(target)
+    if columns.shape[1] > 1:
+        return np.unique(columns.argmax(axis=1), return_inverse=True)[1]
+    values = columns[:, 0]
     distinct, labels = np.unique(values, return_inverse=True)
-    if target.kind == "class" or len(distinct) <= _GRADES:
+    if len(distinct) <= _GRADES:
         return labels
     cuts = np.quantile(values, np.arange(1, _GRADES) / _GRADES)
     # A value on a cut is a grade of its own, or a mostly constant outcome would have one grade.

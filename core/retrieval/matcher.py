@@ -2,8 +2,10 @@
 
 import threading
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -45,6 +47,16 @@ class Matcher:
 
     _scorers: dict[int, Scorer] = field(default_factory=dict, init=False)
     _lock: threading.RLock = field(default_factory=threading.RLock, init=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The lock and the caches stay behind."""
+        indexes = {key: replace(index) for key, index in dict(self.indexes).items()}
+        return _unpickled, (self.cases, self.recipe, self.encoding, self.codes, self.folds, indexes)
+
+    @property
+    def outdated(self) -> bool:
+        """Whether it was stored by a method since corrected, and must be learned again."""
+        return any(pipeline.model.outdated for pipeline in pipelines_of(self.indexes[MAIN].model))
 
     @cached_property
     def distance(self) -> Distance:
@@ -106,8 +118,8 @@ class Matcher:
             rng = None if resample is None else np.random.default_rng([resample, which[0]])
             found = scorer.nearest(queries.codes[which], queries.rows[which], k, allowed, rng)
             return [
-                (query, self._neighbourhood(queries, query, *candidates))
-                for query, candidates in zip(which.tolist(), found, strict=True)
+                (q, Neighbourhood(queries.ids[q], apart, queries.warnings[q], rows, self.cases))
+                for q, (rows, apart) in zip(which.tolist(), found, strict=True)
             ]
 
         work = list(self._blocks(queries, len(self.cases)))
@@ -183,21 +195,6 @@ class Matcher:
             indexes={key: index.adding(codes, kin) for key, index in self.indexes.items()},
         )
 
-    def _neighbourhood(
-        self, queries: Queries, query: int, rows: Ints, distances: Floats
-    ) -> Neighbourhood:
-        own_id, warnings = queries.ids[query], queries.warnings[query]
-        if self._has_ids and own_id in self.cases.ids[rows].tolist():
-            warnings += (
-                f'The stored case "{own_id}" has the patient\'s id and is among the neighbours, '
-                "outcome and all. If it is the same case, look it up as a stored case instead.",
-            )
-        return Neighbourhood(own_id, distances, warnings, rows, self.cases)
-
-    @cached_property
-    def _has_ids(self) -> bool:
-        return self.cases.schema.with_role("id") is not None
-
     @cached_property
     def _searchable(self) -> Bools:
         return ~wholly_blank(self.codes)
@@ -235,6 +232,11 @@ class Matcher:
             which = np.flatnonzero(folds == fold)
             for block in blocks(len(which), size):
                 yield self._scorer(fold), which[block]
+
+
+def _unpickled(*fields: Any) -> Matcher:
+    # Copied, as joblib hands over read-only arrays, for which every kernel would recompile.
+    return Matcher(*deepcopy(fields))
 
 
 def learn(cases: CaseBase, recipe: Recipe, progress: Progress = silent) -> Matcher:

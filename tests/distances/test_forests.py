@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 from sklearn.tree import DecisionTreeClassifier
 
 from casekin.cases.outcomes import Target
+from casekin.cases.responses import martingale_residuals
 from casekin.distances.base import Origin
 from casekin.distances.forests import FOREST, GAP, PlainLeaves
 from casekin.distances.papers.paths import NearbyLeaves
@@ -18,7 +19,6 @@ from casekin.preparation.growing import (
     Growth,
     grow_forest,
     growth_for,
-    martingale_residuals,
     tree_grower,
 )
 from casekin.preparation.training import Training
