@@ -5,7 +5,7 @@ import numpy as np
 from casekin.arrays import Ints
 from casekin.cohort.grouping import Grouping
 from casekin.figures import palette
-from casekin.figures.colouring import Colouring, Group, labelled, outcome_words
+from casekin.figures.colouring import Colouring, Look, labelled, outcome_words
 from casekin.figures.text import escape, shorten
 
 _FIRST_COLOUR = 2  # the two before it mean an outcome
@@ -17,13 +17,13 @@ def group_id(number: int) -> str:
     return f"\x1fgroup {number}"
 
 
-def group_look(number: int) -> Group:
+def group_look(number: int) -> Look:
     place = _FIRST_COLOUR + number - 1
-    return Group(f"Group {number}", palette.category_colour(place), palette.category_symbol(place))
+    return Look(f"Group {number}", palette.category_colour(place), palette.category_symbol(place))
 
 
 def by_group(grouping: Grouping) -> Colouring:
-    looks = (*map(group_look, grouping.numbers), Group("No group", palette.BLANK, "hexagon"))
+    looks = (*map(group_look, grouping.numbers), Look("No group", palette.BLANK, "hexagon"))
     return Colouring("", looks, grouping.labels.astype(np.int64) - 1)
 
 
@@ -39,7 +39,7 @@ def few_colours(colours: Colouring) -> Colouring:
     return labelled(colours.title, labels, renumbered[colours.places])
 
 
-def legend_name(colours: Colouring, look: Group) -> str:
+def legend_name(colours: Colouring, look: Look) -> str:
     title = "" if colours.title in ("", "Outcome") else f"{shorten(colours.title, 16)}: "
     return escape(title + shorten(look.label, 28))
 

@@ -12,34 +12,40 @@ import pandas as pd
 from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.display import show
+from casekin.cases.horizons import time_text, usual_horizon
 from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.schema import Column
+from casekin.cases.wording import NOT_RECORDED, competing_name, event_name
+from casekin.cases.wording import outcome_words as outcome_words
 from casekin.figures import palette
+from casekin.figures.text import capitalised
 
 _BANDS = len(palette.SEQUENTIAL)
 
 
 @dataclass(frozen=True)
-class Group:
+class Look:
+    """How one group of cases is named and drawn."""
+
     label: str
     colour: str
     symbol: str
 
 
-_NOT_RECORDED = Group(palette.NOT_RECORDED, palette.BLANK, "hexagon")
+_NOT_RECORDED = Look(NOT_RECORDED, palette.BLANK, "hexagon")
 
 
 @dataclass(frozen=True, eq=False)
 class Colouring:
     title: str
-    groups: tuple[Group, ...]
+    groups: tuple[Look, ...]
     places: Ints
     """Each stored case's place in ``groups``. -1, the last place, is that of the blanks."""
 
-    def of(self, row: int) -> Group:
+    def of(self, row: int) -> Look:
         return self.groups[self.places[row]]
 
-    def split(self, rows: Ints) -> list[tuple[Group, Ints]]:
+    def split(self, rows: Ints) -> list[tuple[Look, Ints]]:
         """The groups that occur among ``rows``, in order, with their positions in ``rows``."""
         places = self.places[rows] % len(self.groups)
         return [(self.groups[p], np.flatnonzero(places == p)) for p in np.unique(places)]
@@ -48,20 +54,23 @@ class Colouring:
 def labelled(title: str, labels: list[str], places: Ints) -> Colouring:
     """Groups that have no order. A place of -1 is a blank."""
     groups = [
-        Group(label, palette.category_colour(place), palette.category_symbol(place))
+        Look(label, palette.category_colour(place), palette.category_symbol(place))
         for place, label in enumerate(labels)
     ]
     return Colouring(title, (*groups, _NOT_RECORDED), places.astype(np.int64))
 
 
-def colouring(cases: CaseBase, name: str | None = None) -> Colouring:
-    """By the column ``name``, or by the outcome. Numbers and dates fall into quartiles."""
+def colouring(cases: CaseBase, name: str | None = None, horizon: float | None = None) -> Colouring:
+    """By the column ``name``, or by the outcome. Numbers and dates fall into quartiles.
+
+    A time to an event is coloured by how things stood at ``horizon``, or else at the usual one.
+    """
     if name is None:
         outcome = cases.schema.outcome
         if outcome is None:
             return labelled("", ["Stored case"], np.zeros(len(cases), dtype=np.int64))
         if isinstance(outcome, TimeOutcome):
-            return _by_event(cases, outcome)
+            return _at_horizon(cases, usual_horizon(cases) if horizon is None else horizon)
         name = outcome.column
     column, values = cases.schema.by_name[name], cases.frame[name]
     if column.kind in ("number", "date") and values.nunique() > _BANDS:
@@ -71,28 +80,20 @@ def colouring(cases: CaseBase, name: str | None = None) -> Colouring:
     return labelled(column.title, labels, levels.codes.to_numpy())
 
 
-def outcome_words(cases: CaseBase, rows: Ints) -> list[str]:
-    """What happened to each of ``rows``, in a few words."""
-    outcome = cases.schema.outcome
-    if outcome is None:
-        return [""] * len(rows)
-    column = cases.schema.by_name[outcome.column]
-    words = [show(column, value) for value in cases.frame[outcome.column].take(rows)]
-    target = cases.target.take(rows)
-    if isinstance(outcome, TimeOutcome):
-        words = [
-            f"{'Event at' if event else 'No event by'} {time} {column.unit}".strip()
-            for time, event in zip(words, target.events, strict=True)
-        ]
-    return [
-        w if known else palette.NOT_RECORDED for w, known in zip(words, target.known, strict=True)
-    ]
-
-
-def _by_event(cases: CaseBase, outcome: TimeOutcome) -> Colouring:
-    status = cases.schema.by_name[outcome.status].title
-    labels = ["No event while followed", f"Event ({status} {outcome.event})"]
-    return labelled("Outcome", labels, np.where(cases.target.known, cases.target.events, -1))
+def _at_horizon(cases: CaseBase, horizon: float) -> Colouring:
+    target, event = cases.target, event_name(cases)
+    had, free = ("Died", "Alive") if event == "death" else (event, f"No {event.split(' (')[0]}")
+    looks = (
+        Look(capitalised(had), palette.EVENT, "square"),
+        Look(capitalised(competing_name(cases)), palette.COMPETING, "cross"),
+        Look(free, palette.CENSORED, "circle"),
+        Look("Last seen earlier", palette.LAST_SEEN, "pentagon"),
+        _NOT_RECORDED,
+    )
+    by_then = target.values <= horizon
+    states = [target.events & by_then, target.competing & by_then, target.values >= horizon]
+    places = np.select([*states, target.known], [0, 1, 2, 3], -1)
+    return Colouring(f"Outcome at {time_text(cases, horizon)}", looks, places)
 
 
 def _by_quartile(column: Column, values: pd.Series) -> Colouring:
@@ -105,6 +106,6 @@ def _by_quartile(column: Column, values: pd.Series) -> Colouring:
     for shade, (start, stop) in zip(shades, pairwise(ends), strict=True):
         low, high = (show(column, value) for value in pd.Series(known[[start, stop - 1]]))
         label = low if low == high else f"{low} to {high}"
-        groups.append(Group(label, palette.SEQUENTIAL[shade], palette.SYMBOLS[shade]))
+        groups.append(Look(label, palette.SEQUENTIAL[shade], palette.SYMBOLS[shade]))
     places = np.where(values.isna(), -1, np.searchsorted(known[ends[1:] - 1], values.to_numpy()))
     return Colouring(column.title, (*groups, _NOT_RECORDED), places)

@@ -6,12 +6,11 @@ import numpy as np
 import plotly.graph_objects as go
 
 from casekin.arrays import Array, Floats, Ints
-from casekin.cases.schema import Column
 from casekin.cohort import graphs
 from casekin.figures import palette
 from casekin.figures.colouring import Colouring, colouring
 from casekin.figures.legend import legend, marks
-from casekin.figures.scene import FILLED_MARK, PATIENT, Cell, Scene, score, title_in_view
+from casekin.figures.scene import FILLED_MARK, PATIENT, Scene, score, title_in_view
 from casekin.figures.text import escape, shorten
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.neighbourhood import Neighbourhood
@@ -21,19 +20,22 @@ Order = Literal["similarity", "colour", "clusters"]
 
 CAPTION = (
     "The features that count most come first. A deeper colour is closer to the patient's value. "
-    f"Grey is not recorded, and {FILLED_MARK} marks a value filled in for matching."
+    f"Grey is not recorded, {FILLED_MARK} was filled in for matching, and an arrow is outside the "
+    "normal range."
 )
 MATRIX_CAPTION = (
     "How similar the cases are to each other: a deep block is a group of like cases. "
     "The columns are the same cases as the rows, by rank."
 )
 FEATURES_SHOWN = 13
+_MOST_TEXTS = 22  # more columns than this show no values
 
 _BLANK, _NOT_COMPARED = -0.3, -0.1  # below the scale of closeness, each with a flat colour
 _FAR = 2  # standard deviations of the cohort, at which a cell is palest
 _SPREAD_SAMPLE = 5000  # cases that the standard deviations are taken from
 _ROW_HEIGHT, _MOST_HEIGHT = 22, 620
 _LETTERS_ACROSS = 94  # on a laptop screen
+_LETTER, _BESIDE = 7, 190  # pixels in the widest common font: a digit, and the names and the key
 _SHADES = (*palette.SEQUENTIAL[:2], "#58b1ba")
 
 
@@ -46,22 +48,27 @@ def heatmap_figure(
     colours: Colouring | None = None,
     features: Ints | None = None,
     order: Order = "similarity",
+    width: int | None = None,
 ) -> go.Figure:
-    """The patient's values on top of the similar cases'."""
+    """The patient's values on top of the similar cases'.
+
+    Without ``features`` it shows those that count most, and no more than fit in ``width`` pixels.
+    """
     scene = Scene(matcher, query, near, ids)
     colours = colours or colouring(matcher.cases)
-    features = scene.features(FEATURES_SHOWN) if features is None else scene.arranged(features)
+    across = _LETTERS_ACROSS if width is None else (width - _BESIDE) // _LETTER
+    features = _fitting(scene, across) if features is None else scene.arranged(features)
     rows = np.array([0, *(_case_order(scene, colours, order) + 1)])
     columns = [scene.column(feature) for feature in features]
     cells = [scene.cells(feature) for feature in features]
     names = [PATIENT, *scene.labels]
-    letters = _column_letters(columns, cells)
+    letters = _column_letters(scene, features, across)
     borders = np.cumsum([0, *(letters + 1)])
     heatmap = {
         "z": closeness(scene, features)[rows].round(3).tolist(),
         "text": [
             [
-                escape(_cut(values[row].text, most))
+                escape(_cut(values[row].marked, most))
                 for values, most in zip(cells, letters, strict=True)
             ]
             for row in rows
@@ -88,6 +95,7 @@ def heatmap_figure(
         borders,
         shapes=[{**rule, "line": {"color": palette.INK, "width": 1.5}}, *dividers],
         annotations=view_names,
+        meta={"least_width": int(_BESIDE + _LETTER * borders[-1]) * (len(features) <= _MOST_TEXTS)},
         margin={"l": 0, "r": 0, "t": 0, "b": 44 if view_names else 0},
     )
 
@@ -141,13 +149,21 @@ def closeness(scene: Scene, features: Ints) -> Floats:
     return np.where(np.isnan(codes), _BLANK, np.nan_to_num(1 - gap.clip(0, 1), nan=_NOT_COMPARED))
 
 
-def _column_letters(columns: list[Column], cells: list[list[Cell]]) -> Ints:
+def _fitting(scene: Scene, across: int) -> Ints:
+    for count in range(FEATURES_SHOWN, 0, -1):
+        features = scene.features(count)
+        if (_column_letters(scene, features, across) + 1).sum() <= across:
+            break
+    return features
+
+
+def _column_letters(scene: Scene, features: Ints, across: int) -> Ints:
     """Each column's width. Where room is short, categories give way; a number is never cut."""
-    longest = np.array([max(4, *(len(cell.text) for cell in values)) for values in cells])
-    words = np.array([column.kind == "category" for column in columns])
+    longest = np.array([max(4, *(len(cell.marked) for cell in scene.cells(f))) for f in features])
+    words = np.array([scene.column(feature).kind == "category" for feature in features])
     for most in range(15, 5, -1):
         letters = np.where(words, np.minimum(longest, most), longest)
-        if (letters + 1).sum() <= _LETTERS_ACROSS:
+        if (letters + 1).sum() <= across:
             break
     return letters
 
@@ -178,7 +194,7 @@ def _figure(
     ids = [["", *scene.ids][row] for row in rows]
     names = [[f"<b>{PATIENT}</b>", *scene.labels][row] for row in rows]
     row_height = min(_ROW_HEIGHT, _MOST_HEIGHT / len(rows))
-    roomy = row_height >= 14 and len(titles) <= 22
+    roomy = row_height >= 14 and len(titles) <= _MOST_TEXTS
     cells = {
         "type": "heatmap",
         "x": borders.tolist(),

@@ -3,14 +3,14 @@
 from typing import Any
 
 from casekin.figures import palette
-from casekin.figures.colouring import Colouring, Group
+from casekin.figures.colouring import Colouring, Look
 from casekin.figures.text import escape, shorten
 
 HIDDEN_AXIS = {"visible": False, "automargin": False}
 _LETTERS_BESIDE_TITLE = 34
 
 
-def marks(group: Group, size: float, **trace: Any) -> dict[str, Any]:
+def marks(group: Look, size: float, **trace: Any) -> dict[str, Any]:
     """A scatter trace in the group's colour and symbol, under the group's name."""
     marker = {
         "color": group.colour,
@@ -18,7 +18,7 @@ def marks(group: Group, size: float, **trace: Any) -> dict[str, Any]:
         "size": size,
         "line": {"color": palette.MUTED, "width": 0.75},
     }
-    name = escape(shorten(group.label, 28))
+    name = escape(shorten(group.label, 32))
     return {"type": "scatter", "mode": "markers", "name": name, "marker": marker, **trace}
 
 
@@ -30,7 +30,7 @@ def legend(colours: Colouring) -> dict[str, Any]:
     return {
         "showlegend": True,
         "legend": {
-            "title": {"text": escape(shorten(colours.title, 24)), "side": side},
+            "title": {"text": escape(shorten(colours.title, 36)), "side": side},
             "font": {"size": 12},
             "yref": "container",
             "y": 0,

@@ -44,12 +44,17 @@ SYMBOLS = (
 )
 PATIENT_SYMBOL = "diamond"
 CENSORED, EVENT = CATEGORIES[:2]
+COMPETING = CATEGORIES[3]
+LAST_SEEN = "#ddd6c6"
 SEQUENTIAL = ("#e6f3f1", "#a9d9d6", "#62b6bd", "#2a93a5")
 DIVERGING = ("#5fa4dc", "#f3f1ec", "#eaa93a")
 
 PLOTLY_CONFIG = {"displaylogo": False, "showSendToCloud": False}
 
-_FONT = {"family": '"Source Sans", system-ui, sans-serif', "size": 13, "color": INK}
+FONT = "system-ui, sans-serif"
+"""A saved picture can't use a web font, so only the screen swaps in the page's own."""
+
+_FONT = {"family": FONT, "size": 13, "color": INK}
 _AXIS = {"gridcolor": GRID, "linecolor": GRID, "zeroline": False, "automargin": True}
 _TEMPLATE = {
     "layout": {

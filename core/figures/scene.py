@@ -7,9 +7,9 @@ from typing import Any, Literal
 import numpy as np
 
 from casekin.arrays import Codes, Floats, Ints
-from casekin.cases.display import show
+from casekin.cases.display import flag, show
 from casekin.cases.schema import Column
-from casekin.figures.colouring import outcome_words
+from casekin.cases.wording import outcome_words
 from casekin.figures.text import escape, shorten
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.neighbourhood import Neighbourhood
@@ -17,18 +17,25 @@ from casekin.retrieval.queries import Queries
 
 PATIENT = "Patient"
 FILLED_MARK = "≈"
+_ARROWS = {"high": "↑", "low": "↓", "": ""}
 
 
 @dataclass(frozen=True)
 class Cell:
     text: str
     state: Literal["recorded", "filled", "blank"]
+    flag: str = ""
+    """Whether it is high or low, by the column's reference range."""
+
+    @property
+    def marked(self) -> str:
+        return self.text + _ARROWS[self.flag]
 
     @property
     def words(self) -> str:
         if self.state == "filled":
             return f"{self.text} (not recorded; filled in for matching)"
-        return self.text or "not recorded"
+        return f"{self.text} ({self.flag})" if self.flag else self.text or "not recorded"
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +139,7 @@ class Scene:
         cells = []
         for value, filled in zip(values, self._filled[:, feature], strict=True):
             if text := show(column, value):
-                cells.append(Cell(text, "recorded"))
+                cells.append(Cell(text, "recorded", flag(column, value)))
             elif np.isnan(filled):
                 cells.append(Cell("", "blank"))
             else:

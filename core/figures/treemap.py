@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
@@ -20,6 +21,8 @@ from casekin.retrieval.queries import Queries
 
 CAPTION = "One tile for each case: the larger, the more similar to the patient."
 _LEAST_AREA = 0.02  # of the largest tile, so that every case stays in sight
+_HEADING, _LINE = 22, 20  # pixels
+_MOST_NAMED, _SHORT_LABEL = 20, 11
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,9 @@ class _Tile:
     colour: str = palette.GRID
     ink: str = palette.INK
     case: str = ""
+
+    def within(self, other: "_Tile") -> bool:
+        return f"{self.key}/".startswith(f"{other.key}/")
 
 
 def treemap_figure(
@@ -48,17 +54,40 @@ def treemap_figure(
     colours = colours or colouring(matcher.cases)
     nesting = [colours] if nesting is None else nesting
     named = all(level.title != colours.title for level in nesting)
-    by = ", then ".join(shorten(level.title or "cluster", 20) for level in nesting)
-    heading = escape(f"Grouped by {by}" if by else "Not grouped")
-    tiles = [
-        _Tile("all", "", heading, heading, colour=palette.PAPER),
-        *_tiles(scene, np.arange(len(near)), "all", nesting, colours, named),
-    ]
-    treemap = {
+    tiles = list(_tiles(scene, np.arange(len(near)), "", nesting or [_all(scene)], colours, named))
+    bands = [[tile for tile in tiles if tile.within(top)] for top in tiles if not top.parent]
+    # One band across for each group, where a small one would else be a sliver too narrow to read.
+    areas = np.array([sum(tile.area for tile in band) for band in bands])
+    room = (230 if len(near) <= 25 else 330) * len(nesting or [0]) ** 0.5
+    heights = _HEADING + np.maximum(room * areas / areas.sum(), _LINE)
+    edges = (1 - np.cumsum([0, *heights]) / heights.sum()).clip(0).tolist()
+    keys = [marks(group, 12, x=[None], y=[None]) for group, _ in colours.split(near.rows)]
+    return palette.new_figure(
+        *(
+            _band(band, edges[place + 1], edges[place], heights[place] < _HEADING + 2 * _LINE)
+            for place, band in enumerate(bands)
+        ),
+        *keys,
+        xaxis=HIDDEN_AXIS,
+        yaxis=HIDDEN_AXIS,
+        margin={"l": 0, "r": 0, "t": 0, "b": 0},
+        height=round(heights.sum()) + 40,
+        uniformtext={"minsize": 10, "mode": "hide"},
+        **legend(colours),
+    )
+
+
+def _all(scene: Scene) -> Colouring:
+    return labelled("", ["Not grouped"], np.zeros(len(scene.matcher.cases), dtype=np.int64))
+
+
+def _band(tiles: list[_Tile], bottom: float, top: float, low: bool) -> dict[str, Any]:
+    return {
         "type": "treemap",
+        "domain": {"y": [bottom, top]},
         "ids": [tile.key for tile in tiles],
         "parents": [tile.parent for tile in tiles],
-        "labels": [tile.label for tile in tiles],
+        "labels": [tile.label.replace("<br>", " · ") if low else tile.label for tile in tiles],
         "values": [tile.area for tile in tiles],
         "customdata": [tile.case for tile in tiles],
         "hovertext": [tile.hover for tile in tiles],
@@ -68,23 +97,13 @@ def treemap_figure(
         "marker": {
             "colors": [tile.colour for tile in tiles],
             "line": {"color": palette.PAPER, "width": 1.5},
-            "pad": {"t": 22, "l": 2, "r": 2, "b": 2},
+            "pad": {"t": _HEADING - 2, "l": 2, "r": 2, "b": 2},
             "cornerradius": 4,
         },
-        "tiling": {"pad": 2},
+        "tiling": {"pad": 1},
         "pathbar": {"visible": False},
         "sort": False,
     }
-    keys = [marks(group, 12, x=[None], y=[None]) for group, _ in colours.split(near.rows)]
-    return palette.new_figure(
-        treemap,
-        *keys,
-        xaxis=HIDDEN_AXIS,
-        yaxis=HIDDEN_AXIS,
-        margin={"l": 0, "r": 0, "t": 0, "b": 0},
-        height=300 if len(near) <= 25 else 400,
-        **legend(colours),
-    )
 
 
 def clusters(scene: Scene) -> Colouring:
@@ -119,7 +138,7 @@ def _tiles(
             yield _Tile(
                 key,
                 parent,
-                f"{escape(shorten(label, 30))} · {count}",
+                f"{escape(shorten(label, 34))} · {count}",
                 f"{escape(name)}<br>{count} cases",
             )
             yield from _tiles(scene, cases[members], key, deeper, colours, named)
@@ -128,9 +147,11 @@ def _tiles(
     for case in cases:
         group = colours.of(rows[case])
         similarity = float(scene.similarity[case])
-        label = f"<b>{scene.labels[case]}</b><br>{score(similarity)}"
+        name = scene.labels[case] if len(rows) <= _MOST_NAMED else str(case + 1)
+        name = name if len(name) <= _SHORT_LABEL else name.replace(" · ", "<br>", 1)
+        label = f"<b>{name}</b><br>{score(similarity)}"
         yield _Tile(
-            f"case {case}",
+            f"{parent}/case {case}",
             parent,
             f"{label}<br>{escape(shorten(group.label, 18))}" if named else label,
             scene.hovers[case],

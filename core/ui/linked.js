@@ -1,6 +1,7 @@
 // The browser's half of linked.py. Users' text only ever goes into textContent.
 
 const MOST_RINGS = 12; // a larger selection dims the other points instead
+const NARROW_FONT = 0.8; // the page's font, against the widest that a saved picture may get
 
 export default function ({ parentElement, data, setStateValue }) {
   const views = (parentElement.casekinViews ??= new LinkedViews(parentElement, data));
@@ -62,6 +63,8 @@ class LinkedViews {
     const style = getComputedStyle(this.root);
     this.ink = style.getPropertyValue("--st-text-color").trim() || this.data.ink;
     this.paper = style.getPropertyValue("--st-background-color").trim() || this.data.paper;
+    this.font = style.fontFamily;
+    await document.fonts.ready; // text is measured once, so its font must be there
     await Promise.all(this.charts.map((chart) => chart.draw()));
     this.mark();
     this.root.dataset.ready = true;
@@ -115,8 +118,9 @@ class Chart {
   }
 
   async draw() {
-    const { data, ink, paper } = this.views;
+    const { data, ink, paper, font } = this.views;
     const source = this.panel.figure
+      .replaceAll(`"${data.font}"`, JSON.stringify(font))
       .replaceAll(`"${data.ink}"`, `"${ink}"`)
       .replaceAll(`"${data.paper}"`, `"${paper}"`);
     if (source === this.source) return;
@@ -124,7 +128,8 @@ class Chart {
     const figure = JSON.parse((this.source = source));
     this.shapes = figure.layout.shapes ?? [];
     this.marked = null;
-    this.plot.style.height = `${figure.layout.height ?? 320}px`;
+    this.leastWidth = figure.layout.meta?.least_width ?? 0;
+    this.plot.style.minHeight = `${figure.layout.height ?? 320}px`;
     const dragging = figure.layout.dragmode === "lasso" ? ["lasso2d", "pan2d"] : [];
     await Plotly.react(this.plot, figure.data, { ...figure.layout, width: this.width }, {
       ...data.config,
@@ -136,7 +141,8 @@ class Chart {
   }
 
   get width() {
-    return this.plot.clientWidth || 600; // a closed expander has no width yet
+    // A closed expander has no width yet. A figure whose text would overlap scrolls instead.
+    return Math.max(this.plot.clientWidth || 600, Math.round(NARROW_FONT * this.leastWidth));
   }
 
   resize() {
@@ -213,18 +219,20 @@ class Chart {
   // A class on the drawn tiles: restyling a treemap lays it out afresh, which takes too long.
   outline() {
     const selection = this.views.selection;
-    const { customdata = [] } = this.plot.data[0] ?? {};
     for (const tile of this.plot.querySelectorAll(".treemap .slice")) {
+      const { customdata = [] } = tile.closest(".treemap").__data__[0].trace;
       const id = caseOf(customdata[tile.__data__.data.data.i]);
       tile.classList.toggle("ck-selected", selection.has(id));
     }
   }
 
   save() {
-    // Saved as drawn for a light page, whatever the theme, so that it prints well.
+    // Saved as drawn for a light page, whatever the theme, so that it prints well, and in
+    // the figure's own font: the page's would be measured, but is not there to draw the image.
     const figure = JSON.parse(this.panel.figure);
     const filename = (this.panel.title || "figure").toLowerCase().replaceAll(/\W+/g, "-");
-    const size = { width: Math.max(this.width, 640), height: figure.layout.height, scale: 2 };
+    const width = Math.max(this.width, this.leastWidth, 640);
+    const size = { width, height: figure.layout.height, scale: 2 };
     Plotly.downloadImage(figure, { format: "png", filename, ...size });
   }
 

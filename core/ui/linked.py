@@ -45,7 +45,7 @@ class Panel:
 
 
 @dataclass(frozen=True)
-class Table:
+class CaseTable:
     """One row of text for each of ``ids``. It offers by keyboard what a click offers."""
 
     title: str
@@ -57,11 +57,14 @@ class Table:
     caption: str = ""
 
 
+Table = CaseTable  # until the Patient page has moved
+
+
 def show_linked(
     panels: Sequence[Panel],
     *,
     key: str,
-    table: Table | None = None,
+    table: CaseTable | None = None,
     among: Sequence[str] | None = None,
     default: Sequence[str] = (),
     members: Mapping[str, Sequence[str]] | None = None,
@@ -104,6 +107,7 @@ def _mount(panels: Sequence[Panel], data: dict[str, Any], **options: Any) -> Any
         "panels": [panel.drawn for panel in panels],
         "plotly": PLOTLY_PATH,
         "config": palette.PLOTLY_CONFIG,
+        "font": palette.FONT,
         "ink": palette.INK,
         "paper": palette.PAPER,
     }

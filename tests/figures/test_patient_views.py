@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,7 @@ from casekin.cases.queries import read_patient
 from casekin.cases.reading import read_cases
 from casekin.distances.recipe import Recipe
 from casekin.figures import palette
-from casekin.figures.colouring import colouring, outcome_words
+from casekin.figures.colouring import colouring
 from casekin.figures.graph import Joining, edges, graph_figure, positions
 from casekin.figures.heatmap import closeness, heatmap_figure, matrix_figure
 from casekin.figures.relevance import relevance_figure
@@ -35,6 +37,11 @@ def small_cases(**columns):
     return read_cases(frame.assign(id=list("abcdefgh")[: len(frame)]), id="id")
 
 
+def tiles_of(figure, *parts):
+    bands = [trace for trace in figure.data if trace.type == "treemap"]
+    return [row for band in bands for row in zip(*(band[part] for part in parts), strict=True)]
+
+
 def cases_in(figure):
     named = [trace.meta["rows"] for trace in figure.data if trace.type == "heatmap"]
     named += [trace.customdata for trace in figure.data if trace.customdata is not None]
@@ -57,8 +64,8 @@ def test_a_case_has_the_same_colour_in_every_view():
 
     nodes = [t for t in graph_figure(matcher, query, near).data if t.customdata]
     assert {case: t.marker.color for t in nodes for case in t.customdata} == expected
-    tiles = treemap_figure(matcher, query, near).data[0]
-    assert dict(zip(tiles.customdata, tiles.marker.colors, strict=True)).items() >= expected.items()
+    tiles = tiles_of(treemap_figure(matcher, query, near), "customdata", "marker.colors")
+    assert dict(tiles).items() >= expected.items()
     strip = heatmap_figure(matcher, query, near, order="clusters").data[2:]
     assert {t.meta["rows"][y]: t.marker.color for t in strip for y in t.y} == expected
 
@@ -74,9 +81,8 @@ def test_a_blank_is_left_out_of_the_comparison_and_counted():
 def test_a_case_with_no_stage_has_its_tile_under_not_recorded():
     cases = small_cases(age=[50, 52, 55.5], stage=["II", None, "III"])
     figure = treemap_figure(*shown(cases, {"age": 52}), nesting=[colouring(cases, "stage")])
-    tiles = figure.data[0]
-    heading = dict(zip(tiles.ids, tiles.labels, strict=True))
-    under = {c: heading[p] for c, p in zip(tiles.customdata, tiles.parents, strict=True) if c}
+    heading = dict(tiles_of(figure, "ids", "labels"))
+    under = {c: heading[p] for c, p in tiles_of(figure, "customdata", "parents") if c}
     assert under == {
         "a": "stage: II · 1 of 3",
         "b": "stage: Not recorded · 1 of 3",
@@ -87,8 +93,8 @@ def test_a_case_with_no_stage_has_its_tile_under_not_recorded():
 def test_area_and_nearness_follow_similarity():
     matcher, query, near = shown(clinic_cases(), "C0003", 15)
     scene = Scene(matcher, query, near)
-    tiles = treemap_figure(matcher, query, near, nesting=[clusters(scene)]).data[0]
-    areas = dict(zip(tiles.customdata, tiles.values, strict=True))
+    figure = treemap_figure(matcher, query, near, nesting=[clusters(scene)])
+    areas = dict(tiles_of(figure, "customdata", "values"))
     assert [areas[case] for case in near.ids] == pytest.approx(1 - near.distances)
     radii = np.hypot(*positions(scene).T)
     assert radii[0] == 0
@@ -163,16 +169,30 @@ def test_users_text_reaches_no_figure_as_markup():
         assert not any(mark in drawn for mark in ("<i>", "%{x}", "$"))
 
 
-def test_lost_to_follow_up_is_not_called_survival():
+def test_a_time_is_coloured_by_how_things_stood_at_the_horizon():
     frame = clinic_frame(outcome="time")
-    frame.loc[:2, ["months", "status"]] = [[4, "died"], [6, "alive"], [8, None]]
-    cases = cases_of(frame, "time")
-    assert outcome_words(cases, np.arange(3)) == ["Event at 4", "No event by 6", "Not recorded"]
-    assert [colouring(cases).of(row).label for row in range(3)] == [
-        "Event (status died)",
-        "No event while followed",
-        "Not recorded",
+    endings = [(60, "died"), (61, "died"), (9, "transplant"), (70, "transplant"), (59, "alive")]
+    frame.loc[:6, ["months", "status"]] = [*endings, (60, "alive"), (8, None)]
+    colours = colouring(cases_of(frame, "time").with_competing(["transplant"]), horizon=60)
+    assert colours.title == "Outcome at 5 years"
+    assert [colours.of(row).label for row in range(7)] == [
+        *("Died", "Alive", "Transplant", "Alive", "Last seen earlier", "Alive", "Not recorded")
     ]
+
+
+def test_the_heatmap_names_levels_and_marks_values_outside_the_reference_range():
+    cases = small_cases(lab=[1.5, 4.5, 9.5], sex=["F", "M", "F"])
+    changes = {"lab": {"reference": (2, 5)}, "sex": {"level_labels": (("F", "woman"),)}}
+    columns = tuple(replace(c, **changes.get(c.name, {})) for c in cases.schema.columns)
+    cases = replace(cases, schema=replace(cases.schema, columns=columns))
+    cells = heatmap_figure(*shown(cases, {"lab": 6, "sex": "F"})).data[0]
+    assert dict(zip(cells.meta["rows"], map(list, cells.text), strict=True)) == {
+        "": ["6↑", "woman"],
+        "a": ["1.5↓", "woman"],
+        "b": ["4.5", "M"],
+        "c": ["9.5↑", "woman"],
+    }
+    assert "lab: 6 (high)" in cells.hovertext[0][0]
 
 
 @given(st.lists(st.none() | st.integers(-3, 12), min_size=1, max_size=40))

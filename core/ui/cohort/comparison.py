@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from casekin.cases.wording import outcome_words
 from casekin.cohort.agreement import LISTED, Agreement, compare_distances
 from casekin.distances.registry import offered
 from casekin.figures.cohort_charts import reliance_figure, shared_figure
-from casekin.figures.colouring import outcome_words
 from casekin.progress import Progress, part
 from casekin.retrieval.matcher import Matcher, learn
 from casekin.ui.cohort.state import awaited, open_as_patient

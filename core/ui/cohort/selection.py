@@ -8,6 +8,7 @@ import streamlit as st
 
 from casekin.arrays import Ints
 from casekin.cases.display import show
+from casekin.cases.wording import outcome_words
 from casekin.cohort.atlas import ignores_outcome
 from casekin.cohort.fates import Fates, compare_fates, outcome_test
 from casekin.cohort.grouping import RESAMPLES, Grouping
@@ -16,7 +17,6 @@ from casekin.cohort.portrait import Portrait, portray
 from casekin.evidence.wording import cases_text, outcome_title
 from casekin.figures.cohort_charts import fates_figure
 from casekin.figures.cohort_marks import group_id
-from casekin.figures.colouring import outcome_words
 from casekin.tables.export import csv_bytes
 from casekin.ui.cohort.state import choices, latest, open_as_patient
 from casekin.ui.linked import show_figure
