@@ -6,6 +6,8 @@ from casekin.ui.cases.browsing import show_cases
 from casekin.ui.cases.checks import show_checks
 from casekin.ui.cases.columns import show_columns
 from casekin.ui.cases.deriving import show_deriving
+from casekin.ui.cases.joining import show_joining
+from casekin.ui.cases.leaks import show_leaks
 from casekin.ui.cases.opening import show_examples, show_unread, show_uploader, uploads_key
 from casekin.ui.cases.outcome import show_outcome
 from casekin.ui.cases.reading import show_reading
@@ -42,12 +44,14 @@ else:
     with st.container():
         show_unread()
         show_refusal()
+        show_joining(draft)
 
     outcome, checks = st.columns(2)
     with outcome, st.container(border=True, height="stretch"):
         show_outcome(draft)
     with checks, st.container(border=True, height="stretch"):
         show_checks(draft)
+    show_leaks(draft)
 
     sections = {
         "Columns": show_columns,

@@ -28,6 +28,7 @@ class Choices:
     date: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
     as_typed: tuple[str, ...] = ()
+    known: tuple[str, ...] = ()
     missing: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     decimal: str | None = None
     dates: str | None = None

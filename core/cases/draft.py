@@ -40,7 +40,7 @@ class Draft:
     @classmethod
     def of_files(cls, files: Sequence[Upload], layout: Layout, choices: Choices) -> "Draft":
         tables = read_tables(list(files), layout)
-        cases, notes = interpret(join(tables, choices.id), choices)
+        cases, notes = interpret(join(tables, choices.id, layout, choices.patient), choices)
         check_usable(cases)
         return cls(cases, choices, notes, tuple(files), layout, tables)
 
@@ -67,7 +67,7 @@ class Draft:
 
     def under(self, choices: Choices) -> "Draft":
         tables = self.tables or [_table_of(self.cases)]
-        cases, notes = interpret(join(tables, choices.id), choices)
+        cases, notes = interpret(join(tables, choices.id, self.layout, choices.patient), choices)
         check_usable(cases)
         if self.stored is not None:
             cases = _carried_over(self.stored, cases)
@@ -143,6 +143,7 @@ def _choices_of(schema: Schema) -> Choices:
         match=tuple(column.name for column in schema.features),
         numeric=(outcome.column,) if outcome and outcome.kind == "number" else (),
         as_typed=tuple(column.name for column in schema.columns if column.as_typed),
+        known=tuple(column.name for column in schema.columns if column.known),
         views={"": tuple(c.name for c in schema.features if ":" in c.name and not c.view)},
     )
 

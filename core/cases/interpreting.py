@@ -84,6 +84,8 @@ def interpret(table: Table, choices: Choices) -> tuple[CaseBase, list[Note]]:
             text = f'"{span[1]}" is before "{span[0]}" in {counted(backwards, "case")}.'
             notes.append(Note(text, columns=(name,)))
 
+    for name in finder.several(choices.known):
+        columns[name] = replace(columns[name], known=True)
     notes += _set_aside(columns, values, roles)
     outcome = _outcome(table, columns, values, roles)
     schema = Schema(tuple(columns.values()), outcome)

@@ -87,7 +87,7 @@ def read_patient(schema: Schema, fields: Mapping[Any, Any]) -> Patient:
         if value is not None:
             values[column.name] = value
         if remark and _is_used(schema, column):
-            warnings.append(_warning(column, text, remark))
+            warnings.append(cell_warning(column, text, remark))
         if column.role == "id":
             patient_id = text
 
@@ -102,7 +102,7 @@ def read_patients(schema: Schema, source: Sources) -> Patients:
     table, general = matched_table(schema, source)
     if not any(_is_used(schema, schema.by_name[n]) for n in table.columns if n in schema.by_name):
         raise none_known(schema, table)
-    frame, remarks = _typed(schema, table)
+    frame, remarks = typed_frame(schema, table)
     ids = row_numbers(table, "new-")
     if name := id_column(schema, table):
         cells = Cells(table.columns[name])
@@ -111,7 +111,7 @@ def read_patients(schema: Schema, source: Sources) -> Patients:
     warnings = [general] * len(table)
     for row, column, text, remark in remarks:
         if _is_used(schema, column):
-            warnings[row] += (_warning(column, text, remark),)
+            warnings[row] += (cell_warning(column, text, remark),)
     return Patients(ids, frame, tuple(warnings))
 
 
@@ -125,7 +125,7 @@ def read_further_cases(schema: Schema, source: Sources, layout: Layout | None = 
     id_name = schema.with_role("id")
     if not any(name in schema.by_name and name != id_name for name in table.columns):
         raise none_known(schema, table)
-    frame, remarks = _typed(schema, table)
+    frame, remarks = typed_frame(schema, table)
     has_ids = id_name in table.columns
     ids = checked_ids(table, id_name) if id_name and has_ids else row_numbers(table)
 
@@ -148,7 +148,9 @@ def read_further_cases(schema: Schema, source: Sources, layout: Layout | None = 
     for row, column, text, _ in remarks:
         marks.setdefault(column.name, {})[ids[row]] = text
     for row, column, text, remark in remarks[:_MOST_REMARKS]:
-        warnings.append(f"{table.name}, row {table.rows[row]}: {_warning(column, text, remark)}")
+        warnings.append(
+            f"{table.name}, row {table.rows[row]}: {cell_warning(column, text, remark)}"
+        )
     if len(remarks) > _MOST_REMARKS:
         warnings.append(f"So it is with {counted(len(remarks) - _MOST_REMARKS, 'more cell')}.")
     own = Schema(tuple(columns), schema.outcome)
@@ -182,11 +184,13 @@ def _is_used(schema: Schema, column: Column) -> bool:
     return column.role == "feature" or any(column.name in span.span for span in schema.spans)
 
 
-def _warning(column: Column, text: str, remark: str) -> str:
+def cell_warning(column: Column, text: str, remark: str) -> str:
     return f'{quoted([text])} in "{column.name}" {remark}.'
 
 
-def _typed(schema: Schema, table: Table) -> tuple[pd.DataFrame, list[tuple[int, Column, str, str]]]:
+def typed_frame(
+    schema: Schema, table: Table
+) -> tuple[pd.DataFrame, list[tuple[int, Column, str, str]]]:
     """The frame, and the row, column, text and remark of each cell that was not simply read."""
     nothing = Cells(pa.nulls(len(table), pa.string()))
     given = cells_by_name(table.columns)
@@ -206,3 +210,6 @@ def _typed(schema: Schema, table: Table) -> tuple[pd.DataFrame, list[tuple[int, 
         between = time_between(column, *(values[date] for date in column.span))
         values[column.name] = np.where(np.isnan(values[column.name]), between, values[column.name])
     return frame_of(schema.columns, values, len(table)), found
+
+
+_typed, _warning = typed_frame, cell_warning

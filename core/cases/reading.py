@@ -6,7 +6,7 @@ from typing import Any
 from casekin.cases.casebase import CaseBase
 from casekin.cases.choices import Choices, missing_marks
 from casekin.cases.interpreting import check_usable, interpret
-from casekin.cases.joining import join
+from casekin.cases.joining import join as joined
 from casekin.errors import CasekinError
 from casekin.tables.reading import Sources, read_tables
 from casekin.tables.table import Layout
@@ -40,6 +40,9 @@ def read_cases(
     encoding: str | None = None,
     transpose: bool = False,
     all_rows: bool = False,
+    join: Names = None,
+    ids: str | None = None,
+    known: Names = None,
 ) -> CaseBase:
     """Read past cases from a path or a DataFrame, or from a list of them joined on the id.
 
@@ -47,7 +50,16 @@ def read_cases(
     Columns in ``ignore`` are shown but never matched on. All that was interpreted is listed in the
     result's ``warnings``; the other arguments, described in docs/cases.md, overrule it.
     """
-    layout = Layout(_several(sheet), header, separator, encoding, transpose, all_rows)
+    layout = Layout(
+        _several(sheet),
+        header,
+        separator,
+        encoding,
+        transpose,
+        all_rows,
+        join=_several(join),
+        ids=ids,
+    )
     choices = Choices(
         id=_name(id),
         patient=_name(patient),
@@ -60,12 +72,15 @@ def read_cases(
         numeric=_several(numeric),
         as_typed=_several(as_typed),
         missing=missing_marks(_several(missing)),
+        known=_several(known),
         decimal=decimal,
         dates=dates,
         views={view: _several(names) for view, names in (views or {}).items()},
         spans=_spans(years, "years") | _spans(days, "days"),
     )
-    cases, _ = interpret(join(read_tables(source, layout), choices.id), choices)
+    cases, _ = interpret(
+        joined(read_tables(source, layout), choices.id, layout, choices.patient), choices
+    )
     check_usable(cases)
     return cases
 

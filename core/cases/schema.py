@@ -43,6 +43,8 @@ class Column:
     """The lowest and the highest normal value, where they are known. An open end is infinite."""
     level_labels: tuple[tuple[str, str], ...] = ()
     """What the user calls some of the ``categories``. The stored values stay as they were."""
+    known: bool = False
+    """The user has said that it was known when the patient was first seen."""
 
     @property
     def title(self) -> str:

@@ -82,6 +82,17 @@ class CaseOptions:
     all_rows: Annotated[
         bool, typer.Option("--all-rows", help="Keep rows that look like totals or footnotes.")
     ] = False
+    join: Annotated[
+        list[str] | None,
+        _option("--join", "[FILE=]COL", "The column that files are joined on. Repeatable."),
+    ] = None
+    ids: Annotated[
+        str | None, _option("--ids", "exact|loose", "Whether p057 and P57 are one case.")
+    ] = None
+    known: Annotated[
+        list[str] | None,
+        _option("--known", "A,B", "Columns known when the patient was first seen."),
+    ] = None
 
     def layout(self) -> "Layout":
         """The options about the file itself, which hold for further cases too."""
@@ -89,7 +100,14 @@ class CaseOptions:
 
         sheets = tuple(self.sheet or ())
         return Layout(
-            sheets, self.header, self.separator, self.encoding, self.transpose, self.all_rows
+            sheets,
+            self.header,
+            self.separator,
+            self.encoding,
+            self.transpose,
+            self.all_rows,
+            join=tuple(self.join or ()),
+            ids=self.ids,
         )
 
     def read(self, paths: Sequence[Path | str]) -> "CaseBase":

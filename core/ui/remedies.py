@@ -4,10 +4,24 @@ from casekin.errors import CasekinError
 from casekin.notices import Notice
 from casekin.ui.text import literal
 
+_OPTIONS_BY_CONTROL = {
+    "Columns, on the Cases page": "id patient ignore match numeric categorical ordered unit label",
+    "“Levels and ranges”, on the Cases page": "levels reference",
+    "“What happened to them?”, on the Cases page": (
+        "outcome time event event-name time-unit competing"
+    ),
+    "the settings under “How it was read”, on the Cases page": (
+        "sheet header separator encoding transpose all-rows decimal dates missing as-typed"
+    ),
+    "“Views and new columns”, on the Cases page": "view days years split",
+    "“Browse the cases”, on the Cases page": "only",
+    "“How the files were joined”, on the Cases page": "join ids",
+    "“Known when first seen”, on the Cases page": "known",
+}
 CONTROLS = {
-    "id": "Columns, on the Cases page",
-    "patient": "Columns, on the Cases page",
-    "ignore": "Columns, on the Cases page",
+    option: control
+    for control, options in _OPTIONS_BY_CONTROL.items()
+    for option in options.split()
 }
 """Where each option is set."""
 

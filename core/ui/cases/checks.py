@@ -37,7 +37,8 @@ def show_checks(draft: Draft) -> None:
             notes = counted(len(draft.notes), "note")
             st.caption(f"{notes} under “How it was read”", width="content")
     if not checks:
-        st.write(":material/check_circle: Nothing needs your answer.")
+        other = " else" * any(suspect.leaks for suspect in draft.suspects)
+        st.write(f":material/check_circle: Nothing{other} needs your answer.")
     for place, check in enumerate(checks[:_IN_SIGHT]):
         _show_check(draft, check, place)
     if rest := checks[_IN_SIGHT:_MOST_SHOWN]:
@@ -86,11 +87,11 @@ def _show_answers(draft: Draft, check: _Check, name: str) -> None:
 def _checks(draft: Draft) -> Iterator[_Check]:
     schema = draft.cases.schema
     matched = [s for s in draft.suspects if schema.by_name[s.column].role == "feature"]
-    for suspect in matched:
+    for suspect in (s for s in matched if not s.leaks):
         choices = with_role(draft.choices, schema, suspect.column, "shown")
         yield _Check(suspect.message, {"Don't match on it": partial(draft.under, choices)}, True)
     for note in draft.notes:
-        if note.asks:
+        if note.asks and note.switch not in ("ids", "join"):
             answers = _ANSWERS.get(note.switch, {}).items()
             yield _Check(
                 note.sentence,
@@ -108,7 +109,9 @@ def _checks(draft: Draft) -> Iterator[_Check]:
             yield _Check(hint.note.sentence, {"Read as dates": partial(draft.under, choices)})
         else:
             yield _Check(hint.note.sentence, {}, codes=hint.note.columns)
-    if personal := [suspect.column for suspect in draft.suspects if suspect not in matched]:
+    if personal := [
+        suspect.column for suspect in draft.suspects if suspect not in matched and not suspect.leaks
+    ]:
         yield _Check(
             f"People can be identified from {counted(len(personal), 'column')}: "
             f"{quoted(personal, 8)}. Such columns are shown and saved, though not matched on. "
