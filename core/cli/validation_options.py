@@ -21,7 +21,7 @@ SchedulerOption = Annotated[
 
 _CV = "loo, FOLDSxREPEATS or half-xREPEATS, always by patient. Default: 5x1."
 _K = "Count this many neighbours, with plain votes. Default: as the Patient page does."
-_HORIZON = "The time at which survival is scored. Default: near the median follow-up."
+_HORIZON = "The time by which risk is scored, such as 5y. Default: near the median follow-up."
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class ValidationOptions:
         str | None, Option(metavar="tsymbal|cao", help="Use that paper's settings.")
     ] = None
     k: Annotated[int | None, Option("-k", metavar="N", help=_K)] = None
-    horizon: Annotated[float | None, Option(metavar="TIME", help=_HORIZON)] = None
+    horizon: Annotated[str | None, Option(metavar="TIME", help=_HORIZON)] = None
 
     def given(self) -> dict[str, Any]:
         """As arguments of ``make_plan``."""

@@ -1,6 +1,8 @@
-"""What the plots of a validation show. They use its first repeat, so that counts are of cases."""
+"""What the plots of a validation show. They use its first repeat, and count a patient once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from sklearn.metrics import confusion_matrix, roc_curve
@@ -13,15 +15,16 @@ from casekin.evidence.survival import Curve
 from casekin.evidence.votes import effective_patients
 
 _MOST_BINS = 10
-_CASES_PER_BIN = 40
+_PATIENTS_PER_BIN = 40
 _MOST_POINTS = 400
+_Seen = tuple[float, float, float]
 
 
 @dataclass(frozen=True)
 class Bin:
-    """Cases that were told much the same, and what happened to them, with a 95% interval."""
+    """Patients who were told much the same, and what happened to them, with a 95% interval."""
 
-    cases: int
+    patients: int
     said: float
     seen: float
     low: float
@@ -32,7 +35,8 @@ def confusion(truth: HeldOut, forecast: Forecast) -> Ints:
     """True classes by likeliest classes."""
     truth, forecast = _first(truth, forecast)
     labels = np.arange(len(truth.classes))
-    return confusion_matrix(truth.values.astype(int), likeliest(truth, forecast), labels=labels)
+    sides = truth.values.astype(int), likeliest(truth, forecast)
+    return confusion_matrix(*sides, labels=labels, sample_weight=truth.weights).round().astype(int)
 
 
 def roc_classes(truth: HeldOut) -> list[int]:
@@ -44,7 +48,9 @@ def roc_classes(truth: HeldOut) -> list[int]:
 def roc(truth: HeldOut, forecast: Forecast, positive: int) -> tuple[Floats, Floats]:
     """The share of false alarms and the share found, as the threshold falls."""
     truth, forecast = _first(truth, forecast)
-    false, true, _ = roc_curve(truth.values == positive, forecast.estimates[:, positive])
+    false, true, _ = roc_curve(
+        truth.values == positive, forecast.estimates[:, positive], sample_weight=truth.weights
+    )
     kept = np.unique(np.linspace(0, len(false) - 1, _MOST_POINTS).round().astype(int))
     return false[kept], true[kept]
 
@@ -52,35 +58,44 @@ def roc(truth: HeldOut, forecast: Forecast, positive: int) -> tuple[Floats, Floa
 def calibration(truth: HeldOut, forecast: Forecast, positive: int = 0) -> list[Bin]:
     """The chance of the class ``positive``, the number, or the risk by the horizon."""
     truth, forecast = _first(truth, forecast)
-    if forecast.survival is not None:
-        said = 1 - forecast.survival
-    else:
-        said = forecast.estimates[:, positive] if truth.kind == "class" else forecast.estimates
-    count = int(np.clip(len(said) // _CASES_PER_BIN, 2, _MOST_BINS))
-    places = np.searchsorted(np.quantile(said, np.arange(1, count) / count), said)
-    bins = [
-        Bin(int(inside.sum()), float(said[inside].mean()), *_seen(truth.take(inside), positive))
-        for inside in places == np.unique(places)[:, None]
-    ]
+    told, seen = _KINDS[truth.kind]
+    said, weights = told(forecast, positive), truth.weights
+    count = int(np.clip(truth.patient_count // _PATIENTS_PER_BIN, 2, _MOST_BINS))
+    edges = np.quantile(said, np.arange(1, count) / count, weights=weights, method="inverted_cdf")
+    places, bins = np.searchsorted(edges, said), []
+    for inside in places == np.unique(places)[:, None]:
+        own, shares = truth.take(inside), weights[inside] / weights[inside].sum()
+        observed = seen(own, positive, shares, effective_patients(shares, own.patients))
+        bins.append(Bin(own.patient_count, float(shares @ said[inside]), *observed))
     return [one for one in bins if np.isfinite(one.seen)]
 
 
-def _seen(truth: HeldOut, positive: int) -> tuple[float, float, float]:
-    weights = np.full(len(truth.values), 1 / len(truth.values))
-    patients = effective_patients(weights, truth.patients)
-    if truth.kind == "number":
-        mean, reach = truth.values.mean(), Z * truth.values.std() / np.sqrt(max(patients - 1, 1))
-        return mean, mean - reach, mean + reach
-    if truth.kind == "class":
-        share = np.array([(truth.values == positive).mean()])
-        low, high = wilson(share, patients)
-    else:
-        curve = Curve(truth.values, truth.events, np.zeros_like(truth.events), weights, patients)
-        # A group in which everyone had the event early is known beyond its last time.
-        over = curve.masses.sum() > 1 - 1e-9
-        at = np.minimum(np.array([truth.horizon]), curve.end if over else np.inf)
-        share, (low, high) = curve.risk(at), curve.interval(at)
+def _mean(truth: HeldOut, _: int, weights: Floats, patients: float) -> _Seen:
+    mean = float(weights @ truth.values)
+    reach = Z * np.sqrt(weights @ (truth.values - mean) ** 2 / max(patients - 1, 1))
+    return mean, mean - reach, mean + reach
+
+
+def _share(truth: HeldOut, positive: int, weights: Floats, patients: float) -> _Seen:
+    share = np.array([min(weights @ (truth.values == positive), 1.0)])
+    low, high = wilson(share, patients)
     return share[0], low[0], high[0]
+
+
+def _risk(truth: HeldOut, _: int, weights: Floats, patients: float) -> _Seen:
+    curve = Curve(truth.values, truth.events, truth.target.competing, weights, patients)
+    # A group in which every follow-up has ended early is known beyond its last time.
+    over = curve.masses.sum() > 1 - 1e-9
+    at = np.minimum(np.array([truth.horizon]), curve.end if over else np.inf)
+    low, high = curve.interval(at)
+    return curve.risk(at)[0], low[0], high[0]
+
+
+_KINDS: dict[str, tuple[Callable[[Any, int], Floats], Callable[..., _Seen]]] = {
+    "class": (lambda forecast, positive: forecast.estimates[:, positive], _share),
+    "number": (lambda forecast, _: forecast.estimates, _mean),
+    "time": (lambda forecast, _: 1 - forecast.survival, _risk),
+}
 
 
 def _first(truth: HeldOut, forecast: Forecast) -> tuple[HeldOut, Forecast]:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
+from casekin.cases.wording import class_name
 from casekin.errors import CasekinError
 from casekin.evaluation.plan import Plan
 from casekin.evaluation.splits import Scheme
@@ -33,12 +34,8 @@ def fitted_to(cases: CaseBase, plan: Plan) -> Plan:
         plan = _noted(
             plan, f"{blank:,} of {len(cases):,} cases have no outcome and are not tested."
         )
-    if target.kind == "class":
-        plan = _for_classes(cases, plan)
-    elif target.kind == "time":
-        plan = _for_events(cases, plan)
-    elif np.nanmin(target.values) == np.nanmax(target.values):
-        raise CasekinError(f"Every case of {cases.name} has the same outcome. Choose another.")
+    by_kind = {"class": _for_classes, "number": _for_numbers, "time": _for_events}
+    plan = by_kind[target.kind](cases, plan)
     if _folds(plan) > patients:
         plan = _noted(
             _with_folds(plan, patients), f"With {patients} patients there are only as many folds."
@@ -46,16 +43,22 @@ def fitted_to(cases: CaseBase, plan: Plan) -> Plan:
     return plan
 
 
+def _for_numbers(cases: CaseBase, plan: Plan) -> Plan:
+    if np.nanmin(cases.target.values) == np.nanmax(cases.target.values):
+        raise CasekinError(f"Every case of {cases.name} has the same outcome. Choose another.")
+    return plan
+
+
 def _for_classes(cases: CaseBase, plan: Plan) -> Plan:
     target = cases.target
     sizes = {
-        name: len(np.unique(cases.patients[target.values == number]))
-        for number, name in enumerate(target.classes)
+        number: len(np.unique(cases.patients[target.values == number]))
+        for number in range(len(target.classes))
     }
-    sizes = {name: size for name, size in sorted(sizes.items()) if size}
+    sizes = {number: size for number, size in sizes.items() if size}
 
     def fewer_than(least: int) -> str:
-        rare = sorted((size, name) for name, size in sizes.items() if size < least)
+        rare = sorted((size, class_name(cases, n)) for n, size in sizes.items() if size < least)
         return listed([f'"{name}" ({size})' for size, name in rare])
 
     if sum(size > 1 for size in sizes.values()) < 2:
@@ -111,7 +114,7 @@ def _copies(cases: CaseBase) -> list[str]:
         return []
     return [
         f"{copies:,} of {len(cases):,} cases repeat another's values exactly. If they are the same "
-        "patients, the scores are too good: name the patient column (--patient)."
+        "patients, the scores are too good: say which column names the patient."
     ]
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from casekin.arrays import Bools, Codes, Floats, wholly_blank
 from casekin.cases.casebase import CaseBase
+from casekin.cases.responses import responses
 from casekin.evaluation import models
 from casekin.evaluation.damage import Damage
 from casekin.evaluation.forecasts import Forecast
@@ -107,12 +108,11 @@ def _problem(train: CaseBase, test: CaseBase, plan: Plan) -> models.Problem:
 
 
 def _modelled(name: str, problem: models.Problem, plan: Plan, progress: Progress) -> Forecast:
-    target = problem.training.target
-    if np.ptp(target.values) == 0 or (target.kind == "time" and not target.events.any()):
-        return models.guess(target, len(problem.unseen), plan.horizon)
-    if name == "model-boost" and plan.preset == "tsymbal":
-        return models.adaboost(problem, progress)
-    return models.MODELS[name].forecast(problem, progress)
+    target, patients = problem.training.target, problem.training.patients
+    if not np.ptp(responses(target), axis=0).any():
+        return models.guess(target, patients, len(problem.unseen), plan.horizon)
+    as_published = name == "model-boost" and plan.preset == "tsymbal"
+    return (models.ADABOOST if as_published else models.MODELS[name]).forecast(problem, progress)
 
 
 def _by_view(
@@ -185,4 +185,5 @@ def _second_stage(matcher: Matcher, queries: Queries, plan: Plan, progress: Prog
     numeric = np.zeros(len(prototypes), dtype=bool)
     training = Training(whole(learned), numeric, train.target.take(rows), train.patients[rows])
     unseen = whole(matcher.distances(queries, among))
-    return models.forest(models.Problem(training, unseen, plan.recipe, plan.horizon), progress)
+    problem = models.Problem(training, unseen, plan.recipe, plan.horizon)
+    return models.MODELS["model-forest"].forecast(problem, progress)

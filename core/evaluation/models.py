@@ -1,8 +1,10 @@
 """Standard models that predict without finding similar cases, for comparison."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,20 +19,23 @@ from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
-from casekin.arrays import Array, Codes, Floats, Ints
+from casekin.arrays import Codes, Floats, Ints
 from casekin.cases.outcomes import Target
+from casekin.cases.responses import martingale_residuals, responses
 from casekin.distances.recipe import Recipe
 from casekin.evaluation.forecasts import Forecast
-from casekin.preparation.growing import grow_forest, growth_for, martingale_residuals
+from casekin.evidence.survival import Curve
+from casekin.preparation.growing import grow_forest, growth_for
 from casekin.preparation.imputation import fit_typical_values
 from casekin.preparation.selection import select_features
 from casekin.preparation.training import Training, columns_of
-from casekin.progress import Progress
+from casekin.progress import Progress, part
 
 _MOST_LEVELS = 30
 _MOST_BOOSTED_FEATURES = 200
 _BOOSTING_ROUNDS = 100
 _LARGE = 2_000
+_STEPS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,48 +47,74 @@ class Problem:
     recipe: Recipe
     horizon: float | None
 
+    @property
+    def weights(self) -> Floats | None:
+        """A patient's rows count as one, as in the scores. None if each has one row."""
+        rows = np.bincount(self.training.patients)[self.training.patients]
+        return 1 / rows if rows.max() > 1 else None
+
+
+Forecaster = Callable[[Problem, Progress], Forecast]
+Hazards = Callable[[Problem, Progress], tuple[Floats, Floats]]
+"""Gives the log relative hazards of the training cases and of the unseen ones."""
+
 
 @dataclass(frozen=True)
 class PlainModel:
     title: str
-    forecast: Callable[[Problem, Progress], Forecast]
+    by_kind: dict[str, Forecaster]
+
+    def forecast(self, problem: Problem, progress: Progress) -> Forecast:
+        return self.by_kind[problem.training.target.kind](problem, progress)
 
 
-def guess(target: Target, count: int, horizon: float | None) -> Forecast:
-    """The same answer for everyone: the cohort's shares, mean or survival."""
-    if target.kind == "time":
-        return _proportional(target, np.zeros(len(target.values)), np.zeros(count), horizon)
-    mean = _responses(target).mean(axis=0)
-    return Forecast(np.tile(mean, (count, 1)) if target.kind == "class" else np.repeat(mean, count))
+def guess(target: Target, patients: Ints, count: int, horizon: float | None) -> Forecast:
+    """The same answer for everyone: the cohort's shares, mean or risk."""
+    weights = 1 / np.bincount(patients)[patients]
+    mean = np.average(responses(target), axis=0, weights=weights)
+
+    def risk() -> Forecast:
+        curve = Curve(target.values, target.events, target.competing, weights / weights.sum(), 1)
+        by_then = curve.risk(np.minimum(np.array([horizon]), curve.end))
+        return Forecast(np.zeros(count), survival=np.repeat(1 - by_then, count))
+
+    return {
+        "class": lambda: Forecast(np.tile(mean, (count, 1))),
+        "number": lambda: Forecast(np.repeat(mean, count)),
+        "time": risk,
+    }[target.kind]()
 
 
-def forest(problem: Problem, progress: Progress) -> Forecast:
-    """The very trees of the ``forest`` distance, read as a predictor."""
-    training, recipe, target = problem.training, problem.recipe, problem.training.target
+def _forest_means(problem: Problem, progress: Progress) -> tuple[Floats, Floats]:
+    """The ``forest`` distance's own trees as a predictor: out of bag, and for the unseen cases."""
+    training, recipe = problem.training, problem.recipe
     grown = grow_forest(training, growth_for(training, recipe.trees), [recipe.seed], progress)
     leaves, drawn = grown.trees.leaves(training.codes), grown.drawn(training.patients)
-    unseen = grown.trees.leaves(problem.unseen)
-    sizes = np.bincount(leaves.ravel(), drawn.ravel())
+    counts = drawn if problem.weights is None else drawn * problem.weights[:, None]
+    sizes = np.bincount(leaves.ravel(), counts.ravel())
     means = [
-        np.bincount(leaves.ravel(), (drawn * response[:, None]).ravel()) / sizes
-        for response in _responses(target).T
+        np.bincount(leaves.ravel(), (counts * response[:, None]).ravel()) / sizes
+        for response in responses(training.target, problem.weights).T
     ]
-    estimates = np.column_stack([mean[unseen].mean(axis=1) for mean in means])
-    if target.kind != "time":
-        return Forecast(estimates if target.kind == "class" else estimates[:, 0])
-    # A residual only ranks. Its out-of-bag values show how it scales the hazard.
-    out = drawn == 0
+    out, unseen = drawn == 0, grown.trees.leaves(problem.unseen)
     out_of_bag = (means[0][leaves] * out).sum(axis=1) / np.maximum(out.sum(axis=1), 1)
-    slope = max(cox(out_of_bag[:, None], target, penalty=0.1)[0], 1e-3)
-    return _proportional(target, slope * out_of_bag, slope * estimates[:, 0], problem.horizon)
+    return out_of_bag, np.column_stack([mean[unseen].mean(axis=1) for mean in means])
 
 
-def boost(problem: Problem, progress: Progress) -> Forecast:
-    """Gradient boosting. Times are fitted as Poisson counts against the cohort's hazard."""
+def _forest_hazards(problem: Problem, progress: Progress) -> tuple[Floats, Floats]:
+    """A residual only ranks. Its out-of-bag values show how it scales the hazard."""
+    out_of_bag, unseen = _forest_means(problem, progress)
+    slope = max(cox(out_of_bag[:, None], problem.training.target, 0.1, problem.weights)[0], 1e-3)
+    return slope * out_of_bag, slope * unseen[:, 0]
+
+
+@contextmanager
+def _boosting(problem: Problem) -> Iterator[tuple[Problem, dict[str, Any]]]:
+    """The problem on the features that boosting gets, and its settings."""
     kept = select_features(problem.training, _MOST_BOOSTED_FEATURES)
     kept = kept[~np.isnan(problem.training.codes[:, kept]).all(axis=0)]
     training, unseen = problem.training.only(kept), columns_of(problem.unseen, kept)
-    target, large = training.target, len(training) > _LARGE
+    large = len(training) > _LARGE
     settings = {
         "max_iter": problem.recipe.trees or _BOOSTING_ROUNDS,
         "learning_rate": 0.1 if large else 0.05,
@@ -94,23 +125,33 @@ def boost(problem: Problem, progress: Progress) -> Forecast:
         "random_state": problem.recipe.seed,
     }
     with threadpool_limits(1, "openmp"):  # its threads spin, and crawl on a busy machine
-        if target.kind == "class":
-            return _classified(HistGradientBoostingClassifier(**settings), training, unseen)
-        if target.kind == "number":
-            model = HistGradientBoostingRegressor(**settings).fit(training.codes, target.values)
-            return Forecast(model.predict(unseen))
-        exposure = np.maximum(target.events - martingale_residuals(target), 1e-9)
-        model = HistGradientBoostingRegressor(loss="poisson", **settings)
-        model.fit(training.codes, target.events / exposure, sample_weight=exposure)
-        fitted, risks = (np.log(model.predict(codes)) for codes in (training.codes, unseen))
-        return _proportional(target, fitted, risks, problem.horizon)
+        yield replace(problem, training=training, unseen=unseen), settings
 
 
-def adaboost(problem: Problem, progress: Progress) -> Forecast:
+def _boosted_classes(problem: Problem, _: Progress) -> Forecast:
+    with _boosting(problem) as (narrow, settings):
+        return _classified(HistGradientBoostingClassifier(**settings), narrow)
+
+
+def _boosted_number(problem: Problem, _: Progress) -> Forecast:
+    with _boosting(problem) as (narrow, settings):
+        return _regressed(HistGradientBoostingRegressor(**settings), narrow)
+
+
+def _boosted_hazards(problem: Problem, _: Progress) -> tuple[Floats, Floats]:
+    """Events as Poisson counts against the cohort's hazard."""
+    target, weights = problem.training.target, problem.weights
+    exposure = np.maximum(target.events - martingale_residuals(target, weights), 1e-9)
+    with _boosting(problem) as (narrow, settings):
+        codes, model = narrow.training.codes, HistGradientBoostingRegressor("poisson", **settings)
+        model.fit(codes, target.events / exposure, exposure * (1 if weights is None else weights))
+        return np.log(model.predict(codes)), np.log(model.predict(narrow.unseen))
+
+
+def _adaboost(problem: Problem, _: Progress) -> Forecast:
     """Tsymbal et al.'s boosting. Entropy trees of limited size stand in for C4.5."""
-    if problem.training.target.kind != "class":
-        return boost(problem, progress)
-    training, unseen = _standardised(problem)
+    wide = _standardised(problem)
+    training = wide.training
     tree = DecisionTreeClassifier(
         criterion="entropy",
         random_state=problem.recipe.seed,
@@ -126,74 +167,98 @@ def adaboost(problem: Problem, progress: Progress) -> Forecast:
         random_state=problem.recipe.seed,
     )
     try:
-        return _classified(model, training, unseen)
+        return _classified(model, wide)
     except ValueError:  # not even the first tree beats chance
-        return guess(training.target, len(unseen), None)
+        return guess(training.target, training.patients, len(wide.unseen), None)
 
 
-def linear(problem: Problem, progress: Progress) -> Forecast:
-    """Logistic, ridge or Cox regression."""
-    training, unseen = _standardised(problem)
-    target = training.target
-    # Grows with the features, so that the prior spread of the whole predictor stays the same.
-    penalty = max(1.0, training.codes.shape[1] / 10)
-    if target.kind == "number":
-        ridge = RidgeCV(penalty * np.logspace(-2, 4, 13)).fit(training.codes, target.values)
-        return Forecast(ridge.predict(unseen))
-    if target.kind == "time":
-        slopes = cox(training.codes, target, penalty)
-        return _proportional(target, training.codes @ slopes, unseen @ slopes, problem.horizon)
+def _logistic(problem: Problem, _: Progress) -> Forecast:
+    wide = _standardised(problem)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        return _classified(LogisticRegression(C=1 / penalty, max_iter=300), training, unseen)
+        return _classified(LogisticRegression(C=1 / _penalty(wide), max_iter=300), wide)
 
 
-def cox(design: Floats, target: Target, penalty: float) -> Floats:
+def _ridge(problem: Problem, _: Progress) -> Forecast:
+    wide = _standardised(problem)
+    return _regressed(RidgeCV(_penalty(wide) * np.logspace(-2, 4, 13)), wide)
+
+
+def _cox_hazards(problem: Problem, _: Progress) -> tuple[Floats, Floats]:
+    wide = _standardised(problem)
+    slopes = cox(wide.training.codes, wide.training.target, _penalty(wide), wide.weights)
+    return wide.training.codes @ slopes, wide.unseen @ slopes
+
+
+def _penalty(problem: Problem) -> float:
+    """Grows with the features, so that the prior spread of the whole predictor stays the same."""
+    return max(1.0, problem.training.codes.shape[1] / 10)
+
+
+def cox(design: Floats, target: Target, penalty: float, weights: Floats | None = None) -> Floats:
     """Ridge-penalised Cox slopes with Breslow's ties. Unlike statsmodels, it copes with width."""
+    weights = np.ones(len(design)) if weights is None else weights
+    events = weights * target.events
 
     def loss(slopes: Floats) -> tuple[float, Floats]:
         risks = design @ slopes
         risks -= risks.max()
-        _, step, deaths, at_risk = _risk_sets(target, risks)
-        expected = np.cumsum(deaths / at_risk)[step] * np.exp(risks)
-        value = deaths @ np.log(at_risk) - risks[target.events].sum()
-        gradient = (expected - target.events) @ design
+        _, step, deaths, at_risk = _risk_sets(target, risks, weights)
+        expected = np.cumsum(deaths / at_risk)[step] * weights * np.exp(risks)
+        value = deaths @ np.log(at_risk) - risks @ events
+        gradient = (expected - events) @ design
         return value + penalty * slopes @ slopes / 2, gradient + penalty * slopes
 
     return optimize.minimize(loss, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B").x
 
 
-def _risk_sets(target: Target, risks: Floats) -> tuple[Floats, Ints, Array, Floats]:
+def _risk_sets(
+    target: Target, risks: Floats, weights: Floats | None
+) -> tuple[Floats, Ints, Floats, Floats]:
     """The distinct times, each case's place among them, and the events and the risk at each."""
+    weights = np.ones(len(risks)) if weights is None else weights
     times, step = np.unique(target.values, return_inverse=True)
-    at_risk = np.cumsum(np.bincount(step, np.exp(risks))[::-1])[::-1]
-    return times, step, np.bincount(step, target.events), np.maximum(at_risk, 1e-300)
+    at_risk = np.cumsum(np.bincount(step, weights * np.exp(risks))[::-1])[::-1]
+    deaths = np.bincount(step, weights * target.events).astype(float)
+    return times, step, deaths, np.maximum(at_risk, 1e-300)
 
 
-def _proportional(target: Target, fitted: Floats, risks: Floats, horizon: float | None) -> Forecast:
-    """From log relative hazards to survival, by Breslow's baseline on the training cases."""
-    assert horizon is not None
-    centre = fitted.mean()
-    times, _, deaths, at_risk = _risk_sets(target, fitted - centre)
-    hazard = (deaths / at_risk)[times <= horizon].sum()
-    risks = risks - centre
-    return Forecast(risks, survival=np.exp(-hazard * np.exp(risks.clip(max=30))))
+def _incidence(hazards: Hazards, problem: Problem, progress: Progress) -> Forecast:
+    """The chance of the event, from one proportional hazard for it and one for what competes."""
+    assert problem.horizon is not None
+    target = problem.training.target
+    times = np.union1d(np.quantile(target.values, np.linspace(0, 1, _STEPS)), problem.horizon)
+    causes = [target.events, target.competing] if target.competing.any() else [target.events]
+    steps = []
+    for place, ended in enumerate(causes):
+        cause = Target("time", target.values, ended)
+        own = replace(problem, training=replace(problem.training, target=cause))
+        fitted, risks = hazards(own, part(progress, place / len(causes), (place + 1) / len(causes)))
+        at, _, endings, at_risk = _risk_sets(cause, fitted - fitted.mean(), problem.weights)
+        baseline = np.bincount(np.searchsorted(times, at), endings / at_risk, len(times))
+        risks = risks - fitted.mean()
+        steps.append(np.outer(np.exp(risks.clip(max=30)), baseline))
+    either = np.sum(steps, axis=0)
+    endings = -np.diff(np.exp(-either.cumsum(axis=1)), prepend=1.0)
+    by_time = np.cumsum(endings * steps[0] / np.maximum(either, 1e-300), axis=1)
+    survival = 1 - by_time[:, np.searchsorted(times, problem.horizon)]
+    return Forecast(by_time.mean(axis=1) if causes[1:] else risks, survival=survival)
 
 
-def _responses(target: Target) -> Floats:
-    if target.kind == "class":
-        return 1.0 * (target.values[:, None] == np.arange(len(target.classes)))
-    return (martingale_residuals(target) if target.kind == "time" else target.values)[:, None]
-
-
-def _classified(model: Any, training: Training, unseen: Codes) -> Forecast:
-    model.fit(training.codes, training.target.values.astype(int))
-    probabilities = np.zeros((len(unseen), len(training.target.classes)))
-    probabilities[:, model.classes_] = model.predict_proba(unseen)
+def _classified(model: Any, problem: Problem) -> Forecast:
+    target = problem.training.target
+    model.fit(problem.training.codes, target.values.astype(int), problem.weights)
+    probabilities = np.zeros((len(problem.unseen), len(target.classes)))
+    probabilities[:, model.classes_] = model.predict_proba(problem.unseen)
     return Forecast(probabilities)
 
 
-def _standardised(problem: Problem) -> tuple[Training, Codes]:
+def _regressed(model: Any, problem: Problem) -> Forecast:
+    model.fit(problem.training.codes, problem.training.target.values, problem.weights)
+    return Forecast(model.predict(problem.unseen))
+
+
+def _standardised(problem: Problem) -> Problem:
     """Numbers with mean 0 and spread 1, a column for each common category, and one for blanks."""
     training = problem.training
     typical, numeric = fit_typical_values(training, 0), ~training.categorical
@@ -215,11 +280,25 @@ def _standardised(problem: Problem) -> tuple[Training, Codes]:
 
     codes = design(training.codes)
     wide = replace(training, codes=codes, categorical=np.zeros(codes.shape[1], dtype=bool))
-    return wide, design(problem.unseen)
+    return replace(problem, training=wide, unseen=design(problem.unseen))
 
 
-MODELS = {
-    "model-forest": PlainModel("Standard model: random forest", forest),
-    "model-boost": PlainModel("Standard model: boosting", boost),
-    "model-linear": PlainModel("Standard model: regression", linear),
+_FOREST: dict[str, Forecaster] = {
+    "class": lambda problem, progress: Forecast(_forest_means(problem, progress)[1]),
+    "number": lambda problem, progress: Forecast(_forest_means(problem, progress)[1][:, 0]),
+    "time": partial(_incidence, _forest_hazards),
 }
+_BOOST: dict[str, Forecaster] = {
+    "class": _boosted_classes,
+    "number": _boosted_number,
+    "time": partial(_incidence, _boosted_hazards),
+}
+MODELS = {
+    "model-forest": PlainModel("Standard model: random forest", _FOREST),
+    "model-boost": PlainModel("Standard model: boosting", _BOOST),
+    "model-linear": PlainModel(
+        "Standard model: regression",
+        {"class": _logistic, "number": _ridge, "time": partial(_incidence, _cox_hazards)},
+    ),
+}
+ADABOOST = replace(MODELS["model-boost"], by_kind=_BOOST | {"class": _adaboost})

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from casekin.cases.casebase import CaseBase
+from casekin.cases.horizons import parse_horizon, time_text, usual_horizon
 from casekin.distances.pipeline import check_preparation
 from casekin.distances.recipe import Recipe, check_count
 from casekin.distances.registry import default_distance, distance_for
 from casekin.errors import CasekinError
 from casekin.evaluation.models import MODELS
 from casekin.evaluation.splits import Scheme
-from casekin.evidence.followup import usual_horizon
+from casekin.notices import Remedy
 from casekin.storable import storable
 
 DEFAULT_CV = "5x1"
@@ -38,6 +39,8 @@ class Plan:
     by_view: bool = False
     preset: str | None = None
     notes: tuple[str, ...] = ()
+    adjusted: bool = False
+    """Whether the distances asked for are scored by the adjusted estimate. A baseline never is."""
 
     def recipe_for(self, name: str) -> Recipe:
         """Plain matching stays plain: the clinician's weights are not for a baseline."""
@@ -70,7 +73,7 @@ def make_plan(
     preset: str | None = None,
     cv: str | None = None,
     k: int | None = None,
-    horizon: float | None = None,
+    horizon: float | str | None = None,
     second_stage: bool | None = None,
     by_view: bool = False,
     baselines: bool | None = None,
@@ -79,8 +82,7 @@ def make_plan(
     kind = cases.target.kind
     if kind == "none":
         raise CasekinError(
-            f"{cases.name} has no outcome to test a distance against. Name one on the Cases page, "
-            "or with --outcome, or with --time and --event."
+            f"{cases.name} has no outcome to test a distance against. Name one.", Remedy("outcome")
         )
     if preset is not None and preset not in PRESETS:
         raise CasekinError(f'There is no preset "{preset}". Choose {" or ".join(PRESETS)}.')
@@ -111,17 +113,20 @@ def make_plan(
             f"With over {LARGE:,} cases, regression is the only model added for comparison. "
             "Ask for the others by name.",
         )
+    counted = base.counted if k is None else int(k)
+    second_stage = base.second_stage if second_stage is None else second_stage
     return Plan(
         names=asked,
         baselines=tuple(name for name in beside if name not in asked),
         recipe=recipe,
         cv=str(Scheme.parse(base.cv if cv is None else cv)),
-        counted=base.counted if k is None else int(k),
+        counted=counted,
         horizon=_horizon(cases, horizon),
-        second_stage=base.second_stage if second_stage is None else second_stage,
+        second_stage=second_stage,
         by_view=by_view,
         preset=preset,
         notes=notes,
+        adjusted=counted is None and not second_stage,
     )
 
 
@@ -130,14 +135,13 @@ def _names(names: str | Iterable[str] | None) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, (str(name).strip() for name in listed))))
 
 
-def _horizon(cases: CaseBase, horizon: float | None) -> float | None:
+def _horizon(cases: CaseBase, horizon: float | str | None) -> float | None:
     if horizon is None:
         return usual_horizon(cases) if cases.target.kind == "time" else None
-    if cases.target.kind != "time":
-        raise CasekinError("A horizon needs a time-to-event outcome. Leave it out.")
-    longest = np.nanmax(cases.target.values)
-    if not 0 < horizon < longest:
+    time, longest = parse_horizon(cases, horizon), np.nanmax(cases.target.values)
+    if not 0 < time <= longest:
         raise CasekinError(
-            f"The horizon must lie above 0 and below the longest follow-up, {longest:g}."
+            "The horizon must lie above 0 and within the longest follow-up, "
+            f"{time_text(cases, longest)}."
         )
-    return float(horizon)
+    return time

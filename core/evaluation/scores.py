@@ -14,6 +14,7 @@ from casekin.errors import CasekinError
 from casekin.evaluation.plan import make_plan
 from casekin.evaluation.validation import Validation, validate
 from casekin.evaluation.verdict import verdict
+from casekin.notices import Remedy
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,7 +44,7 @@ def evaluate(
     test: pd.DataFrame | str | os.PathLike[str] | None = None,
     preset: str | None = None,
     k: int | None = None,
-    horizon: float | None = None,
+    horizon: float | str | None = None,
     baselines: bool | None = None,
     trees: int | None = None,
     seed: int = 0,
@@ -82,12 +83,12 @@ def evaluate(
 
 def read_test(cases: CaseBase, source: Any, cv: str | None) -> CaseBase | None:
     if source is not None and cv is not None:
-        raise CasekinError("Test either by folds (--cv) or on a separate file (--test), not both.")
+        raise CasekinError("Test either by folds or on a separate file, not both.", Remedy("cv"))
     return None if source is None else read_further_cases(cases.schema, source)
 
 
 def document(validation: Validation, cases: CaseBase) -> dict[str, Any]:
-    plan, truth, said = validation.plan, validation.truth, verdict(validation)
+    plan, truth, said = validation.plan, validation.truth, verdict(validation, cases)
     parts = {
         "views": [method.to_json() for method in validation.of_role("view")],
         "mcnemar": validation.mcnemar_tests(),
@@ -98,7 +99,7 @@ def document(validation: Validation, cases: CaseBase) -> dict[str, Any]:
     return {
         "results": [method.to_json() for method in validation.of_role("result")],
         "baselines": [method.to_json() for method in validation.of_role("baseline", "guess")],
-        "verdict": " ".join([said.sentence, *said.details]),
+        "verdict": said.text,
         "tested": {"cases": truth.case_count, "patients": truth.patient_count},
         **{key: part for key, part in parts.items() if part},
         "warnings": [*cases.warnings, *plan.notes],

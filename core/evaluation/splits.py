@@ -83,7 +83,7 @@ def make_splits(cases: CaseBase, scheme: Scheme, seed: int) -> list[Split]:
 def _strata(cases: CaseBase) -> tuple[Ints, Ints]:
     """The patients with an outcome, and a stratum for each: the rarest among their rows."""
     target = cases.target.take(cases.target.known)
-    if target.kind == "class":
+    if target.classes:
         # By name, since a class's number may depend on where it first occurs in the file.
         of_row = np.argsort(np.argsort(target.classes))[target.values.astype(int)]
     else:

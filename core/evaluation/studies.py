@@ -180,7 +180,7 @@ def run_study(
     ]
     answers = run_folds(cases, tasks, scheduler, progress)
     truth = held_out(cases, splits, plan)
-    metric = "accuracy" if truth.kind == "class" else MAIN[truth.kind].name
+    metric = "accuracy" if truth.classes else MAIN[truth.kind].name
     points = []
     for name in plan.names:
         for number, step in enumerate(steps):

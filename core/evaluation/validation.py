@@ -48,7 +48,8 @@ class Tested:
             return "All features as one table"
         if self.variant:
             return f"Only “{view_title(self.variant.removeprefix(folds.view_variant('')))}”"
-        return title_of(self.name)
+        plain = self.role == "baseline" and self.is_distance
+        return title_of(self.name) + ", unadjusted" * plain
 
     def to_json(self) -> dict[str, Any]:
         scores = {name: s for name, s in self.scores.items() if name in METRICS}
@@ -91,7 +92,7 @@ class Validation:
 
     def mcnemar_tests(self) -> list[dict[str, Any]]:
         """Each method asked for against every other; one entry in each list per repeat."""
-        if self.truth.kind != "class":
+        if not self.truth.classes:
             return []
         return [
             {"distance": a.name, "against": b.name, **mcnemar(self.truth, a.forecast, b.forecast)}
@@ -116,7 +117,7 @@ def validate(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Validation:
-    """``test`` replaces the plan's folds. It comes from ``read_further_cases``."""
+    """``test`` replaces the plan's folds. It comes from ``read_test``."""
     if test is None:
         plan, splits = planned_splits(cases, plan)
     else:
@@ -131,9 +132,11 @@ def validate(
     if test is not None:
         truth = replace(truth, ranks=truth.ranks - (len(cases) - len(test)))
     # One guess for all folds: a guess that shifted with each fold would score below chance.
-    stored = cases.target if test is None else cases.target.take(splits[0].train)
-    plain = guess(stored.take(stored.known), len(truth.values), plan.horizon)
-    has_slope = truth.kind == "class" and len(truth.classes) <= _MANY_CLASSES and not plan.counted
+    stored = np.argsort(cases.id_ranks) if test is None else splits[0].train
+    stored = stored[cases.target.known[stored]]
+    known = cases.target.take(stored), cases.patients[stored]
+    plain = guess(*known, len(truth.values), plan.horizon)
+    has_slope = 0 < len(truth.classes) <= _MANY_CLASSES and not plan.counted
     methods = []
     keys = [key for key in answers[0] if all(key in answer for answer in answers)]
     for done, key in enumerate(keys):
@@ -144,7 +147,7 @@ def validate(
             Tested(name, role, forecast, score(truth, forecast, slope=has_slope), variant)
         )
         progress(0.95 + 0.05 * (done + 1) / len(keys))
-    name = "largest-class" if truth.kind == "class" else "cohort-average"
+    name = "largest-class" if truth.classes else "cohort-average"
     methods.append(Tested(name, "guess", plain, score(truth, plain)))
     return Validation(plan, truth, tuple(methods), None if test is None else test.name)
 

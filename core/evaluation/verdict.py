@@ -1,13 +1,27 @@
 """What a validation comes to, in plain words."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from casekin.evaluation.metrics import METRICS, metric_of
+import numpy as np
+
+from casekin.cases.casebase import CaseBase
+from casekin.cases.horizons import time_text
+from casekin.cases.wording import (
+    class_name,
+    competing_name,
+    event_name,
+    event_phrase,
+    outcome_title,
+)
+from casekin.evaluation.metrics import METRICS, metric_of, of_class
 from casekin.evaluation.validation import Tested, Validation
 from casekin.evidence.skill import MAIN, Score
-from casekin.evidence.wording import percent, percents
+from casekin.evidence.wording import number, percent, percents
 from casekin.retrieval.queries import listed
+
+_MAIN = {main.name for main in MAIN.values()}
+_LEAST_COVERAGE = 0.85
 
 
 @dataclass(frozen=True)
@@ -16,6 +30,12 @@ class Verdict:
     details: tuple[str, ...] = ()
     best: str | None = None
     """The distance to use; None if none clearly beats guessing."""
+    plainly: str = ""
+    """What the best score means for a pair of patients."""
+
+    @property
+    def text(self) -> str:
+        return " ".join(filter(None, [self.sentence, self.plainly, *self.details]))
 
 
 @dataclass(frozen=True)
@@ -45,7 +65,7 @@ class _Contest:
         return f"{name if name.isupper() else name.lower()} {figure(score.value)}"
 
 
-def verdict(validation: Validation) -> Verdict:
+def verdict(validation: Validation, cases: CaseBase) -> Verdict:
     metric = validation.metric
     scored = [m for m in validation.of_role("result", "baseline") if metric in m.scores]
     if not scored:
@@ -77,29 +97,93 @@ def verdict(validation: Validation) -> Verdict:
     elif plain and best is not plain:
         ahead = "clearly ahead of" if field.lead_over(plain) > 0 else "but not clearly better than"
         sentence += f", {ahead} plain matching ({figure(plain.scores[metric].value)})"
-    details = tuple(_details(validation, field, rivals, guess))
-    return Verdict(f"{sentence}.", details, best.name if distances else None)
+    details = *_KINDS[validation.truth.kind].details(cases, field, guess), *_rivals(field, rivals)
+    plainly = performance_words(cases, best.scores[metric]) if metric in _MAIN else ""
+    return Verdict(f"{sentence}.", details, best.name if distances else None, plainly)
 
 
-def _details(
-    validation: Validation, field: _Contest, rivals: _Contest | None, guess: Tested
-) -> Iterator[str]:
-    truth, best = validation.truth, field.best
-    if truth.kind == "class":
-        ours, base = (method.scores["accuracy"].value for method in (best, guess))
-        unclear = (
-            "" if field.lead_over(guess, "accuracy") > 0 else ", which it does not clearly beat"
+def in_plain_words(cases: CaseBase, validation: Validation, distance: str) -> str:
+    """How ``distance`` did on patients it never saw. Empty if it was not among those asked for."""
+    method, main = validation.method(distance), MAIN[validation.truth.kind].name
+    if method is None or method.role != "result" or main not in method.scores:
+        return ""
+    plain = "" if validation.plan.adjusted else " That test left the estimates unadjusted."
+    return performance_words(cases, method.scores[main]) + plain
+
+
+def performance_words(cases: CaseBase, score: Score) -> str:
+    """A held-out AUC, R² or concordance as a sentence that needs no statistics."""
+    # Rounding never makes a score perfect.
+    ends = score.value, score.low, score.high
+    value, low, high = (int(np.clip(round(100 * end), 0, 99 + (end >= 1))) for end in ends)
+    said = _KINDS[cases.target.kind].ranking(cases, value)
+    chance = round(100 * MAIN[cases.target.kind].chance)
+    return f"{said} (likely {low} to {high}; guessing gets {chance})."
+
+
+def horizon_words(cases: CaseBase, validation: Validation) -> str:
+    """Which risk the Brier score and the calibration are of. Empty unless the outcome is a time."""
+    if validation.truth.horizon is None:
+        return ""
+    risk = f"risk of {event_name(cases)} by {time_text(cases, validation.truth.horizon)}"
+    rival = competing_name(cases)
+    return f"The Brier score is of the {risk}" + (f", which {rival} rules out." if rival else ".")
+
+
+def _told_apart(cases: CaseBase, times: int) -> str:
+    pair = f"one with a given {outcome_title(cases)} and one with another"
+    if len(cases.target.classes) == 2:
+        pair = f"one with {outcome_title(cases)} “{class_name(cases, 0)}” and one with "
+        pair += f"“{class_name(cases, 1)}”"
+    return f"Of two patients, {pair}, it told which was which {times} times in 100"
+
+
+def _class_details(cases: CaseBase, field: _Contest, guess: Tested) -> Iterator[str]:
+    ours, base = (method.scores["accuracy"].value for method in (field.best, guess))
+    unclear = "" if field.lead_over(guess, "accuracy") > 0 else ", which it does not clearly beat"
+    yield (
+        f"Its likeliest outcome was right for {percent(ours)} of patients. "
+        f"Always naming the commonest is right for {percent(base)}{unclear}."
+    )
+    for place, name in enumerate(cases.target.classes):
+        covered = field.best.scores.get(of_class("coverage", name))
+        if covered and covered.high < _LEAST_COVERAGE:
+            yield (
+                f"“{class_name(cases, place)}” was among the outcomes it called plausible for only "
+                f"{percent(covered.value)} of the patients who had it; the aim is 90%."
+            )
+
+
+def _number_details(_: CaseBase, field: _Contest, guess: Tested) -> Iterator[str]:
+    ours, base = (number(method.scores["mae"].value) for method in (field.best, guess))
+    yield f"Its estimate was off by {ours} on average; the cohort's mean is off by {base}."
+
+
+@dataclass(frozen=True)
+class _Words:
+    ranking: Callable[[CaseBase, int], str]
+    details: Callable[[CaseBase, _Contest, Tested], Iterator[str]] = lambda *_: iter(())
+
+
+_KINDS = {
+    "class": _Words(_told_apart, _class_details),
+    "number": _Words(
+        lambda cases, parts: (
+            f"Of how much patients differ in {outcome_title(cases)}, "
+            f"it foresaw {parts} parts in 100"
+        ),
+        _number_details,
+    ),
+    "time": _Words(
+        lambda cases, times: (
+            f"Of two patients, it ranked the one who {event_phrase(cases)} first "
+            f"as the higher risk {times} times in 100"
         )
-        yield (
-            f"Its likeliest outcome was right in {percent(ours)} of {truth.case_count:,} cases. "
-            f"Always naming the commonest is right in {percent(base)}{unclear}."
-        )
-    if truth.kind == "number":
-        ours, base = (method.scores["mae"].value for method in (best, guess))
-        yield (
-            f"Its estimate was off by {figure(ours)} on average; "
-            f"the cohort's mean is off by {figure(base)}."
-        )
+    ),
+}
+
+
+def _rivals(field: _Contest, rivals: _Contest | None) -> Iterator[str]:
     if rivals:
         words = {1: "clearly better than", 0: "about as well as", -1: "clearly worse than"}
         yield (
@@ -107,7 +191,7 @@ def _details(
             f"({rivals.best.title.rpartition(': ')[2]}, {rivals.value()}), "
             "which shows no similar cases."
         )
-    others = (m for m in field.methods if m is not best and m.name != "gower")
+    others = (m for m in field.methods if m is not field.best and m.name != "gower")
     if close := [f"“{other.title}”" for other in others if field.lead_over(other) <= 0]:
         yield f"Not clearly behind it: {listed(close)}."
 
@@ -118,7 +202,7 @@ def with_interval(score: Score) -> str:
 
 def brief(metric: str, score: Score) -> str:
     """For a table: shares of cases in percent, the rest as they are."""
-    if metric_of(metric).share and metric.partition(":")[0] not in {m.name for m in MAIN.values()}:
+    if metric_of(metric).share and metric.partition(":")[0] not in _MAIN:
         return f"{percent(score.value)} ({percents(score.low, score.high)})"
     return with_interval(score)
 

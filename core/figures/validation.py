@@ -82,7 +82,7 @@ def confusion_figure(counts: Ints, classes: Sequence[str]) -> go.Figure:
         text=counts.tolist(),
         texttemplate="%{text}",
         textfont={"color": palette.ON_COLOUR},
-        hovertemplate="%{text} cases, %{z:.0%} of this row<extra></extra>",
+        hovertemplate="%{text} patients, %{z:.0%} of this row<extra></extra>",
         colorscale=list(palette.SEQUENTIAL),
         zmin=0,
         zmax=1,
@@ -130,7 +130,7 @@ def calibration_figure(curves: Mapping[str, Sequence[Bin]], *, shares: bool) -> 
             go.Scatter(
                 x=[one.said for one in bins],
                 y=[one.seen for one in bins],
-                text=[f"{one.cases:,}" for one in bins],
+                text=[f"{one.patients:,}" for one in bins],
                 name=name,
                 line={"color": colour, "dash": "dash" if place else "solid"},
                 marker={"symbol": "square-open" if place else "circle", "size": 8},
@@ -142,7 +142,7 @@ def calibration_figure(curves: Mapping[str, Sequence[Bin]], *, shares: bool) -> 
                     "thickness": 1,
                     "width": 0,
                 },
-                hovertemplate=f"%{{text}} cases: estimated %{{x:{form}}}, "
+                hovertemplate=f"%{{text}} patients: estimated %{{x:{form}}}, "
                 f"observed %{{y:{form}}}<extra></extra>",
             )
         )

@@ -129,7 +129,7 @@ def test_plots_count_each_case_once():
     truth, said = truth_of([0, 0, 1, 1], repeats=3), chances([0.1, 0.7, 0.2, 0.9] * 3)
     assert curves.confusion(truth, said).tolist() == [[1, 1], [1, 1]]
     bins = curves.calibration(truth, said, 1)
-    assert [(b.cases, b.said, b.seen) for b in bins] == [
+    assert [(b.patients, b.said, b.seen) for b in bins] == [
         (2, pytest.approx(0.15), 0.5),
         (2, pytest.approx(0.8), 0.5),
     ]

@@ -7,14 +7,15 @@ from sklearn.preprocessing import MinMaxScaler
 import casekin
 from benchmarks.cohorts import load, path_of
 from casekin import CasekinError
-from casekin.cases.queries import read_further_cases
-from casekin.evaluation import folds
+from casekin.cases.further import read_further_cases
+from casekin.evaluation import curves, folds
 from casekin.evaluation.damage import Damage
+from casekin.evaluation.forecasts import Forecast
 from casekin.evaluation.plan import make_plan
 from casekin.evaluation.studies import STUDIES, plan_study, run_study
 from casekin.evaluation.subgroups import subgroups
 from casekin.evaluation.validation import planned_splits, validate
-from casekin.evaluation.verdict import verdict
+from casekin.evaluation.verdict import in_plain_words, verdict
 from casekin.progress import Cancelled, silent
 from casekin.retrieval.matcher import learn
 from tests.cohorts import cases_of, clinic_cases, clinic_frame
@@ -245,7 +246,8 @@ def test_the_verdict_names_the_distance_that_clearly_beats_plain_matching():
         validate(
             cases,
             make_plan(cases, "forest,gower", cv="3x1", settings={"trees": 80}, baselines=False),
-        )
+        ),
+        cases,
     )
     assert said.best == "forest"
     assert "clearly ahead of plain matching" in said.sentence
@@ -333,3 +335,50 @@ def test_a_test_file_that_lacks_a_whole_view_is_still_classified(shared):
     )
     assert scores.results[0]["accuracy"] >= 0.85
     assert any("no values in the view protein" in warning for warning in scores.warnings)
+
+
+def competing_cases(count):
+    """Constant hazards, so the risk by any time is known. Age acts on the competing one alone."""
+    rng = np.random.default_rng(0)
+    marker, age = rng.normal(size=(2, count))
+    own, rival = 0.02 * np.exp(marker / 2), 0.04 * np.exp(age)
+    ends = rng.exponential([1 / own, 1 / rival, np.full(count, 80)])
+    frame = pd.DataFrame({"marker": marker, "age": age, "months": ends.min(axis=0) + 1e-3})
+    frame["status"] = np.array(["relapsed", "died", "alive"])[ends.argmin(axis=0)]
+    frame["id"] = [f"C{number:05}" for number in range(count)]
+    cases = casekin.read_cases(frame, id="id", time="months", event="status=relapsed")
+    return cases.with_competing(["died"]), own / (own + rival) * -np.expm1(-24 * (own + rival))
+
+
+def test_plain_models_give_the_true_incidence_when_a_status_competes():
+    cases, risk = competing_cases(2000)
+    plan = make_plan(cases, "model-linear,model-boost", cv="2x1", horizon="2y", baselines=False)
+    result = validate(cases, plan)
+    linear, boost, guess = (1 - method.forecast.survival for method in result.methods)
+    risk = risk[result.truth.ranks]
+    assert np.abs(linear - risk).mean() < 0.02 and np.abs(boost - risk).mean() < 0.07
+    assert guess == pytest.approx(risk.mean(), abs=0.02)
+    for one in curves.calibration(result.truth, Forecast(risk, 1 - risk)):
+        assert one.seen == pytest.approx(one.said, abs=0.09)
+    times = round(100 * result.methods[0].scores["c_index"].value)
+    assert f"who had relapse first as the higher risk {times} times in 100" in in_plain_words(
+        cases, result, "model-linear"
+    )
+
+
+def test_a_patient_with_many_rows_counts_once_in_a_score():
+    frame = clinic_frame(60).assign(patient=lambda frame: frame["case_id"])
+    frame = frame.loc[frame.index.repeat(np.where(frame["outcome"] == "ill", 1, 5))]
+    cases = cases_of(frame.assign(case_id=[f"R{row:03}" for row in range(len(frame))]))
+    guess = casekin.evaluate(cases, "gower", **QUICK).baselines[-1]
+    ill = (frame.drop_duplicates("patient")["outcome"] == "ill").mean()
+    assert guess["accuracy"] == pytest.approx(max(ill, 1 - ill))
+    assert guess["brier"] == pytest.approx(ill * (1 - ill))
+
+
+def test_coverage_is_reported_for_each_class():
+    cases = clinic_cases(150)
+    row = casekin.evaluate(cases, "gower", cv="3x1", baselines=False).results[0]
+    shares = cases.frame["outcome"].value_counts(normalize=True)
+    assert set(row["coverage_by_class"]) == {"ill", "well"}
+    assert (pd.Series(row["coverage_by_class"]) * shares).sum() == pytest.approx(row["coverage"])

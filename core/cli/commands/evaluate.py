@@ -76,7 +76,7 @@ def evaluate(
     if as_json:
         print_json(whole)
     else:
-        _print(validation, whole)
+        _print(validation, cases, whole)
 
 
 def _subgroups(validation: "Validation", tested: "CaseBase", column: "Column") -> list[Any]:
@@ -91,20 +91,23 @@ def _subgroups(validation: "Validation", tested: "CaseBase", column: "Column") -
     ]
 
 
-def _print(validation: "Validation", whole: dict[str, Any]) -> None:
-    from casekin.evaluation.verdict import figure
+def _print(validation: "Validation", cases: "CaseBase", whole: dict[str, Any]) -> None:
+    from casekin.evaluation.verdict import figure, horizon_words
 
     print(whole["verdict"], end="\n\n")
-    horizon = f" Survival is scored at time {whole['horizon']:g}." if "horizon" in whole else ""
-    print(f"{validation.design}.{horizon}", end="\n\n")
+    print(f"{validation.design}. {horizon_words(cases, validation)}".strip(), end="\n\n")
     main = validation.metric
     rows = []
     for row in (*whole["results"], *whole.get("views", ()), *whole["baselines"]):
         name = ", ".join(filter(None, (row["distance"], row.get("variant"))))
         interval = " to ".join(map(figure, row["intervals"].get(main, ())))
         scores = {score: row[score] for score in row["intervals"]}
-        by_class = {f"auc {label}": auc for label, auc in row.get("auc_by_class", {}).items()}
-        few = by_class if len(by_class) <= 4 else {}
+        few = {
+            f"{metric} {label}": value
+            for metric in ("auc", "coverage")
+            for label, value in row.get(f"{metric}_by_class", {}).items()
+            if len(validation.truth.classes) <= 4
+        }
         rows.append(
             {"distance": name, main: row.get(main), "95% interval": interval} | scores | few
         )

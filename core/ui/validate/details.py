@@ -44,7 +44,7 @@ def show_details(work: Workspace, cases: CaseBase, validation: Validation) -> No
         validation.of_role("result") if part == _VIEWS else validation.of_role("result", "baseline")
     )
     names = [method.name for method in methods if method.is_distance or part != _VIEWS]
-    best = verdict(validation).best
+    best = verdict(validation, cases).best
     titles = {method.name: method.title for method in methods}
     first = names.index(best) if best in names else 0
     name = choices.selectbox("For", names, first, format_func=titles.__getitem__, width=320)

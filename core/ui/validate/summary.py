@@ -18,7 +18,7 @@ from casekin.ui.text import literal
 
 
 def show_summary(work: Workspace, cases: CaseBase, validation: Validation) -> None:
-    said, plan = verdict(validation), validation.plan
+    said, plan = verdict(validation, cases), validation.plan
     with st.container(border=True):
         if said.best:
             st.markdown(f"**{literal(said.sentence)}**")
