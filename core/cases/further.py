@@ -1,30 +1,53 @@
-"""Further cases for a cohort: to add to it, or to test on."""
+"""Further cases for a cohort, to add to it or to test on, checked as the first file was."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+import numpy as np
+import pandas as pd
+
+from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.identity import checked_ids, row_numbers
-from casekin.cases.naming import matched_table, none_known
-from casekin.cases.queries import _typed, _warning
-from casekin.cases.schema import Schema
+from casekin.cases.labels import Recode, with_stored_labels
+from casekin.cases.naming import matched_table, none_known, table_warnings
+from casekin.cases.outcomes import TimeOutcome
+from casekin.cases.queries import cell_warning, typed_frame
+from casekin.cases.schema import Column, Schema
+from casekin.errors import CasekinError
 from casekin.tables.reading import Sources
-from casekin.tables.table import Layout
+from casekin.tables.table import Layout, Table
 from casekin.tables.text import counted, quoted
 
 _MOST_REMARKS = 10
+_FEWEST_TO_JUDGE_BY = 15
 
 
-def read_further_cases(schema: Schema, source: Sources, layout: Layout | None = None) -> CaseBase:
+@dataclass(frozen=True, eq=False, repr=False)
+class FurtherCases(CaseBase):
+    absent: tuple[str, ...] = ()
+    """The features and outcomes that the file has no column for."""
+
+
+def read_further_cases(
+    schema: Schema,
+    source: Sources,
+    layout: Layout | None = None,
+    recode: Recode = None,
+    strict: bool = False,
+) -> FurtherCases:
     """More cases for a cohort, with outcomes and ids.
 
-    A category that the cohort lacks comes after those it has. If the file has no ids, they are
-    row numbers, and the result's ``has_ids`` is false.
+    ``recode`` says what the file's outcome labels stand for; with ``strict`` it must do so for
+    every new one. A category that the cohort lacks comes after those it has. If the file has no
+    ids, they are row numbers, and the result's ``has_ids`` is false.
     """
-    table, general = matched_table(schema, source, layout)
+    table = matched_table(schema, source, layout)[0]
     id_name = schema.with_role("id")
     if not any(name in schema.by_name and name != id_name for name in table.columns):
         raise none_known(schema, table)
-    frame, remarks = _typed(schema, table)
+    table = with_stored_labels(schema, table, recode, strict)
+    frame, remarks = typed_frame(schema, table)
+    _check_times(schema, table, frame)
     has_ids = id_name in table.columns
     ids = checked_ids(table, id_name) if id_name and has_ids else row_numbers(table)
 
@@ -35,20 +58,84 @@ def read_further_cases(schema: Schema, source: Sources, layout: Layout | None = 
         columns.append(
             replace(column, role="shown") if column.role == "id" and not has_ids else column
         )
-    absent = [
+    absent = tuple(
         column.name
         for column in schema.columns
-        if column.name not in table.columns and column.role != "shown" and not column.span
-    ]
-    warnings = list(general)
-    if absent:
-        warnings.append(f"{table.name} lacks {quoted(absent)}; new cases get blanks there.")
+        if column.name not in table.columns and column.role not in ("shown", "id")
+        if frame[column.name].isna().all()
+    )
+    warnings = list(table_warnings(schema, table))
     marks: dict[str, dict[str, str]] = {}
     for row, column, text, _ in remarks:
         marks.setdefault(column.name, {})[ids[row]] = text
     for row, column, text, remark in remarks[:_MOST_REMARKS]:
-        warnings.append(f"{table.name}, row {table.rows[row]}: {_warning(column, text, remark)}")
+        place = f"{table.name}, row {table.rows[row]}"
+        warnings.append(f"{place}: {cell_warning(column, text, remark)}")
     if len(remarks) > _MOST_REMARKS:
         warnings.append(f"So it is with {counted(len(remarks) - _MOST_REMARKS, 'more cell')}.")
-    own = Schema(tuple(columns), schema.outcome)
-    return CaseBase(frame, own, ids, table.name, tuple(warnings), marks)
+    own = replace(schema, columns=tuple(columns))
+    return FurtherCases(frame, own, ids, table.name, tuple(warnings), marks, absent=absent)
+
+
+def lacking(further: CaseBase) -> list[str]:
+    """The warning for new cases whose file has no column for something."""
+    if not (isinstance(further, FurtherCases) and further.absent):
+        return []
+    return [f"{further.name} lacks {quoted(further.absent)}; its new cases get blanks there."]
+
+
+def unlikely_values(cases: CaseBase, further: CaseBase) -> list[str]:
+    """Warnings about numbers unlike the stored ones, as from a missing code or another unit."""
+    wide, outcome = cases.schema.wide_views, cases.schema.outcome
+    warnings = []
+    for column in cases.schema.columns:
+        if column.kind == "number" and column.role != "shown" and column.view not in wide:
+            # Follow-up grows with every year, so it is given more room.
+            grows = isinstance(outcome, TimeOutcome) and column.name == outcome.column
+            if warning := _unlikely(column, cases, further, grows):
+                warnings.append(warning)
+    if rest := warnings[_MOST_REMARKS:]:
+        return [*warnings[:_MOST_REMARKS], f"So it is with {counted(len(rest), 'more column')}."]
+    return warnings
+
+
+def cases_named(cases: CaseBase, rows: Ints) -> str:
+    return f"{counted(len(rows), 'case')} ({quoted(cases.ids[rows])})"
+
+
+def _unlikely(column: Column, cases: CaseBase, further: CaseBase, grows: bool) -> str:
+    stored, values = (one.frame[column.name].to_numpy() for one in (cases, further))
+    stored, filled = stored[~np.isnan(stored)], values[~np.isnan(values)]
+    if len(stored) < _FEWEST_TO_JUDGE_BY or not len(filled):
+        return ""
+    low, high = stored.min(), stored.max()
+    span, reach = high - low, f"the stored cases run from {low:g} to {high:g}"
+    if len(filled) >= 5:
+        least, most = np.quantile(stored, [0.02, 0.98])
+        if np.mean((filled < least) | (filled > most)) > 0.8:
+            return (
+                f'In {further.name}, "{column.name}" runs from {filled.min():g} to '
+                f"{filled.max():g}, while {reach}. Check that both use the same unit."
+            )
+    impossible = ((values < 0) & (low >= 0)) | ((values == 0) & (low > span / 4))
+    far = np.flatnonzero(
+        (values < low - span) | (values > high + span * (1 + 4 * grows)) | impossible
+    )
+    if not len(far) or not span:
+        return ""
+    return (
+        f'In {further.name}, "{column.name}" is far out in {cases_named(further, far)}: '
+        f"{values[far[0]]:g}, while {reach}. If that means not recorded, leave the cell empty."
+    )
+
+
+def _check_times(schema: Schema, table: Table, frame: pd.DataFrame) -> None:
+    if not isinstance(schema.outcome, TimeOutcome):
+        return
+    name = schema.outcome.column
+    times = frame[name].to_numpy()
+    if len(negative := np.flatnonzero(times < 0)):
+        raise CasekinError(
+            f'{table.name}, row {table.rows[negative[0]]}, column "{name}": the follow-up time '
+            f"{times[negative[0]]:g} is negative. Correct it, or leave the cell empty."
+        )

@@ -1,7 +1,7 @@
 """Which column names the cases."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 import pyarrow.compute as pc
@@ -10,6 +10,7 @@ from casekin.arrays import Array
 from casekin.cases.cells import Cells
 from casekin.cases.values import parse_date, parse_number
 from casekin.errors import CasekinError
+from casekin.notices import Remedy
 from casekin.tables.table import Table, unnamed
 from casekin.tables.text import fold_name
 
@@ -23,6 +24,7 @@ _OTHER = re.compile(
     r".*[ .:-](id|uid|uuid|barcode)|id[ .-].*|uu?id|identifier|row ?names?|unnamed: 0"
 )
 _CODE = re.compile(r"[^\W\d][^\s\d]*\d\S*|[0-9a-f-]{32,36}")
+_PART = re.compile(r"[^\W\d_]+|[1-9]\d*|0(?!\d)")
 _CAMEL = re.compile(r".*[a-z](ID|Id)")
 
 
@@ -70,6 +72,28 @@ def detect_id(table: Table, every: Mapping[str, Cells], taken: Collection[str] =
     return None
 
 
+def loose_id(text: str) -> str:
+    """The same for ids that differ only in case, spacing, punctuation or leading zeros."""
+    return " ".join(_PART.findall(text.casefold().removesuffix(".0")))
+
+
+def alike_ids(ids: Iterable[str], known: Collection[str]) -> dict[str, str]:
+    """For those of ``ids`` that are not ``known``, the one known id that is written like it."""
+    every, known = set(ids), set(known)
+    if not (strangers := every - known):
+        return {}
+    ours, theirs = _by_loose_id(strangers), _by_loose_id(known - every)
+    pairs = ((found, theirs.get(loose, ())) for loose, found in sorted(ours.items()))
+    return {one[0]: other[0] for one, other in pairs if len(one) == len(other) == 1}
+
+
+def _by_loose_id(ids: Iterable[str]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for text in ids:
+        found.setdefault(loose_id(text), []).append(text)
+    return found
+
+
 def row_numbers(table: Table, prefix: str = "") -> Array:
     return np.array([f"{prefix}{row + 1}" for row in range(len(table))], dtype=object)
 
@@ -80,7 +104,8 @@ def checked_ids(table: Table, name: str, cells: Cells | None = None) -> Array:
     if pc.min(pc.binary_length(cells.words)).as_py() == 0:
         raise FaultyIds(
             f'{table.name}, row {table.rows[cells.rows_of([""])[0]]}: the id in "{name}" is blank. '
-            "Give every case an id, or choose another id column (--id)."
+            "Give every case an id, or choose another id column.",
+            Remedy("id"),
         )
     untrimmed = cells.words.equals(cells.encoded.dictionary.cast(cells.words.type))
     if len(cells.words if untrimmed else cells.words.unique()) < len(table):
@@ -89,7 +114,8 @@ def checked_ids(table: Table, name: str, cells: Cells | None = None) -> Array:
         raise FaultyIds(
             f'{table.name}, rows {first} and {second}: duplicate id "{twice}" in "{name}". '
             "Give every case its own id or, if a patient has several rows, make this the patient "
-            f"column (--patient) and not the id."
+            "column and not the id.",
+            Remedy("patient"),
         )
     return cells.words.take(cells.places).to_numpy(zero_copy_only=False)
 

@@ -49,10 +49,15 @@ def matched_table(
     layout = replace(layout or Layout(), expected=frozenset(() if is_frame else schema.aliases))
     tables = [_decoded(schema, _renamed(schema, table)) for table in read_tables(source, layout)]
     id_name = schema.with_role("id")
-    table = join(tables, id_name if any(id_name in t.columns for t in tables) else None)
+    id_name = id_name if any(id_name in table.columns for table in tables) else None
+    table = join(tables, id_name, layout, schema.with_role("patient"))
+    return table, table_warnings(schema, table)
+
+
+def table_warnings(schema: Schema, table: Table) -> tuple[str, ...]:
     own_id = id_column(schema, table)
     unknown = [name for name in table.columns if name not in schema.by_name and name != own_id]
-    return table, (*(note.sentence for note in table.notes), *unknown_fields(schema, unknown))
+    return (*(note.sentence for note in table.notes), *unknown_fields(schema, unknown))
 
 
 def id_column(schema: Schema, table: Table) -> str | None:

@@ -6,19 +6,62 @@ import numpy as np
 import pandas as pd
 
 from casekin.cases.casebase import CaseBase
+from casekin.cases.further import lacking, read_further_cases, unlikely_values
+from casekin.cases.labels import Recode
+from casekin.cases.schema import Column
 from casekin.errors import CasekinError
 from casekin.evaluation.feasibility import row_digests
 from casekin.evaluation.splits import Split
+from casekin.notices import Remedy
 from casekin.retrieval.queries import listed
+from casekin.tables.reading import Sources
+from casekin.tables.table import Layout
+from casekin.tables.text import quoted
 
 
-def stacked(cases: CaseBase, test: CaseBase) -> tuple[CaseBase, Split, list[str]]:
-    """Both as one cohort with one split, and notes. ``test`` was read with the cohort's schema."""
+def read_test_cases(
+    cases: CaseBase, source: Sources, recode: Recode = None, layout: Layout | None = None
+) -> CaseBase:
+    """Other patients to test on. ``recode`` says what their outcome labels stand for."""
+    return check_test_cases(cases, read_further_cases(cases.schema, source, layout, recode))
+
+
+def check_test_cases(cases: CaseBase, test: CaseBase) -> CaseBase:
+    """``test`` with its warnings. One on which every distance would only guess is refused."""
+    _check_outcomes(cases, test)
+    classes = cases.target.classes
+    if classes and np.nanmin(test.target.values) >= len(classes):
+        raise CasekinError(
+            f"{test.name} has none of the stored classes, {quoted(classes)}. "
+            "Say which of them its labels stand for.",
+            Remedy("recode"),
+        )
+    features = cases.schema.features
+    if not any(_has_known_values(column, test) for column in features):
+        names = quoted(column.name for column in features)
+        raise CasekinError(
+            f"{test.name} shares no feature with {cases.name}, so its patients can't be compared. "
+            f"Name and write its columns as the stored ones, such as {names}."
+        )
+    return replace(test, warnings=(*test.warnings, *lacking(test), *unlikely_values(cases, test)))
+
+
+def _check_outcomes(cases: CaseBase, test: CaseBase) -> None:
     if not test.target.known.any():
         raise CasekinError(
             f"{test.name} has no outcomes to test against. It needs the same outcome column "
             f"as {cases.name}."
         )
+
+
+def _has_known_values(column: Column, test: CaseBase) -> bool:
+    values = test.frame[column.name]
+    return bool((values.isin(column.categories) if column.categories else values.notna()).any())
+
+
+def stacked(cases: CaseBase, test: CaseBase) -> tuple[CaseBase, Split, list[str]]:
+    """Both as one cohort with one split, and notes. ``test`` comes from ``read_test_cases``."""
+    _check_outcomes(cases, test)
     types = test.frame.dtypes[test.frame.dtypes == "category"].to_dict()
     frame = pd.concat([cases.frame.astype(types), test.frame], ignore_index=True)
     # The two files may use the same ids for different people, so the ids are kept apart.
@@ -77,8 +120,8 @@ def _unlearned(both: CaseBase, split: Split, name: str) -> list[str]:
     if strange:
         notes.append(f"{name} has new categories in {listed(strange)}, which count as blank.")
     filled = tested.notna().any()
-    if lacking := sorted({c.view for c in features} - {c.view for c in features if filled[c.name]}):
+    if absent := sorted({c.view for c in features} - {c.view for c in features if filled[c.name]}):
         notes.append(
-            f"{name} has no values in the view {listed(lacking)}, and is compared on the rest."
+            f"{name} has no values in the view {listed(absent)}, and is compared on the rest."
         )
     return notes

@@ -9,15 +9,24 @@ import pandas as pd
 from casekin.arrays import Array, Bools, Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.display import show
+from casekin.cases.further import cases_named, lacking, unlikely_values
+from casekin.cases.identity import alike_ids
+from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.schema import Schema
 from casekin.distances.base import Origin
 from casekin.errors import CasekinError
+from casekin.notices import Remedy
 from casekin.project.state import Change, State
 from casekin.retrieval.learning import Index
 from casekin.retrieval.matcher import Matcher
 from casekin.tables.text import counted, quoted
 
 _MADE_UP = "added-"
+_MOST_COMPARED = 1000
+
+
+class AlikeIds(CasekinError):
+    """Ids differ from stored ones only in how they are written."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +68,14 @@ class Addition:
         ]
 
 
-def plan_addition(cases: CaseBase, further: CaseBase) -> Addition:
+def plan_addition(cases: CaseBase, further: CaseBase, ids: str | None = None) -> Addition:
     """Cases are recognised by id where both sides have real ids, and otherwise by content.
 
-    Only a case with an id is ever updated, and a blank never replaces a stored value.
+    Only a case with an id is ever updated, and a blank never replaces a stored value. Ids that
+    are written like stored ones are refused until ``ids`` is ``loose`` or ``exact``.
     """
+    if cases.has_ids and further.has_ids:
+        further = _under_stored_ids(cases, further, ids)
     incoming = further.frame
     stored, schema = _with_categories(cases, further)
     warnings = list(further.warnings)
@@ -74,7 +86,7 @@ def plan_addition(cases: CaseBase, further: CaseBase) -> Addition:
         new_ids = further.ids[new]
         updates = _update(stored, rows[~new], incoming[~new])
         _check_patients(cases, further.name, updates)
-        warnings += _reused_ids(cases, updates)
+        warnings += _reused_ids(cases, updates) + _copies(cases, stored, incoming[new])
     else:
         new = _unseen(cases, stored, incoming)
         new_ids = _fresh_ids(cases, int(new.sum()))
@@ -99,6 +111,9 @@ def plan_addition(cases: CaseBase, further: CaseBase) -> Addition:
         ids=np.concatenate([cases.ids, new_ids]),
         marks=_marks(cases, further, updates, dict(zip(further.ids[new], new_ids, strict=True))),
     )
+    warnings += lacking(further) if new.any() else []
+    warnings += _new_categories(cases, further) + _outcomes_undone(cases, after)
+    warnings = [*unlikely_values(cases, further), *warnings]
     addition = Addition(further.name, cases, after, updates, 0, tuple(warnings))
     return replace(addition, duplicates=len(further) - addition.new - addition.updated)
 
@@ -124,6 +139,27 @@ def adding(state: State, addition: Addition) -> Change:
             changed = changed.under(matcher)
     counts = {"new": addition.new, "updated": addition.updated, "duplicates": addition.duplicates}
     return Change(changed, "add", {"file": addition.file, **counts})
+
+
+def _under_stored_ids(cases: CaseBase, further: CaseBase, ids: str | None) -> CaseBase:
+    alike = {} if ids in ("exact", "separate") else alike_ids(further.ids, cases.ids)
+    if not alike:
+        return further
+    if ids != "loose":
+        given, stored = next(iter(alike.items()))
+        more = f" So it is with {counted(len(alike) - 1, 'more id')}." * (len(alike) > 1)
+        raise AlikeIds(
+            f'{further.name}: "{given}" is not a stored case, but "{stored}" is.{more} '
+            "Say whether ids that are written so alike name the same case.",
+            Remedy("ids", "loose|exact"),
+        )
+    renamed = np.array([alike.get(one, one) for one in further.ids], dtype=object)
+    column = {str(further.schema.with_role("id")): pd.array(renamed, dtype="str")}
+    marks = {
+        name: {alike.get(one, one): text for one, text in typed.items()}
+        for name, typed in further.marks.items()
+    }
+    return replace(further, frame=further.frame.assign(**column), ids=renamed, marks=marks)
 
 
 def _with_categories(cases: CaseBase, further: CaseBase) -> tuple[pd.DataFrame, Schema]:
@@ -176,8 +212,53 @@ def _reused_ids(cases: CaseBase, updates: dict[str, Ints]) -> list[str]:
     if len(rows) == 0:
         return []
     return [
-        f"Most stored values change for {counted(len(rows), 'case')} ({quoted(cases.ids[rows])}). "
+        f"Most stored values change for {cases_named(cases, rows)}. "
         "Check that these ids name the same patients as in the project."
+    ]
+
+
+def _copies(cases: CaseBase, stored: pd.DataFrame, added: pd.DataFrame) -> list[str]:
+    """The same patients under other ids would count twice. A few equal rows are no sign of it."""
+    names = [column.name for column in cases.schema.features]
+    if len(added) == 0 or len(names) > _MOST_COMPARED:
+        return []
+    have, come = (pd.util.hash_pandas_object(one[names], index=False) for one in (stored, added))
+    copies = int(come.isin(have).sum())
+    if copies <= len(added) / 2 or have.nunique() < 0.9 * len(have):
+        return []
+    return [
+        f"{copies:,} of the new cases have exactly the values of a stored case with another id. "
+        "If they are the same patients, they would count twice."
+    ]
+
+
+def _new_categories(cases: CaseBase, further: CaseBase) -> list[str]:
+    found = [
+        f'{quoted(new, 3)} in "{column.name}"'
+        for column in cases.schema.features
+        if (new := further.schema.by_name[column.name].categories[len(column.categories) :])
+    ]
+    text = f"No stored case has {'; '.join(found[:10])}{' and more' * (len(found) > 10)}."
+    return [f"{text} Check that both write these alike."] if found else []
+
+
+def _outcomes_undone(before: CaseBase, after: CaseBase) -> list[str]:
+    """Later news fills an outcome in or carries follow-up on. Anything else may be an old file."""
+    old, new = before.target, after.target.take(np.arange(len(before)))
+    changed = old.known & (old.values != new.values)
+    signs = {"The recorded outcome is replaced": changed}
+    if isinstance(before.schema.outcome, TimeOutcome):
+        happened = new.events & ~old.events
+        signs = {
+            "A recorded event is taken back": old.events & ~new.events,
+            "The time of a recorded event changes": changed & old.events & new.events,
+            "Follow-up becomes shorter": ~old.events & (new.values < old.values),
+            "An event is recorded with no new time": happened & old.known & ~changed,
+        }
+    return [
+        f"{sign} for {cases_named(before, np.flatnonzero(rows))}. Check that this is meant."
+        for sign, rows in signs.items()
+        if rows.any()
     ]
 
 

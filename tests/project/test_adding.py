@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as some
 
 import casekin
-from casekin.cases.queries import read_further_cases, read_patient
+from casekin.cases.further import read_further_cases
+from casekin.cases.queries import read_patient
 from casekin.project.adding import plan_addition
 from casekin.project.files import open_file
 from casekin.project.staleness import reasons_to_relearn, refreshing

@@ -9,7 +9,8 @@ import pyreadstat
 import pytest
 
 from casekin import CasekinError, read_cases
-from casekin.cases.queries import read_further_cases, read_patient, read_patients
+from casekin.cases.further import read_further_cases
+from casekin.cases.queries import read_patient, read_patients
 from casekin.tables.table import Layout
 from tests.cases.typed import file, read, said, values
 

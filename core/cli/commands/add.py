@@ -1,5 +1,7 @@
 """``casekin add``: put further cases and later outcomes into a project."""
 
+from typing import Annotated
+
 import typer
 
 from casekin.cli.case_options import CaseOptions
@@ -7,6 +9,16 @@ from casekin.cli.options import CasesArgument, JsonOption, expand_groups
 from casekin.cli.output import print_json, print_notes
 from casekin.cli.project_options import PreviewOption, ProjectArgument
 from casekin.cli.sources import check_options, saved_project
+
+RecodeOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--recode",
+        metavar="FROM=TO",
+        help="The stored outcome label that one in the file stands for. Repeatable.",
+        show_default=False,
+    ),
+]
 
 
 def register(app: typer.Typer) -> None:
@@ -17,6 +29,7 @@ def add(
     file: ProjectArgument,
     cases: CasesArgument,
     preview: PreviewOption = False,
+    recode: RecodeOption = None,
     *,
     case_options: CaseOptions,
     json: JsonOption = False,
@@ -32,8 +45,9 @@ def add(
     state = project.state
     other = saved_project(cases, CaseOptions())
     source = other.state.cases.frame if other else cases
-    further = read_further_cases(state.cases.schema, source, case_options.layout())
-    addition = plan_addition(state.cases, further)
+    layout = case_options.layout()
+    further = read_further_cases(state.cases.schema, source, layout, recode)
+    addition = plan_addition(state.cases, further, layout.ids)
     if not preview and (addition.new or addition.updated):
         project.commit(state, adding(state, addition))
     due = reasons_to_relearn(project.state)

@@ -3,16 +3,15 @@
 import pandas as pd
 import streamlit as st
 
-from casekin.cases.further import read_further_cases
-from casekin.project.adding import Addition, plan_addition
+from casekin.project.adding import Addition, AlikeIds, plan_addition
 from casekin.project.workspace import Workspace
-from casekin.tables.table import Layout
 from casekin.tables.upload import Upload
-from casekin.tables.workbooks import WhichSheet
+from casekin.ui.mapping import ask_further_cases, files_key
 from casekin.ui.text import literal
 
 _PREVIEWED = 200
 _DONE = "project-added"
+_IDS = {"loose": "They name the same cases", "exact": "They are different cases"}
 
 
 def show_adding(work: Workspace) -> None:
@@ -27,23 +26,29 @@ def show_adding(work: Workspace) -> None:
         help="The columns are read as the stored ones were. A blank never replaces a stored value.",
         key=f"project-further-{revision}",
     )
-    if not files:
-        return
     uploads = [Upload(file.name, file.getvalue()) for file in files]
+    further = ask_further_cases(cases, uploads, "project-further")
+    if further is None:
+        return
 
-    def planned(sheets: tuple[str, ...]) -> Addition:
-        return work.cached(
-            ("addition", sheets, *(file.file_id for file in files)),
-            lambda: plan_addition(cases, read_further_cases(cases.schema, uploads, Layout(sheets))),
-        )
+    def planned(ids: str | None) -> Addition:
+        return work.cached(("addition", further, ids), lambda: plan_addition(cases, further, ids))
 
     try:
-        addition = planned(())
-    except WhichSheet as choice:
-        chosen = st.multiselect("Which sheets hold the cases?", choice.sheets)
-        if not chosen:
+        addition = planned(None)
+    except AlikeIds as alike:
+        ids = st.radio(
+            literal(alike.text),
+            list(_IDS),
+            None,
+            format_func=_IDS.__getitem__,
+            key=f"project-further-ids-{files_key(uploads)}",
+        )
+        if ids is None:
             return
-        addition = planned(tuple(chosen))
+        addition = planned(ids)
+    for warning in addition.warnings:
+        st.warning(literal(warning))
     changes = bool(addition.new or addition.updated)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{addition.summary}**", width="content")
@@ -54,8 +59,6 @@ def show_adding(work: Workspace) -> None:
             message = f"Done: {addition.summary}. The project has {len(addition.after):,} cases."
             st.session_state[_DONE] = project.about.revision, message
             st.rerun()
-    for warning in addition.warnings:
-        st.warning(literal(warning))
     _show_preview(addition)
 
 
