@@ -14,10 +14,10 @@ from casekin.notices import Remedy
 from casekin.tables.table import Table, unnamed
 from casekin.tables.text import fold_name
 
-_NUMBER = r" ?(id|identifier|no|nr|nbr|num|number|#|code|barcode)"
-_CASE = re.compile(rf"(case|record|sample|encounter|admission|study){_NUMBER}|case|id")
+_NUMBER = r"[ -]?(id|identifier|no|nr|nbr|num|number|nummer|#|code|barcode)"
+_CASE = re.compile(rf"(case|fall|record|sample|encounter|admission|study){_NUMBER}|case|id")
 _PATIENT = re.compile(
-    rf"(patient|pat|pt|subject|participant|person|hospital|nhs){_NUMBER}"
+    rf"(patient|patienten|pat|pt|subject|participant|person|hospital|nhs){_NUMBER}"
     r"|patient|subject|participant|mrn|pid|seqn|u?subjid|eid"
 )
 _OTHER = re.compile(
@@ -25,6 +25,10 @@ _OTHER = re.compile(
 )
 _CODE = re.compile(r"[^\W\d][^\s\d]*\d\S*|[0-9a-f-]{32,36}")
 _PART = re.compile(r"[^\W\d_]+|[1-9]\d*|0(?!\d)")
+_TRAIT = re.compile(
+    r"sex|gender|geschlecht|sexe|sexo|age|alter|dob|(date|year) of birth|birth ?(date|year)"
+    r"|geburts(datum|jahr)|(first |last |sur|patient )?name|initials"
+)
 _CAMEL = re.compile(r".*[a-z](ID|Id)")
 
 
@@ -42,6 +46,11 @@ def id_rank(name: str) -> int | None:
     if _PATIENT.fullmatch(folded):
         return 2
     return 3 if _OTHER.fullmatch(folded) or _CAMEL.fullmatch(name) else None
+
+
+def is_trait(name: str) -> bool:
+    """Whether the name is that of something that a person has the same in every file."""
+    return _TRAIT.fullmatch(fold_name(name)) is not None
 
 
 def distinct_ids(cells: Cells) -> int:
@@ -67,7 +76,7 @@ def detect_id(table: Table, every: Mapping[str, Cells], taken: Collection[str] =
             return name
     for name in free[:1] + free[-1:]:
         cells = every[name]
-        if distinct_ids(cells) == len(table) and _holds_ids(name, cells):
+        if distinct_ids(cells) == len(table) and holds_ids(name, cells):
             return name
     return None
 
@@ -98,8 +107,10 @@ def row_numbers(table: Table, prefix: str = "") -> Array:
     return np.array([f"{prefix}{row + 1}" for row in range(len(table))], dtype=object)
 
 
-def checked_ids(table: Table, name: str, cells: Cells | None = None) -> Array:
-    """The ids in a column, each present and none twice."""
+def checked_ids(
+    table: Table, name: str, cells: Cells | None = None, repeats: bool = False
+) -> Array:
+    """The ids in a column, each present and, unless it ``repeats``, none twice."""
     cells = cells or Cells(table.columns[name])
     if pc.min(pc.binary_length(cells.words)).as_py() == 0:
         raise FaultyIds(
@@ -108,7 +119,7 @@ def checked_ids(table: Table, name: str, cells: Cells | None = None) -> Array:
             Remedy("id"),
         )
     untrimmed = cells.words.equals(cells.encoded.dictionary.cast(cells.words.type))
-    if len(cells.words if untrimmed else cells.words.unique()) < len(table):
+    if not repeats and len(cells.words if untrimmed else cells.words.unique()) < len(table):
         twice = next(text for text, count in cells.counts.items() if count > 1)
         first, second = table.rows[cells.rows_of([twice])[:2]]
         raise FaultyIds(
@@ -120,7 +131,7 @@ def checked_ids(table: Table, name: str, cells: Cells | None = None) -> Array:
     return cells.words.take(cells.places).to_numpy(zero_copy_only=False)
 
 
-def _holds_ids(name: str, cells: Cells) -> bool:
+def holds_ids(name: str, cells: Cells) -> bool:
     """For distinct values: codes such as ``P017``, or an index that a program wrote unnamed."""
     if len(cells.array) < 3:
         return False

@@ -1,29 +1,40 @@
-"""Several files about the same cases, joined on the id. Nobody is dropped."""
+"""Several files or sheets as one table: joined on an id, or stacked. Nobody is dropped."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from casekin.cases.cells import Cells, cells_by_name
+from casekin.cases.cells import Cells
 from casekin.cases.choices import Finder
-from casekin.cases.identity import checked_ids, detect_id, id_rank
+from casekin.cases.identity import distinct_ids, holds_ids, id_rank, is_trait
+from casekin.cases.join_keys import Unjoined, counts_rows, find_keys
+from casekin.cases.pairing import Pairing, pair_rows
+from casekin.cases.values import NO_VALUE_WORDS, parse_date, parse_number, spelling_key
 from casekin.errors import CasekinError
+from casekin.notices import Remedy
 from casekin.tables.frames import text_of
 from casekin.tables.limits import check_size
+from casekin.tables.stacking import stacked, with_common_names
 from casekin.tables.table import Declared, Layout, Note, Table
-from casekin.tables.text import counted, fold, quoted
+from casekin.tables.text import BLANK_MARKS, as_text, counted, fold, quoted
 
 _SUFFIXES = re.compile(r"(\.[A-Za-z][A-Za-z0-9]{1,7})?(\.(gz|bz2|xz))?$")
+_MOST_LISTED = 500
 
 
 def stem(name: str) -> str:
     return _SUFFIXES.sub("", name)
+
+
+def view_names(tables: Sequence[Table]) -> list[str]:
+    stems = [stem(table.name).replace(":", " ") for table in tables]
+    times = Counter(stems)
+    return [name if times[name] == 1 else f"{name} {i}" for i, name in enumerate(stems, 1)]
 
 
 def join(
@@ -36,71 +47,127 @@ def join(
 
     A column that several files have is kept once if they agree, and else once for each file.
     """
-    if len(tables) == 1:
-        return tables[0]
+    layout = layout or Layout()
+    if layout.ids not in (None, "exact", "loose", "separate"):
+        raise CasekinError(f'Ids are exact, loose or separate, not "{layout.ids}".', Remedy("ids"))
     name = " + ".join(table.name for table in tables)
-    keys = _keys(tables, id_name)
-    ids = [pd.Index(checked_ids(t, key), dtype=object) for t, key in zip(tables, keys, strict=True)]
-    everyone = ids[0].append(ids[1:]).unique()
-    names = [set(table.columns) - {key} for table, key in zip(tables, keys, strict=True)]
-    check_size(name, len(everyone), len(set().union(*names)))
-    stacked = all(own == names[0] for own in names) and len(everyone) == sum(map(len, ids))
+    if layout.ids == "separate" and len(tables) > 1:
+        named = [replace(t, name=v) for t, v in zip(tables, view_names(tables), strict=True)]
+        tables = [stacked(name, with_common_names(named), "file")]
+    if len(tables) == 1:
+        return _told_apart(tables[0], id_name, None if layout.ids == "separate" else patient)
 
-    found: dict[str, list[tuple[str, pa.Array, Declared]]] = {}
-    for table, key, own, view in zip(tables, keys, ids, _views(tables), strict=True):
-        rows = own.get_indexer(everyone)
-        places = pa.array(rows, mask=rows < 0)
-        for column, cells in table.columns.items():
-            if column != key:
-                said = table.declared.get(column, Declared())
-                found.setdefault(column, []).append((view, cells.take(places), said))
-
-    columns, declared = {keys[0]: pa.array(everyone.tolist())}, {keys[0]: Declared(role="id")}
-    apart = []
-    for column, copies in found.items():
-        merged = _merged([cells for _, cells, _ in copies]) if column not in columns else None
-        if merged is None:
-            apart.append(column)
-        else:
-            view, _, said = min(copies, key=lambda copy: copy[0])
-            copies = [("" if stacked or ":" in column else view, merged, said)]
-        for view, cells, said in copies:
-            title = column if merged is not None else f"{view}:{column}"
-            columns[title], declared[title] = cells, replace(said, view=view)
-
-    notes = [note for table in tables for note in table.notes]
-    notes += _report(tables, ids, everyone, keys[0], stacked)
+    pairing = pair(tables, id_name, layout, patient)
+    check_size(name, len(pairing), len({name for table in tables for name in table.columns}))
+    columns, declared, apart = _columns(pairing, id_name, checked=not layout.join)
+    notes = [*(note for table in tables for note in table.notes), *_report(pairing, layout)]
     if apart:
-        notes.append(
-            Note(f"The files differ on {quoted(apart)}, so each file's column is kept.", asks=True)
-        )
+        text = f"The files differ on {quoted(apart)}, so each file's column is kept."
+        notes.append(Note(text, asks=True))
     separator = ";" if any(table.separator == ";" for table in tables) else ""
-    return Table(name, columns, np.arange(len(everyone)) + 1, declared, tuple(notes), separator)
+    return Table(name, columns, np.arange(len(pairing)) + 1, declared, tuple(notes), separator)
 
 
-def _keys(tables: Sequence[Table], id_name: str | None) -> list[str]:
-    if id_name is None:
-        shared = set.intersection(*(set(table.columns) for table in tables))
-        ranked = sorted((rank, name) for name in shared if (rank := id_rank(name)) is not None)
-        id_name = ranked[0][1] if ranked else None
-    keys = [Finder(table.name, table.columns).find(id_name or "") for table in tables]
-    if id_name and not any(keys):
-        Finder(tables[0].name, tables[0].columns).one(id_name)
-    found = []
-    for table, key in zip(tables, keys, strict=True):
-        if (key := key or detect_id(table, cells_by_name(table.columns))) is None:
-            raise CasekinError(
-                f"{table.name} has no id column, and files are never joined by row order. "
-                "Give every file the same id column, and name it (--id)."
-            )
-        found.append(key)
+def pair(
+    tables: Sequence[Table], id_name: str | None, layout: Layout, patient: str | None
+) -> Pairing:
+    """Which rows of the files are one case."""
+    tables = with_common_names([_told_apart(table, id_name, patient) for table in tables])
+    keys = find_keys(tables, view_names(tables), layout.join, id_name or patient)
+    return pair_rows(tables, keys, layout.ids == "loose", patient)
+
+
+def repeated_ids(table: Table, id_name: str | None) -> list[str]:
+    """The id columns of a stacked table in which several sheets or files have the same value."""
+    if not table.stacked_by:
+        return []
+    sources = Cells(table.columns[table.stacked_by]).places
+    named, found = Finder(table.name, table.columns).find(id_name or ""), []
+    for place, (name, array) in enumerate(table.columns.items()):
+        rank = id_rank(name)
+        if name == table.stacked_by or not (name == named or rank is not None or place == 0):
+            continue
+        cells = Cells(array)
+        filled = np.delete(np.arange(len(table)), cells.rows_of(BLANK_MARKS))
+        places = cells.places[filled]
+        within = len(np.unique(places * (sources.max() + 1) + sources[filled]))
+        if rank is None:
+            first = Cells(array.filter(sources == 0))
+            is_id = within == len(table) and (counts_rows(first) or holds_ids(name, first))
+        else:
+            is_id = within == len(filled) or (rank < 3 and distinct_ids(cells) > 2)
+        if (is_id or name == named) and len(np.unique(places)) < within:
+            found.append(name)
     return found
 
 
-def _views(tables: Sequence[Table]) -> list[str]:
-    stems = [stem(table.name).replace(":", " ") for table in tables]
-    times = Counter(stems)
-    return [name if times[name] == 1 else f"{name} {i}" for i, name in enumerate(stems, 1)]
+def _told_apart(table: Table, id_name: str | None, patient: str | None) -> Table:
+    """Every clinic counts from 1, so an id takes its sheet's name unless it is the patient's."""
+    columns, notes = dict(table.columns), []
+    for name in repeated_ids(table, id_name):
+        if name != Finder(table.name, columns).find(patient or ""):
+            cells = Cells(columns[name])
+            sources = columns[table.stacked_by].to_pylist()
+            ids = [
+                None if cells.texts[place] in BLANK_MARKS else f"{source}-{cells.texts[place]}"
+                for source, place in zip(sources, cells.places, strict=True)
+            ]
+            columns[name] = pa.array(ids, pa.string())
+            text = (
+                f"the same ids occur in more than one {table.stacked_by.split()[0]}. They were "
+                f'taken for different patients, and written as in "{next(filter(None, ids))}".'
+            )
+            notes.append(Note(text, "patient", (name,)))
+    return replace(table, columns=columns).noting(*notes) if notes else table
+
+
+def _columns(
+    pairing: Pairing, id_name: str | None, checked: bool
+) -> tuple[dict[str, pa.Array], dict[str, Declared], list[str]]:
+    """The joined columns, what is declared of them, and the names on which the files differ."""
+    found: dict[str, list[tuple[str, pa.Array, Declared]]] = {}
+    views = view_names(pairing.tables)
+    for table, key, rows, view in zip(
+        pairing.tables, pairing.keys, pairing.rows, views, strict=True
+    ):
+        places = pa.array(rows, mask=rows < 0)
+        for name, cells in table.columns.items():
+            if name not in (key, pairing.case_key):
+                said = table.declared.get(name, Declared())
+                if id_rank(name) is not None and counts_rows(Cells(cells)):
+                    said = replace(said, kind="text", role="shown")
+                found.setdefault(name, []).append((view, cells.take(places), said))
+
+    columns, declared = _id_columns(pairing, id_name)
+    apart = {}
+    for name, copies in found.items():
+        merged = _merged([cells for _, cells, _ in copies]) if name not in columns else None
+        if merged is not None:
+            view, _, said = min(copies, key=lambda copy: copy[0])
+            copies = [("" if pairing.stacks or ":" in name else view, merged, said)]
+        elif len(kept := [copy for copy in copies if copy[2].role != "shown"]) > 1:
+            apart[name] = [(view, cells) for view, cells, _ in kept]
+        for view, cells, said in copies:
+            title = name if merged is not None else f"{view}:{name}"
+            # Only the key and the case's own id keep such a role from their file.
+            role = "shown" if said.role in ("id", "patient") else said.role
+            columns[title], declared[title] = cells, replace(said, view=view, role=role)
+    if checked:
+        _check_agreement(pairing, apart)
+    return columns, declared, list(apart)
+
+
+def _id_columns(
+    pairing: Pairing, id_name: str | None
+) -> tuple[dict[str, pa.Array], dict[str, Declared]]:
+    named = Finder("the files", dict.fromkeys(pairing.keys)).find(id_name or "")
+    key, ids = named or pairing.keys[0], pa.array(pairing.ids.tolist(), pa.string())
+    if pairing.case_key:
+        own = pa.array(pairing.case_ids.tolist(), pa.string())
+        roles = {key: Declared(role="patient"), pairing.case_key: Declared(role="id")}
+        return {key: ids, pairing.case_key: own}, roles
+    role = "patient" if pairing.repeats else "shown" if id_name and not named else "id"
+    return {key: ids}, {key: Declared("text", role)}
 
 
 def _merged(copies: list[pa.Array]) -> pa.Array | None:
@@ -109,35 +176,92 @@ def _merged(copies: list[pa.Array]) -> pa.Array | None:
     for other in copies[1:]:
         if merged.type != other.type:
             merged, other = text_of(merged), text_of(other)
-        differ = pc.not_equal(merged, other).fill_null(False)
-        ours, theirs = Cells(merged.filter(differ)), Cells(other.filter(differ))
-        if ours.plain is not None and theirs.plain is not None:
-            if not np.array_equal(ours.plain, theirs.plain):
-                return None
-        elif any(
-            fold(ours.texts[a]) != fold(theirs.texts[b])
-            for a, b in zip(ours.places, theirs.places, strict=True)
-        ):
+        if next(_differences(merged, other), None) is not None:
             return None
-        merged = pc.coalesce(merged, other)
+        blank = Cells(merged).rows_of(BLANK_MARKS) if Cells(merged).plain is None else []
+        empty = np.isin(np.arange(len(merged)), blank)
+        merged = pc.coalesce(pc.if_else(empty, other, merged), other, merged)
     return merged
 
 
-def _report(
-    tables: Sequence[Table], ids: list[pd.Index], everyone: pd.Index, key: str, stacked: bool
-) -> list[Note]:
-    if stacked:
-        return [Note(f"The {len(tables)} files have the same columns, so they were stacked.")]
-    complete = int(np.sum(np.all([everyone.isin(own) for own in ids], axis=0)))
-    if len(everyone) == sum(map(len, ids)):
-        examples = ", ".join(f'{t.name} has "{own[0]}"' for t, own in zip(tables, ids, strict=True))
-        raise CasekinError(
-            f"No id is in more than one file: {examples}. Ids are matched exactly as typed. "
-            "Write them alike in every file, or name another id column (--id)."
+def _differences(ours: pa.Array, theirs: pa.Array) -> Iterator[int]:
+    """The rows in which both have a value, and not the same one."""
+    if ours.type != theirs.type:
+        ours, theirs = text_of(ours), text_of(theirs)
+    for row in pc.indices_nonzero(pc.not_equal(ours, theirs)).to_numpy():
+        one, other = (_meanings(as_text(cells[row].as_py()).strip()) for cells in (ours, theirs))
+        if one and other and one.isdisjoint(other):
+            yield int(row)
+
+
+def _meanings(text: str) -> set[object]:
+    """All that a cell may mean: one file has 1.50 and 2021-03-04, the other 1,5 and 04.03.2021."""
+    if text in BLANK_MARKS or fold(text) in NO_VALUE_WORDS:
+        return set()
+    if number := parse_number(text):
+        return {(number.value(mark), number.bounded, number.unit) for mark in ".,"}
+    if date := parse_date(text):
+        return {date.day_first, date.month_first} - {None}
+    return {spelling_key(text)}
+
+
+def _check_agreement(pairing: Pairing, apart: dict[str, list[tuple[str, pa.Array]]]) -> None:
+    """A wrong join shows as the same values in other rows.
+
+    Values that are other ones altogether were measured again or coded differently. Where that is
+    so for most shared columns, as with two scans, only an id or a personal trait tells anything.
+    """
+    shuffled = [name for name, copies in apart.items() if _share_values(name, copies)]
+    personal = [name for name in shuffled if is_trait(name) or id_rank(name) is not None]
+    for name in personal or (shuffled if len(shuffled) >= len(apart) / 2 else []):
+        (view, ours), *others = apart[name]
+        for other, theirs in others:
+            if rows := list(_differences(ours, theirs)):
+                one, two = (as_text(cells[rows[0]].as_py()) for cells in (ours, theirs))
+                raise Unjoined(
+                    f'Joined on "{pairing.keys[0]}", the files disagree on "{name}" for '
+                    f'{counted(len(rows), "case")}: "{pairing.ids[rows[0]]}" has {quoted([one])} '
+                    f"in {view} and {quoted([two])} in {other}. They may be different patients. "
+                    "Correct the files, or name the column to join on; what still differs is then "
+                    f'kept twice, as "{view}:{name}", "{other}:{name}".',
+                    Remedy("join"),
+                    pairing.tables,
+                    pairing.keys,
+                )
+
+
+def _share_values(name: str, copies: list[tuple[str, pa.Array]]) -> bool:
+    ours, *others = (set(map(spelling_key, Cells(cells).texts)) - {""} for _, cells in copies)
+    share = 0 if is_trait(name) else 0.5
+    return any(len(ours & theirs) > share * min(len(ours), len(theirs)) for theirs in others)
+
+
+def _report(pairing: Pairing, layout: Layout) -> list[Note]:
+    tables, keys = pairing.tables, pairing.keys
+    notes = []
+    if pairing.alike and layout.ids != "exact":
+        given, other = next(iter(pairing.alike.items()))
+        ids = f'ids that are written differently, such as "{given}" and "{other}"'
+        text = f"{counted(len(pairing.alike), 'case')} may have {ids}. Are they the same cases?"
+        if layout.ids == "loose":
+            text = f"{counted(len(pairing.alike), 'case')} had {ids}, which were joined."
+        notes.append(Note(text, "ids", asks=layout.ids is None))
+    if pairing.stacks:
+        return [
+            Note(f"The {len(tables)} files have the same columns, so they were stacked."),
+            *notes,
+        ]
+    complete = f"{pairing.complete:,} of {len(pairing):,} cases are in every file"
+    notes.insert(0, Note(f"Joined on {quoted(dict.fromkeys(keys))}: {complete}.", "join"))
+    counters = [counts_rows(Cells(t.columns[key])) for t, key in zip(tables, keys, strict=True)]
+    if all(counters) and not layout.join:
+        text = (
+            f'"{keys[0]}" only counts the rows of each file, so the files were joined by row '
+            "order. Does the same number mean the same patient in all of them?"
         )
-    notes = [Note(f'Joined on "{key}": {complete:,} of {len(everyone):,} cases are in every file.')]
-    for table, own in zip(tables, ids, strict=True):
-        if len(absent := everyone.difference(own)):
+        notes.append(Note(text, "join", asks=True))
+    for table, rows in zip(tables, pairing.rows, strict=True):
+        if len(absent := np.unique(pairing.ids[rows < 0])):
             text = f"{table.name} lacks {counted(len(absent), 'case')}, kept with its columns blank"
-            notes.append(Note(f"{text}: {quoted(absent)}.", asks=True))
+            notes.append(Note(f"{text}: {quoted(absent, _MOST_LISTED)}.", "join", asks=True))
     return notes

@@ -78,7 +78,7 @@ def plan_addition(cases: CaseBase, further: CaseBase, ids: str | None = None) ->
         further = _under_stored_ids(cases, further, ids)
     incoming = further.frame
     stored, schema = _with_categories(cases, further)
-    warnings = list(further.warnings)
+    warnings: list[str] = []
     updates: dict[str, Ints] = {}
     if cases.has_ids and further.has_ids:
         rows = pd.Index(cases.ids, dtype=object).get_indexer(pd.Index(further.ids, dtype=object))
@@ -111,9 +111,14 @@ def plan_addition(cases: CaseBase, further: CaseBase, ids: str | None = None) ->
         ids=np.concatenate([cases.ids, new_ids]),
         marks=_marks(cases, further, updates, dict(zip(further.ids[new], new_ids, strict=True))),
     )
-    warnings += lacking(further) if new.any() else []
-    warnings += _new_categories(cases, further) + _outcomes_undone(cases, after)
-    warnings = [*unlikely_values(cases, further), *warnings]
+    warnings = [
+        *further.warnings,
+        *(lacking(further) if new.any() else ()),
+        *unlikely_values(cases, further),
+        *_new_categories(cases, further),
+        *_outcomes_undone(cases, after),
+        *warnings,
+    ]
     addition = Addition(further.name, cases, after, updates, 0, tuple(warnings))
     return replace(addition, duplicates=len(further) - addition.new - addition.updated)
 

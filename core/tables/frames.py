@@ -70,6 +70,11 @@ def text_of(cells: pa.Array) -> pa.Array:
     return pa.array(texts, pa.large_string())
 
 
+def with_unit(cells: pa.Array, unit: str) -> pa.Array:
+    """The cells as text, with ``unit`` after each number."""
+    return pc.replace_substring_regex(text_of(cells), r"^(.*\d)$", rf"\1 {unit}".rstrip())
+
+
 def labelled(cells: pa.Array, codes: Iterable[tuple[str, str]], missing: Iterable[str]) -> pa.Array:
     """``cells`` with labels in place of codes. A code for a missing value stays as it is."""
     labels = {code: label for code, label in codes if code not in missing}

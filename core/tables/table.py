@@ -71,7 +71,8 @@ class Layout:
 
     ``header`` is the row of column names, counted from 1, or 0 for none. ``expected`` holds folded
     names that mark the header when the columns are known beforehand. ``join`` names the column that
-    files are joined on, as ``COL`` or ``FILE=COL``, and ``ids`` is ``exact`` or ``loose``.
+    files are joined on, as ``COL`` or ``FILE=COL``, and ``ids`` is ``exact``, ``loose``
+    or ``separate``.
     """
 
     sheets: tuple[str, ...] = ()
@@ -99,6 +100,8 @@ class Table:
     notes: tuple[Note, ...] = ()
     separator: str = ""
     unlisted: Mapping[str, str] = field(default_factory=dict)
+    stacked_by: str = ""
+    """The column that names each row's sheet or file, if several were stacked."""
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -9,16 +9,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import IO, Any
 
-import numpy as np
-import pyarrow as pa
 import python_calamine as calamine
 
 from casekin.errors import CasekinError
-from casekin.tables.frames import cells_of, concatenated
+from casekin.notices import Remedy
+from casekin.tables.frames import cells_of
 from casekin.tables.grid import table_from_grid
 from casekin.tables.headers import find_header, head_rows
 from casekin.tables.limits import check_size
-from casekin.tables.table import Declared, Layout, Note, Table
+from casekin.tables.stacking import stacked, with_common_names
+from casekin.tables.table import Layout, Note, Table
 from casekin.tables.text import as_text, fold, fold_name, quoted
 from casekin.tables.unpacking import damaged, locked
 from casekin.tables.upload import Upload
@@ -34,7 +34,8 @@ class WhichSheet(CasekinError):
     def __init__(self, name: str, sheets: Sequence[str]) -> None:
         super().__init__(
             f"{name} has several sheets that hold a table: {quoted(sheets, 20)}. "
-            "Pick one (--sheet NAME) or stack them (--sheet all)."
+            "Pick one, or all to stack them.",
+            Remedy("sheet"),
         )
         self.sheets = tuple(sheets)
 
@@ -61,9 +62,12 @@ def read_workbook(file: Upload, layout: Layout) -> list[Table]:
         note = Note(f'Read the sheet "{tables[0].name}", the only one that holds a table.', "sheet")
         table = replace(tables[0], name=file.name)
         return [table.noting(note) if len(grids) > 1 and not chosen else table]
+    tables = with_common_names(tables)
     shared = set.intersection(*(set(table.columns) for table in tables))
-    alike = len(shared) > max(len(table.columns) for table in tables) / 2
-    return [_stacked(file.name, tables)] if alike else tables
+    if layout.join or len(shared) <= max(len(table.columns) for table in tables) / 2:
+        return tables
+    note = Note(f"Stacked the sheets {quoted((table.name for table in tables), 20)}.", "sheet")
+    return [stacked(file.name, tables, "sheet").noting(note)]
 
 
 def _grids(file: Upload) -> dict[str, list[list[Any]]]:
@@ -154,22 +158,3 @@ def _value(cell: Any) -> Any:
     if isinstance(cell, dt.timedelta):
         return cell / dt.timedelta(days=1)
     return None if cell == "" else cell
-
-
-def _stacked(name: str, tables: list[Table]) -> Table:
-    names = list(dict.fromkeys(column for table in tables for column in table.columns))
-    check_size(name, sum(map(len, tables)), len(names))
-    columns = {
-        column: concatenated(
-            [t.columns.get(column, pa.nulls(len(t), pa.float64())) for t in tables]
-        )
-        for column in names
-    }
-    declared = {column: said for table in tables for column, said in table.declared.items()}
-    source = "sheet name" if "sheet" in columns else "sheet"
-    columns[source] = pa.array([table.name for table in tables for _ in range(len(table))])
-    declared[source] = Declared("category", "shown")
-    notes = dict.fromkeys(note for table in tables for note in table.notes)
-    stacked = Note(f"Stacked the sheets {quoted((table.name for table in tables), 20)}.", "sheet")
-    rows = np.concatenate([table.rows for table in tables])
-    return Table(name, columns, rows, declared, (stacked, *notes))
