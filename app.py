@@ -6,13 +6,14 @@ import streamlit as st
 
 from casekin.errors import CasekinError
 from casekin.ui import serving
+from casekin.ui.gate import whole_page
 from casekin.ui.linked import load_plotly
-from casekin.ui.opening import take_offer
-from casekin.ui.project import cookie
-from casekin.ui.project.panel import show_saving
+from casekin.ui.project import cookie, signin
+from casekin.ui.project.browsers import browsers
+from casekin.ui.project.panel import show_notices, show_saving
 from casekin.ui.project.signin import admit
+from casekin.ui.remedies import told
 from casekin.ui.state import workspace
-from casekin.ui.text import literal
 
 HERE = Path(__file__).resolve().parent
 PAGES = {
@@ -30,29 +31,30 @@ def main() -> None:
     st.logo(str(HERE / "assets/logo.svg"), size="large")
     st.html(HERE / "assets/style.css")
     admit()
-    take_offer(workspace())
+    browsers().take_offer(workspace())
     pages = [
         st.Page(HERE / f"pages/{name}.py", title=name.title(), icon=icon)
         for name, icon in PAGES.items()
     ]
     page = st.navigation(pages, position="top")
+    show_notices()
     # The foot is filled first, since a page may end itself early.
     body, foot = st.container(), st.container(key="foot")
     with foot:
         show_saving()
         load_plotly()
-    with body:
+    with body, whole_page():
         try:
             page.run()
         except CasekinError as error:
-            st.error(literal(error))
+            st.error(told(error))
 
 
 # Served as an App, a direct link to a page passes through main() like any other visit.
 app = st.App(
     main,
     routes=serving.ROUTES,
-    middleware=[*serving.MIDDLEWARE, *cookie.MIDDLEWARE],
+    middleware=[*serving.MIDDLEWARE, *cookie.MIDDLEWARE, *signin.MIDDLEWARE],
     on_script_error=serving.show_failure,
 )
 

@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks import cohorts
 from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
-from casekin.cases.queries import read_further_cases
+from casekin.cases.further import read_further_cases
 from casekin.distances.plain import gower
 from casekin.distances.recipe import Recipe
 from casekin.distances.registry import default_distance

@@ -3,9 +3,9 @@
 import dataclasses
 import json
 import math
-import pkgutil
 import weakref
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,6 @@ from casekin.storable import STORABLE
 from casekin.threads import map_threads
 
 _PLAIN_KINDS = "biufMU"
-_HOMES = ("distances", "preparation", "evidence", "evaluation")
 
 # Stored arrays never change, so each is hashed once in its life.
 _DIGESTS: dict[int, list[str]] = {}
@@ -211,12 +210,13 @@ class _Unpacker:
 
 
 def _class_of(tag: str) -> type:
-    """A class is known once its module is imported, and some are slow to import."""
+    """A class is known once its module is imported. Most are slow to import, so look first."""
     if tag not in STORABLE:
-        for home in (import_module(f"casekin.{name}") for name in _HOMES):
-            for module in pkgutil.walk_packages(home.__path__, f"{home.__name__}."):
-                import_module(module.name)
-                if tag in STORABLE:
-                    return STORABLE[tag]
+        package = Path(__file__).resolve().parents[1]
+        for path in sorted(package.rglob("*.py")):
+            if f'storable("{tag}")'.encode() in path.read_bytes():
+                parts = path.relative_to(package).with_suffix("").parts
+                import_module(".".join(["casekin", *parts]).removesuffix(".__init__"))
+    if tag not in STORABLE:
         raise Unknown
     return STORABLE[tag]

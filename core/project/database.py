@@ -1,16 +1,19 @@
 """The SQLite file under a project: its tables, its transactions, and what can go wrong with it."""
 
+import json
 import os
+import re
 import sqlite3
 import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from casekin.errors import CasekinError
+from casekin.project.sealing import Key, Locked, salt_of
 
-FORMAT = 1
+FORMAT = 2
 SUFFIX = ".casekin"
 _APPLICATION = b"CKIN"
 _SQLITE = b"SQLite format 3\0"
@@ -20,11 +23,12 @@ PRAGMA auto_vacuum = FULL;
 PRAGMA application_id = {int.from_bytes(_APPLICATION)};
 PRAGMA user_version = {FORMAT};
 CREATE TABLE about (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+INSERT INTO about VALUES ('lock', '""');
 CREATE TABLE steps (number INTEGER PRIMARY KEY, action TEXT NOT NULL, root TEXT NOT NULL,
                     blocks TEXT NOT NULL);
 CREATE TABLE blocks (digest TEXT PRIMARY KEY, data BLOB NOT NULL);
 CREATE TABLE history (number INTEGER PRIMARY KEY, time TEXT NOT NULL, who TEXT NOT NULL,
-                      action TEXT NOT NULL, details TEXT NOT NULL);
+                      action TEXT NOT NULL, details TEXT NOT NULL, digest TEXT NOT NULL);
 CREATE TABLE patients (browser TEXT PRIMARY KEY, patient TEXT NOT NULL);
 """
 
@@ -32,6 +36,18 @@ CREATE TABLE patients (browser TEXT PRIMARY KEY, patient TEXT NOT NULL);
 def is_project(path: Path) -> bool:
     """Whether ``path`` is meant as a project, by its name or by its first bytes."""
     return path.suffix.lower() == SUFFIX or (path.is_file() and _is_ours(_header(path)))
+
+
+def is_project_upload(name: str, data: bytes) -> bool:
+    return name.lower().endswith(SUFFIX) or _is_ours(data[:100])
+
+
+def file_name(name: str) -> str:
+    """For a download of the project with this name, which is often that of a table."""
+    tables = "casekin|csv|tsv|txt|data?|xls[xmb]?|ods|z?sav|dta|sas7bdat|xpt|parquet|arff|(nd)?json"
+    stem = re.sub(rf"(\.({tables}|zip|gz))+$", "", name, flags=re.IGNORECASE)
+    stem = re.sub(r'[\x00-\x1f<>:"/\\|?*]+', "-", stem).strip(". ")
+    return f"{stem or 'project'}{SUFFIX}"
 
 
 def damaged(name: str) -> CasekinError:
@@ -48,16 +64,36 @@ def newer(name: str) -> CasekinError:
     )
 
 
+@contextmanager
+def readable(name: str) -> Iterator[None]:
+    """Around making sense of stored values."""
+    try:
+        yield
+    except (ValueError, TypeError, KeyError, AttributeError):
+        raise damaged(name) from None
+
+
+class Store(sqlite3.Connection):
+    """A connection to a project, with the key to its values."""
+
+    key = Key()
+
+    @property
+    def version(self) -> int:
+        return self.execute("PRAGMA user_version").fetchone()[0]
+
+
 class Database:
     """A project file or, with no path, the same in memory."""
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path
         self.name = "The project" if path is None else path.name
+        self.key = Key()
         self._lock = threading.RLock()
         self._memory = None
         if path is None:
-            self._memory = sqlite3.connect(":memory:", check_same_thread=False)
+            self._memory = sqlite3.connect(":memory:", check_same_thread=False, factory=Store)
             self._memory.executescript(_TABLES)
 
     def __del__(self) -> None:
@@ -78,18 +114,33 @@ class Database:
         with self._connection(writing=False) as connection:
             return connection.serialize()
 
-    @contextmanager
-    def reading(self) -> Iterator[sqlite3.Connection]:
-        with self._connection(writing=False) as connection, connection:
-            connection.execute("BEGIN")
-            yield connection
+    def unlock(self, passphrase: str) -> None:
+        """A project with no passphrase takes any."""
+        with self.looking() as store:
+            lock = self._stored_lock(store)
+        if lock:
+            if (key := Key.fitting(lock, passphrase)) is None:
+                raise Locked(f"That is not the passphrase of {self.name}. Try again.")
+            self.key = key
 
     @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
+    def looking(self) -> Iterator[Store]:
+        """For what can be read without the passphrase."""
+        with self._connection(writing=False) as store, store:
+            store.execute("BEGIN")
+            yield store
+
+    @contextmanager
+    def reading(self) -> Iterator[Store]:
+        with self.looking() as store:
+            yield self._keyed(store)
+
+    @contextmanager
+    def writing(self) -> Iterator[Store]:
         """All of it is written or none, whenever the process dies."""
-        with self._connection(writing=True) as connection, connection:
-            connection.execute("BEGIN IMMEDIATE")
-            yield connection
+        with self._connection(writing=True) as store, store:
+            store.execute("BEGIN IMMEDIATE")
+            yield self._keyed(store)
 
     def compact(self) -> None:
         """Rebuild the file from its live rows alone."""
@@ -99,11 +150,12 @@ class Database:
     def copy(self, path: Path | None) -> "Database":
         """The same at ``path``, in place of any project there, or with None in memory."""
         target = Database(path)
+        target.key = self.key
         with self._connection(writing=False) as source:
             if path is None or (path.exists() and path.stat().st_size):
-                with target.writing():  # fails now if locked; a backup would wait for ever
-                    pass
                 with target._connection(writing=True) as connection:
+                    connection.execute("BEGIN IMMEDIATE")  # a backup would wait for ever
+                    connection.rollback()
                     source.backup(connection)
             else:
                 with target._explained(writing=True):
@@ -117,7 +169,7 @@ class Database:
                 _journal(self.path).unlink(missing_ok=True)
 
     @contextmanager
-    def _connection(self, writing: bool) -> Iterator[sqlite3.Connection]:
+    def _connection(self, writing: bool) -> Iterator[Store]:
         with self._explained(writing):
             if self._memory is not None:
                 with self._lock:
@@ -126,9 +178,26 @@ class Database:
             assert self.path is not None
             if not self.path.is_file():
                 raise CasekinError(f"There is no project {self.path}. Check the name and folder.")
-            address = f"{self.path.resolve().as_uri()}?mode=rw"
-            with closing(sqlite3.connect(address, _PATIENCE, uri=True)) as connection:
-                yield _prepared(self.name, connection)
+            address = _address(self.path.resolve())
+            with closing(sqlite3.connect(address, _PATIENCE, factory=Store, uri=True)) as store:
+                yield _prepared(self.name, store)
+
+    def _keyed(self, store: Store) -> Store:
+        """Somebody else may have changed the passphrase since it was given here."""
+        lock = self._stored_lock(store)
+        if lock and lock != self.key.lock:
+            raise Locked(f"{self.name} is protected by a passphrase.")
+        store.key = self.key = self.key if lock else Key()
+        return store
+
+    def _stored_lock(self, store: Store) -> str:
+        if store.version == 1:
+            return ""
+        with readable(self.name):
+            (stored,) = store.execute("SELECT value FROM about WHERE key = 'lock'").fetchone()
+            if lock := json.loads(stored):
+                salt_of(lock)
+            return lock
 
     @contextmanager
     def _explained(self, writing: bool) -> Iterator[None]:
@@ -159,12 +228,16 @@ class Database:
         )
 
 
-def _prepared(name: str, connection: sqlite3.Connection) -> sqlite3.Connection:
+def _address(path: PurePath) -> str:
+    """SQLite takes no host in a URI, so that of a Windows share goes into the path."""
+    return re.sub("^file://(?!/)", "file:////", path.as_uri()) + "?mode=rw"
+
+
+def _prepared(name: str, connection: Store) -> Store:
     (application,) = connection.execute("PRAGMA application_id").fetchone()
-    (version,) = connection.execute("PRAGMA user_version").fetchone()
-    if application != int.from_bytes(_APPLICATION):
+    if application != int.from_bytes(_APPLICATION) or connection.version < 1:
         raise damaged(name)
-    if version > FORMAT:
+    if connection.version > FORMAT:
         raise newer(name)
     # Views and triggers are programs, and a project holds data only.
     if connection.execute(

@@ -1,42 +1,72 @@
 """Takes one patient out of the cases, the learned distance, the feedback and the history."""
 
 import json
-import math
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from functools import cached_property
-from sqlite3 import Connection
 from typing import Any
 
 import numpy as np
 
 from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
-from casekin.cases.display import plain
 from casekin.cases.interpreting import check_usable
 from casekin.errors import CasekinError
 from casekin.progress import Progress, part, silent
+from casekin.project import entries
+from casekin.project.database import Store
 from casekin.project.feedback import Mark
-from casekin.project.history import patient_details
+from casekin.project.history import Entry, patient_details
 from casekin.project.project import Conflict, Project
 from casekin.project.state import Change, State
 from casekin.project.steering import steered_recipe, unsteered_recipe
+from casekin.project.traces import ERASED, Likeness, Traces
 from casekin.retrieval.matcher import learn
+from casekin.tables.text import counted
 
-ERASED = "(erased)"
-_SAME_PATIENT = 0.9  # the share of equal values at which a typed-in patient is taken for the case
-_SHORT_NUMBER = re.compile(r"\d{1,3}")
+_TYPED = ("reason", "file", "name")  # the details that are in people's own words
+_ONE_SITTING = timedelta(minutes=30)
+_VALUES_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Something in the history that may or may not be about the patient."""
+
+    subject: str
+    """Its key in ``Erasure.decided``."""
+    text: str
+    suggested: bool
+    """Whether it is erased unless the user decides otherwise."""
+
+
+@dataclass(frozen=True)
+class Preview:
+    emptied: list[Entry]
+    edited: list[Entry]
+    """Entries about others, which lose an id or a name."""
+    marks: int
+    doubts: list[Doubt]
+
+    @property
+    def summary(self) -> str:
+        return (
+            f"History entries emptied: {len(self.emptied):,}. Entries that lose an id or a name: "
+            f"{len(self.edited):,}. Marks removed: {self.marks:,}."
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Erasure:
-    cases: CaseBase
-    rows: Ints
-    """All of one patient's cases."""
+    traces: Traces
+    decided: Mapping[str, bool] = field(default_factory=dict)
+    """By the subject of a doubt, whether to erase it."""
 
     @classmethod
-    def of(cls, cases: CaseBase, name: str, *, by_patient: bool = False) -> "Erasure":
+    def of(
+        cls, cases: CaseBase, name: str, *, by_patient: bool = False, words: tuple[str, ...] = ()
+    ) -> "Erasure":
         """The patient of the case ``name`` or, ``by_patient``, with it in the patient column."""
         column = cases.schema.with_role("patient")
         if not by_patient:
@@ -48,11 +78,16 @@ class Erasure:
         rows = np.flatnonzero(cases.patients == cases.patients[row])
         if len(rows) == len(cases):
             raise CasekinError("This is the project's only patient. Delete the project instead.")
-        return cls(cases, rows)
+        return cls(Traces(cases, rows, words))
 
-    @cached_property
-    def ids(self) -> set[str]:
-        return set(self.cases.ids[self.rows])
+    @property
+    def cases(self) -> CaseBase:
+        return self.traces.cases
+
+    @property
+    def rows(self) -> Ints:
+        """All of one patient's cases."""
+        return self.traces.rows
 
     @cached_property
     def remaining(self) -> CaseBase:
@@ -63,54 +98,100 @@ class Erasure:
             if column.kind == "category":
                 frame[column.name] = frame[column.name].cat.remove_unused_categories()
                 used = tuple(frame[column.name].cat.categories)
-                codes = tuple(pair for pair in column.codes if pair[1] not in self._own_words)
+                own = self.traces.own_texts.get(column.name, ())
+                codes = tuple(pair for pair in column.codes if pair[1] not in own)
                 column = replace(column, categories=used, codes=codes)
             columns.append(column)
         marks = {
-            name: {one: text for one, text in typed.items() if one not in self.ids}
+            name: {one: text for one, text in typed.items() if one not in self.traces.ids}
             for name, typed in cases.marks.items()
         }
         schema = replace(cases.schema, columns=tuple(columns))
-        name = self._without_words(cases.name)
+        name = self._value("name", cases.name)
         return replace(cases, frame=frame, schema=schema, marks=marks, warnings=(), name=name)
 
-    def is_patient(self, patient: Mapping[str, Any]) -> bool:
-        """Whether a query, as the history holds it, was about this patient."""
-        values = patient.get("values", {})
-        if patient["id"] in self.ids or self._own_words & {patient["id"], *values.values()}:
-            return True
-        for stored in self._values:
-            shared = values.keys() & stored.keys()
-            same = sum(_is_same(values[name], stored[name]) for name in shared)
-            if same and same >= _SAME_PATIENT * len(shared):
-                return True
-        return False
-
-    def spares(self, mark: Mark) -> bool:
-        return self.ids.isdisjoint(mark.stored_ids) and not self.is_patient(
-            patient_details(mark.patient)
+    def preview(self, project: Project) -> Preview:
+        """What erasing would do, with the open doubts settled as suggested."""
+        past, marks = project.entries()[::-1], project.state.feedback.marks
+        doubts = [*self._doubtful_patients(past, marks), *self._doubtful_words(past)]
+        settled = self.settling(doubts)
+        after = [(entry, settled._entry(entry.details)) for entry in past]
+        changed = [(entry, details) for entry, details in after if details != entry.details]
+        return Preview(
+            [entry for entry, details in changed if details.get("patient") == ERASED],
+            [entry for entry, details in changed if details.get("patient") != ERASED],
+            sum(not settled.spares(mark) for mark in marks),
+            doubts,
         )
 
-    def scrub(self, connection: Connection) -> None:
-        for browser, patient in connection.execute("SELECT * FROM patients").fetchall():
-            if self._mentions(patient) or self.is_patient(json.loads(patient)):
-                connection.execute("DELETE FROM patients WHERE browser = ?", [browser])
-        for number, text in connection.execute("SELECT number, details FROM history").fetchall():
-            if (scrubbed := json.dumps(self._entry(json.loads(text)))) != text:
-                row = scrubbed, number
-                connection.execute("UPDATE history SET details = ? WHERE number = ?", row)
-        (name,) = connection.execute("SELECT value FROM about WHERE key = 'name'").fetchone()
-        name = json.dumps(self._without_words(json.loads(name)))
-        connection.execute("UPDATE about SET value = ? WHERE key = 'name'", [name])
+    def settling(self, doubts: list[Doubt]) -> "Erasure":
+        suggested = {doubt.subject: doubt.suggested for doubt in doubts}
+        return replace(self, decided={**suggested, **self.decided})
+
+    def spares(self, mark: Mark) -> bool:
+        named = not self.traces.ids.isdisjoint(mark.stored_ids)
+        return not (named or self._is_patient(patient_details(mark.patient)))
+
+    def scrub(self, store: Store) -> None:
+        questions = entries.read_questions(store)
+        store.execute("DELETE FROM patients")
+        for browser, question in questions.items():
+            asked = question if "patient" in question else {"patient": question}
+            if self._entry(asked) == asked:
+                entries.write_question(store, browser, question)
+        entries.rewrite_entries(store, self._entry)
+        (name,) = store.execute("SELECT value FROM about WHERE key = 'name'").fetchone()
+        name = json.dumps(self._value("name", json.loads(name)))
+        store.execute("UPDATE about SET value = ? WHERE key = 'name'", [name])
+
+    def _doubtful_patients(self, past: list[Entry], marks: tuple[Mark, ...]) -> list[Doubt]:
+        asked: dict[str, tuple[dict[str, Any], list[Entry]]] = {}
+        for entry in past:
+            if isinstance(patient := entry.details.get("patient"), dict):
+                asked.setdefault(_subject(patient), (patient, []))[1].append(entry)
+        for patient in (patient_details(mark.patient) for mark in marks):
+            asked.setdefault(_subject(patient), (patient, []))
+        likeness = {subject: self.traces.likeness(asked[subject][0]) for subject in asked}
+        certain = [e for one in asked if likeness[one] is Likeness.CERTAIN for e in asked[one][1]]
+        return [
+            Doubt(
+                subject,
+                _described(patient, own),
+                likeness[subject] is Likeness.LIKELY or _lead_up_to(own, certain),
+            )
+            for subject, (patient, own) in asked.items()
+            if likeness[subject] in (Likeness.POSSIBLE, Likeness.LIKELY)
+        ]
+
+    def _doubtful_words(self, past: list[Entry]) -> list[Doubt]:
+        doubts = {}
+        for entry in past:
+            patient = entry.details.get("patient")
+            if isinstance(patient, dict) and self.traces.likeness(patient) is Likeness.CERTAIN:
+                continue
+            for text in (entry.details[key] for key in _TYPED if key in entry.details):
+                if parts := self.traces.name_parts(self.traces.without_words(text, True)):
+                    words = " and ".join(f'"{word}"' for word in dict.fromkeys(parts))
+                    told = f'{words} in "{text}" ({entry.who}, {entry.when})'
+                    doubts[text] = Doubt(text, told, suggested=True)
+        return list(doubts.values())
+
+    def _is_patient(self, patient: Mapping[str, Any]) -> bool:
+        likeness = self.traces.likeness(patient)
+        if likeness in (Likeness.NONE, Likeness.CERTAIN):
+            return likeness is Likeness.CERTAIN
+        return self.decided.get(_subject(patient), likeness is Likeness.LIKELY)
 
     def _entry(self, details: dict[str, Any]) -> dict[str, Any]:
         """That something was done, by whom and when, stays on record."""
         patient = details.get("patient")
-        if isinstance(patient, dict) and self.is_patient(patient):
+        if isinstance(patient, dict) and self._is_patient(patient):
             return {"patient": ERASED}
         if "neighbours" in details:
             gone = {"id": ERASED, "distance": None, "outcome": ""}
-            listed = [gone if one["id"] in self.ids else one for one in details["neighbours"]]
+            listed = [
+                gone if one["id"] in self.traces.ids else one for one in details["neighbours"]
+            ]
             details = details | {"neighbours": listed}
         return {key: self._value(key, value) for key, value in details.items()}
 
@@ -122,56 +203,28 @@ class Erasure:
         if not isinstance(value, str):
             return value
         if key in ("id", "ids", "case", "farther"):
-            return ERASED if value in self.ids else value
-        return self._without_words(value, numbers_too=key == "reason")
-
-    def _mentions(self, text: str) -> bool:
-        return self._without_words(text) != text
-
-    def _without_words(self, text: str, numbers_too: bool = False) -> str:
-        """An id such as 12 is looked for in people's own words only, not in every count."""
-        for word, pattern in self._patterns.items():
-            if numbers_too or not _SHORT_NUMBER.fullmatch(word):
-                text = pattern.sub(ERASED, text)
+            return ERASED if value in self.traces.ids else value
+        text = self.traces.without_words(value, numbers_too=key == "reason")
+        if key in _TYPED and self.decided.get(value, True):
+            return self.traces.without_name_parts(text)
         return text
-
-    @cached_property
-    def _patterns(self) -> dict[str, re.Pattern[str]]:
-        words = sorted(self.ids | self._own_words, key=len, reverse=True)
-        return {
-            w: re.compile(rf"(?<![^\W_]){re.escape(w)}(?![^\W_])", re.IGNORECASE) for w in words
-        }
-
-    @cached_property
-    def _own_words(self) -> set[str]:
-        """The text that this patient has and no other, but for short codes such as a stage."""
-        words: set[str] = set()
-        for column in self.cases.schema.columns:
-            if column.kind in ("category", "text") and column.role != "id":
-                cells = self.cases.frame[column.name]
-                own = set(cells.take(self.rows).dropna())
-                others = cells.drop(index=self.rows)
-                own -= set(others[others.isin(own)].unique())
-                words |= {word for word in own if len(word) > 3 or column.role == "patient"}
-        return words
-
-    @cached_property
-    def _values(self) -> list[dict[str, Any]]:
-        names = [column.name for column in self.cases.schema.features]
-        records = self.cases.frame.take(self.rows)[names].to_dict("records")
-        return [{k: plain(v) for k, v in one.items() if plain(v) is not None} for one in records]
 
 
 def erase(project: Project, erasure: Erasure, progress: Progress = silent) -> State:
     """Relearns without the patient, and drops the earlier steps, which all hold them."""
     base = project.state
     if erasure.cases is not base.cases:
-        raise Conflict(project.about.name)
-    state = State(erasure.remaining, feedback=base.feedback.only(erasure.spares))
+        raise Conflict(project.title)
+    erasure = erasure.settling(erasure.preview(project).doubts)
+    state = State(
+        erasure.remaining,
+        feedback=base.feedback.only(erasure.spares),
+        erased=base.erased.adding(base.cases.take(erasure.rows)),
+    )
     if base.matcher is not None:
         state = _relearned(state, base, progress)
     progress(1.0)
-    project.rewrite(base, Change(state, "erase", {"cases": len(erasure.rows)}), erasure.scrub)
+    project.erase(base, Change(state, "erase", {"cases": len(erasure.rows)}), erasure.scrub)
     return state
 
 
@@ -191,7 +244,34 @@ def _relearned(state: State, base: State, progress: Progress) -> State:
         return state
 
 
-def _is_same(typed: Any, stored: Any) -> bool:
-    if isinstance(typed, str) or isinstance(stored, str):
-        return bool(typed == stored)
-    return math.isclose(typed, stored, rel_tol=1e-4)  # as pages round it
+def _subject(patient: Mapping[str, Any]) -> str:
+    return json.dumps([patient["id"], patient.get("values")], sort_keys=True)
+
+
+def _lead_up_to(own: list[Entry], certain: list[Entry]) -> bool:
+    """A form is filled in field by field, and each step is looked up."""
+    return bool(own) and all(
+        any(
+            later.who == entry.who
+            and timedelta(0) <= later.time - entry.time <= _ONE_SITTING
+            and _values(entry).items() <= _values(later).items()
+            for later in certain
+            if later.number > entry.number
+        )
+        for entry in own
+    )
+
+
+def _values(entry: Entry) -> dict[str, Any]:
+    return entry.details["patient"].get("values", {})
+
+
+def _described(patient: Mapping[str, Any], own: list[Entry]) -> str:
+    values = [
+        f"{name} {value:g}" if isinstance(value, float) else f"{name} {value}"
+        for name, value in patient["values"].items()
+    ]
+    listed = ", ".join(values[:_VALUES_SHOWN]) + (", …" if values[_VALUES_SHOWN:] else "")
+    where = f"{own[0].who}, {own[0].when}" if own else "in a mark"
+    times = f"; {counted(len(own), 'time')}" if own[1:] else ""
+    return f'The patient "{patient["id"]}", entered as {listed} ({where}{times})'

@@ -1,6 +1,7 @@
 """Project files that the user names, from Python and from the command line."""
 
 import os
+from dataclasses import dataclass, field
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -9,29 +10,50 @@ from casekin.evidence.calibration import Calibration
 from casekin.project.database import Database, is_project
 from casekin.project.history import computer_user
 from casekin.project.project import About, Conflict, Project, read_about
+from casekin.project.sealing import Key, Locked
 from casekin.project.state import Change, State, recipe_details, upload
 from casekin.retrieval.matcher import Matcher
 
 PathLike = str | os.PathLike[str]
 
-# The revision in which a matcher was last read from, or written to, each file.
-_REVISIONS: WeakKeyDictionary[Matcher, dict[Path, str]] = WeakKeyDictionary()
+
+@dataclass
+class _Past:
+    """The revision in which a matcher was last in each file, and the key that it came under."""
+
+    revisions: dict[Path, str] = field(default_factory=dict)
+    keys: dict[Path, Key] = field(default_factory=dict)
+    key: Key = field(default_factory=Key)
+    """The latest."""
 
 
-def open_file(path: PathLike) -> Project:
-    return Project.open(Database(Path(path)), computer_user())
+_PASTS: WeakKeyDictionary[Matcher, _Past] = WeakKeyDictionary()
 
 
-def open_learned(path: PathLike) -> tuple[Matcher, Calibration]:
-    project = open_file(path)
-    state = project.state
-    if state.matcher is None or state.calibration is None:
+def open_file(path: PathLike, passphrase: str | None = None) -> Project:
+    database = Database(Path(path))
+    if passphrase:
+        database.unlock(passphrase)
+    return Project.open(database, computer_user())
+
+
+def open_learned(path: PathLike, passphrase: str | None = None) -> tuple[Matcher, Calibration]:
+    project = open_with_distance(path, passphrase)
+    assert project.state.matcher is not None and project.state.calibration is not None
+    return project.state.matcher, project.state.calibration
+
+
+def open_with_distance(path: PathLike, passphrase: str | None = None) -> Project:
+    """Its state has a matcher and a calibration."""
+    project = open_file(path, passphrase)
+    if (matcher := project.state.matcher) is None:
         raise CasekinError(
             f"{Path(path).name} has cases but no learned distance yet. "
             f"Learn one with: casekin fit {path} --out {path}"
         )
-    _REVISIONS[state.matcher] = {Path(path).resolve(): project.about.revision}
-    return state.matcher, state.calibration
+    place, key = Path(path).resolve(), project.database.key
+    _PASTS[matcher] = _Past({place: project.about.revision}, {place: key}, key)
+    return project
 
 
 def check_destination(path: Path) -> About | None:
@@ -54,18 +76,35 @@ def publish(project: Project, path: Path, replaced: About | None) -> None:
     project.move(path)
 
 
-def save_matcher(path: PathLike, matcher: Matcher, calibration: Calibration | None = None) -> None:
-    """Start a project at ``path``, in place of any project there. No other file is replaced."""
+def save_matcher(
+    path: PathLike,
+    matcher: Matcher,
+    calibration: Calibration | None = None,
+    passphrase: str | None = None,
+) -> None:
+    """Start a project at ``path``, in place of any project there. No other file is replaced.
+
+    With no ``passphrase``, what came from a protected project stays protected. "" asks for none.
+    """
     path = Path(path)
-    there, revisions = check_destination(path), _REVISIONS.setdefault(matcher, {})
-    if there is not None and path.resolve() in revisions:
-        if there.revision != revisions[path.resolve()]:
+    there, past = check_destination(path), _PASTS.setdefault(matcher, _Past())
+    key = past.keys.get(path.resolve(), past.key) if passphrase is None else Key.new(passphrase)
+    if there is not None and there.lock and passphrase is None and not key.lock:
+        raise Locked(f'{path.name} is protected. Give a passphrase to replace it, or "" for none.')
+    if there is not None and path.resolve() in past.revisions:
+        if there.revision != past.revisions[path.resolve()]:
             raise Conflict(path.name)
-        return  # it holds this matcher already, and its history too
-    state = State(matcher.cases, matcher.complete(), calibration)
-    project = Project.create(upload(matcher.cases), computer_user())
-    learned = state.under(matcher) if calibration is None else state
-    change = Change(learned, "learn", recipe_details(matcher.recipe))
-    project.update(lambda _: change, undoable=False)
-    publish(project, path, there)
-    revisions[path.resolve()] = project.about.revision
+        if passphrase is not None:  # it holds this matcher already, and its history too
+            database = Database(path)
+            database.key = past.keys[path.resolve()]
+            Project.open(database, computer_user()).protect(key)
+    else:
+        state = State(matcher.cases, matcher.complete(), calibration)
+        project = Project.create(upload(matcher.cases), computer_user())
+        project.protect(key)
+        learned = state.under(matcher) if calibration is None else state
+        change = Change(learned, "learn", recipe_details(matcher.recipe))
+        project.update(lambda _: change, undoable=False)
+        publish(project, path, there)
+        past.revisions[path.resolve()] = project.about.revision
+    past.keys[path.resolve()] = past.key = key

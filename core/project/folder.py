@@ -8,7 +8,7 @@ from pathlib import Path
 
 from casekin.errors import CasekinError
 from casekin.project.database import SUFFIX, Database
-from casekin.project.home import data_folder
+from casekin.project.home import data_folder, projects_folder
 from casekin.project.project import About, read_about
 
 
@@ -18,10 +18,6 @@ class Bookmark:
 
     project: str = ""
     saving: bool = True
-
-
-def projects_folder() -> Path:
-    return data_folder() / "projects"
 
 
 def new_project_path() -> Path:

@@ -7,13 +7,15 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from sqlite3 import Connection
 from typing import Any
 
 from casekin.errors import CasekinError
-from casekin.project import history, steps
+from casekin.notices import Notice
+from casekin.project import entries, history, steps
 from casekin.project.codec import pack
-from casekin.project.database import Database, damaged
+from casekin.project.database import Database, Store, readable
+from casekin.project.home import projects_folder
+from casekin.project.sealing import Key
 from casekin.project.state import Change, State
 
 
@@ -25,6 +27,11 @@ class Conflict(CasekinError):
             f"{name} was changed elsewhere in the meantime, so this change was not made and "
             "nothing was overwritten. Look at the project as it is now, then try again."
         )
+
+
+class NotShared(CasekinError):
+    def __init__(self) -> None:
+        super().__init__("This project is not shared with you. Ask its owner to share it.")
 
 
 @dataclass(frozen=True)
@@ -40,41 +47,71 @@ class About:
     changed: str = ""
     revision: str = ""
     """New with each change of state. A writer must know the last one."""
+    lock: str = ""
+    """Empty unless the project has a passphrase."""
+    erasures: int = 0
 
     def admits(self, user: str) -> bool:
         return user == self.owner or (bool(user) and user in self.shared_with)
 
 
 def read_about(database: Database) -> About:
-    with database.reading() as connection:
-        return _about(connection, database.name)
+    with database.looking() as store:
+        return _about(store, database.name)
 
 
 class Project:
-    """A change is in memory only once it is in the database, so the two never differ."""
+    """A change is in memory only once it is in the database, so the two never differ.
 
-    def __init__(self, database: Database, who: str, about: About, state: State) -> None:
+    ``who`` goes into the history. ``user`` has signed in, and each transaction checks that the
+    project is still shared with them.
+    """
+
+    def __init__(
+        self, database: Database, who: str, about: About, state: State, user: str = ""
+    ) -> None:
         self.database = database
         self.who = who
+        self.user = user
         self.about = about
-        self.state = state
+        self.edition = secrets.token_hex(8)
+        """New whenever a page that was drawn from this project goes out of date."""
+        self._stored = state
+        self._renewed: tuple[State, tuple[Notice, ...]] | None = None
         self._lock = threading.RLock()
 
     @classmethod
     def create(cls, change: Change, who: str, owner: str = "") -> "Project":
         """In memory, until it is moved."""
         about = About(change.state.cases.name, owner)
-        project = cls(Database(), who, about, change.state)
-        with project.database.writing() as connection:
-            _write_about(connection, about)
+        project = cls(Database(), who, about, change.state, owner)
+        with project.database.writing() as store:
+            _write_about(store, about)
         project.commit(project.state, change)
         return project
 
     @classmethod
-    def open(cls, database: Database, who: str) -> "Project":
-        with database.reading() as connection:
-            about = _about(connection, database.name)
-            return cls(database, who, about, steps.read_step(connection, database.name))
+    def open(cls, database: Database, who: str, user: str = "") -> "Project":
+        if user and not read_about(database).admits(user):
+            raise NotShared
+        with database.reading() as store:
+            about = _about(store, database.name)
+            return cls(database, who, about, steps.read_step(store, database.name), user)
+
+    @property
+    def state(self) -> State:
+        return self._current()[0]
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        """On what had to be learned again. The file gets that only with the next change."""
+        return self._current()[1]
+
+    @property
+    def title(self) -> str:
+        """As the user knows it: the dashboard's files have random names."""
+        path = self.database.path
+        return self.about.name if path is None or path.parent == projects_folder() else path.name
 
     def move(self, path: Path | None) -> None:
         """Go on in a copy at ``path``, or with None in memory."""
@@ -83,18 +120,13 @@ class Project:
 
     def catch_up(self) -> bool:
         """Take over what another writer has saved, and say whether the state changed."""
-        if not self._lock.acquire(blocking=False):  # a job is saving, and checks for itself
-            return False
-        try:
-            with self.database.reading() as connection:
-                about = _about(connection, self.database.name)
-                changed = about.revision != self.about.revision
-                if changed:
-                    self.state = steps.read_step(connection, self.database.name)
-                self.about = about
-                return changed
-        finally:
-            self._lock.release()
+        with self._lock, self._reading() as store:
+            about = _about(store, self.database.name)
+            changed = about.revision != self.about.revision
+            if changed:
+                self._take(steps.read_step(store, self.database.name))
+            self.about = about
+            return changed
 
     def commit(self, base: State, change: Change) -> None:
         """Make ``change``, which was worked out from ``base``, a step that can be undone."""
@@ -105,79 +137,108 @@ class Project:
         with self._lock:
             change = make(self.state)
             packed = pack(change.state)
-            with self._changing(change.state) as connection:
-                action = change.action if undoable else steps.drop_last(connection)
-                steps.write_step(connection, action, packed)
+            with self._changing(change.state, outdating=bool(change.action)) as store:
+                action = change.action if undoable else steps.drop_last(store)
+                steps.write_step(store, action, packed)
+                for notice in self.notices:
+                    entries.write_entry(store, self.who, "renew", {"how": notice.code})
                 if change.action:
-                    history.write_entry(connection, self.who, change.action, change.details)
+                    entries.write_entry(store, self.who, change.action, change.details)
 
-    def rewrite(self, base: State, change: Change, scrub: Callable[[Connection], None]) -> None:
+    def erase(self, base: State, change: Change, scrub: Callable[[Store], None]) -> None:
         """Make ``change`` the only step, and leave no trace of what is deleted."""
         with self._lock:
             if base is not self.state:
-                raise Conflict(self.about.name)
+                raise Conflict(self.title)
             packed = pack(change.state)
-            with self._changing(change.state) as connection:
-                connection.execute("DELETE FROM steps")
-                steps.write_step(connection, change.action, packed)
-                scrub(connection)
-                history.write_entry(connection, self.who, change.action, change.details)
+            with self._changing(change.state) as store:
+                store.execute("DELETE FROM steps")
+                steps.write_step(store, change.action, packed)
+                scrub(store)
+                self._describe(store, erasures=self.about.erasures + 1)
+                entries.write_entry(store, self.who, change.action, change.details)
+            self.database.compact()
+
+    def protect(self, key: Key) -> None:
+        """Set, change or remove the passphrase, for every step and the history at once."""
+        with self._lock:
+            if key == self.database.key:
+                return
+            with self._writing() as store, readable(self.database.name):
+                entries.write_entry(store, self.who, "protect" if key.lock else "unprotect", {})
+                steps.reseal(store, key)
+                entries.reseal(store, key)
+                self._describe(store, lock=key.lock)
+            self.database.key, self.about = key, replace(self.about, lock=key.lock)
             self.database.compact()
 
     def undoable(self) -> str | None:
         """The title of the step that ``undo`` would take back."""
-        with self.database.reading() as connection:
-            actions = steps.actions(connection)
+        with self._reading() as store:
+            actions = steps.actions(store)
         return history.TITLES.get(actions[-1], actions[-1]) if len(actions) > 1 else None
 
     def undo(self) -> str:
         with self._lock:
             title = self.undoable()
             if title is None:
-                raise CasekinError(f"{self.about.name} has no step to undo.")
-            with self.database.reading() as connection:
-                earlier = steps.read_step(connection, self.database.name, back=1)
-            with self._changing(earlier) as connection:
-                steps.drop_last(connection)
-                history.write_entry(connection, self.who, "undo", {"step": title})
+                raise CasekinError(f"{self.title} has no step to undo.")
+            with self._reading() as store:
+                earlier = steps.read_step(store, self.database.name, back=1)
+            with self._changing(earlier) as store:
+                steps.drop_last(store)
+                entries.write_entry(store, self.who, "undo", {"step": title})
             return title
 
     def describe(self, **fields: Any) -> None:
         """Change fields of ``about``."""
         with self._lock:
-            with self.database.writing() as connection:
-                _write_about(connection, replace(_about(connection, self.database.name), **fields))
+            with self._writing() as store:
+                self._describe(store, **fields)
             self.about = replace(self.about, **fields)
 
-    def record(self, action: str, details: Mapping[str, Any]) -> None:
-        with self._noting() as connection:
-            history.write_entry(connection, self.who, action, details)
+    def record(self, action: str, details: Mapping[str, Any], edition: str = "") -> None:
+        """``edition`` is the one that the details were taken from."""
+        with self._writing(edition) as store:
+            entries.write_entry(store, self.who, action, details)
 
     def entries(self, most: int = -1) -> list[history.Entry]:
-        with self.database.reading() as connection, _readable(self.database.name):
-            return history.read_entries(connection, most)
+        with self._reading() as store, readable(self.database.name):
+            return entries.read_entries(store, most)
 
     def patient_of(self, browser: str) -> dict[str, Any] | None:
-        with self.database.reading() as connection, _readable(self.database.name):
-            rows = connection.execute("SELECT patient FROM patients WHERE browser = ?", [browser])
-            return next((json.loads(patient) for (patient,) in rows.fetchall()), None)
+        with self._reading() as store:
+            return entries.read_questions(store).get(browser)
 
-    def keep_patient(self, browser: str, patient: Mapping[str, Any] | None) -> None:
+    def keep_patient(
+        self, browser: str, patient: Mapping[str, Any] | None, edition: str = ""
+    ) -> None:
         """The patient that a browser has open lives here, within the reach of erasure."""
-        with self._noting() as connection:
-            connection.execute("DELETE FROM patients WHERE browser = ?", [browser])
-            if patient is not None:
-                row = browser, json.dumps(patient)
-                connection.execute("INSERT INTO patients VALUES (?, ?)", row)
+        with self._writing(edition) as store:
+            entries.write_question(store, browser, patient)
 
     def portable(self, owner: str = "") -> "Project":
         """A copy in memory, shared with nobody and with no browser's patient."""
         with self._lock:
-            copy = Project(self.database.copy(None), self.who, self.about, self.state)
+            copy = Project(self.database.copy(None), self.who, self.about, self._stored, self.user)
+            copy._renewed = self._renewed
+        with copy._writing() as store:
+            store.execute("DELETE FROM patients")
         copy.describe(owner=owner, shared_with=())
-        with copy.database.writing() as connection:
-            connection.execute("DELETE FROM patients")
+        copy.user = owner
         return copy
+
+    def _current(self) -> tuple[State, tuple[Notice, ...]]:
+        """Worked out on demand, since reading the history needs no distance."""
+        if (current := self._renewed) is None:
+            with self._lock:
+                current = self._renewed = self._renewed or self._stored.renewed()
+        return current
+
+    def _take(self, state: State, outdating: bool = True) -> None:
+        self._stored, self._renewed = state, None
+        if outdating:
+            self.edition = secrets.token_hex(8)
 
     def _rebased(self, base: State, change: Change, current: State) -> Change:
         """Marks and validation results that came in while a job ran are no conflict."""
@@ -185,54 +246,67 @@ class Project:
             return change
         state = change.state
         if current.cases is not base.cases or current.matcher is not base.matcher:
-            raise Conflict(self.about.name)
+            raise Conflict(self.title)
         if current.feedback != base.feedback:
             if state.feedback != base.feedback:
-                raise Conflict(self.about.name)
+                raise Conflict(self.title)
             state = replace(state, feedback=current.feedback)
         if state.cases is base.cases:
             state = replace(state, validation=current.validation)
         return replace(change, state=state)
 
-    @contextmanager
-    def _noting(self) -> Iterator[Connection]:
-        """A note made from an outdated state could name a patient who has been erased since."""
-        with self._lock, self.database.writing() as connection:
-            if _about(connection, self.database.name).revision != self.about.revision:
-                raise Conflict(self.about.name)
-            yield connection
+    def _describe(self, store: Store, **fields: Any) -> About:
+        about = replace(_about(store, self.database.name), **fields)
+        _write_about(store, about)
+        return about
+
+    def _admitting(self, store: Store) -> About:
+        about = _about(store, self.database.name)
+        if self.user and not about.admits(self.user):
+            raise NotShared
+        return about
 
     @contextmanager
-    def _changing(self, state: State) -> Iterator[Connection]:
-        with self._noting() as connection:
-            yield connection
-            steps.prune(connection)
-            about = replace(
-                _about(connection, self.database.name),
+    def _reading(self) -> Iterator[Store]:
+        with self.database.reading() as store:
+            self._admitting(store)
+            yield store
+
+    @contextmanager
+    def _writing(self, edition: str = "") -> Iterator[Store]:
+        """Even a note from an outdated state could name a patient who has been erased since."""
+        with self._lock, self.database.writing() as store:
+            current = self._admitting(store).revision == self.about.revision
+            if not current or edition not in ("", self.edition):
+                raise Conflict(self.title)
+            entries.upgrade(store)
+            yield store
+
+    @contextmanager
+    def _changing(self, state: State, outdating: bool = True) -> Iterator[Store]:
+        with self._writing() as store:
+            yield store
+            steps.prune(store)
+            about = self._describe(
+                store,
                 cases=len(state.cases),
                 distance=state.matcher.recipe.distance if state.matcher else "",
                 changed=history.now(),
                 revision=secrets.token_hex(16),
             )
-            _write_about(connection, about)
-        self.about, self.state = about, state
+        self.about = about
+        self._take(state, outdating)
 
 
-@contextmanager
-def _readable(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, TypeError, KeyError):
-        raise damaged(name) from None
-
-
-def _about(connection: Connection, name: str) -> About:
-    with _readable(name):
-        stored = dict(connection.execute("SELECT key, value FROM about").fetchall())
+def _about(store: Store, name: str) -> About:
+    with readable(name):
+        stored = dict(store.execute("SELECT key, value FROM about").fetchall())
+        if store.version == 1:
+            stored |= {"lock": '""', "erasures": "0"}
         about = About(**{key: json.loads(stored[key]) for key in asdict(About())})
         return replace(about, shared_with=tuple(about.shared_with))
 
 
-def _write_about(connection: Connection, about: About) -> None:
+def _write_about(store: Store, about: About) -> None:
     rows = [(key, json.dumps(value)) for key, value in asdict(about).items()]
-    connection.executemany("INSERT OR REPLACE INTO about VALUES (?, ?)", rows)
+    store.executemany("INSERT OR REPLACE INTO about VALUES (?, ?)", rows)

@@ -5,8 +5,11 @@ from typing import Any
 
 from casekin.cases.casebase import CaseBase
 from casekin.distances.recipe import Recipe
+from casekin.errors import CasekinError
 from casekin.evidence.calibration import Calibration, calibrate
+from casekin.notices import Notice
 from casekin.progress import Progress, part, silent
+from casekin.project.erased import Erased
 from casekin.project.feedback import Feedback
 from casekin.retrieval.matcher import Matcher, learn
 from casekin.storable import storable
@@ -28,6 +31,7 @@ class State:
     """How many of the last cases the distance has not learned from."""
     updated: int = 0
     """How many updates of a stored case it has not learned from."""
+    erased: Erased = field(default_factory=Erased)
 
     def learned(self, recipe: Recipe, progress: Progress = silent) -> "State":
         matcher = learn(self.cases, recipe, part(progress, 0, 0.5))
@@ -38,6 +42,29 @@ class State:
         matcher.complete(part(progress, 0, 0.7))
         calibration = calibrate(matcher, progress=part(progress, 0.7, 1))
         return replace(self, matcher=matcher, calibration=calibration)
+
+    def renewed(self) -> tuple["State", tuple[Notice, ...]]:
+        """What an earlier version learned by a method that has since been corrected, done again."""
+        matcher = self.matcher
+        if matcher is None or not (
+            matcher.outdated or getattr(self.calibration, "outdated", False)
+        ):
+            return self, ()
+        try:
+            if matcher.outdated:
+                state, code = self.learned(matcher.recipe), "relearned"
+                done = "Its distance was learned again from the same cases and choices, so similar "
+                done += "cases and estimates may differ from before."
+            else:
+                state, code = self.under(matcher), "recalibrated"
+                done = "Its estimates were calibrated again, and may differ from before."
+        except CasekinError as error:
+            state, code = replace(self, matcher=None, calibration=None), "unlearned"
+            done = f"Its distance could not be learned again. {error.text}"
+        if self.validation is not None:
+            done += " The saved validation describes the earlier method: validate again."
+        text = f"This project was saved by an earlier version of Casekin. {done}"
+        return state, (Notice(code, text),)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +84,7 @@ def upload(cases: CaseBase) -> Change:
 
 def revision(state: State, cases: CaseBase) -> Change:
     """The same cases with other roles or kinds. Only the marks outlast it."""
-    revised = State(cases, feedback=Feedback(pending=state.feedback.marks))
+    revised = State(cases, feedback=Feedback(pending=state.feedback.marks), erased=state.erased)
     outcome = cases.schema.outcome.column if cases.schema.outcome else ""
     return Change(revised, "revise", {"features": len(cases.schema.features), "outcome": outcome})
 

@@ -13,7 +13,7 @@ from casekin.errors import CasekinError
 from casekin.preparation.training import patient_folds
 from casekin.progress import Progress, part, silent
 from casekin.project.feedback import Feedback, Mark
-from casekin.project.scores import Score, outcome_score
+from casekin.project.scores import Effect, outcome_score
 from casekin.project.state import Change, State
 from casekin.retrieval.asking import ask
 from casekin.retrieval.matcher import MAIN, Matcher
@@ -31,9 +31,9 @@ _NEGLIGIBLE = 1e-6
 class Proposal:
     base: State
     change: Change
-    agreement: Score | None
+    agreement: Effect | None
     """With marks that were not learned from; None when there are too few."""
-    outcome: Score | None
+    outcome: Effect | None
     """On stored cases that no mark names; None with no outcome."""
     unused: int
     """Marks whose cases have no feature in common any more."""
@@ -160,7 +160,7 @@ class _Lesson:
         steering = min(1.0, sum(weights.values()))
         return replace(self._matcher.recipe, feature_weights=weights, steering=steering)
 
-    def agreement(self) -> Score | None:
+    def agreement(self) -> Effect | None:
         """Cross-validated. All marks about one patient are held out together."""
         _, about = np.unique([repr(mark.patient) for mark in self.marks], return_inverse=True)
         if len(set(about.tolist())) < _FOLDS:
@@ -173,7 +173,7 @@ class _Lesson:
                 own = self._compared[mark]
                 steered = (1 - shares.sum()) * own.learned + own.features @ shares
                 agreed[:, mark] = (np.sign([own.learned, steered]) + 1) / 2 @ own.weights
-        return Score.of(
+        return Effect.of(
             "Agreement with the marks, against no steering",
             counted(len(self.marks), "held-out mark"),
             about,

@@ -1,70 +1,86 @@
 """The states of a project in its database: the last is current, and the others are for undo."""
 
 import json
-from sqlite3 import Connection
 from typing import Any
 
 from casekin.project.blocks import compressed
 from casekin.project.codec import Packed, Unknown, unpack
-from casekin.project.database import damaged, newer
+from casekin.project.database import Store, newer, readable
+from casekin.project.sealing import Key
 from casekin.threads import map_threads
 
 MOST_STEPS = 50
 MOST_UNDO_BYTES = 500_000_000
 
 
-def write_step(connection: Connection, action: str, packed: Packed) -> None:
-    stored = {name for (name,) in connection.execute("SELECT digest FROM blocks")}
-    fresh = [name for name in packed.blocks if name not in stored]
-    data = map_threads(compressed, [packed.blocks[name] for name in fresh])
-    connection.executemany("INSERT INTO blocks VALUES (?, ?)", zip(fresh, data, strict=True))
-    connection.execute(
+def write_step(store: Store, action: str, packed: Packed) -> None:
+    key = store.key
+    blocks = {key.seal_name(digest): block for digest, block in packed.blocks.items()}
+    stored = {name for (name,) in store.execute("SELECT digest FROM blocks")}
+    fresh = [name for name in blocks if name not in stored]
+    data = map_threads(lambda name: key.seal(compressed(blocks[name]), "blocks"), fresh)
+    store.executemany("INSERT INTO blocks VALUES (?, ?)", zip(fresh, data, strict=True))
+    store.execute(
         "INSERT INTO steps (action, root, blocks) VALUES (?, ?, ?)",
-        (action, json.dumps(packed.root), " ".join(packed.blocks)),
+        (action, key.seal_text(json.dumps(packed.root), "steps"), " ".join(blocks)),
     )
 
 
-def read_step(connection: Connection, name: str, back: int = 0) -> Any:
+def read_step(store: Store, name: str, back: int = 0) -> Any:
     """The current state, or the one ``back`` steps before it."""
-
-    def fetch(digest: str) -> bytes:
-        return connection.execute("SELECT data FROM blocks WHERE digest = ?", [digest]).fetchone()[
-            0
-        ]
-
+    query = "SELECT root FROM steps ORDER BY number DESC LIMIT 1 OFFSET ?"
     try:
-        query = "SELECT root FROM steps ORDER BY number DESC LIMIT 1 OFFSET ?"
-        (root,) = connection.execute(query, [back]).fetchone()
-        return unpack(json.loads(root), fetch)
+        with readable(name):
+            (root,) = store.execute(query, [back]).fetchone()
+            location = json.loads(store.key.open_text(root, "steps"))
+            return unpack(location, lambda digest: _block(store, store.key.seal_name(digest)))
     except Unknown:
         raise newer(name) from None
-    except (ValueError, TypeError, KeyError):
-        raise damaged(name) from None
 
 
-def actions(connection: Connection) -> list[str]:
+def reseal(store: Store, key: Key) -> None:
+    """One block at a time, as the steps together may be far larger than memory."""
+    stored = store.execute("SELECT digest FROM blocks").fetchall()
+    names = {name: key.seal_name(store.key.open_name(name)) for (name,) in stored}
+    for old, new in names.items():
+        row = new, key.seal(_block(store, old), "blocks"), old
+        store.execute("UPDATE blocks SET digest = ?, data = ? WHERE digest = ?", row)
+    for number, root, held in store.execute("SELECT number, root, blocks FROM steps").fetchall():
+        root = key.seal_text(store.key.open_text(root, "steps"), "steps")
+        held = " ".join(names[name] for name in held.split())
+        store.execute(
+            "UPDATE steps SET root = ?, blocks = ? WHERE number = ?", (root, held, number)
+        )
+
+
+def _block(store: Store, name: str) -> bytes:
+    (data,) = store.execute("SELECT data FROM blocks WHERE digest = ?", [name]).fetchone()
+    return store.key.open(data, "blocks")
+
+
+def actions(store: Store) -> list[str]:
     """The action that led to each step, oldest first."""
-    return [action for (action,) in connection.execute("SELECT action FROM steps ORDER BY number")]
+    return [action for (action,) in store.execute("SELECT action FROM steps ORDER BY number")]
 
 
-def drop_last(connection: Connection) -> str:
+def drop_last(store: Store) -> str:
     last = "FROM steps WHERE number = (SELECT max(number) FROM steps)"
-    (action,) = connection.execute(f"SELECT action {last}").fetchone()
-    connection.execute(f"DELETE {last}")
+    (action,) = store.execute(f"SELECT action {last}").fetchone()
+    store.execute(f"DELETE {last}")
     return action
 
 
-def prune(connection: Connection) -> None:
+def prune(store: Store) -> None:
     """Drop the oldest steps beyond the limits, and the blocks that no step holds."""
-    sizes = dict(connection.execute("SELECT digest, length(data) FROM blocks"))
-    steps = connection.execute("SELECT number, blocks FROM steps ORDER BY number DESC").fetchall()
+    sizes = dict(store.execute("SELECT digest, length(data) FROM blocks"))
+    steps = store.execute("SELECT number, blocks FROM steps ORDER BY number DESC").fetchall()
     kept: set[str] = set()
     undo_bytes = 0
     for age, (number, names) in enumerate(steps):
         own = set(str(names).split()) - kept
         undo_bytes += sum(sizes.get(name, 0) for name in own) if age else 0
         if age >= MOST_STEPS or (age > 1 and undo_bytes > MOST_UNDO_BYTES):
-            connection.execute("DELETE FROM steps WHERE number <= ?", [number])
+            store.execute("DELETE FROM steps WHERE number <= ?", [number])
             break
         kept |= own
-    connection.executemany("DELETE FROM blocks WHERE digest = ?", zip(sizes.keys() - kept))
+    store.executemany("DELETE FROM blocks WHERE digest = ?", zip(sizes.keys() - kept))

@@ -1,6 +1,8 @@
 """Serving a team: the sign-in settings, and the rule that nothing leaves loopback without them."""
 
 import ipaddress
+import re
+import time
 import tomllib
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +16,15 @@ from casekin.project.home import data_folder
 
 _NEEDED = ("redirect_uri", "cookie_secret", "client_id", "client_secret", "server_metadata_url")
 _SHORTEST_SECRET = 32
+_SIGN_IN_LASTS = 31 * 24 * 3600  # seconds; Streamlit's cookie lasts 30 days
+
+
+class Barred(CasekinError):
+    """This user may not use the server, or not any longer."""
+
+
+class SignedOut(Barred):
+    """Signing in mends it."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +68,57 @@ def read_team() -> Team | None:
             f"{path}: redirect_uri must start with https://, or patient data would cross the "
             "network unencrypted. Put Casekin behind a TLS proxy; see docs/team.md."
         )
-    return Team(tuple(str(one).strip().lower() for one in allowed), address.hostname)
+    listed = re.findall(r"[^\s,;]+", " ".join(map(str, allowed)).lower())
+    return Team(tuple(listed), address.hostname)
+
+
+def check_access(user: str, sign_in: str = "") -> None:
+    """``sign_in`` names the sign-in that a browser came with. Settings count as they are now."""
+    team = read_team()
+    if team is None:
+        if sign_in:
+            raise Barred("Sign-in is no longer set up. Ask whoever runs this server to restart it.")
+    elif (not user and not sign_in) or (sign_in and _ended(sign_in).exists()):
+        raise SignedOut("This server holds patient data.")
+    elif not team.allows(user):
+        raise Barred(
+            f"{user or 'An account with no email address'} is not among those who may use this "
+            "server. Ask whoever runs it to add you."
+        )
+
+
+def end_sign_in(sign_in: str) -> None:
+    """For every tab that came with it, for any copy of its cookie, and across a restart."""
+    path = _ended(sign_in)
+    try:
+        path.parent.mkdir(0o700, exist_ok=True)
+        for old in list(path.parent.iterdir()):
+            if time.time() - old.stat().st_mtime > _SIGN_IN_LASTS:
+                old.unlink(missing_ok=True)
+        path.touch(0o600)
+    except OSError as error:
+        raise CasekinError(
+            f"Signing out could not be noted in {path.parent}: {error.strerror}. "
+            "Close every tab of Casekin, and tell whoever runs this server."
+        ) from None
+
+
+def _ended(sign_in: str) -> Path:
+    return data_folder() / "signed-out" / sign_in
+
+
+def colleagues(typed: str) -> tuple[str, ...]:
+    """The addresses in a list as a mail program copies it, such as ``Ana <a@x.org>; b@x.org``."""
+    team, found = read_team(), set()
+    for entry in filter(str.strip, re.findall(r"""(?:"[^"]*"|[^;\n])+""", typed.lower())):
+        addresses = re.findall(r"""[^\s,;:<>"()]+@[^\s,;<>"()]+""", entry)
+        bare = re.split(r"[\s,]+", entry.strip(" ,")) if "<" not in entry else addresses or [entry]
+        for word in bare:
+            address = word.removeprefix("mailto:").strip("'\"")
+            if team is None or not team.allows(address):
+                raise CasekinError(f"{address} may not sign in here. Check the address.")
+            found.add(address)
+    return tuple(sorted(found))
 
 
 def is_loopback(host: str | None) -> bool:

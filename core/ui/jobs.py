@@ -6,9 +6,10 @@ import streamlit as st
 
 from casekin.compiling import NOTICE, Compiling
 from casekin.project.jobs import Job
+from casekin.ui.gate import fragment
 from casekin.ui.text import literal
 
-_COMPILING = Compiling().listen()
+_COMPILING = Compiling().listen()  # of the whole process, and from before its first job
 
 
 def show_job(job: Job[Any] | None) -> bool:
@@ -24,7 +25,7 @@ def show_job(job: Job[Any] | None) -> bool:
     return False
 
 
-@st.fragment(run_every=0.25)
+@fragment(run_every=0.25)
 def _show_progress(job: Job[Any]) -> None:
     if not job.running:
         st.rerun()

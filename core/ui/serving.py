@@ -1,20 +1,23 @@
 """What the web server adds to Streamlit: plotly.js, and a fence around the patient data."""
 
 import logging
+import sys
 import traceback
 from importlib.resources import files
 from urllib.parse import urlsplit
 
 import streamlit as st
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.formparsers import MultiPartParser
 from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import FileResponse, RedirectResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from streamlit.runtime.media_file_storage import MediaFileStorageError
 
 from casekin.errors import CasekinError
-from casekin.ui.text import literal
+from casekin.ui.remedies import told
 
 PLOTLY_PATH = "casekin/plotly.min.js"
 _OWN_SOURCES_ONLY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' blob: data:"
@@ -34,7 +37,10 @@ class SameOrigin:
 
         async def send_with_policy(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message)["Content-Security-Policy"] = _OWN_SOURCES_ONLY
+                headers = MutableHeaders(scope=message)
+                headers["Content-Security-Policy"] = _OWN_SOURCES_ONLY
+                if "content-disposition" in headers:  # a download, which no cache is to keep
+                    headers["Cache-Control"] = "no-store"
             await send(message)
 
         await self._app(scope, receive, send_with_policy)
@@ -43,7 +49,7 @@ class SameOrigin:
 def show_failure(error: Exception) -> bool:
     """Stands in for a traceback on the page."""
     if isinstance(error, CasekinError):
-        st.error(literal(str(error)))
+        st.error(told(error))
     else:
         st.container(key="failure").error(
             "Casekin ran into a fault of its own. Your cases are unchanged: reload the page to go "
@@ -56,6 +62,8 @@ def _without_values(record: logging.LogRecord) -> bool:
     """An exception's text may quote a patient's values, so only its kind and place are logged."""
     error = record.exc_info[1] if record.exc_info else None
     if error is not None:
+        if isinstance(error, MediaFileStorageError):  # Streamlit's wrapping of a failed download
+            error = error.__cause__ or error
         place = "".join(traceback.format_tb(error.__traceback__))
         record.msg, record.args = "A page failed with %s at\n%s", (type(error).__name__, place)
         record.exc_info = None
@@ -72,7 +80,10 @@ def _plotly(request: Request) -> FileResponse:
     )
 
 
+# Starlette would move an upload of over 1 MB to a temporary file. It ends up in memory anyway.
+MultiPartParser.spool_max_size = sys.maxsize
 logging.getLogger("streamlit.error_util").addFilter(_without_values)
+logging.getLogger("streamlit.runtime.backend_operation_handler").addFilter(_without_values)
 # Streamlit means the access log to be off. Its addresses would include sign-in codes.
 logging.getLogger("uvicorn.access").addFilter(lambda record: False)
 

@@ -8,7 +8,8 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from casekin.cases.queries import read_further_cases, read_patient
+from casekin.cases.further import read_further_cases
+from casekin.cases.queries import read_patient
 from casekin.distances.recipe import Recipe
 from casekin.distances.registry import DISTANCES
 from casekin.evaluation.plan import Plan

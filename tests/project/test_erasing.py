@@ -7,14 +7,16 @@ import pyarrow as pa
 import pytest
 
 import casekin
-from casekin.cases.queries import read_further_cases, read_patient
+from casekin.cases.further import read_further_cases
+from casekin.cases.queries import read_patient
 from casekin.project.adding import plan_addition
 from casekin.project.codec import pack
-from casekin.project.erasing import ERASED, Erasure
+from casekin.project.erasing import Erasure
 from casekin.project.feedback import Mark
 from casekin.project.files import open_file
 from casekin.project.history import result_details
 from casekin.project.steering import propose, steered_recipe, unsteered_recipe
+from casekin.project.traces import ERASED
 from casekin.project.workspace import Workspace
 from casekin.retrieval.asking import ask
 from casekin.retrieval.matcher import learn

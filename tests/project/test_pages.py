@@ -6,7 +6,7 @@ import pytest
 import streamlit as st
 from streamlit.testing.v1 import AppTest
 
-from casekin.cases.queries import read_further_cases
+from casekin.cases.further import read_further_cases
 from casekin.project.adding import plan_addition
 from casekin.project.workspace import Workspace
 from tests.cohorts import clinic_frame

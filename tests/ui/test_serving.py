@@ -5,7 +5,7 @@ import pytest
 
 from casekin.cli.main import main
 from casekin.project.workspace import Workspace
-from casekin.ui.opening import offer, take_offer
+from casekin.ui.project.browsers import Browsers
 from casekin.ui.serving import SameOrigin
 from casekin.ui.text import literal
 
@@ -52,10 +52,10 @@ def test_a_failures_text_stays_out_of_the_log():
 
 
 def test_the_file_from_the_command_line_goes_to_one_browser_only():
-    given, first = [], Workspace()
-    offer(given.append)
-    take_offer(first)
-    take_offer(Workspace())
+    given, first, browsers = [], Workspace(), Browsers()
+    browsers.offer(given.append)
+    browsers.take_offer(first)
+    browsers.take_offer(Workspace())
     assert given == [first]
 
 

@@ -1,11 +1,13 @@
 """``casekin erase``: take a patient out of a project for good."""
 
+import sys
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
 from casekin.cli.output import print_notes, progress_bar
-from casekin.cli.project_options import ProjectArgument
+from casekin.cli.project_options import PreviewOption, ProjectArgument, open_named
 from casekin.errors import CasekinError
 
 
@@ -21,17 +23,46 @@ def erase_patient(
     patient: Annotated[
         str | None, typer.Option(metavar="ID", help="Their value in the patient column.")
     ] = None,
+    word: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT", help="A name to take out of the history too. Repeatable."),
+    ] = None,
+    remove: Annotated[
+        list[int] | None,
+        typer.Option(metavar="N", help="Erase this doubtful entry of the preview. Repeatable."),
+    ] = None,
+    keep: Annotated[
+        list[int] | None,
+        typer.Option(metavar="N", help="Keep this doubtful entry of the preview. Repeatable."),
+    ] = None,
+    preview: PreviewOption = False,
 ) -> None:
     """Erase a patient from the cases, the distance and the history. This cannot be undone."""
     from casekin.project.erasing import Erasure, erase
-    from casekin.project.files import open_file
     from casekin.tables.text import counted
 
     if (case is None) == (patient is None):
         raise CasekinError("Name the patient to erase, with either --case ID or --patient ID.")
-    project = open_file(file)
+    project = open_named(file)
     before = project.state
-    erasure = Erasure.of(before.cases, case or patient or "", by_patient=case is None)
+    words = tuple(filter(None, map(str.strip, word or ())))
+    erasure = Erasure.of(before.cases, case or patient or "", by_patient=case is None, words=words)
+    doubts = dict(enumerate(erasure.preview(project).doubts, 1))
+    chosen = dict.fromkeys(remove or (), True) | dict.fromkeys(keep or (), False)
+    if chosen.keys() - doubts.keys() or set(remove or ()) & set(keep or ()):
+        raise CasekinError("--remove and --keep take different numbers from the list of --preview.")
+    if sys.stdin.isatty() and not preview:
+        for number in sorted(doubts.keys() - chosen.keys()):
+            doubt = doubts[number]
+            chosen[number] = typer.confirm(f"{doubt.text}. Erase?", doubt.suggested, err=True)
+    erasure = replace(erasure, decided={doubts[n].subject: gone for n, gone in chosen.items()})
+    print(erasure.preview(project).summary)
+    for number, doubt in doubts.items():
+        fate = "erase" if chosen.get(number, doubt.suggested) else "keep"
+        print(f"Doubtful {number}, {fate}: {doubt.text}")
+    if preview:
+        print(f"This would erase {counted(len(erasure.rows), 'case')}. Nothing was changed.")
+        return
     with progress_bar("Relearning without the patient") as progress:
         after = erase(project, erasure, progress)
     if before.matcher and not after.matcher:

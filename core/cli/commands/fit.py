@@ -1,5 +1,6 @@
 """``casekin fit``: learn a distance and save it with its cases as a project."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -8,11 +9,13 @@ import typer
 from casekin.cli.case_options import CaseOptions
 from casekin.cli.options import CasesArgument, JsonOption, expand_groups
 from casekin.cli.output import print_json, print_notes, progress_bar
+from casekin.cli.project_options import PASSPHRASE, new_passphrase
 from casekin.cli.recipe_options import RecipeOptions
 from casekin.cli.sources import recipe_for, saved_project
 from casekin.errors import CasekinError
 
 _REFRESH = "For a project: replace this share of its trees instead of relearning."
+_PROTECT = f"Encrypt the project with a passphrase, which is asked for or in {PASSPHRASE}."
 
 
 def register(app: typer.Typer) -> None:
@@ -23,6 +26,7 @@ def fit(
     cases: CasesArgument,
     out: Annotated[Path, typer.Option(metavar="FILE.casekin", help="The project to write.")],
     refresh: Annotated[float | None, typer.Option(metavar="SHARE", help=_REFRESH)] = None,
+    protect: Annotated[bool, typer.Option("--protect", help=_PROTECT)] = False,
     *,
     case_options: CaseOptions,
     recipe_options: RecipeOptions,
@@ -32,6 +36,7 @@ def fit(
     from casekin.project.files import check_destination, publish
     from casekin.project.history import computer_user
     from casekin.project.project import Project
+    from casekin.project.sealing import Key
     from casekin.project.staleness import refreshing
     from casekin.project.state import learning, upload
 
@@ -46,6 +51,14 @@ def fit(
         print_notes(project.state.cases.warnings)
     elif not in_place:
         project = project.portable()
+    # A protected project is never replaced by a clear one unasked.
+    protect = (
+        protect
+        or bool(replaced and replaced.lock)
+        or (not in_place and bool(os.environ.get(PASSPHRASE)))
+    )
+    if protect and not project.about.lock:
+        project.protect(Key.new(new_passphrase(PASSPHRASE)))
 
     state = project.state
     with progress_bar("Learning the distance") as progress:
@@ -63,4 +76,5 @@ def fit(
     if json:
         print_json({"project": str(out), "cases": about.cases, "distance": about.distance})
     else:
-        print(f"Saved {about.cases:,} cases and the distance {about.distance} in {out}.")
+        how = ", under a passphrase" if about.lock else ""
+        print(f"Saved {about.cases:,} cases and the distance {about.distance} in {out}{how}.")

@@ -4,7 +4,8 @@ import typer
 
 from casekin.cli.options import JsonOption
 from casekin.cli.output import print_json, print_table
-from casekin.cli.project_options import ProjectArgument
+from casekin.cli.project_options import ProjectArgument, unlocked
+from casekin.errors import CasekinError
 
 
 def register(app: typer.Typer) -> None:
@@ -14,9 +15,9 @@ def register(app: typer.Typer) -> None:
 
 def history(file: ProjectArgument, json: JsonOption = False) -> None:
     """Who did what to a project, and when. Newest first."""
-    from casekin.project.files import open_file
+    from casekin.project.entries import damage_in
 
-    entries = open_file(file).entries()
+    entries = unlocked(file).entries()
     if json:
         rows = [
             {"time": e.time.isoformat(), "who": e.who, "action": e.action, "details": e.details}
@@ -28,11 +29,11 @@ def history(file: ProjectArgument, json: JsonOption = False) -> None:
             ["When", "Who", "What", "Details"],
             [[e.when, e.who, e.title, e.summary] for e in entries],
         )
+    if damage := damage_in(entries):
+        raise CasekinError(f"{file.name}: {damage}")
 
 
 def undo(file: ProjectArgument) -> None:
     """Take back the last change to a project."""
-    from casekin.project.files import open_file
-
-    project = open_file(file)
+    project = unlocked(file)
     print(f"Undone: {project.undo().lower()}. {file.name} has {project.about.cases:,} cases.")

@@ -71,14 +71,14 @@ def _app_script() -> Path:
 def _offer(files: list[Path], case_options: CaseOptions) -> None:
     """Reads the file now, so that a fault in it is told here and no server is left running."""
     from casekin.project.database import is_project
-    from casekin.ui.opening import offer
+    from casekin.ui.project.browsers import browsers
 
     if is_project(files[0]):
         open_cases(files, case_options)
-        offer(lambda workspace: workspace.open_project(files[0].resolve()))
+        browsers().offer(lambda workspace: workspace.open_project(files[0].resolve()))
         return
     cases = case_options.read(files)
-    offer(lambda workspace: workspace.open_cases(cases))
+    browsers().offer(lambda workspace: workspace.open_cases(cases))
 
 
 def _free_port(host: str, wanted: int | None) -> int:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from casekin.cli.output import progress_bar
-from casekin.cli.project_options import PreviewOption, ProjectArgument
+from casekin.cli.project_options import PreviewOption, ProjectArgument, open_named
 from casekin.errors import CasekinError
 
 _MARKS = "A table with the columns case, closer, farther; or case, other, alike."
@@ -28,10 +28,9 @@ def steer(
 ) -> None:
     """Steer a project's distance by pairs, triplets and feature weights."""
     from casekin.project.feedback import read_marks
-    from casekin.project.files import open_file
     from casekin.project.steering import propose
 
-    project = open_file(file)
+    project = open_named(file)
     state = project.state
     feedback = state.feedback.marking(read_marks(state.cases, marks) if marks else ())
     emphasis = feedback.emphasis | dict(map(_factor, feature or ()))

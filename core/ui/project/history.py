@@ -3,9 +3,11 @@
 import pandas as pd
 import streamlit as st
 
+from casekin.project.entries import damage_in
 from casekin.project.history import Entry
 from casekin.project.workspace import Workspace
 from casekin.tables.export import csv_bytes
+from casekin.ui.downloads import download_button
 from casekin.ui.text import literal
 
 _LISTED = 500
@@ -14,6 +16,8 @@ _LISTED = 500
 def show_history(work: Workspace) -> None:
     project = work.opened
     entries = project.entries(_LISTED)
+    if damage := damage_in(entries):
+        st.warning(damage)
     st.dataframe(_table(entries), hide_index=True, height=300 if len(entries) > 8 else "content")
     results = {entry.number: entry for entry in entries if entry.has_result}
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -24,7 +28,7 @@ def show_history(work: Workspace) -> None:
             format_func=lambda n: f"{results[n].when} · {results[n].title} · {results[n].summary}",
             placeholder="Choose a result" if results else "No patient has been looked up yet",
         )
-        st.download_button(
+        download_button(
             "Download the whole history",
             lambda: csv_bytes(_table(project.entries())),
             "history.csv",

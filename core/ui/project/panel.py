@@ -12,8 +12,10 @@ from casekin.ui.project.adding import show_adding
 from casekin.ui.project.erasing import show_erasing
 from casekin.ui.project.history import show_history
 from casekin.ui.project.recent import show_recent
+from casekin.ui.project.signin import show_signed_in
 from casekin.ui.project.storage import show_storage
-from casekin.ui.state import workspace
+from casekin.ui.remedies import told
+from casekin.ui.state import tab, workspace
 from casekin.ui.text import literal
 
 _REFRESHED = 0.25
@@ -47,13 +49,24 @@ def show_projects() -> None:
                 st.info(literal(work.list_change))
             _show_upkeep(work)
     tabs = st.tabs(list(_SECTIONS), on_change="rerun", key="project-tabs")
-    for tab, show in zip(tabs, _SECTIONS.values(), strict=True):
-        if tab.open:
-            with tab:
+    for section, show in zip(tabs, _SECTIONS.values(), strict=True):
+        if section.open:
+            with section:
                 try:
                     show(work)
                 except CasekinError as error:
-                    st.error(literal(error))
+                    st.error(told(error))
+
+
+def show_notices() -> None:
+    """What has happened to the project, or to the last click, that the user did not ask for."""
+    own = tab()
+    notices, own.refusal, refusal = own.work.notices, "", own.refusal
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if notices or refusal:
+            lines = dict.fromkeys(filter(None, [*notices, refusal]))
+            st.warning("  \n".join(map(literal, lines)))
+            st.button("Dismiss", on_click=notices.clear, type="tertiary", key="notices")
 
 
 def show_saving() -> None:
@@ -65,9 +78,7 @@ def show_saving() -> None:
         elif work.project is not None:
             st.caption(":orange[Not saved.] This work is lost when Casekin stops.")
         if work.user:
-            st.caption(f"Signed in as {literal(work.user)}", width="content")
-            if st.button("Sign out", type="tertiary"):
-                st.logout()
+            show_signed_in(work.user)
 
 
 def show_undo(work: Workspace, place: str) -> None:

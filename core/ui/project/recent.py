@@ -5,11 +5,12 @@ from pathlib import Path
 
 import streamlit as st
 
-from casekin.project.folder import projects_folder, saved_projects
+from casekin.project.folder import saved_projects
+from casekin.project.home import projects_folder
 from casekin.project.project import About
 from casekin.project.workspace import Workspace
 from casekin.tables.text import counted
-from casekin.ui.state import open_elsewhere
+from casekin.ui.project.browsers import browsers
 from casekin.ui.text import literal
 
 _FIRST = 5
@@ -18,7 +19,7 @@ _FIRST = 5
 def show_recent(work: Workspace) -> None:
     projects, faults = saved_projects(work.user)
     # Without sign-in nothing says that two browsers are one person.
-    taken = set() if work.user else open_elsewhere() & projects.keys()
+    taken = set() if work.user else browsers().open_elsewhere(work) & projects.keys()
     listed = [(path, about) for path, about in projects.items() if path not in taken]
     if listed:
         st.subheader("Recent projects", anchor=False)

@@ -3,11 +3,26 @@
 from typing import NoReturn
 
 import streamlit as st
+from starlette.middleware import Middleware
+from starlette.responses import RedirectResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from casekin.errors import CasekinError
-from casekin.project.team import Team, team_for
-from casekin.ui.state import signed_in_user, stay, workspace
+from casekin.project.team import Barred, SignedOut, check_access, end_sign_in, team_for
+from casekin.ui.project.browsers import browsers
+from casekin.ui.remedies import told
+from casekin.ui.state import browser_id, sign_in_id, signed_in_user, stay, tab
 from casekin.ui.text import literal
+
+_DOWN = "provider-down"
+# The gate stops the other tabs at their next click. This also clears what they are showing.
+_TELL_OTHER_TABS = """<script>
+window.casekinSignIn?.close();
+window.casekinSignIn = new BroadcastChannel("casekin-sign-in");
+%s
+</script>"""
+_LISTEN = "window.casekinSignIn.onmessage = () => location.reload();"
+_ANNOUNCE = 'window.casekinSignIn.postMessage("ended");'
 
 
 def admit() -> None:
@@ -15,42 +30,76 @@ def admit() -> None:
     try:
         # Under AppTest nothing listens, whatever the address is set to.
         tested = st.get_option("global.appTest")
-        team = team_for("localhost" if tested else st.get_option("server.address"))
+        if team_for("localhost" if tested else st.get_option("server.address")):
+            _check_provider()
+        check_access(signed_in_user(), sign_in_id())
+        stay()
+        tab().enter()
+    except SignedOut as error:
+        _turn_away("Sign in to Casekin", error, "Sign in")
+    except Barred as error:
+        _turn_away("No access", error, "Sign out")
     except CasekinError as error:
-        _turn_away("Casekin is not set up for this", str(error))
-    if team is not None:
-        _check_user(team)
-    elif signed_in_user():
-        _turn_away("Sign-in is no longer set up", "Ask whoever runs this server to restart it.")
-    stay()
-    own = workspace()
-    own.catch_up()
-    with st.container(horizontal=True, vertical_alignment="center"):
-        if own.notices:
-            st.warning("  \n".join(map(literal, dict.fromkeys(own.notices))))
-            st.button("Dismiss", on_click=own.notices.clear, type="tertiary", key="notices")
+        _turn_away("Casekin is not set up for this", error)
 
 
-def _check_user(team: Team) -> None:
+def show_signed_in(user: str) -> None:
+    st.caption(f"Signed in as {literal(user)}", width="content")
+    st.html(_TELL_OTHER_TABS % _LISTEN, unsafe_allow_javascript=True, width="content")
+    if st.button("Sign out", type="tertiary"):
+        _sign_out()
+
+
+def _check_provider() -> None:
     if "is_logged_in" not in st.user:
-        _turn_away("Sign-in is not running", 'Restart the server with the command "casekin".')
-    if not st.user.is_logged_in:
-        _turn_away("Sign in to Casekin", "This server holds patient data.", "Sign in")
-    user = signed_in_user()
+        raise CasekinError('Sign-in is not running. Restart the server with the command "casekin".')
     if str(st.user.get("email_verified", True)).lower() != "true":
-        _turn_away("No access", f"Your provider has not verified the address {user}.", "Sign out")
-    if not team.allows(user):
-        _turn_away(
-            "No access",
-            f"{user or 'An account with no email address'} is not among those who may use this "
-            "server. Ask whoever runs it to add you.",
-            "Sign out",
-        )
+        raise Barred(f"Your provider has not verified the address {signed_in_user()}.")
 
 
-def _turn_away(title: str, text: str, button: str = "") -> NoReturn:
-    st.title(title)
-    st.write(literal(text))
-    if button and st.button(button, type="primary"):
-        (st.login if button == "Sign in" else st.logout)()
+def _sign_out() -> NoReturn:
+    try:
+        end_sign_in(sign_in_id())
+        browsers().sign_out(browser_id())
+    finally:
+        st.logout()
     st.stop()
+
+
+def _turn_away(title: str, error: CasekinError, button: str = "") -> NoReturn:
+    st.title(title)
+    st.write(told(error))
+    if button == "Sign in" and not st.user.get("is_logged_in"):
+        st.html(_TELL_OTHER_TABS % _ANNOUNCE, unsafe_allow_javascript=True)
+    if _DOWN in st.query_params:
+        st.error(
+            "Your organisation's sign-in service could not be reached. Try again in a moment, "
+            "and tell whoever runs this server if it lasts."
+        )
+    if button and st.button(button, type="primary"):
+        (st.login if button == "Sign in" else _sign_out)()
+    st.stop()
+
+
+class _ProviderDown:
+    """Streamlit answers with a bare error when it cannot reach the provider."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        failed = False
+
+        async def send_unless_failed(message: Message) -> None:
+            nonlocal failed
+            failed = failed or message.get("status", 0) >= 400
+            if not failed:
+                await send(message)
+
+        signing_in = scope.get("path", "").endswith("/auth/login")
+        await self._app(scope, receive, send_unless_failed if signing_in else send)
+        if failed:
+            await RedirectResponse(f"../?{_DOWN}=1", 303)(scope, receive, send)
+
+
+MIDDLEWARE = [Middleware(_ProviderDown)]

@@ -1,15 +1,25 @@
 """Where the open project is kept, under what name, and who else may open it."""
 
-from pathlib import Path
-
 import streamlit as st
 
-from casekin.errors import CasekinError
-from casekin.project.database import SUFFIX
+from casekin.project.database import file_name
 from casekin.project.project import Project
-from casekin.project.team import read_team
+from casekin.project.team import colleagues
 from casekin.project.workspace import Workspace
+from casekin.ui.downloads import download_button
+from casekin.ui.state import workspace
 from casekin.ui.text import literal
+
+
+def may_replace() -> bool:
+    """Whether other cases may be opened now. Unsaved work goes only if the user says so."""
+    work = workspace()
+    if work.project is None or work.path is not None:
+        return True
+    st.warning(f"**{literal(work.project.about.name)}** is not saved. Other cases replace it.")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.button("Save it first", on_click=work.save)
+        return st.checkbox("Discard it", key=f"project-discarded-{work.project.edition}")
 
 
 def show_storage(work: Workspace) -> None:
@@ -28,8 +38,8 @@ def show_storage(work: Workspace) -> None:
             project.describe(name=name)
             work.record("rename", {"name": name})
             st.rerun()
-        file_name = f"{Path(project.about.name).stem or 'project'}{SUFFIX}"
-        st.download_button("Download a copy", lambda: _download(work, project), file_name)
+        saved_as = file_name(project.about.name)
+        download_button("Download a copy", lambda: _download(work, project), saved_as)
         if work.path is None:
             if st.button("Save this project", type="primary"):
                 work.save()
@@ -70,10 +80,6 @@ def _show_sharing(work: Workspace) -> None:
         )
         if not st.form_submit_button("Save sharing"):
             return
-    users = tuple(sorted(set(typed.lower().replace(",", " ").split()) - {work.user}))
-    team = read_team()
-    for user in users:
-        if team is None or not team.allows(user):
-            raise CasekinError(f"{user} may not sign in here. Check the address.")
+    users = tuple(user for user in colleagues(typed) if user != work.user)
     work.share(users)
     st.success(literal(f"Shared with {', '.join(users)}." if users else "Private to you."))

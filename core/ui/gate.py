@@ -1,0 +1,52 @@
+"""Takes whole pages and fragments through the gate. Callbacks meet it in the workspace."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial, wraps
+from typing import Any, ParamSpec, overload
+
+import streamlit as st
+
+from casekin.errors import CasekinError
+from casekin.ui.state import tab
+
+P = ParamSpec("P")
+
+
+@contextmanager
+def whole_page() -> Iterator[None]:
+    own = tab()
+    with own.drawing():
+        yield
+    if own.overtaken:  # by a job, say: the page would show parts of two states
+        st.rerun()
+
+
+@overload
+def fragment(show: Callable[P, None], **options: Any) -> Callable[P, None]: ...
+@overload
+def fragment(**options: Any) -> Callable[[Callable[P, None]], Callable[P, None]]: ...
+def fragment(show: Callable[..., None] | None = None, **options: Any) -> Any:
+    """``st.fragment``, but the whole page reruns once what the fragment holds is out of date."""
+    if show is None:
+        return partial(fragment, **options)
+
+    @wraps(show)
+    def draw(*arguments: Any, **named: Any) -> None:
+        own = tab()
+        edition, first = own.drawn, True
+
+        @wraps(show)
+        def checked() -> None:
+            nonlocal first
+            if not first:  # the first call is part of a run that has passed the gate
+                try:
+                    own.check(edition)
+                except CasekinError:
+                    st.rerun()
+            first = False
+            show(*arguments, **named)
+
+        st.fragment(checked, **options)()
+
+    return draw
