@@ -5,7 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from casekin.arrays import Codes, Floats
+from casekin.arrays import Bools, Codes, Floats
+from casekin.evidence.impossible import impossible_values
 from casekin.evidence.votes import Nearest, Votes, ratio
 from casekin.evidence.wording import percent
 from casekin.retrieval.matcher import Matcher
@@ -27,6 +28,8 @@ _NUMBERS_NONE = (2.5, 5.0)  # standard deviations
 class Precedent:
     level: Level
     reasons: tuple[str, ...]
+    impossible: bool = False
+    """The patient has a value that cannot be right."""
 
 
 @storable("precedent-limits")
@@ -80,8 +83,14 @@ def learn_limits(matcher: Matcher, codes: Codes, nearest: Nearest) -> Limits:
     )
 
 
-def judge(matcher: Matcher, limits: Limits, codes: Codes, votes: Votes) -> list[Precedent]:
-    """The precedent for each query, with the reasons where it is not good."""
+def judge(
+    matcher: Matcher, limits: Limits, codes: Codes, votes: Votes, adjusting: Bools | None = None
+) -> list[Precedent]:
+    """The precedent for each query, with the reasons where it is not good.
+
+    ``adjusting`` marks the queries whose estimate is more the adjustment's work than the cases'.
+    """
+    impossible = impossible_values(matcher, codes)
     signs = _signs(matcher, codes, votes, limits.centres, limits.spreads)
     filled = (~np.isnan(codes)).sum(axis=1)
     nobody = votes.rows[:, 0] < 0
@@ -105,6 +114,9 @@ def judge(matcher: Matcher, limits: Limits, codes: Codes, votes: Votes) -> list[
         "The closest cases are less alike than usual.": far
         | unlike
         | (signs.numbers > limits.numbers[0]),
+        "The patient lies beyond the most similar cases, so most of the estimate is adjustment.": (
+            np.zeros(len(codes), dtype=bool) if adjusting is None else adjusting
+        ),
         "The estimate rests on very few patients.": (votes.effective < _FEWEST_EFFECTIVE)
         & (matcher.cases.target.kind != "none"),
         "The cohort is too small to tell what a close match looks like.": np.full(
@@ -113,6 +125,8 @@ def judge(matcher: Matcher, limits: Limits, codes: Codes, votes: Votes) -> list[
     }
 
     def verdict(query: int) -> Precedent:
+        if impossible[query]:
+            return Precedent("none", (impossible[query],), impossible=True)
         share = signs.completeness[query]
         words = {
             "known": f"{filled[query]:,} of {codes.shape[1]:,} fields, "

@@ -18,6 +18,26 @@ def percents(low: float, high: float) -> str:
     return f"{100 * low:.{digits}f}–{100 * high:.{digits}f}%"
 
 
+def in_100(share: float) -> str:
+    """Whole people out of 100. An estimate is never none or all."""
+    people = round(100 * share)
+    return "fewer than 1" if people < 1 else "more than 99" if people > 99 else str(people)
+
+
+def in_100_span(low: float, high: float) -> str:
+    """An interval in whole people, which never closes to a point."""
+    first, last = round(100 * low), round(100 * high)
+    if first == last:
+        first = min(math.floor(100 * low), 99)
+        last = max(math.ceil(100 * high), first + 1)
+    return f"{first} to {last}"
+
+
+def together(parts: list[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
 def number(value: float, digits: int = 3) -> str:
     """``digits`` significant digits, but every digit before the point."""
     if value == 0:

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from casekin.arrays import Bools, Codes, wholly_blank
+from casekin.cases.casebase import CaseBase
 from casekin.cases.queries import Patient, Patients
 from casekin.errors import CasekinError
+from casekin.notices import Notice
 from casekin.retrieval.matcher import Matcher
-from casekin.retrieval.queries import Queries, listed, value_warnings, view_warnings
+from casekin.retrieval.queries import Queries, listed, value_notices, view_notices
+from casekin.retrieval.recognising import recognise
 
 
 def ask(matcher: Matcher, patient: Patient | str) -> Queries:
@@ -18,7 +20,7 @@ def ask(matcher: Matcher, patient: Patient | str) -> Queries:
     encoding = matcher.encoding
     if isinstance(patient, str):
         stored = matcher.stored([matcher.cases.row_of(patient)])
-        warnings = (tuple(view_warnings(encoding, stored.codes[0])),)
+        warnings = (tuple(view_notices(encoding, stored.codes[0])),)
         return refusing_blanks(matcher, Queries(stored.ids, stored.codes, stored.rows, warnings))
     values = patient.values
     given = np.array([[name in values for name in encoding.names]])
@@ -49,6 +51,14 @@ def ask_many(matcher: Matcher, patients: Patients) -> Queries:
     )
 
 
+def as_entered(cases: CaseBase, patient: Patient | str) -> Patient:
+    """A stored case as if its values had been typed. It keeps its id, and so stays held out."""
+    if not isinstance(patient, str):
+        return patient
+    names = [c.name for c in cases.schema.columns if c.role in ("feature", "patient")]
+    return Patient(patient, cases.frame.iloc[cases.row_of(patient)][names].dropna().to_dict())
+
+
 def refusing_blanks(matcher: Matcher, queries: Queries) -> Queries:
     for query in np.flatnonzero(wholly_blank(queries.codes)):
         who = f'Patient "{queries.ids[query]}"'
@@ -58,7 +68,7 @@ def refusing_blanks(matcher: Matcher, queries: Queries) -> Queries:
             " ".join(
                 [
                     f"{who} is blank in every field used for matching.",
-                    *queries.warnings[query],
+                    *(notice.text for notice in queries.warnings[query]),
                     advice,
                 ]
             )
@@ -81,9 +91,9 @@ def _queries(
     rows = np.full(len(ids), -1)
     said = []
     for query, patient in enumerate(patients):
-        notes = list(warnings[query])
+        notes = [Notice("field-reading", text) for text in warnings[query]]
         if odd[query]:
-            notes += value_warnings(
+            notes += value_notices(
                 encoding,
                 codes[query],
                 given[query],
@@ -91,9 +101,7 @@ def _queries(
                 lambda name, query=query: value_of(query, name),  # type: ignore[misc]
             )
         if len(encoding.view_features) > 1:
-            notes += view_warnings(encoding, codes[query])
-        if not pd.isna(patient) and (row := matcher.row_of_patient.get(patient)) is not None:
-            rows[query] = row
-            notes.append(f'Patient "{patient}" is already stored. Their own cases are left out.')
-        said.append(tuple(notes))
+            notes += view_notices(encoding, codes[query])
+        rows[query], identity = recognise(matcher, ids[query], codes[query], patient)
+        said.append((*identity, *notes))
     return Queries(ids, codes, rows, tuple(said))

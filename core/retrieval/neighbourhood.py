@@ -7,6 +7,7 @@ import pandas as pd
 
 from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
+from casekin.notices import Notice
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -15,10 +16,12 @@ class Neighbourhood:
 
     query_id: str
     distances: Floats
-    warnings: tuple[str, ...]
+    notices: tuple[Notice, ...]
     rows: Ints
     """The neighbours' rows among the stored cases."""
     _cases: CaseBase
+    tied: int = 0
+    """How many cases, listed or not, are exactly as close as the last one listed."""
 
     def __post_init__(self) -> None:
         self.distances.flags.writeable = self.rows.flags.writeable = False
@@ -32,6 +35,10 @@ class Neighbourhood:
     @property
     def ids(self) -> list[str]:
         return self._cases.ids[self.rows].tolist()
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(notice.text for notice in self.notices)
 
     def to_frame(self) -> pd.DataFrame:
         """One row per neighbour: ``rank``, ``id``, ``distance``, then the case as it is stored."""

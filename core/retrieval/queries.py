@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from casekin.arrays import Bools, Codes, Ints
+from casekin.notices import Notice
 from casekin.preparation.encoding import Encoding
 
 _MOST_NAMED = 5
@@ -21,7 +22,7 @@ class Queries:
     rows: Ints
     """The stored case that the query is, or another of the same patient; -1 for a new patient.
     That patient is no neighbour, and the distances come from a model that never saw them."""
-    warnings: tuple[tuple[str, ...], ...]
+    warnings: tuple[tuple[Notice, ...], ...]
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -43,20 +44,22 @@ def strangers(codes: Codes) -> Queries:
     return Queries(("",) * len(codes), codes, np.full(len(codes), -1), ((),) * len(codes))
 
 
-def value_warnings(
+def value_notices(
     encoding: Encoding, codes: Codes, given: Bools, far: Bools, value_of: Callable[[str], Any]
-) -> Iterator[str]:
+) -> Iterator[Notice]:
     """What one patient's values call for. ``given`` marks the fields that were filled in."""
     for feature in np.flatnonzero(given & np.isnan(codes)):
         name = encoding.names[feature]
         if encoding.levels.get(name):
-            yield (
+            yield Notice(
+                "unknown-category",
                 f'"{name}" is "{value_of(name)}", which none of the cases that the distance '
                 f"was learned from has ({listed(encoding.levels[name])}). "
-                "The patient is matched without this field."
+                "The patient is matched without this field.",
             )
         else:
-            yield f'No stored case has a value for "{name}". The patient is matched without it.'
+            text = f'No stored case has a value for "{name}". The patient is matched without it.'
+            yield Notice("unused-field", text)
 
     outside = np.flatnonzero(far)
     for feature in outside[:_MOST_NAMED]:
@@ -65,22 +68,24 @@ def value_warnings(
         value, low, high = map(
             _brief, (value_of(name), encoding.decode(feature, 0.0), encoding.decode(feature, top))
         )
-        yield (
+        yield Notice(
+            "out-of-range",
             f'"{name}" is {value}, far outside the range of the stored cases ({low} to {high}). '
-            "Check the value and its unit."
+            "Check the value and its unit.",
         )
-    if len(outside) > _MOST_NAMED:
-        yield f"{len(outside) - _MOST_NAMED} more values are far outside the stored cases' range."
+    if (more := len(outside) - _MOST_NAMED) > 0:
+        yield Notice("out-of-range", f"{more} more values are far outside the stored cases' range.")
 
 
-def view_warnings(encoding: Encoding, codes: Codes) -> Iterator[str]:
+def view_notices(encoding: Encoding, codes: Codes) -> Iterator[Notice]:
     views = encoding.view_features
     lacking = [view for view, features in views.items() if np.isnan(codes[features]).all()]
     if 0 < len(lacking) < len(views):
         shared = [view_title(view) for view in views if view not in lacking]
-        yield (
+        yield Notice(
+            "missing-view",
             f"The patient has no values in {listed([view_title(view) for view in lacking])}, "
-            f"and is compared on {listed(shared)} only."
+            f"and is compared on {listed(shared)} only.",
         )
 
 
