@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +26,8 @@ from casekin.tables.text import BLANK_MARKS, as_text, counted, fold, quoted
 
 _SUFFIXES = re.compile(r"(\.[A-Za-z][A-Za-z0-9]{1,7})?(\.(gz|bz2|xz))?$")
 _MOST_LISTED = 500
+_Copies: TypeAlias = list[tuple[str, pa.Array]]
+"""A column as each view has it."""
 
 
 def stem(name: str) -> str:
@@ -59,11 +62,9 @@ def join(
 
     pairing = pair(tables, id_name, layout, patient)
     check_size(name, len(pairing), len({name for table in tables for name in table.columns}))
-    columns, declared, apart = _columns(pairing, id_name, checked=not layout.join)
+    columns, declared, apart = _columns(pairing, id_name)
     notes = [*(note for table in tables for note in table.notes), *_report(pairing, layout)]
-    if apart:
-        text = f"The files differ on {quoted(apart)}, so each file's column is kept."
-        notes.append(Note(text, asks=True))
+    notes += _disagreement(pairing, apart, named=bool(layout.join))
     separator = ";" if any(table.separator == ";" for table in tables) else ""
     return Table(name, columns, np.arange(len(pairing)) + 1, declared, tuple(notes), separator)
 
@@ -122,9 +123,9 @@ def _told_apart(table: Table, id_name: str | None, patient: str | None) -> Table
 
 
 def _columns(
-    pairing: Pairing, id_name: str | None, checked: bool
-) -> tuple[dict[str, pa.Array], dict[str, Declared], list[str]]:
-    """The joined columns, what is declared of them, and the names on which the files differ."""
+    pairing: Pairing, id_name: str | None
+) -> tuple[dict[str, pa.Array], dict[str, Declared], dict[str, _Copies]]:
+    """The joined columns, what is declared of them, and those on which the files differ."""
     found: dict[str, list[tuple[str, pa.Array, Declared]]] = {}
     views = view_names(pairing.tables)
     for table, key, rows, view in zip(
@@ -152,9 +153,7 @@ def _columns(
             # Only the key and the case's own id keep such a role from their file.
             role = "shown" if said.role in ("id", "patient") else said.role
             columns[title], declared[title] = cells, replace(said, view=view, role=role)
-    if checked:
-        _check_agreement(pairing, apart)
-    return columns, declared, list(apart)
+    return columns, declared, apart
 
 
 def _id_columns(
@@ -205,32 +204,46 @@ def _meanings(text: str) -> set[object]:
     return {spelling_key(text)}
 
 
-def _check_agreement(pairing: Pairing, apart: dict[str, list[tuple[str, pa.Array]]]) -> None:
-    """A wrong join shows as the same values in other rows.
+def _disagreement(pairing: Pairing, apart: dict[str, _Copies], named: bool) -> list[Note]:
+    """A wrong join shows as the same values in other rows, and is refused unless it was ``named``.
 
     Values that are other ones altogether were measured again or coded differently. Where that is
     so for most shared columns, as with two scans, only an id or a personal trait tells anything.
     """
     shuffled = [name for name, copies in apart.items() if _share_values(name, copies)]
-    personal = [name for name in shuffled if is_trait(name) or id_rank(name) is not None]
-    for name in personal or (shuffled if len(shuffled) >= len(apart) / 2 else []):
-        (view, ours), *others = apart[name]
-        for other, theirs in others:
-            if rows := list(_differences(ours, theirs)):
-                one, two = (as_text(cells[rows[0]].as_py()) for cells in (ours, theirs))
-                raise Unjoined(
-                    f'Joined on "{pairing.keys[0]}", the files disagree on "{name}" for '
-                    f'{counted(len(rows), "case")}: "{pairing.ids[rows[0]]}" has {quoted([one])} '
-                    f"in {view} and {quoted([two])} in {other}. They may be different patients. "
-                    "Correct the files, or name the column to join on; what still differs is then "
-                    f'kept twice, as "{view}:{name}", "{other}:{name}".',
-                    Remedy("join"),
-                    pairing.tables,
-                    pairing.keys,
-                )
+    ids = [name for name in shuffled if id_rank(name) is not None]
+    telling = (
+        ids or list(filter(is_trait, shuffled)) or shuffled * (2 * len(shuffled) >= len(apart))
+    )
+    sign = next(filter(None, (_sign(pairing, name, apart[name]) for name in telling)), "")
+    if sign and ids and pairing.by_row:
+        text = f'{sign} "{pairing.keys[0]}" only counts the rows: join on "{ids[0]}".'
+        raise Unjoined(text, Remedy("join", ids[0]), pairing.tables, pairing.keys)
+    if sign and not named:
+        twice = quoted(f"{view}:{telling[0]}" for view, _ in apart[telling[0]])
+        text = (
+            f"{sign} Correct the files, or name the column to join on; what still differs is then "
+            f"kept for each file, as {twice}."
+        )
+        raise Unjoined(text, Remedy("join"), pairing.tables, pairing.keys)
+    kept = f"The files differ on {quoted(apart)}, so each file's column is kept."
+    return [Note(f"{sign} {kept}".lstrip(), asks=True)] if apart else []
 
 
-def _share_values(name: str, copies: list[tuple[str, pa.Array]]) -> bool:
+def _sign(pairing: Pairing, name: str, copies: _Copies) -> str:
+    (view, ours), *others = copies
+    for other, theirs in others:
+        if rows := list(_differences(ours, theirs)):
+            one, two = (quoted([as_text(cells[rows[0]].as_py())]) for cells in (ours, theirs))
+            return (
+                f'Joined on "{pairing.keys[0]}", the files disagree on "{name}" for '
+                f'{counted(len(rows), "case")}: "{pairing.ids[rows[0]]}" has {one} in {view} and '
+                f"{two} in {other}. They may be different patients."
+            )
+    return ""
+
+
+def _share_values(name: str, copies: _Copies) -> bool:
     ours, *others = (set(map(spelling_key, Cells(cells).texts)) - {""} for _, cells in copies)
     share = 0 if is_trait(name) else 0.5
     return any(len(ours & theirs) > share * min(len(ours), len(theirs)) for theirs in others)
@@ -253,8 +266,7 @@ def _report(pairing: Pairing, layout: Layout) -> list[Note]:
         ]
     complete = f"{pairing.complete:,} of {len(pairing):,} cases are in every file"
     notes.insert(0, Note(f"Joined on {quoted(dict.fromkeys(keys))}: {complete}.", "join"))
-    counters = [counts_rows(Cells(t.columns[key])) for t, key in zip(tables, keys, strict=True)]
-    if all(counters) and not layout.join:
+    if pairing.by_row and not layout.join:
         text = (
             f'"{keys[0]}" only counts the rows of each file, so the files were joined by row '
             "order. Does the same number mean the same patient in all of them?"

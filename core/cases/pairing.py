@@ -49,6 +49,12 @@ class Pairing:
         names = [set(t.columns) - {key} for t, key in zip(self.tables, self.keys, strict=True)]
         return self.disjoint and all(own == names[0] for own in names)
 
+    @property
+    def by_row(self) -> bool:
+        """Every file's key only counts its rows."""
+        columns = (table.columns[key] for table, key in zip(self.tables, self.keys, strict=True))
+        return all(counts_rows(Cells(cells)) for cells in columns)
+
     def missing(self) -> list[tuple[str, str]]:
         """Each id that a file lacks, with that file's name."""
         return [

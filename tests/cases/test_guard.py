@@ -3,8 +3,13 @@ import pandas as pd
 import pytest
 
 from casekin import read_cases
+from casekin.cases.choices import Choices
+from casekin.cases.draft import Draft
 from casekin.cases.guard import suspect_columns
 from casekin.cases.hints import hints
+from casekin.cases.known import answering, is_answered
+from casekin.tables.table import Layout
+from tests.cases.typed import file
 from tests.cohorts import clinic_frame
 
 
@@ -64,11 +69,67 @@ def test_luck_among_many_columns_and_few_cases_raises_no_alarm(seed):
     [
         ("heart", {"outcome": "class"}, {}),
         ("heart_four_sites", {"outcome": "class"}, {"num": "value"}),
+        ("pbc", {"time": "time", "event": "status=2", "ignore": "id"}, {}),
+        ("gbsg", {"time": "rfstime", "event": "status=1", "ignore": "pid"}, {}),
+        ("thyroid", {"outcome": "class"}, {}),
+        (
+            "rotterdam",
+            {"time": "dtime", "event": "death=1", "ignore": "pid"},
+            {"rtime": "later", "recur": "later"},
+        ),
         ("flchain", {"time": "futime", "event": "death=1"}, {"chapter": "blank"}),
     ],
 )
 def test_the_guard_on_public_cohorts(shared, name, options, expected):
     assert reasons(read_cases(shared / f"cohorts/{name}.csv", **options)) == expected
+
+
+def test_the_stay_is_found_in_support2_and_the_honest_scores_are_not(shared):
+    aside = "death,d.time,sfdm2,charges,totcst,totmcst,avtisst,dnr,dnrday,surv2m,surv6m,prg2m,prg6m"
+    cases = read_cases(shared / "cohorts/support2.csv.gz", outcome="hospdead", ignore=aside)
+    assert reasons(cases) == {"slos": "later"}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_level_that_decides_is_found_and_a_strong_scale_is_not(seed):
+    random = np.random.default_rng(seed)
+    stage = random.integers(1, 5, 300)
+    ill = random.random(300) < np.array([0.05, 0.2, 0.5, 0.85])[stage - 1]
+    scan = np.where(ill & (random.random(300) < 0.4), "mass", random.choice(["a", "b"], 300))
+    frame = pd.DataFrame({"ill": ill, "stage": stage, "scan": scan})
+    assert reasons(read_cases(frame, outcome="ill")) == {"scan": "level"}
+    assert reasons(read_cases(frame, outcome="ill", known="scan")) == {}
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("count", [60, 600])
+def test_a_time_that_ends_with_follow_up_is_found_whatever_its_name_and_unit(seed, count):
+    random = np.random.default_rng(seed)
+    risk = random.lognormal(size=count)
+    days = np.ceil(random.exponential(900 / risk))
+    other = np.minimum(days, random.exponential(600, count)) / 30.4
+    frame = pd.DataFrame({"days": days, "y": random.integers(0, 2, count), "x": other.round(1)})
+    frame = frame.assign(risk=risk, health=1 / risk, nodes=random.poisson(2, count))
+    assert reasons(read_cases(frame, time="days", event="y=1")) == {"x": "later"}
+
+
+def test_names_that_tell_of_later_are_found_and_their_namesakes_are_not():
+    later = ["LOS", "Length of stay", "DischargeTo", "best_response", "DFS_STATUS", "Relapse"]
+    honest = ["motor response", "nipple discharge", "prior relapse", "protime", "OS", "glucose"]
+    noise = np.random.default_rng(0).normal(size=(30, 12))
+    frame = pd.DataFrame(noise, columns=later + honest).assign(y=[0, 1] * 15)
+    assert list(reasons(read_cases(frame, outcome="y"))) == later
+
+
+def test_the_answer_sets_later_columns_aside_and_outlives_the_file():
+    frame = clinic_frame().assign(los=lambda frame: frame.age % 7, response=lambda f: f.age % 3)
+    draft = Draft.of_files([file(frame.to_csv(index=False))], Layout(), Choices(outcome="outcome"))
+    assert not is_answered(draft)
+    reopened = Draft.of_cases(answering(draft, ["los"]).cases)
+    assert is_answered(reopened) and reopened.suspects == []
+    assert reopened.cases.schema.by_name["los"].role == "shown"
+    again = answering(reopened, ["response"]).cases.schema.by_name
+    assert (again["los"].role, again["response"].role) == ("feature", "shown")
 
 
 def test_likely_codes_are_pointed_out_and_true_values_are_not():

@@ -210,3 +210,10 @@ def test_files_that_each_number_their_own_patients_are_stacked_on_request():
     with pytest.raises(CasekinError, match="may be different patients"):
         read_cases(files)
     assert len(set(read_cases(files, ids="separate").patients)) == 60
+
+
+def test_counters_are_no_key_beside_a_real_id_even_when_named():
+    files = two_files(counted(people().iloc[:, :2]), counted(people().iloc[::-1, ::3]))
+    for options in ({"id": "id"}, {"join": "id"}):
+        with pytest.raises(CasekinError, match='only counts the rows: join on "patient_id"'):
+            read_cases(files, **options)

@@ -4,14 +4,59 @@ from functools import partial
 
 import streamlit as st
 
-from casekin.cases.draft import Draft, with_role
+from casekin.cases.draft import Draft
+from casekin.cases.known import answering, asked_about, is_answered, open_leaks, set_aside
+from casekin.cases.leaks import Suspect
+from casekin.tables.text import counted, quoted
 from casekin.ui.cases.state import correct, key
 from casekin.ui.text import literal
 
+_MOST_SHOWN = 8
+
 
 def show_leaks(draft: Draft) -> None:
-    for place, suspect in enumerate(suspect for suspect in draft.suspects if suspect.leaks):
-        choices = with_role(draft.choices, draft.cases.schema, suspect.column, "shown")
-        st.write(f":red[:material/warning:] {literal(suspect.message)}")
-        answer = partial(draft.under, choices)
-        st.button("Don't match on it", key(f"leak-{place}"), on_click=correct, args=[answer])
+    if draft.cases.schema.outcome is None or not asked_about(draft):
+        return
+    if is_answered(draft):
+        known = sum(column.known for column in draft.cases.schema.features)
+        _show_findings([suspect for suspect in draft.suspects if suspect.leaks])
+        title = f"Known when first seen: {counted(known, 'column')}, by your answer"
+        with st.expander(title, icon=":material/check_circle:"):
+            _ask(draft, "Known only later, or set aside for another reason", set_aside(draft))
+        return
+    found = open_leaks(draft)
+    with st.container(border=True):
+        st.subheader("Known when first seen", anchor=False)
+        st.write(
+            "Which columns were **not yet known** when the patient was first seen? A new patient "
+            "won't have them, and matching on them makes the estimates look better than they are."
+        )
+        _show_findings(found)
+        _ask(draft, "Known only later", [suspect.column for suspect in found])
+
+
+def _show_findings(found: list[Suspect]) -> None:
+    lines = [f":red[:material/warning:] {literal(one.finding)}" for one in found[:_MOST_SHOWN]]
+    if rest := [suspect.column for suspect in found[_MOST_SHOWN:]]:
+        lines.append(f"Look also at {literal(quoted(rest, 10))}.")
+    if lines:
+        st.markdown("  \n".join(lines))
+
+
+def _ask(draft: Draft, label: str, proposed: list[str]) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        later = st.multiselect(
+            label,
+            asked_about(draft),
+            proposed,
+            placeholder="None: all were known",
+            key=key("known-later"),
+        )
+        st.button(
+            f"Don't match on {'it' if len(later) == 1 else 'these'}" if later else "All were known",
+            key("known-answer"),
+            type="primary" if later else "secondary",
+            disabled=is_answered(draft) and later == proposed,
+            on_click=correct,
+            args=[partial(answering, draft, later)],
+        )

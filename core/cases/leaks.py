@@ -1,0 +1,257 @@
+"""Features that give the outcome away, or that were probably not known beforehand."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from casekin.arrays import Array, Bools, Floats, Ints
+from casekin.cases.casebase import CaseBase
+from casekin.cases.outcomes import Target
+from casekin.cases.schema import Column
+from casekin.tables.text import as_text, fold_name
+from casekin.threads import blocks
+
+Reason = Literal["value", "blank", "level", "later", "personal", "id"]
+
+_MOST_CELLS = 10_000_000
+_MOST_LEVELS = 12  # of a number, for its values to count as levels
+_MOST_CLASSES = 5
+_TOLD = 0.8  # the share of the outcome's entropy; strong honest predictors reach about 0.65
+_PURE = 0.97
+_EVIDENCE = 10.0  # nats beyond what the best of so many columns would reach by chance
+_ADVICE = "If it is known only afterwards, it must not be matched on."
+_LATER = {
+    "what happened later": r"deaths?|died|(hosp)?dead|deceased|survival|surv|vital status"
+    r"|mortality|autopsy|follow.?up|last (contact|seen)|outcome|censor(ed)?|readmi\w+"
+    r"|recur(red|rence)?|relapsed?|progression|(disease|event|prog\w*) free|complications?"
+    r"|(os|dfs|pfs|rfs|dss|efs) (status|event|time|days|months|years)|dfs|pfs|rfs"
+    r"|(r|d|fu|rfs|os|pfs|dfs|surv|event) ?time|(time|days|months) to (event|discharge)",
+    "how long the stay was": r"[sh]?los|(length|duration) of (\w+ )?stay|(hospital|icu) (stay|days)"
+    r"|(time|days) in (hospital|icu)|verweildauer",
+    "how the stay ended": r"(?<!nipple )(?<!vaginal )(?<!nasal )(?<!ear )discharged?|disposition",
+    "what the stay cost": r"charges|costs?|totm?cst",
+    "how the patient responded": r"(?<!motor )(?<!verbal )(?<!eye )(?<!pupil )(?<!pupillary )"
+    r"(?<!plantar )response|responder|remission|recist",
+}
+_LATER_NAMES = {what: re.compile(rf"\b({names})\b") for what, names in _LATER.items()}
+_EARLIER = re.compile(r"\b(prior|previous|past|history|hx|family|baseline|pre|predicted|risk)\b")
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=\d)|[.:]")
+
+
+@dataclass(frozen=True)
+class Suspect:
+    column: str
+    reason: Reason
+    finding: str
+    advice: str = _ADVICE
+
+    @property
+    def message(self) -> str:
+        return f"{self.finding} {self.advice}".rstrip()
+
+    @property
+    def leaks(self) -> bool:
+        """Whether it may have been known only later, as against naming or numbering people."""
+        return self.reason not in ("personal", "id")
+
+
+def leaks(cases: CaseBase) -> Iterator[Suspect]:
+    """The gravest first. The user's word that a column was known settles all but a giveaway."""
+    if cases.schema.outcome is None:
+        return
+    schema, target = cases.schema, cases.target
+    doubted = [c for c in schema.features if not c.known and c.view not in schema.wide_views]
+    if target.known.sum() >= 10:
+        classes = _CLASSES[target.kind](target.take(target.known)).astype(np.int64)
+        # The best of many columns tells something by chance alone.
+        chance = _EVIDENCE + np.log(len(schema.features) or 1)
+        yield from _giveaways(cases, classes, chance)
+        for check in _PARTIAL[target.kind]:
+            yield from check(cases, doubted, classes, chance)
+    for column in doubted:
+        words = fold_name(_WORD_BREAK.sub(" ", f"{column.name.rpartition(':')[2]} {column.label}"))
+        for what, names in _LATER_NAMES.items():
+            if names.search(words) and not _EARLIER.search(words):
+                yield Suspect(column.name, "later", f'By its name, "{column.name}" tells {what}.')
+
+
+def _deciding_levels(
+    cases: CaseBase, columns: Sequence[Column], classes: Ints, chance: float
+) -> Iterator[Suspect]:
+    """Levels whose cases all but share an outcome that the other cases mostly lack.
+
+    Among many classes, one with a sign of its own is usual. So are many such signs where the ill
+    are set against the healthy, and then only the strongest is named.
+    """
+    if len(cases.target.classes) > _MOST_CLASSES:
+        return
+    found = [level for c in columns if (level := _deciding_level(cases, c, classes, chance))]
+    found.sort(key=lambda level: -level[0])
+    for _, suspect in found[: 1 if len(found) > max(4, len(cases.schema.features) / 4) else None]:
+        yield suspect
+
+
+def _deciding_level(
+    cases: CaseBase, column: Column, classes: Ints, chance: float
+) -> tuple[float, Suspect] | None:
+    """The column's most telling level, with the evidence for it in nats."""
+    cells = cases.frame[column.name].array[cases.target.known]
+    if column.kind != "category" and len(cells[:200].unique()) > _MOST_LEVELS:
+        return None
+    codes, levels = pd.factorize(cells)
+    counts = _counts(codes[None] + 1, classes, len(levels) + 1)[0]
+    totals, counts = counts.sum(axis=0), counts[1:]
+    size, most, outcomes = counts.sum(axis=1), counts.max(axis=1), counts.argmax(axis=1)
+    common = totals[outcomes]
+    elsewhere = (common - most) / np.maximum(len(cells) - size, 1)
+    evidence = -most * np.log(common / len(cells)) - (size - most) * np.log(size)
+    # The far end of an honest scale may be pure too, but then it holds few of the outcome's cases.
+    weighty = (most >= np.maximum(10, 0.2 * common)) | ((most == size) & (size >= 100))
+    evidence *= (most >= _PURE * size) & (elsewhere <= 0.6) & weighty
+    if not len(levels) or evidence.max() <= chance + np.log(len(levels)):
+        return None
+    top = int(evidence.argmax())
+    names = [f'the outcome "{name}"' for name in cases.target.classes] or ["no event", "the event"]
+    text = (
+        f'Where "{column.name}" is "{column.level_name(as_text(levels[top]))}", '
+        f"{most[top] / size[top]:.0%} of cases had {names[outcomes[top]]}, against "
+        f"{elsewhere[top]:.0%} of the others. That all but gives the outcome away."
+    )
+    return evidence[top], Suspect(column.name, "level", text)
+
+
+def _ending_with_follow_up(
+    cases: CaseBase, columns: Sequence[Column], classes: Ints, chance: float
+) -> Iterator[Suspect]:
+    """A time to something else, in any unit, is cut short where follow-up ends."""
+    times = cases.target.values
+    for name in (column.name for column in columns if column.kind == "number"):
+        values = cases.frame[name].to_numpy()
+        if (both := (values > 0) & (times > 0)).sum() < 20:
+            continue
+        ratios = values[both] / times[both]
+        at_the_end = np.abs(ratios / np.quantile(ratios, 0.95) - 1) < 0.02
+        if at_the_end.mean() > 0.1 and len(np.unique(times[both][at_the_end])) >= 10:
+            text = (
+                f'"{name}" often ends just when follow-up does, so it seems to be measured later.'
+            )
+            yield Suspect(name, "later", text)
+
+
+def _above_median(target: Target) -> Bools:
+    return target.values > np.median(target.values)
+
+
+_CLASSES: dict[str, Callable[[Target], Array]] = {
+    "class": lambda target: target.values,
+    "number": _above_median,
+    "time": lambda target: target.events,
+}
+_PARTIAL = {
+    "class": [_deciding_levels],
+    "number": [],
+    "time": [_ending_with_follow_up, _deciding_levels],
+}
+
+
+def _giveaways(cases: CaseBase, classes: Ints, chance: float) -> Iterator[Suspect]:
+    schema, target = cases.schema, cases.target
+    features, known = schema.features, np.flatnonzero(target.known)
+
+    def tells(counts: Floats) -> Bools:
+        return _told(counts, chance) >= _TOLD
+
+    numbers = [column.name for column in features if column.kind == "number"]
+    by_value, by_blank = [], []
+    for block in blocks(len(numbers), _MOST_CELLS // (len(known) * (classes.max() + 1))):
+        names = np.array(numbers[block], dtype=object)
+        values = cases.frame[numbers[block]].to_numpy(dtype=float)[known].T
+        by_blank += list(names[tells(_counts(np.isnan(values).astype(np.int64), classes, 2))])
+        copies = _follows(values, target.values[known]) if not target.classes else False
+        # Among thousands of genes, one that separates the classes is a finding and not a leak.
+        genes = np.array([schema.by_name[name].view in schema.wide_views for name in names])
+        codes_only = ~np.any((values > np.floor(values)) | (np.abs(values) > 10), axis=1)
+        by_value += list(
+            names[(tells(_best_cuts(values, classes)) & (codes_only | ~genes)) | copies]
+        )
+    for column in features:
+        if column.kind != "number":
+            cells = cases.frame[column.name]
+            blank = cells.isna().to_numpy()[None, known].astype(np.int64)
+            by_blank += [column.name] * int(tells(_counts(blank, classes, 2))[0])
+        if column.kind == "category":
+            codes = cells.cat.codes.to_numpy()[None, known].astype(np.int64) + 1
+            by_value += [column.name] * int(tells(_counts(codes, classes, codes.max() + 1))[0])
+        if column.name not in by_blank and _filled_for_one_outcome(cases, column, classes):
+            by_blank.append(column.name)
+
+    for name in by_blank:
+        yield Suspect(name, "blank", f'Whether "{name}" is filled in gives the outcome away.')
+    for name in by_value:
+        yield Suspect(name, "value", f'"{name}" alone all but gives the outcome away.')
+
+
+def _filled_for_one_outcome(cases: CaseBase, column: Column, classes: Ints) -> bool:
+    """Such as a cause of death that was recorded for only some of those who died."""
+    if column.view in cases.schema.wide_views:
+        return False
+    filled = classes[cases.frame[column.name].notna().to_numpy()[cases.target.known]]
+    if len(filled) < 20 or np.ptp(filled):
+        return False
+    return bool(-len(filled) * np.log(np.mean(classes == filled[0])) > 2 * _EVIDENCE)
+
+
+def _counts(groups: Ints, classes: Ints, size: int) -> Floats:
+    """Cases by column, group and class."""
+    shape = len(groups), size, int(classes.max()) + 1
+    cells = (np.arange(len(groups))[:, None] * size + groups) * shape[2] + classes
+    return np.bincount(cells.ravel(), minlength=np.prod(shape)).reshape(shape).astype(float)
+
+
+def _best_cuts(values: Floats, classes: Ints) -> Floats:
+    """As ``_counts``, with numbers grouped by their value if few, and else into bands.
+
+    The bands end at each class's least and greatest value, but for the outermost hundredth.
+    """
+    blank = np.isnan(values)
+    edges = []
+    for code in np.unique(classes)[:20]:
+        own = np.sort(values[:, classes == code], axis=1)
+        last = np.maximum((~np.isnan(own)).sum(axis=1, keepdims=True) - 1, 0)
+        edges += [np.take_along_axis(own, last // 100, 1)]
+        edges += [np.nextafter(np.take_along_axis(own, last - last // 100, 1), np.inf)]
+    bands = np.where(blank, 0, 1 + sum((values >= edge).astype(np.int64) for edge in edges))
+    return _counts(bands, classes, len(edges) + 2)
+
+
+def _told(counts: Floats, chance: float) -> Floats:
+    """The share of the outcome's entropy that each grouping explains; 0 if luck might too."""
+
+    def entropy(cells: Floats) -> Floats:
+        return -(
+            cells * np.log(np.maximum(cells, 1) / np.maximum(cells.sum(-1)[..., None], 1))
+        ).sum(-1)
+
+    before = entropy(counts.sum(axis=1))
+    gain = before - entropy(counts).sum(axis=1)
+    freedom = ((counts.sum(axis=2) > 0).sum(axis=1) - 1) * (counts.shape[2] - 1)
+    return np.where(gain > chance + freedom, gain / np.maximum(before, 1e-9), 0)
+
+
+def _follows(values: Floats, outcome: Floats) -> Bools:
+    """Whether each column ranks the cases as the outcome's number or time does."""
+    ranks = pd.DataFrame(values.T).rank().to_numpy().T
+    filled = ~np.isnan(ranks)
+    count = np.maximum(filled.sum(axis=1, keepdims=True), 1)
+
+    def centred(rows: Floats) -> Floats:
+        rows = np.where(filled, rows, 0)
+        return np.where(filled, rows - rows.sum(axis=1, keepdims=True) / count, 0)
+
+    ours, theirs = centred(ranks), centred(pd.Series(outcome).rank().to_numpy())
+    spread = np.sqrt((ours**2).sum(axis=1) * (theirs**2).sum(axis=1))
+    return (np.abs((ours * theirs).sum(axis=1)) > 0.97 * spread) & (count[:, 0] >= 15)
