@@ -26,7 +26,7 @@ def set_aside(draft: Draft) -> list[str]:
 
 
 def asked_about(draft: Draft) -> list[str]:
-    """Nobody can answer for each of thousands of genes, so a wide view is asked about by finding."""
+    """Of thousands of genes, only those with a finding are asked about."""
     schema = draft.cases.schema
     names = [column.name for column in schema.features if column.view not in schema.wide_views]
     found = [suspect.column for suspect in draft.suspects if suspect.leaks]

@@ -111,7 +111,9 @@ def _deciding_level(
     evidence = -most * np.log(common / len(cells)) - (size - most) * np.log(size)
     # The far end of an honest scale may be pure too, but then it holds few of the outcome's cases.
     weighty = (most >= np.maximum(10, 0.2 * common)) | ((most == size) & (size >= 100))
-    evidence *= (most >= _PURE * size) & (elsewhere <= 0.6) & weighty
+    # A group at low risk is the commonest honest finding, so it must have next to no exception.
+    pure = most >= np.where(common > len(cells) / 2, 0.998, _PURE) * size
+    evidence *= pure & (elsewhere <= 0.6) & weighty
     if not len(levels) or evidence.max() <= chance + np.log(len(levels)):
         return None
     top = int(evidence.argmax())

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from casekin.errors import CasekinError
+from casekin.notices import Remedy
 from casekin.tables.grid import table_from_grid, transposed
 from casekin.tables.headers import Header, find_header, head_rows
 from casekin.tables.limits import MAX_LINE_BYTES, check_size, count_of
@@ -62,7 +63,9 @@ def _separator(text: str, given: str | None) -> str:
     if given is not None:
         separator = SEPARATORS.get(given, "\t" if given == "\\t" else given)
         if len(separator) != 1 or not separator.isascii() or separator in '"\n\r':
-            raise CasekinError(f"--separator takes one character or {', '.join(SEPARATORS)}.")
+            raise CasekinError(
+                f"A separator is one character or {', '.join(SEPARATORS)}.", Remedy("separator")
+            )
         return separator
     if stated := re.match(r'"?sep=([,;|\t])', text):
         return stated[1]

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from casekin.arrays import Ints
 from casekin.errors import CasekinError
+from casekin.notices import Remedy
 from casekin.tables.frames import concatenated, text_of
 from casekin.tables.headers import Header
 from casekin.tables.limits import check_size
@@ -54,7 +55,9 @@ def transposed(table: Table, skip: int = 0) -> Table:
     first, *rest = table.columns
     cases = rest[skip:]
     if not cases:
-        raise CasekinError(f"{table.name} has one column, so it can't be turned. Drop --transpose.")
+        raise CasekinError(
+            f"{table.name} has one column, so it can't be turned.", Remedy("transpose")
+        )
     check_size(table.name, len(cases), len(table) + 1)
     every = concatenated([table.columns[name] for name in cases])
     starts = np.arange(len(cases)) * len(table)

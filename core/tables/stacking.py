@@ -36,6 +36,12 @@ def with_common_names(tables: Sequence[Table]) -> list[Table]:
     ]
 
 
+def are_alike(tables: Sequence[Table]) -> bool:
+    """Whether they share most of their columns."""
+    shared = set.intersection(*(set(table.columns) for table in tables))
+    return len(shared) > max(len(table.columns) for table in tables) / 2
+
+
 def stacked(name: str, tables: Sequence[Table], noun: str) -> Table:
     """A last column, named by ``noun``, tells which table each row is from."""
     names = list(dict.fromkeys(column for table in tables for column in table.columns))

@@ -13,6 +13,7 @@ from typing import IO, Any
 import chardet
 
 from casekin.errors import CasekinError
+from casekin.notices import Remedy
 from casekin.tables.limits import MAX_LINE_BYTES, check_size, count_of
 from casekin.tables.table import Note
 from casekin.tables.upload import Upload
@@ -78,7 +79,8 @@ def decode(file: Upload, encoding: str | None) -> tuple[str, tuple[Note, ...]]:
     except UnicodeError:
         raise CasekinError(
             f"{file.name} is not text in {encoding or 'a usual encoding'}: it is corrupt or of "
-            "another type. Save it as CSV (UTF-8) or .xlsx, or give its --encoding."
+            "another type. Save it as CSV (UTF-8) or .xlsx, or name its encoding.",
+            Remedy("encoding"),
         ) from None
     text = text.removeprefix("\ufeff")
     if "\r" in text:

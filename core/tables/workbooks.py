@@ -17,7 +17,7 @@ from casekin.tables.frames import cells_of
 from casekin.tables.grid import table_from_grid
 from casekin.tables.headers import find_header, head_rows
 from casekin.tables.limits import check_size
-from casekin.tables.stacking import stacked, with_common_names
+from casekin.tables.stacking import are_alike, stacked, with_common_names
 from casekin.tables.table import Layout, Note, Table
 from casekin.tables.text import as_text, fold, fold_name, quoted
 from casekin.tables.unpacking import damaged, locked
@@ -63,8 +63,7 @@ def read_workbook(file: Upload, layout: Layout) -> list[Table]:
         table = replace(tables[0], name=file.name)
         return [table.noting(note) if len(grids) > 1 and not chosen else table]
     tables = with_common_names(tables)
-    shared = set.intersection(*(set(table.columns) for table in tables))
-    if layout.join or len(shared) <= max(len(table.columns) for table in tables) / 2:
+    if layout.join or not are_alike(tables):
         return tables
     note = Note(f"Stacked the sheets {quoted((table.name for table in tables), 20)}.", "sheet")
     return [stacked(file.name, tables, "sheet").noting(note)]

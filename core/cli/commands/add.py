@@ -7,7 +7,7 @@ import typer
 from casekin.cli.case_options import CaseOptions
 from casekin.cli.options import CasesArgument, JsonOption, expand_groups
 from casekin.cli.output import print_json, print_notes
-from casekin.cli.project_options import PreviewOption, ProjectArgument
+from casekin.cli.project_options import PreviewOption, ProjectArgument, open_named
 from casekin.cli.sources import check_options, saved_project
 
 RecodeOption = Annotated[
@@ -37,10 +37,9 @@ def add(
     """Add cases to a project and update stored ones, without relearning."""
     from casekin.cases.further import read_further_cases
     from casekin.project.adding import adding, plan_addition
-    from casekin.project.files import open_file
     from casekin.project.staleness import reasons_to_relearn
 
-    project = open_file(file)
+    project = open_named(file)
     check_options(project, case_options)
     state = project.state
     other = saved_project(cases, CaseOptions())
@@ -48,17 +47,18 @@ def add(
     layout = case_options.layout()
     further = read_further_cases(state.cases.schema, source, layout, recode)
     addition = plan_addition(state.cases, further, layout.ids)
+    warnings = (*addition.warnings, *state.erased.warnings(addition.before, addition.after))
     if not preview and (addition.new or addition.updated):
         project.commit(state, adding(state, addition))
     due = reasons_to_relearn(project.state)
 
-    print_notes(addition.warnings)
+    print_notes(warnings)
     if due:
         print_notes([f"Relearning is due. {' '.join(due)} Run: casekin fit {file} --out {file}"])
     if json:
         counts = {"new": addition.new, "updated": addition.updated}
         counts |= {"duplicates": addition.duplicates, "cases": len(project.state.cases)}
-        print_json(counts | {"relearn": due, "warnings": addition.warnings})
+        print_json(counts | {"relearn": due, "warnings": warnings})
     else:
         result = (
             "Nothing was saved" if preview else f"{file.name} has {len(addition.after):,} cases"

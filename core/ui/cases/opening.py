@@ -1,6 +1,7 @@
 """Opening files and examples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import streamlit as st
 
@@ -8,10 +9,14 @@ from casekin.cases.choices import Choices
 from casekin.cases.draft import Draft
 from casekin.cases.examples import EXAMPLES
 from casekin.cases.identity import FaultyIds
+from casekin.cases.join_keys import Unjoined
 from casekin.errors import CasekinError
+from casekin.project.database import is_project_upload
 from casekin.tables import Upload
+from casekin.tables.stacking import are_alike
 from casekin.tables.table import Layout
 from casekin.tables.workbooks import WhichSheet
+from casekin.ui.cases.joining import key_fields
 from casekin.ui.cases.reading import layout_fields
 from casekin.ui.cases.state import open_draft
 from casekin.ui.state import workspace
@@ -64,35 +69,61 @@ def show_unread() -> None:
     unread: _Unread | None = st.session_state.get(_UNREAD)
     if unread is None:
         return
-    files, layout, error = unread.files, unread.layout, unread.error
     with st.container(border=True):
-        if isinstance(error, WhichSheet):
+        if isinstance(unread.error, WhichSheet):
             st.subheader("Which sheet holds the cases?", anchor=False)
-            sheets = st.multiselect(
-                "Sheets", error.sheets, error.sheets[:1], help="Choose several to stack them."
-            )
-            layout = Layout(tuple(sheets))
         else:
             kept = " The cases that were open are still open." if workspace().cases else ""
-            st.error(literal(error) + kept, icon=":material/error:")
-            with st.expander("Tell Casekin how the file is laid out"):
-                layout = layout_fields(layout, "unread")
+            st.error(literal(unread.error.text) + kept, icon=":material/error:")
+        retries = _retries(unread)
+        usual = not isinstance(unread.error, Unjoined)  # no way of joining is the safe one
         with st.container(horizontal=True):
-            label = "Open" if isinstance(error, WhichSheet) else "Try again"
-            st.button(label, type="primary", on_click=_open, args=[files, layout, Choices()])
-            if isinstance(error, FaultyIds) and len(files) == 1:
-                st.button(
-                    "Number the cases by row", on_click=_open, args=[files, layout, Choices("")]
+            for place, (label, (layout, choices)) in enumerate(retries.items()):
+                kind: Literal["primary", "secondary"] = (
+                    "primary" if usual and not place else "secondary"
                 )
+                st.button(label, type=kind, on_click=_open, args=[unread.files, layout, choices])
             st.button(
                 "Dismiss", type="tertiary", on_click=st.session_state.pop, args=[_UNREAD, None]
             )
 
 
+def _retries(unread: _Unread) -> dict[str, tuple[Layout, Choices]]:
+    """Draws the settings that may help, and gives the ways to try again by their labels."""
+    layout, error = unread.layout, unread.error
+    if isinstance(error, WhichSheet):
+        sheets = st.multiselect(
+            "Sheets", error.sheets, error.sheets[:1], help="Choose several to stack them."
+        )
+        return {"Open": (replace(layout, sheets=tuple(sheets)), Choices())}
+    if isinstance(error, Unjoined):
+        return _joins(error, layout)
+    with st.expander("Tell Casekin how the file is laid out"):
+        layout = layout_fields(layout, "unread")
+    retries = {"Try again": (layout, Choices())}
+    if isinstance(error, FaultyIds):
+        retries["Number the cases by row"] = layout, Choices("")
+    return retries
+
+
+def _joins(error: Unjoined, layout: Layout) -> dict[str, tuple[Layout, Choices]]:
+    with st.container(horizontal=True):
+        named = replace(layout, join=key_fields(error.tables, error.keys, uploads_key("join")))
+    retries = {"Join on these columns": (named, Choices())}
+    option = error.remedy.option if error.remedy else ""
+    if option == "ids":
+        retries["They are the same cases"] = replace(layout, ids="loose"), Choices()
+    if option == "patient":
+        retries["A patient may have several rows"] = layout, Choices(patient=error.keys[0])
+    if are_alike(error.tables):
+        retries["Each file has its own patients"] = replace(layout, ids="separate"), Choices()
+    return retries
+
+
 def _open(files: list[Upload], layout: Layout, choices: Choices) -> None:
     _start_afresh()
     try:
-        if files[0].name.endswith(".casekin"):
+        if is_project_upload(files[0].name, files[0].data):
             workspace().import_project(files[0].name, files[0].data)
         else:
             open_draft(Draft.of_files(files, layout, choices))

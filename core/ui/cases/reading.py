@@ -10,17 +10,11 @@ from casekin.cases.draft import Draft
 from casekin.tables.delimited import SEPARATORS
 from casekin.tables.table import Layout
 from casekin.ui.cases.state import correct, key
+from casekin.ui.remedies import told
 from casekin.ui.text import literal
 
 _MOST_SHOWN = 40
 _DETECT = "Work it out"
-_WHERE = {
-    **dict.fromkeys(["id", "patient", "match", "numeric", "view"], "Change this under Columns."),
-    **dict.fromkeys(
-        ["sheet", "header", "encoding", "all-rows", "decimal", "dates", "missing"],
-        "Change this in the settings.",
-    ),
-}
 
 
 def show_reading(draft: Draft) -> None:
@@ -60,7 +54,8 @@ def layout_fields(layout: Layout, name: str) -> Layout:
     all_rows = st.checkbox(
         "Keep rows that look like totals or footnotes", layout.all_rows, key(f"{name}-all-rows")
     )
-    return Layout(tuple(sheets), header, separator, encoding.strip() or None, transpose, all_rows)
+    given = Layout(tuple(sheets), header, separator, encoding.strip() or None, transpose, all_rows)
+    return replace(given, join=layout.join, ids=layout.ids)
 
 
 def _show_notes(draft: Draft) -> None:
@@ -68,8 +63,8 @@ def _show_notes(draft: Draft) -> None:
         st.write("Nothing had to be interpreted: every cell was taken as it stands.")
     for place, note in enumerate(draft.notes[:_MOST_SHOWN]):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            where = f" :gray[{_WHERE[note.switch]}]" if note.switch in _WHERE else ""
-            st.markdown(literal(note.sentence) + where, width="stretch")
+            mendable = note.switch != "as-typed"  # that one has its button here
+            st.markdown(told(note.notice) if mendable else literal(note.sentence), width="stretch")
             if note.switch == "as-typed" and draft.files:
                 undo = partial(draft.choosing, as_typed=draft.choices.as_typed + note.columns)
                 st.button("Keep as typed", key(f"undo-{place}"), on_click=correct, args=[undo])

@@ -47,7 +47,8 @@ def show_adding(work: Workspace) -> None:
         if ids is None:
             return
         addition = planned(ids)
-    for warning in addition.warnings:
+    erased = project.state.erased.warnings(addition.before, addition.after)
+    for warning in (*addition.warnings, *erased):
         st.warning(literal(warning))
     changes = bool(addition.new or addition.updated)
     with st.container(horizontal=True, vertical_alignment="center"):
