@@ -1,26 +1,33 @@
 """What is settled on held-out stored cases before any patient is seen."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import hashlib
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from casekin.arrays import Floats, Ints
+from casekin.arrays import Bools, Floats, Ints, wholly_blank
 from casekin.cases.casebase import CaseBase
+from casekin.cases.outcomes import TimeOutcome
 from casekin.distances.recipe import check_count
 from casekin.evidence import pooling
-from casekin.evidence.intervals import conformal_limit
+from casekin.evidence.kinds import Kind, kind_of
+from casekin.evidence.model.fitting import OutcomeModel, fit_model, outcome_weights
+from casekin.evidence.pooling import Adjusted, Pooled
 from casekin.evidence.precedent import Limits, learn_limits
-from casekin.evidence.survival import ending_masses, running_total
-from casekin.evidence.votes import Nearest, Votes, Weighting, find_nearest, ratio, weigh
+from casekin.evidence.skill import has_skill
+from casekin.evidence.votes import Nearest, Votes, Weighting, find_nearest, weigh
 from casekin.progress import Progress, part, silent
 from casekin.retrieval.matcher import Matcher
+from casekin.retrieval.queries import Queries
 from casekin.storable import storable
 
+_EDITION = 2
 _COUNTS = (10, 15, 22, 33, 50, 75, 110, 160, 240, 360)
-_PRIORS = (0.25, 1.0, 4.0, 16.0)
+_USUAL_COUNT = 5.0  # times the root of the number of patients
+_PRIORS = (16.0, 64.0, 4.0, 1.0, 0.25)  # of an adjusted estimate, the usual one first
 _SAMPLE = 2000
 _SLOW_SAMPLE = 300  # for a distance so costly that it ranks only a shortlist
+_PER_STRATUM = 0.075  # of the sample
 
 
 @storable("calibration")
@@ -30,12 +37,36 @@ class Calibration:
     """The most cases that an estimate counts."""
     weighting: Weighting
     prior: float = 0.0
-    """The whole cohort joins a class or a numeric estimate as this many patients."""
+    """How strongly the counted cases are drawn to the whole cohort. See ``pooling``."""
     conformal: float | None = None
-    """The score that 90% of held-out cases stay within."""
+    """Of edition 1 only: one limit for all classes."""
     limits: Limits | None = None
     skill: float | None = None
-    """The share of the whole cohort's squared error that similar cases removed, held out."""
+    """Of edition 1 only."""
+    edition: int = 1
+    model: OutcomeModel | None = None
+    """None for plain votes."""
+    learned_from: str = ""
+    """A digest of what the model was fitted on."""
+    competing: tuple[str, ...] = ()
+    doubt: Floats | None = None
+    """For each class, or for the number: the score that 90% of held-out cases stay within."""
+    skilled: bool = True
+    """False if the estimates of held-out cases were not clearly better than chance."""
+
+    @property
+    def outdated(self) -> bool:
+        """Whether an earlier version made it, by a method that has since been corrected."""
+        return self.edition < _EDITION
+
+    def pool(self, matcher: Matcher, queries: Queries, votes: Votes) -> Pooled:
+        """The estimates from these votes."""
+        pooled = Pooled(kind_of(matcher.cases), queries, votes, self.prior)
+        if self.model is None:
+            return pooled
+        if self.competing != _competing(matcher.cases):
+            raise ValueError("the competing statuses have changed: calibrate again")
+        return pooling.adjust(pooled, self.model, matcher.codes)
 
 
 def calibrate(
@@ -43,108 +74,164 @@ def calibrate(
     *,
     counted: int | None = None,
     doubt: bool = False,
+    adjust: bool = True,
+    earlier: Calibration | None = None,
     progress: Progress = silent,
 ) -> Calibration:
-    """Choose how many cases to count, and learn the conformal and the precedent limits.
+    """Fit the adjustment, choose how many cases to count, and learn the limits of doubt.
 
-    ``counted`` fixes the number, with plain votes. Nothing is then held out, unless ``doubt`` asks
-    for the limits all the same.
+    Without ``adjust`` the votes are plain. ``counted`` fixes their number too, and nothing is then
+    held out, unless ``doubt`` asks for the limits all the same. The model of an ``earlier``
+    calibration is kept if it is of the same cases and features.
     """
     cases = matcher.cases
     weighting: Weighting = "tapered" if counted is None else "inverse"
     if matcher.distance.votes_by_similarity:
         weighting = "similarity"
-    priors: tuple[float, ...] = (0.0,)
-    if counted is None:
-        most = cases.target.known.sum() // 2
-        counts = [count for count in _COUNTS if count <= most] or [_COUNTS[0]]
-        priors = _PRIORS
-    else:
+    calibration = Calibration(counted or _COUNTS[0], weighting, edition=_EDITION)
+    if counted is not None:
         check_count("k", counted, 1, 10**9)
         if not doubt:
-            return Calibration(counted, weighting)
-        counts = [counted]
+            return calibration
 
-    rows = _held_out_rows(matcher)
+    rows, drawn = _held_out_rows(matcher)
+    trials = [(calibration.counted, 0.0)]
+    kind = kind_of(cases) if cases.target.kind != "none" and len(rows) else None
+    if kind and counted is None:
+        if adjust:
+            calibration = _with_model(calibration, matcher, earlier, part(progress, 0, 0.3))
+            progress = part(progress, 0.3, 1)
+        trials = _adjusted_trials(kind) if calibration.model else _plain_trials(kind)
     if matcher.distance.held_out != "unsupervised" and len(np.unique(matcher.folds[rows])) > 1:
         matcher.complete(part(progress, 0, 0.7))
         progress = part(progress, 0.7, 1)
-    nearest = find_nearest(matcher, matcher.stored(rows), counts[-1], progress=progress)
-    count, prior, conformal, skill = counts[0], 0.0, None, None
-    if cases.target.kind != "none" and len(rows):
-        _, count, prior = min(_trials(cases, rows, nearest, weighting, counts, priors))
-        votes = weigh(nearest.first(count), cases.patients, weighting)
-        conformal, skill = _checked(cases, rows, votes, prior)
-    limits = learn_limits(matcher, matcher.codes[rows], nearest.first(count))
-    return Calibration(count, weighting, prior, conformal, limits, skill)
+    queries = matcher.stored(rows)
+    nearest = find_nearest(matcher, queries, max(trials)[0], progress=progress)
+    if kind:
+        calibration = _tuned(calibration, matcher, queries, drawn, nearest, trials)
+    nearest = Nearest(nearest.rows[:drawn], nearest.distances[:drawn]).first(calibration.counted)
+    return replace(calibration, limits=learn_limits(matcher, queries.codes[:drawn], nearest))
 
 
-def _held_out_rows(matcher: Matcher) -> Ints:
-    """A seeded sample, drawn in id order. It fills fold by fold, as each fold costs a fit."""
+def _competing(cases: CaseBase) -> tuple[str, ...]:
+    outcome = cases.schema.outcome
+    return tuple(sorted(outcome.competing)) if isinstance(outcome, TimeOutcome) else ()
+
+
+def _with_model(
+    calibration: Calibration, matcher: Matcher, earlier: Calibration | None, progress: Progress
+) -> Calibration:
+    cases, encoding, used = matcher.cases, matcher.encoding, _weighted_features(matcher)
+    source = _digest(matcher)
+    calibration = replace(calibration, learned_from=source, competing=_competing(cases))
+    if (
+        earlier
+        and earlier.model
+        and (earlier.learned_from, earlier.competing) == (source, calibration.competing)
+        and np.array_equal(earlier.model.used, used)
+    ):
+        return replace(calibration, model=earlier.model)
+    model = fit_model(
+        matcher.codes,
+        cases.target,
+        cases.patients,
+        numeric=~encoding.categorical | encoding.ordered,
+        used=used,
+        order=np.argsort(cases.id_ranks),
+        progress=progress,
+    )
+    return replace(calibration, model=model)
+
+
+def _digest(matcher: Matcher) -> str:
+    """Of all that a model is fitted on, row by row."""
+    cases, encoding, target = matcher.cases, matcher.encoding, matcher.cases.target
+    digest = hashlib.sha256(repr(target.classes).encode())
+    arrays = matcher.codes, encoding.ordered, target.values, target.events, cases.patients
+    for array in (*arrays, cases.id_ranks):
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()[:16]
+
+
+def _weighted_features(matcher: Matcher) -> Bools:
+    """A view that the user has given no weight has no say in the adjustment either."""
+    weights = matcher.recipe.view_weights
+    return np.array([not weights or weights.get(view, 0) > 0 for view in matcher.encoding.views])
+
+
+def _held_out_rows(matcher: Matcher) -> tuple[Ints, int]:
+    """A seeded sample and its size, then further cases of the classes that it has few of.
+
+    It is drawn in id order, and fills fold by fold, as each fold costs a fit.
+    """
     cases = matcher.cases
-    usable = np.isfinite(matcher.codes).sum(axis=1) > 0
+    usable = ~wholly_blank(matcher.codes)
     if cases.target.kind != "none":
         usable &= cases.target.known
     rows = np.argsort(cases.id_ranks)
     rows = np.random.default_rng(matcher.recipe.seed).permutation(rows[usable[rows]])
     rows = rows[np.argsort(-matcher.folds[rows], kind="stable")]
-    return rows[: _SLOW_SAMPLE if matcher.distance.shortlist else _SAMPLE]
+    size = _SLOW_SAMPLE if matcher.distance.shortlist else _SAMPLE
+    if len(rows) <= size or cases.target.kind == "none":
+        return rows[:size], min(size, len(rows))
+    strata = kind_of(cases).strata(rows)
+    firsts = [
+        np.flatnonzero(strata == one)[: int(size * _PER_STRATUM)] for one in np.unique(strata)
+    ]
+    further = np.sort(np.concatenate(firsts))
+    return np.append(rows[:size], rows[further[further >= size][: size // 2]]), size
 
 
-def _trials(
-    cases: CaseBase,
-    rows: Ints,
+def _plain_trials(kind: Kind) -> list[tuple[int, float]]:
+    counts = [count for count in _COUNTS if count <= len(kind.rows) // 2] or [_COUNTS[0]]
+    return [(count, prior) for count in counts for prior in kind.priors]
+
+
+def _adjusted_trials(kind: Kind) -> list[tuple[int, float]]:
+    """The usual count and prior come first."""
+    usual = _USUAL_COUNT * np.sqrt(kind.size) * len(kind.rows) / kind.size
+    counts = [count for count in _COUNTS if count <= min(usual * 1.1, len(kind.rows) // 2)]
+    return [(count, prior) for count in counts[::-2] or _COUNTS[:1] for prior in _PRIORS]
+
+
+def _tuned(
+    calibration: Calibration,
+    matcher: Matcher,
+    queries: Queries,
+    drawn: int,
     nearest: Nearest,
-    weighting: Weighting,
-    counts: list[int],
-    priors: tuple[float, ...],
-) -> Iterator[tuple[float, int, float]]:
-    """The held-out loss of each count and prior: log loss, squared error or Brier score."""
-    truth = cases.target.values[rows]
-    for count in counts:
-        votes = weigh(nearest.first(count), cases.patients, weighting)
-        if cases.target.kind == "time":
-            times = pooling.telling_times(cases)
-            yield _brier(cases, rows, pooling.risks(cases, votes, times), times), count, 0.0
-            continue
-        pooled = pooling.pool(cases, votes, rows)
-        for prior in priors:
-            estimates = pooled.estimate(prior)
-            if cases.target.kind == "class":
-                right = estimates[np.arange(len(rows)), truth.astype(int)]
-                losses = -np.log(np.maximum(right, 1e-6))
-            else:
-                losses = (estimates[:, 0] - truth) ** 2
-            yield float(losses.mean()), count, prior
+    trials: list[tuple[int, float]],
+) -> Calibration:
+    """With the count and prior that did best on held-out cases, and the doubt that they leave."""
+    cases, rows = matcher.cases, queries.rows
+    kind, patients = kind_of(cases), cases.patients[rows]
+    counts = dict.fromkeys(count for count, _ in trials)
+    votes = {n: weigh(nearest.first(n), cases.patients, calibration.weighting) for n in counts}
+    widest = calibration.pool(matcher, queries, votes[max(counts)])
+    pooled = {
+        count: widest.under(own) if isinstance(widest, Adjusted) else replace(widest, votes=own)
+        for count, own in votes.items()
+    }
+    weights = outcome_weights(cases.target.take(rows), patients)
 
+    def losses(count: int, prior: float) -> Floats:
+        figures = replace(pooled[count], prior=prior).figures(kind.times, roughly=True)
+        by_row = weights[:drawn] * kind.losses(rows[:drawn], figures[:drawn])
+        return np.bincount(np.unique(patients[:drawn], return_inverse=True)[1], by_row)
 
-def _checked(
-    cases: CaseBase, rows: Ints, votes: Votes, prior: float
-) -> tuple[float | None, float | None]:
-    """The conformal limit and the skill of the chosen count and prior."""
-    target = cases.target
-    if target.kind == "time":
-        times = pooling.telling_times(cases)
-        ours = _brier(cases, rows, pooling.risks(cases, votes, times), times)
-        plain = _brier(cases, rows, pooling.cohort_risks(cases, times), times)
-        return None, 1 - ours / plain if plain else None
-    pooled = pooling.pool(cases, votes, rows)
-    estimates = pooled.estimate(prior)
-    if target.kind == "class":
-        truth = np.eye(len(target.classes))[target.values[rows].astype(int)]
-        scores = 1 - (estimates * truth).sum(axis=1)
-    else:
-        truth = target.values[rows, None]
-        scores = np.abs(estimates - truth)[:, 0] / pooling.spreads(cases, votes)
-    ours, plain = (float(((guess - truth) ** 2).sum()) for guess in (estimates, pooled.cohort))
-    return conformal_limit(scores), 1 - ours / plain if plain else None
-
-
-def _brier(cases: CaseBase, rows: Ints, risks: Floats, times: Floats) -> float:
-    """Over ``times``, weighting each case by the inverse chance of being followed (Graf 1999)."""
-    known = cases.target.take(cases.target.known)
-    lost = ending_masses(known.values, ~known.events, np.ones(len(known.values)))
-    followed, events = cases.target.values[rows, None], cases.target.events[rows, None]
-    had = events & (followed <= times)
-    kept = 1 - running_total(known.values, lost, np.minimum(followed, times), before=True)
-    return float((ratio(1.0 * (had | (followed >= times)), kept) * (risks - had) ** 2).mean())
+    lost = np.array([losses(*trial) for trial in trials])
+    costs = lost.sum(axis=1)
+    if calibration.model:
+        # Most differences are noise, and fewer cases widen the interval: the usual needs beating.
+        doubts = np.sqrt(lost.shape[1]) * (lost - lost[0]).std(axis=1)
+        costs += doubts * [0.5 if count == trials[0][0] else 2.0 for count, _ in trials]
+    count, prior = trials[int(costs.argmin())]
+    best = replace(pooled[count], prior=prior)
+    figures = best.figures(kind.times)
+    return replace(
+        calibration,
+        counted=count,
+        prior=prior,
+        doubt=kind.limits(rows, figures, best.spreads(), weights),
+        skilled=has_skill(cases.target.take(rows), kind.ranking(figures), patients),
+    )

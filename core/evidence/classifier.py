@@ -1,7 +1,5 @@
 """Nearest-neighbour classification under any distance, as a scikit-learn estimator."""
 
-from copy import deepcopy
-from dataclasses import fields
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +17,7 @@ from casekin.distances.recipe import Recipe
 from casekin.distances.registry import default_distance
 from casekin.evidence.calibration import calibrate
 from casekin.evidence.estimates import predict
-from casekin.retrieval.matcher import Matcher, learn
+from casekin.retrieval.matcher import learn
 from casekin.retrieval.queries import strangers
 
 _OUTCOME = "class"
@@ -108,21 +106,6 @@ class NeighboursClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A matcher's lock and caches cannot be pickled, so only its fields travel."""
-        state = dict(super().__getstate__())
-        if (matcher := state.get("_matcher")) is not None:
-            state["_matcher"] = {
-                f.name: getattr(matcher, f.name) for f in fields(matcher) if f.init
-            }
-        return state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_matcher" in state:
-            # Copied, as joblib hands over read-only arrays, for which every kernel would recompile.
-            state = state | {"_matcher": Matcher(**deepcopy(state["_matcher"]))}
-        super().__setstate__(state)
 
 
 def _numbered(count: int) -> list[str]:

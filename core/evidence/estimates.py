@@ -7,10 +7,12 @@ import numpy as np
 
 from casekin.arrays import Array, Bools, Floats
 from casekin.cases.casebase import CaseBase
-from casekin.evidence import pooling
+from casekin.cases.horizons import usual_horizon
+from casekin.cases.outcomes import TimeOutcome
 from casekin.evidence.calibration import Calibration
+from casekin.evidence.pooling import Pooled
 from casekin.evidence.precedent import judge
-from casekin.evidence.votes import Votes, find_nearest, weigh
+from casekin.evidence.votes import Votes, find_nearest, ratio, weigh
 from casekin.progress import Progress, silent
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
@@ -34,7 +36,7 @@ class Predictions:
     risk: Floats | None = None
     """For ranking: the mean risk over the span of the cohort's events. Higher is sooner."""
     survival: Floats | None = None
-    """Queries by the times asked for. A curve stays level beyond its follow-up."""
+    """Queries by the times asked for: 1 less the risk of the event. Level beyond the follow-up."""
     precedent: Array | None = None
     """The words good, weak or none."""
     counted: Votes | None = None
@@ -61,42 +63,40 @@ def predict(
     allowed: Bools | None = None,
     progress: Progress = silent,
 ) -> Predictions:
+    cases = matcher.cases
     votes = count_votes(matcher, calibration, queries, allowed, progress)
-    predictions = replace(
-        from_votes(matcher.cases, calibration, queries, votes, times), counted=votes
-    )
+    predictions, adjusting = Predictions(counted=votes), None
+    if cases.target.kind != "none" and len(queries):
+        pooled = calibration.pool(matcher, queries, votes)
+        kind = pooled.kind
+        figures = pooled.figures(np.concatenate([times, kind.times]))
+        fields = kind.predicted(figures, pooled.spreads(), calibration.doubt)
+        predictions = Predictions(**fields, counted=votes)
+        if calibration.model is not None:
+            adjusting = work_done(pooled, horizon_of(cases, next(iter(times), None)))[1]
     if calibration.limits is None:
         return predictions
-    judged = judge(matcher, calibration.limits, queries.codes, votes)
+    judged = judge(matcher, calibration.limits, queries.codes, votes, adjusting=adjusting)
     return replace(predictions, precedent=np.array([one.level for one in judged]))
 
 
-def from_votes(
-    cases: CaseBase,
-    calibration: Calibration,
-    queries: Queries,
-    votes: Votes,
-    times: Sequence[float] | Floats = (),
-) -> Predictions:
-    kind, limit = cases.target.kind, calibration.conformal
-    if kind == "none":
-        return Predictions()
-    if kind == "time":
-        risks = pooling.risks(cases, votes, np.concatenate([times, pooling.telling_times(cases)]))
-        return Predictions(
-            risk=risks[:, len(times) :].mean(axis=1), survival=1 - risks[:, : len(times)]
-        )
-    estimates = pooling.pool(cases, votes, queries.rows).estimate(calibration.prior)
-    if kind == "class":
-        if limit is None:
-            return Predictions(probabilities=estimates)
-        likeliest = estimates == estimates.max(axis=1, keepdims=True)
-        return Predictions(probabilities=estimates, sets=likeliest | (1 - estimates <= limit))
-    if limit is None:
-        return Predictions(numbers=estimates[:, 0])
-    # A limit of 0 says that 90% of held-out cases were hit exactly. The interval keeps a width.
-    reach = max(limit, 0.01) * pooling.spreads(cases, votes)
-    intervals = estimates + reach[:, None] * [-1, 1]
-    if np.nanmin(cases.target.values) >= 0:
-        intervals = np.maximum(intervals, 0)
-    return Predictions(numbers=estimates[:, 0], intervals=intervals)
+def horizon_of(cases: CaseBase, horizon: float | None) -> float:
+    """The time at which figures are read. It plays no part unless the outcome is a time."""
+    if horizon is not None:
+        return float(horizon)
+    return usual_horizon(cases) if isinstance(cases.schema.outcome, TimeOutcome) else 0.0
+
+
+def work_done(pooled: Pooled, horizon: float) -> tuple[Floats, Bools]:
+    """The adjustment's share of each estimate's way from the cohort, and whether that is too much.
+
+    The rest of the way is from the cohort to the counted cases. A small move is never too much.
+    """
+    kind, at = pooled.kind, np.array([horizon])
+    observed = kind.observed(pooled.votes, at)
+    moves, leads = (
+        np.abs(other - observed)[:, kind.headline, 0].max(axis=1)
+        for other in (pooled.figures(at), kind.cohort(np.array([-1]), at))
+    )
+    work = ratio(moves, moves + leads)
+    return work, (work > 0.5) & (moves > kind.large_move) & (pooled.votes.effective > 0)

@@ -4,14 +4,9 @@ import math
 
 import numpy as np
 
-from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.outcomes import TimeOutcome
-from casekin.errors import CasekinError
-from casekin.evidence.survival import Curve
-from casekin.evidence.votes import effective_patients
 from casekin.evidence.wording import number
-from casekin.retrieval.queries import listed
 
 _CALENDAR = {"day": (7, 30, 90, 180, 365, 730, 1095, 1825, 3650), "month": (6, 12, 24, 36, 60, 120)}
 
@@ -49,52 +44,4 @@ def other_statuses(cases: CaseBase) -> list[str]:
     """The recorded values of the status column that are not the event."""
     outcome = time_outcome(cases)
     statuses = cases.frame[outcome.status][cases.target.known].unique()
-    return sorted(str(status) for status in statuses if status != outcome.event)
-
-
-def status_note(cases: CaseBase, competing: tuple[str, ...]) -> str:
-    """How a third status was counted; empty if there is none."""
-    others = other_statuses(cases)
-    status = cases.schema.by_name[time_outcome(cases).status].title
-    if competing:
-        return (
-            f"{status} = {listed(competing)} counts as ruling the event out, so the curve is "
-            "the cumulative incidence."
-        )
-    if len(others) < 2:
-        return ""
-    return (
-        f"{status} = {listed(others)} all count as censored: follow-up ended, and the event could "
-        "still have come."
-    )
-
-
-def check_follow_up(cases: CaseBase, horizon: float | None, competing: tuple[str, ...]) -> None:
-    if cases.target.kind != "time":
-        if horizon is not None or competing:
-            raise CasekinError("A horizon or a competing status needs a time-to-event outcome.")
-        return
-    if horizon is not None and not 0 <= horizon < math.inf:
-        raise CasekinError(f"The horizon must be a time of 0 or more; it is {horizon}.")
-    for status in competing:
-        if status not in (others := other_statuses(cases)):
-            raise CasekinError(
-                f'"{status}" cannot be a competing status. Choose among: {listed(others)}.'
-            )
-
-
-def curve_of(
-    cases: CaseBase, rows: Ints, weights: Floats | None = None, competing: tuple[str, ...] = ()
-) -> Curve:
-    """The curve of the stored cases ``rows``, which all have an outcome."""
-    weights = np.ones(len(rows)) if weights is None else weights
-    rivals = np.zeros(len(rows), dtype=bool)
-    if competing:
-        rivals = cases.frame[time_outcome(cases).status].take(rows).isin(competing).to_numpy()
-    return Curve(
-        cases.target.values[rows],
-        cases.target.events[rows],
-        rivals,
-        weights / weights.sum(),
-        effective_patients(weights, cases.patients[rows]),
-    )
+    return sorted(str(status) for status in statuses if status not in outcome.events)

@@ -4,7 +4,7 @@ A case lost to follow-up hands its weight on to those followed for longer (Efron
 to the right). The risk by any time is then a plain sum over cases, which a ledger can list.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -68,15 +68,23 @@ class Curve:
         risk = np.minimum(running_total(self.times, self.masses * self.events, at), 1.0)
         return np.where(at > self.end, np.nan, risk)
 
+    @cached_property
+    def rival(self) -> "Curve":
+        """The same follow-up, with the competing statuses as the event."""
+        return replace(self, events=self.competing, competing=self.events)
+
     def interval(self, at: Floats) -> tuple[Floats, Floats]:
-        """Wilson's interval, on what the cases are worth once the lost have handed weight on."""
+        return wilson(self.risk(at), self.worth(at))
+
+    def worth(self, at: Floats) -> Floats:
+        """The patients that the cases are worth once the lost have handed their weight on."""
         left = np.maximum(1 - running_total(self.times, self.masses, at), 0)
         squares = self.weights**2
         concentration = running_total(self.times, self.masses**2, at)
         concentration += ratio(left, self._followed(self.weights, at)) ** 2 * self._followed(
             squares, at
         )
-        return wilson(self.risk(at), self.effective * ratio(squares.sum(), concentration))
+        return self.effective * ratio(squares.sum(), concentration)
 
     def at_risk(self, at: Floats) -> Ints:
         """The number of cases followed for at least each time."""

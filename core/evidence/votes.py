@@ -33,6 +33,10 @@ class Votes(Nearest):
     effective: Floats
     """The number of equally weighted, independent patients that each query's cases are worth."""
 
+    def take(self, which: Ints) -> "Votes":
+        parts = self.rows, self.distances, self.weights, self.effective
+        return Votes(*(part[which] for part in parts))  # type: ignore[arg-type]
+
     def of(self, query: int) -> "Counted":
         found = self.rows[query] >= 0
         return Counted(
@@ -95,6 +99,12 @@ def effective_patients(weights: Floats, patients: Ints) -> float:
     """Kish's effective sample size of one weighted group, a patient's rows taken as one."""
     totals = np.bincount(np.unique(patients, return_inverse=True)[1], weights)
     return float(ratio(totals.sum() ** 2, (totals**2).sum()))
+
+
+def patient_weights(patients: Ints) -> Floats:
+    """A weight for each row, so that every patient has 1 in all."""
+    _, place, rows = np.unique(patients, return_inverse=True, return_counts=True)
+    return 1 / rows[place]
 
 
 def ratio(above: Floats, below: Floats) -> Floats:
