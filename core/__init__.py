@@ -4,24 +4,63 @@ The names in ``__all__`` are the public interface. Every submodule is private.
 """
 
 from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
+
+if _TYPE_CHECKING:
+    from casekin.answer.answer import Answer as Answer
+    from casekin.api import Retriever as Retriever
+    from casekin.api import fit as fit
+    from casekin.api import open_project as open_project
+    from casekin.cases.casebase import CaseBase as Cases
+    from casekin.cases.reading import read_cases as read_cases
+    from casekin.errors import CasekinError as CasekinError
+    from casekin.evaluation.scores import evaluate as evaluate
+    from casekin.evidence.classifier import NeighboursClassifier as NeighboursClassifier
+    from casekin.evidence.reasons import Reason as Reason
+    from casekin.evidence.reasons import Reasons as Reasons
+    from casekin.notices import Notice as Notice
+    from casekin.retrieval.neighbourhood import Neighbourhood as Neighbourhood
+
+__all__ = [
+    "Answer",
+    "CasekinError",
+    "Cases",
+    "Neighbourhood",
+    "NeighboursClassifier",
+    "Notice",
+    "Reason",
+    "Reasons",
+    "Retriever",
+    "evaluate",
+    "fit",
+    "open_project",
+    "read_cases",
+]
 
 # Loaded on first use, so that ``casekin --help`` does not wait for pandas.
 _HOMES = {
-    "CasekinError": "casekin.errors",
-    "read_cases": "casekin.cases.reading",
-    "fit": "casekin.api",
-    "open_project": "casekin.api",
-    "evaluate": "casekin.evaluation.scores",
-    "NeighboursClassifier": "casekin.evidence.classifier",
+    "Answer": "answer.answer.Answer",
+    "CasekinError": "errors.CasekinError",
+    "Cases": "cases.casebase.CaseBase",
+    "NeighboursClassifier": "evidence.classifier.NeighboursClassifier",
+    "Neighbourhood": "retrieval.neighbourhood.Neighbourhood",
+    "Notice": "notices.Notice",
+    "Reason": "evidence.reasons.Reason",
+    "Reasons": "evidence.reasons.Reasons",
+    "Retriever": "api.Retriever",
+    "evaluate": "evaluation.scores.evaluate",
+    "fit": "api.fit",
+    "open_project": "api.open_project",
+    "read_cases": "cases.reading.read_cases",
 }
-__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> _Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'casekin' has no attribute {name!r}")
-    return getattr(_import_module(_HOMES[name]), name)
+    module, _, own_name = _HOMES[name].rpartition(".")
+    return getattr(_import_module(f"casekin.{module}"), own_name)
 
 
 def __dir__() -> list[str]:

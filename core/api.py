@@ -2,61 +2,122 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
+from casekin.answer.answer import Answer, answer_many
+from casekin.answer.basis import Basis
+from casekin.answer.question import Question
 from casekin.cases.casebase import CaseBase
-from casekin.cases.queries import read_patient, read_patients
+from casekin.cases.queries import Patient, read_patient, read_patients
 from casekin.distances.recipe import Merge, Recipe
 from casekin.distances.registry import default_distance
 from casekin.errors import CasekinError
-from casekin.evidence.calibration import Calibration
-from casekin.project.files import open_learned, save_matcher
+from casekin.evidence.calibration import calibrate
+from casekin.evidence.filters import Rules
+from casekin.project.files import open_with_distance, save_matcher
 from casekin.retrieval.asking import ask, ask_many, refusing_blanks
 from casekin.retrieval.matcher import Matcher, learn
 from casekin.retrieval.neighbourhood import Neighbourhood
+from casekin.retrieval.queries import Queries
+
+Fields = Mapping[str, Any] | pd.Series
 
 
 class Retriever:
-    """Stored cases under a learned distance. Made by ``fit`` or ``open_project``."""
+    """Stored cases under a learned distance. Made by ``fit`` or ``open_project``.
 
-    def __init__(self, matcher: Matcher, calibration: Calibration | None = None) -> None:
+    It can be pickled, and so passed to worker processes.
+    """
+
+    def __init__(self, matcher: Matcher, basis: Basis | None = None) -> None:
         self._matcher = matcher
-        self._calibration = calibration
+        self._calibrated = basis
 
     def __repr__(self) -> str:
         return f"<Retriever: {self._matcher.recipe.distance}, {len(self._matcher.cases)} cases>"
 
-    def retrieve(self, patient: Mapping[str, Any] | pd.Series | str, k: int = 10) -> Neighbourhood:
+    def answer(
+        self,
+        patient: Fields | str,
+        k: int = 10,
+        must_match: Rules = None,
+        horizon: float | str | None = None,
+    ) -> Answer:
+        """The similar cases, what happened to them, and how far to trust that.
+
+        Args:
+            patient: A new patient's fields by name, or a stored case's id.
+            k: How many cases to list. The estimate counts as many as it needs.
+            must_match: What a case must share with the patient, as ``"sex,age:10"``, as
+                ``["sex", "age:10"]`` or as ``{"sex": None, "age": 10}``.
+            horizon: For a time-to-event outcome, when to read the risk: a number in the unit of
+                the follow-up, or text such as ``"5y"``.
+        """
+        question = Question.of(self._matcher.cases, k, must_match, horizon)
+        return Answer.to(self._basis, replace(question, patient=self._read(patient)))
+
+    def answer_many(
+        self,
+        patients: pd.DataFrame | str | os.PathLike[str],
+        k: int = 10,
+        must_match: Rules = None,
+        horizon: float | str | None = None,
+    ) -> list[Answer]:
+        """One answer for each row of a data frame or a file of new patients, in order."""
+        question = Question.of(self._matcher.cases, k, must_match, horizon)
+        return answer_many(self._basis, question, self._read_many(patients))
+
+    def retrieve(self, patient: Fields | str, k: int = 10) -> Neighbourhood:
         """The ``k`` cases most like a new patient's fields, or like the stored case with an id."""
-        matcher = self._matcher
-        if isinstance(patient, pd.Series):
-            patient = patient.to_dict()
-        if not isinstance(patient, Mapping | str):
-            raise CasekinError(
-                "Give the patient as a dict of fields, or a stored case's id as text. "
-                "For a table of patients, use retrieve_many."
-            )
-        asked = patient if isinstance(patient, str) else read_patient(matcher.cases.schema, patient)
-        return matcher.search(ask(matcher, asked), k)[0]
+        return self._matcher.search(ask(self._matcher, self._read(patient)), k)[0]
 
     def retrieve_many(
         self, patients: pd.DataFrame | str | os.PathLike[str], k: int = 10
     ) -> list[Neighbourhood]:
         """One neighbourhood for each row of a table of new patients, in order."""
+        return self._matcher.search(self._read_many(patients), k)
+
+    def save(self, path: str | os.PathLike[str], passphrase: str | None = None) -> None:
+        """Write the cases and the learned distance as a project file.
+
+        A ``passphrase`` encrypts it. None keeps the one that it was opened with, and "" none.
+        """
+        calibration = self._calibrated.calibration if self._calibrated else None
+        save_matcher(path, self._matcher, calibration, passphrase)
+
+    @property
+    def _basis(self) -> Basis:
+        """Calibrated at the first answer, which ``retrieve`` never has to wait for."""
+        self._calibrated = self._calibrated or Basis(self._matcher, calibrate(self._matcher))
+        return self._calibrated
+
+    def _read(self, patient: Fields | str) -> Patient | str:
+        if isinstance(patient, str):
+            return patient
+        if not isinstance(patient, Mapping | pd.Series):
+            raise CasekinError(
+                "Give the patient as a dict of fields, or a stored case's id as text. "
+                "For a table of patients, use answer_many or retrieve_many."
+            )
+        fields = patient.to_dict() if isinstance(patient, pd.Series) else patient
+        return read_patient(self._matcher.cases.schema, fields)
+
+    def _read_many(self, patients: pd.DataFrame | str | os.PathLike[str]) -> Queries:
         matcher = self._matcher
         queries = ask_many(matcher, read_patients(matcher.cases.schema, patients))
-        return matcher.search(refusing_blanks(matcher, queries), k)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the cases and the learned distance as a project file."""
-        save_matcher(path, self._matcher, self._calibration)
+        return refusing_blanks(matcher, queries)
 
 
-def open_project(path: str | os.PathLike[str]) -> Retriever:
-    """The cases and the distance of a saved project. Nothing is relearned."""
-    return Retriever(*open_learned(path))
+def open_project(path: str | os.PathLike[str], passphrase: str | None = None) -> Retriever:
+    """The cases and the distance of a saved project. An encrypted one needs its passphrase."""
+    project = open_with_distance(path, passphrase)
+    state = project.state
+    assert state.matcher is not None and state.calibration is not None
+    basis = Basis(state.matcher, state.calibration, state.validation, project.notices)
+    return Retriever(state.matcher, basis)
 
 
 def fit(

@@ -4,17 +4,18 @@ import streamlit as st
 
 from casekin.errors import CasekinError
 from casekin.figures.scene import Scene
-from casekin.retrieval.asking import ask
 from casekin.ui.distance.weights import show_view_weights
 from casekin.ui.layout import need_matcher
-from casekin.ui.patient.controls import Controls, ask_count, shown_count
+from casekin.ui.patient.controls import Controls, ask_count
 from casekin.ui.patient.entry import clear_patient, show_entry, try_stored_case
 from casekin.ui.patient.form import follow_form
-from casekin.ui.patient.notices import patient_line, show_notices
-from casekin.ui.patient.summary import must_match, show_details, show_summary
+from casekin.ui.patient.rules import ask_rules
+from casekin.ui.patient.summary import show_summary
+from casekin.ui.patient.tabs import show_tabs
 from casekin.ui.patient.views import ask_panels, counts_html, show_selection
+from casekin.ui.project.steering import show_steering
+from casekin.ui.remedies import told
 from casekin.ui.state import workspace
-from casekin.ui.text import literal
 
 work = workspace()
 if work.matcher is None:
@@ -29,45 +30,40 @@ with entry, st.container(key="rail-patient", gap="xsmall"):
         if work.patient is not None:
             st.button("Clear", on_click=clear_patient, args=(work,), type="tertiary")
     show_entry(work, matcher)
-    filters = st.container()
-    filters.empty()  # a fragment may write only to an outside container that has had a write
+    if work.patient is not None or work.question.rules:
+        ask_rules(work, matcher)
     if len(matcher.view_weights) > 1:
         with st.expander("Views"):
             show_view_weights(work, matcher)
 
 
 def show_results() -> None:
-    patient = work.patient
-    if patient is None or work.matcher is not matcher:
-        st.rerun()  # another tab has changed them
+    learning = work.job("learn")
+    if work.patient is None or work.matcher is not matcher or (learning and learning.running):
+        st.rerun()  # the rest of the page is out of date too
     try:
-        query = ask(matcher, patient)
+        answer = work.answer
     except CasekinError as error:
-        st.error(literal(error))
+        st.error(told(error))
         return
-    with filters:
-        allowed = must_match(work, query)
-    near = matcher.search(query, shown_count(), allowed=allowed)[0]
-    scene = Scene(matcher, query, near)
-
-    st.caption(patient_line(scene, patient))
-    with st.container():
-        show_notices(scene, patient, shown_count())
-    show_summary(work, query, near, allowed)
+    near = answer.neighbours
+    scene = Scene(matcher, answer.query, near)
+    show_summary(work, answer, scene)
     if not len(near):
         st.info("No similar case was found. Fill in more fields, or loosen what must match.")
-        show_details(work, query, near, None, allowed)
+        show_tabs(work, answer)
+        show_steering(work, answer, None)
         return
 
     controls = Controls(work, scene)
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         title = f"The {len(near)} most similar cases" if len(near) > 1 else "The most similar case"
         st.subheader(title, anchor=False)
-        ask_count()
+        ask_count(work)
         panels, table = ask_panels(controls)
     if matcher.cases.schema.outcome:
         st.html(counts_html(scene, controls.groups()))
-    show_selection(work, patient, scene, panels, table, allowed)
+    show_selection(work, answer, scene, panels, table)
 
 
 with results, st.container(gap="xsmall", key="patient-results"):

@@ -2,22 +2,20 @@
 
 import json
 import math
-import os
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from rich.console import Console
 from rich.progress import Progress as ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from casekin.errors import CasekinError
+from casekin.notices import Notice
 from casekin.progress import Progress
+from casekin.writing import writing as writing
 
 
 def print_json(document: Any) -> None:
@@ -27,6 +25,10 @@ def print_json(document: Any) -> None:
 def print_notes(notes: Iterable[str]) -> None:
     for note in notes:
         print(f"Note: {note}", file=sys.stderr)
+
+
+def with_flag(notice: Notice) -> str:
+    return f"{notice.text} (See {notice.remedy.flag}.)" if notice.remedy else notice.text
 
 
 def print_table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:
@@ -45,31 +47,6 @@ def progress_bar(title: str) -> Iterator[Progress]:
     with ProgressBar(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(title, total=1.0)
         yield lambda done: bar.update(task, completed=done)
-
-
-@contextmanager
-def writing(path: Path, *, inputs: Iterable[Path | None] = ()) -> Iterator[BinaryIO]:
-    """A file that takes the place of ``path`` once it is whole. Only its owner can read it."""
-    try:
-        if path.exists() and any(p and p.exists() and path.samefile(p) for p in inputs):
-            raise CasekinError(
-                f"{path} is one of the input files. Choose another name to write to."
-            )
-        if path.exists() and not path.is_file():  # a folder, or a device such as standard output
-            with path.open("wb") as file:
-                yield file
-            return
-        handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-        try:
-            with os.fdopen(handle, "wb") as file:
-                yield file
-            Path(draft).replace(path.resolve())
-        finally:
-            Path(draft).unlink(missing_ok=True)
-    except OSError as error:
-        raise CasekinError(
-            f"{path} cannot be written: {error.strerror}. Choose another place."
-        ) from None
 
 
 @cache

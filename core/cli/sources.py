@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 
 from casekin.cli.case_options import CaseOptions
 from casekin.cli.output import print_notes, progress_bar
+from casekin.cli.project_options import open_named
 from casekin.cli.recipe_options import RecipeOptions
 from casekin.errors import CasekinError
 
 if TYPE_CHECKING:
+    from casekin.answer.basis import Basis
     from casekin.cases.casebase import CaseBase
     from casekin.distances.recipe import Recipe
-    from casekin.evidence.calibration import Calibration
     from casekin.project.project import Project
     from casekin.project.state import State
     from casekin.retrieval.matcher import Matcher
@@ -32,19 +33,22 @@ def open_cases(paths: Sequence[Path], case_options: CaseOptions) -> "CaseBase":
 def open_matcher(
     paths: Sequence[Path], case_options: CaseOptions, recipe_options: RecipeOptions
 ) -> "Matcher":
-    return _open(paths, case_options, recipe_options)[0]
+    matcher = _open(paths, case_options, recipe_options).matcher
+    assert matcher is not None
+    return matcher
 
 
-def open_calibrated(
+def open_basis(
     paths: Sequence[Path], case_options: CaseOptions, recipe_options: RecipeOptions
-) -> tuple["Matcher", "Calibration"]:
+) -> "Basis":
+    from casekin.answer.basis import Basis
     from casekin.evidence.calibration import calibrate
 
-    matcher, calibration = _open(paths, case_options, recipe_options)
-    if calibration is None:
-        with progress_bar("Testing on held-out cases") as progress:
-            calibration = calibrate(matcher, progress=progress)
-    return matcher, calibration
+    state = _open(paths, case_options, recipe_options)
+    assert state.matcher is not None
+    with progress_bar("Testing on held-out cases") as progress:
+        calibration = state.calibration or calibrate(state.matcher, progress=progress)
+    return Basis(state.matcher, calibration, state.validation)
 
 
 def saved_project(paths: Sequence[Path], case_options: CaseOptions) -> "Project | None":
@@ -59,9 +63,7 @@ def saved_project(paths: Sequence[Path], case_options: CaseOptions) -> "Project 
             f"{path.name} is a project, and can't be joined with other files. "
             "To put more cases into it, use: casekin add"
         )
-    from casekin.project.files import open_file
-
-    project = open_file(path)
+    project = open_named(path)
     check_options(project, case_options)
     return project
 
@@ -99,23 +101,23 @@ def recipe_for(state: "State", recipe_options: RecipeOptions) -> "Recipe":
 
 def _open(
     paths: Sequence[Path], case_options: CaseOptions, recipe_options: RecipeOptions
-) -> tuple["Matcher", "Calibration | None"]:
+) -> "State":
+    """With a matcher, and with a calibration only where the saved one still holds."""
+    from casekin.project.state import State
     from casekin.retrieval.matcher import learn
 
     if (project := saved_project(paths, case_options)) is None:
-        cases = case_options.read(paths)
-        recipe = recipe_options.recipe(cases)
+        state = State(case_options.read(paths))
     else:
         state = project.state
-        cases, recipe, saved = state.cases, recipe_for(state, recipe_options), state.matcher
-        if recipe.steering:
-            print_notes(
-                [f"Steering by clinicians makes up {recipe.steering:.0%} of this distance."]
-            )
-        if saved is not None and recipe == saved.recipe:
-            return saved, state.calibration
-        if saved is not None and recipe.as_learned() == saved.recipe.as_learned():
-            return saved.adjusted(recipe), None
+    recipe, saved = recipe_for(state, recipe_options), state.matcher
+    if recipe.steering:
+        print_notes([f"Steering by clinicians makes up {recipe.steering:.0%} of this distance."])
+    if saved is not None and recipe == saved.recipe:
+        return state
+    if saved is not None and recipe.as_learned() == saved.recipe.as_learned():
+        return replace(state, matcher=saved.adjusted(recipe), calibration=None)
+    if project is not None:
         print_notes(["The project has no such distance, so it is learned now and not saved."])
     with progress_bar("Learning the distance") as progress:
-        return learn(cases, recipe, progress), None
+        return replace(state, matcher=learn(state.cases, recipe, progress), calibration=None)

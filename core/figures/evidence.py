@@ -1,26 +1,46 @@
 """What happened to similar cases, beside the whole cohort."""
 
+from collections.abc import Sequence
+from functools import singledispatch
+
 import numpy as np
 import plotly.graph_objects as go
 
-from casekin.evidence.outlooks import ClassOutlook, NumberOutlook, Outlook
-from casekin.evidence.votes import Counted
-from casekin.evidence.wording import outcome_title, percent, percents
+from casekin.arrays import Ints
+from casekin.cases.wording import class_name, outcome_title
+from casekin.evidence.outlooks import ClassOutlook, NumberOutlook, Outlook, TimeOutlook
+from casekin.evidence.wording import percent, percents
 from casekin.figures import palette
-from casekin.figures.evidence_survival import survival_figure
+from casekin.figures.evidence_survival import risk_figure, timeline_figure
 from casekin.figures.text import escape, shorten
 
-SIMILAR, COHORT = "Similar cases", "Whole cohort"
+SIMILAR, COHORT = "Patients like this one", "Whole cohort"
 _MOST_CLASSES = 12
 _BINS = 20
 
 
-def outlook_figure(outlook: Outlook, counted: Counted) -> go.Figure:
-    if isinstance(outlook, ClassOutlook):
-        return _class_figure(outlook)
-    if isinstance(outlook, NumberOutlook):
-        return _number_figure(outlook, counted)
-    return survival_figure({SIMILAR: outlook}, cohort=COHORT)
+@singledispatch
+def outlook_figures(outlook: Outlook, rows: Ints, names: Sequence[str]) -> dict[str, go.Figure]:
+    """By title, the main one first. ``rows`` and ``names`` are those of the cases shown."""
+    raise NotImplementedError
+
+
+@outlook_figures.register
+def _(outlook: ClassOutlook, rows: Ints, names: Sequence[str]) -> dict[str, go.Figure]:
+    return {"Each outcome": _class_figure(outlook)}
+
+
+@outlook_figures.register
+def _(outlook: NumberOutlook, rows: Ints, names: Sequence[str]) -> dict[str, go.Figure]:
+    return {"The spread of values": _number_figure(outlook)}
+
+
+@outlook_figures.register
+def _(outlook: TimeOutlook, rows: Ints, names: Sequence[str]) -> dict[str, go.Figure]:
+    return {
+        "The risk over time": risk_figure(outlook, SIMILAR, COHORT),
+        "Follow-up of each case shown": timeline_figure(outlook, rows, names),
+    }
 
 
 def _class_figure(outlook: ClassOutlook) -> go.Figure:
@@ -28,7 +48,7 @@ def _class_figure(outlook: ClassOutlook) -> go.Figure:
     shares, low, high = (part[shown] for part in (outlook.probabilities, *outlook.interval))
     places = np.arange(len(shown))
     similar = go.Bar(
-        name=f"{SIMILAR}, with 95% interval",
+        name=f"{SIMILAR}, with the likely range",
         x=shares,
         y=places,
         orientation="h",
@@ -52,7 +72,6 @@ def _class_figure(outlook: ClassOutlook) -> go.Figure:
         ],
         hoverinfo="text",
     )
-    classes = outlook.cases.target.classes
     return palette.new_figure(
         similar,
         cohort,
@@ -61,15 +80,15 @@ def _class_figure(outlook: ClassOutlook) -> go.Figure:
         yaxis={
             "title": escape(outcome_title(outlook.cases)),
             "tickvals": places,
-            "ticktext": [escape(shorten(classes[label], 30)) for label in shown],
+            "ticktext": [escape(shorten(class_name(outlook.cases, label), 30)) for label in shown],
             "autorange": "reversed",
             "showgrid": False,
         },
     )
 
 
-def _number_figure(outlook: NumberOutlook, counted: Counted) -> go.Figure:
-    target = outlook.cases.target
+def _number_figure(outlook: NumberOutlook) -> go.Figure:
+    target, counted = outlook.cases.target, outlook.counted
     recorded = target.values[target.known]
     edges = np.histogram_bin_edges(recorded, _BINS)
     similar = np.histogram(target.values[counted.rows], edges, weights=counted.weights)[0]
@@ -77,7 +96,7 @@ def _number_figure(outlook: NumberOutlook, counted: Counted) -> go.Figure:
     top = 1.1 * max(similar.max(), cohort.max())
     figure = palette.new_figure(
         go.Bar(
-            name=SIMILAR,
+            name="Similar patients, as observed",
             x=(edges[:-1] + edges[1:]) / 2,
             y=similar,
             marker_color=palette.ACCENT,
@@ -97,7 +116,7 @@ def _number_figure(outlook: NumberOutlook, counted: Counted) -> go.Figure:
     )
     if outlook.expected is not None:
         figure.add_scatter(
-            name="Mean, and the range for 9 in 10 patients",
+            name="This patient, with the range for 9 in 10",
             x=[outlook.expected[0], outlook.mean, outlook.expected[1]],
             y=[top] * 3,
             marker={"symbol": palette.PATIENT_SYMBOL, "size": [0, 11, 0], "opacity": 1},

@@ -1,16 +1,21 @@
-"""Survival curves with their numbers at risk, and each neighbour's follow-up."""
+"""The risk of the event over time, with the numbers still followed, and each case's follow-up."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 
 from casekin.arrays import Floats, Ints
-from casekin.evidence.ledger import outcome_text
+from casekin.cases.casebase import CaseBase
+from casekin.cases.horizons import time_unit
+from casekin.cases.units import DAYS_IN
+from casekin.cases.wording import competing_name, event_name, outcome_words
+from casekin.evidence.followup import time_outcome
 from casekin.evidence.outlooks import TimeOutlook
 from casekin.evidence.survival import Curve
-from casekin.evidence.wording import outcome_title
 from casekin.figures import palette
+from casekin.figures.colouring import colouring
 from casekin.figures.text import escape, shorten
 
 _MOST_STEPS = 500
@@ -19,45 +24,106 @@ _ROW_HEIGHT = 20
 _DASHES = ("solid", "dot", "dashdot", "longdash")
 
 
-def survival_figure(outlooks: Mapping[str, TimeOutlook], *, cohort: str = "") -> go.Figure:
-    """One curve per name, and the whole cohort's if it is named. A lone curve gets its band."""
-    first = next(iter(outlooks.values()))
-    incidence = bool(first.competing)
-    curves = {name: outlook.curve for name, outlook in outlooks.items()}
-    lines = [
-        {"color": palette.category_colour(place), "dash": _DASHES[place % len(_DASHES)]}
-        for place in range(len(curves))
+def risk_figure(outlook: TimeOutlook, name: str, cohort: str) -> go.Figure:
+    """The patient's adjusted risk with its band, over the counted cases' and the cohort's own."""
+    band, (scale, _) = outlook.band, _axis(outlook.cases)
+    edge = {"x": band.times * scale, "line": {"width": 0, "shape": "hv"}, "hoverinfo": "skip"}
+    traces = [
+        go.Scatter(y=band.low, mode="lines", showlegend=False, **edge),
+        go.Scatter(
+            y=band.high,
+            mode="lines",
+            fill="tonexty",
+            fillcolor=palette.BAND,
+            showlegend=False,
+            **edge,
+        ),
+        _line(name, band.times * scale, band.risk, palette.ACCENT, "solid"),
     ]
-    traces = []
-    if len(curves) == 1:
-        lines[0]["color"] = palette.ACCENT
-        traces += _band(first.curve, incidence)
-    if cohort:
-        curves[cohort] = first.cohort
-        lines.append({"color": palette.MUTED, "dash": "dash"})
-    ticks = _ticks(max(curve.end for curve in curves.values()))
-    for place, ((name, curve), line) in enumerate(zip(curves.items(), lines, strict=True)):
+    if rival := competing_name(outlook.cases):
+        title = f"Their risk of {shorten(rival, 24)} first"
+        traces.append(
+            _line(title, band.times * scale, band.competing, palette.CATEGORIES[2], "dashdot")
+        )
+    curves = {
+        "Counted, as observed": (outlook.curve, palette.ACCENT, "dot"),
+        cohort: (outlook.cohort, palette.MUTED, "dash"),
+    }
+    return _curves(outlook, curves, traces)
+
+
+def groups_figure(outlooks: Mapping[str, TimeOutlook]) -> go.Figure:
+    """One curve per name, as observed."""
+    curves = {
+        name: (outlook.curve, palette.category_colour(place), _DASHES[place % len(_DASHES)])
+        for place, (name, outlook) in enumerate(outlooks.items())
+    }
+    return _curves(next(iter(outlooks.values())), curves, [])
+
+
+def timeline_figure(outlook: TimeOutlook, rows: Ints, names: Sequence[str]) -> go.Figure:
+    """One line per stored case in ``rows``, from the start to the end of its follow-up."""
+    cases, places = outlook.cases, np.arange(len(rows))
+    (scale, title), words = _axis(cases), outcome_words(cases, rows)
+    times, colours = cases.target.values[rows] * scale, colouring(cases, horizon=outlook.horizon)
+    spans = go.Bar(
+        x=times,
+        y=places,
+        orientation="h",
+        width=0.12,
+        marker_color=palette.MUTED,
+        showlegend=False,
+        hoverinfo="skip",
+    )
+    ends = [
+        go.Scatter(
+            name=escape(look.label),
+            x=times[own],
+            y=own,
+            mode="markers",
+            marker={"color": look.colour, "symbol": look.symbol, "size": 10},
+            hoverinfo="skip",
+        )
+        for look, own in colours.split(rows)
+    ]
+    labels = [
+        escape(f"{shorten(n, 20)}: {shorten(w, 30)}") for n, w in zip(names, words, strict=True)
+    ]
+    figure = palette.new_figure(
+        spans,
+        *ends,
+        height=100 + _ROW_HEIGHT * len(rows),
+        showlegend=True,
+        legend={"title": escape(colours.title)},
+        xaxis={"title": title, "rangemode": "tozero"},
+        yaxis={
+            "tickvals": places,
+            "ticktext": labels,
+            "range": [len(rows) - 0.5, -0.5],
+            "showgrid": False,
+        },
+    )
+    return _with_horizon(figure, outlook)
+
+
+def _curves(
+    outlook: TimeOutlook, curves: Mapping[str, tuple[Curve, str, str]], traces: list[Any]
+) -> go.Figure:
+    scale, title = _axis(outlook.cases)
+    ticks = _ticks(scale * max(curve.end for curve, _, _ in curves.values()))
+    for place, (name, (curve, colour, dash)) in enumerate(curves.items()):
         times = _steps(curve)
-        traces += [
-            go.Scatter(
-                name=escape(name),
-                x=times,
-                y=_drawn(curve.risk(times), incidence),
-                mode="lines",
-                line=line | {"shape": "hv", "width": 2.5},
-                hovertemplate="%{y:.0%} at %{x}",
-            ),
-            go.Scatter(
-                x=ticks,
-                y=[place] * len(ticks),
-                text=[f"{count:,}" for count in curve.at_risk(ticks)],
-                mode="text",
-                yaxis="y2",
-                cliponaxis=False,
-                showlegend=False,
-                hoverinfo="skip",
-            ),
-        ]
+        followed = go.Scatter(
+            x=ticks,
+            y=[place] * len(ticks),
+            text=[f"{count:,}" for count in curve.at_risk(ticks / scale)],
+            mode="text",
+            yaxis="y2",
+            cliponaxis=False,
+            showlegend=False,
+            hoverinfo="skip",
+        )
+        traces = [*traces, _line(name, times * scale, curve.risk(times), colour, dash), followed]
     table = _ROW_HEIGHT * (len(curves) + 1)
     height = _PLOT_HEIGHT + table + 60
     figure = palette.new_figure(
@@ -65,14 +131,14 @@ def survival_figure(outlooks: Mapping[str, TimeOutlook], *, cohort: str = "") ->
         height=height,
         legend={"traceorder": "normal"},
         xaxis={
-            "title": {"text": escape(outcome_title(first.cases)), "standoff": 4},
+            "title": {"text": title, "standoff": 4},
             "showgrid": False,
             "tickvals": ticks,
             "tickformat": ",~g",
         },
         yaxis={
-            "title": escape(shorten(first.measure, 36)),
-            "range": [-0.02, 1.02],
+            "title": escape(shorten(f"Risk of {event_name(outlook.cases)}", 36)),
+            "rangemode": "tozero",
             "tickformat": ".0%",
             "domain": [(table + 60) / height, 1],
         },
@@ -86,78 +152,35 @@ def survival_figure(outlooks: Mapping[str, TimeOutlook], *, cohort: str = "") ->
             "fixedrange": True,
         },
     )
-    return _with_horizon(figure, first.horizon, first.cohort.end)
+    return _with_horizon(figure, outlook)
 
 
-def timeline_figure(outlook: TimeOutlook, rows: Ints, names: Sequence[str]) -> go.Figure:
-    """One line per stored case in ``rows``, from the start to the end of its follow-up."""
-    cases = outlook.cases
-    target, places = cases.target.take(rows), np.arange(len(rows))
-    ends = [
-        go.Scatter(
-            name=name,
-            x=target.values[chosen],
-            y=places[chosen],
-            mode="markers",
-            marker={"color": colour, "symbol": symbol, "size": 10},
-            hovertext=[escape(outcome_text(cases, row)) for row in rows[chosen]],
-            hoverinfo="text",
-        )
-        for name, chosen, colour, symbol in (
-            ("Event", target.known & target.events, palette.EVENT, palette.SYMBOLS[1]),
-            ("No event while followed", ~target.events, palette.CENSORED, palette.SYMBOLS[0]),
-        )
-    ]
-    spans = go.Bar(
-        x=target.values,
-        y=places,
-        orientation="h",
-        width=0.12,
-        marker_color=palette.MUTED,
-        showlegend=False,
-        hoverinfo="skip",
+def _line(name: str, times: Floats, risk: Floats, colour: str, dash: str) -> go.Scatter:
+    return go.Scatter(
+        name=escape(name),
+        x=times,
+        y=risk,
+        mode="lines",
+        line={"color": colour, "dash": dash, "shape": "hv", "width": 3 if dash == "solid" else 2},
+        hovertemplate="%{y:.0%} at %{x:.3~g}",
     )
-    labels = [
-        escape(shorten(name, 20)) + ("" if known else " (not recorded)")
-        for name, known in zip(names, target.known, strict=True)
-    ]
-    figure = palette.new_figure(
-        spans,
-        *ends,
-        height=100 + _ROW_HEIGHT * len(rows),
-        showlegend=True,
-        xaxis={"title": escape(outcome_title(cases)), "rangemode": "tozero"},
-        yaxis={
-            "tickvals": places,
-            "ticktext": labels,
-            "range": [len(rows) - 0.5, -0.5],
-            "showgrid": False,
-        },
-    )
-    return _with_horizon(figure, outlook.horizon, outlook.cohort.end)
 
 
-def _with_horizon(figure: go.Figure, horizon: float, end: float) -> go.Figure:
-    if horizon <= end:
+def _axis(cases: CaseBase) -> tuple[float, str]:
+    """What to multiply times by, and the axis's title: years, where follow-up runs to several."""
+    unit = time_unit(cases)
+    if not unit:
+        return 1.0, escape(cases.schema.by_name[time_outcome(cases).column].title)
+    years = DAYS_IN[unit] / DAYS_IN["years"]
+    return (years, "Years") if np.nanmax(cases.target.values) * years >= 3 else (1.0, unit.title())
+
+
+def _with_horizon(figure: go.Figure, outlook: TimeOutlook) -> go.Figure:
+    if outlook.horizon <= outlook.cohort.end:
+        time = outlook.horizon * _axis(outlook.cases)[0]
         line = {"color": palette.MUTED, "dash": "dot", "width": 1}
-        figure.add_shape(
-            type="line", x0=horizon, x1=horizon, y0=0, y1=1, yref="y domain", line=line
-        )
+        figure.add_shape(type="line", x0=time, x1=time, y0=0, y1=1, yref="y domain", line=line)
     return figure
-
-
-def _band(curve: Curve, incidence: bool) -> list[go.Scatter]:
-    times = _steps(curve)
-    low, high = (_drawn(edge, incidence) for edge in curve.interval(times))
-    edge = {"x": times, "mode": "lines", "line": {"width": 0, "shape": "hv"}, "hoverinfo": "skip"}
-    return [
-        go.Scatter(y=low, showlegend=False, **edge),
-        go.Scatter(y=high, fill="tonexty", fillcolor=palette.BAND, name="95% interval", **edge),
-    ]
-
-
-def _drawn(risk: Floats, incidence: bool) -> Floats:
-    return risk if incidence else 1 - risk
 
 
 def _steps(curve: Curve) -> Floats:

@@ -8,16 +8,12 @@ from datetime import UTC, datetime
 from sqlite3 import Connection
 from typing import Any
 
-import pandas as pd
-
-from casekin.cases.casebase import CaseBase
-from casekin.cases.display import plain, show
-from casekin.cases.outcomes import TimeOutcome
-from casekin.cases.queries import Patient
+from casekin.answer.answer import Answer
+from casekin.answer.question import patient_to_json
+from casekin.cases.display import plain
+from casekin.cases.wording import outcome_words
 from casekin.project.feedback import Mark
 from casekin.project.state import recipe_details
-from casekin.retrieval.matcher import Matcher
-from casekin.retrieval.neighbourhood import Neighbourhood
 
 TITLES = {
     "upload": "Opened cases",
@@ -98,54 +94,32 @@ def read_entries(connection: Connection, most: int = -1) -> list[Entry]:
     ]
 
 
-def patient_details(patient: Patient | str) -> dict[str, Any]:
-    """A stored case has its id alone."""
-    if isinstance(patient, str):
-        return {"id": patient}
-    values = {name: plain(value) for name, value in patient.values.items()}
-    return {"id": patient.id, "values": values, "warnings": list(patient.warnings)}
-
-
-def patient_from(cases: CaseBase, details: Mapping[str, Any]) -> Patient | str:
-    if "values" not in details:
-        return details["id"]
-    types = {"number": float, "date": pd.Timestamp}
-    columns = cases.schema.by_name
-    values = {
-        name: types.get(columns[name].kind, str)(value) for name, value in details["values"].items()
-    }
-    return Patient(details["id"], values, tuple(details["warnings"]))
-
-
 def marks_details(marks: tuple[Mark, ...]) -> dict[str, Any]:
     if len(marks) != 1:
         return {"marks": len(marks)}
     (mark,) = marks
     named = {"case": mark.case, "relation": mark.relation, "farther": mark.farther}
-    return {"patient": patient_details(mark.patient), **named}
+    return {"patient": patient_to_json(mark.patient), **named}
 
 
-def result_details(
-    matcher: Matcher, patient: Patient | str, near: Neighbourhood, lines: list[str]
-) -> dict[str, Any]:
-    """A result in full, so that it can be shown as it was whatever changes later."""
-    rows = zip(near.ids, near.distances.tolist(), _outcomes(matcher.cases, near), strict=True)
+def result_details(answer: Answer) -> dict[str, Any]:
+    """An answer in full, so that it can be shown as it was whatever changes later."""
+    assert answer.question.patient is not None
+    said, asked = answer.to_dict(), answer.question.to_json()
+    outcomes = outcome_words(answer.cases, answer.neighbours.rows)
     return {
-        "patient": patient_details(patient),
-        "distance": matcher.recipe.distance,
-        "recipe": recipe_details(matcher.recipe),
-        "stored_cases": len(matcher.cases),
-        "neighbours": [{"id": one, "distance": d, "outcome": outcome} for one, d, outcome in rows],
-        "lines": lines,
+        "patient": patient_to_json(answer.question.patient),
+        **{setting: asked[setting] for setting in ("k", "must_match", "horizon")},
+        "distance": answer.matcher.recipe.distance,
+        "recipe": recipe_details(answer.matcher.recipe),
+        "stored_cases": len(answer.cases),
+        "neighbours": [
+            {"id": case["id"], "distance": case["distance"], "outcome": outcome}
+            for case, outcome in zip(said["neighbours"], outcomes, strict=True)
+        ],
+        **{key: said.get(key) for key in ("estimate", "precedent", "notices")},
+        "lines": str(answer).splitlines(),
     }
 
 
-def _outcomes(cases: CaseBase, near: Neighbourhood) -> list[str]:
-    outcome = cases.schema.outcome
-    names = [] if outcome is None else [outcome.column]
-    names += [outcome.status] if isinstance(outcome, TimeOutcome) else []
-    columns = [(cases.schema.by_name[name], cases.frame[name]) for name in names]
-    return [
-        ", ".join(f"{c.title} {text}" for c, cells in columns if (text := show(c, cells.iloc[row])))
-        for row in near.rows
-    ]
+patient_details = patient_to_json

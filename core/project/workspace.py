@@ -8,7 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from casekin.answer.answer import Answer
+from casekin.answer.basis import Basis
+from casekin.answer.question import Question
 from casekin.cases.casebase import CaseBase
+from casekin.cases.horizons import usual_horizon
 from casekin.cases.queries import Patient
 from casekin.distances.recipe import Recipe
 from casekin.errors import CasekinError
@@ -23,6 +27,7 @@ from casekin.project.jobs import Job, stop_if_cancelled
 from casekin.project.project import Conflict, Project, read_about
 from casekin.project.staleness import ListChange
 from casekin.project.state import Change, State, learning, recipe_details, revision, upload
+from casekin.report.patient import render_report
 from casekin.retrieval.matcher import Matcher
 
 T = TypeVar("T")
@@ -36,15 +41,15 @@ class Workspace:
     def __init__(self, browser: str = "", user: str = "") -> None:
         self.user = user
         self.project: Project | None = None
-        self.patient: Patient | str | None = None
+        self.question = Question()
         self.saving = True
         """Whether cases that are opened from now on are saved."""
         self.notices: list[str] = []
         """What the user is told until they dismiss it."""
         self.list_change: ListChange | None = None
         """What the last change did to the current patient's most similar cases."""
-        self._result: Mapping[str, Any] = {}
-        self._shown = 10
+        self._answer: Answer | None = None
+        self._kept: dict[str, Any] = {}
         self._browser = browser
         self._seat = browser or secrets.token_hex(16)
         self._who = user or history.computer_user()
@@ -70,6 +75,31 @@ class Workspace:
         if calibration is None:
             raise CasekinError("No distance is learned yet. Learn one on the Distance page.")
         return calibration
+
+    @property
+    def patient(self) -> Patient | str | None:
+        return self.question.patient
+
+    @property
+    def horizon(self) -> float | None:
+        """The one time at which every page reads a time-to-event outcome; None for other kinds."""
+        cases, chosen = self.cases, self.question.horizon
+        if cases is None or cases.target.kind != "time":
+            return None
+        return usual_horizon(cases) if chosen is None else chosen
+
+    @property
+    def answer(self) -> Answer:
+        """To the question as it stands. Reading it writes nothing; see ``ask``."""
+        calibration, matcher, validation = self.calibration, self.matcher, self.validation
+        assert matcher is not None
+        basis = self.cached(
+            ("basis", calibration, id(validation)), lambda: Basis(matcher, calibration, validation)
+        )
+        answer = self._answer
+        if answer is None or answer.basis is not basis or answer.question != self.question:
+            answer = self._answer = Answer.to(basis, self.question)
+        return answer
 
     @property
     def validation(self) -> Any:
@@ -241,23 +271,46 @@ class Workspace:
             self.cancel_jobs(but="learn")
             self._afresh()
         if self.matcher is not matcher:
-            self.list_change = ListChange.between(matcher, self.matcher, self.patient, self._shown)
+            shown = self.question.k
+            self.list_change = ListChange.between(matcher, self.matcher, self.patient, shown)
+            self._record_answer()
 
     def list_change_under(self, state: State) -> ListChange | None:
-        return ListChange.between(self.matcher, state.matcher, self.patient, self._shown)
+        return ListChange.between(self.matcher, state.matcher, self.patient, self.question.k)
 
     def set_patient(self, patient: Patient | str | None) -> None:
-        if patient == self.patient:
+        self.ask(patient=patient)
+
+    def ask(self, **changes: Any) -> None:
+        """Change fields of the question. It is kept, and its answer goes into the history."""
+        if replace(self.question, **changes) == self.question:
             return
         before = self.cases
         self.catch_up()
         after = self.cases
         # A patient entered against outdated cases may be the very one who has been erased.
         if before and after and (after is before or _only_grew(before, after)):
-            self.patient, self.list_change = patient, None
+            self.question, self.list_change = replace(self.question, **changes), None
             with self._noticing():
-                details = None if patient is None else history.patient_details(patient)
-                self.opened.keep_patient(self._seat, details)
+                asked = None if self.question == Question() else self.question.to_json()
+                self.opened.keep_patient(self._seat, asked)
+            self._record_answer()
+
+    def give_verdict(self, agrees: bool, reason: str) -> None:
+        if not (agrees or reason):
+            raise CasekinError("Give a reason for overriding, so that others can follow it later.")
+        details = {"reason": reason} | history.result_details(self.answer)
+        self.opened.record("agree" if agrees else "override", details)
+
+    def report(self, answer: Answer, *, ids: bool, for_patient: bool) -> str:
+        self.record("report", {"ids": ids, "for_patient": for_patient})
+        return render_report(answer, ids=ids, for_patient=for_patient)
+
+    def set_competing(self, statuses: tuple[str, ...]) -> Job[None]:
+        """They belong to the outcome, so to every page. The distance need not be relearned."""
+        return self.start_change(
+            "Working out the risks again", lambda state, done: competing(state, statuses, done)
+        )
 
     def start(self, name: str, title: str, work: Callable[[Progress], T]) -> Job[T]:
         """It takes the place of an earlier job of that name."""
@@ -294,15 +347,20 @@ class Workspace:
             memo.pop(stale, None)
         return value
 
+    def kept(self, name: str, make: Callable[[], T]) -> T:
+        """What a page remembers, until the cases change."""
+        if name not in self._kept:
+            self._kept[name] = make()
+        return self._kept[name]
+
     def record(self, action: str, details: Mapping[str, Any]) -> None:
         with self._noticing():
             self.opened.record(action, details)
 
-    def record_result(self, result: Mapping[str, Any]) -> None:
-        """Once, however often the page is drawn."""
-        if result != self._result:
-            self._result, self._shown = result, len(result["neighbours"]) or self._shown
-            self.record("query", result)
+    def _record_answer(self) -> None:
+        if self.patient is not None and self.matcher is not None:
+            with suppress(CasekinError):  # a patient with no usable field is told so on the page
+                self.record("query", history.result_details(self.answer))
 
     def _start(self, project: Project) -> None:
         self._switch(project)
@@ -321,15 +379,10 @@ class Workspace:
 
     def _afresh(self) -> None:
         """Forget what was derived from other cases. A patient who no longer fits is dropped."""
-        self.patient = self.list_change = None
-        self._memo, self._result = (None, {}), {}
-        if self.project and (details := self.project.patient_of(self._seat)):
-            cases = self.project.state.cases
-            with suppress(CasekinError, KeyError, ValueError):
-                patient = history.patient_from(cases, details)
-                if isinstance(patient, str):
-                    cases.row_of(patient)
-                self.patient = patient
+        self.question, self.list_change = Question(), None
+        self._memo, self._answer, self._kept = (None, {}), None, {}
+        if self.project and (asked := self.project.patient_of(self._seat)):
+            self.question = Question.from_json(self.project.state.cases, asked)
 
     def _bookmark(self) -> None:
         if self._browser:
@@ -349,6 +402,14 @@ class Workspace:
             self.catch_up()
         except CasekinError as error:
             self.notices.append(str(error))
+
+
+def competing(state: State, statuses: tuple[str, ...], progress: Progress) -> Change:
+    assert state.matcher is not None
+    cases = state.cases.with_competing(statuses)
+    changed = replace(state, cases=cases, validation=None)
+    changed = changed.under(replace(state.matcher, cases=cases), progress)
+    return Change(changed, "revise", {"competing": ", ".join(statuses) or "none"})
 
 
 def _only_grew(before: CaseBase, after: CaseBase) -> bool:

@@ -1,15 +1,11 @@
 """What a reader needs to judge a result: the cohort, the method and the intended use."""
 
-from collections.abc import Sequence
-
+from casekin.answer.basis import Basis
 from casekin.cases.casebase import CaseBase
+from casekin.cases.wording import event_phrase, outcome_title
 from casekin.evaluation.metrics import METRICS
-from casekin.evaluation.validation import Validation
-from casekin.evaluation.verdict import with_interval
-from casekin.evidence.calibration import Calibration
-from casekin.evidence.filters import Rule
-from casekin.evidence.followup import event_text
-from casekin.evidence.wording import cases_text, outcome_title
+from casekin.evaluation.verdict import in_plain_words, performance_words, with_interval
+from casekin.evidence.wording import cases_text
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import view_title
 
@@ -29,11 +25,11 @@ def cohort_lines(cases: CaseBase) -> list[str]:
     if target.kind != "none":
         lines.append(f"{outcome_title(cases)} is recorded for {cases_text(target.known.sum())}.")
     if target.kind == "time":
-        lines.append(f"{(target.events & target.known).sum():,} had {event_text(cases)}.")
+        lines.append(f"{(target.events & target.known).sum():,} {event_phrase(cases)}.")
     return [*lines, f"Data fingerprint: {cases.fingerprint}"]
 
 
-def method_lines(matcher: Matcher, rules: Sequence[Rule]) -> list[str]:
+def method_lines(matcher: Matcher) -> list[str]:
     distance, recipe = matcher.distance, matcher.recipe
     settings = {
         "distance": distance.name,
@@ -52,20 +48,31 @@ def method_lines(matcher: Matcher, rules: Sequence[Rule]) -> list[str]:
         lines.append(f"Weights of the views: {', '.join(shares)}.")
     if recipe.steering:
         lines.append(f"{recipe.steering:.0%} of the distance follows weights set by the user.")
-    if rules:
-        lines.append(f"Only cases with: {', '.join(map(str, rules))}.")
     return lines
 
 
-def validated_lines(validation: Validation | None, matcher: Matcher) -> list[str]:
+def performance_lines(basis: Basis) -> list[str]:
+    """How the estimates did on patients that were held out, in plain words."""
+    validation, name = basis.validation, basis.matcher.distance.name
+    if validation is not None and (words := in_plain_words(basis.cases, validation, name)):
+        tested = f"It was tested on {validation.truth.patient_count:,} patients that it never saw."
+        return [tested, words, *_other_settings(basis)]
+    if (score := getattr(basis.calibration, "score", None)) is None:
+        return []
+    return [
+        "It was tried on stored patients, each held out in turn.",
+        performance_words(basis.cases, score),
+        "Its settings were chosen on the same patients, so this flatters it a little.",
+    ]
+
+
+def validated_lines(basis: Basis) -> list[str]:
     """The scores of the distance in use, never those of another, beside the baselines."""
-    name = matcher.distance.name
-    if validation is None or (tested := validation.method(name)) is None:
+    validation = basis.validation
+    if validation is None or (tested := validation.method(basis.matcher.distance.name)) is None:
         return []
     lines = [f"{validation.design}: {validation.truth.patient_count:,} patients."]
-    plan = validation.plan
-    if plan.recipe_for(name) != matcher.recipe or plan.counted or plan.second_stage:
-        lines.append("That test used other settings of this distance than the report does.")
+    lines += _other_settings(basis)
     rivals = [method for method in validation.of_role("baseline", "guess") if method is not tested]
     for method in (tested, *rivals):
         if (score := method.scores.get(validation.metric)) is not None:
@@ -75,16 +82,9 @@ def validated_lines(validation: Validation | None, matcher: Matcher) -> list[str
     return lines
 
 
-def held_out_lines(calibration: Calibration) -> list[str]:
-    checked = cases_text(calibration.limits.held_out if calibration.limits else 0, "stored")
-    lines = [
-        f"The limits of precedent come from {checked}, each matched as if it were a new patient."
-    ]
-    if calibration.skill is not None:
-        lines.append(
-            f"On those, the squared error of the estimates was {abs(calibration.skill):.0%} "
-            f"{'lower' if calibration.skill >= 0 else 'higher'} than that of quoting the whole "
-            "cohort. The number of cases to count was chosen on the same cases, so this is "
-            "slightly flattering."
-        )
-    return lines
+def _other_settings(basis: Basis) -> list[str]:
+    assert basis.validation is not None
+    plan, recipe = basis.validation.plan, basis.matcher.recipe
+    if plan.recipe_for(recipe.distance) != recipe or plan.counted or plan.second_stage:
+        return ["That test used other settings of this distance than the report does."]
+    return []

@@ -1,198 +1,123 @@
-"""One patient's evidence as a single HTML file that prints well and asks for nothing outside."""
+"""An answer as a single HTML file that prints well and asks for nothing outside."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import date
 from importlib.metadata import version
 from typing import Any
 
-import jinja2
 import numpy as np
-import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
-from casekin.cases.guard import suspect_columns
-from casekin.evaluation.validation import Validation
-from casekin.evidence.calibration import Calibration
-from casekin.evidence.comparisons import by_view, disagreement
-from casekin.evidence.counterexamples import counterexamples
-from casekin.evidence.filters import Rule, allowed_by
-from casekin.evidence.ledger import outcome_text
-from casekin.evidence.outlooks import Outlook, TimeOutlook
-from casekin.evidence.question import Measure, Question
-from casekin.evidence.reasons import explain, feature_title, value_text
-from casekin.evidence.sensitivity import blank_notice, fill_first, firmness, worth_measuring
-from casekin.figures import graph, heatmap, palette, treemap
-from casekin.figures.evidence import outlook_figure
-from casekin.figures.evidence_survival import timeline_figure
-from casekin.figures.scene import score
-from casekin.report.method import (
-    INTENDED_USE,
-    cohort_lines,
-    held_out_lines,
-    method_lines,
-    validated_lines,
-)
-from casekin.retrieval.matcher import Matcher
-from casekin.retrieval.neighbourhood import Neighbourhood
-from casekin.retrieval.queries import Queries
+from casekin.answer.answer import Answer
+from casekin.cases.wording import outcome_words
+from casekin.evidence.reasons import feature_title
+from casekin.figures import palette
+from casekin.figures.evidence import outlook_figures
+from casekin.figures.scene import Scene, score
+from casekin.report import method
+from casekin.report.pictures import Picture, views
+from casekin.report.summary import STYLE, TEMPLATES, summary_html, waterfall_html
 
-_MOST_FIELDS = 60
+_MOST_FIELDS = 24  # as many as leave the first page room for the rest
 _MOST_REASONS = 3
+_DOUBTS = {"no-skill", "leak", "views-disagree", "blank-matters", "out-of-range"}
 _PAGE_WIDTH = 700  # pixels that fit on A4 and on Letter
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("casekin.report", "."),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-)
 
 
-@dataclass(frozen=True)
-class _Picture:
-    title: str
-    caption: str
-    figure: go.Figure
+def render_report(answer: Answer, *, ids: bool, for_patient: bool = False) -> str:
+    """Without ``ids``, cases go by their rank. The page ``for_patient`` names no other case."""
+    shared = {
+        "answer": answer,
+        "patient": answer.query.ids[0] if ids else "",
+        "today": date.today().isoformat(),
+        "version": version("casekin"),
+        "style": STYLE,
+        "summary": summary_html(answer, alone=for_patient),
+        "fields": _fields(answer),
+        "field_count": len(answer.matcher.encoding.names),
+    }
+    if for_patient:
+        doubted = any(notice.code in _DOUBTS for notice in answer.notices)
+        return TEMPLATES.get_template("handout.html").render(shared, doubted=doubted)
 
-    @property
-    def json(self) -> str:
-        return self.figure.update_layout(width=_PAGE_WIDTH).to_json()
-
-
-def patient_report(
-    matcher: Matcher,
-    calibration: Calibration,
-    query: Queries,
-    near: Neighbourhood,
-    *,
-    rules: Sequence[Rule] = (),
-    ids: bool = True,
-    horizon: float | None = None,
-    competing: tuple[str, ...] = (),
-) -> str:
-    """``near`` must have been found under the same ``rules``."""
-    allowed = allowed_by(matcher, query, rules)
-    question = Question(matcher, calibration, query, allowed, horizon, competing)
-    return render_report(question, near, rules, None, ids=ids)
-
-
-def render_report(
-    question: Question,
-    near: Neighbourhood,
-    rules: Sequence[Rule],
-    validation: Validation | None,
-    *,
-    ids: bool,
-) -> str:
-    """Without ``ids``, cases go by their rank."""
-    summary, matcher = question.summary, question.matcher
+    near = answer.neighbours
     names = near.ids if ids else [f"Case {rank + 1}" for rank in range(len(near))]
-    warnings = [
-        *_query_warnings(question, near, ids),
-        *matcher.notes,
-        *(suspect.message for suspect in suspect_columns(question.cases)),
-    ]
-    outcomes: list[_Picture] = []
-    others: dict[str, Any] = {}
-    if (outlook := summary.outlook) is None:
-        warnings.append(fill_first(question))
-    else:
-        measure = Measure.of(outlook)
-        warnings.append(blank_notice(worth_measuring(question, measure), measure, outlook))
-        warnings.append(disagreement(by_view(question)))
-        outcomes = [_Picture("What happened", "", outlook_figure(outlook, summary.counted))]
-        if isinstance(outlook, TimeOutlook):
-            timeline = timeline_figure(outlook, near.rows, names)
-            outcomes.append(_Picture("Follow-up of each case shown", "", timeline))
-        others = _counterexamples(question, outlook, ids)
-    return _TEMPLATES.get_template("patient.html").render(
-        patient=question.query.ids[0] if ids else "",
-        today=date.today().isoformat(),
-        version=version("casekin"),
-        summary=summary,
-        warnings=list(filter(None, warnings)),
-        fields=_fields(question),
-        field_count=len(matcher.encoding.names),
-        neighbours=_neighbours(question, near, names),
-        others=others,
-        outcomes=outcomes,
-        views=_views(question, near, ids) if len(near) else [],
+    pictures = []
+    if (outlook := answer.summary.outlook) is not None:
+        drawn = outlook_figures(outlook, near.rows, names)
+        pictures += [Picture(title, "", figure) for title, figure in drawn.items()]
+    if len(near):
+        pictures += views(answer, ids=ids, width=_PAGE_WIDTH).values()
+    for picture in pictures:
+        picture.figure.update_layout(width=_PAGE_WIDTH)
+    return TEMPLATES.get_template("patient.html").render(
+        shared,
+        ids=ids,
+        waterfall=waterfall_html(answer),
+        notices=_notices(answer, ids),
+        trust=method.performance_lines(answer.basis),
+        neighbours=_neighbours(answer, names),
+        score=score,
+        pictures=pictures,
         background={
-            "Cohort": cohort_lines(question.cases),
-            "Method": method_lines(matcher, rules),
-            "On held-out patients": [
-                *validated_lines(validation, matcher),
-                *held_out_lines(question.calibration),
-            ],
+            "How this was worked out": answer.telling.method,
+            "Cohort": method.cohort_lines(answer.cases),
+            "Distance": method.method_lines(answer.matcher),
+            "Validation": method.validated_lines(answer.basis),
         },
-        intended_use=INTENDED_USE,
+        intended_use=method.INTENDED_USE,
         plotly=get_plotlyjs(),
         config=palette.PLOTLY_CONFIG | {"displayModeBar": False},
     )
 
 
-def _query_warnings(question: Question, near: Neighbourhood, ids: bool) -> list[str]:
-    cases, query = question.cases, question.query
-    warnings = list(near.warnings)
-    if ids:
-        return warnings
-    names = [query.ids[0]]
-    if query.rows[0] >= 0 and (column := cases.schema.with_role("patient")):
-        names.append(cases.frame[column].iloc[query.rows[0]])
-    for name in names:
-        warnings = [warning.replace(f'"{name}"', "(id left out)") for warning in warnings]
-    return warnings
+def render_notebook(answer: Answer) -> str:
+    """The summary, the notices and the cases, with no script."""
+    return TEMPLATES.get_template("notebook.html").render(
+        answer=answer,
+        style=STYLE,
+        summary=summary_html(answer),
+        waterfall=waterfall_html(answer),
+        cases=zip(answer.neighbours.ids, *_likeness(answer), strict=True),
+    )
 
 
-def _fields(question: Question) -> list[tuple[str, str]]:
-    """The patient's values, those that the distance relies on most first."""
-    matcher, codes = question.matcher, question.query.codes[0]
-    return [
-        (feature_title(matcher, feature), value_text(matcher, feature, codes[feature]))
-        for feature in np.argsort(-matcher.relevance, kind="stable")[:_MOST_FIELDS]
-    ]
-
-
-def _neighbours(question: Question, near: Neighbourhood, names: list[str]) -> list[dict[str, Any]]:
-    held = firmness(question, near)
-    similarities = question.matcher.similarity(near.distances)
-    neighbours = []
-    for place, row in enumerate(near.rows.tolist()):
-        reasons = explain(question.matcher, question.query, row)
-        neighbours.append(
-            {
-                "name": names[place],
-                "similarity": score(similarities[place]),
-                "outcome": outcome_text(question.cases, row),
-                "held": "" if held is None else f"{held[place]:.0%}",
-                "joining": reasons.joining[:_MOST_REASONS],
-                "separating": reasons.separating[:_MOST_REASONS],
-                "ignored": reasons.ignored[:1],
-            }
-        )
-    return neighbours
-
-
-def _counterexamples(question: Question, outlook: Outlook, ids: bool) -> dict[str, Any]:
-    meaning, found = counterexamples(question, outlook)
-    cases = question.cases
-    return {
-        "meaning": meaning,
-        "cases": [
-            (
-                cases.ids[one.row] if ids else "A case",
-                outcome_text(cases, one.row),
-                score(one.similarity),
-                one.differences,
-            )
-            for one in found
-        ],
+def _notices(answer: Answer, ids: bool) -> list[str]:
+    """The notices that name a patient or a case are put without the name."""
+    nameless = {
+        "already-stored": "This patient is already stored. Their own cases are left out.",
+        "same-id": "A stored case has this patient's id, but clearly other values. Check the id.",
     }
+    return [one.text if ids else nameless.get(one.code, one.text) for one in answer.notices]
 
 
-def _views(question: Question, near: Neighbourhood, ids: bool) -> list[_Picture]:
-    drawn = (question.matcher, question.query, near)
+def _fields(answer: Answer) -> list[tuple[str, str]]:
+    """The patient's values, those that the distance relies on most first."""
+    matcher = answer.matcher
+    scene = Scene(matcher, answer.query, answer.neighbours)
+    cells = {
+        feature_title(matcher, feature): scene.cells(feature)[0]
+        for feature in np.argsort(-matcher.relevance, kind="stable")[:_MOST_FIELDS]
+    }
+    return [(title, cell.words * (cell.state == "recorded")) for title, cell in cells.items()]
+
+
+def _likeness(answer: Answer) -> tuple[list[str], list[str]]:
+    near = answer.neighbours
+    similarities = [score(value) for value in answer.matcher.similarity(near.distances)]
+    return similarities, outcome_words(answer.cases, near.rows)
+
+
+def _neighbours(answer: Answer, names: list[str]) -> list[dict[str, Any]]:
+    similarities, outcomes = _likeness(answer)
     return [
-        _Picture("Neighbourhood graph", graph.CAPTION, graph.graph_figure(*drawn, ids=ids)),
-        _Picture("Treemap", treemap.CAPTION, treemap.treemap_figure(*drawn, ids=ids)),
-        _Picture("Heatmap", heatmap.CAPTION, heatmap.heatmap_figure(*drawn, ids=ids)),
+        {
+            "name": names[place],
+            "similarity": similarities[place],
+            "outcome": outcomes[place],
+            "held": "" if answer.firmness is None else f"{answer.firmness[place]:.0%}",
+            "joining": reasons.joining[:_MOST_REASONS],
+            "separating": reasons.separating[:_MOST_REASONS],
+            "ignored": reasons.ignored[:1],
+        }
+        for place, reasons in enumerate(map(answer.reasons, answer.neighbours.ids))
     ]

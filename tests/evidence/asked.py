@@ -2,11 +2,8 @@
 
 from functools import cache
 
-from casekin.cases.queries import read_patient
 from casekin.distances.recipe import Recipe
 from casekin.evidence.calibration import calibrate
-from casekin.evidence.question import Question
-from casekin.retrieval.asking import ask
 from casekin.retrieval.matcher import learn
 from tests.cohorts import clinic_cases
 
@@ -24,14 +21,5 @@ def learned(outcome="class", distance="forest", count=300):
     return prepared(clinic_cases(count, outcome=outcome), distance)
 
 
-def question(matcher, calibration, fields=PATIENT, **options):
-    patient = fields if isinstance(fields, str) else read_patient(matcher.cases.schema, fields)
-    return Question(matcher, calibration, ask(matcher, patient), **options)
-
-
 def without(name):
     return {field: value for field, value in PATIENT.items() if field != name}
-
-
-def nearest(asked, k=10):
-    return asked.matcher.search(asked.query, k, allowed=asked.allowed)[0]

@@ -111,8 +111,8 @@ def test_the_form_starts_blank_and_each_change_counts():
     ran(named(app.text_input, "age").set_value("547"))
     enter(named(app.text_input, "marker"), "high")
     assert work.patient.values == {"age": 547}
-    assert '"age" is 547, far outside' in said(app.warning)
-    assert '"high" in "marker"' in said(app.warning)
+    assert '"age" is 547, far outside' in said(app.markdown)
+    assert '"high" in "marker"' in said(app.markdown)
     assert "compared on 1 of 5" in comparison(app)
 
     enter(named(app.text_input, "age"), "")
@@ -126,7 +126,7 @@ def test_a_pasted_row_fills_the_form_and_a_faulty_one_leaves_no_result():
     app, work = opened("patient", clinic_cases(), Recipe("gower"))
     ran(app.button_group(key="patient-way").set_value("Paste"))
     ran(app.text_area(key="patient-text").set_value("stage\tage\nmucinous\t61.25"))
-    assert "matched without this field" in said(app.warning)
+    assert "matched without this field" in said(app.markdown)
     assert "mucinous (not used)" in comparison(app)
 
     ran(app.button_group(key="patient-way").set_value("Form"))
@@ -147,14 +147,27 @@ def test_a_file_offers_each_of_its_patients():
     ran(app.file_uploader(key="patient-files").set_value([file]))
     ran(app.selectbox(key="patient-row").set_value(2))
     assert (work.patient.id, work.patient.values["age"]) == ("N2", 80)
+    ran(app.file_uploader[0].set_value([("next.csv", b"case_id,age\nN3,55\n", "text/csv")]))
+    assert (work.patient.id, work.patient.values["age"]) == ("N3", 55)
+    assert not app.file_uploader[0].value  # so that a further file is not joined to this one
 
 
-def test_a_stored_case_entered_as_new_is_warned_of():
+def test_the_form_shows_a_stored_case_and_a_change_keeps_the_rest_held_out():
+    frame = clinic_frame()
+    app, work = opened("patient", cases_of(frame), Recipe("gower"), "C0005")
+    ran(app.button_group(key="patient-way").set_value("Form"))
+    assert float(named(app.text_input, "marker").value) == frame["marker"][5]
+    enter(named(app.text_input, "age"), str(frame["age"][5] + 1))
+    assert len(work.patient.values) == 5
+    assert "C0005" not in work.answer.neighbours.ids
+
+
+def test_a_stored_case_entered_as_new_is_held_out():
     frame = clinic_frame()
     app, _ = opened("patient", cases_of(frame), Recipe("gower"))
     ran(app.button_group(key="patient-way").set_value("Paste"))
     ran(app.text_area(key="patient-text").set_value(frame[7:8].to_csv(index=False)))
-    assert "open the case under Stored" in said(app.warning)
+    assert 'already stored as case "C0007"' in said(app.markdown)
 
 
 def test_a_wide_cohort_gets_a_short_form_that_can_grow():
@@ -175,5 +188,5 @@ def test_view_weights_rerank_without_relearning():
     assert work.matcher.view_weights == pytest.approx({"clinic": 2 / 3, "lab": 1 / 3})
     ran(named(app.selectbox, "Look through").set_value(1))
     assert work.matcher.view_weights == {"clinic": 0, "lab": 1}
-    assert "through lab alone" in said(app.info)
+    assert "through lab alone" in said(app.markdown)
     assert work.matcher.indexes is learned

@@ -1,7 +1,9 @@
 """``casekin retrieve``: the most similar cases, and what happened to them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,29 +12,30 @@ from typer import Option
 
 from casekin.cli.case_options import CaseOptions
 from casekin.cli.options import CasesArgument, JsonOption, expand_groups
-from casekin.cli.output import print_json, print_notes, print_table, progress_bar, writing
+from casekin.cli.output import print_json, print_notes, print_table, progress_bar, with_flag
 from casekin.cli.recipe_options import RecipeOptions
-from casekin.cli.sources import open_calibrated
+from casekin.cli.sources import open_basis
 from casekin.errors import CasekinError
+from casekin.writing import writing
 
 if TYPE_CHECKING:
-    from casekin.evidence.answers import Answer
+    from casekin.answer.basis import Basis
+    from casekin.answer.question import Question
+    from casekin.retrieval.queries import Queries
 
 _QUERY = "New patients, one a row. Repeat it for one file per view."
 _MUST_MATCH = "Such as sex,age:10 for the same sex and an age within 10."
-_COMPETING = "Statuses that rule the event out; gives cumulative incidence."
+_HORIZON = "When to read the risk: in the follow-up's unit, or as 5y, 6m or 30d."
+_FOR_PATIENT = "Make the report one page to go through with the patient."
 
 
 @dataclass(frozen=True)
-class Question:
+class QuestionOptions:
     query: Annotated[list[Path] | None, Option(metavar="FILE", help=_QUERY)] = None
     case: Annotated[str | None, Option(metavar="ID", help="A stored case.")] = None
     k: Annotated[int, Option("-k", metavar="N", help="How many cases to list.")] = 10
     must_match: Annotated[str | None, Option(metavar="A,B:N", help=_MUST_MATCH)] = None
-    horizon: Annotated[
-        float | None, Option(metavar="TIME", help="When to read a survival curve.")
-    ] = None
-    competing: Annotated[str | None, Option(metavar="A,B", help=_COMPETING)] = None
+    horizon: Annotated[str | None, Option(metavar="TIME", help=_HORIZON)] = None
 
 
 def register(app: typer.Typer) -> None:
@@ -41,85 +44,81 @@ def register(app: typer.Typer) -> None:
 
 def retrieve(
     cases: CasesArgument,
-    question: Question,
+    asked: QuestionOptions,
     reading: CaseOptions,
     recipe: RecipeOptions,
     report: Annotated[
         Path | None, Option(metavar="FILE.html", help="Write a printable report on one patient.")
     ] = None,
     report_ids: Annotated[bool, Option(help="Whether the report shows ids.")] = True,
+    for_patient: Annotated[bool, Option("--for-patient", help=_FOR_PATIENT)] = False,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Search on this Dask cluster.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """List the cases most like each patient, and say what happened to them."""
-    from casekin.cases.queries import read_patients
+    from casekin.answer.answer import Answer
+    from casekin.answer.question import Question
+    from casekin.answer.rendering import Printout, rendered
     from casekin.distances.recipe import check_count
-    from casekin.evidence.answers import answer
-    from casekin.evidence.filters import allowed_by, parse_rules
-    from casekin.retrieval.asking import ask, ask_many, refusing_blanks
 
-    if (question.case is None) == (not question.query):
+    if (asked.case is None) == (not asked.query):
         raise CasekinError("Name the patient with either --query FILE or --case ID.")
-    check_count("k", question.k, 1, 10**9)
-    matcher, calibration = open_calibrated(cases, reading, recipe)
-    print_notes(matcher.cases.warnings)
-    if question.case is not None:
-        queries = ask(matcher, question.case)
-    else:
-        patients = read_patients(matcher.cases.schema, question.query or [])
-        queries = refusing_blanks(matcher, ask_many(matcher, patients))
-    rules = parse_rules(matcher.cases.schema, question.must_match or ())
-    asked: dict[str, Any] = {
-        "rules": rules,
-        "horizon": question.horizon,
-        "competing": tuple(filter(None, map(str.strip, (question.competing or "").split(",")))),
-    }
+    if for_patient and report is None:
+        raise CasekinError("--for-patient is a kind of report. Name its file with --report.")
+    check_count("k", asked.k, 1, 10**9)
+    basis = open_basis(cases, reading, recipe)
+    print_notes(basis.cases.warnings)
+    question = Question.of(basis.cases, asked.k, asked.must_match, asked.horizon)
+    queries = _queries(basis, question, asked)
 
     if report is not None:
-        from casekin.report.patient import patient_report
+        from casekin.report.patient import render_report
 
         if len(queries) != 1:
             raise CasekinError(f"A report is about one patient, and the query has {len(queries)}.")
-        near = matcher.search(queries, question.k, allowed=allowed_by(matcher, queries, rules))[0]
-        page = patient_report(matcher, calibration, queries, near, ids=report_ids, **asked)
-        with writing(report, inputs=[*cases, *(question.query or [])]) as file:
+        answer = Answer(basis, question, queries)
+        page = render_report(answer, ids=report_ids, for_patient=for_patient)
+        with writing(report, inputs=[*cases, *(asked.query or [])]) as file:
             file.write(page.encode())
 
-    asked |= {"calibration": calibration, "k": question.k}
+    render: Callable[[Answer], Any] = Answer.to_dict if as_json else Printout.of
+    work = partial(rendered, render, question, basis.calibration)
     with progress_bar("Searching") as progress:
         if scheduler is None:
-            answers = answer(matcher, queries, progress=progress, **asked)
+            results = work(basis.matcher, queries, progress)
         else:
             from casekin.evaluation.cluster import answer_on_cluster
 
-            answers = answer_on_cluster(
-                partial(answer, **asked), matcher, queries, scheduler, progress
-            )
+            results = answer_on_cluster(work, basis.matcher, queries, scheduler, progress)
 
     if as_json:
-        documents = [one.document for one in answers]
-        print_json({"queries": documents, "warnings": list(matcher.cases.warnings)})
+        print_json({"queries": results, "warnings": list(basis.cases.warnings)})
+        return
+    for printout in results:
+        print(printout.title, "", *printout.summary, "", sep="\n")
+        print_table(printout.header, printout.rows)
+        print(flush=True)
+        print_notes(map(with_flag, printout.notices))
+
+
+def _queries(basis: "Basis", question: "Question", asked: QuestionOptions) -> "Queries":
+    """A script is stopped by a rule that cannot be applied, as nobody may read its notices."""
+    from casekin.cases.queries import read_patients
+    from casekin.retrieval.asking import ask, ask_many, refusing_blanks
+
+    matcher = basis.matcher
+    if asked.case is not None:
+        queries = ask(matcher, asked.case)
     else:
-        for one in answers:
-            _print_answer(one, len(matcher.encoding.names))
-
-
-def _print_answer(answer: "Answer", features: int) -> None:
-    print(f"Cases most like {answer.document['id']}")
-    print_table(
-        ["id", "distance", "outcome", "compared on"],
-        [
-            (n["id"], n["distance"], _outcome(n["outcome"]), f"{n['compared_on']} of {features}")
-            for n in answer.document["neighbours"]
-        ],
-    )
-    print("", *answer.summary, "", sep="\n", flush=True)
-    print_notes(answer.document["warnings"])
-
-
-def _outcome(outcome: Any) -> Any:
-    if not isinstance(outcome, dict):
-        return outcome
-    return f"{'event at' if outcome['event'] else 'no event by'} {outcome['time']:g}"
+        patients = read_patients(matcher.cases.schema, asked.query or [])
+        queries = refusing_blanks(matcher, ask_many(matcher, patients))
+    for rule in question.rules:
+        codes = queries.codes[:, matcher.encoding.position[rule.column]].tolist()
+        for patient in (one for one, code in zip(queries.ids, codes, strict=True) if isnan(code)):
+            raise CasekinError(
+                f'Patient "{patient}" has no usable value for "{rule.column}", which must '
+                "match. Fill it in, or drop that requirement."
+            )
+    return queries

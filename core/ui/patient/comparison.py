@@ -20,7 +20,7 @@ def comparison_html(scene: Scene, case: int, patient: Patient | str) -> str:
     features = scene.features(MOST_ROWS)
     near_enough = closeness(scene, features)[case + 1]
     entered = patient.values if isinstance(patient, Patient) else {}
-    lines, filled = [], False
+    lines, filled, flagged = [], False, False
     for view, members in groupby(enumerate(features), lambda pair: scene.column(pair[1]).view):
         if any(scene.matcher.cases.schema.views):
             lines.append(_heading(view_title(view), _view_words(scene, view, case)))
@@ -28,6 +28,7 @@ def comparison_html(scene: Scene, case: int, patient: Patient | str) -> str:
             column, cells = scene.column(feature), scene.cells(feature)
             own, other = cells[0], cells[case + 1]
             filled = filled or "filled" in (own.state, other.state)
+            flagged = flagged or bool(own.flag or other.flag)
             if own.state != "recorded" and column.name in entered:
                 unused = f"{show(column, entered[column.name])} (not used) {own.text}"
                 own = Cell(unused.strip(), "blank")
@@ -37,6 +38,7 @@ def comparison_html(scene: Scene, case: int, patient: Patient | str) -> str:
     width = len(scene.matcher.relevance)
     notes = ["≠ marks another category, or over a standard deviation apart."]
     notes += [f"{FILLED_MARK} was not recorded, and is filled in for matching."] * filled
+    notes += ["↑ and ↓ mark values above and below the reference range."] * flagged
     notes += [f"These {MOST_ROWS} of {width:,} features count most."] * (width > MOST_ROWS)
     outcome = scene.outcomes[case] and f"<p>Outcome: <b>{escape(scene.outcomes[case])}</b></p>"
     return f"""<section class="ck-comparison" aria-live="polite">
@@ -75,7 +77,7 @@ def _heading(title: str, words: str) -> str:
 
 def _line(title: str, own: Cell, other: Cell, differs: bool) -> str:
     name = escape(title).replace("_", "_<wbr>")
-    first, second = (escape(cell.text) or "–" for cell in (own, other))
+    first, second = (escape(cell.marked) or "–" for cell in (own, other))
     return (
         f'<tr class="{"ck-differs" if differs else ""}"><th>{name}</th>'
         f'<td class="ck-{own.state}">{first}</td>'

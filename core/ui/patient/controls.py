@@ -14,7 +14,7 @@ from casekin.figures.scene import Scene, score
 from casekin.project.workspace import Workspace
 from casekin.ui.linked import Panel
 
-_USUALLY_SHOWN, _MOST_SHOWN = 10, 100
+_MOST_SHOWN = 100
 _MOST_GROUPS = 50
 # Options are places in the schema, so that no column's name can be mistaken for these two.
 _OUTCOME, _CLUSTERS = -1, -2
@@ -30,15 +30,15 @@ _ORDERS: dict[heatmap.Order, str] = {
 }
 
 
-def shown_count() -> int:
-    """Known before its slider is drawn, as the search comes first."""
-    return st.session_state.get("shown", _USUALLY_SHOWN)
-
-
-def ask_count() -> None:
-    with st.popover("How many", size="small"):
-        label = "Similar cases to show"
-        st.slider(label, 1, _MOST_SHOWN, _USUALLY_SHOWN, key="shown", persist_state="session")
+def ask_count(workspace: Workspace) -> None:
+    st.session_state["shown"] = workspace.question.k
+    st.popover("How many", size="small").slider(
+        "Similar cases to show",
+        1,
+        _MOST_SHOWN,
+        key="shown",
+        on_change=lambda: workspace.ask(k=st.session_state["shown"]),
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +132,8 @@ class Controls:
         if place == _CLUSTERS:
             return treemap.clusters(self.scene)
         name = None if place == _OUTCOME else self._cases.schema.columns[place].name
-        return self.workspace.cached(("colouring", name), lambda: colouring(self._cases, name))
+        chosen = self._cases, name, self.workspace.horizon
+        return self.workspace.cached(("colouring", *chosen), lambda: colouring(*chosen))
 
     def _ask_kept(self) -> Bools:
         rows = self.scene.near.rows

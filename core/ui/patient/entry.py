@@ -11,9 +11,9 @@ from casekin.project.workspace import Workspace
 from casekin.retrieval.matcher import Matcher
 from casekin.tables.upload import Upload
 from casekin.ui.patient.form import show_form
-from casekin.ui.text import literal
+from casekin.ui.remedies import told
 
-_WAY, _READ = "patient-way", "patients-read"
+_WAY, _READ, _UPLOADS = "patient-way", "patients-read", "patient-uploads"
 _MOST_LISTED = 5000
 
 
@@ -70,7 +70,8 @@ def _show_stored(workspace: Workspace, cases: CaseBase) -> None:
 
 
 def _show_source(workspace: Workspace, cases: CaseBase, pasted: bool) -> None:
-    key = "patient-text" if pasted else "patient-files"
+    # A fresh uploader for each patient, or the next one's file would be joined to this one's.
+    key = "patient-text" if pasted else f"patient-files{st.session_state.get(_UPLOADS, '')}"
 
     def read() -> None:
         """The earlier patient goes in any event, so that no result is taken for the new one's."""
@@ -84,23 +85,24 @@ def _show_source(workspace: Workspace, cases: CaseBase, pasted: bool) -> None:
             uploads = [Upload("The pasted text", given.encode())]
         else:
             uploads = [Upload(file.name, file.getvalue()) for file in given]
+            st.session_state[_UPLOADS] = st.session_state.get(_UPLOADS, 0) + 1
         try:
             patients = st.session_state[_READ] = read_patients(cases.schema, uploads)
             st.session_state["patient-row"] = 1
             workspace.set_patient(patients.patient(0))
         except CasekinError as error:
-            st.session_state[_READ] = str(error)
+            st.session_state[_READ] = told(error)
 
     if pasted:
         st.text_area("A row from your spreadsheet, under its column names", key=key, on_change=read)
         st.button("Use this row", on_click=read)
     else:
-        label = "A file with the same columns as your cases"
+        label = "A file with the same columns as your cases, or one for each view, all at once"
         st.file_uploader(label, accept_multiple_files=True, key=key, on_change=read)
 
     found = st.session_state.get(_READ)
     if isinstance(found, str):
-        st.error(literal(found))
+        st.error(found)
     elif found is not None:
         _show_rows(workspace, found)
 

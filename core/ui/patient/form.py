@@ -14,8 +14,10 @@ from casekin.cases.queries import Patient, read_patient
 from casekin.cases.schema import Column
 from casekin.figures.scene import title_in_view
 from casekin.project.workspace import Workspace
+from casekin.retrieval.asking import as_entered
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import view_title
+from casekin.ui.gate import fragment
 from casekin.ui.text import literal
 
 MOST_FIELDS = 30
@@ -27,7 +29,8 @@ _DRAFT, _RESULTS, _RESULTS_DRAWN = "patient-draft", "patient-results", "patient-
 class _Draft:
     """The fields as entered, unreadable ones included, and the patient that they gave."""
 
-    patient: Patient | None
+    patient: Patient | str | None
+    id: str
     fields: dict[str, Any]
     columns: tuple[Column, ...]
     stamp: str = field(default_factory=lambda: uuid4().hex)
@@ -38,6 +41,8 @@ def show_form(workspace: Workspace, matcher: Matcher) -> None:
     st.session_state[_RESULTS_DRAWN] = False
     schema = matcher.cases.schema
     draft = _draft(workspace, matcher)
+    if isinstance(draft.patient, str):
+        st.caption("A change tries this case with other values. The stored case stays as it is.")
     names = matcher.encoding.names
     ranked = [names[feature] for feature in np.argsort(-matcher.relevance, kind="stable")]
     shown = set(ranked[:MOST_FIELDS])
@@ -72,17 +77,17 @@ def show_form(workspace: Workspace, matcher: Matcher) -> None:
 
 def follow_form(show_results: Callable[[], None]) -> None:
     """Shows the results. Once they are drawn, a change in the form reruns only them."""
-    st.fragment(show_results, key=_RESULTS)()
+    fragment(show_results, key=_RESULTS)()
     st.session_state[_RESULTS_DRAWN] = True
 
 
 def _draft(workspace: Workspace, matcher: Matcher) -> _Draft:
-    patient = workspace.patient if isinstance(workspace.patient, Patient) else None
-    columns = matcher.cases.schema.columns
+    patient, columns = workspace.patient, matcher.cases.schema.columns
     draft = st.session_state.get(_DRAFT)
     if draft is None or draft.patient != patient or draft.columns is not columns:
-        fields = dict(patient.values) if patient else {}
-        draft = st.session_state[_DRAFT] = _Draft(patient, fields, columns)
+        entered = as_entered(matcher.cases, patient or Patient("", {}))
+        draft = _Draft(patient, entered.id, dict(entered.values), columns)
+        st.session_state[_DRAFT] = draft
     return draft
 
 
@@ -94,7 +99,7 @@ def _show_field(workspace: Workspace, matcher: Matcher, draft: _Draft, column: C
         if entered := (st.session_state[key] or "").strip():
             draft.fields[column.name] = entered
         patient = read_patient(matcher.cases.schema, draft.fields)
-        patient = replace(patient, id=draft.patient.id) if draft.patient else patient
+        patient = replace(patient, id=draft.id or patient.id)
         draft.patient = patient if draft.fields else None
         workspace.set_patient(draft.patient)
         if draft.patient and st.session_state.get(_RESULTS_DRAWN):
@@ -108,7 +113,14 @@ def _show_field(workspace: Workspace, matcher: Matcher, draft: _Draft, column: C
         options = [*levels, text] if text and text not in levels else levels
         st.session_state.setdefault(key, text or None)
         st.selectbox(
-            label, options, None, key=key, on_change=change, placeholder="", accept_new_options=True
+            label,
+            options,
+            None,
+            column.level_name,
+            key=key,
+            on_change=change,
+            placeholder="",
+            accept_new_options=True,
         )
     else:
         hint = _stored_range(matcher, column)

@@ -3,64 +3,63 @@
 from html import escape
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
-from casekin.arrays import Bools
+from casekin.answer.answer import Answer
 from casekin.cases.display import show
-from casekin.cases.queries import Patient
 from casekin.figures.colouring import Colouring
 from casekin.figures.scene import Scene, score
 from casekin.project.workspace import Workspace
 from casekin.retrieval.queries import view_title
 from casekin.tables.export import csv_bytes
-from casekin.ui.linked import Panel, Table, show_linked
+from casekin.ui.downloads import download_button
+from casekin.ui.gate import fragment
+from casekin.ui.linked import CaseTable, Panel, show_linked
 from casekin.ui.patient.comparison import comparison_html
 from casekin.ui.patient.controls import Controls
-from casekin.ui.patient.summary import show_details
+from casekin.ui.patient.details import show_reasons
+from casekin.ui.patient.tabs import show_tabs
 from casekin.ui.project.steering import show_steering
 
 _FEATURES_IN_TABLE = 8
 
 
-def ask_panels(controls: Controls) -> tuple[list[Panel], Table]:
+def ask_panels(controls: Controls) -> tuple[list[Panel], CaseTable]:
     """Draws the settings and the download, and gives the views as they are set."""
     scene = controls.scene
     colours = controls.ask_colours()
     asks = (controls.ask_graph, controls.ask_treemap, controls.ask_heatmap)
     panels = [ask(colours) for ask in asks]
-    st.download_button(
+    download_button(
         "Table",
-        lambda: csv_bytes(scene.near.to_frame()),
+        lambda: csv_bytes(_with_similarity(scene)),
         "similar-cases.csv",
         "text/csv",
         key="download-table",
-        on_click="ignore",
         icon=":material/download:",
         size="small",
     )
     return panels, case_table(scene, colours)
 
 
-@st.fragment
+@fragment
 def show_selection(
-    workspace: Workspace,
-    patient: Patient | str,
-    scene: Scene,
-    panels: list[Panel],
-    table: Table,
-    allowed: Bools | None,
+    workspace: Workspace, answer: Answer, scene: Scene, panels: list[Panel], table: CaseTable
 ) -> None:
     """A click reruns only this, and the figures arrive ready-made."""
-    if workspace.matcher is not scene.matcher or workspace.patient != patient:
-        st.rerun()  # another tab has changed them
+    patient = answer.question.patient
+    if patient is None or workspace.question != answer.question:
+        st.rerun()  # another tab has asked something else
     ids = scene.near.ids
     views, beside = st.columns([5, 2], gap="xsmall")
     with views:
         selected = show_linked(panels, key="similar", table=table, among=ids, default=ids[:1])[0]
     with beside, st.container(key="rail-comparison"):
         st.html(comparison_html(scene, ids.index(selected), patient))
-    show_details(workspace, scene.query, scene.near, selected, allowed=allowed)
-    show_steering(workspace, scene.query, scene.near, selected, allowed)
+    show_reasons(answer, selected)
+    show_tabs(workspace, answer)
+    show_steering(workspace, answer, selected)
 
 
 def counts_html(scene: Scene, outcomes: Colouring) -> str:
@@ -79,7 +78,7 @@ def counts_html(scene: Scene, outcomes: Colouring) -> str:
     return f'<div class="ck-counts"><span>{escape(outcomes.title)}:</span>{items}</div>'
 
 
-def case_table(scene: Scene, colours: Colouring) -> Table:
+def case_table(scene: Scene, colours: Colouring) -> CaseTable:
     cases, rows = scene.matcher.cases, scene.near.rows
     columns = [
         ("Rank", [str(rank + 1) for rank in range(len(rows))]),
@@ -96,10 +95,10 @@ def case_table(scene: Scene, colours: Colouring) -> Table:
         texts = ["not shared" if np.isnan(value) else score(value) for value in similarities]
         columns.append((f"Similarity in {view_title(view)}", texts))
     for feature in scene.features(_FEATURES_IN_TABLE):
-        texts = [cell.text or "–" for cell in scene.cells(feature)[1:]]
+        texts = [cell.marked or "–" for cell in scene.cells(feature)[1:]]
         columns.append((scene.column(feature).title, texts))
     header, values = zip(*columns, strict=True)
-    return Table(
+    return CaseTable(
         "Table",
         header,
         list(zip(*values, strict=True)),
@@ -107,3 +106,9 @@ def case_table(scene: Scene, colours: Colouring) -> Table:
         [colours.of(row).colour for row in rows],
         "Similarity runs from 0 to 1. Click a case in any view, or use the arrow keys here.",
     )
+
+
+def _with_similarity(scene: Scene) -> pd.DataFrame:
+    """The page's similarity, then every stored value in full."""
+    table = scene.near.to_frame().rename(columns={"similarity": "similarity (stored)"})
+    return table.assign(distance=scene.similarity).rename(columns={"distance": "similarity"})

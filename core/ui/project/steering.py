@@ -1,53 +1,36 @@
 """The clinician's say: a verdict on a result, and marks and emphasis for the distance to learn."""
 
-from typing import Any
-
 import pandas as pd
 import streamlit as st
 
-from casekin.arrays import Bools
+from casekin.answer.answer import Answer
 from casekin.errors import CasekinError
 from casekin.project.feedback import Mark, read_marks
-from casekin.project.history import result_details
 from casekin.project.steering import Proposal, propose, unsteering
 from casekin.project.workspace import Workspace
 from casekin.retrieval.neighbourhood import Neighbourhood
-from casekin.retrieval.queries import Queries
 from casekin.tables.text import counted
 from casekin.tables.upload import Upload
 from casekin.ui.jobs import show_job
-from casekin.ui.patient.inquiry import inquiry_of
 from casekin.ui.project.panel import show_undo
 from casekin.ui.text import literal
 
 _FACTORS = {0.25: "Much less", 0.5: "Less", 1.0: "As learned", 2.0: "More", 4.0: "Much more"}
 
 
-def show_steering(
-    workspace: Workspace,
-    query: Queries,
-    near: Neighbourhood,
-    selected_id: str | None,
-    allowed: Bools | None = None,
-) -> None:
-    """Also puts the result into the history, once."""
-    if workspace.patient is None or workspace.matcher is None:
-        return
-    lines = inquiry_of(workspace, query, near, allowed).question.summary.lines()
-    result = result_details(workspace.matcher, workspace.patient, near, lines)
-    workspace.record_result(result)
-
+def show_steering(workspace: Workspace, answer: Answer, selected_id: str | None) -> None:
+    near = answer.neighbours
     st.subheader("Your judgement", anchor=False)
     st.caption("Does this result fit your own assessment? Your answer goes into the history.")
-    _show_verdict(workspace, result)
+    _show_verdict(workspace)
     if workspace.list_change:
         st.info(literal(workspace.list_change))
-    if share := workspace.matcher.recipe.steering:
+    if share := answer.matcher.recipe.steering:
         st.caption(f"Steering by clinicians makes up {share:.0%} of the distance in use.")
     teaching = st.container(key="teaching").expander(
         "Teach the distance", on_change="rerun", key="steering"
     )
-    if teaching.open:
+    if teaching.open and len(near):
         with teaching:
             try:
                 _show_marking(workspace, near, selected_id)
@@ -56,7 +39,7 @@ def show_steering(
                 st.error(literal(error))
 
 
-def _show_verdict(workspace: Workspace, result: dict[str, Any]) -> None:
+def _show_verdict(workspace: Workspace) -> None:
     with (
         st.form("verdict", clear_on_submit=True, enter_to_submit=False, border=False),
         st.container(horizontal=True, vertical_alignment="bottom"),
@@ -65,11 +48,12 @@ def _show_verdict(workspace: Workspace, result: dict[str, Any]) -> None:
             "Reason", placeholder="Your reason; needed to override", label_visibility="collapsed"
         ).strip()
         agrees, overrides = st.form_submit_button("I agree"), st.form_submit_button("I override")
-    if overrides and not reason:
-        st.warning("Give a reason for overriding, so that others can follow it later.")
-    elif agrees or overrides:
-        workspace.opened.record("agree" if agrees else "override", {"reason": reason} | result)
-        st.success("Noted in the project's history, with the result as you see it.")
+    if agrees or overrides:
+        try:
+            workspace.give_verdict(agrees, reason)
+            st.success("Noted in the project's history, with the result as you see it.")
+        except CasekinError as error:
+            st.warning(literal(error))
 
 
 def _show_marking(workspace: Workspace, near: Neighbourhood, selected_id: str | None) -> None:

@@ -1,0 +1,240 @@
+"""The answer to one question. Each part is worked out when it is first asked for, and then kept."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from casekin.answer import comparisons, counterexamples, notices, sensitivity
+from casekin.answer.basis import Basis
+from casekin.answer.notices import NO_SKILL
+from casekin.answer.question import Question
+from casekin.answer.statements import Statement, statement_of
+from casekin.answer.telling import Telling
+from casekin.arrays import Bools, Floats
+from casekin.cases.casebase import CaseBase
+from casekin.cases.wording import outcome_value
+from casekin.errors import CasekinError
+from casekin.evidence.filters import Rule, allowed_by, can_apply
+from casekin.evidence.ledger import ledger
+from casekin.evidence.reasons import Reasons, explain
+from casekin.evidence.summary import Summary, summarise_many
+from casekin.notices import Notice
+from casekin.progress import Progress, part, silent
+from casekin.retrieval.asking import ask
+from casekin.retrieval.matcher import Matcher
+from casekin.retrieval.neighbourhood import Neighbourhood
+from casekin.retrieval.queries import Queries
+from casekin.threads import blocks
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+_BLOCK = 2000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Answer:
+    """The cases most like one patient, what happened to them, and how far to trust it.
+
+    Made by ``Retriever.answer``. Printing it gives the summary in words. The public parts are
+    ``neighbours``, ``estimate``, ``precedent``, ``notices``, ``ledger``, ``reasons``, ``what_if``,
+    ``figures``, ``report`` and ``to_dict``.
+    """
+
+    basis: Basis
+    question: Question
+    query: Queries
+    _reasons: dict[str, Reasons] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def to(cls, basis: Basis, question: Question) -> "Answer":
+        assert question.patient is not None
+        return cls(basis, question, ask(basis.matcher, question.patient))
+
+    @cached_property
+    def neighbours(self) -> Neighbourhood:
+        """The ``k`` most similar cases, nearest first."""
+        return self.matcher.search(self.query, self.question.k, allowed=self.allowed)[0]
+
+    @property
+    def estimate(self) -> dict[str, Any] | None:
+        """As in ``to_dict``. None if the cohort has no outcome, or nobody like the patient."""
+        estimate = self.summary.to_json().get("estimate")
+        return estimate and estimate | {"cautions": [] if self.summary.skilled else [NO_SKILL]}
+
+    @property
+    def precedent(self) -> str:
+        """Whether the cohort holds patients like this one: "good", "weak" or "none"."""
+        return self.summary.precedent.level
+
+    @cached_property
+    def notices(self) -> tuple[Notice, ...]:
+        """Every warning, each with a ``code`` for programs and a ``text`` for people."""
+        return notices.notices_of(self)
+
+    def ledger(self, of: str | None = None) -> pd.DataFrame:
+        """One row for each counted case and adjustment; the last column adds up to the estimate.
+
+        ``of`` names a class, if another is wanted than the one that the summary follows.
+        """
+        if self.statement is None or self.statement.figure is None:
+            raise CasekinError("There is no estimate for this patient, so nothing to add up.")
+        return ledger(self.matcher, self.statement.outlook, self.statement.following(of).label)
+
+    def reasons(self, case: str | None = None) -> Reasons:
+        """Why the stored case with this id, or else the nearest, is close to the patient."""
+        if case is None and not len(self.neighbours):
+            raise CasekinError("No similar case was found, so there is none to give reasons for.")
+        case = self.neighbours.ids[0] if case is None else case
+        if case not in self._reasons:
+            self._reasons[case] = explain(self.matcher, self.query, self.cases.row_of(case))
+        return self._reasons[case]
+
+    def what_if(self, changes: Mapping[str, Any]) -> "Answer":
+        """The answer with other values in some fields; None blanks one.
+
+        It finds other patients who had those values. It does not say what changing them does.
+        """
+        return replace(self, query=sensitivity.changed(self, changes))
+
+    def figures(self) -> dict[str, "go.Figure"]:
+        """The neighbourhood ``graph``, the ``treemap`` and the ``heatmap``, as Plotly figures."""
+        from casekin.report.pictures import views
+
+        return {name: picture.figure for name, picture in views(self, ids=True).items()}
+
+    def report(
+        self, path: str | os.PathLike[str], *, ids: bool = True, for_patient: bool = False
+    ) -> None:
+        """Write a printable HTML file. Without ``ids``, cases go by their rank.
+
+        ``for_patient`` writes one page to go through with the patient, with nobody else's data.
+        """
+        from casekin.report.patient import render_report
+        from casekin.writing import writing
+
+        page = render_report(self, ids=ids, for_patient=for_patient)
+        with writing(path) as file:
+            file.write(page.encode())
+
+    def to_dict(self) -> dict[str, Any]:
+        """One entry of ``queries`` in the output of ``casekin retrieve --json``."""
+        near = self.neighbours
+        listed = zip(near.ids, near.distances.tolist(), near.rows, self.compared_on, strict=True)
+        return {
+            "id": self.query.ids[0],
+            "neighbours": [
+                {
+                    "id": case,
+                    "distance": distance,
+                    "outcome": outcome_value(self.cases, row),
+                    "compared_on": shared,
+                }
+                for case, distance, row, shared in listed
+            ],
+            "precedent": self.precedent,
+            "precedent_reasons": list(self.summary.precedent.reasons),
+            **({"estimate": self.estimate} if self.summary.has_outcome else {}),
+            "notices": [{"code": notice.code, "text": notice.text} for notice in self.notices],
+            "warnings": [notice.text for notice in self.notices],
+        }
+
+    def __str__(self) -> str:
+        return "\n".join([*self.telling.lines, *(f"Note: {one.text}" for one in self.notices)])
+
+    def __repr__(self) -> str:
+        return f"<Answer: {len(self.neighbours)} cases, precedent {self.precedent}>"
+
+    def _repr_html_(self) -> str:
+        from casekin.report.patient import render_notebook
+
+        return render_notebook(self)
+
+    # What follows serves the pages and the report, and is private to Casekin.
+
+    @property
+    def matcher(self) -> Matcher:
+        return self.basis.matcher
+
+    @property
+    def cases(self) -> CaseBase:
+        return self.basis.cases
+
+    @cached_property
+    def applied(self) -> tuple[Rule, ...]:
+        """The rules for which the patient has a value."""
+        return tuple(r for r in self.question.rules if can_apply(self.matcher, self.query, r))
+
+    @cached_property
+    def allowed(self) -> Bools | None:
+        return allowed_by(self.matcher, self.query, self.applied)
+
+    @cached_property
+    def summary(self) -> Summary:
+        return _summaries(self.basis, self.question, self.query, self.allowed, silent)[0]
+
+    @cached_property
+    def statement(self) -> Statement | None:
+        """The estimate in words; None where there is none."""
+        return None if self.summary.outlook is None else statement_of(self.summary.outlook)
+
+    @cached_property
+    def telling(self) -> Telling:
+        return Telling(self)
+
+    @cached_property
+    def compared_on(self) -> list[int]:
+        """For each neighbour, the number of features that it and the patient both have."""
+        gaps = self.matcher.codes[self.neighbours.rows] - self.query.codes
+        return (~np.isnan(gaps)).sum(axis=1).tolist()
+
+    @cached_property
+    def blanks(self) -> list[sensitivity.Blank]:
+        return sensitivity.worth_measuring(self)
+
+    @cached_property
+    def views(self) -> list[comparisons.Subset]:
+        return comparisons.by_view(self)
+
+    @cached_property
+    def counterexamples(self) -> list[counterexamples.Counterexample]:
+        return counterexamples.closest_otherwise(self)
+
+    @cached_property
+    def firmness(self) -> Floats | None:
+        return sensitivity.firmness(self)
+
+
+def answer_many(
+    basis: Basis, question: Question, queries: Queries, progress: Progress = silent
+) -> list[Answer]:
+    """``question`` for each of ``queries``, which stand in for its patient."""
+    answers = [Answer(basis, question, queries.take(np.array([n]))) for n in range(len(queries))]
+    if question.rules:  # each patient is allowed other cases, so they cannot be searched together
+        return answers
+    for block in blocks(len(queries), _BLOCK):
+        some = queries.take(np.arange(block.start, block.stop))
+        step = part(progress, block.start / len(queries), block.stop / len(queries))
+        summaries = _summaries(basis, question, some, None, part(step, 0, 0.6))
+        found = basis.matcher.search(some, question.k, progress=part(step, 0.6, 1))
+        for answer, summary, near in zip(answers[block], summaries, found, strict=True):
+            vars(answer).update(summary=summary, neighbours=near)
+    return answers
+
+
+def _summaries(
+    basis: Basis, question: Question, queries: Queries, allowed: Bools | None, progress: Progress
+) -> list[Summary]:
+    return summarise_many(
+        basis.matcher,
+        basis.calibration,
+        queries,
+        allowed=allowed,
+        horizon=question.horizon,
+        progress=progress,
+    )

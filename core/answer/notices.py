@@ -1,0 +1,86 @@
+"""Everything that a reader should know before relying on an answer."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from casekin.answer.comparisons import disagreement
+from casekin.answer.sensitivity import blank_that_matters, blanks_of
+from casekin.evidence.reasons import feature_title
+from casekin.notices import Notice
+
+if TYPE_CHECKING:
+    from casekin.answer.answer import Answer
+
+NO_SKILL = (
+    "On held-out stored cases, similar cases foretold the outcome no better than the whole cohort "
+    "did. Read any difference from the cohort as chance."
+)
+_THIN = 2 / 3  # of the patient's filled fields
+_LARGE_TIE = 3  # cases left off the list, though as close as the last one on it
+
+
+def notices_of(answer: "Answer") -> tuple[Notice, ...]:
+    """Those on the patient as entered, on the estimate, on the list, and on the cohort."""
+    return (
+        *answer.neighbours.notices,
+        *_on_rules(answer),
+        *_on_estimate(answer),
+        *_on_list(answer),
+        *answer.basis.notices,
+    )
+
+
+def _on_rules(answer: "Answer") -> Iterator[Notice]:
+    schema = answer.cases.schema
+    for rule in answer.question.rules:
+        if rule not in answer.applied:
+            yield Notice(
+                "rule-not-applied",
+                f"Not applied: {rule.told(schema)}. The patient has no usable value there.",
+            )
+
+
+def _on_estimate(answer: "Answer") -> Iterator[Notice]:
+    if answer.statement is None:
+        first = [feature_title(answer.matcher, feature) for feature in blanks_of(answer)[:3]]
+        if answer.precedent == "none" and first:
+            text = f"The blanks that the matching relies on most: {', '.join(first)}."
+            yield Notice("fill-first", text)
+        return
+    if not answer.summary.skilled:
+        yield Notice("no-skill", NO_SKILL)
+    yield from answer.statement.notices()
+    if text := disagreement(answer):
+        yield Notice("views-disagree", text)
+    if text := blank_that_matters(answer):
+        yield Notice("blank-matters", text)
+
+
+def _on_list(answer: "Answer") -> Iterator[Notice]:
+    near, wanted = answer.neighbours, answer.question.k
+    if len(near) < wanted:
+        yield Notice(
+            "few-cases",
+            f"Only {len(near)} of the {wanted} cases asked for can be listed: no other case "
+            "matches.",
+        )
+    if not len(near):
+        return
+    listed = int((near.distances == near.distances[-1]).sum())
+    if near.tied - listed >= _LARGE_TIE:
+        yield Notice(
+            "tie",
+            f"{near.tied:,} cases are equally close, and only {listed:,} of them can be listed. "
+            "They were drawn by lot, so read nothing into which ones they are.",
+        )
+    filled = int((~np.isnan(answer.query.codes)).sum())
+    thin = np.array(answer.compared_on) < _THIN * filled
+    if answer.matcher.distance.favours_thin and (thin[0] or thin.mean() >= 0.3):
+        yield Notice(
+            "thin-cases",
+            f"{thin.sum()} of the {len(near)} closest cases lack over a third of the patient's "
+            "fields. This distance skips blanks, so a thin record can look closer than it is. The "
+            "recommended distance does not.",
+        )

@@ -1,0 +1,76 @@
+"""What is asked of a cohort, in a form that a reload and the history keep whole."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from casekin.cases.casebase import CaseBase
+from casekin.cases.display import plain
+from casekin.cases.horizons import parse_horizon
+from casekin.cases.queries import Patient
+from casekin.distances.recipe import check_count
+from casekin.evidence.filters import Rule, Rules, parse_rules
+
+
+@dataclass(frozen=True)
+class Question:
+    patient: Patient | str | None = None
+    """A new patient, a stored case's id, or None while the rest is set and nobody is named."""
+    k: int = 10
+    """How many cases to show. How many are counted is settled apart from it."""
+    rules: tuple[Rule, ...] = ()
+    horizon: float | None = None
+    """In the unit of the follow-up; None for the cohort's usual one."""
+
+    def __post_init__(self) -> None:
+        check_count("k", self.k, 1, 10**9)
+
+    @classmethod
+    def of(
+        cls, cases: CaseBase, k: int, must_match: Rules, horizon: float | str | None
+    ) -> "Question":
+        """From what a user typed, checked against ``cases``."""
+        time = None if horizon is None else parse_horizon(cases, horizon)
+        return cls(None, k, parse_rules(cases.schema, must_match), time)
+
+    def to_json(self) -> dict[str, Any]:
+        rules = [{"column": rule.column, "within": rule.within} for rule in self.rules]
+        settings = {"k": self.k, "must_match": rules, "horizon": self.horizon}
+        return patient_to_json(self.patient or "") | settings
+
+    @classmethod
+    def from_json(cls, cases: CaseBase, stored: Mapping[str, Any]) -> "Question":
+        """Whatever no longer fits ``cases`` is left out."""
+        features = {column.name for column in cases.schema.features}
+        rules = (Rule(**rule) for rule in stored.get("must_match", ()))
+        return cls(
+            _patient(cases, stored),
+            stored.get("k", cls.k),
+            tuple(rule for rule in rules if rule.column in features),
+            stored.get("horizon") if cases.target.kind == "time" else None,
+        )
+
+
+def patient_to_json(patient: Patient | str) -> dict[str, Any]:
+    """A stored case has its id alone."""
+    if isinstance(patient, str):
+        return {"id": patient}
+    values = {name: plain(value) for name, value in patient.values.items()}
+    return {"id": patient.id, "values": values, "warnings": list(patient.warnings)}
+
+
+def _patient(cases: CaseBase, stored: Mapping[str, Any]) -> Patient | str | None:
+    if "values" not in stored:
+        return stored["id"] if stored["id"] in cases.ids else None
+    types = {"number": float, "date": pd.Timestamp}
+    columns = cases.schema.by_name
+    try:
+        values = {
+            name: types.get(columns[name].kind, str)(value)
+            for name, value in stored["values"].items()
+        }
+    except (KeyError, ValueError):  # a column has gone, or is of another kind by now
+        return None
+    return Patient(stored["id"], values, tuple(stored["warnings"]))

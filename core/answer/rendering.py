@@ -1,0 +1,50 @@
+"""Answers as plain values for the command line, which a cluster's workers can send back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from casekin.answer.answer import Answer, answer_many
+from casekin.answer.basis import Basis
+from casekin.answer.question import Question
+from casekin.cases.wording import outcome_words
+from casekin.evidence.calibration import Calibration
+from casekin.notices import Notice
+from casekin.progress import Progress, part, silent
+from casekin.retrieval.matcher import Matcher
+from casekin.retrieval.queries import Queries
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Printout:
+    title: str
+    summary: list[str]
+    rows: list[tuple[str, float, str, str]]
+    notices: tuple[Notice, ...]
+    header = ("id", "distance", "outcome", "compared on")
+
+    @classmethod
+    def of(cls, answer: Answer) -> "Printout":
+        near, features = answer.neighbours, answer.query.codes.shape[1]
+        shared = [f"{count} of {features}" for count in answer.compared_on]
+        outcomes = outcome_words(answer.cases, near.rows)
+        rows = list(zip(near.ids, near.distances.tolist(), outcomes, shared, strict=True))
+        return cls(f"Cases most like {near.query_id}", answer.telling.lines, rows, answer.notices)
+
+
+def rendered(
+    render: Callable[[Answer], T],
+    question: Question,
+    calibration: Calibration,
+    matcher: Matcher,
+    queries: Queries,
+    progress: Progress = silent,
+) -> list[T]:
+    answers = answer_many(Basis(matcher, calibration), question, queries, part(progress, 0, 0.7))
+    found = []
+    for done, answer in enumerate(answers, 1):
+        found.append(render(answer))
+        progress(0.7 + 0.3 * done / len(answers))
+    return found

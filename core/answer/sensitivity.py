@@ -1,0 +1,143 @@
+"""How much the answer hangs on a blank, on one value, or on the luck of the trees."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from casekin.arrays import Codes, Floats, Ints
+from casekin.cases.naming import column_for
+from casekin.cases.queries import read_patient
+from casekin.distances.plain import gower
+from casekin.errors import CasekinError
+from casekin.evidence.estimates import count_votes
+from casekin.evidence.outlooks import Outlook, outlooks
+from casekin.evidence.reasons import feature_title, spread_of, value_text
+from casekin.retrieval.asking import refusing_blanks
+from casekin.retrieval.matcher import Matcher
+from casekin.retrieval.queries import Queries
+
+if TYPE_CHECKING:
+    from casekin.answer.answer import Answer
+
+RESAMPLES = 50
+MOST_BLANKS = 12
+_VALUES = 5
+_DONORS = 100
+_MOST_CATEGORIES = 6
+_MATTERS = 0.15  # of the statement's scale
+_SCREENED = 3
+
+
+@dataclass(frozen=True)
+class Blank:
+    title: str
+    values: tuple[str, ...]
+    """Plausible values, in order."""
+    estimates: tuple[float, ...]
+    """The figure under each of them."""
+    movement: float
+    """How far the figure is expected to move once the value is known."""
+
+
+def blanks_of(answer: "Answer") -> Ints:
+    """The patient's blank features that some stored case has, the most relied on first."""
+    matcher = answer.matcher
+    blank = np.flatnonzero(np.isnan(answer.query.codes[0]))
+    blank = blank[~np.isnan(matcher.codes[:, blank]).all(axis=0)]
+    return blank[np.argsort(-matcher.relevance[blank], kind="stable")]
+
+
+def worth_measuring(answer: "Answer", most: int = MOST_BLANKS) -> list[Blank]:
+    """The ``most`` relied-on blanks, by how much plausible values would move the estimate."""
+    matcher, patient, statement = answer.matcher, answer.query.codes, answer.statement
+    features = blanks_of(answer)[:most]
+    if statement is None or statement.figure is None or len(features) == 0:
+        return []
+    # Plain resemblance picks the donors: trees send a blank one way, which would bias them.
+    resemblance = gower(patient, matcher.codes, matcher.relevance + 1e-9)[0]
+    donors = np.lexsort((matcher.cases.id_ranks, resemblance))
+    plausible = [_plausible(matcher, feature, donors) for feature in features]
+    tried = features.repeat([len(values) for values, _ in plausible])
+    codes = patient.repeat(len(tried), axis=0)
+    codes[np.arange(len(tried)), tried] = np.concatenate([values for values, _ in plausible])
+    read = map(statement.read, outlooks_with(answer, codes))
+    figures = np.array([figure.value if figure else np.nan for figure in read])
+
+    blanks = []
+    for feature, (values, chances) in zip(features, plausible, strict=True):
+        estimates = figures[tried == feature]
+        if (given := ~np.isnan(estimates)).any():
+            moves = np.abs(estimates[given] - statement.figure.value)
+            blanks.append(
+                Blank(
+                    feature_title(matcher, feature),
+                    tuple(value_text(matcher, feature, value) for value in values[given]),
+                    tuple(estimates[given].tolist()),
+                    float(np.average(moves, weights=chances[given])),
+                )
+            )
+    return sorted(blanks, key=lambda blank: -blank.movement)
+
+
+def blank_that_matters(answer: "Answer") -> str:
+    """Names the blank whose plausible values lie furthest apart in the estimate, if that is far."""
+    statement, blanks = answer.statement, worth_measuring(answer, _SCREENED)
+    if statement is None or statement.figure is None or not blanks:
+        return ""
+    blank = max(blanks, key=lambda blank: np.ptp(blank.estimates))
+    if np.ptp(blank.estimates) < _MATTERS * statement.scale:
+        return ""
+    low, high = np.argmin(blank.estimates), np.argmax(blank.estimates)
+    ends = [f"{statement.text(blank.estimates[end])} at {blank.values[end]}" for end in (low, high)]
+    return f"{blank.title} is blank, and it matters: the estimate would be {' and '.join(ends)}."
+
+
+def outlooks_with(answer: "Answer", codes: Codes) -> list[Outlook | None]:
+    """The patient's outlook with each row of ``codes`` in place of their own."""
+    matcher, calibration = answer.matcher, answer.basis.calibration
+    queries = answer.query.varied(codes)
+    votes = count_votes(matcher, calibration, queries, answer.allowed)
+    return outlooks(matcher, calibration, queries, votes, answer.question.horizon)
+
+
+def changed(answer: "Answer", changes: Mapping[str, Any]) -> Queries:
+    """The query with ``changes``. A stored patient stays held out."""
+    schema, encoding = answer.cases.schema, answer.matcher.encoding
+    codes = answer.query.codes.copy()
+    for name, value in changes.items():
+        if value is None:
+            column = column_for(schema, name)
+            if column is None or column.name not in encoding.position:
+                raise CasekinError(f'"{name}" is no field that is used for matching.')
+            codes[0, encoding.position[column.name]] = np.nan
+            continue
+        patient = read_patient(schema, {name: value})
+        if np.isnan(new := encoding.encode_one(patient.values)).all():
+            why = patient.warnings or (f'"{name}" cannot be matched on as "{value}".',)
+            raise CasekinError(" ".join(why))
+        codes = np.where(np.isnan(new), codes, new)
+    kept = tuple(notice for notice in answer.query.warnings[0] if notice.code == "already-stored")
+    return refusing_blanks(answer.matcher, replace(answer.query, codes=codes, warnings=(kept,)))
+
+
+def firmness(answer: "Answer") -> Floats | None:
+    """The share of resamples of the trees in which each neighbour stays; None with no trees."""
+    matcher, query, near = answer.matcher, answer.query, answer.neighbours
+    if not matcher.distance.resamples or len(near) == 0:
+        return None
+    copies = query.varied(query.codes.repeat(RESAMPLES, axis=0))
+    again = matcher.search(copies, len(near), allowed=answer.allowed, resample=matcher.recipe.seed)
+    return np.mean([np.isin(near.rows, other.rows) for other in again], axis=0)
+
+
+def _plausible(matcher: Matcher, feature: int, donors: Ints) -> tuple[Floats, Floats]:
+    """Values that the closest donors have, and how often."""
+    recorded = matcher.codes[donors, feature]
+    recorded = recorded[~np.isnan(recorded)][:_DONORS]
+    if not matcher.encoding.categorical[feature]:
+        recorded = spread_of(recorded, _VALUES)
+    values, counts = np.unique(recorded, return_counts=True)
+    commonest = np.sort(np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES])
+    return values[commonest], counts[commonest] / counts.sum()

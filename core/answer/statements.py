@@ -1,0 +1,359 @@
+"""An estimate in a clinician's words: one class for each kind of outcome.
+
+A statement follows one figure, in one direction: a class's share, a mean, or the risk of the event.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from casekin.arrays import Bools
+from casekin.cases.casebase import CaseBase
+from casekin.cases.horizons import duration_text, time_text
+from casekin.cases.wording import (
+    class_name,
+    competing_name,
+    event_name,
+    event_phrase,
+    outcome_title,
+)
+from casekin.errors import CasekinError
+from casekin.evidence.followup import other_statuses, time_outcome
+from casekin.evidence.outlooks import ClassOutlook, Figure, NumberOutlook, Outlook, TimeOutlook
+from casekin.evidence.wording import in_100, in_100_span, number, numbers, together
+from casekin.notices import Notice, Remedy
+from casekin.tables.text import fold, quoted
+
+_MOST_CLASSES = 5
+_CLEAR_GAP = 0.2
+_REASSURING = frozenset(
+    [
+        "well",
+        "healthy",
+        "normal",
+        "no",
+        "negative",
+        "none",
+        "survived",
+        "survivor",
+        "living",
+        "remission",
+    ]
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Statement(ABC):
+    outlook: Outlook
+    label: int = 0
+    """Which of the outlook's figures is followed."""
+    is_share: ClassVar[bool] = True
+
+    @classmethod
+    def of(cls, outlook: Outlook) -> Self:
+        return cls(outlook)
+
+    @property
+    def cases(self) -> CaseBase:
+        return self.outlook.cases
+
+    @property
+    def figure(self) -> Figure | None:
+        """None at a time beyond the follow-up."""
+        return self.outlook.figure(self.label)
+
+    @property
+    def rival(self) -> int | None:
+        """The figure of whatever rules the followed one out, if it is worth showing beside it."""
+        return None
+
+    @property
+    @abstractmethod
+    def title(self) -> str:
+        """What the figure is, as a heading."""
+
+    @property
+    @abstractmethod
+    def happened(self) -> str:
+        """What follows "patients like this one"."""
+
+    @abstractmethod
+    def among_counted(self) -> str:
+        """What happened to the counted patients, unweighted."""
+
+    @abstractmethod
+    def further(self) -> Iterator[str]:
+        """What else belongs beside the headline."""
+
+    @abstractmethod
+    def otherwise(self) -> tuple[str, Bools]:
+        """What counts as turning out otherwise, to follow "cases that", and the cases that did."""
+
+    def headline(self, firm: bool) -> str:
+        """Where precedent is not ``firm``, the range comes first."""
+        figure = self.figure
+        assert figure is not None
+        span, patients = self.span(figure), f"patients like this one {self.happened}"
+        if not firm:
+            return f"Anywhere from {span} in 100 {patients} (best guess {in_100(figure.value)})."
+        people = in_100(figure.value)
+        people = f"About {people}" if people.isdigit() else people.capitalize()
+        return f"{people} in 100 {patients} (likely {span})."
+
+    def in_cohort(self) -> str:
+        figure = self.outlook.overall(self.label)
+        size = f"{self.outlook.cohort_patients:,}"
+        return f"In the whole cohort of {size}, {self.text(figure.value)}." if figure else ""
+
+    def aside(self) -> str:
+        return ""
+
+    def notices(self) -> Iterator[Notice]:
+        return iter(())
+
+    def following(self, name: str | None) -> Self:
+        if name is not None:
+            raise CasekinError("Only an outcome with classes has a ledger for each class.")
+        return self
+
+    def text(self, value: float) -> str:
+        return f"{in_100(value)} in 100"
+
+    def span(self, figure: Figure) -> str:
+        return in_100_span(figure.low, figure.high)
+
+    def read(self, outlook: Outlook | None) -> Figure | None:
+        """The same figure of another outlook."""
+        return None if outlook is None else outlook.figure(self.label)
+
+    def said(self, outlook: Outlook | None) -> str:
+        if (figure := self.read(outlook)) is None:
+            return "no estimate"
+        return f"{self.text(figure.value)} ({self.span(figure)})"
+
+    @property
+    def scale(self) -> float:
+        """The size against which a change of the figure is large or small."""
+        return 1.0
+
+    def differ(self, one: Outlook, other: Outlook) -> bool:
+        """Whether two outlooks clearly point to different outcomes."""
+        a, b = self.read(one), self.read(other)
+        return bool(a and b and (a.high < b.low or b.high < a.low))
+
+
+@dataclass(frozen=True, eq=False)
+class ClassStatement(Statement):
+    outlook: ClassOutlook
+
+    @classmethod
+    def of(cls, outlook: Outlook) -> Self:
+        """Of two classes it follows the same one for every patient; of more, the likeliest."""
+        assert isinstance(outlook, ClassOutlook)
+        classes = outlook.cases.target.classes
+        if len(classes) != 2:
+            return cls(outlook, outlook.likeliest)
+        first, last = np.argsort(classes).tolist()
+        return cls(outlook, first if fold(class_name(outlook.cases, last)) in _REASSURING else last)
+
+    @property
+    def title(self) -> str:
+        return self._named(self.label)
+
+    @property
+    def happened(self) -> str:
+        return f"had {self.title}"
+
+    def among_counted(self) -> str:
+        counts = self.outlook.counts
+        listed = [label for label in self._ranked() if counts[label] or label == self.label]
+        parts = [f"{counts[label]:,} “{class_name(self.cases, label)}”" for label in listed]
+        rest = counts.sum() - counts[listed].sum()
+        return together(parts + [f"{rest:,} others"] * bool(rest))
+
+    def further(self) -> Iterator[str]:
+        if len(others := self._ranked()[1:]) > 1:
+            parts = [
+                f"“{class_name(self.cases, label)}” {replace(self, label=label).said(self.outlook)}"
+                for label in others
+            ]
+            yield f"Less likely: {together(parts)}."
+
+    def aside(self) -> str:
+        if (possible := self.outlook.possible) is None:
+            return ""
+        classes = self.cases.target.classes
+        names = together([f"“{class_name(self.cases, classes.index(one))}”" for one in possible])
+        return (
+            f"Outcomes to keep in mind: {names}. Whatever a patient's true outcome is, such a list "
+            "misses it about 1 time in 10, so it rules nothing out."
+        )
+
+    def otherwise(self) -> tuple[str, Bools]:
+        likeliest = self.outlook.likeliest
+        return f"did not have {self._named(likeliest)}", self.cases.target.values != likeliest
+
+    def following(self, name: str | None) -> Self:
+        classes = self.cases.target.classes
+        if name is not None and name not in classes:
+            raise CasekinError(f'There is no class "{name}". The classes are {quoted(classes)}.')
+        return self if name is None else replace(self, label=classes.index(name))
+
+    def differ(self, one: Outlook, other: Outlook) -> bool:
+        assert isinstance(one, ClassOutlook) and isinstance(other, ClassOutlook)
+        gap = np.abs(one.probabilities - other.probabilities).max()
+        return one.likeliest != other.likeliest and gap >= _CLEAR_GAP
+
+    def _named(self, label: int) -> str:
+        return f"{outcome_title(self.cases)} “{class_name(self.cases, label)}”"
+
+    def _ranked(self) -> list[int]:
+        order = np.argsort(-self.outlook.probabilities, kind="stable").tolist()
+        return [self.label, *(label for label in order if label != self.label)][:_MOST_CLASSES]
+
+
+@dataclass(frozen=True, eq=False)
+class NumberStatement(Statement):
+    outlook: NumberOutlook
+    is_share: ClassVar[bool] = False
+
+    @property
+    def title(self) -> str:
+        return f"Average {outcome_title(self.cases)}"
+
+    @property
+    def happened(self) -> str:
+        return f"had an average {outcome_title(self.cases)} of"
+
+    def headline(self, firm: bool) -> str:
+        figure = self.figure
+        assert figure is not None
+        start, mean = f"Patients like this one {self.happened}", self.text(figure.value)
+        if not firm:
+            return f"{start} anywhere from {self.span(figure)} (best guess {mean})."
+        return f"{start} about {mean} (likely {self.span(figure)})."
+
+    def among_counted(self) -> str:
+        values = self.cases.target.values[self.outlook.counted.rows]
+        if values.min() == values.max():
+            return f"all with {number(values[0])}"
+        return f"with values from {numbers(values.min(), values.max())}"
+
+    def further(self) -> Iterator[str]:
+        if self.outlook.expected is not None:
+            span = numbers(*self.outlook.expected)
+            yield f"One patient's own value may lie anywhere from {span}, as 9 in 10 do."
+
+    def otherwise(self) -> tuple[str, Bools]:
+        low, high = self.outlook.expected or self.outlook.interval
+        values = self.cases.target.values
+        meaning = f"had {outcome_title(self.cases)} outside {numbers(low, high)}"
+        return meaning, (values < low) | (values > high)
+
+    def text(self, value: float) -> str:
+        return number(value, self._digits(value))
+
+    def span(self, figure: Figure) -> str:
+        low, high = self.text(figure.low), self.text(figure.high)
+        return numbers(figure.low, figure.high) if low == high else f"{low} to {high}"
+
+    @property
+    def scale(self) -> float:
+        return 3 * float(np.nanstd(self.cases.target.values)) or 1.0
+
+    def _digits(self, value: float) -> int:
+        """Three, or more where the cohort varies little about a large value, as a pH does."""
+        return int(np.clip(np.log10(abs(value) / self.scale + 1e-300) + 3, 3, 8))
+
+
+@dataclass(frozen=True, eq=False)
+class TimeStatement(Statement):
+    outlook: TimeOutlook
+
+    @property
+    def rival(self) -> int | None:
+        return 1 if self.cases.target.competing.any() else None
+
+    @property
+    def title(self) -> str:
+        name = event_name(self.cases)
+        return f"{name[:1].upper()}{name[1:]} within {self._time}"
+
+    @property
+    def happened(self) -> str:
+        return f"{event_phrase(self.cases)} within {self._time}"
+
+    def headline(self, firm: bool) -> str:
+        if self.figure is not None:
+            return super().headline(firm)
+        end = duration_text(self.cases, self.outlook.curve.end)
+        return f"No estimate at {self._time}: similar patients were followed for at most {end}."
+
+    def among_counted(self) -> str:
+        tally = self.outlook.tally
+        parts = [f"{tally.events:,} {event_phrase(self.cases)}"]
+        if tally.competing:
+            parts.append(f"{tally.competing:,} had {competing_name(self.cases)} first")
+        parts.append(f"{tally.free:,} {_were(tally.free)} {self._free}")
+        if tally.lost:
+            parts.append(f"{tally.lost:,} {_were(tally.lost)} last seen earlier")
+        return together(parts)
+
+    def further(self) -> Iterator[str]:
+        if self.rival and (figure := self.outlook.figure(self.rival)):
+            name, risk = competing_name(self.cases), self.text(figure.value)
+            yield f"Of those like this one, {risk} had {name} first (likely {self.span(figure)})."
+
+    def aside(self) -> str:
+        if (median := self.outlook.median) is None:
+            return ""
+        time = duration_text(self.cases, median)
+        return f"Half of the patients like this one {event_phrase(self.cases)} within {time}."
+
+    def notices(self) -> Iterator[Notice]:
+        outcome = time_outcome(self.cases)
+        status = self.cases.schema.by_name[outcome.status]
+        ended = [one for one in other_statuses(self.cases) if one not in outcome.competing]
+        if len(ended) > 1:
+            yield Notice(
+                "several-statuses",
+                f"{status.title} {together([f'“{status.level_name(one)}”' for one in ended])} are "
+                "alike taken as the end of follow-up. If one of them rules the event out, as a "
+                "transplant does, mark it as competing; otherwise the risk is overstated.",
+                Remedy("competing"),
+            )
+
+    def otherwise(self) -> tuple[str, Bools]:
+        target, horizon = self.cases.target, self.outlook.horizon
+        had = target.events & (target.values <= horizon)
+        if self.figure is None or self.figure.value <= 0.5:
+            return self.happened, had
+        ended = (target.events | target.competing) & (target.values <= horizon)
+        return f"were {self._free}", ~ended & (target.values >= horizon)
+
+    @property
+    def _time(self) -> str:
+        return time_text(self.cases, self.outlook.horizon)
+
+    @property
+    def _free(self) -> str:
+        name = event_name(self.cases)
+        return f"{'alive' if name == 'death' else f'free of {name}'} at {self._time}"
+
+
+_STATEMENTS: dict[type, type[Statement]] = {
+    ClassOutlook: ClassStatement,
+    NumberOutlook: NumberStatement,
+    TimeOutlook: TimeStatement,
+}
+
+
+def statement_of(outlook: Outlook) -> Statement:
+    return _STATEMENTS[type(outlook)].of(outlook)
+
+
+def _were(count: int) -> str:
+    return "was" if count == 1 else "were"

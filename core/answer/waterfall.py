@@ -1,0 +1,82 @@
+"""The way from what happened to the counted cases to the estimate for this patient."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from casekin.evidence.outlooks import Step
+from casekin.evidence.reasons import feature_title, value_text
+from casekin.evidence.wording import number
+
+if TYPE_CHECKING:
+    from casekin.answer.answer import Answer
+
+_MOST_NAMED = 5
+_SLIGHT = 0.005
+
+
+@dataclass(frozen=True)
+class Fall:
+    """One bar, from ``start`` to ``end``. The first and the last are totals, and have no length."""
+
+    words: str
+    amount: str
+    start: float
+    end: float
+    feature: str = ""
+
+
+def waterfall(answer: "Answer") -> list[Fall]:
+    """Changes are differences of the rounded totals, so that they add up as they are shown."""
+    statement = answer.statement
+    if statement is None or statement.figure is None:
+        return []
+    observed = statement.outlook.observed(statement.label)
+    assert observed is not None
+    steps = statement.outlook.steps(statement.label)
+    named = [s for s in steps if s.feature is not None and s.feature >= 0]
+    named = [s for s in named if abs(s.change) >= _SLIGHT * statement.scale][:_MOST_NAMED]
+    chance = sum(step.change for step in steps if step.feature is None)
+    rest = sum(step.change for step in steps) - chance - sum(step.change for step in named)
+    moves = [
+        *((*_difference(answer, step), step.change) for step in named),
+        ("Smaller differences", "", rest),
+        ("Chance among so few, evened out by the whole cohort", "", chance),
+    ]
+    level = observed.value
+    falls = [
+        Fall("Similar patients, the closest weighing most", statement.text(level), level, level)
+    ]
+    for words, feature, change in moves:
+        if statement.is_share:
+            points = round(100 * (level + change)) - round(100 * level)
+            amount = f"{points:+} {'point' if abs(points) == 1 else 'points'}" if points else ""
+        else:
+            large = abs(change) >= _SLIGHT * statement.scale / 10
+            amount = f"{'+' * (change > 0)}{number(change, 2)}" if large else ""
+        if amount:
+            falls.append(Fall(words, amount.replace("-", "−"), level, level + change, feature))
+        level += change
+    value = statement.figure.value
+    return [*falls, Fall("Patients like this one", statement.text(value), value, value)]
+
+
+def _difference(answer: "Answer", step: Step) -> tuple[str, str]:
+    """The step in words, and the title of its feature."""
+    matcher, feature = answer.matcher, step.feature
+    assert feature is not None
+    title, own = feature_title(matcher, feature), answer.query.codes[0, feature]
+    theirs, ours = (value_text(matcher, feature, code) for code in (step.typical, own))
+    if np.isnan(own):
+        words = f"{title} is blank for this patient"
+    elif np.isnan(step.typical):
+        words = f"Their {title} was not recorded, against {ours}"
+    elif theirs == ours:
+        words = f"Their {title} was not always {ours}"
+    elif matcher.encoding.categorical[feature]:
+        words = f"Their {title} was mostly {theirs}, against {ours}"
+    else:
+        side = "lower" if step.typical < own else "higher"
+        words = f"Their {title} was {side}, {theirs} against {ours}"
+    return words, title

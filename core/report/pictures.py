@@ -1,0 +1,40 @@
+"""An answer's figures as they are first drawn, before any control has been touched."""
+
+from dataclasses import dataclass
+
+import plotly.graph_objects as go
+
+from casekin.answer.answer import Answer
+from casekin.errors import CasekinError
+from casekin.figures import graph, heatmap, treemap
+from casekin.figures.colouring import colouring
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    caption: str
+    figure: go.Figure
+
+
+def views(answer: Answer, *, ids: bool, width: int | None = None) -> dict[str, Picture]:
+    """The heatmap keeps to the features that fit ``width`` pixels."""
+    if not len(answer.neighbours):
+        raise CasekinError("No similar case was found, so there is nothing to draw.")
+    drawn = (answer.matcher, answer.query, answer.neighbours)
+    colours = colouring(answer.cases, horizon=answer.question.horizon)
+    return {
+        "graph": Picture(
+            "Neighbourhood graph",
+            graph.CAPTION,
+            graph.graph_figure(*drawn, ids=ids, colours=colours),
+        ),
+        "treemap": Picture(
+            "Treemap", treemap.CAPTION, treemap.treemap_figure(*drawn, ids=ids, colours=colours)
+        ),
+        "heatmap": Picture(
+            "Heatmap",
+            heatmap.CAPTION,
+            heatmap.heatmap_figure(*drawn, ids=ids, colours=colours, width=width),
+        ),
+    }

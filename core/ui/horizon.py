@@ -1,0 +1,37 @@
+"""The one horizon, which the Patient and Cohort pages share."""
+
+import streamlit as st
+
+from casekin.cases.horizons import horizon_choices, parse_horizon, time_text, time_unit
+from casekin.errors import CasekinError
+from casekin.project.workspace import Workspace
+from casekin.ui.remedies import told
+
+_KEY = "horizon"
+
+
+def ask_horizon(workspace: Workspace) -> None:
+    """Draws nothing unless the outcome is a time to an event."""
+    cases, now = workspace.cases, workspace.horizon
+    if cases is None or now is None:
+        return
+    times = {time_text(cases, time): time for time in sorted({*horizon_choices(cases), now})}
+    times[time_text(cases, now)] = now
+
+    def change() -> None:
+        typed = st.session_state[_KEY]
+        try:
+            workspace.ask(horizon=parse_horizon(cases, times.get(typed, typed or "")))
+        except CasekinError as error:
+            st.toast(told(error), icon=":material/warning:", duration="long")
+
+    st.session_state[_KEY] = time_text(cases, now)
+    st.selectbox(
+        "Within",
+        list(times),
+        key=_KEY,
+        on_change=change,
+        accept_new_options=True,
+        width=150,
+        help="Choose a time, or type one" + (", such as 3y or 6m." if time_unit(cases) else "."),
+    )
