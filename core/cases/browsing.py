@@ -7,7 +7,9 @@ import pandas as pd
 
 from casekin.arrays import Bools, Ints
 from casekin.cases.casebase import CaseBase
+from casekin.cases.deriving import free_name
 from casekin.cases.display import show
+from casekin.tables.text import as_text
 
 
 def mentioning(cases: CaseBase, text: str) -> Bools:
@@ -15,8 +17,10 @@ def mentioning(cases: CaseBase, text: str) -> Bools:
     found = pd.Series(cases.ids, dtype="str").str.contains(text, case=False, regex=False).to_numpy()
     for column in cases.schema.columns:
         if column.kind in ("category", "text"):
-            cells = cases.frame[column.name].str.contains(text, case=False, regex=False, na=False)
-            found = found | cells.to_numpy(dtype=bool)
+            cells = cases.frame[column.name]
+            named = [level for level, label in column.level_labels if text.lower() in label.lower()]
+            holds = cells.str.contains(text, case=False, regex=False, na=False) | cells.isin(named)
+            found = found | holds.to_numpy(dtype=bool)
     return found
 
 
@@ -32,9 +36,30 @@ def between(cases: CaseBase, name: str, low: float | None, high: float | None) -
 
 
 def laid_out(cases: CaseBase, rows: Ints, names: Sequence[str]) -> pd.DataFrame:
-    """Indexed by id. A marked cell is as it was typed, which makes its column text."""
-    frame = cases.frame[list(names)].take(rows).set_axis(pd.Index(cases.ids[rows], dtype="str"))
-    for name in cases.marks.keys() & set(names):
-        column, marks = cases.schema.by_name[name], cases.marks[name]
-        frame[name] = [marks.get(case) or show(column, cell) for case, cell in frame[name].items()]
+    """For the screen, indexed by id: levels by their labels, and numbers that sort as numbers.
+
+    What was typed in a marked cell, such as ``<5``, stands in a column of its own beside it.
+    """
+    frame = _some(cases, rows, names)
+    for name in names:
+        column = cases.schema.by_name[name]
+        if column.level_labels:
+            frame[name] = [show(column, value) for value in frame[name]]
+        marks = cases.marks.get(name, {})
+        if column.kind != "text" and any(typed := [marks.get(one, "") for one in frame.index]):
+            title = free_name(f"{name} as typed", frame.columns)
+            frame.insert(list(frame.columns).index(name) + 1, title, typed)
     return frame
+
+
+def exported(cases: CaseBase, rows: Ints) -> pd.DataFrame:
+    """For a file that reads back alike: every digit, and a marked cell as it was typed."""
+    frame = _some(cases, rows, [column.name for column in cases.schema.columns])
+    for name in cases.marks.keys() & set(frame.columns):
+        marks = cases.marks[name]
+        frame[name] = [marks.get(case) or as_text(cell) for case, cell in frame[name].items()]
+    return frame
+
+
+def _some(cases: CaseBase, rows: Ints, names: Sequence[str]) -> pd.DataFrame:
+    return cases.frame[list(names)].take(rows).set_axis(pd.Index(cases.ids[rows], dtype="str"))

@@ -10,8 +10,10 @@ import pandas as pd
 
 from casekin.arrays import Array, Ints
 from casekin.cases.cells import read_levels
+from casekin.cases.derived import HasItem
 from casekin.cases.outcomes import Target, TimeOutcome, target_of
 from casekin.cases.schema import Schema
+from casekin.cases.source import Source
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
 from casekin.tables.text import as_text, quoted
@@ -33,6 +35,7 @@ class CaseBase:
     name: str = "cases"
     warnings: tuple[str, ...] = ()
     marks: dict[str, dict[str, str]] = field(default_factory=dict)
+    source: Source = field(default_factory=Source)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -118,4 +121,21 @@ class CaseBase:
 
     def take(self, rows: Ints) -> "CaseBase":
         """Some of the cases. Classes keep their numbers even where none of a class is left."""
-        return replace(self, frame=self.frame.take(rows).reset_index(drop=True), ids=self.ids[rows])
+        frame, source = self.frame.take(rows), self.source.take(rows, len(self))
+        return replace(self, frame=frame.reset_index(drop=True), ids=self.ids[rows], source=source)
+
+    def without_unused_levels(self) -> "CaseBase":
+        """Without the categories and list items that no case has, which may be somebody's own."""
+        frame, columns = self.frame.copy(deep=False), []
+        for column in self.schema.columns:
+            if isinstance(column.derivation, HasItem):
+                if column.role != "outcome" and not (frame[column.name] == "yes").any():
+                    del frame[column.name]
+                    continue
+            elif column.kind == "category" and not column.derivation:
+                frame[column.name] = frame[column.name].cat.remove_unused_categories()
+                used = tuple(frame[column.name].cat.categories)
+                labels = tuple(pair for pair in column.level_labels if pair[0] in used)
+                column = replace(column, categories=used, level_labels=labels)
+            columns.append(column)
+        return replace(self, frame=frame, schema=replace(self.schema, columns=tuple(columns)))

@@ -14,9 +14,10 @@ import pyarrow.compute as pc
 
 from casekin.arrays import Floats, Ints
 from casekin.cases.schema import Column
+from casekin.cases.units import converted, is_age, same_unit, time_unit_of
 from casekin.cases.values import (
-    DAYS_IN,
     NO_VALUE_WORDS,
+    NOT_RECORDED_WORDS,
     Date,
     Number,
     parse_date,
@@ -26,6 +27,9 @@ from casekin.cases.values import (
 from casekin.tables.frames import text_of
 from casekin.tables.text import BLANK_MARKS, fold, tidy
 from casekin.threads import blocks
+
+NEGATIVE = "negative"
+"""As a missing mark in a column of numbers, it stands for every value below zero."""
 
 _TEXT, _LONG_TEXT, _FLOAT = pa.string(), pa.large_string(), pa.float64()
 _EMPTY, _MARKS = pa.array([""], _LONG_TEXT), pa.array(BLANK_MARKS, _LONG_TEXT)
@@ -128,6 +132,8 @@ def is_blank(column: Column, text: str) -> bool:
         return not text
     if column.kind in ("number", "date") and not text[:1].isdigit():
         return text in BLANK_MARKS or fold(text) in NO_VALUE_WORDS
+    if column.kind == "category" and text.lower() in NOT_RECORDED_WORDS:
+        return spelling_key(text) not in column.spellings
     return text in BLANK_MARKS
 
 
@@ -137,7 +143,7 @@ def blanks_of(column: Column, cells: Cells) -> set[str]:
     if column.kind == "text" and not column.missing:
         texts = cells.words.filter(pc.is_in(cells.words, _MARKS)).to_pylist()
     elif column.kind == "category" and not column.missing:
-        texts = BLANK_MARKS.intersection(cells.texts)
+        texts = (t for t in cells.texts if t in BLANK_MARKS or t.lower() in NOT_RECORDED_WORDS)
     else:
         texts = cells.texts
     return {text for text in texts if is_blank(column, text)}
@@ -146,17 +152,35 @@ def blanks_of(column: Column, cells: Cells) -> set[str]:
 def read_number(column: Column, text: str, number: Number | None) -> tuple[float, str]:
     """The value of a cell that is not blank, and a remark if it was not simply a number."""
     if number is None:
-        return math.nan, "is not a number, so it was left blank"
-    if number.unit and column.unit and fold(number.unit) != fold(column.unit):
-        return math.nan, f"is not in {column.unit}, so it was left blank"
+        code = parse_number(read_category(column, text)) if column.level_labels else None
+        return (code.point, "") if code else (math.nan, "is not a number, so it was left blank")
     value = number.value(column.decimal)
-    if column.missing and value in _missing_numbers(column):
+    if column.missing and np.isnan(without_missing(column, np.array(value))):
         return math.nan, ""
-    if number.bounded:
-        return value, f"is a limit, and was read as {value:g}"
-    if number.unit and not column.unit:
-        return value, f"was read as {value:g}; check that the stored cases use this unit"
-    return value, ""
+    limit = "is a limit, and " * number.bounded
+    unit = unit_for(column, number.unit) if number.unit else ""
+    if same_unit(number.unit, unit):
+        return value, f"{limit}was read as {value:g}" if limit else ""
+    if not unit:
+        return math.nan, "has a unit while the column's is not known, so it was left blank"
+    if (own := converted(value, number.unit, unit)) is None:
+        return math.nan, f"is not in {unit} and can't be converted, so it was left blank"
+    return own, f"{limit}was converted to {own:.4g} {unit}"
+
+
+def unit_for(column: Column, typed: str) -> str:
+    """The unit that a value typed in the unit ``typed`` is wanted in. An age is in years."""
+    age = time_unit_of(typed) and is_age(column.label or column.name)
+    return column.implied_unit or ("years" if age else "")
+
+
+def without_missing(column: Column, values: Floats) -> Floats:
+    """``values`` with blanks for the column's missing codes."""
+    if not column.missing:
+        return values
+    numbers = filter(None, map(parse_number, column.missing))
+    blank = np.isin(values, [n.value(column.decimal) for n in numbers if not n.bounded])
+    return np.where(blank | ((values < 0) & (NEGATIVE in column.missing)), np.nan, values)
 
 
 def read_date(column: Column, date: Date | None) -> tuple[Any, str]:
@@ -207,11 +231,6 @@ def read_cells(column: Column, cells: Cells) -> Typed:
     )
     kind = _category_type(tuple(categories))
     return Typed(pd.Categorical.from_codes(codes.take(cells.places), dtype=kind, validate=False))
-
-
-def time_between(column: Column, start: Any, end: Any) -> Any:
-    """The value of a column that spans two dates, for one patient or for arrays of them."""
-    return (end - start) / np.timedelta64(1, "D") / DAYS_IN[column.unit]
 
 
 def natural_order(text: str) -> tuple[list[tuple[int, str]], str]:
@@ -270,9 +289,7 @@ def _leading_zero(texts: pa.Array) -> bool:
 def _numbers(column: Column, cells: Cells) -> Typed:
     plain = cells.plain
     if plain is not None and cells.is_plain(column.decimal):
-        if column.missing:
-            plain = np.where(np.isin(plain, _missing_numbers(column)), np.nan, plain)
-        return Typed(plain)
+        return Typed(without_missing(column, plain))
     if not cells.is_text:
         column = replace(column, decimal=".")
     read = {
@@ -282,11 +299,6 @@ def _numbers(column: Column, cells: Cells) -> Typed:
     }
     values = np.array([read[text][0] if text in read else np.nan for text in cells.texts])
     return Typed(values[cells.places], _remarks(read))
-
-
-def _missing_numbers(column: Column) -> list[float]:
-    numbers = filter(None, map(parse_number, column.missing))
-    return [number.value(column.decimal) for number in numbers if not number.bounded]
 
 
 def _remarks(read: Mapping[str, tuple[Any, str]]) -> dict[str, str]:

@@ -18,7 +18,11 @@ def show(column: Column, value: Any) -> str:
     value = plain(value)
     if value is None:
         return ""
-    if column.kind != "number" or isinstance(value, str):
+    if (
+        column.kind != "number"
+        or isinstance(value, str)
+        or as_text(value) in dict(column.level_labels)
+    ):
         return column.level_name(as_text(value))
     size = abs(value)
     if 1e3 <= size < 1e15:

@@ -1,25 +1,40 @@
 """Cases together with what they were read from, so that any choice can be made again."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from casekin.cases.as_typed import table_as_typed
 from casekin.cases.casebase import CaseBase
-from casekin.cases.choices import Choices
+from casekin.cases.choices import Choices, missing_marks
+from casekin.cases.derived import FirstFilled, HasItem, Pressure, Recorded, TimeBetween
+from casekin.cases.deriving import free_name
+from casekin.cases.follow_up import FOLLOW_UP
 from casekin.cases.guard import Suspect, suspect_columns
-from casekin.cases.hints import Hint, hints
+from casekin.cases.hints import Hint, hints, open_dates
 from casekin.cases.interpreting import check_usable, interpret
 from casekin.cases.joining import join
+from casekin.cases.labelling import labelled_cases
 from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.profile import overview
-from casekin.cases.schema import Column, Kind, Role, Schema
-from casekin.tables.frames import read_frame
+from casekin.cases.schema import Kind, Role, Schema
+from casekin.errors import CasekinError
 from casekin.tables.reading import read_tables
-from casekin.tables.table import Declared, Layout, Note, Table
+from casekin.tables.table import Layout, Note, Table
 from casekin.tables.upload import Upload
 
 _KIND_FIELDS = {"number": "numeric", "category": "categorical", "date": "date", "text": "text"}
+_FIRST_FORMAT_NOTE = re.compile(r"(.*?)(?: \(See --([a-z-]+)\.\))?", re.DOTALL)
+
+
+class NeedsBlanks(CasekinError):
+    """A correction that would go through as ``choices``, which read some values as blank."""
+
+    def __init__(self, error: CasekinError, choices: Choices) -> None:
+        super().__init__(error.text)
+        self.choices = choices
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,7 +46,6 @@ class Draft:
 
     cases: CaseBase
     choices: Choices
-    notes: Sequence[Note]
     files: tuple[Upload, ...] = ()
     layout: Layout = field(default_factory=Layout)
     tables: Sequence[Table] = ()
@@ -40,14 +54,21 @@ class Draft:
     @classmethod
     def of_files(cls, files: Sequence[Upload], layout: Layout, choices: Choices) -> "Draft":
         tables = read_tables(list(files), layout)
-        cases, notes = interpret(join(tables, choices.id, layout, choices.patient), choices)
+        cases = interpret(join(tables, choices.id, layout, choices.patient), choices, exact=True)
         check_usable(cases)
-        return cls(cases, choices, notes, tuple(files), layout, tables)
+        return cls(cases, choices, tuple(files), layout, tables)
 
     @classmethod
     def of_cases(cls, cases: CaseBase) -> "Draft":
-        notes = [Note(warning.partition(" (See --")[0]) for warning in cases.warnings]
-        return cls(cases, _choices_of(cases.schema), notes, stored=cases)
+        return cls(cases, _choices_of(cases), stored=cases)
+
+    @cached_property
+    def notes(self) -> Sequence[Note]:
+        if self.cases.source.notes or self.files:
+            return self.cases.source.notes
+        # The first projects kept their notes as sentences only, and an erasure keeps none.
+        told = filter(None, map(_FIRST_FORMAT_NOTE.fullmatch, self.cases.warnings))
+        return [*open_dates(self.cases), *(Note(one[1], one[2] or "") for one in told)]
 
     @cached_property
     def overview(self) -> str:
@@ -66,29 +87,68 @@ class Draft:
         return self.under(replace(self.choices, **changes))
 
     def under(self, choices: Choices) -> "Draft":
-        tables = self.tables or [_table_of(self.cases)]
-        cases, notes = interpret(join(tables, choices.id, self.layout, choices.patient), choices)
-        check_usable(cases)
+        if choices != self.choices and choices.reads_like(self.choices):
+            return replace(self, cases=labelled_cases(self.cases, choices, True), choices=choices)
+        tables = self.tables or [table_as_typed(self.stored or self.cases)]
+        table = join(tables, choices.id, self.layout, choices.patient)
         if self.stored is not None:
-            cases = _carried_over(self.stored, cases)
-        return replace(self, cases=cases, choices=choices, notes=notes, tables=tables)
+            table = _asking_again(table, Draft.of_cases(self.stored).notes, choices)
+        try:
+            cases = interpret(table, choices, self.stored, exact=True)
+        except CasekinError as error:
+            if error.remedy and error.remedy.option == "missing" and error.remedy.value:
+                ((name, (mark,)),) = missing_marks([error.remedy.value]).items()
+                raise NeedsBlanks(error, with_blank(choices, [name], mark)) from None
+            raise
+        check_usable(cases)
+        return replace(self, cases=cases, choices=choices, tables=tables)
 
-    def blanking(self, column: str, value: str) -> "Draft":
-        missing = self.choices.missing
-        return self.choosing(missing={**missing, column: (*missing.get(column, ()), value)})
+    def blanking(self, columns: Sequence[str], value: str) -> "Draft":
+        return self.under(with_blank(self.choices, columns, value))
 
-    def with_outcome(self, column: str | None, event: tuple[str, str] | None = None) -> "Draft":
-        """With ``event``, ``column`` is the follow-up time.
+    def with_outcome(self, column: str | None) -> "Draft":
+        return self.under(replace(self._without_outcome(), outcome=column or ""))
 
-        What was the outcome until now is set aside, as it is not known beforehand either.
-        """
-        choices = self.choices
-        for earlier in self.cases.schema.columns:
+    def with_follow_up(
+        self, ends: Sequence[str], event: tuple[str, tuple[str, ...]], start: str | None = None
+    ) -> "Draft":
+        """``ends`` are columns of times or, with the date ``start``, of dates."""
+        schema, choices = self.cases.schema, self._without_outcome()
+        outcome = schema.outcome
+        if isinstance(outcome, TimeOutcome) and self.choices.event:
+            same = self.choices.event[0] == event[0]
+            competing = tuple(s for s in outcome.competing if same and s not in event[1])
+            name = outcome.name if self.choices.event == event else ""
+            choices = replace(choices, competing=competing, event_name=name)
+        if start:
+            spans, name = dict(choices.spans), "".join(self.choices.time[:1])
+            if name not in spans:
+                name = free_name(FOLLOW_UP, schema.by_name)
+            choices, ends = replace(choices, spans=spans | {name: (start, *ends, "days")}), [name]
+        return self.under(replace(choices, time=tuple(ends), event=event))
+
+    def without_derived(self, name: str) -> "Draft":
+        """A pressure or a list goes back to being one category."""
+        choices, derivation = self.choices, self.cases.schema.by_name[name].derivation
+        if isinstance(derivation, Pressure | HasItem):
+            return self.under(with_kind(choices, derivation.source, "category"))
+        if name in (choices.outcome, *choices.time) or name not in choices.spans:
+            choices = self._without_outcome()
+        spans = {other: span for other, span in choices.spans.items() if other != name}
+        return self.under(replace(choices, spans=spans))
+
+    def _without_outcome(self) -> Choices:
+        """What was the outcome until now is set aside, as it is not known beforehand either."""
+        choices, schema = self.choices, self.cases.schema
+        for earlier in schema.columns:
             if earlier.role == "outcome":
-                choices = with_role(choices, self.cases.schema, earlier.name, "shown")
-        if event:
-            return self.under(replace(choices, outcome="", time=column, event=event))
-        return self.under(replace(choices, outcome=column or ""))
+                choices = with_role(choices, schema, earlier.name, "shown")
+        return choices
+
+
+def with_blank(choices: Choices, names: Sequence[str], mark: str) -> Choices:
+    marks = {name: (*choices.missing.get(name, ()), mark) for name in names}
+    return replace(choices, missing={**choices.missing, **marks})
 
 
 def with_role(choices: Choices, schema: Schema, name: str, role: Role) -> Choices:
@@ -98,7 +158,8 @@ def with_role(choices: Choices, schema: Schema, name: str, role: Role) -> Choice
         "match": _listing(choices.match, name, role == "feature"),
     }
     if "outcome" in (was, role):
-        changes |= {"outcome": "", "time": None, "event": None}
+        changes |= {"outcome": "", "time": (), "event": None, "competing": (), "event_name": ""}
+        changes["ignore"] += tuple(time for time in choices.time if time != name)
     if was in ("id", "patient"):
         changes[was] = ""
     if role in ("id", "patient", "outcome"):
@@ -108,15 +169,32 @@ def with_role(choices: Choices, schema: Schema, name: str, role: Role) -> Choice
                 changes["ignore"] += (earlier.name,)
     if role == "feature":
         changes["text"] = _listing(choices.text, name, False)
+        if name in choices.time and len(choices.time) > 1:
+            raise CasekinError(
+                f'"{name}" is part of the follow-up time, so it can\'t be matched on.'
+            )
     return replace(choices, **changes)
 
 
-def with_kind(choices: Choices, name: str, kind: Kind) -> Choices:
+def with_kind(choices: Choices, name: str, kind: Kind | None) -> Choices:
+    """With no ``kind``, what the user had said of it is forgotten."""
     changes: dict[str, Any] = {
         listed: _listing(getattr(choices, listed), name, other == kind)
         for other, listed in _KIND_FIELDS.items()
     }
-    return replace(choices, **changes)
+    ordered = {other: levels for other, levels in choices.ordered.items() if other != name}
+    return replace(choices, ordered=ordered, split=_listing(choices.split, name, False), **changes)
+
+
+def with_order(choices: Choices, name: str, levels: Sequence[str] = ()) -> Choices:
+    choices = with_kind(choices, name, None)
+    return replace(choices, ordered={**choices.ordered, name: tuple(levels)})
+
+
+def with_split(choices: Choices, name: str) -> Choices:
+    choices = with_kind(choices, name, None)
+    ignore = _listing(choices.ignore, name, False)
+    return replace(choices, split=(*choices.split, name), ignore=ignore)
 
 
 def with_view(choices: Choices, names: Sequence[str], view: str) -> Choices:
@@ -130,48 +208,80 @@ def _listing(names: tuple[str, ...], name: str, listed: bool) -> tuple[str, ...]
     return tuple(other for other in names if other != name) + (name,) * listed
 
 
-def _choices_of(schema: Schema) -> Choices:
-    outcome = schema.outcome
-    timed = outcome if isinstance(outcome, TimeOutcome) else None
-    return Choices(
+def _choices_of(cases: CaseBase) -> Choices:
+    """The choices under which ``table_as_typed`` gives these cases again."""
+    schema, outcome = cases.schema, cases.schema.outcome
+    own = [column for column in schema.columns if not column.derivation]
+    split, spans = {}, {}
+    for column in schema.derived:
+        match column.derivation:
+            case TimeBetween(start, ends, unit):
+                spans[column.name] = (start, *ends, unit)
+            case Pressure(source) | HasItem(source):
+                split[source] = None
+    marked = [set(c.missing) for c in own if c.role not in ("id", "patient")]
+    common = tuple(sorted(set.intersection(*marked))) if len(marked) > 1 else ()
+    missing = {"": common} | {
+        c.name: tuple(mark for mark in c.missing if mark not in common)
+        for c in schema.columns
+        if c.missing
+    }
+    choices = Choices(
         id=schema.with_role("id") or "",
         patient=schema.with_role("patient") or "",
-        outcome=outcome.column if outcome and not timed else "",
-        time=timed.column if timed else None,
-        event=(timed.status, timed.event) if timed else None,
-        ignore=tuple(column.name for column in schema.columns if column.role == "shown"),
+        outcome=outcome.column if outcome else "",
+        ignore=tuple(c.name for c in schema.columns if c.role == "shown" and c.name not in split),
         match=tuple(column.name for column in schema.features),
+        categorical=tuple(c.name for c in own if c.kind == "category" and not c.ordered),
         numeric=(outcome.column,) if outcome and outcome.kind == "number" else (),
-        as_typed=tuple(column.name for column in schema.columns if column.as_typed),
+        as_typed=tuple(column.name for column in own if column.as_typed),
+        split=tuple(split),
+        missing={name: marks for name, marks in missing.items() if marks},
+        views={
+            "": tuple(
+                c.name for c in schema.features if (":" in c.name or c.derivation) and not c.view
+            )
+        },
+        spans=spans,
+        levels={c.name: dict(c.level_labels) for c in schema.columns if c.level_labels},
         known=tuple(column.name for column in schema.columns if column.known),
-        views={"": tuple(c.name for c in schema.features if ":" in c.name and not c.view)},
+        settled=cases.source.settled,
+    )
+    return (
+        _with_follow_up_of(choices, schema, outcome)
+        if isinstance(outcome, TimeOutcome)
+        else choices
     )
 
 
-def _table_of(cases: CaseBase) -> Table:
-    declared = {
-        column.name: Declared(column.kind, "", column.label, column.unit, column.view)
-        for column in cases.schema.columns
-    }
-    return replace(read_frame(cases.frame, cases.name), declared=declared)
+def _with_follow_up_of(choices: Choices, schema: Schema, outcome: TimeOutcome) -> Choices:
+    time, status = schema.by_name[outcome.column], schema.by_name[outcome.status].derivation
+    joint = isinstance(time.derivation, FirstFilled)
+    return replace(
+        choices,
+        outcome="",
+        time=time.derivation.sources if time.derivation and joint else (time.name,),
+        units={time.name: time.unit} if joint else {},
+        event=(status.source, ())
+        if isinstance(status, Recorded)
+        else (outcome.status, outcome.events),
+        event_name=outcome.name,
+        competing=outcome.competing,
+    )
 
 
-def _carried_over(stored: CaseBase, cases: CaseBase) -> CaseBase:
-    """Stored values no longer show how they were written, but new patients are still read so."""
-
-    def carried(column: Column) -> Column:
-        old = stored.schema.by_name.get(column.name)
-        if old is None or old.kind != column.kind:
-            return column
-        missing = tuple(dict.fromkeys(old.missing + column.missing))
-        ways = {name: getattr(old, name) for name in ("codes", "decimal", "date_order", "span")}
-        return replace(column, missing=missing, **ways)
-
-    ids = cases.ids if cases.has_ids or stored.has_ids else stored.ids
-    renamed = dict(zip(stored.ids, ids, strict=True)) if stored.marks else {}
-    marks = {
-        name: {renamed[case]: text for case, text in typed.items() if case in renamed}
-        for name, typed in stored.marks.items()
-    }
-    schema = replace(cases.schema, columns=tuple(map(carried, cases.schema.columns)))
-    return replace(cases, schema=schema, ids=ids, marks=marks | cases.marks)
+def _asking_again(table: Table, notes: Sequence[Note], choices: Choices) -> Table:
+    """Stored kinds and decimal marks are taken as settled, but for those still in question."""
+    declared, again = dict(table.declared), []
+    for note in (note for note in notes if note.asks and note not in table.notes):
+        if note.switch == "dates":
+            declared |= {name: replace(declared[name], kind="") for name in note.columns}
+        elif note.switch == "decimal":
+            again.append(note)
+    still = [
+        replace(note, columns=names)
+        for note in (*again, *(note for note in table.notes if note.switch == "decimal"))
+        if (names := tuple(name for name in note.columns if name not in choices.decimals))
+    ]
+    others = tuple(note for note in table.notes if note.switch != "decimal")
+    return replace(table, declared=declared, notes=(*others, *still))

@@ -26,7 +26,9 @@ def _breast_cancer() -> CaseBase:
     names = [f"{view}:{measure}" for view in ("mean", "error", "worst") for measure in measures]
     frame = pd.DataFrame(data.data, columns=names)
     frame.insert(0, "diagnosis", data.target_names[data.target])
-    return _cases("Breast cancer (Wisconsin)", "BC", frame, {}, outcome="diagnosis")
+    views = {"mean": "mean {}", "error": "{}, standard error", "worst": "worst {}"}
+    labels = {f"{view}:{m}": text.format(m) for view, text in views.items() for m in measures}
+    return _cases("Breast cancer (Wisconsin)", "BC", frame, outcome="diagnosis", label=labels)
 
 
 def _diabetes() -> CaseBase:
@@ -37,9 +39,20 @@ def _diabetes() -> CaseBase:
     names += ["cholesterol to HDL", "log triglycerides", "glucose"]
     frame = pd.DataFrame(data.data, columns=names)
     frame.insert(0, "progression", data.target)
-    units = {"age": "years", "bmi": "kg/m²"}
+    # The source gives no other units, and does not say which sex is which.
     return _cases(
-        "Diabetes progression", "DM", frame, units, outcome="progression", categorical="sex"
+        "Diabetes progression",
+        "DM",
+        frame,
+        outcome="progression",
+        categorical="sex",
+        unit={"age": "years", "bmi": "kg/m²"},
+        label={
+            "progression": "progression score after a year",
+            "bmi": "BMI",
+            "blood pressure": "average blood pressure",
+        },
+        levels={"sex": {1: "sex A", 2: "sex B"}},
     )
 
 
@@ -48,7 +61,14 @@ def _clinic() -> CaseBase:
     frame, risk = _heart_failure_patients(random, 600)
     readmitted = random.random(len(frame)) < 1 / (1 + np.exp(0.7 - 1.5 * risk))
     frame.insert(0, "readmitted", np.where(readmitted, "yes", "no"))
-    return _cases("Heart failure clinic (synthetic)", "SYN", frame, _UNITS, outcome="readmitted")
+    return _cases(
+        "Heart failure clinic (synthetic)",
+        "SYN",
+        frame,
+        outcome="readmitted",
+        levels={"readmitted": {"yes": "readmitted", "no": "not readmitted"}},
+        **_HEART_FAILURE,
+    )
 
 
 def _survival() -> CaseBase:
@@ -62,8 +82,17 @@ def _survival() -> CaseBase:
     times = np.array(list(ends.values()))
     frame.insert(0, "follow-up", np.maximum(times.min(axis=0), 0.1).round(1))
     frame.insert(1, "status", np.array(list(ends))[times.argmin(axis=0)])
-    name, units = "Heart failure follow-up (synthetic)", _UNITS | {"follow-up": "months"}
-    return _cases(name, "SYN", frame, units, time="follow-up", event="status=died")
+    return _cases(
+        "Heart failure follow-up (synthetic)",
+        "SYN",
+        frame,
+        time="follow-up",
+        time_unit="months",
+        event="status=died",
+        event_name="death",
+        competing="transplant",
+        **_HEART_FAILURE,
+    )
 
 
 _UNITS = {
@@ -75,6 +104,13 @@ _UNITS = {
     "systolic pressure": "mmHg",
     "BMI": "kg/m²",
 }
+_RANGES = {
+    "ejection fraction": "50-70",
+    "NT-proBNP": "<125",
+    "creatinine": "0.6-1.3",
+    "sodium": "135-145",
+}
+_HEART_FAILURE: dict[str, Any] = {"unit": _UNITS, "reference": _RANGES, "known": "treatment"}
 
 
 def _heart_failure_patients(random: np.random.Generator, count: int) -> tuple[pd.DataFrame, Any]:
@@ -109,13 +145,9 @@ def _heart_failure_patients(random: np.random.Generator, count: int) -> tuple[pd
     return frame, heart + 0.5 * kidney + (age - 68) / 25 + 0.4 * diabetes - 0.15
 
 
-def _cases(
-    name: str, prefix: str, frame: pd.DataFrame, units: dict[str, str], **options: Any
-) -> CaseBase:
+def _cases(name: str, prefix: str, frame: pd.DataFrame, **options: Any) -> CaseBase:
     frame.insert(0, "case_id", [f"{prefix}{row + 1:03}" for row in range(len(frame))])
-    cases = read_cases(frame, id="case_id", **options)
-    columns = tuple(replace(c, unit=units.get(c.name, "")) for c in cases.schema.columns)
-    return replace(cases, name=name, schema=replace(cases.schema, columns=columns))
+    return replace(read_cases(frame, id="case_id", **options), name=name)
 
 
 EXAMPLES = {

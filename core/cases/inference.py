@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from casekin.cases.cells import Cells, blanks_of, is_blank, natural_order
 from casekin.cases.schema import Column
+from casekin.cases.units import converted, is_age, same_unit, time_unit_of
 from casekin.cases.values import Date, Number, parse_date, parse_number, spelling_key
 from casekin.tables.table import Note
 from casekin.tables.text import BLANK_MARKS, fold, quoted
@@ -116,8 +117,11 @@ def _as_number(
     for text, number in sorted(numbers.items()):
         if number.unit:
             units[number.unit] += filled[text]
-    unit = column.unit or next((unit for unit, _ in units.most_common(1)), "")
-    numbers = {t: n for t, n in numbers.items() if not n.unit or fold(n.unit) == fold(unit)}
+    unit, notes = _unit(column, units, sum(filled[text] for text in numbers) - units.total())
+    wanted = unit or column.implied_unit if units else ""
+    if wanted or len(units) > 1:
+        usable = {"", *(own for own in units if converted(1, own, wanted) is not None)}
+        numbers = {text: number for text, number in numbers.items() if number.unit in usable}
     strays = sorted(filled.keys() - numbers.keys())
 
     if not forced and filled:
@@ -139,10 +143,28 @@ def _as_number(
             note = replace(note, asks=codes <= 2)
             return None, [note] if share < 0.5 or len(numbers) > 10 or len(units) in (2, 3) else []
 
-    decimal, notes = _decimal(column, numbers, habits)
-    if units and not column.unit:
-        notes.append(_note(column, f'"{unit}" in the cells was read as the unit.', "as-typed"))
-    return replace(column, decimal=decimal, unit=unit), notes
+    decimal, doubts = _decimal(column, numbers, habits)
+    return replace(column, decimal=decimal, unit=unit), notes + doubts
+
+
+def _unit(column: Column, units: Counter[str], bare: int) -> tuple[str, list[Note]]:
+    """The column's unit, given how many cells have each unit and how many numbers have none."""
+    if not units or column.implied_unit:
+        return column.unit, []
+    usual = units.most_common(1)[0][0]
+    if is_age(column.label or column.name) and all(map(time_unit_of, units)):
+        unit = "years" if bare or "years" in units else time_unit_of(usual)
+        doubt = bare and "years" not in units
+    elif units.total() > bare:
+        timed = len(units) > 1 and all(map(time_unit_of, units))
+        unit = time_unit_of(usual) if timed else usual
+        doubt = bare and not all(same_unit(own, unit) for own in units)
+    else:  # a few cells may have a unit just because it is not the column's
+        return "", []
+    if doubt:
+        text = f"numbers with no unit were taken to be in {unit}. Is that right?"
+        return unit, [replace(_note(column, text, "unit"), asks=True)]
+    return unit, [_note(column, f'"{unit}" in the cells was read as the unit.', "as-typed")]
 
 
 def _mark(number: Number) -> str:
@@ -159,7 +181,8 @@ def _decimal(column: Column, numbers: dict[str, Number], habits: Habits) -> tupl
     likely = habits.likely if hundreds or "." not in doubtful else "."
     mixed = bool(marks[","] and marks["."])
     decimal = habits.decimal if habits.stated and mixed else shown or habits.decimal or likely
-    unsure = not shown and (not habits.decimal or (hundreds and decimal in doubtful))
+    # Other columns' commas don't show that a specific gravity of 1.010 is a thousand and ten.
+    unsure = not shown and (not habits.decimal or hundreds == (decimal in doubtful))
     if doubtful and (unsure or mixed):
         number = numbers[doubtful]
         other = number.value("," if decimal == "." else ".")
@@ -206,11 +229,13 @@ def _as_date(column: Column, cells: Cells, habits: Habits) -> tuple[Column | Non
 def _as_words(column: Column, cells: Cells, kind: str) -> tuple[Column, list[Note]]:
     if kind == "text":
         return replace(column, kind="text"), []
+    if "--" in cells.counts and "++" in cells.counts:  # a finding, on a scale of signs
+        column = replace(column, categories=("--",))
     blanks = blanks_of(column, cells)
     filled = {text: count for text, count in cells.counts.items() if text not in blanks}
     mostly_unique = len(filled) > max(20, sum(filled.values()) / 2)
     if kind != "category" and (mostly_unique or sum(map(len, filled)) > 80 * len(filled)):
-        return replace(column, kind="text"), []
+        return replace(column, kind="text", categories=()), []
 
     # 250.0 is not 250 among diagnosis codes, nor is Aa the genotype AA.
     exact = column.as_typed or all(map(_GENOTYPE.fullmatch, filled))

@@ -1,6 +1,6 @@
 """What the cases look like at a glance: each column's gaps and spread, and the outcome."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +8,10 @@ import pandas as pd
 
 from casekin.cases.casebase import CaseBase
 from casekin.cases.display import show
-from casekin.cases.outcomes import TimeOutcome
+from casekin.cases.horizons import duration_text, time_unit
+from casekin.cases.outcomes import OutcomeKind, TimeOutcome
 from casekin.cases.schema import Column
+from casekin.cases.wording import competing_name, event_name
 from casekin.tables.text import counted
 
 _BARS = 12
@@ -44,34 +46,64 @@ def overview(cases: CaseBase) -> str:
 
 def outcome_read_back(cases: CaseBase) -> str:
     """The outcome as counts, so that a wrong column or event value is seen at once."""
-    outcome, target = cases.schema.outcome, cases.target
-    if outcome is None:
-        return "No outcome is named."
-    column = cases.schema.by_name[outcome.column]
-    known = cases.frame[outcome.column][target.known]
-    total = counted(len(known), "case")
-    if isinstance(outcome, TimeOutcome):
-        status = cases.frame[outcome.status][target.known]
-        others = _counts(status[status != outcome.event], 6)
-        events = int(target.events[target.known].sum())
-        text = f"{counted(events, 'event')} ({outcome.status} = {outcome.event}) in {total}. "
-        if others:
-            text += f"The other {len(known) - events:,} count as followed up without it: {others}. "
-        text += f"Follow-up runs from {_range(column, known)}."
-    elif outcome.kind == "class":
-        text = f"Of {total}, {_counts(known, 10)}."
-    else:
-        text = f"From {_range(column, known)}, median {show(column, known.median())}, in {total}."
-    if len(known) < len(cases):
-        text += f" No outcome is recorded for {len(cases) - len(known):,}."
+    known = int(cases.target.known.sum())
+    text = _READ_BACK[cases.target.kind](cases, counted(known, "case"))
+    if cases.schema.outcome and known < len(cases):
+        text += f" No outcome is recorded for {len(cases) - known:,}."
     return text
+
+
+def _outcomes(cases: CaseBase) -> tuple[Column, pd.Series]:
+    assert cases.schema.outcome is not None
+    name = cases.schema.outcome.column
+    return cases.schema.by_name[name], cases.frame[name][cases.target.known]
+
+
+def _classes_read_back(cases: CaseBase, total: str) -> str:
+    return f"Of {total}, {_counts(*_outcomes(cases), 10)}."
+
+
+def _numbers_read_back(cases: CaseBase, total: str) -> str:
+    column, known = _outcomes(cases)
+    return f"From {_range(column, known)}, median {show(column, known.median())}, in {total}."
+
+
+def _times_read_back(cases: CaseBase, total: str) -> str:
+    outcome = cases.schema.outcome
+    assert isinstance(outcome, TimeOutcome)
+    column, times = _outcomes(cases)
+    status, ends = cases.schema.by_name[outcome.status], cases.frame[outcome.status][times.index]
+    events, rivals = ends.isin(outcome.events), ends.isin(outcome.competing)
+    noun = "death" if event_name(cases) == "death" else "event"
+    which = " or ".join(map(status.level_name, outcome.events))
+    text = f"{counted(int(events.sum()), noun)} ({status.title} = {which}) in {total}. "
+    if rivals.any():
+        text += f"It was ruled out for {rivals.sum():,}, by {competing_name(cases)}. "
+    if len(others := ends[~events & ~rivals]):
+        text += f"The other {len(others):,} count as followed up without it: {_counts(status, others, 6)}. "
+    if time_unit(cases):
+        first, last = duration_text(cases, times.min()), duration_text(cases, times.max())
+        return f"{text}Follow-up runs from {first} to {last}."
+    return f"{text}Follow-up runs from {_range(column, times)}."
+
+
+_READ_BACK: dict[OutcomeKind, Callable[[CaseBase, str], str]] = {
+    "none": lambda *_: "No outcome is named.",
+    "class": _classes_read_back,
+    "number": _numbers_read_back,
+    "time": _times_read_back,
+}
 
 
 def _profile(column: Column, cells: pd.Series) -> Profile:
     if column.kind == "category":
         counts = np.bincount(cells.cat.codes.to_numpy() + 1)
+        if column.ordered:
+            order = " < ".join(map(column.level_name, column.categories))
+            bars = np.pad(counts[1:], (0, len(column.categories) + 1 - len(counts)))
+            return Profile(column, int(counts[0]), order, bars[: 3 * _BARS].tolist())
         top = np.argsort(-counts[1:], kind="stable")[: np.count_nonzero(counts[1:])]
-        names = ", ".join(cells.cat.categories[top[:4]])
+        names = ", ".join(map(column.level_name, cells.cat.categories[top[:4]]))
         values = names if len(top) <= 4 else f"{names} and {len(top) - 4:,} more"
         return Profile(column, int(counts[0]), values, counts[1:][top[:_BARS]].tolist())
     missing = int(cells.isna().sum())
@@ -88,10 +120,10 @@ def _range(column: Column, cells: pd.Series) -> str:
     return f"{show(column, cells.min())} to {show(column, cells.max())} {column.unit}".strip()
 
 
-def _counts(cells: pd.Series, most: int) -> str:
+def _counts(column: Column, cells: pd.Series, most: int) -> str:
     counts = cells.value_counts(sort=False).loc[lambda counts: counts > 0]
     parts = [
-        f'{count:,} {"is" if count == 1 else "are"} "{name}"'
+        f'{count:,} {"is" if count == 1 else "are"} "{show(column, name)}"'
         for name, count in counts.iloc[:most].items()
     ]
     rest = [f"{len(counts) - most:,} more classes"] * (len(counts) > most)

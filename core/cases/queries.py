@@ -10,7 +10,6 @@ import pandas as pd
 import pyarrow as pa
 
 from casekin.arrays import Array
-from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import (
     Cells,
     cells_by_name,
@@ -20,19 +19,18 @@ from casekin.cases.cells import (
     read_cells,
     read_date,
     read_number,
-    time_between,
 )
-from casekin.cases.identity import checked_ids, id_rank, row_numbers
+from casekin.cases.deriving import derive, filled, source_remark
+from casekin.cases.identity import id_rank, row_numbers
 from casekin.cases.naming import column_for, id_column, matched_table, none_known, unknown_fields
+from casekin.cases.scales import placed
 from casekin.cases.schema import Column, Schema
 from casekin.cases.values import Number, parse_date, parse_number
 from casekin.tables.reading import Sources
-from casekin.tables.table import Layout, Table
-from casekin.tables.text import as_text, counted, quoted, tidy
+from casekin.tables.table import Table
+from casekin.tables.text import as_text, quoted, tidy
 
 Value: TypeAlias = float | str | pd.Timestamp
-
-_MOST_REMARKS = 10
 
 
 @dataclass(frozen=True)
@@ -86,14 +84,18 @@ def read_patient(schema: Schema, fields: Mapping[Any, Any]) -> Patient:
         value, remark = _read_value(column, text, typed=isinstance(given, str))
         if value is not None:
             values[column.name] = value
+        if column.kind == "text":
+            remark = source_remark(schema.derived, column.name, text)
         if remark and _is_used(schema, column):
             warnings.append(cell_warning(column, text, remark))
         if column.role == "id":
             patient_id = text
 
-    for column in schema.spans:
-        if column.name not in values and all(date in values for date in column.span):
-            values[column.name] = time_between(column, *(values[date] for date in column.span))
+    for column in schema.derived:
+        sources = {name: [values.get(name)] for name in schema.sources_of(column.name)}
+        if column.name not in values and any(name in values for name in sources):
+            (value,) = pd.Series(derive(column, sources)).tolist()
+            values |= {} if pd.isna(value) else {column.name: value}
     return Patient(patient_id, values, (*unknown_fields(schema, unknown), *warnings))
 
 
@@ -113,48 +115,6 @@ def read_patients(schema: Schema, source: Sources) -> Patients:
         if _is_used(schema, column):
             warnings[row] += (cell_warning(column, text, remark),)
     return Patients(ids, frame, tuple(warnings))
-
-
-def read_further_cases(schema: Schema, source: Sources, layout: Layout | None = None) -> CaseBase:
-    """More cases for a cohort, with outcomes and ids.
-
-    A category that the cohort lacks comes after those it has. If the file has no ids, they are
-    row numbers, and the result's ``has_ids`` is false.
-    """
-    table, general = matched_table(schema, source, layout)
-    id_name = schema.with_role("id")
-    if not any(name in schema.by_name and name != id_name for name in table.columns):
-        raise none_known(schema, table)
-    frame, remarks = typed_frame(schema, table)
-    has_ids = id_name in table.columns
-    ids = checked_ids(table, id_name) if id_name and has_ids else row_numbers(table)
-
-    columns = []
-    for column in schema.columns:
-        if column.kind == "category":
-            column = replace(column, categories=tuple(frame[column.name].cat.categories))
-        columns.append(
-            replace(column, role="shown") if column.role == "id" and not has_ids else column
-        )
-    absent = [
-        column.name
-        for column in schema.columns
-        if column.name not in table.columns and column.role != "shown" and not column.span
-    ]
-    warnings = list(general)
-    if absent:
-        warnings.append(f"{table.name} lacks {quoted(absent)}; new cases get blanks there.")
-    marks: dict[str, dict[str, str]] = {}
-    for row, column, text, _ in remarks:
-        marks.setdefault(column.name, {})[ids[row]] = text
-    for row, column, text, remark in remarks[:_MOST_REMARKS]:
-        warnings.append(
-            f"{table.name}, row {table.rows[row]}: {cell_warning(column, text, remark)}"
-        )
-    if len(remarks) > _MOST_REMARKS:
-        warnings.append(f"So it is with {counted(len(remarks) - _MOST_REMARKS, 'more cell')}.")
-    own = Schema(tuple(columns), schema.outcome)
-    return CaseBase(frame, own, ids, table.name, tuple(warnings), marks)
 
 
 def _read_value(column: Column, text: str, typed: bool) -> tuple[Value | None, str]:
@@ -181,7 +141,11 @@ def _thousands(column: Column, number: Number | None) -> str:
 
 
 def _is_used(schema: Schema, column: Column) -> bool:
-    return column.role == "feature" or any(column.name in span.span for span in schema.spans)
+    return column.role == "feature" or any(
+        column.name in schema.sources_of(made.name)
+        for made in schema.derived
+        if made.role == "feature"
+    )
 
 
 def cell_warning(column: Column, text: str, remark: str) -> str:
@@ -189,27 +153,48 @@ def cell_warning(column: Column, text: str, remark: str) -> str:
 
 
 def typed_frame(
-    schema: Schema, table: Table
+    schema: Schema, table: Table, storing: bool = False
 ) -> tuple[pd.DataFrame, list[tuple[int, Column, str, str]]]:
-    """The frame, and the row, column, text and remark of each cell that was not simply read."""
+    """The frame, and the row, column, text and remark of each cell that was not simply read.
+
+    For ``storing``, a new level of an ordered column must find its place in the order.
+    """
     nothing = Cells(pa.nulls(len(table), pa.string()))
     given = cells_by_name(table.columns)
     values, found = {}, []
     for column in schema.columns:
         cells = given.get(column.name, nothing)
         typed = read_cells(column, cells)
-        values[column.name] = typed.values
-        remarks = dict(typed.remarks)
+        values[column.name], remarks = typed.values, dict(typed.remarks)
         if column.kind == "number" and not cells.is_plain(column.decimal):
             grouped = {text: _thousands(column, n) for text, n in cells.numbers.items()}
             remarks = {text: remark for text, remark in grouped.items() if remark} | remarks
+        elif column.kind == "text" and column.role == "shown" and schema.derived:
+            texts = (text for text in cells.counts if not is_blank(column, text))
+            remarks = {
+                t: said for t in texts if (said := source_remark(schema.derived, column.name, t))
+            }
+        elif column.ordered and storing:
+            values[column.name], remarks = _in_order(column, cells, typed.values)
         for row in cells.rows_of(remarks).tolist() if remarks else ():
             text = cells.texts[cells.places[row]]
             found.append((row, column, text, remarks[text]))
-    for column in schema.spans:
-        between = time_between(column, *(values[date] for date in column.span))
-        values[column.name] = np.where(np.isnan(values[column.name]), between, values[column.name])
+    for column in schema.derived:
+        values[column.name] = filled(values[column.name], derive(column, values))
     return frame_of(schema.columns, values, len(table)), found
 
 
-_typed, _warning = typed_frame, cell_warning
+def _in_order(
+    column: Column, cells: Cells, values: pd.Categorical
+) -> tuple[pd.Categorical, dict[str, str]]:
+    order = placed(column, list(values.categories[len(column.categories) :]))
+    lost = set(values.categories).difference(order)
+    remark = "has no place in the column's order, so it was left blank"
+    remarks = {text: remark for text in cells.counts if read_category(column, text) in lost}
+    return values.set_categories(pd.Index(order, dtype="str")), remarks
+
+
+def read_further_cases(schema: Schema, source: Sources, layout: Any = None) -> Any:
+    from casekin.cases import further
+
+    return further.read_further_cases(schema, source, layout)

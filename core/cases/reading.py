@@ -1,18 +1,25 @@
-"""From files or a DataFrame to cases: the one path for the dashboard, the commands and Python."""
+"""From files or a DataFrame to cases: the one path for the commands and Python."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+from casekin.cases import joining
 from casekin.cases.casebase import CaseBase
 from casekin.cases.choices import Choices, missing_marks
+from casekin.cases.guard import guard_warnings
+from casekin.cases.hints import hints
 from casekin.cases.interpreting import check_usable, interpret
-from casekin.cases.joining import join as joined
+from casekin.cases.labelling import parse_range
 from casekin.errors import CasekinError
+from casekin.notices import Remedy
 from casekin.tables.reading import Sources, read_tables
 from casekin.tables.table import Layout
-from casekin.tables.text import as_text
+from casekin.tables.text import as_text, quoted
 
 Names = str | Iterable[str] | None
+Entries = str | Iterable[str] | Mapping[str, Any] | None
 
 
 def read_cases(
@@ -21,16 +28,27 @@ def read_cases(
     id: str | None = None,
     patient: str | None = None,
     outcome: str | None = None,
-    time: str | None = None,
-    event: str | tuple[str, Any] | None = None,
+    time: Names = None,
+    event: str | Sequence[Any] | None = None,
+    competing: Names = None,
+    event_name: str | None = None,
+    time_unit: str | None = None,
+    only: Entries = None,
     ignore: Names = None,
     match: Names = None,
+    known: Names = None,
     categorical: Names = None,
+    ordered: Entries = None,
     numeric: Names = None,
+    split: Names = None,
     as_typed: Names = None,
     missing: Names = None,
-    decimal: str | None = None,
+    decimal: Names = None,
     dates: str | None = None,
+    unit: Entries = None,
+    label: Entries = None,
+    levels: Entries = None,
+    reference: Entries = None,
     views: Mapping[str, Names] | None = None,
     years: Mapping[str, Sequence[str]] | None = None,
     days: Mapping[str, Sequence[str]] | None = None,
@@ -42,47 +60,100 @@ def read_cases(
     all_rows: bool = False,
     join: Names = None,
     ids: str | None = None,
-    known: Names = None,
 ) -> CaseBase:
-    """Read past cases from a path or a DataFrame, or from a list of them joined on the id.
+    """Read past cases. Whatever the arguments leave open is worked out from the cells.
 
-    The outcome is ``outcome`` (a class or a number), or ``time`` with ``event="status=2"``.
-    Columns in ``ignore`` are shown but never matched on. All that was interpreted is listed in the
-    result's ``warnings``; the other arguments, described in docs/cases.md, overrule it.
+    Several columns are given as a list or as ``"a,b"``, and ``"gene*"`` stands for all that start
+    so. An argument by column takes a dict, or the command line's ``"COL=VALUE"`` or a list of them.
+
+    Args:
+        source: A path or a DataFrame, or a list of them to join on the id.
+        id: The column of case ids; ``""`` for row numbers.
+        patient: The column that groups one patient's rows; ``""`` for none.
+        outcome: The column of a class or a number.
+        time: The column of follow-up times, or several of which the first filled counts.
+        event: The status and the values that are the event, as ``"status=2"``, ``"status=1,2"`` or
+            ``("status", [1, 2])``. With no status, the column of ``time`` that only events have.
+        competing: Statuses that rule the event out.
+        event_name: What to call the event, such as ``"death"``.
+        time_unit: The unit of the follow-up time, such as ``"days"``.
+        only: By column, the values that a row must have to be kept.
+        ignore: Columns to show but never match on.
+        match: Columns to match on though they were set aside.
+        known: Columns that were known when the patient was first seen.
+        categorical: Columns to read as categories with no order.
+        ordered: Categories with an order: ``"stage"``, ``"pain=none<some<bad"``, or by column the
+            levels from low to high.
+        numeric: Columns to read as numbers.
+        split: Columns of lists or blood pressures that were not recognised as such.
+        as_typed: Columns in which to interpret nothing.
+        missing: Values that mean not recorded: ``"999"``, ``"chol=0"`` or ``"days=negative"``.
+        decimal: ``"point"`` or ``"comma"``, or for one column ``"sg=point"``.
+        dates: ``"day-first"`` or ``"month-first"``.
+        unit: By column, its unit. A value in another unit is converted or left blank.
+        label: By column, the name to show.
+        levels: By column, the names to show for its values: ``{1: "yes"}`` or ``"0:no,1:yes"``.
+        reference: By column, the normal range: ``(3.5, 5)``, ``"3.5-5"`` or ``"<5"``.
+        views: By name, the columns of a view.
+        years: By name, a new column of the years between dates: ``(start, end)``. Of several
+            ends, the first filled counts.
+        days: The same in days.
+        sheet: The sheet of a workbook; several, or ``"all"``, are stacked.
+        header: The row of column names, from 1; 0 for none.
+        separator: What separates the fields of a text file.
+        encoding: A text file's encoding.
+        transpose: Whether the cases are in columns.
+        all_rows: Whether to keep rows that look like totals or footnotes.
+        join: The column that files are joined on: ``"COL"``, or ``"FILE=COL"`` for each file.
+        ids: ``"loose"`` joins ids that differ only in case, spacing, punctuation or leading zeros,
+            ``"exact"`` keeps them apart, and with ``"separate"`` each file has its own patients.
+
+    Returns:
+        The cases. Their ``warnings`` list all that was interpreted, and whatever deserves a second
+        look, such as a column that gives the outcome away.
+
+    Raises:
+        CasekinError: With the place, the cause and the remedy.
     """
     layout = Layout(
-        _several(sheet),
-        header,
-        separator,
-        encoding,
-        transpose,
-        all_rows,
-        join=_several(join),
-        ids=ids,
-    )
+        _several(sheet), header, separator, encoding, transpose, all_rows,
+        join=_several(join), ids=ids,
+    )  # fmt: skip
+    decimals = {name: marks[-1] for name, marks in missing_marks(_several(decimal)).items()}
     choices = Choices(
         id=_name(id),
         patient=_name(patient),
         outcome=_name(outcome),
-        time=_name(time),
+        time=_several(time),
+        time_unit=time_unit or "",
         event=_event(event),
+        competing=_several(competing),
+        event_name=event_name or "",
+        only=_only(only),
         ignore=_several(ignore),
         match=_several(match),
+        known=_several(known),
         categorical=_several(categorical),
+        ordered={name: _order(order) for name, order in _entries("ordered", ordered, bare=True)},
         numeric=_several(numeric),
+        split=_several(split),
         as_typed=_several(as_typed),
         missing=missing_marks(_several(missing)),
-        known=_several(known),
-        decimal=decimal,
+        decimal=decimals.pop("", None),
+        decimals=decimals,
         dates=dates,
+        units={name: as_text(text).strip() for name, text in _entries("unit", unit)},
+        labels={name: as_text(text) for name, text in _entries("label", label)},
+        levels={name: _levels(names) for name, names in _entries("levels", levels)},
+        references={name: _range(ends) for name, ends in _entries("reference", reference)},
         views={view: _several(names) for view, names in (views or {}).items()},
-        spans=_spans(years, "years") | _spans(days, "days"),
+        spans=_spans(years, days),
     )
-    cases, _ = interpret(
-        joined(read_tables(source, layout), choices.id, layout, choices.patient), choices
-    )
+    table = joining.join(read_tables(source, layout), choices.id, layout, choices.patient)
+    cases = interpret(table, choices)
     check_usable(cases)
-    return cases
+    doubts = [str(hint.note) for hint in hints(cases)] + guard_warnings(cases)
+    return replace(cases, warnings=(*cases.warnings, *doubts))
 
 
 def _name(name: Any) -> str | None:
@@ -97,23 +168,80 @@ def _several(names: Any) -> tuple[str, ...]:
     return tuple(filter(None, map(as_text, names if several else [names])))
 
 
-def _event(event: Any) -> tuple[str, str] | None:
+def _entries(option: str, given: Entries, bare: bool = False) -> list[tuple[str, Any]]:
+    """Each column with its value. ``bare`` lets a column stand alone."""
+    if isinstance(given, Mapping):
+        return [(as_text(name), value) for name, value in given.items()]
+    entries = []
+    for entry in _several(given):
+        name, _, value = entry.partition("=")
+        if not name or not (value or bare):
+            raise CasekinError(
+                f'Give a column and its value, as in COL=VALUE, in place of "{entry}".',
+                Remedy(option),
+            )
+        entries.append((name.strip(), value))
+    return entries
+
+
+def _only(given: Entries) -> dict[str, tuple[str, ...]]:
+    only: dict[str, tuple[str, ...]] = {}
+    for name, values in _entries("only", given):
+        only[name] = (*only.get(name, ()), *_several(values))
+    return only
+
+
+def _event(event: Any) -> tuple[str, tuple[str, ...]] | None:
     if event is None:
         return None
-    parts = event.split("=", 1) if isinstance(event, str) else _several(event)
-    if len(parts) != 2 or not all(parts):
+    parts = [event] if isinstance(event, str) else list(event)
+    if len(parts) == 2 and "=" not in as_text(parts[0]):
+        return as_text(parts[0]).strip(), _several(parts[1])
+    entries = _entries("event", parts, bare=True)
+    names = list(dict.fromkeys(name for name, _ in entries))
+    if len(names) > 1:
         raise CasekinError(
-            f'Say which value is the event, as in "status=2", in place of "{event}". '
-            "Every other value counts as censored."
+            f"The event must come from one status column, not from {quoted(names)}.",
+            Remedy("event", "COL=A,B"),
         )
-    return parts[0].strip(), parts[1].strip()
+    return (names[0], _several([value for _, value in entries])) if names else None
 
 
-def _spans(spans: Mapping[str, Sequence[str]] | None, unit: str) -> dict[str, tuple[str, str, str]]:
-    found = {}
-    for name, dates in (spans or {}).items():
-        pair = dates.split(",") if isinstance(dates, str) else dates
-        if len(pair) != 2:
-            raise CasekinError(f'"{name}" needs two date columns, as in --{unit} {name}=FROM,TO.')
-        found[name] = pair[0], pair[1], unit
+def _order(levels: Any) -> tuple[str, ...]:
+    """In text, a level may itself start with the sign: ``<50<50-69<70+``."""
+    if isinstance(levels, str):
+        return tuple(level.strip() for level in re.findall(r"(?:^|<)\s*(<?[^<]+)", levels))
+    return _several(levels)
+
+
+def _levels(labels: Any) -> dict[str, str]:
+    if isinstance(labels, Mapping):
+        return {as_text(level): as_text(label) for level, label in labels.items()}
+    pairs = [pair.partition(":") for pair in re.split(r",(?=[^,]*:)", as_text(labels))]
+    if not all(colon for _, colon, _ in pairs):
+        raise CasekinError(
+            f'Name the levels as in 0:no,1:yes, in place of "{labels}".', Remedy("levels")
+        )
+    return {level.strip(): label for level, _, label in pairs}
+
+
+def _range(ends: Any) -> tuple[float, ...]:
+    if isinstance(ends, str) or len(ends) != 2:
+        return parse_range(str(ends))
+    low, high = (None if end is None else f"{end:.15f}" for end in ends)
+    return parse_range(f"{low} to {high}" if low and high else f">{low}" if low else f"<{high}")
+
+
+def _spans(*by_unit: Mapping[str, Sequence[str]] | None) -> dict[str, tuple[str, ...]]:
+    found: dict[str, tuple[str, ...]] = {}
+    for unit, spans in zip(("years", "days"), by_unit, strict=True):
+        for name, dates in (spans or {}).items():
+            names = dates.split(",") if isinstance(dates, str) else dates
+            if len(names) < 2:
+                raise CasekinError(
+                    f'"{name}" needs two date columns.', Remedy(unit, f"{name}=FROM,TO")
+                )
+            if name in found:
+                raise CasekinError(f'Two new columns are named "{name}". Choose another name.')
+            found[name] = (*names, unit)
     return found

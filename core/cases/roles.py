@@ -8,6 +8,7 @@ from casekin.cases.choices import Choices, Finder
 from casekin.cases.identity import detect_id, distinct_ids, id_rank
 from casekin.cases.schema import Role
 from casekin.errors import CasekinError
+from casekin.notices import Remedy
 from casekin.tables.table import Declared, Note, Table
 from casekin.tables.text import quoted
 
@@ -19,12 +20,13 @@ class Roles:
     id: str | None
     patient: str | None
     outcome: str | None
-    time: str | None
-    event: tuple[str, str] | None
+    times: tuple[str, ...]
+    status: str | None
     shown: set[str]
     other_ids: set[str]
     match: set[str]
     categorical: set[str]
+    ordered: dict[str, tuple[str, ...]]
     numeric: set[str]
     as_typed: set[str]
     dates: set[str]
@@ -36,17 +38,19 @@ class Roles:
             return "id"
         if name == self.patient:
             return "patient"
-        if name in (self.outcome, self.time) or (self.event and name == self.event[0]):
+        if name in (self.outcome, self.status) or self.times == (name,):
             return "outcome"
+        if name in self.times:
+            return "shown"
         return "shown" if name in self.shown or name in self.other_ids else "feature"
 
     def kind_of(self, name: str, declared: Declared) -> str:
         """What is settled about the column's kind before its cells are looked at."""
         if name in (self.id, self.patient):
             return "text"
-        if name == self.time or name in self.numeric:
+        if name in self.times or name in self.numeric:
             return "number"
-        if name in self.categorical or (self.event and name == self.event[0]):
+        if name in self.categorical or name in self.ordered or name == self.status:
             return "category"
         if name in self.dates:
             return "date"
@@ -61,25 +65,27 @@ def assign_roles(
     table: Table, cells: Mapping[str, Cells], choices: Choices, finder: Finder
 ) -> Roles:
     _check_outcome(choices)
-    id_name, patient, outcome, time = (
+    id_name, patient, outcome = (
         finder.one(name) if name else None
-        for name in (choices.id, choices.patient, choices.outcome, choices.time)
+        for name in (choices.id, choices.patient, choices.outcome)
     )
-    event = (finder.one(choices.event[0]), choices.event[1]) if choices.event else None
+    times = tuple(finder.listed(choices.time))
+    status = finder.one(choices.event[0]) if choices.event and choices.event[1] else None
     # With one row a patient, the id may be given as the patient too.
     patient = None if patient == id_name else patient
-    given = [name for name in (id_name, patient, outcome, time, event and event[0]) if name]
+    given = [name for name in (id_name, patient, outcome, *times, status) if name]
     if twice := {name for name in given if given.count(name) > 1}:
         raise CasekinError(f"{quoted(twice)} was given two roles. Use another column for one.")
     ignore, match = finder.several(choices.ignore), finder.several(choices.match)
     categorical, numeric = finder.several(choices.categorical), finder.several(choices.numeric)
-    if both := categorical & numeric:
+    ordered = finder.keyed(choices.ordered)
+    if both := (categorical | ordered.keys()) & numeric:
         raise CasekinError(f"{quoted(both)} can't be both numeric and categorical. Choose one.")
-    taken = {*given, *match, *categorical, *numeric}
+    taken = {*given, *match, *categorical, *ordered, *numeric}
 
     notes = []
     said = {role: _declared(table, role, taken) for role in ("patient", "outcome", "shown")}
-    if choices.outcome is None and not time and len(said["outcome"]) == 1:
+    if choices.outcome is None and not times and len(said["outcome"]) == 1:
         outcome = next(iter(set(said["outcome"]) - ignore), None)
         if outcome:
             notes.append(Note(f'The file names "{outcome}" as its outcome.', "outcome"))
@@ -115,12 +121,12 @@ def assign_roles(
                 Note(f"shown but not matched on ({reason}).", "match", tuple(sorted(names)))
             )
 
-    dates = {finder.one(date) for span in choices.spans.values() for date in span[:2]}
+    dates = {finder.one(date) for span in choices.spans.values() for date in span[:-1]}
     dates |= finder.several(choices.date)
     as_typed = finder.several(choices.as_typed)
     return Roles(
-        id_name, patient, outcome, time, event, shown | ignore, other_ids,
-        match, categorical, numeric, as_typed, dates, finder.several(choices.text), notes,
+        id_name, patient, outcome, times, status, shown | ignore, other_ids,
+        match, categorical, ordered, numeric, as_typed, dates, finder.several(choices.text), notes,
     )  # fmt: skip
 
 
@@ -132,9 +138,12 @@ def _declared(table: Table, role: str, taken: set[str]) -> list[str]:
 
 def _check_outcome(choices: Choices) -> None:
     if choices.outcome and (choices.time or choices.event):
-        raise CasekinError("Give either --outcome, or --time with --event, but not both.")
+        raise CasekinError(
+            "Give either an outcome, or a follow-up time with an event, but not both.",
+            Remedy("outcome"),
+        )
     if bool(choices.time) != bool(choices.event):
         raise CasekinError(
-            "A time-to-event outcome needs both the follow-up time and the event, "
-            "as in --time days --event status=dead."
+            "A time-to-event outcome needs both the follow-up time and the event.",
+            Remedy("event", "status=dead") if choices.time else Remedy("time", "days"),
         )

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from casekin.cases.derived import Derivation, TimeBetween
 from casekin.cases.outcomes import Outcome
+from casekin.cases.units import same_unit, unit_in
 from casekin.cases.values import spelling_key
 from casekin.storable import storable
 from casekin.tables.text import fold_name
@@ -21,7 +23,7 @@ class Column:
 
     The fields from ``categories`` on say how the cohort's cells were read, so that a patient's are
     read alike: ``codes`` pairs codes with their labels, ``missing`` holds further marks for a
-    blank, and ``span`` names the two dates that the column is the time between.
+    blank, and ``derivation`` says how it is made from other columns.
     """
 
     name: str
@@ -37,20 +39,35 @@ class Column:
     date_order: str = ""
     as_typed: bool = False
     span: tuple[str, ...] = ()
+    """How the first projects stored a ``TimeBetween``."""
     ordered: bool = False
     """``categories`` run from the lowest to the highest."""
     reference: tuple[float, ...] = ()
     """The lowest and the highest normal value, where they are known. An open end is infinite."""
     level_labels: tuple[tuple[str, str], ...] = ()
-    """What the user calls some of the ``categories``. The stored values stay as they were."""
+    """What the user calls categories, or a number's codes. The stored values stay as they were."""
     known: bool = False
     """The user has said that it was known when the patient was first seen."""
+    derivation: Derivation | None = None
+
+    def __post_init__(self) -> None:
+        if self.span:
+            between = TimeBetween(self.span[0], self.span[1:], self.unit)
+            object.__setattr__(self, "derivation", between)
+            object.__setattr__(self, "span", ())
 
     @property
     def title(self) -> str:
         """The column as a clinician reads it."""
         label = self.label or self.name
-        return f"{label} ({self.unit})" if self.unit and self.unit not in label.split() else label
+        if not self.unit or self.unit in label.split() or same_unit(unit_in(label), self.unit):
+            return label
+        return f"{label} ({self.unit})"
+
+    @property
+    def implied_unit(self) -> str:
+        """The unit, or else the one that the column's name or label gives."""
+        return self.unit or unit_in(self.label) or unit_in(self.name)
 
     def level_name(self, level: str) -> str:
         """A stored category as a clinician reads it."""
@@ -74,6 +91,8 @@ class Column:
 class Schema:
     columns: tuple[Column, ...]
     outcome: Outcome | None = None
+    only: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """Columns, each with the values that a row must have to be a case."""
 
     @cached_property
     def by_name(self) -> dict[str, Column]:
@@ -105,8 +124,14 @@ class Schema:
         return {alias: tuple(columns.values()) for alias, columns in found.items() if alias}
 
     @cached_property
-    def spans(self) -> tuple[Column, ...]:
-        return tuple(column for column in self.columns if column.span)
+    def derived(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.columns if column.derivation)
+
+    def sources_of(self, name: str) -> tuple[str, ...]:
+        """The columns that one is derived from, directly or not."""
+        derivation = self.by_name[name].derivation
+        direct = derivation.sources if derivation else ()
+        return tuple(dict.fromkeys(n for one in direct for n in (one, *self.sources_of(one))))
 
     def with_role(self, role: Role) -> str | None:
         """The name of the first column that has ``role``."""

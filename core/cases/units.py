@@ -1,6 +1,11 @@
 """Units: what a spelling means, and how one converts to another."""
 
 import re
+import unicodedata
+from functools import cache, lru_cache
+from typing import Any
+
+from casekin.tables.text import fold
 
 DAYS_IN = {
     "minutes": 1 / 1440,
@@ -24,6 +29,37 @@ _TIME_WORDS = {
     for word in words.split()
 }
 
+_AGE = r"(patient |pt )?(age|alter|edad|âge)( ?\d)?( (at|on) .*)?"
+
+_PREFIXES = {"": "", "k": "kilo", "d": "deci", "c": "centi", "m": "milli", "n": "nano"}
+_PREFIXES |= {"μ": "micro", "u": "micro", "mc": "micro", "p": "pico", "f": "femto"}
+_METRIC = {"g": "gram", "l": "liter", "m": "meter", "mol": "mole", "pa": "pascal", "s": "second"}
+_METRIC |= {"eq": "equivalent", "u": "activity", "iu": "activity", "gy": "gray"}
+_WORDS = {
+    prefix + symbol: long + name
+    for prefix, long in _PREFIXES.items()
+    for symbol, name in _METRIC.items()
+    if (prefix, symbol) != ("f", "u")
+} | {
+    spelling: name
+    for name, spellings in {
+        "pound": "lb lbs lb_av pounds",
+        "ounce": "oz",
+        "inch": "in inch inches in_i",
+        "foot": "ft",
+        "mmHg": "mmhg",
+        "cmH2O": "cmh2o",
+        "degC": "°c c cel degc",
+        "degF": "°f f degf",
+        "minute": "min",
+        "hour": "h hr",
+        "day": "d day",
+    }.items()
+    for spelling in spellings.split()
+}
+_DOUBTFUL = frozenset({"G", "M", "MU", "MIU", "mM", "μM", "uM", "nM", "pM"})
+_DROPPED = str.maketrans("", "", " []")
+
 
 def time_unit_of(spelling: str) -> str:
     """The key of ``DAYS_IN`` that a unit known to be one of time stands for, or else empty."""
@@ -41,3 +77,79 @@ def time_unit_in(name: str) -> str:
     if not units and ending:
         return ending[0]
     return units.pop() if len(units) == 1 else ""
+
+
+def is_age(name: str) -> bool:
+    return re.fullmatch(_AGE, name.rpartition(":")[2].casefold().replace("_", " ")) is not None
+
+
+def unit_in(name: str) -> str:
+    """The unit in a name such as ``creatinine (mg/dL)``, ``weight_kg`` or ``age_months``."""
+    bracketed = re.search(r"[(\[] ?(?:in )?([^()\[\]]+?) ?[)\]]$", name)
+    if bracketed and (bracketed[1] == "%" or _parsed(bracketed[1])):
+        return bracketed[1]
+    ending = re.search(r"[ _.](kg|lbs?|cm|mm|mmhg|%)$", name, re.IGNORECASE)
+    return ending[1] if ending else time_unit_in(name)
+
+
+def same_unit(one: str, other: str) -> bool:
+    return fold(one) == fold(other) or time_unit_of(one) == time_unit_of(other) != ""
+
+
+def converted(value: float, unit: str, to: str) -> float | None:
+    """``value`` in another unit, or None where that takes more than arithmetic.
+
+    Mass to moles needs the analyte, and HbA1c in % is not a plain ratio: both are refused.
+    """
+    if same_unit(unit, to):
+        return value
+    if time_unit_of(unit) and time_unit_of(to):
+        return value * DAYS_IN[time_unit_of(unit)] / DAYS_IN[time_unit_of(to)]
+    line = _conversion(unit, to)
+    return None if line is None else float(f"{value * line[0] + line[1]:.12g}")
+
+
+@lru_cache(maxsize=256)
+def _conversion(unit: str, to: str) -> tuple[float, float] | None:
+    """The factor and the offset."""
+    source, target = _parsed(unit), _parsed(to)
+    if not (source and target):
+        return None
+    registry = _registry()
+    try:
+        zero, one = (registry.Quantity(n * source[0], source[1]) for n in (0, 1))
+        if one.dimensionless:
+            return None
+        offset = zero.to(target[1]).magnitude / target[0]
+        return one.to(target[1]).magnitude / target[0] - offset, offset
+    except TypeError:  # as Pint's errors for units that don't convert are
+        return None
+
+
+def _parsed(spelling: str) -> tuple[float, str] | None:
+    """A power of ten and Pint's own words. Users' text never reaches Pint's parser."""
+    text = unicodedata.normalize("NFKC", spelling).translate(_DROPPED)
+    scale, words = 1.0, []
+    if power := re.match(r"[x×*]?10[\^*eE]?(\d\d?)(?=/)", text):
+        scale, text = 10.0 ** int(power[1]), text[power.end() :]
+    for place, atom in enumerate(text.split("/")):
+        found = re.fullmatch(r"(\D+?)\^?([23]?)", atom)
+        # A capital alone may be mega or giga: G/L counts cells, and g/L weighs.
+        word = None if not found or found[1] in _DOUBTFUL else _WORDS.get(found[1].casefold())
+        if found and word:
+            words.append(f"{word}**{found[2]}" if found[2] else word)
+        elif place or atom not in ("", "cells") or "/" not in text:
+            return None
+        else:
+            words.append("1")
+    return scale, "/".join(words)
+
+
+@cache
+def _registry() -> Any:
+    import pint
+
+    registry: Any = pint.UnitRegistry()
+    registry.define("equivalent = [equivalents]")
+    registry.define("activity = [activity_units]")
+    return registry

@@ -6,29 +6,39 @@ import re
 import unicodedata
 from typing import NamedTuple
 
+from casekin.cases.units import DAYS_IN, time_unit_of
 from casekin.tables.text import fold
 
 NO_VALUE_WORDS = frozenset(
     {"-", "--", "---", "–", "—", "*", "na", "n/a", "nd", "n.d", "nk", "unk", "unknown", "missing"}
     | {"not done", "not available", "not measured", "not recorded", "not applicable", "pending"}
+    | {"[unknown]", "[pending]", "[discrepancy]", "not known", "not reported", "no data", "'--"}
 )
 """Folded words that can only mean a blank in a column of numbers or dates."""
 
-DAYS_IN = {"days": 1.0, "years": 365.25}
+NOT_RECORDED_WORDS = frozenset(
+    {"--", "---", "n/a", "nk", "unk", "unknown", "not known", "missing", "pending", "no data"}
+    | {"not available", "not recorded", "not measured", "not reported", "not documented"}
+    | {"[unknown]", "[pending]", "[not reported]", "[discrepancy]", "unbekannt", "k.a.", "'--"}
+)
+"""In lower case, the words that mean a blank among categories, where "none" is a finding."""
 
 _NUMBER = re.compile(
     r"(?P<bound>[<>≤≥]=? ?)?(?P<sign>[-+]?)(?P<money>[$€£]?) ?"
     r"(?P<digits>[.,]?\d+(?:[.,]\d+|['’ ]\d{3})*\.?)(?P<power>[eE][-+]?\d+)?"
     # Letters that touch the digits are a unit only if they are a usual one: 3a is a stage.
     r"(?P<unit> [^\W\d]\S*| ?[%‰°$€£/]\D*| ?[x×]? ?10[\^*E]?\d+/\w+|[^\W\d]+/\S+"
-    r"|[kmcμund]g|[mcμ]m|[mdμ][lL]|mmHg|bpm|yrs?|lbs?)?"
+    r"|[kmcμund]g|[mcμ]m|[mdμ][lL]|mmHg|bpm|lbs?|[ymwd]|yrs?|yo|mos?|mths?|wks?"
+    r"|(?:year|month|week|day)s?)?"
 )
 _SIMPLE = re.compile(r"-?[0-9]{1,30}(\.(?![0-9]{3}$)[0-9]+)?")
-_TIME_UNITS = {
-    spelling: f"{unit}s"
-    for unit, short in (("year", "yr"), ("month", "mo"), ("week", "wk"), ("day", "day"))
-    for spelling in (unit, f"{unit}s", short, f"{short}s")
-}
+# One digit and a plus is a dipstick's reading.
+_AT_LEAST = re.compile(
+    r"(\d{2,6}|\d(?! ?\+)) ?([a-z]*?) ?"
+    r"(?:\+|(?:or|and) (?:older|over|more|above|less|under)) ?([a-z]*)"
+)
+_BEYOND = re.compile(r"(?:over|under|above|below|(?:more|less|older) than) (\d{1,6}) ?([a-z]*)")
+_TWO_TIMES = re.compile(r"(\d{1,3}) ?([a-z]+),? ?(?:and )?(\d{1,3}) ?([a-z]+)")
 _WITH_POINT = re.compile(r"(\d*|[1-9]\d{0,2}([,'’ ]\d{3})+)(\.\d*)?")
 _WITH_COMMA = re.compile(r"(\d*|[1-9]\d{0,2}([.'’ ]\d{3})+)(,\d+)?")
 _FROM_POINT = str.maketrans("", "", ",'’ ")
@@ -89,7 +99,7 @@ def parse_number(text: str) -> Number | None:
         text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-")
     found = _NUMBER.fullmatch(text) if len(text) < 400 else None
     if found is None:
-        return None
+        return _in_words(text.lower()) if len(text) < 40 else None
     bound, sign, money, digits, power, unit = found.groups("")
     point = comma = math.nan
     if _WITH_POINT.fullmatch(digits):
@@ -98,9 +108,25 @@ def parse_number(text: str) -> Number | None:
         comma = float(sign + digits.translate(_FROM_COMMA) + power)
     if not (math.isfinite(point) or math.isfinite(comma)):
         return None
-    return Number(
-        point, comma, bool(bound), money or _TIME_UNITS.get(unit.strip().lower(), unit.strip())
-    )
+    unit = unit.strip()
+    # A single letter needs its column: m may be metres.
+    time = time_unit_of(unit) if len(unit) > 1 or unit == "y" else ""
+    return Number(point, comma, bool(bound), money or time or unit)
+
+
+def _in_words(text: str) -> Number | None:
+    """A limit such as "90+" or "under 1 year", or an age such as "2 years 3 months"."""
+    if found := _AT_LEAST.fullmatch(text) or _BEYOND.fullmatch(text):
+        amount, *words = found.groups("")
+        unit = "".join(words)
+        if not unit or time_unit_of(unit):
+            return Number(float(amount), float(amount), True, time_unit_of(unit))
+    if found := _TWO_TIMES.fullmatch(text):
+        large, small = time_unit_of(found[2]), time_unit_of(found[4])
+        if large and small and DAYS_IN[large] > DAYS_IN[small]:
+            value = int(found[1]) + int(found[3]) * DAYS_IN[small] / DAYS_IN[large]
+            return Number(value, value, False, large)
+    return None
 
 
 def parse_date(text: str) -> Date | None:

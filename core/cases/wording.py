@@ -1,5 +1,6 @@
 """What happened to a case, in the user's own names. Every page, file and command says it so."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,8 @@ _NOUNS = {
     }.items()
     for word in words.split()
 }
+_FILLERS = frozenset({"event", "status", "recorded", "date", "day", "days", "of", "to"})
+_DEATH = re.compile(r"(?<!not )\b(death|dead|died|deceased|expired)\b(?: (?:of|from) (.+))?")
 _YES = frozenset({"1", "yes", "y", "true"})
 
 
@@ -71,7 +74,8 @@ class _TimeWords(_Words):
         status = cases.schema.by_name[outcome.status]
         event = outcome.name or _noun(status, outcome.events) or "event"
         without = "Alive at" if event == "death" else f"No {event} by"
-        rivals = {s: f"{_capital(_rival(cases, s))} at" for s in outcome.competing}
+        dead = (level for level in status.categories if is_death(status.level_name(level)))
+        rivals = {s: f"{_capital(_rival(cases, s))} at" for s in (*outcome.competing, *dead)}
         had = "Died at" if event == "death" else f"{_capital(event)} at"
         starts = [
             had if ending in outcome.events else rivals.get(ending, without)
@@ -144,6 +148,11 @@ def competing_name(cases: CaseBase) -> str:
     return " or ".join(dict.fromkeys(_rival(cases, status) for status in competing))
 
 
+def is_death(status: str) -> bool:
+    """Whether a status says in words that the patient died."""
+    return _DEATH.search(fold(status)) is not None
+
+
 def _column(cases: CaseBase) -> Column:
     assert cases.schema.outcome is not None
     return cases.schema.by_name[cases.schema.outcome.column]
@@ -158,7 +167,7 @@ def _rival(cases: CaseBase, level: str) -> str:
     status = cases.schema.by_name[_timed(cases).status]
     name = status.level_name(level)
     if any(map(str.isalpha, name)) and len(name) > 2:
-        return _NOUNS.get(fold(name), name)
+        return _level_noun(fold(name)) or name
     return f"competing event ({_is(status, (level,))})"
 
 
@@ -168,13 +177,19 @@ def _noun(status: Column, levels: tuple[str, ...]) -> str:
     names = [fold(status.level_name(level)).rpartition(":")[2] for level in levels]
     if set(names) <= _YES:
         words = set(fold(status.label or status.name).replace("_", " ").split())
-        nouns = {_NOUNS.get(word, "") for word in words - {"event", "status"}}
+        nouns = {_NOUNS.get(word, "") for word in words - _FILLERS}
         return nouns.pop() if len(nouns) == 1 else ""
+    dead = {level for level in status.categories if is_death(status.level_name(level))}
+    if dead == set(levels) and len(levels) > 1:
+        return "death"
     labelled = dict(status.level_labels)
-    found = [
-        _NOUNS.get(n) or labelled.get(level, "") for level, n in zip(levels, names, strict=True)
-    ]
+    found = [_level_noun(n) or labelled.get(one, "") for one, n in zip(levels, names, strict=True)]
     return " or ".join(dict.fromkeys(found)) if all(found) else ""
+
+
+def _level_noun(folded: str) -> str:
+    cause = _DEATH.fullmatch(folded)
+    return f"death from {cause[2]}" if cause and cause[2] else _NOUNS.get(folded, "")
 
 
 def _is(status: Column, levels: tuple[str, ...]) -> str:

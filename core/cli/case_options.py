@@ -1,7 +1,7 @@
 """The options that say how to read the cases."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -27,9 +27,27 @@ class CaseOptions:
         str | None, _option("--patient", "COL", "The column that groups one patient's rows.")
     ] = None
     outcome: Annotated[str | None, _option("--outcome", "COL", "A class or a number.")] = None
-    time: Annotated[str | None, _option("--time", "COL", "Follow-up time, with --event.")] = None
+    time: Annotated[
+        str | None,
+        _option(
+            "--time", "A[,B]", "Follow-up time, with --event: the first of these that is filled in."
+        ),
+    ] = None
     event: Annotated[
-        str | None, _option("--event", "COL=VALUE", "The event; any other value is censored.")
+        list[str] | None,
+        _option("--event", "COL=A[,B]", "The statuses that are the event; any other is censored."),
+    ] = None
+    competing: Annotated[
+        list[str] | None, _option("--competing", "A,B", "Statuses that rule the event out.")
+    ] = None
+    event_name: Annotated[
+        str | None, _option("--event-name", "NAME", "What to call the event, such as death.")
+    ] = None
+    time_unit: Annotated[
+        str | None, _option("--time-unit", "days|months|years", "The follow-up time's unit.")
+    ] = None
+    only: Annotated[
+        list[str] | None, _option("--only", "COL=A,B", "Keep only these rows. Repeatable.")
     ] = None
     ignore: Annotated[
         list[str] | None, _option("--ignore", "A,B", "Columns to show but never match on.")
@@ -38,7 +56,28 @@ class CaseOptions:
         list[str] | None, _option("--match", "A,B", "Match on columns that were set aside.")
     ] = None
     categorical: Annotated[
-        list[str] | None, _option("--categorical", "A,B", "Codes to read as categories.")
+        list[str] | None, _option("--categorical", "A,B", "Read as categories with no order.")
+    ] = None
+    ordered: Annotated[
+        list[str] | None,
+        _option("--ordered", "COL[=A<B<C]", "A category with an order. Repeatable."),
+    ] = None
+    split: Annotated[
+        list[str] | None,
+        _option("--split", "A,B", "Read as lists of items, or as blood pressures."),
+    ] = None
+    unit: Annotated[
+        list[str] | None, _option("--unit", "COL=UNIT", "A column's unit. Repeatable.")
+    ] = None
+    label: Annotated[
+        list[str] | None, _option("--label", "COL=NAME", "What to call a column. Repeatable.")
+    ] = None
+    levels: Annotated[
+        list[str] | None,
+        _option("--levels", "COL=0:no,1:yes", "What to call its values. Repeatable."),
+    ] = None
+    reference: Annotated[
+        list[str] | None, _option("--reference", "COL=LOW-HIGH", "A normal range. Repeatable.")
     ] = None
     numeric: Annotated[
         list[str] | None, _option("--numeric", "A,B", "Columns to read as numbers.")
@@ -50,7 +89,9 @@ class CaseOptions:
         list[str] | None,
         _option("--missing", "[COL=]VALUE", "A value that means not recorded. Repeatable."),
     ] = None
-    decimal: Annotated[str | None, _option("--decimal", "point|comma", "The decimal mark.")] = None
+    decimal: Annotated[
+        list[str] | None, _option("--decimal", "[COL=]point|comma", "The decimal mark.")
+    ] = None
     dates: Annotated[
         str | None, _option("--dates", "day-first|month-first", "How to read 04/03/2021.")
     ] = None
@@ -61,7 +102,12 @@ class CaseOptions:
         list[str] | None, _option("--years", "NAME=FROM,TO", "Add the years between two dates.")
     ] = None
     days: Annotated[
-        list[str] | None, _option("--days", "NAME=FROM,TO", "Add the days between two dates.")
+        list[str] | None,
+        _option(
+            "--days",
+            "NAME=FROM,TO[,TO]",
+            "Add the days from one date to the first filled of others.",
+        ),
     ] = None
     sheet: Annotated[
         list[str] | None,
@@ -87,7 +133,12 @@ class CaseOptions:
         _option("--join", "[FILE=]COL", "The column that files are joined on. Repeatable."),
     ] = None
     ids: Annotated[
-        str | None, _option("--ids", "exact|loose", "Whether p057 and P57 are one case.")
+        str | None,
+        _option(
+            "--ids",
+            "exact|loose|separate",
+            "Whether p057 and P57 are one case. With separate, each file has its own patients.",
+        ),
     ] = None
     known: Annotated[
         list[str] | None,
@@ -112,16 +163,18 @@ class CaseOptions:
 
     def read(self, paths: Sequence[Path | str]) -> "CaseBase":
         """The cases. Their ``warnings`` include the columns that deserve a second look."""
-        from casekin.cases.guard import guard_warnings
-        from casekin.cases.hints import hints
         from casekin.cases.reading import read_cases
 
         given = {field.name: getattr(self, field.name) for field in fields(self)}
         for name, flag in (("views", "--view"), ("years", "--years"), ("days", "--days")):
             given[name] = _named(flag, given[name] or ())
-        cases = read_cases(list(paths), **given)
-        doubts = [str(hint.note) for hint in hints(cases)] + guard_warnings(cases)
-        return replace(cases, warnings=(*cases.warnings, *doubts))
+        return read_cases(list(paths), **given)
+
+    def applied_to(self, cases: "CaseBase") -> "CaseBase":
+        """A project's cases under the options that change no value, for one command."""
+        from casekin.cases.follow_up import restated
+
+        return restated(cases, self.competing, self.event_name, self.time_unit)
 
 
 def _named(flag: str, entries: Iterable[str]) -> dict[str, str]:
@@ -130,5 +183,7 @@ def _named(flag: str, entries: Iterable[str]) -> dict[str, str]:
         name, _, columns = entry.partition("=")
         if not (name and columns):
             raise CasekinError(f'{flag} takes a name and columns, as in NAME=A,B, not "{entry}".')
+        if name in named and flag != "--view":
+            raise CasekinError(f'Two new columns are named "{name}". Choose another name.')
         named[name] = columns
     return named

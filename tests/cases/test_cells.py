@@ -66,7 +66,7 @@ def test_spellings_of_a_unit_of_time_are_one_unit():
 def test_a_value_in_another_unit_is_never_taken_as_it_stands():
     cases = one_column("1.1 mg/dL", "0.9 mg/dL", "1.3 mg/dL", "1.0 mg/dL", "88 µmol/L")
     assert values(cases)[-1] is None
-    assert "is not in mg/dL" in said(cases)
+    assert "is not in mg/dL and can't be converted" in said(cases)
 
 
 def test_one_limit_leaves_a_number_with_that_cell_marked():

@@ -1,0 +1,41 @@
+"""What every derivation offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from casekin.arrays import Bools
+
+NO_YES = ("no", "yes")
+
+
+class Derivation(ABC):
+    """A stored recipe for one column, applied alike to the cohort, added cases and a patient.
+
+    A row's value depends on that row's sources alone, so it tells nothing of another patient.
+    """
+
+    @property
+    @abstractmethod
+    def sources(self) -> tuple[str, ...]:
+        """The columns that it reads. They come before its own in the schema."""
+
+    @property
+    @abstractmethod
+    def description(self) -> str:
+        """Such as "days from diagnosed to last contact"."""
+
+    @abstractmethod
+    def apply(self, *sources: pd.Series) -> Any:
+        """The values, as floats or a categorical. Blank sources give a blank."""
+
+    def remark(self, text: str, siblings: Sequence["Derivation"]) -> str:
+        """What is lost of a source's text by ``siblings``, all the derivations that read it."""
+        return ""
+
+
+def no_or_yes(yes: Bools, known: Bools) -> pd.Categorical:
+    return pd.Categorical.from_codes(np.where(known, yes, -1), pd.Index(NO_YES, dtype="str"))
