@@ -2,17 +2,19 @@
 
 import streamlit as st
 
-from casekin.ui.cases.browsing import show_cases
+from casekin.ui.cases.browsing import show_cases, show_kept
 from casekin.ui.cases.checks import show_checks
 from casekin.ui.cases.columns import show_columns
 from casekin.ui.cases.deriving import show_deriving
 from casekin.ui.cases.joining import show_joining
 from casekin.ui.cases.leaks import show_leaks
+from casekin.ui.cases.levels import show_levels
 from casekin.ui.cases.opening import show_examples, show_unread, show_uploader, uploads_key
 from casekin.ui.cases.outcome import show_outcome
 from casekin.ui.cases.reading import show_reading
 from casekin.ui.cases.state import current_draft, show_refusal
 from casekin.ui.project.panel import show_projects
+from casekin.ui.project.storage import may_replace
 from casekin.ui.text import literal
 
 draft = current_draft()
@@ -32,8 +34,9 @@ else:
         with st.popover(
             "Open other cases", icon=":material/folder_open:", key=uploads_key("other")
         ):
-            show_uploader()
-            show_examples(compact=True)
+            if may_replace():
+                show_uploader()
+                show_examples(compact=True)
         st.page_link(
             "pages/distance.py",
             label="**Next: choose a distance**",
@@ -42,6 +45,7 @@ else:
         )
     st.write(f"**{literal(draft.cases.name)}** · {draft.overview}")
     with st.container():
+        show_kept(draft)
         show_unread()
         show_refusal()
         show_joining(draft)
@@ -55,9 +59,10 @@ else:
 
     sections = {
         "Columns": show_columns,
+        "Levels": show_levels,
         "Browse the cases": show_cases,
         "How it was read": show_reading,
-        "Views and dates": show_deriving,
+        "Views and new columns": show_deriving,
     }
     tabs = st.tabs(list(sections), key="cases-tab", on_change="rerun")
     for tab, show_section in zip(tabs, sections.values(), strict=True):

@@ -11,7 +11,7 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.choices import Choices, missing_marks
 from casekin.cases.derived import FirstFilled, HasItem, Pressure, Recorded, TimeBetween
 from casekin.cases.deriving import free_name
-from casekin.cases.follow_up import FOLLOW_UP
+from casekin.cases.follow_up import FOLLOW_UP, OUTCOME_OPTIONS, FollowUp, follow_up_of
 from casekin.cases.guard import Suspect, suspect_columns
 from casekin.cases.hints import Hint, hints, open_dates
 from casekin.cases.interpreting import check_usable, interpret
@@ -19,6 +19,7 @@ from casekin.cases.joining import join
 from casekin.cases.labelling import labelled_cases
 from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.profile import overview
+from casekin.cases.scales import plain_order
 from casekin.cases.schema import Kind, Role, Schema
 from casekin.errors import CasekinError
 from casekin.tables.reading import read_tables
@@ -82,6 +83,16 @@ class Draft:
     def hints(self) -> list[Hint]:
         return hints(self.cases)
 
+    @cached_property
+    def questions(self) -> list[Hint]:
+        """All that only the user can settle, but for what has a place of its own on the page."""
+        asked = [Hint(note) for note in self.notes if note.asks] + self.hints
+        return [one for one in asked if one.note.switch not in (*OUTCOME_OPTIONS, "ids", "join")]
+
+    @property
+    def open_questions(self) -> list[Note]:
+        return [one.note for one in self.questions if one.key not in self.choices.settled]
+
     def choosing(self, **changes: Any) -> "Draft":
         """With some fields of ``Choices`` changed."""
         return self.under(replace(self.choices, **changes))
@@ -103,29 +114,67 @@ class Draft:
         check_usable(cases)
         return replace(self, cases=cases, choices=choices, tables=tables)
 
-    def blanking(self, columns: Sequence[str], value: str) -> "Draft":
-        return self.under(with_blank(self.choices, columns, value))
+    def setting(self, choice: str, column: str, value: Any) -> "Draft":
+        """With one column's entry changed in a field of ``Choices``."""
+        return self.choosing(**{choice: {**getattr(self.choices, choice), column: value}})
+
+    def in_unit(self, name: str, unit: str) -> "Draft":
+        derivation = self.cases.schema.by_name[name].derivation
+        if not isinstance(derivation, TimeBetween | FirstFilled):
+            self._check_own(name)
+        return self.setting("units", name, unit)
+
+    def of_kind(self, names: Sequence[str], kind: Kind) -> "Draft":
+        choices = self.choices
+        for name in names:
+            self._check_own(name)
+            choices = with_kind(choices, name, kind)
+        return self.under(choices)
+
+    def ordering(self, name: str, levels: Sequence[str] = ()) -> "Draft":
+        """With no ``levels``, in the order that they show, or else in the one that they are in."""
+        self._check_own(name)
+        column = self.cases.schema.by_name[name]
+        if column.role == "outcome":
+            raise CasekinError(f'"{name}" is the outcome. Only what is matched on has an order.')
+        levels = levels or plain_order(column) or column.categories
+        choices = with_kind(self.choices, name, None)
+        return self.under(replace(choices, ordered={**choices.ordered, name: tuple(levels)}))
+
+    def _check_own(self, name: str) -> None:
+        if derivation := self.cases.schema.by_name[name].derivation:
+            raise CasekinError(
+                f'"{name}" is {derivation.description}, which fixes its kind and unit.'
+            )
+
+    def blanking(self, columns: Sequence[str], *marks: str) -> "Draft":
+        return self.under(with_blank(self.choices, columns, *marks))
 
     def with_outcome(self, column: str | None) -> "Draft":
         return self.under(replace(self._without_outcome(), outcome=column or ""))
 
-    def with_follow_up(
-        self, ends: Sequence[str], event: tuple[str, tuple[str, ...]], start: str | None = None
-    ) -> "Draft":
-        """``ends`` are columns of times or, with the date ``start``, of dates."""
+    def with_follow_up(self, chosen: FollowUp) -> "Draft":
         schema, choices = self.cases.schema, self._without_outcome()
-        outcome = schema.outcome
-        if isinstance(outcome, TimeOutcome) and self.choices.event:
-            same = self.choices.event[0] == event[0]
-            competing = tuple(s for s in outcome.competing if same and s not in event[1])
-            name = outcome.name if self.choices.event == event else ""
+        now, ends = follow_up_of(schema), chosen.ends
+        if now.status == chosen.status:
+            competing = tuple(s for s in self.choices.competing if s not in chosen.events)
+            name = self.choices.event_name if now.events == chosen.events else ""
             choices = replace(choices, competing=competing, event_name=name)
-        if start:
-            spans, name = dict(choices.spans), "".join(self.choices.time[:1])
-            if name not in spans:
-                name = free_name(FOLLOW_UP, schema.by_name)
-            choices, ends = replace(choices, spans=spans | {name: (start, *ends, "days")}), [name]
-        return self.under(replace(choices, time=tuple(ends), event=event))
+        if chosen.start:
+            name = self.choices.time[0] if now.start else free_name(FOLLOW_UP, schema.by_name)
+            unit = choices.spans[name][-1] if now.start else "days"
+            spans = {**choices.spans, name: (chosen.start, *ends, unit)}
+            choices, ends = replace(choices, spans=spans), (name,)
+        if chosen.ends != now.ends:  # the unit that was given for the old columns together
+            old = schema.outcome.column if schema.outcome and len(self.choices.time) > 1 else ""
+            choices = replace(choices, units={n: u for n, u in choices.units.items() if n != old})
+        assert chosen.status is not None
+        return self.under(replace(choices, time=ends, event=(chosen.status, chosen.events)))
+
+    def with_span(self, name: str, span: tuple[str, ...]) -> "Draft":
+        if name in self.cases.schema.by_name:
+            raise CasekinError(f'There is already a column "{name}". Choose another name.')
+        return self.setting("spans", name, span)
 
     def without_derived(self, name: str) -> "Draft":
         """A pressure or a list goes back to being one category."""
@@ -135,7 +184,8 @@ class Draft:
         if name in (choices.outcome, *choices.time) or name not in choices.spans:
             choices = self._without_outcome()
         spans = {other: span for other, span in choices.spans.items() if other != name}
-        return self.under(replace(choices, spans=spans))
+        units = {other: unit for other, unit in choices.units.items() if other != name}
+        return self.under(replace(choices, spans=spans, units=units))
 
     def _without_outcome(self) -> Choices:
         """What was the outcome until now is set aside, as it is not known beforehand either."""
@@ -146,9 +196,9 @@ class Draft:
         return choices
 
 
-def with_blank(choices: Choices, names: Sequence[str], mark: str) -> Choices:
-    marks = {name: (*choices.missing.get(name, ()), mark) for name in names}
-    return replace(choices, missing={**choices.missing, **marks})
+def with_blank(choices: Choices, names: Sequence[str], *marks: str) -> Choices:
+    more = {name: (*choices.missing.get(name, ()), *marks) for name in names}
+    return replace(choices, missing={**choices.missing, **more})
 
 
 def with_role(choices: Choices, schema: Schema, name: str, role: Role) -> Choices:
@@ -184,11 +234,6 @@ def with_kind(choices: Choices, name: str, kind: Kind | None) -> Choices:
     }
     ordered = {other: levels for other, levels in choices.ordered.items() if other != name}
     return replace(choices, ordered=ordered, split=_listing(choices.split, name, False), **changes)
-
-
-def with_order(choices: Choices, name: str, levels: Sequence[str] = ()) -> Choices:
-    choices = with_kind(choices, name, None)
-    return replace(choices, ordered={**choices.ordered, name: tuple(levels)})
 
 
 def with_split(choices: Choices, name: str) -> Choices:

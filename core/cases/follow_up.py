@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from casekin.cases.cells import NEGATIVE, read_levels
 from casekin.cases.derived import FirstFilled, Recorded, TimeBetween
 from casekin.cases.derived.base import NO_YES
 from casekin.cases.outcomes import TimeOutcome
-from casekin.cases.schema import Column
+from casekin.cases.schema import Column, Schema
 from casekin.cases.units import DAYS_IN, time_unit_of
 from casekin.cases.wording import is_death
 from casekin.errors import CasekinError
@@ -22,7 +23,38 @@ from casekin.tables.table import Note, Table
 from casekin.tables.text import counted, fold_name, quoted
 
 FOLLOW_UP = "follow-up"
+OUTCOME_OPTIONS = ("time", "event", "competing")
+"""The remedies of ``follow_up_doubts``."""
 _TIME_NAME = re.compile(r"day|month|year|time|follow|contact|seen|death|died|surv")
+
+
+class FollowUp(NamedTuple):
+    """A time to an event in the file's own columns.
+
+    ``ends`` are times or, with the date ``start``, dates. With no ``events``, ``status`` is the end
+    that only the event fills in.
+    """
+
+    ends: tuple[str, ...] = ()
+    start: str | None = None
+    status: str | None = None
+    events: tuple[str, ...] = ()
+
+
+def follow_up_of(schema: Schema) -> FollowUp:
+    outcome = schema.outcome
+    if not isinstance(outcome, TimeOutcome):
+        return FollowUp()
+    found = FollowUp((outcome.column,), None, outcome.status, outcome.events)
+    match schema.by_name[outcome.column].derivation:
+        case TimeBetween(start, ends):
+            found = found._replace(ends=ends, start=start)
+        case FirstFilled(names):
+            found = found._replace(ends=names)
+    status = schema.by_name[outcome.status].derivation
+    return (
+        found._replace(status=status.source, events=()) if isinstance(status, Recorded) else found
+    )
 
 
 def checked_time_unit(spelling: str) -> str:

@@ -1,5 +1,6 @@
 """Values that may not be what they seem. They are pointed out, and never changed unasked."""
 
+import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from casekin.cases.follow_up import follow_up_doubts
 from casekin.cases.inference import Habits, infer
 from casekin.cases.schema import Column, Kind
 from casekin.cases.units import is_age
+from casekin.cases.values import parse_number
 from casekin.tables.table import Note
 from casekin.tables.text import as_text, counted, fold_name, quoted
 
@@ -28,11 +30,18 @@ _DATE_NAME = re.compile(r"\b(date|datum|dob|born)\b")
 
 @dataclass(frozen=True)
 class Hint:
-    """``missing`` holds what may stand for a blank, or else the column may be of another ``kind``."""
+    """``missing`` may stand for a blank, or else the column may be of another ``kind``."""
 
     note: Note
     missing: tuple[str, ...] = ()
     kind: Kind | None = None
+
+    @property
+    def key(self) -> str:
+        """The same while the question is, whatever its counts. It gives no value away."""
+        note = self.note
+        about = note.switch, sorted(note.columns) or note.text, self.missing, self.kind
+        return hashlib.sha256(repr(about).encode()).hexdigest()[:8]
 
 
 def hints(cases: CaseBase) -> list[Hint]:
@@ -85,6 +94,13 @@ def open_dates(cases: CaseBase) -> list[Note]:
     return notes
 
 
+def unit_in_cells(cases: CaseBase, name: str) -> str:
+    """The unit that some cells have, in a column that has none."""
+    numbers = map(parse_number, cases.marks.get(name, {}).values())
+    units = {number.unit for number in numbers if number and number.unit}
+    return units.pop() if len(units) == 1 and not cases.schema.by_name[name].implied_unit else ""
+
+
 def _numbers_in(cases: CaseBase, column: Column) -> tuple[Floats, Ints]:
     """The distinct numbers and their counts. Of a category, the levels that are whole numbers."""
     cells = cases.frame[column.name]
@@ -131,7 +147,8 @@ def _number_hints(
         rest = np.setdiff1d(distinct, wild)
         whose = quoted(cases.ids[cases.frame[column.name].isin(wild).to_numpy()], 3)
         values = ", ".join(f"{value:g}" for value in wild[:5]) + ", …" * (len(wild) > 5)
-        text = f"{values} ({whose}) is far beyond the others, {rest[0]:g} to {rest[-1]:g}. Is it a slip?"
+        others = f"{rest[0]:g} to {rest[-1]:g}"
+        text = f"{values} ({whose}) is far beyond the others, {others}. Is it a slip?"
         yield Hint(Note(text, "missing", names, asks=True), tuple(map(as_text, wild.tolist())))
 
 

@@ -12,7 +12,7 @@ from casekin.cases.horizons import duration_text, time_unit
 from casekin.cases.outcomes import OutcomeKind, TimeOutcome
 from casekin.cases.schema import Column
 from casekin.cases.wording import competing_name, event_name
-from casekin.tables.text import counted
+from casekin.tables.text import as_text, counted
 
 _BARS = 12
 
@@ -29,6 +29,12 @@ class Profile:
 
 def profiles(cases: CaseBase, columns: Sequence[Column]) -> list[Profile]:
     return [_profile(column, cases.frame[column.name]) for column in columns]
+
+
+def few_values(cases: CaseBase, name: str, most: int = 60) -> dict[str, int]:
+    """A column's stored values as text, in order, with their counts; none if they are many."""
+    counts = cases.frame[name].value_counts().sort_index()
+    return {as_text(value): int(n) for value, n in counts.items()} if len(counts) <= most else {}
 
 
 def overview(cases: CaseBase) -> str:
@@ -80,7 +86,8 @@ def _times_read_back(cases: CaseBase, total: str) -> str:
     if rivals.any():
         text += f"It was ruled out for {rivals.sum():,}, by {competing_name(cases)}. "
     if len(others := ends[~events & ~rivals]):
-        text += f"The other {len(others):,} count as followed up without it: {_counts(status, others, 6)}. "
+        counts = _counts(status, others, 6)
+        text += f"The other {len(others):,} count as followed up without it: {counts}. "
     if time_unit(cases):
         first, last = duration_text(cases, times.min()), duration_text(cases, times.max())
         return f"{text}Follow-up runs from {first} to {last}."

@@ -80,7 +80,7 @@ def with_order(column: Column, levels: Sequence[str]) -> Column:
     own = column.categories
     if not levels:
         column, _ = with_known_order(column)
-        levels = column.categories if column.ordered else _plain_order(column)
+        levels = column.categories if column.ordered else plain_order(column)
         own = column.categories
     order = tuple(dict.fromkeys(read_category(column, level) for level in levels))
     if left := [level for level in own if level not in order]:
@@ -96,13 +96,14 @@ def placed(column: Column, new: Sequence[str]) -> tuple[str, ...]:
     """An ordered column's levels, with those of ``new`` whose place is plain."""
     order = column.categories
     for level in new:
-        wider = _plain_order(replace(column, categories=(*order, level)))
+        wider = plain_order(replace(column, categories=(*order, level)))
         if tuple(other for other in wider if other != level) == order:
             order = wider
     return order
 
 
-def _plain_order(column: Column) -> tuple[str, ...]:
+def plain_order(column: Column) -> tuple[str, ...]:
+    """The order that the levels themselves show, if they do."""
     levels = column.categories
     numbers = {level: number.value(".") for level in levels if (number := parse_number(level))}
     if len(set(numbers.values())) == len(levels):

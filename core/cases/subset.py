@@ -36,11 +36,15 @@ def rows_with(table: Table, only: Only, schema: Schema | None = None) -> tuple[I
     kept = np.ones(len(table), dtype=bool)
     for name, values in only:
         kept &= _has(table, name, values, schema)
-    said = " and ".join(f'"{name}" is {" or ".join(values)}' for name, values in only)
+    said = conditions(only)
     if not kept.any():
         raise CasekinError(f"{table.name} has no row in which {said}.", Remedy("only"))
     text = f"Kept {kept.sum():,} of {counted(len(table), 'row')}: those in which {said}."
     return np.flatnonzero(kept), Note(text, "only")
+
+
+def conditions(only: Only) -> str:
+    return " and ".join(f'"{name}" is {" or ".join(values)}' for name, values in only)
 
 
 def kept_rows(schema: Schema, table: Table) -> Table:

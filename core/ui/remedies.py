@@ -5,8 +5,8 @@ from casekin.notices import Notice
 from casekin.ui.text import literal
 
 _OPTIONS_BY_CONTROL = {
-    "Columns, on the Cases page": "id patient ignore match numeric categorical ordered unit label",
-    "“Levels and ranges”, on the Cases page": "levels reference",
+    "Columns, on the Cases page": "id patient ignore match numeric categorical unit label reference",
+    "Levels, on the Cases page": "levels ordered",
     "“What happened to them?”, on the Cases page": (
         "outcome time event event-name time-unit competing"
     ),

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from casekin import CasekinError
-from casekin.cases.browsing import among, between, laid_out, mentioning
+from casekin.cases.browsing import among, between, exported, laid_out, mentioning
 from casekin.cases.choices import Choices
 from casekin.cases.draft import Draft, with_kind, with_role, with_view
 from casekin.cases.examples import EXAMPLES
@@ -52,7 +52,7 @@ def test_a_correction_that_leaves_one_class_is_refused(draft):
 
 
 def test_a_missing_code_can_be_taken_back(draft):
-    blanked = draft.blanking("pain", "3")
+    blanked = draft.blanking(["pain"], "3")
     assert values(blanked.cases, "pain") == [1, 2, None]
     assert values(blanked.choosing(missing={}).cases, "pain") == [1, 2, 3]
 
@@ -62,4 +62,6 @@ def test_cases_are_found_by_word_category_and_range(draft):
     assert mentioning(cases, "WELL").tolist() == [False, True, False]
     assert among(cases, "class", ["ill"]).tolist() == [True, False, True]
     assert between(cases, "bili", None, 1).tolist() == [False, True, False]
-    assert laid_out(cases, np.array([1, 2]), ["bili"])["bili"].to_dict() == {"B": "<0,3", "C": ""}
+    shown = laid_out(cases, np.array([0, 1]), ["bili"]).to_dict("list")
+    assert shown == {"bili": [1200.5, 0.3], "bili as typed": ["", "<0,3"]}
+    assert exported(cases, np.arange(3))["bili"].tolist() == ["1200.5", "<0,3", ""]

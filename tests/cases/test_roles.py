@@ -83,7 +83,8 @@ def test_the_event_is_read_back_as_counts(event):
     assert cases.target.events.tolist() == [False, True, False, True, False]
     assert outcome_read_back(cases) == (
         '2 events (status = 2) in 4 cases. The other 2 count as followed up without it: 1 is "0", '
-        '1 is "1". Follow-up runs from 2 to 8. No outcome is recorded for 1.'
+        '1 is "1". Follow-up runs from 2 months to 8 months. '
+        "No outcome is recorded for 1."
     )
 
 

@@ -50,7 +50,7 @@ def test_an_example_opens_and_every_tab_shows(app):
     for tab, sign in [
         ("Browse the cases", "569 of 569"),
         ("How it was read", "Nothing had to be interpreted"),
-        ("Views and dates", "worst: 10 features"),
+        ("Views and new columns", "worst: 10 features"),
     ]:
         open_tab(app, tab)
         assert sign in text(app)
@@ -88,11 +88,11 @@ def test_a_question_is_answered_and_an_interpretation_undone(app):
 def test_a_stay_is_counted_from_two_dates_and_columns_are_grouped(app):
     def enter(widgets, label, value):
         widget(getattr(app, widgets), label).set_value(value)
-        open_tab(app, "Views and dates")
+        open_tab(app, "Views and new columns")
 
     upload(app, "labs.csv", LABS)
     press(app, "Day first")
-    open_tab(app, "Views and dates")
+    open_tab(app, "Views and new columns")
     enter("selectbox", "From", "seen")
     enter("selectbox", "To", "left")
     enter("text_input", "Name of the new column", "stay")

@@ -1,16 +1,22 @@
 """The cases themselves, to search, filter and download."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 import streamlit as st
 
 from casekin.arrays import Bools
-from casekin.cases.browsing import among, between, laid_out, mentioning
+from casekin.cases.browsing import among, between, exported, laid_out, mentioning
 from casekin.cases.casebase import CaseBase
 from casekin.cases.draft import Draft
-from casekin.figures.palette import NOT_RECORDED
+from casekin.cases.profile import few_values
+from casekin.cases.subset import conditions
+from casekin.cases.wording import NOT_RECORDED
 from casekin.tables.export import csv_bytes
 from casekin.tables.text import counted
-from casekin.ui.cases.state import key
+from casekin.ui.cases.state import correct, key
+from casekin.ui.downloads import download_button
 from casekin.ui.text import literal
 
 _MOST_ROWS = 2000
@@ -24,7 +30,12 @@ def show_cases(draft: Draft) -> None:
     left, right = st.columns(2)
     text = left.text_input("Search", placeholder="An id or a word", key=key("search")).strip()
     offered = [column.name for column in columns if column.kind in ("number", "category")]
-    filters = right.multiselect("Filter by", offered[:_MOST_OFFERED], key=key("filters"))
+    filters = right.multiselect(
+        "Filter by",
+        offered[:_MOST_OFFERED],
+        format_func=lambda name: cases.schema.by_name[name].title,
+        key=key("filters"),
+    )
     chosen = mentioning(cases, text) if text else np.ones(len(cases), dtype=bool)
     for name in filters:
         chosen = chosen & _filter(cases, name)
@@ -37,33 +48,94 @@ def show_cases(draft: Draft) -> None:
         summary += f" Up to {_MOST_ROWS:,} and {_MOST_COLUMNS} columns are shown; download for all."
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(summary)
-        st.download_button(
+        download_button(
             "Download these cases",
-            lambda: csv_bytes(laid_out(cases, rows, [column.name for column in columns])),
+            lambda: csv_bytes(exported(cases, rows)),
             "cases.csv",
             "text/csv",
             icon=":material/download:",
-            on_click="ignore",
         )
+        with st.popover("Keep only some cases", icon=":material/filter_alt:", key=key("only")):
+            _choose_only(draft, offered[:_MOST_OFFERED])
     table = laid_out(cases, rows[:_MOST_ROWS], names[:_MOST_COLUMNS])
     st.dataframe(
-        table.rename_axis(cases.schema.with_role("id")), placeholder="", alt="The stored cases"
+        table.rename_axis(cases.schema.with_role("id")),
+        column_config={name: _shown_as(cases, name) for name in names[:_MOST_COLUMNS]},
+        placeholder="",
+        alt="The stored cases",
     )
+
+
+def show_kept(draft: Draft) -> None:
+    """Which rows of the file are left out, if any are."""
+    if not draft.cases.schema.only:
+        return
+    counts = [note.text for note in draft.notes if note.switch == "only"]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        text = " ".join(counts) or f"Kept only rows in which {conditions(draft.cases.schema.only)}."
+        st.markdown(f":material/filter_alt: {literal(text)}", width="content")
+        if draft.choices.only:
+            every = partial(draft.choosing, only={})
+            st.button("Bring the others back", type="tertiary", on_click=correct, args=[every])
+        else:
+            st.caption("To bring the others back, open the file again.", width="content")
+
+
+def _choose_only(draft: Draft, names: list[str]) -> None:
+    columns = draft.cases.schema.by_name
+    st.caption("The others are left out everywhere, also when cases are added.")
+    name = st.selectbox(
+        "Keep the cases in which",
+        [name for name in names if not columns[name].derivation],
+        None,
+        format_func=lambda name: columns[name].title,
+        key=key("only-column"),
+    )
+    if name is None:
+        return
+    counts = few_values(draft.cases, name)
+    if not counts:
+        st.write("This column has too many values to choose from.")
+        return
+    values = st.pills(
+        "is",
+        counts,
+        selection_mode="multi",
+        format_func=lambda value: literal(columns[name].level_name(value)),
+        key=key(f"only-{name}"),
+    )
+    st.button(
+        f"Keep {sum(map(counts.__getitem__, values)):,} of {counted(len(draft.cases), 'case')}",
+        type="primary",
+        disabled=not values,
+        on_click=correct,
+        args=[partial(draft.setting, "only", name, tuple(values))],
+    )
+
+
+def _shown_as(cases: CaseBase, name: str) -> Any:
+    column = cases.schema.by_name[name]
+    if column.kind != "date":
+        return st.column_config.Column(column.title)
+    dates = cases.frame[name].dropna()
+    hours = " HH:mm" * bool((dates != dates.dt.normalize()).any())
+    return st.column_config.DatetimeColumn(column.title, format=f"YYYY-MM-DD{hours}")
 
 
 def _filter(cases: CaseBase, name: str) -> Bools:
     everyone = np.ones(len(cases), dtype=bool)
-    if cases.schema.by_name[name].kind == "category":
+    column = cases.schema.by_name[name]
+    if column.kind == "category":
         values = st.multiselect(
-            f"{literal(name)} is",
+            f"{literal(column.title)} is",
             [*cases.frame[name].cat.categories, None],
-            format_func=lambda value: NOT_RECORDED if value is None else value,
+            format_func=lambda value: NOT_RECORDED if value is None else column.level_name(value),
             key=key(f"among-{name}"),
         )
         return among(cases, name, values) if values else everyone
     left, right = st.columns(2)
     low = left.number_input(
-        f"{literal(name)} from", value=None, format="%g", key=key(f"low-{name}")
+        f"{literal(column.title)} from", value=None, format="%g", key=key(f"low-{name}")
     )
     high = right.number_input("to", value=None, format="%g", key=key(f"high-{name}"))
     return everyone if low is None and high is None else between(cases, name, low, high)

@@ -1,44 +1,46 @@
 """What only the user can settle: open questions, likely codes, and columns to keep out."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 
 import streamlit as st
 
-from casekin.cases.draft import Draft, with_kind, with_role
+from casekin.cases.draft import Draft, with_role
+from casekin.cases.hints import Hint, unit_in_cells
 from casekin.tables.text import counted, quoted
 from casekin.ui.cases.state import correct, key
+from casekin.ui.remedies import told
 from casekin.ui.text import literal
 
-_SETTLED = "cases-settled"
 _IN_SIGHT = 2
 _MOST_SHOWN = 20
-_ANSWERS = {
-    "dates": {"Day first": "day-first", "Month first": "month-first"},
-    "decimal": {"Decimal point": "point", "Decimal comma": "comma"},
-}
+
+_Answer = Callable[[Sequence[str]], Draft]
 
 
 @dataclass(frozen=True)
 class _Check:
+    """``text`` is Markdown. An answer holds for those of ``columns`` that the user picks."""
+
+    key: str
     text: str
-    answers: dict[str, Callable[[], Draft]]
+    answers: dict[str, _Answer] = field(default_factory=dict)
+    columns: tuple[str, ...] = ()
+    picked: bool = True
     grave: bool = False
-    codes: tuple[str, ...] = ()
 
 
 def show_checks(draft: Draft) -> None:
-    settled = st.session_state.setdefault(_SETTLED, set())
-    checks = [check for check in _checks(draft) if (draft.cases.name, check.text) not in settled]
+    every = list(_checks(draft))
+    checks = [check for check in every if check.key not in draft.choices.settled]
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(f"To check ({len(checks)})" if checks else "To check", anchor=False)
         if draft.notes:
             notes = counted(len(draft.notes), "note")
             st.caption(f"{notes} under “How it was read”", width="content")
     if not checks:
-        other = " else" * any(suspect.leaks for suspect in draft.suspects)
-        st.write(f":material/check_circle: Nothing{other} needs your answer.")
+        st.write(":material/check_circle: Nothing here needs your answer.")
     for place, check in enumerate(checks[:_IN_SIGHT]):
         _show_check(draft, check, place)
     if rest := checks[_IN_SIGHT:_MOST_SHOWN]:
@@ -47,81 +49,95 @@ def show_checks(draft: Draft) -> None:
                 _show_check(draft, check, place)
     if aside := [column.name for column in draft.cases.schema.columns if column.role == "shown"]:
         st.caption(f"Shown but not matched on: {literal(quoted(aside, 8))}.")
+    if left := len(every) - len(checks):
+        st.button(
+            f"Ask again about {left:,} left as {'it was' if left == 1 else 'they were'}",
+            type="tertiary",
+            on_click=correct,
+            args=[partial(draft.choosing, settled=())],
+        )
 
 
 def _show_check(draft: Draft, check: _Check, place: int) -> None:
     icon = ":red[:material/warning:]" if check.grave else ":material/help:"
+    name, columns = key(f"check-{place}"), list(check.columns)
     with st.container(gap="xsmall"):
-        st.write(f"{icon} {literal(check.text)}")
+        st.write(f"{icon} {check.text}")
         with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
-            _show_answers(draft, check, key(f"check-{place}"))
+            if check.answers and len(columns) > 1:
+                columns = st.multiselect(
+                    "Columns",
+                    columns,
+                    columns if check.picked else [],
+                    placeholder="Which columns?",
+                    key=f"{name}-columns",
+                    label_visibility="collapsed",
+                )
+            for label, answer in check.answers.items():
+                st.button(
+                    literal(label),
+                    key=f"{name}-{label}",
+                    disabled=bool(check.columns and not columns),
+                    on_click=correct,
+                    args=[partial(answer, columns)],
+                )
+            leave = partial(draft.choosing, settled=(*draft.choices.settled, check.key))
             st.button(
-                "Leave as it is",
-                key=key(f"leave-{place}"),
-                type="tertiary",
-                on_click=st.session_state[_SETTLED].add,
-                args=[(draft.cases.name, check.text)],
+                "Leave as it is", f"{name}-leave", type="tertiary", on_click=correct, args=[leave]
             )
-
-
-def _show_answers(draft: Draft, check: _Check, name: str) -> None:
-    for label, answer in check.answers.items():
-        st.button(literal(label), key=f"{name}-{label}", on_click=correct, args=[answer])
-    if check.codes:
-        chosen = st.multiselect(
-            "Codes for categories",
-            check.codes,
-            placeholder="Which are codes?",
-            key=f"{name}-codes",
-            label_visibility="collapsed",
-        )
-        st.button(
-            "Read as categories",
-            key=f"{name}-categories",
-            disabled=not chosen,
-            on_click=correct,
-            args=[partial(_as_categories, draft, chosen)],
-        )
 
 
 def _checks(draft: Draft) -> Iterator[_Check]:
     schema = draft.cases.schema
-    matched = [s for s in draft.suspects if schema.by_name[s.column].role == "feature"]
-    for suspect in (s for s in matched if not s.leaks):
-        choices = with_role(draft.choices, schema, suspect.column, "shown")
-        yield _Check(suspect.message, {"Don't match on it": partial(draft.under, choices)}, True)
-    for note in draft.notes:
-        if note.asks and note.switch not in ("ids", "join"):
-            answers = _ANSWERS.get(note.switch, {}).items()
-            yield _Check(
-                note.sentence,
-                {
-                    label: partial(draft.choosing, **{note.switch: value})
-                    for label, value in answers
-                },
-            )
-    for hint in draft.hints:
-        if hint.missing:
-            blanking = partial(draft.blanking, hint.note.columns[0], hint.missing)
-            yield _Check(hint.note.sentence, {f"Read {hint.missing} as blank": blanking})
-        elif hint.kind == "date":
-            choices = with_kind(draft.choices, hint.note.columns[0], "date")
-            yield _Check(hint.note.sentence, {"Read as dates": partial(draft.under, choices)})
-        else:
-            yield _Check(hint.note.sentence, {}, codes=hint.note.columns)
-    if personal := [
-        suspect.column for suspect in draft.suspects if suspect not in matched and not suspect.leaks
-    ]:
+    suspects = [suspect for suspect in draft.suspects if not suspect.leaks]
+    matched = [s for s in suspects if schema.by_name[s.column].role == "feature"]
+    for suspect in matched:
         yield _Check(
+            f"{suspect.reason} {suspect.column}",
+            literal(suspect.message),
+            {"Don't match on it": partial(_set_aside, draft)},
+            (suspect.column,),
+            grave=True,
+        )
+    for hint in draft.questions:
+        answers, note = _answers(draft, hint), hint.note
+        text = literal(note.sentence) if answers else told(note.notice)
+        columns = () if note.switch == "dates" else note.columns
+        yield _Check(hint.key, text, answers, columns, picked=hint.kind != "category")
+    if personal := [suspect.column for suspect in suspects if suspect not in matched]:
+        text = (
             f"People can be identified from {counted(len(personal), 'column')}: "
             f"{quoted(personal, 8)}. Such columns are shown and saved, though not matched on. "
-            "Consider removing them from the file.",
-            {},
+            "Consider removing them from the file."
         )
+        yield _Check(f"personal {quoted(personal, 8)}", literal(text))
 
 
-def _as_categories(draft: Draft, names: list[str]) -> Draft:
-    choices = draft.choices
-    for name in names:
-        choices = with_kind(choices, name, "category")
-    return draft.under(choices)
+def _answers(draft: Draft, hint: Hint) -> dict[str, _Answer]:
+    note = hint.note
+    if hint.missing:
+        what = hint.missing[0] if len(hint.missing) == 1 else "them"
+        return {f"Read {what} as blank": lambda names: draft.blanking(names, *hint.missing)}
+    if kind := hint.kind:
+        label = "Read as dates" if kind == "date" else "Read as categories"
+        return {label: lambda names: draft.of_kind(names, kind)}
+    if note.switch == "dates":
+        return {
+            "Day first": lambda _: draft.choosing(dates="day-first"),
+            "Month first": lambda _: draft.choosing(dates="month-first"),
+        }
+    if note.switch == "decimal":
+        return {
+            f"Decimal {mark}": partial(_set, draft, "decimals", mark) for mark in ("point", "comma")
+        }
+    if note.switch == "unit" and (unit := unit_in_cells(draft.cases, note.columns[0])):
+        return {f"The whole column is in {unit}": partial(_set, draft, "units", unit)}
+    return {}
+
+
+def _set(draft: Draft, choice: str, value: str, names: Sequence[str]) -> Draft:
+    return draft.choosing(**{choice: getattr(draft.choices, choice) | dict.fromkeys(names, value)})
+
+
+def _set_aside(draft: Draft, names: Sequence[str]) -> Draft:
+    return draft.under(with_role(draft.choices, draft.cases.schema, names[0], "shown"))

@@ -1,13 +1,13 @@
 """Every column's kind, use, gaps and spread, open to correction."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from casekin.cases.draft import Draft, with_kind, with_role, with_view
+from casekin.cases.draft import Draft, with_role, with_view
+from casekin.cases.labelling import parse_range, range_text
 from casekin.cases.profile import profiles
 from casekin.cases.schema import Column, Kind, Role
 from casekin.figures.palette import ACCENT
@@ -20,6 +20,7 @@ _KINDS: dict[Kind, str] = {
     "date": "Date",
     "text": "Text",
 }
+_ORDERED = "Ordered"
 _ROLES: dict[Role, str] = {
     "feature": "Matched on",
     "shown": "Shown only",
@@ -33,7 +34,7 @@ def show_columns(draft: Draft) -> None:
     cases = draft.cases
     columns = _listed(cases.schema.columns)
     st.caption(
-        "Double-click a kind, use, unit or view to correct it. "
+        "Double-click a cell to change it. Labels and normal ranges cost no relearning. "
         "If a patient has several rows, set the use of the column that names them to Patient id."
     )
     found = profiles(cases, columns)
@@ -41,12 +42,13 @@ def show_columns(draft: Draft) -> None:
         {
             "Column": [column.name for column in columns],
             "Label": [column.label for column in columns],
-            "Kind": [_KINDS[column.kind] for column in columns],
+            "Kind": [_ORDERED if column.ordered else _KINDS[column.kind] for column in columns],
             "Use": [_ROLES[column.role] for column in columns],
             "Values": [profile.values for profile in found],
             "Spread": [profile.bars for profile in found],
             "Blank": [profile.missing for profile in found],
             "Unit": [column.unit for column in columns],
+            "Normal range": [range_text(column.reference) for column in columns],
             "View": [column.view for column in columns],
         }
     )
@@ -60,15 +62,18 @@ def show_columns(draft: Draft) -> None:
         height=min(len(columns), 16) * 35 + 38,
         row_height=35,
         placeholder="",
-        disabled=["Column", "Label", "Values", "Spread", "Blank"],
+        disabled=["Column", "Values", "Spread", "Blank"],
         column_config={
-            "Column": config.TextColumn(width="medium"),
-            "Label": config.TextColumn() if table["Label"].any() else None,
-            "Kind": config.SelectboxColumn(options=_KINDS.values(), required=True),
+            "Column": config.TextColumn(width=170),
+            "Label": config.TextColumn(width=130, help="What every page calls the column."),
+            "Kind": config.SelectboxColumn(options=[*_KINDS.values(), _ORDERED], required=True),
             "Use": config.SelectboxColumn(options=_ROLES.values(), required=True),
             "Values": config.TextColumn(width="medium"),
-            "Spread": config.BarChartColumn(y_min=0, color=ACCENT, width=150),
-            "Blank": config.ProgressColumn(max_value=len(cases), format="%d", color="gray"),
+            "Spread": config.BarChartColumn(y_min=0, color=ACCENT, width=120),
+            "Normal range": config.TextColumn(help="Such as 3.5-5, <5 or >60."),
+            "Blank": config.ProgressColumn(
+                max_value=len(cases), format="%d", color="gray", width=90
+            ),
         },
         alt="The columns of the cases, with their kind, use, values and gaps",
     )
@@ -88,17 +93,29 @@ def _listed(columns: Sequence[Column]) -> Sequence[Column]:
 
 
 def _edited(draft: Draft, columns: Sequence[Column], edits: dict[str, Any]) -> Draft:
-    choices = draft.choices
-    kinds = {label: kind for kind, label in _KINDS.items()}
-    roles = {label: role for role, label in _ROLES.items()}
     for row, cells in edits["edited_rows"].items():
-        name = columns[int(row)].name
-        if "Kind" in cells:
-            choices = with_kind(choices, name, kinds[cells["Kind"]])
-        if "Use" in cells:
-            choices = with_role(choices, draft.cases.schema, name, roles[cells["Use"]])
-        if "View" in cells:
-            choices = with_view(choices, [name], (cells["View"] or "").strip())
-        if "Unit" in cells:
-            choices = replace(choices, units={**choices.units, name: (cells["Unit"] or "").strip()})
-    return draft.under(choices)
+        for field, text in cells.items():
+            draft = _EDITS[field](draft, columns[int(row)], (text or "").strip())
+    return draft
+
+
+def _kind(draft: Draft, column: Column, text: str) -> Draft:
+    if text == _ORDERED:
+        return draft.ordering(column.name)
+    kinds = {label: kind for kind, label in _KINDS.items()}
+    return draft.of_kind([column.name], kinds[text])
+
+
+def _use(draft: Draft, column: Column, text: str) -> Draft:
+    roles = {label: role for role, label in _ROLES.items()}
+    return draft.under(with_role(draft.choices, draft.cases.schema, column.name, roles[text]))
+
+
+_EDITS: dict[str, Callable[[Draft, Column, str], Draft]] = {
+    "Kind": _kind,
+    "Use": _use,
+    "Label": lambda draft, column, text: draft.setting("labels", column.name, text),
+    "Unit": lambda draft, column, text: draft.in_unit(column.name, text),
+    "Normal range": lambda draft, c, text: draft.setting("references", c.name, parse_range(text)),
+    "View": lambda draft, column, text: draft.under(with_view(draft.choices, [column.name], text)),
+}

@@ -1,13 +1,13 @@
-"""Grouping columns into views, and counting the time between two dates."""
+"""Grouping columns into views, and making new columns from others."""
 
 from collections import Counter
 from functools import partial
 
 import streamlit as st
 
-from casekin.cases.draft import Draft, with_view
-from casekin.cases.values import DAYS_IN
-from casekin.tables.text import counted
+from casekin.cases.draft import Draft, with_split, with_view
+from casekin.cases.schema import Column
+from casekin.tables.text import counted, quoted
 from casekin.ui.cases.state import correct, key
 from casekin.ui.text import literal
 
@@ -20,7 +20,9 @@ def show_deriving(draft: Draft) -> None:
     with views:
         _show_views(draft)
     with spans:
+        _show_derived(draft)
         _show_spans(draft)
+        _show_splitting(draft)
 
 
 def _show_views(draft: Draft) -> None:
@@ -56,22 +58,60 @@ def _grouped(draft: Draft, names: list[str], view: str) -> Draft:
     return draft.under(with_view(draft.choices, names, view))
 
 
+def _show_derived(draft: Draft) -> None:
+    st.markdown("**New columns**")
+    st.caption("They are made in the same way for added cases and for a patient.")
+    made: dict[object, list[Column]] = {}
+    for column in draft.cases.schema.derived:
+        assert column.derivation is not None
+        sources = column.derivation.sources
+        made.setdefault(sources if len(sources) == 1 else column.name, []).append(column)
+    for first, *others in made.values():
+        assert first.derivation is not None
+        text = f"{first.name}: {first.derivation.description}"
+        if others:
+            names = quoted(column.name for column in (first, *others))
+            text = f"From {first.derivation.sources[0]}: {names}"
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            st.markdown(literal(text), width="stretch")
+            remove = partial(draft.without_derived, first.name)
+            name = key(f"remove-{first.name}")
+            st.button("Remove", name, on_click=correct, args=[remove], type="tertiary")
+
+
 def _show_spans(draft: Draft) -> None:
-    spans = draft.choices.spans
-    st.markdown("**Time between two dates**")
-    st.caption("Make an age from a date of birth, or a follow-up time from two visits.")
     dates = [column.name for column in draft.cases.schema.columns if column.kind == "date"]
     if len(dates) < 2:
-        st.write("This needs two columns of dates.")
+        st.caption("With two columns of dates, the time between them can be added, such as an age.")
         return
-    for name, (start, end, unit) in spans.items():
-        st.write(literal(f"{name}: {unit} from {start} to {end}"))
     left, right = st.columns(2)
     first = left.selectbox("From", dates, None, key=key("from"))
     last = right.selectbox("To", [date for date in dates if date != first], None, key=key("to"))
     name = left.text_input("Name of the new column", key=key("span")).strip()
-    unit = right.selectbox("Counted in", list(DAYS_IN), key=key("unit"))
-    add = partial(draft.choosing, spans={**spans, name: (first, last, unit)})
+    unit = right.selectbox("Counted in", ["days", "years"], key=key("unit"))
+    add = partial(draft.with_span, name, (str(first), str(last), unit))
     st.button(
         "Add the column", disabled=not (first and last and name), on_click=correct, args=[add]
     )
+
+
+def _show_splitting(draft: Draft) -> None:
+    schema = draft.cases.schema
+    used = {source for column in schema.derived for source in schema.sources_of(column.name)}
+    names = [
+        c.name
+        for c in schema.columns
+        if c.kind in ("category", "text") and c.role in ("feature", "shown")
+        if not c.derivation and c.name not in used
+    ]
+    if not names:
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.selectbox(
+            "Split a column of lists (a; b) or pressures (120/80)",
+            names[:_MOST_OFFERED],
+            None,
+            key=key("split"),
+        )
+        split = partial(draft.under, with_split(draft.choices, name or ""))
+        st.button("Split", disabled=not name, on_click=correct, args=[split])

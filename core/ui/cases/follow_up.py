@@ -1,0 +1,149 @@
+"""Naming a time to an event: its columns, its unit, and what each status means."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import streamlit as st
+
+from casekin.cases.draft import Draft
+from casekin.cases.follow_up import FollowUp, follow_up_of
+from casekin.cases.horizons import time_unit
+from casekin.cases.outcomes import TimeOutcome
+from casekin.cases.profile import few_values
+from casekin.cases.schema import Column
+from casekin.cases.units import DAYS_IN
+from casekin.cases.wording import event_name
+from casekin.ui.cases.state import correct, key
+
+
+def show_follow_up(draft: Draft, usable: Sequence[Column]) -> None:
+    _choose_columns(draft, usable)
+    outcome = draft.cases.schema.outcome
+    if isinstance(outcome, TimeOutcome):
+        _describe(draft, outcome)
+
+
+def _choose_columns(draft: Draft, usable: Sequence[Column]) -> None:
+    """The outcome changes as soon as the boxes hold a whole one."""
+    schema, now = draft.cases.schema, follow_up_of(draft.cases.schema)
+    columns, keys = schema.by_name, dict[str, str]()
+
+    def apply() -> None:
+        first, second, start, status, event = (
+            st.session_state.get(keys.get(field, ""))
+            for field in ("first", "second", "start", "status", "event")
+        )
+        dated = first and columns[first].kind == "date"
+        if not (first and status and (event or status == first) and (start or not dated)):
+            return
+        ends = (first, second) if second and second != first else (first,)
+        alike = all(columns[end].kind == columns[first].kind for end in ends)
+        same = (status, event) == (now.status, "".join(now.events[:1]) or None)
+        events = now.events if same else (event,) if status != first else ()
+        chosen = FollowUp(
+            now.ends if ends == now.ends[:2] else ends if alike else ends[:1],
+            start if dated else None,
+            status,
+            events,
+        )
+        correct(lambda: draft.with_follow_up(chosen))
+
+    def ask(field: str, label: str, options: list[str], value: str | None, **more: Any) -> Any:
+        keys.setdefault(field, key(field))
+        more = {"placeholder": "Choose", "format_func": lambda name: columns[name].title} | more
+        index = options.index(value) if value in options else None
+        st.session_state.setdefault(keys[field], value if index is not None else None)
+        return grid.selectbox(label, options, None, key=keys[field], on_change=apply, **more)
+
+    grid = st.grid(3, gap="xsmall", vertical_alignment="bottom")
+    # A column made of the chosen ones is not itself a choice.
+    made = {column.name for column in schema.derived if column.role == "outcome"} - {*now.ends}
+    offered = [column for column in usable if column.name not in made]
+    dates = [column.name for column in schema.columns if column.kind == "date"]
+    numbers = [column.name for column in offered if column.kind == "number"]
+    ends = (*now.ends, None, None)
+    first = ask(
+        "first",
+        "Follow-up time",
+        numbers + dates * (len(dates) > 1),
+        ends[0],
+        help="A time, or the date at which follow-up ended. If the event has a column of its own, "
+        "such as a date of death, choose that first.",
+    )
+    second = None
+    if first and (ends[1] or draft.cases.frame[first].isna().any()):
+        others = [name for name in (dates if first in dates else numbers) if name != first]
+        second = ask("second", "Where that is blank", others, ends[1], placeholder="No other")
+    if first in dates:
+        ask("start", "Counted from", [d for d in dates if d not in (first, second)], now.start)
+    statuses = [column.name for column in offered if column.name not in (first, second)]
+    status = ask(
+        "status",
+        "Status column",
+        statuses + [first] * bool(second),
+        now.status,
+        format_func=lambda name: f"None: {name} tells" if name == first else columns[name].title,
+    )
+    if not status or status != first:
+        keys["event"] = key(f"event-{status}")
+        ask(
+            "event",
+            "The event is",
+            list(few_values(draft.cases, status)) if status else [],
+            "".join(now.events[:1]) if status == now.status else None,
+            format_func=columns[status].level_name if status else str,
+        )
+
+
+def _describe(draft: Draft, outcome: TimeOutcome) -> None:
+    schema, now = draft.cases.schema, follow_up_of(draft.cases.schema)
+    status, units, unit = schema.by_name[outcome.status], list(DAYS_IN), time_unit(draft.cases)
+    grid = st.grid(3, gap="xsmall", vertical_alignment="bottom")
+
+    def changing(field: str, change: Callable[[Any], Draft]) -> dict[str, Any]:
+        name = key(field)
+        return {"key": name, "on_change": lambda: correct(lambda: change(st.session_state[name]))}
+
+    guessed = unit and not schema.by_name[outcome.column].unit
+    grid.selectbox(
+        "Unit (from its name)" if guessed else "Unit of the time",
+        units,
+        units.index(unit) if unit else None,
+        placeholder="Not known",
+        **changing("time-unit", lambda unit: draft.in_unit(outcome.column, unit or "")),
+    )
+    name = event_name(draft.cases)
+    grid.text_input(
+        "Call the event",
+        outcome.name,
+        placeholder="Such as death" if name.startswith("event (") else name,
+        autocomplete="off",
+        **changing("event-name", lambda name: draft.choosing(event_name=name)),
+    )
+    if len(status.categories) > 2:
+        others = [level for level in status.categories if level != outcome.event]
+        boxes = st.grid(2, gap="xsmall", vertical_alignment="bottom")
+        boxes.multiselect(
+            "Also the event",
+            others,
+            outcome.other_events,
+            status.level_name,
+            placeholder="No other status",
+            select_all=False,
+            **changing(
+                "more-events",
+                lambda more: draft.with_follow_up(now._replace(events=(outcome.event, *more))),
+            ),
+        )
+        boxes.multiselect(
+            "Rules the event out",
+            [level for level in others if level not in outcome.events],
+            outcome.competing,
+            status.level_name,
+            placeholder="No status",
+            select_all=False,
+            help="Such as death from another cause, or a transplant. Its own risk is then shown.",
+            **changing("competing", lambda rivals: draft.choosing(competing=tuple(rivals))),
+        )
+    if not unit:
+        st.caption("Give the unit, and horizons can be 30 days, 1 year or 5 years.")
