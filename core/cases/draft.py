@@ -147,8 +147,8 @@ class Draft:
                 f'"{name}" is {derivation.description}, which fixes its kind and unit.'
             )
 
-    def blanking(self, columns: Sequence[str], *marks: str) -> "Draft":
-        return self.under(with_blank(self.choices, columns, *marks))
+    def blanking(self, columns: Sequence[str], mark: str) -> "Draft":
+        return self.under(with_blank(self.choices, columns, mark))
 
     def with_outcome(self, column: str | None) -> "Draft":
         return self.under(replace(self._without_outcome(), outcome=column or ""))
@@ -196,8 +196,8 @@ class Draft:
         return choices
 
 
-def with_blank(choices: Choices, names: Sequence[str], *marks: str) -> Choices:
-    more = {name: (*choices.missing.get(name, ()), *marks) for name in names}
+def with_blank(choices: Choices, names: Sequence[str], mark: str) -> Choices:
+    more = {name: (*choices.missing.get(name, ()), mark) for name in names}
     return replace(choices, missing={**choices.missing, **more})
 
 

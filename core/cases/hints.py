@@ -33,7 +33,7 @@ class Hint:
     """``missing`` may stand for a blank, or else the column may be of another ``kind``."""
 
     note: Note
-    missing: tuple[str, ...] = ()
+    missing: str = ""
     kind: Kind | None = None
 
     @property
@@ -72,7 +72,7 @@ def hints(cases: CaseBase) -> list[Hint]:
     for mark, columns in missing.items():
         cells = counted(sum(columns.values()), "cell" if len(columns) > 1 else "case")
         text = f"{mark} ({cells}) is far from every other value. Does it mean not recorded?"
-        found.append(Hint(Note(text, "missing", tuple(columns), asks=True), (mark,)))
+        found.append(Hint(Note(text, "missing", tuple(columns), asks=True), mark))
     if coded:
         text = "only a few whole numbers occur. Are they codes for categories, with no order?"
         found.append(Hint(Note(text, "categorical", tuple(coded), asks=True), kind="category"))
@@ -145,11 +145,11 @@ def _number_hints(
         yield Hint(Note(text, "ignore", names, asks=True), kind="date")
     elif len(wild := _wild(column, distinct, counts)):
         rest = np.setdiff1d(distinct, wild)
-        whose = quoted(cases.ids[cases.frame[column.name].isin(wild).to_numpy()], 3)
-        values = ", ".join(f"{value:g}" for value in wild[:5]) + ", …" * (len(wild) > 5)
-        others = f"{rest[0]:g} to {rest[-1]:g}"
-        text = f"{values} ({whose}) is far beyond the others, {others}. Is it a slip?"
-        yield Hint(Note(text, "missing", names, asks=True), tuple(map(as_text, wild.tolist())))
+        for value in wild[np.argsort(-np.abs(wild))][:5].tolist():
+            whose = quoted(cases.ids[cases.frame[column.name].to_numpy() == value], 3)
+            others = f"{rest[0]:g} to {rest[-1]:g}"
+            text = f"{value:g} (case {whose}) is far beyond the others, {others}. Is it a slip?"
+            yield Hint(Note(text, "missing", names, asks=True), as_text(value))
 
 
 def _wild(column: Column, distinct: Floats, counts: Ints) -> Floats:

@@ -12,6 +12,7 @@ import pyarrow as pa
 from casekin.arrays import Array
 from casekin.cases.cells import (
     Cells,
+    blanks_of,
     cells_by_name,
     frame_of,
     is_blank,
@@ -28,7 +29,7 @@ from casekin.cases.schema import Column, Schema
 from casekin.cases.values import Number, parse_date, parse_number
 from casekin.tables.reading import Sources
 from casekin.tables.table import Table
-from casekin.tables.text import as_text, quoted, tidy
+from casekin.tables.text import BLANK_MARKS, as_text, quoted, tidy
 
 Value: TypeAlias = float | str | pd.Timestamp
 
@@ -174,6 +175,8 @@ def typed_frame(
             remarks = {
                 t: said for t in texts if (said := source_remark(schema.derived, column.name, t))
             }
+        elif column.kind == "category" and column.role == "outcome":
+            remarks = dict.fromkeys(blanks_of(column, cells) - BLANK_MARKS, "was read as blank")
         elif column.ordered and storing:
             values[column.name], remarks = _in_order(column, cells, typed.values)
         for row in cells.rows_of(remarks).tolist() if remarks else ():

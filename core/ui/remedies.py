@@ -5,7 +5,9 @@ from casekin.notices import Notice
 from casekin.ui.text import literal
 
 _OPTIONS_BY_CONTROL = {
-    "Columns, on the Cases page": "id patient ignore match numeric categorical unit label reference",
+    "Columns, on the Cases page": (
+        "id patient ignore match numeric categorical unit label reference"
+    ),
     "Levels, on the Cases page": "levels ordered",
     "“What happened to them?”, on the Cases page": (
         "outcome time event event-name time-unit competing"

@@ -105,9 +105,9 @@ def test_a_file_with_nothing_to_match_on_is_refused(text):
         read_patients(SCHEMA, file(text))
 
 
-def test_further_cases_keep_the_cohorts_classes_and_add_new_ones_after():
-    more = read_further_cases(SCHEMA, file("id;class;bili\nC;-1;<0,3\nD;1.0;2\n"))
-    assert more.target.classes == ("0", "1", "-1")
-    assert values(more, "class") == ["-1", "1"]
+def test_further_cases_keep_the_cohorts_classes():
+    more = read_further_cases(SCHEMA, file("id;class;bili\nC;0;<0,3\nD;1.0;2\n"))
+    assert more.target.classes == ("0", "1")
+    assert values(more, "class") == ["0", "1"]
     assert (more.has_ids, more.marks) == (True, {"bili": {"C": "<0,3"}})
     assert not read_further_cases(SCHEMA, file("class;bili\n1;2\n")).has_ids

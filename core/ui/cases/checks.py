@@ -116,8 +116,7 @@ def _checks(draft: Draft) -> Iterator[_Check]:
 def _answers(draft: Draft, hint: Hint) -> dict[str, _Answer]:
     note = hint.note
     if hint.missing:
-        what = hint.missing[0] if len(hint.missing) == 1 else "them"
-        return {f"Read {what} as blank": lambda names: draft.blanking(names, *hint.missing)}
+        return {f"Read {hint.missing} as blank": lambda names: draft.blanking(names, hint.missing)}
     if kind := hint.kind:
         label = "Read as dates" if kind == "date" else "Read as categories"
         return {label: lambda names: draft.of_kind(names, kind)}
