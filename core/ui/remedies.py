@@ -19,6 +19,8 @@ _OPTIONS_BY_CONTROL = {
     "“Browse the cases”, on the Cases page": "only",
     "“How the files were joined”, on the Cases page": "join ids",
     "“Known when first seen”, on the Cases page": "known",
+    "the matching of labels, below": "recode",
+    "the choice of how to test, on the Validate page": "cv",
 }
 CONTROLS = {
     option: control

@@ -26,34 +26,14 @@ def show_follow_up(draft: Draft, usable: Sequence[Column]) -> None:
 def _choose_columns(draft: Draft, usable: Sequence[Column]) -> None:
     """The outcome changes as soon as the boxes hold a whole one."""
     schema, now = draft.cases.schema, follow_up_of(draft.cases.schema)
-    columns, keys = schema.by_name, dict[str, str]()
-
-    def apply() -> None:
-        first, second, start, status, event = (
-            st.session_state.get(keys.get(field, ""))
-            for field in ("first", "second", "start", "status", "event")
-        )
-        dated = first and columns[first].kind == "date"
-        if not (first and status and (event or status == first) and (start or not dated)):
-            return
-        ends = (first, second) if second and second != first else (first,)
-        alike = all(columns[end].kind == columns[first].kind for end in ends)
-        same = (status, event) == (now.status, "".join(now.events[:1]) or None)
-        events = now.events if same else (event,) if status != first else ()
-        chosen = FollowUp(
-            now.ends if ends == now.ends[:2] else ends if alike else ends[:1],
-            start if dated else None,
-            status,
-            events,
-        )
-        correct(lambda: draft.with_follow_up(chosen))
+    columns = schema.by_name
 
     def ask(field: str, label: str, options: list[str], value: str | None, **more: Any) -> Any:
-        keys.setdefault(field, key(field))
         more = {"placeholder": "Choose", "format_func": lambda name: columns[name].title} | more
-        index = options.index(value) if value in options else None
-        st.session_state.setdefault(keys[field], value if index is not None else None)
-        return grid.selectbox(label, options, None, key=keys[field], on_change=apply, **more)
+        st.session_state.setdefault(key(field), value if value in options else None)
+        return grid.selectbox(
+            label, options, None, key=key(field), on_change=_apply, args=[draft, now], **more
+        )
 
     grid = st.grid(3, gap="xsmall", vertical_alignment="bottom")
     # A column made of the chosen ones is not itself a choice.
@@ -85,14 +65,38 @@ def _choose_columns(draft: Draft, usable: Sequence[Column]) -> None:
         format_func=lambda name: f"None: {name} tells" if name == first else columns[name].title,
     )
     if not status or status != first:
-        keys["event"] = key(f"event-{status}")
         ask(
-            "event",
+            f"event-{status}",
             "The event is",
             list(few_values(draft.cases, status)) if status else [],
             "".join(now.events[:1]) if status == now.status else None,
             format_func=columns[status].level_name if status else str,
         )
+
+
+def _apply(draft: Draft, now: FollowUp) -> None:
+    def chosen(field: str) -> Any:
+        return st.session_state.get(key(field))
+
+    columns = draft.cases.schema.by_name
+    first, second, status = chosen("first"), chosen("second"), chosen("status")
+    if not (first and status):
+        return
+    dated = columns[first].kind == "date"
+    paired = second not in (None, first) and (columns[second].kind == "date") == dated
+    ends = (first, second) if paired else (first,)
+    start, event = chosen("start") if dated else None, chosen(f"event-{status}")
+    if (dated and start in (None, *ends)) or not (paired if status == first else event):
+        return
+    events = () if status == first else (event,)
+    # The boxes show only the first of several events, and the first two of several ends.
+    follow_up = FollowUp(
+        now.ends if ends == now.ends[:2] else ends,
+        start,
+        status,
+        now.events if (status, events) == (now.status, now.events[:1]) else events,
+    )
+    correct(lambda: draft.with_follow_up(follow_up))
 
 
 def _describe(draft: Draft, outcome: TimeOutcome) -> None:
