@@ -67,7 +67,7 @@ def test_the_event_is_named_and_read_back_and_a_giveaway_is_set_aside(app):
         ("The event is", "died"),
     ]:
         widget(app.selectbox, label).select(value).run()
-    assert f"{died.sum()} events (status = died) in 120 cases" in text(app)
+    assert f"{died.sum()} deaths (status = died) in 120 cases" in text(app)
     assert 'Whether "cause" is filled in gives the outcome away' in text(app)
     press(app, "Don't match on it")
     assert 'Shown but not matched on: "cause"' in text(app)
