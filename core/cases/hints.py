@@ -68,7 +68,8 @@ def hints(cases: CaseBase) -> list[Hint]:
         elif column.kind == "number":
             found += _number_hints(cases, column, distinct, counts)
             plain = column.role == "feature" and not (column.unit or column.level_labels)
-            coded += [column.name] * (plain and _are_codes(column.name, distinct, counts))
+            if plain and _are_codes(column.name, distinct, counts):
+                coded.append(column.name)
     for mark, columns in missing.items():
         cells = counted(sum(columns.values()), "cell" if len(columns) > 1 else "case")
         text = f"{mark} ({cells}) is far from every other value. Does it mean not recorded?"
@@ -178,7 +179,7 @@ def _wild(column: Column, distinct: Floats, counts: Ints) -> Floats:
             if (
                 gap > 2 * np.ptp(rest)
                 and beyond[wild].all()
-                and counts[wild].sum() <= max(1, counts.sum() / 20)
+                and counts[wild].sum() <= max(1, counts.sum() / 5)
             ):
                 return distinct[wild]
     return distinct[:0]

@@ -29,7 +29,7 @@ _TIME_WORDS = {
     for word in words.split()
 }
 
-_AGE = r"(patient |pt )?(age|alter|edad|âge)( ?\d)?( (at|on) .*)?"
+_AGE = r"(patient |pt )?(age|alter|edad|âge)( ?\d+|[ .](?!.*gest).*)?"
 
 _PREFIXES = {"": "", "k": "kilo", "d": "deci", "c": "centi", "m": "milli", "n": "nano"}
 _PREFIXES |= {"μ": "micro", "u": "micro", "mc": "micro", "p": "pico", "f": "femto"}

@@ -37,6 +37,9 @@ class CaseOptions:
         list[str] | None,
         _option("--event", "COL=A[,B]", "The statuses that are the event; any other is censored."),
     ] = None
+    competing: Annotated[
+        list[str] | None, _option("--competing", "A,B", "Statuses that rule the event out.")
+    ] = None
     event_name: Annotated[
         str | None, _option("--event-name", "NAME", "What to call the event, such as death.")
     ] = None
@@ -171,7 +174,7 @@ class CaseOptions:
         """A project's cases under the options that change no value, for one command."""
         from casekin.cases.follow_up import restated
 
-        return restated(cases, getattr(self, "competing", None), self.event_name, self.time_unit)
+        return restated(cases, self.competing, self.event_name, self.time_unit)
 
 
 def _named(flag: str, entries: Iterable[str]) -> dict[str, str]:
