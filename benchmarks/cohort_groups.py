@@ -8,10 +8,10 @@ from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.cohorts import parser, path_of
 from casekin.cases.reading import read_cases
-from casekin.cohort.atlas import chart
+from casekin.cohort.drawing import GraphKind, arrange
 from casekin.cohort.grouping import survey
 from casekin.cohort.review import review
-from casekin.cohort.scene import GraphKind, stage
+from casekin.cohort.space import place_cases
 from casekin.distances.recipe import Recipe
 from casekin.retrieval.matcher import Matcher, learn
 from tests.cohort.planted import planted_frame
@@ -31,7 +31,7 @@ def recovery(distance: str, outcome: str, seed: int) -> float:
     elif outcome != "none":
         ill = np.random.default_rng(seed).random(len(truth)) < np.array([0.1, 0.5, 0.9])[truth]
         frame["class"] = np.where(ill, "ill", "well")
-    surveyed = survey(chart(learned(frame, distance)), "hierarchy")
+    surveyed = survey(place_cases(learned(frame, distance)), "hierarchy")
     return adjusted_rand_score(truth, surveyed.grouping(surveyed.suggested).labels)
 
 
@@ -40,11 +40,11 @@ def same_outcome_over_chance(data: Path, distance: str, seed: int) -> list[float
     frame["class"] = np.random.default_rng(seed).permutation(frame["class"].to_numpy())
     counts = frame["class"].value_counts()
     chance = (counts * (counts - 1)).sum() / (len(frame) * (len(frame) - 1))
-    atlas = chart(learned(frame, distance))
-    scene = stage(atlas, atlas.rows, atlas.rows[:0])
-    outcomes, excess = frame["class"].to_numpy()[scene.rows], []
+    space = place_cases(learned(frame, distance))
+    drawing = arrange(space, space.rows, space.rows[:0])
+    outcomes, excess = frame["class"].to_numpy()[drawing.rows], []
     for kind in _GRAPHS:
-        links = scene.links(kind, 5, scene.readable_threshold if kind == "threshold" else 0.0)
+        links = drawing.links(kind, 5, drawing.readable_threshold if kind == "threshold" else 0.0)
         excess.append(np.equal(*outcomes[links.edges.T]).mean() - chance)
     return excess
 

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from casekin.cohort.atlas import chart
+from casekin.cohort.space import place_cases
 from casekin.ui.cohort.comparison import show_comparison
 from casekin.ui.cohort.map import show_map
 from casekin.ui.cohort.review import show_review
@@ -31,4 +31,4 @@ if section == "Cases to review":
 elif section == "Compare distances":
     show_comparison(matcher)
 else:
-    show_map(awaited("atlas", (), "Comparing the cases", lambda done: chart(matcher, done)))
+    show_map(awaited("space", (), "Comparing the cases", lambda done: place_cases(matcher, done)))

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from casekin.arrays import Ints
-from casekin.cohort.atlas import matchable
 from casekin.cohort.neighbours import nearest_stored
 from casekin.cohort.sampling import sample
+from casekin.cohort.space import matchable
 from casekin.progress import Progress, part, silent
 from casekin.retrieval.matcher import Matcher
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from casekin.arrays import Codes, Floats, Ints
-from casekin.cohort.atlas import matchable
+from casekin.cohort.space import matchable
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import listed
 

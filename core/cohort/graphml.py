@@ -8,27 +8,27 @@ import numpy as np
 
 from casekin.arrays import Floats, Ints
 from casekin.cases.outcomes import TimeOutcome
+from casekin.cohort.drawing import Drawing, Links
 from casekin.cohort.grouping import Grouping
 from casekin.cohort.neighbours import nearest_stored
-from casekin.cohort.scene import Links, Scene
 from casekin.progress import Progress, silent
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def scene_graphml(grouping: Grouping, scene: Scene, links: Links) -> bytes:
+def drawn_graphml(grouping: Grouping, drawing: Drawing, links: Links) -> bytes:
     """The graph as it is drawn, with the positions."""
     graph = _graph(
-        grouping, scene.rows, scene.rows[links.edges], links.similarities, links.directed
+        grouping, drawing.rows, drawing.rows[links.edges], links.similarities, links.directed
     )
-    for node, (x, y) in zip(graph, scene.places.tolist(), strict=True):
+    for node, (x, y) in zip(graph, drawing.places.tolist(), strict=True):
         graph.nodes[node].update(x=round(x, 4), y=round(y, 4))
     return _written(graph)
 
 
 def nearest_graphml(grouping: Grouping, k: int, progress: Progress = silent) -> bytes:
     """Every case, with an edge to each of its ``k`` nearest."""
-    matcher = grouping.atlas.matcher
+    matcher = grouping.space.matcher
     rows = np.argsort(matcher.cases.id_ranks)
     nearest = nearest_stored(matcher, rows, k, progress=progress)
     found = nearest.rows >= 0
@@ -41,7 +41,7 @@ def nearest_graphml(grouping: Grouping, k: int, progress: Progress = silent) -> 
 def _graph(
     grouping: Grouping, rows: Ints, edges: Ints, similarities: Floats, directed: bool
 ) -> nx.Graph:
-    cases = grouping.atlas.matcher.cases
+    cases = grouping.space.matcher.cases
     outcome, target = cases.schema.outcome, cases.target
     ids = [_legal(case) for case in cases.ids]
     graph = nx.DiGraph() if directed else nx.Graph()

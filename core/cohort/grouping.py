@@ -13,10 +13,10 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from casekin.arrays import Floats, Ints
 from casekin.cohort import partitions
-from casekin.cohort.atlas import Atlas
 from casekin.cohort.embedding import fit_embedding
 from casekin.cohort.partitions import Partitions
 from casekin.cohort.rules import apply_rules, grow_rules, rule_words
+from casekin.cohort.space import CaseSpace
 from casekin.errors import CasekinError
 from casekin.progress import Progress, silent
 from casekin.retrieval.queries import listed
@@ -41,7 +41,7 @@ _VOTERS = 5
 class Grouping:
     """Groups are numbered from 1, largest first."""
 
-    atlas: Atlas
+    space: CaseSpace
     labels: Ints
     """Of every stored case. 0 is for a case with nothing to match on."""
     stability: Floats
@@ -58,7 +58,7 @@ class Grouping:
 
     def members(self, number: int) -> Ints:
         """In id order."""
-        return self.atlas.rows[self.labels[self.atlas.rows] == number]
+        return self.space.rows[self.labels[self.space.rows] == number]
 
     def stability_words(self, number: int) -> str:
         stability = self.stability[number - 1]
@@ -78,7 +78,7 @@ class Grouping:
         return "The groups are not distinct: read them as regions of one continuous cohort."
 
     def to_frame(self) -> pd.DataFrame:
-        return pd.DataFrame({"id": self.atlas.matcher.cases.ids, "group": self.labels})
+        return pd.DataFrame({"id": self.space.matcher.cases.ids, "group": self.labels})
 
     def to_json(self) -> list[dict[str, Any]]:
         return [
@@ -94,9 +94,9 @@ class Grouping:
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """One method's division of the atlas's core, for several numbers of groups."""
+    """One method's division of the space's core, for several numbers of groups."""
 
-    atlas: Atlas
+    space: CaseSpace
     method: Method
     partitions: Partitions
     stability: dict[int, Floats]
@@ -113,27 +113,27 @@ class Survey:
             best == 2
             and weakest.get(3, 0) >= _STABLE
             and self.separation[3] >= _NEARLY * self.separation[2]
-            and np.bincount(self.partitions[3]).min() >= _NO_CRUMB * len(self.atlas.core)
+            and np.bincount(self.partitions[3]).min() >= _NO_CRUMB * len(self.space.core)
         )
         return 3 if third else best
 
     def grouping(self, count: int) -> Grouping:
-        atlas, cases = self.atlas, self.atlas.matcher.cases
+        space, cases = self.space, self.space.matcher.cases
         words: list[str] = []
         if self.method == "rules":
-            coordinates = atlas.coordinates[atlas.core]
-            stages = grow_rules(atlas.matcher, atlas.core, coordinates, max(self.partitions))
+            coordinates = space.coordinates[space.core]
+            stages = grow_rules(space.matcher, space.core, coordinates, max(self.partitions))
             rules = stages[:count][-1]
-            found = apply_rules(cases, rules, atlas.rows)
+            found = apply_rules(cases, rules, space.rows)
             words = [rule_words(cases, rule) for rule in rules]
         else:
-            found = _extended(atlas, self.partitions[count])
+            found = _extended(space, self.partitions[count])
         _, firsts, sizes = np.unique(found, return_index=True, return_counts=True)
         order = np.lexsort((firsts, -sizes))
         labels = np.zeros(len(cases), dtype=np.int64)
-        labels[atlas.rows] = np.argsort(order)[found] + 1
+        labels[space.rows] = np.argsort(order)[found] + 1
         return Grouping(
-            atlas,
+            space,
             labels,
             self.stability[count][order],
             self.separation[count],
@@ -142,27 +142,27 @@ class Survey:
         )
 
     def _notes(self, asked: int, found: int) -> tuple[str, ...]:
-        atlas, notes = self.atlas, []
-        if blank := len(atlas.matcher.cases) - len(atlas.rows):
+        space, notes = self.space, []
+        if blank := len(space.matcher.cases) - len(space.rows):
             notes.append(
                 "Blank in every column used for matching, and so in no group (group 0): "
-                f"{blank:,} of {len(atlas.matcher.cases):,} cases."
+                f"{blank:,} of {len(space.matcher.cases):,} cases."
             )
-        if atlas.set_aside and self.method != "network":
+        if space.set_aside and self.method != "network":
             notes.append(
                 "Set aside when forming groups, for showing no relation to the other columns: "
-                f"{listed(atlas.set_aside)}."
+                f"{listed(space.set_aside)}."
             )
-        if not atlas.whole:
+        if not space.whole:
             how = (
                 "by the rules" if self.method == "rules" else "with the sampled cases most like it"
             )
             notes.append(
-                f"The groups were found in a sample of {len(atlas.core):,} of the "
-                f"{len(atlas.rows):,} cases. Every other case is placed {how}."
+                f"The groups were found in a sample of {len(space.core):,} of the "
+                f"{len(space.rows):,} cases. Every other case is placed {how}."
             )
         if self.method == "network":
-            small = len(atlas.core) <= partitions.MOST_FOR_GIRVAN_NEWMAN
+            small = len(space.core) <= partitions.MOST_FOR_GIRVAN_NEWMAN
             notes.append(
                 f"The graph was cut by the {'Girvan–Newman' if small else 'Louvain'} method."
             )
@@ -172,21 +172,21 @@ class Survey:
 
 
 def survey(
-    atlas: Atlas, method: Method, count: int | None = None, progress: Progress = silent
+    space: CaseSpace, method: Method, count: int | None = None, progress: Progress = silent
 ) -> Survey:
     """Divide the cases into ``count`` groups, or into each number that might be suggested."""
-    size = len(atlas.core)
+    size = len(space.core)
     if count is not None and count > size:
         raise CasekinError(f"{size:,} cases cannot form {count} groups. Ask for fewer.")
     most = min(_MOST_SUGGESTED, max(2, size // _LEAST_SIZE))
     counts = range(2, most + 1) if count is None else [count]
-    coordinates = atlas.coordinates[atlas.core]
-    found = _divide(atlas, method, np.arange(size), coordinates, counts)
+    coordinates = space.coordinates[space.core]
+    found = _divide(space, method, np.arange(size), coordinates, counts)
 
     matches: dict[int, list[Floats]] = {count: [] for count in counts}
     for turn in range(RESAMPLES):
         progress((turn + 1) / (RESAMPLES + 1))
-        places, again = _resampled(atlas, method, counts, turn)
+        places, again = _resampled(space, method, counts, turn)
         for count in counts:
             matches[count].append(best_matches(found[count], places, again[count]))
     stability = {count: pd.DataFrame(matches[count]).mean().to_numpy() for count in counts}
@@ -198,7 +198,7 @@ def survey(
         else 0.0
         for count, labels in found.items()
     }
-    return Survey(atlas, method, found, stability, separation)
+    return Survey(space, method, found, stability, separation)
 
 
 def best_matches(labels: Ints, places: Ints, again: Ints) -> Floats:
@@ -211,41 +211,41 @@ def best_matches(labels: Ints, places: Ints, again: Ints) -> Floats:
 
 
 def _resampled(
-    atlas: Atlas, method: Method, counts: Sequence[int], turn: int
+    space: CaseSpace, method: Method, counts: Sequence[int], turn: int
 ) -> tuple[Ints, Partitions]:
     """The same steps on a share of the patients, with only their own cases as landmarks."""
-    patients = np.unique(atlas.matcher.cases.patients[atlas.core], return_inverse=True)[1]
-    lots = np.random.default_rng([atlas.matcher.recipe.seed, turn]).permutation(len(patients))
+    patients = np.unique(space.matcher.cases.patients[space.core], return_inverse=True)[1]
+    lots = np.random.default_rng([space.matcher.recipe.seed, turn]).permutation(len(patients))
     size = max(2, min(round(_RESAMPLED_SHARE * len(patients)), _MOST_RESAMPLED))
     places = np.sort(np.argsort(lots[patients], kind="stable")[:size])
-    profiles = atlas.profiles[np.ix_(places, places)] if atlas.whole else atlas.profiles[places]
-    nuisance = atlas.nuisance[places] - atlas.nuisance[places].mean(axis=0)
+    profiles = space.profiles[np.ix_(places, places)] if space.whole else space.profiles[places]
+    nuisance = space.nuisance[places] - space.nuisance[places].mean(axis=0)
     coordinates = fit_embedding(profiles, nuisance).place(profiles, nuisance)
-    return places, _divide(atlas, method, places, coordinates, counts)
+    return places, _divide(space, method, places, coordinates, counts)
 
 
 def _divide(
-    atlas: Atlas, method: Method, places: Ints, coordinates: Floats, counts: Sequence[int]
+    space: CaseSpace, method: Method, places: Ints, coordinates: Floats, counts: Sequence[int]
 ) -> Partitions:
     """Divide the cases at ``places`` in the core."""
     if method == "hierarchy":
         found = partitions.by_hierarchy(coordinates, counts)
     elif method == "rules":
-        rows = atlas.core[places]
-        stages = grow_rules(atlas.matcher, rows, coordinates, max(counts))
-        found = {n: apply_rules(atlas.matcher.cases, stages[:n][-1], rows) for n in counts}
+        rows = space.core[places]
+        stages = grow_rules(space.matcher, rows, coordinates, max(counts))
+        found = {n: apply_rules(space.matcher.cases, stages[:n][-1], rows) for n in counts}
     else:
-        small = len(atlas.core) <= partitions.MOST_FOR_GIRVAN_NEWMAN
+        small = len(space.core) <= partitions.MOST_FOR_GIRVAN_NEWMAN
         divide = partitions.by_girvan_newman if small else partitions.by_louvain
-        found = divide(atlas.core_similarities[np.ix_(places, places)], coordinates, counts)
+        found = divide(space.core_similarities[np.ix_(places, places)], coordinates, counts)
     return {count: np.unique(labels, return_inverse=True)[1] for count, labels in found.items()}
 
 
-def _extended(atlas: Atlas, core_labels: Ints) -> Ints:
-    """Labels for ``atlas.rows``: a case outside the core goes with its nearest in it."""
-    if atlas.whole:
+def _extended(space: CaseSpace, core_labels: Ints) -> Ints:
+    """Labels for ``space.rows``: a case outside the core goes with its nearest in it."""
+    if space.whole:
         return core_labels
-    voters = KNeighborsClassifier(_VOTERS).fit(atlas.coordinates[atlas.core], core_labels)
-    labels = voters.predict(atlas.coordinates)
-    labels[atlas.core] = core_labels
-    return labels[atlas.rows]
+    voters = KNeighborsClassifier(_VOTERS).fit(space.coordinates[space.core], core_labels)
+    labels = voters.predict(space.coordinates)
+    labels[space.core] = core_labels
+    return labels[space.rows]

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from casekin.cohort.fates import Fates, compare_fates
+from casekin.cohort.characteristics import Characteristics, characterise
 from casekin.cohort.grouping import Grouping
-from casekin.cohort.portrait import Portrait, portray
+from casekin.cohort.outcome_table import OutcomeTable, outcome_table
 from casekin.progress import Progress, silent
 
 _NAMED_TRAITS = 3
@@ -14,8 +14,8 @@ _NAMED_TRAITS = 3
 class GroupSummary:
     number: int
     cases: int
-    portrait: Portrait
-    fates: Fates
+    described: Characteristics
+    outcomes: OutcomeTable
     description: str
 
 
@@ -23,10 +23,10 @@ def summarise_groups(grouping: Grouping, progress: Progress = silent) -> list[Gr
     summaries = []
     for number in grouping.numbers:
         members = grouping.members(number)
-        portrait = portray(grouping.atlas, members)
-        fates = compare_fates(grouping.atlas.matcher.cases, portrait)
-        traits = ", ".join(trait.brief for trait in portrait.traits[:_NAMED_TRAITS])
+        described = characterise(grouping.space, members)
+        outcomes = outcome_table(grouping.space.matcher.cases, described)
+        traits = ", ".join(trait.brief for trait in described.traits[:_NAMED_TRAITS])
         description = grouping.rules[number - 1] if grouping.rules else traits
-        summaries.append(GroupSummary(number, len(members), portrait, fates, description))
+        summaries.append(GroupSummary(number, len(members), described, outcomes, description))
         progress(number / len(grouping.numbers))
     return summaries

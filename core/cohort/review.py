@@ -9,11 +9,11 @@ from scipy.stats import norm
 from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.display import show
-from casekin.cohort.atlas import matchable
 from casekin.cohort.duplicates import duplicate_words, near_duplicates
 from casekin.cohort.neighbours import nearest_stored
 from casekin.cohort.outliers import find_outliers, isolation_of
 from casekin.cohort.sampling import sample
+from casekin.cohort.space import matchable
 from casekin.evidence.votes import Votes, weigh
 from casekin.progress import Progress, part, silent
 from casekin.retrieval.matcher import Matcher

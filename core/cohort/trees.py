@@ -14,16 +14,16 @@ _LEAST_TO_DIVIDE = 20
 
 def group_tree(grouping: Grouping) -> Floats:
     """SciPy's linkage over the groups, of which there are at least two."""
-    atlas = grouping.atlas
+    space = grouping.space
     return hierarchy.linkage(
-        pdist(centres(atlas.coordinates[atlas.rows], grouping.labels[atlas.rows])), method="average"
+        pdist(centres(space.coordinates[space.rows], grouping.labels[space.rows])), method="average"
     )
 
 
 def case_tree(grouping: Grouping, rows: Ints) -> Floats:
     """SciPy's linkage over at least two cases: Ward's within a group, ``group_tree`` above it."""
     within = hierarchy.cophenet(
-        hierarchy.linkage(pdist(grouping.atlas.coordinates[rows]), method="ward")
+        hierarchy.linkage(pdist(grouping.space.coordinates[rows]), method="ward")
     )
     if len(grouping.numbers) > 1:
         labels = grouping.labels[rows] - 1

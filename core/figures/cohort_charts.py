@@ -13,7 +13,7 @@ from casekin.figures.text import escape, shorten
 _MOST_STEPS = 300
 
 
-def fates_figure(curves: Sequence[Curve | None], time_title: str) -> go.Figure:
+def incidence_figure(curves: Sequence[Curve | None], time_title: str) -> go.Figure:
     """Kaplan–Meier curves of some patients and of the rest."""
     looks = ("These patients", palette.ACCENT, "solid"), ("The rest", palette.MUTED, "dash")
     traces = []

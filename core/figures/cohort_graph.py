@@ -6,8 +6,8 @@ import numpy as np
 import plotly.graph_objects as go
 
 from casekin.arrays import Floats
+from casekin.cohort.drawing import Drawing, Links, Visitor
 from casekin.cohort.grouping import Grouping
-from casekin.cohort.scene import Links, Scene, Visitor
 from casekin.figures import palette
 from casekin.figures.cohort_marks import case_labels, group_id, group_look
 from casekin.figures.colouring import Colouring
@@ -21,15 +21,15 @@ _LEAST_SHARE = 0.01
 
 
 def case_graph(
-    grouping: Grouping, scene: Scene, links: Links, colours: Colouring, visitor: Visitor | None
+    grouping: Grouping, drawing: Drawing, links: Links, colours: Colouring, visitor: Visitor | None
 ) -> go.Figure:
     ids, labels = (
-        scene.atlas.matcher.cases.ids[scene.rows],
-        case_labels(grouping, scene.rows, colours),
+        drawing.space.matcher.cases.ids[drawing.rows],
+        case_labels(grouping, drawing.rows, colours),
     )
     size = float(np.clip(170 / np.sqrt(len(ids)), 5, 14))
-    ends = scene.places[links.edges]
-    long = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1) > _LONG * np.ptp(scene.places)
+    ends = drawing.places[links.edges]
+    long = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1) > _LONG * np.ptp(drawing.places)
     traces = [
         _lines(np.concatenate([some, _barbs(some)]) if links.directed else some, color=colour)
         for some, colour in ((ends[long], _FAINT_LINK), (ends[~long], _LINK))
@@ -37,8 +37,8 @@ def case_graph(
     traces += [
         go.Scatter(
             name=escape(shorten(look.label, 32)),
-            x=scene.places[places, 0].round(3),
-            y=scene.places[places, 1].round(3),
+            x=drawing.places[places, 0].round(3),
+            y=drawing.places[places, 1].round(3),
             mode="markers",
             marker={
                 "color": look.colour,
@@ -50,16 +50,16 @@ def case_graph(
             hovertext=[labels[place] for place in places],
             hoverinfo="text",
         )
-        for look, places in colours.split(scene.rows)
+        for look, places in colours.split(drawing.rows)
     ]
     if visitor is not None:
-        nearest = scene.places[visitor.nearest]
+        nearest = drawing.places[visitor.nearest]
         spokes = np.stack([np.broadcast_to(visitor.place, nearest.shape), nearest], axis=1)
         traces += [_lines(spokes, color=palette.INK, dash="dot"), _patient(visitor.place)]
     figure = _canvas(traces, legend_title_text=escape(shorten(colours.title, 32)))
-    drawn = grouping.labels[scene.rows]
+    drawn = grouping.labels[drawing.rows]
     for number in np.unique(drawn).tolist() if np.ptp(drawn) else []:
-        x, y = np.median(scene.places[drawn == number], axis=0)
+        x, y = np.median(drawing.places[drawn == number], axis=0)
         figure.add_annotation(
             x=x,
             y=y,

@@ -26,7 +26,7 @@ def cohort_heatmap(
     drawn = hierarchy.dendrogram(case_tree(grouping, rows), no_plot=True, color_threshold=0)
     order = np.array(drawn["leaves"])
     rows, cells = rows[order], similarities[np.ix_(order, order)]
-    ids = grouping.atlas.matcher.cases.ids[rows].tolist()
+    ids = grouping.space.matcher.cases.ids[rows].tolist()
     known = cells[~np.isnan(cells)]
     # The few closest pairs would otherwise take up most of the scale.
     low, high = np.quantile(known, [0.01, 0.99]) if len(known) else (0.0, 1.0)

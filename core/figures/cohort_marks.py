@@ -46,7 +46,7 @@ def legend_name(colours: Colouring, look: Look) -> str:
 
 def case_labels(grouping: Grouping, rows: Ints, colours: Colouring) -> list[str]:
     """What pointing at each case shows."""
-    cases = grouping.atlas.matcher.cases
+    cases = grouping.space.matcher.cases
     labels = []
     for row, outcome in zip(rows, outcome_words(cases, rows), strict=True):
         lines = [f"<b>{escape(cases.ids[row])}</b>, group {grouping.labels[row]}"]

@@ -86,7 +86,7 @@ class _Tiles:
 
     def add_cases(self, parent: str, grouping: Grouping, rows: Ints, colours: Colouring) -> None:
         rows = rows[np.argsort(colours.places[rows] % len(colours.groups), kind="stable")]
-        ids = grouping.atlas.matcher.cases.ids[rows]
+        ids = grouping.space.matcher.cases.ids[rows]
         for row, case, hover in zip(rows, ids, case_labels(grouping, rows, colours), strict=True):
             self.add(
                 parent, escape(case) if self._named else "", 1, case, colours.of(row).colour, hover

@@ -5,8 +5,8 @@ import pandas as pd
 
 from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
-from casekin.cohort.atlas import chart
 from casekin.cohort.grouping import Grouping, Method, survey
+from casekin.cohort.space import place_cases
 from casekin.distances.recipe import Recipe
 from casekin.retrieval.matcher import learn
 
@@ -31,5 +31,5 @@ def grouped(
     count: int | None = None,
     trees: int = 60,
 ) -> Grouping:
-    surveyed = survey(chart(learn(cases, Recipe(distance, trees=trees))), method, count)
+    surveyed = survey(place_cases(learn(cases, Recipe(distance, trees=trees))), method, count)
     return surveyed.grouping(surveyed.suggested)

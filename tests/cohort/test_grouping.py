@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
-from casekin.cohort import atlas, partitions
+from casekin.cohort import partitions, space
 from casekin.cohort.girvan_newman import girvan_newman
 from casekin.cohort.grouping import METHODS, best_matches
 from casekin.cohort.rules import apply_rules, grow_rules, rule_words
@@ -35,13 +35,13 @@ def test_each_method_finds_planted_groups_in_any_order_of_rows_and_columns(metho
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_large_cohort_is_grouped_whole_from_a_sample_and_says_so(method, monkeypatch):
-    monkeypatch.setattr(atlas, "_SIZES", (120, 50))
+    monkeypatch.setattr(space, "_SIZES", (120, 50))
     monkeypatch.setattr(partitions, "MOST_FOR_GIRVAN_NEWMAN", 100)
     frame, truth = planted_frame(600)
     grouping = grouped(
         cases_of(frame.drop(columns=["sex", "site"]), "none"), method=method, count=3
     )
-    assert grouping.atlas.profiles.shape == (120, 50)
+    assert grouping.space.profiles.shape == (120, 50)
     assert adjusted_rand_score(truth, grouping.labels) >= 0.85
     assert "a sample of 120 of the 600 cases" in grouping.notes[0]
 
@@ -60,7 +60,9 @@ def test_only_a_category_that_goes_with_nothing_is_set_aside():
     assert notes[0].endswith("no relation to the other columns: sex, site.")
 
     frame["outcome"] = np.where(frame["sex"] == "f", "ill", "well")
-    assert atlas.chart(learn(cases_of(frame), Recipe("forest", trees=20))).set_aside == ("site",)
+    assert space.place_cases(learn(cases_of(frame), Recipe("forest", trees=20))).set_aside == (
+        "site",
+    )
 
 
 def test_a_blank_case_is_in_group_0_and_identical_cases_are_not_parted():
@@ -84,11 +86,11 @@ def test_tiny_cohorts_are_grouped(method, size, count):
 def test_every_distance_gives_groups_and_is_called_blind_only_if_it_is(distance):
     frame = clinic_frame(30, blanks=0.05)
     recipe = Recipe(distance, trees=12, pairs=100)
-    charted = atlas.chart(learn(cases_of(frame), recipe))
+    charted = space.place_cases(learn(cases_of(frame), recipe))
     assert set(partitions.by_hierarchy(charted.coordinates, [3])[3]) == {0, 1, 2}
-    if atlas.ignores_outcome(charted.matcher):
+    if space.ignores_outcome(charted.matcher):
         frame["outcome"] = np.roll(frame["outcome"], 1)
-        again = atlas.chart(learn(cases_of(frame), recipe))
+        again = space.place_cases(learn(cases_of(frame), recipe))
         np.testing.assert_array_equal(again.profiles, charted.profiles)
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from casekin.cases.queries import read_patient
-from casekin.cohort import atlas
+from casekin.cohort import space
 from casekin.distances.recipe import Recipe
 from casekin.ui.cohort import state as cohort_state
 from tests.cohort.planted import planted_frame
@@ -72,7 +72,7 @@ def test_filters_links_and_search():
 
 
 def test_a_large_cohort_starts_as_groups_and_any_case_can_be_found(monkeypatch):
-    monkeypatch.setattr(atlas, "_SIZES", (60, 40))
+    monkeypatch.setattr(space, "_SIZES", (60, 40))
     frame, truth = planted_frame(300)
     app, _ = cohort_page(cases_of(frame, "none"))
     assert "a sample of 60 of the 300 cases" in said(app.caption)

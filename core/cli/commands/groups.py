@@ -50,10 +50,10 @@ def groups(
     json: JsonOption = False,
 ) -> None:
     """Divide the cohort into groups of similar cases."""
-    from casekin.cohort.atlas import chart
     from casekin.cohort.graphml import nearest_graphml
     from casekin.cohort.grouping import survey
     from casekin.cohort.review import review as review_cases
+    from casekin.cohort.space import place_cases
     from casekin.progress import part
     from casekin.tables.export import csv_bytes
 
@@ -64,8 +64,8 @@ def groups(
         files = {path: stack.enter_context(writing(path, inputs=cases)) for path in paths}
         matcher = open_matcher(cases, reading, recipe)
         with progress_bar("Finding groups") as progress:
-            atlas = chart(matcher, part(progress, 0, 0.7))
-            surveyed = survey(atlas, method, count, part(progress, 0.7, 1))
+            space = place_cases(matcher, part(progress, 0, 0.7))
+            surveyed = survey(space, method, count, part(progress, 0.7, 1))
         grouping = surveyed.grouping(surveyed.suggested)
         files[out].write(csv_bytes(grouping.to_frame()))
         if graph is not None:

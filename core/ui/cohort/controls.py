@@ -9,10 +9,10 @@ from streamlit.delta_generator import DeltaGenerator
 
 from casekin.arrays import Bools
 from casekin.cases.casebase import CaseBase
-from casekin.cohort.atlas import Atlas
+from casekin.cohort.drawing import Drawing, GraphKind
 from casekin.cohort.grouping import METHODS, Grouping, survey
 from casekin.cohort.overview import GroupSummary, summarise_groups
-from casekin.cohort.scene import GraphKind, Scene
+from casekin.cohort.space import CaseSpace
 from casekin.errors import CasekinError
 from casekin.figures.cohort_marks import by_group, few_colours
 from casekin.figures.colouring import Colouring, colouring
@@ -55,11 +55,11 @@ def choose_method() -> None:
         chosen.open(None)
 
 
-def choose_grouping(atlas: Atlas, place: DeltaGenerator) -> tuple[Grouping, list[GroupSummary]]:
+def choose_grouping(space: CaseSpace, place: DeltaGenerator) -> tuple[Grouping, list[GroupSummary]]:
     chosen = choices()
     method = chosen.method
     surveyed = awaited(
-        f"survey-{method}", (), "Finding groups", lambda done: survey(atlas, method, None, done)
+        f"survey-{method}", (), "Finding groups", lambda done: survey(space, method, None, done)
     )
     counts, suggested = list(surveyed.partitions), surveyed.suggested
     count = place.selectbox(
@@ -81,7 +81,7 @@ def choose_grouping(atlas: Atlas, place: DeltaGenerator) -> tuple[Grouping, list
 
 
 def choose_colours(grouping: Grouping) -> Colouring:
-    cases = grouping.atlas.matcher.cases
+    cases = grouping.space.matcher.cases
     titles: dict[str | int, str] = {_OUTCOME: "Outcome"} if cases.schema.outcome else {}
     titles[_GROUP] = "Group"
     titles.update(_column_titles(cases).items())
@@ -97,15 +97,15 @@ def find_case(grouping: Grouping) -> None:
     """Selects the case, and opens its group if it might not be drawn otherwise."""
 
     def find() -> None:
-        case_id, atlas = st.session_state["cohort-find"].strip(), grouping.atlas
+        case_id, space = st.session_state["cohort-find"].strip(), grouping.space
         if not case_id:
             return
         try:
-            number = int(grouping.labels[atlas.matcher.cases.row_of(case_id)])
+            number = int(grouping.labels[space.matcher.cases.row_of(case_id)])
         except CasekinError as error:
             st.session_state["cohort-not-found"] = str(error)
         else:
-            choices().open(None if atlas.whole or not number else number, case_id)
+            choices().open(None if space.whole or not number else number, case_id)
 
     st.text_input("Find a case", placeholder="Its id", key="cohort-find", on_change=find)
     if message := st.session_state.pop("cohort-not-found", None):
@@ -149,10 +149,10 @@ def choose_filter(cases: CaseBase) -> tuple[Bools, str]:
     return (np.isin(bands.places, wanted), f"{titles[name]}: {labels}") if wanted else everyone
 
 
-def choose_links(scene: Scene) -> LinkChoice:
+def choose_links(drawing: Drawing) -> LinkChoice:
     kind = st.radio("Links", _GRAPH_NAMES, format_func=_GRAPH_NAMES.__getitem__, **_kept("links"))
     k = st.slider("Links from each case", 1, 10, 3, **_kept("k")) if kind == "nearest" else 0
-    usual = scene.readable_threshold if kind == "threshold" else 0.0
+    usual = drawing.readable_threshold if kind == "threshold" else 0.0
     least = st.slider("Least similarity", 0.0, 1.0, usual, 0.01, **_kept(f"least-{kind}"))
     return LinkChoice(kind, k, least)
 

@@ -4,11 +4,11 @@ import numpy as np
 import streamlit as st
 
 from casekin.arrays import Ints
-from casekin.cohort.atlas import Atlas
-from casekin.cohort.graphml import scene_graphml
+from casekin.cohort.drawing import Drawing, Links, arrange, neighbours_by_group
+from casekin.cohort.graphml import drawn_graphml
 from casekin.cohort.grouping import Grouping
 from casekin.cohort.overview import GroupSummary
-from casekin.cohort.scene import Links, Scene, neighbours_by_group, stage
+from casekin.cohort.space import CaseSpace
 from casekin.errors import CasekinError
 from casekin.figures.cohort_marks import group_id
 from casekin.retrieval.asking import ask
@@ -23,12 +23,12 @@ from casekin.ui.state import workspace
 from casekin.ui.text import literal
 
 
-def show_map(atlas: Atlas) -> None:
-    cases, chosen = atlas.matcher.cases, choices()
+def show_map(space: CaseSpace) -> None:
+    cases, chosen = space.matcher.cases, choices()
     bar = st.columns([3, 3, 3, 3, 2.4, 2], vertical_alignment="bottom")
     with bar[0]:
         controls.choose_method()
-    grouping, summaries = controls.choose_grouping(atlas, bar[1])
+    grouping, summaries = controls.choose_grouping(space, bar[1])
     with bar[2]:
         colours = controls.choose_colours(grouping)
     with bar[3]:
@@ -37,34 +37,36 @@ def show_map(atlas: Atlas) -> None:
     with more:
         passing, filtered_by = controls.choose_filter(cases)
 
-    rows = grouping.members(chosen.opened) if chosen.opened else atlas.rows
+    rows = grouping.members(chosen.opened) if chosen.opened else space.rows
     rows = rows[passing[rows]]
     _show_place(grouping, len(rows), filtered_by)
     if not len(rows):
         st.info("No case is left to draw. Widen the filter under **Filter and links**.")
         return
 
-    query = _patient_query(atlas)
-    keep = _rows_to_keep(atlas)
-    of_groups = len(rows) > len(atlas.core) and chosen.opened is None
-    scene = _scene(atlas, rows, keep, MOST_DETAILED if of_groups else None)
-    key = grouping, scene, colours, workspace().patient, tuple(keep)
+    query = _patient_query(space)
+    keep = _rows_to_keep(space)
+    of_groups = len(rows) > len(space.core) and chosen.opened is None
+    drawing = _drawing(space, rows, keep, MOST_DETAILED if of_groups else None)
+    key = grouping, drawing, colours, workspace().patient, tuple(keep)
     if of_groups:
         links = None
-        picture = latest("picture", key, lambda: draw_groups(grouping, scene, rows, colours, query))
+        picture = latest(
+            "picture", key, lambda: draw_groups(grouping, drawing, rows, colours, query)
+        )
     else:
         with more:
-            wanted = controls.choose_links(scene)
+            wanted = controls.choose_links(drawing)
         links = drawn = latest(
-            "links", (scene, wanted), lambda: scene.links(wanted.kind, wanted.k, wanted.least)
+            "links", (drawing, wanted), lambda: drawing.links(wanted.kind, wanted.k, wanted.least)
         )
         picture = latest(
             "picture",
             (*key, wanted),
-            lambda: draw_cases(grouping, scene, rows, drawn, wanted, colours, query, keep),
+            lambda: draw_cases(grouping, drawing, rows, drawn, wanted, colours, query, keep),
         )
     with bar[5].popover("Export", width="stretch"):
-        _offer_exports(grouping, scene, links)
+        _offer_exports(grouping, drawing, links)
     _show_views(grouping, summaries, picture, query)
 
 
@@ -105,12 +107,12 @@ def _patients_neighbours(grouping: Grouping, query: Queries | None) -> Ints | No
 
 def _show_place(grouping: Grouping, count: int, filtered_by: str) -> None:
     """Says which cases are drawn, unless it is simply all of them."""
-    chosen, atlas = choices(), grouping.atlas
-    if atlas.whole and chosen.opened is None and not filtered_by:
+    chosen, space = choices(), grouping.space
+    if space.whole and chosen.opened is None and not filtered_by:
         return
     which = f"Group {chosen.opened}" if chosen.opened else "All groups"
     which += f", {literal(filtered_by)}" if filtered_by else ""
-    total = len(atlas.matcher.cases)
+    total = len(space.matcher.cases)
     share = f"{count:,} of {total:,}" if count < total else f"{total:,}"
     with st.container(horizontal=True, vertical_alignment="center"):
         if chosen.opened is not None:
@@ -118,35 +120,37 @@ def _show_place(grouping: Grouping, count: int, filtered_by: str) -> None:
                 "All groups", icon=":material/arrow_back:", on_click=chosen.open, args=(None,)
             )
         st.markdown(f"**{which}**: {share} cases")
-        if chosen.opened is None and count > len(atlas.core):
+        if chosen.opened is None and count > len(space.core):
             st.button("Draw a sample of cases", on_click=chosen.open, args=(ALL_GROUPS,))
 
 
-def _scene(atlas: Atlas, rows: Ints, keep: Ints, most: int | None) -> Scene:
+def _drawing(space: CaseSpace, rows: Ints, keep: Ints, most: int | None) -> Drawing:
     """A cohort that is drawn whole is laid out once, so that no case moves under a filter."""
     title = "Drawing the map"
-    if atlas.whole:
-        whole = awaited("scene", (), title, lambda done: stage(atlas, atlas.rows, keep, None, done))
+    if space.whole:
+        whole = awaited(
+            "drawing", (), title, lambda done: arrange(space, space.rows, keep, None, done)
+        )
         return latest("part", rows.tobytes(), lambda: whole.only(rows))
     which = rows.tobytes(), keep.tobytes(), most
-    return awaited("scene", which, title, lambda done: stage(atlas, rows, keep, most, done))
+    return awaited("drawing", which, title, lambda done: arrange(space, rows, keep, most, done))
 
 
-def _patient_query(atlas: Atlas) -> Queries | None:
+def _patient_query(space: CaseSpace) -> Queries | None:
     patient = workspace().patient
     try:
-        return None if patient is None else ask(atlas.matcher, patient)
+        return None if patient is None else ask(space.matcher, patient)
     except CasekinError:  # a blank patient has no place; the Patient page says why
         return None
 
 
-def _rows_to_keep(atlas: Atlas) -> Ints:
+def _rows_to_keep(space: CaseSpace) -> Ints:
     """A case that was searched for is in every sample."""
-    cases = atlas.matcher.cases
+    cases = space.matcher.cases
     return np.flatnonzero(np.isin(cases.ids, choices().picked))
 
 
-def _offer_exports(grouping: Grouping, scene: Scene, links: Links | None) -> None:
+def _offer_exports(grouping: Grouping, drawing: Drawing, links: Links | None) -> None:
     st.download_button(
         "Groups (CSV)", lambda: csv_bytes(grouping.to_frame()), "groups.csv", on_click="ignore"
     )
@@ -155,7 +159,7 @@ def _offer_exports(grouping: Grouping, scene: Scene, links: Links | None) -> Non
     else:
         st.download_button(
             "Graph as drawn (GraphML)",
-            lambda: scene_graphml(grouping, scene, links),
+            lambda: drawn_graphml(grouping, drawing, links),
             "cohort.graphml",
             on_click="ignore",
         )

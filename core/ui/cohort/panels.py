@@ -6,8 +6,8 @@ import numpy as np
 
 from casekin.arrays import Ints
 from casekin.cases.display import show
+from casekin.cohort.drawing import Drawing, Links, group_links, neighbours_by_group
 from casekin.cohort.grouping import Grouping
-from casekin.cohort.scene import Links, Scene, group_links, neighbours_by_group
 from casekin.figures.cohort_graph import case_graph, group_graph
 from casekin.figures.cohort_heatmap import cohort_heatmap
 from casekin.figures.cohort_marks import few_colours, group_id
@@ -15,7 +15,7 @@ from casekin.figures.cohort_treemap import cohort_treemap
 from casekin.figures.colouring import Colouring, colouring, outcome_words
 from casekin.retrieval.queries import Queries
 from casekin.ui.cohort.controls import LinkChoice
-from casekin.ui.linked import Panel, Table
+from casekin.ui.linked import CaseTable, Panel
 
 MOST_DETAILED = 500
 _TABLE_FEATURES = 6
@@ -29,7 +29,7 @@ _LINK_WORDS = {
 @dataclass(frozen=True, eq=False)
 class Picture:
     panels: list[Panel]
-    table: Table
+    table: CaseTable
     ids: list[str]
     """Whatever can be selected."""
     members: dict[str, list[str]]
@@ -38,7 +38,7 @@ class Picture:
 
 def draw_cases(
     grouping: Grouping,
-    scene: Scene,
+    drawing: Drawing,
     rows: Ints,
     links: Links,
     wanted: LinkChoice,
@@ -46,9 +46,9 @@ def draw_cases(
     query: Queries | None,
     keep: Ints,
 ) -> Picture:
-    """``scene`` holds ``rows`` or a sample of them."""
-    visitor = None if query is None else scene.visitor(query)
-    caption = _sample_words(scene)
+    """``drawing`` holds ``rows`` or a sample of them."""
+    visitor = None if query is None else drawing.visitor(query)
+    caption = _sample_words(drawing)
     caption += "Similar cases lie together; gaps are not to scale, and long links are faint. "
     caption += _LINK_WORDS[wanted.kind].format(k=wanted.k)
     caption += f" if their similarity is at least {wanted.least:.2f}. " if wanted.least else ". "
@@ -57,50 +57,50 @@ def draw_cases(
     if visitor is not None:
         caption += "Dotted lines lead from your patient to the closest cases drawn. "
     caption += "Click a case, or draw around several."
-    graph = case_graph(grouping, scene, links, colours, visitor)
+    graph = case_graph(grouping, drawing, links, colours, visitor)
     panel = Panel("Neighbourhood graph", graph, caption, wide=True)
-    return _picture(panel, grouping, scene, rows, colours, keep, of_groups=False)
+    return _picture(panel, grouping, drawing, rows, colours, keep, of_groups=False)
 
 
 def draw_groups(
-    grouping: Grouping, scene: Scene, rows: Ints, colours: Colouring, query: Queries | None
+    grouping: Grouping, drawing: Drawing, rows: Ints, colours: Colouring, query: Queries | None
 ) -> Picture:
     near = None if query is None else neighbours_by_group(grouping, query)
     patient_group = int(near.argmax()) + 1 if near is not None and near.any() else None
     caption = (
-        f"A summary of all {len(grouping.atlas.rows):,} cases. Area is the number of cases. A line "
+        f"A summary of all {len(grouping.space.rows):,} cases. Area is the number of cases. A line "
         "is thicker where more of a sample's closest cases lie in the other group. "
         "Click a group to open it."
     )
     graph = group_graph(grouping, group_links(grouping), patient_group)
     panel = Panel("Neighbourhood graph", graph, caption, wide=True)
-    return _picture(panel, grouping, scene, rows, colours, rows[:0], of_groups=True)
+    return _picture(panel, grouping, drawing, rows, colours, rows[:0], of_groups=True)
 
 
 def _picture(
     graph: Panel,
     grouping: Grouping,
-    scene: Scene,
+    drawing: Drawing,
     rows: Ints,
     colours: Colouring,
     keep: Ints,
     *,
     of_groups: bool,
 ) -> Picture:
-    cases = grouping.atlas.matcher.cases
-    detailed = scene.thinned(MOST_DETAILED, keep)
+    cases = grouping.space.matcher.cases
+    detailed = drawing.thinned(MOST_DETAILED, keep)
     panels = [graph, _treemap(grouping, detailed, rows, colours)]
     if len(detailed.rows) > 1:
         panels.append(_heatmap(grouping, detailed, colours))
     members = {
-        group_id(number): cases.ids[scene.rows[grouping.labels[scene.rows] == number]].tolist()
+        group_id(number): cases.ids[drawing.rows[grouping.labels[drawing.rows] == number]].tolist()
         for number in grouping.numbers
     }
-    ids = [*members, *cases.ids[scene.rows]]
+    ids = [*members, *cases.ids[drawing.rows]]
     return Picture(panels, _table(grouping, detailed, colours), ids, members, of_groups)
 
 
-def _treemap(grouping: Grouping, detailed: Scene, rows: Ints, colours: Colouring) -> Panel:
+def _treemap(grouping: Grouping, detailed: Drawing, rows: Ints, colours: Colouring) -> Panel:
     if len(detailed.rows) == len(rows) or not np.ptp(grouping.labels[rows]):
         figure = cohort_treemap(grouping, detailed.rows, colours, each_case=True)
         caption = f"{_sample_words(detailed)}One tile for each case, within its group."
@@ -110,8 +110,8 @@ def _treemap(grouping: Grouping, detailed: Scene, rows: Ints, colours: Colouring
     return Panel("Treemap", figure, caption)
 
 
-def _heatmap(grouping: Grouping, detailed: Scene, colours: Colouring) -> Panel:
-    cases = grouping.atlas.matcher.cases
+def _heatmap(grouping: Grouping, detailed: Drawing, colours: Colouring) -> Panel:
+    cases = grouping.space.matcher.cases
     strips = [few_colours(colouring(cases))] if cases.schema.outcome else []
     if colours.title not in ("", *(strip.title for strip in strips)):
         strips.append(colours)
@@ -122,10 +122,10 @@ def _heatmap(grouping: Grouping, detailed: Scene, colours: Colouring) -> Panel:
     return Panel("Similarity heatmap", figure, caption)
 
 
-def _table(grouping: Grouping, scene: Scene, colours: Colouring) -> Table:
-    matcher = grouping.atlas.matcher
+def _table(grouping: Grouping, drawing: Drawing, colours: Colouring) -> CaseTable:
+    matcher = grouping.space.matcher
     cases = matcher.cases
-    rows = scene.rows[np.argsort(grouping.labels[scene.rows], kind="stable")]
+    rows = drawing.rows[np.argsort(grouping.labels[drawing.rows], kind="stable")]
     ids = cases.ids[rows].tolist()
     columns = [("Case", ids), ("Group", [str(label) for label in grouping.labels[rows]])]
     if cases.schema.outcome:
@@ -137,11 +137,11 @@ def _table(grouping: Grouping, scene: Scene, colours: Colouring) -> Table:
         )
     header, cells = zip(*columns, strict=True)
     swatches = [colours.of(row).colour for row in rows]
-    return Table(
-        "Cases", header, list(zip(*cells, strict=True)), ids, swatches, _sample_words(scene)
+    return CaseTable(
+        "Cases", header, list(zip(*cells, strict=True)), ids, swatches, _sample_words(drawing)
     )
 
 
-def _sample_words(scene: Scene) -> str:
-    drawn = len(scene.rows)
-    return f"A sample of {drawn:,} of {scene.total:,} cases. " if drawn < scene.total else ""
+def _sample_words(drawing: Drawing) -> str:
+    drawn = len(drawing.rows)
+    return f"A sample of {drawn:,} of {drawing.total:,} cases. " if drawn < drawing.total else ""

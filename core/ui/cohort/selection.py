@@ -9,13 +9,13 @@ import streamlit as st
 from casekin.arrays import Ints
 from casekin.cases.display import show
 from casekin.cases.wording import outcome_words
-from casekin.cohort.atlas import ignores_outcome
-from casekin.cohort.fates import Fates, compare_fates, outcome_test
+from casekin.cohort.characteristics import Characteristics, characterise
 from casekin.cohort.grouping import RESAMPLES, Grouping
+from casekin.cohort.outcome_table import OutcomeTable, outcome_table, outcome_test
 from casekin.cohort.overview import GroupSummary
-from casekin.cohort.portrait import Portrait, portray
+from casekin.cohort.space import ignores_outcome
 from casekin.evidence.wording import cases_text, outcome_title
-from casekin.figures.cohort_charts import fates_figure
+from casekin.figures.cohort_charts import incidence_figure
 from casekin.figures.cohort_marks import group_id
 from casekin.tables.export import csv_bytes
 from casekin.ui.cohort.state import choices, latest, open_as_patient
@@ -46,15 +46,15 @@ def show_groups(grouping: Grouping, summaries: list[GroupSummary], near: Ints | 
             if st.button(label, width="stretch"):
                 choices().pick(group_id(group.number))
                 st.rerun()
-            lines = filter(None, (group.description, group.fates.headline))
+            lines = filter(None, (group.description, group.outcomes.headline))
             st.markdown("  \n".join(f":small[{literal(line)}]" for line in lines))
     for note in grouping.notes:
         st.caption(literal(note))
 
 
 def show_selection(grouping: Grouping, group: GroupSummary | None, selected: list[str]) -> None:
-    atlas, chosen = grouping.atlas, choices()
-    cases = atlas.matcher.cases
+    space, chosen = grouping.space, choices()
+    cases = space.matcher.cases
     with st.container(horizontal=True):
         if selected and st.button("Clear selection", icon=":material/close:"):
             chosen.pick()
@@ -69,10 +69,10 @@ def show_selection(grouping: Grouping, group: GroupSummary | None, selected: lis
     if len(rows) == 1:
         _show_case(grouping, int(rows[0]))
         return
-    portrait = latest("portrait", tuple(selected), lambda: portray(atlas, rows))
+    described = latest("described", tuple(selected), lambda: characterise(space, rows))
     st.subheader(f"Your selection: {cases_text(len(rows))}", anchor=False)
     caution = "No test is made, as the cases were picked by hand."
-    _show_portrait(grouping, rows, portrait, compare_fates(cases, portrait), caution)
+    _show_described(grouping, rows, described, outcome_table(cases, described), caution)
 
 
 def _show_group(grouping: Grouping, group: GroupSummary) -> None:
@@ -80,47 +80,49 @@ def _show_group(grouping: Grouping, group: GroupSummary) -> None:
     if grouping.rules:
         st.markdown(literal(group.description))
     st.caption(f"Under resampling: {grouping.stability_words(group.number)}", help=_STABILITY)
-    if test := outcome_test(grouping, group.portrait):
+    if test := outcome_test(grouping, group.described):
         name, chance = test
         figure = "p < 0.001" if chance < 0.001 else f"p = {chance:.2g}"
         verdict = (
             f"The groups were formed without the outcome. Against the rest: {figure} "
             f"({name} test, not adjusted for looking at several groups)."
         )
-    elif ignores_outcome(grouping.atlas.matcher):
+    elif ignores_outcome(grouping.space.matcher):
         verdict = "There are too few patients for a test."
-    elif "none" in grouping.atlas.matcher.distance.outcomes:
+    elif "none" in grouping.space.matcher.distance.outcomes:
         verdict = "No test is made: the outcome or your own weights may have shaped the groups."
     else:
         verdict = (
             "The outcome helped to form the groups, so a difference is expected and not tested."
         )
-    _show_portrait(grouping, grouping.members(group.number), group.portrait, group.fates, verdict)
+    _show_described(
+        grouping, grouping.members(group.number), group.described, group.outcomes, verdict
+    )
 
 
-def _show_portrait(
-    grouping: Grouping, rows: Ints, portrait: Portrait, fates: Fates, verdict: str
+def _show_described(
+    grouping: Grouping, rows: Ints, described: Characteristics, outcomes: OutcomeTable, verdict: str
 ) -> None:
-    cases = grouping.atlas.matcher.cases
+    cases = grouping.space.matcher.cases
     if cases.schema.with_role("patient"):
         st.caption(
-            f"{len(portrait.here):,} patients, against the {len(portrait.rest):,} with no case "
+            f"{len(described.here):,} patients, against the {len(described.rest):,} with no case "
             "here. Each counts once, by one of their cases drawn by lot."
         )
-    if fates.lines:
-        _show_against_rest("What happened", fates.lines)
+    if outcomes.lines:
+        _show_against_rest("What happened", outcomes.lines)
         shares = "a 95% interval" if cases.target.kind != "number" else "the middle half"
         st.caption(f"In brackets: {shares}. {literal(verdict)}")
-    if fates.curves:
-        figure = fates_figure(fates.curves, outcome_title(cases))
-        show_figure(figure, key="cohort-fates", alt="Survival of these patients and of the rest")
-    if portrait.traits:
+    if outcomes.curves:
+        figure = incidence_figure(outcomes.curves, outcome_title(cases))
+        show_figure(figure, key="cohort-outcomes", alt="Survival of these patients and of the rest")
+    if described.traits:
         _show_against_rest(
-            "What sets them apart", [(t.title, t.here, t.rest) for t in portrait.traits]
+            "What sets them apart", [(t.title, t.here, t.rest) for t in described.traits]
         )
         st.caption("The largest differences first. Numbers are medians, with the middle half.")
-    if portrait.typical is not None:
-        typical = cases.ids[portrait.typical]
+    if described.typical is not None:
+        typical = cases.ids[described.typical]
         if st.button(f"Open the most typical case, {literal(typical)}", icon=":material/person:"):
             open_as_patient(typical)
     st.download_button(
@@ -145,7 +147,7 @@ def _show_against_rest(title: str, lines: Sequence[tuple[str, str, str]]) -> Non
 
 
 def _show_case(grouping: Grouping, row: int) -> None:
-    cases = grouping.atlas.matcher.cases
+    cases = grouping.space.matcher.cases
     st.subheader(f"Case {literal(cases.ids[row])}", anchor=False)
     outcome = outcome_words(cases, np.array([row]))[0]
     group = f"Group {grouping.labels[row]}" if grouping.labels[row] else "In no group"

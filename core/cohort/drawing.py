@@ -9,10 +9,10 @@ from scipy.spatial.distance import squareform
 
 from casekin.arrays import Floats, Ints
 from casekin.cohort import graphs
-from casekin.cohort.atlas import Atlas
 from casekin.cohort.grouping import Grouping
 from casekin.cohort.layout import lay_out, place_among
 from casekin.cohort.sampling import in_id_order, sample
+from casekin.cohort.space import CaseSpace
 from casekin.progress import Progress, part, silent
 from casekin.retrieval.queries import Queries
 
@@ -27,7 +27,7 @@ _ASKED_PER_GROUP, _COUNTED_LINKS = 100, 10
 class Links:
     directed: bool
     edges: Ints
-    """Pairs of positions in the scene."""
+    """Pairs of positions in the drawing."""
     similarities: Floats
     found: int
     """How many there were before the weakest were dropped to keep the picture drawable."""
@@ -35,16 +35,16 @@ class Links:
 
 @dataclass(frozen=True, eq=False)
 class Visitor:
-    """The current patient in a scene."""
+    """The current patient in a drawing."""
 
     place: Floats
     nearest: Ints
-    """Positions in the scene, nearest first."""
+    """Positions in the drawing, nearest first."""
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
-    atlas: Atlas
+class Drawing:
+    space: CaseSpace
     rows: Ints
     """In id order."""
     total: int
@@ -52,15 +52,15 @@ class Scene:
     similarities: Floats
     places: Floats
 
-    def only(self, rows: Ints) -> "Scene":
+    def only(self, rows: Ints) -> "Drawing":
         """Some of the cases, each where it was."""
         kept = np.flatnonzero(np.isin(self.rows, rows))
         among = self.similarities[np.ix_(kept, kept)]
-        return Scene(self.atlas, self.rows[kept], len(rows), among, self.places[kept])
+        return Drawing(self.space, self.rows[kept], len(rows), among, self.places[kept])
 
-    def thinned(self, most: int, keep: Ints) -> "Scene":
+    def thinned(self, most: int, keep: Ints) -> "Drawing":
         """A sample of the cases that includes ``keep``."""
-        return replace(self.only(_sample_with(self.atlas, self.rows, most, keep)), total=self.total)
+        return replace(self.only(_sample_with(self.space, self.rows, most, keep)), total=self.total)
 
     def links(self, kind: GraphKind, k: int, least: float) -> Links:
         """The graph's edges that have at least the similarity ``least``."""
@@ -84,8 +84,8 @@ class Scene:
         return float(np.floor(weakest * 100) / 100)
 
     def visitor(self, query: Queries) -> Visitor | None:
-        """None if the patient shares nothing with any case in the scene."""
-        matcher = self.atlas.matcher
+        """None if the patient shares nothing with any case in the drawing."""
+        matcher = self.space.matcher
         allowed = np.zeros(len(matcher.cases), dtype=bool)
         allowed[self.rows] = True
         near = matcher.search(query, _PATIENT_LINKS, allowed=allowed)[0]
@@ -108,24 +108,24 @@ class Scene:
         return graphs.relative_neighbourhood_edges(1 - self.similarities, unrelated=1.0)
 
 
-def stage(
-    atlas: Atlas, rows: Ints, keep: Ints, most: int | None = None, progress: Progress = silent
-) -> Scene:
-    """A scene of ``rows``, or of a sample of them that includes ``keep``."""
-    drawn = _sample_with(atlas, rows, min(most or len(rows), len(atlas.core)), keep)
-    similarities = atlas.among(drawn, part(progress, 0, 0.5))
-    places = lay_out(similarities, atlas.coordinates[drawn], part(progress, 0.5, 1))
-    return Scene(atlas, drawn, len(rows), similarities, places)
+def arrange(
+    space: CaseSpace, rows: Ints, keep: Ints, most: int | None = None, progress: Progress = silent
+) -> Drawing:
+    """A drawing of ``rows``, or of a sample of them that includes ``keep``."""
+    drawn = _sample_with(space, rows, min(most or len(rows), len(space.core)), keep)
+    similarities = space.among(drawn, part(progress, 0, 0.5))
+    places = lay_out(similarities, space.coordinates[drawn], part(progress, 0.5, 1))
+    return Drawing(space, drawn, len(rows), similarities, places)
 
 
-def _sample_with(atlas: Atlas, rows: Ints, most: int, keep: Ints) -> Ints:
-    cases = atlas.matcher.cases
+def _sample_with(space: CaseSpace, rows: Ints, most: int, keep: Ints) -> Ints:
+    cases = space.matcher.cases
     return in_id_order(cases, np.union1d(sample(cases, rows, most), keep[np.isin(keep, rows)]))
 
 
 def group_links(grouping: Grouping) -> Floats:
     """Groups by groups: where the nearest neighbours of a sample of each group's cases are."""
-    matcher, count = grouping.atlas.matcher, len(grouping.numbers)
+    matcher, count = grouping.space.matcher, len(grouping.numbers)
     shares = np.zeros((count, count))
     for number in grouping.numbers:
         asked = sample(matcher.cases, grouping.members(number), _ASKED_PER_GROUP)
@@ -137,5 +137,5 @@ def group_links(grouping: Grouping) -> Floats:
 
 def neighbours_by_group(grouping: Grouping, query: Queries) -> Ints:
     """How many of one patient's closest cases are in each group."""
-    near = grouping.atlas.matcher.search(query, _COUNTED_LINKS)[0]
+    near = grouping.space.matcher.search(query, _COUNTED_LINKS)[0]
     return np.bincount(grouping.labels[near.rows] - 1, minlength=len(grouping.numbers))

@@ -20,7 +20,7 @@ _BLOCK_PAIRS = 500_000
 
 
 @dataclass(frozen=True, eq=False)
-class Atlas:
+class CaseSpace:
     matcher: Matcher
     rows: Ints
     """The cases that have a value to match on, in id order."""
@@ -57,7 +57,7 @@ class Atlas:
         return np.searchsorted(ranks[self.core], ranks[rows])
 
 
-def chart(matcher: Matcher, progress: Progress = silent) -> Atlas:
+def place_cases(matcher: Matcher, progress: Progress = silent) -> CaseSpace:
     """Give every case its coordinates."""
     cases, rows = matcher.cases, matchable(matcher)
     if len(rows) < 2:
@@ -85,7 +85,7 @@ def chart(matcher: Matcher, progress: Progress = silent) -> Atlas:
         progress((len(core) + block.stop) / len(rows))
 
     names = tuple(matcher.encoding.names[feature] for feature in lone)
-    return Atlas(matcher, rows, core, profiles, landmarks, nuisance[core], coordinates, names)
+    return CaseSpace(matcher, rows, core, profiles, landmarks, nuisance[core], coordinates, names)
 
 
 def similarities(matcher: Matcher, rows: Ints, among: Ints, progress: Progress = silent) -> Floats:

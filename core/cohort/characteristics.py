@@ -8,8 +8,8 @@ import pandas as pd
 from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.display import show
-from casekin.cohort.atlas import Atlas
 from casekin.cohort.sampling import one_per_patient, sample
+from casekin.cohort.space import CaseSpace
 from casekin.evidence.wording import number, percent
 
 _MOST_TRAITS = 8
@@ -30,7 +30,7 @@ class Trait:
 
 
 @dataclass(frozen=True, eq=False)
-class Portrait:
+class Characteristics:
     here: Ints
     """One chosen case of each patient who has any."""
     rest: Ints
@@ -40,30 +40,30 @@ class Portrait:
     """The case that is on average most similar to the others."""
 
 
-def portray(atlas: Atlas, rows: Ints) -> Portrait:
-    cases = atlas.matcher.cases
+def characterise(space: CaseSpace, rows: Ints) -> Characteristics:
+    cases = space.matcher.cases
     here = one_per_patient(cases, rows)
     rest = one_per_patient(cases, np.flatnonzero(~np.isin(cases.patients, cases.patients[here])))
-    traits = _traits(atlas, here, rest) if len(rest) else ()
-    return Portrait(here, rest, traits, _typical(atlas, here))
+    traits = _traits(space, here, rest) if len(rest) else ()
+    return Characteristics(here, rest, traits, _typical(space, here))
 
 
 def count_of(count: int, total: int) -> str:
     return f"{count:,} of {total:,} ({percent(count / total)})" if total else "none recorded"
 
 
-def _typical(atlas: Atlas, rows: Ints) -> int | None:
-    rows = rows[np.isin(rows, atlas.rows)]
-    if not atlas.whole:
-        rows = sample(atlas.matcher.cases, rows, _MOST_FOR_TYPICAL)
+def _typical(space: CaseSpace, rows: Ints) -> int | None:
+    rows = rows[np.isin(rows, space.rows)]
+    if not space.whole:
+        rows = sample(space.matcher.cases, rows, _MOST_FOR_TYPICAL)
     if len(rows) < 3:
         return None
-    return int(rows[np.nansum(atlas.among(rows), axis=1).round(9).argmax()])
+    return int(rows[np.nansum(space.among(rows), axis=1).round(9).argmax()])
 
 
-def _traits(atlas: Atlas, here: Ints, rest: Ints) -> tuple[Trait, ...]:
+def _traits(space: CaseSpace, here: Ints, rest: Ints) -> tuple[Trait, ...]:
     """Ranked on a sample of each side, then described on all patients."""
-    matcher, cases = atlas.matcher, atlas.matcher.cases
+    matcher, cases = space.matcher, space.matcher.cases
     ours, theirs = (matcher.codes[sample(cases, side, _MOST_RANKED)] for side in (here, rest))
     categorical = matcher.encoding.categorical
     by_value = np.zeros(len(categorical))

@@ -8,9 +8,9 @@ from scipy import stats
 from casekin.arrays import Bools, Floats
 from casekin.cases.casebase import CaseBase
 from casekin.cases.outcomes import Target
-from casekin.cohort.atlas import ignores_outcome
+from casekin.cohort.characteristics import Characteristics, count_of, middle_words
 from casekin.cohort.grouping import Grouping
-from casekin.cohort.portrait import Portrait, count_of, middle_words
+from casekin.cohort.space import ignores_outcome
 from casekin.evidence.followup import time_text, usual_horizon
 from casekin.evidence.intervals import wilson
 from casekin.evidence.survival import Curve
@@ -20,7 +20,7 @@ _LEAST_EXPECTED = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Fates:
+class OutcomeTable:
     lines: tuple[tuple[str, str, str], ...]
     """What is counted, then the figure for these patients and for the rest."""
     headline: str
@@ -29,11 +29,11 @@ class Fates:
     """For a time-to-event outcome: of these patients and of the rest."""
 
 
-def compare_fates(cases: CaseBase, portrait: Portrait) -> Fates:
+def outcome_table(cases: CaseBase, described: Characteristics) -> OutcomeTable:
     outcome, target = cases.schema.outcome, cases.target
     if outcome is None or not target.known.any():
-        return Fates((), "", ())
-    sides = portrait.here, portrait.rest
+        return OutcomeTable((), "", ())
+    sides = described.here, described.rest
     here, rest = (target.take(side[target.known[side]]) for side in sides)
     column = cases.schema.by_name[outcome.column]
     curves: tuple[Curve | None, ...] = ()
@@ -60,20 +60,22 @@ def compare_fates(cases: CaseBase, portrait: Portrait) -> Fates:
     counts = np.bincount(target.values[target.known].astype(int)) if target.classes else None
     what, ours, _ = lines[-1 if counts is None else np.where(counts, counts, np.inf).argmin()]
     headline = f"{what}: {ours}"
-    if not (target.known[portrait.here].all() and target.known[portrait.rest].all()):
+    if not (target.known[described.here].all() and target.known[described.rest].all()):
         ours, theirs = (count_of((~target.known[side]).sum(), len(side)) for side in sides)
         lines.append(("Outcome not recorded", ours, theirs))
-    return Fates(tuple(lines), headline, curves)
+    return OutcomeTable(tuple(lines), headline, curves)
 
 
-def outcome_test(grouping: Grouping, portrait: Portrait) -> tuple[str, float] | None:
+def outcome_test(grouping: Grouping, described: Characteristics) -> tuple[str, float] | None:
     """A test's name and p value for one of the groups against the rest.
 
     None if the outcome helped to form the groups, or if there are too few patients for the test.
     """
-    matcher = grouping.atlas.matcher
+    matcher = grouping.space.matcher
     target = matcher.cases.target
-    here, rest = (target.take(side[target.known[side]]) for side in (portrait.here, portrait.rest))
+    here, rest = (
+        target.take(side[target.known[side]]) for side in (described.here, described.rest)
+    )
     both = np.concatenate([here.values, rest.values])
     if not ignores_outcome(matcher) or min(len(here.values), len(rest.values)) < 2:
         return None

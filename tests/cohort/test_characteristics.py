@@ -4,9 +4,9 @@ import pytest
 from scipy import stats
 
 from casekin.cohort.agreement import compare_distances
-from casekin.cohort.atlas import chart, ignores_outcome
-from casekin.cohort.fates import compare_fates, outcome_test
-from casekin.cohort.portrait import portray
+from casekin.cohort.characteristics import characterise
+from casekin.cohort.outcome_table import outcome_table, outcome_test
+from casekin.cohort.space import ignores_outcome, place_cases
 from casekin.distances.recipe import Recipe
 from casekin.retrieval.matcher import learn
 from tests.cohort.planted import grouped
@@ -25,42 +25,42 @@ def small_frame():
     )
 
 
-def portrait_of(cases, rows):
-    return portray(chart(learn(cases, Recipe("gower"))), np.array(rows))
+def described_of(cases, rows):
+    return characterise(place_cases(learn(cases, Recipe("gower"))), np.array(rows))
 
 
 def test_a_selection_is_described_against_the_rest():
     cases = cases_of(small_frame())
-    portrait = portrait_of(cases, range(5))
-    assert [(t.title, t.here, t.rest, t.strength) for t in portrait.traits] == [
+    described = described_of(cases, range(5))
+    assert [(t.title, t.here, t.rest, t.strength) for t in described.traits] == [
         ("age", "74.5 (72.5 to 76.5)", "44.5 (42.5 to 46.5)", 1.0),
         ("smoker is yes", "4 of 5 (80%)", "0 of 5 (0%)", 0.8),
         ("weight not recorded", "0 of 5 (0%)", "2 of 5 (40%)", 0.4),
     ]
-    assert cases.ids[portrait.typical] == "c"
-    lines = compare_fates(cases, portrait).lines
+    assert cases.ids[described.typical] == "c"
+    lines = outcome_table(cases, described).lines
     assert lines[0] == ("outcome is ill", "3 of 4 = 75% (30–95%)", "1 of 5 = 20% (4–62%)")
     assert lines[-1] == ("Outcome not recorded", "1 of 5 (20%)", "0 of 5 (0%)")
 
 
 def test_a_column_of_zeros_and_ones_is_told_in_shares():
     cases = cases_of(small_frame().assign(smoker=[1] * 4 + [0] * 6))
-    trait = portrait_of(cases, range(5)).traits[1]
+    trait = described_of(cases, range(5)).traits[1]
     assert (trait.title, trait.here, trait.rest) == ("smoker is 1", "4 of 5 (80%)", "0 of 5 (0%)")
 
 
 def test_a_patient_counts_once_and_on_one_side_only():
     cases = clinic_cases(20, copies=3)
-    portrait = portrait_of(cases, range(10))  # three patients whole, and one visit of a fourth
-    assert (len(portrait.here), len(portrait.rest)) == (4, 16)
-    assert set(portrait.here) <= set(range(10))
-    assert len(set(cases.patients[[*portrait.here, *portrait.rest]])) == 20
+    described = described_of(cases, range(10))  # three patients whole, and one visit of a fourth
+    assert (len(described.here), len(described.rest)) == (4, 16)
+    assert set(described.here) <= set(range(10))
+    assert len(set(cases.patients[[*described.here, *described.rest]])) == 20
 
 
 def test_the_lost_to_follow_up_are_not_counted_as_survivors():
     cases = clinic_cases(80, outcome="time")
-    fates = compare_fates(cases, portrait_of(cases, range(40)))
-    what, here, _ = fates.lines[1]
+    outcomes = outcome_table(cases, described_of(cases, range(40)))
+    what, here, _ = outcomes.lines[1]
     target = cases.target.take(np.arange(40))
     peer = stats.ecdf(stats.CensoredData.right_censored(target.values, ~target.events))
     expected = 100 * peer.cdf.evaluate(float(what.split()[-1]))
@@ -69,9 +69,9 @@ def test_the_lost_to_follow_up_are_not_counted_as_survivors():
 
 def test_selecting_everyone_leaves_no_rest():
     cases = clinic_cases(12, outcome="time")
-    portrait = portrait_of(cases, range(12))
-    assert portrait.traits == ()
-    assert compare_fates(cases, portrait).lines[1][2] == "none recorded"
+    described = described_of(cases, range(12))
+    assert described.traits == ()
+    assert outcome_table(cases, described).lines[1][2] == "none recorded"
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_outcomes_are_tested_only_between_groups_formed_without_them(outcome, na
     cases = clinic_cases(40, outcome=outcome)
     for distance, expected in (("gower", name), ("forest", None)):
         grouping = grouped(cases, distance, count=2, trees=20)
-        test = outcome_test(grouping, portray(grouping.atlas, grouping.members(1)))
+        test = outcome_test(grouping, characterise(grouping.space, grouping.members(1)))
         assert (test and test[0]) == expected
 
 
