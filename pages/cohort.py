@@ -6,7 +6,7 @@ from casekin.cohort.space import place_cases
 from casekin.ui.cohort.comparison import show_comparison
 from casekin.ui.cohort.map import show_map
 from casekin.ui.cohort.review import show_review
-from casekin.ui.cohort.state import awaited
+from casekin.ui.cohort.state import awaited, kept
 from casekin.ui.layout import need_matcher
 from casekin.ui.text import literal
 
@@ -17,11 +17,9 @@ heading.caption(f"{len(matcher.cases):,} cases, compared by “{matcher.distance
 section = heading.segmented_control(
     "Section",
     ["Map and groups", "Cases to review", "Compare distances"],
-    default="Map and groups",
     required=True,
     label_visibility="collapsed",
-    key="cohort-section",
-    persist_state="session",
+    **kept("section", "Map and groups"),
 )
 for note in matcher.notes:
     st.caption(literal(note))
@@ -31,4 +29,5 @@ if section == "Cases to review":
 elif section == "Compare distances":
     show_comparison(matcher)
 else:
-    show_map(awaited("space", (), "Comparing the cases", lambda done: place_cases(matcher, done)))
+    space = awaited("space", (), "Comparing the cases", lambda done: place_cases(matcher, done))
+    show_map(space)

@@ -46,4 +46,4 @@ class ValidationOptions:
             return case_options.read(paths), recipe_options.given()
         matcher = project.state.matcher
         saved = asdict(matcher.recipe) if matcher and not self.preset else {}
-        return project.state.cases, saved | recipe_options.given()
+        return case_options.applied_to(project.state.cases), saved | recipe_options.given()

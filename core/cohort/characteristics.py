@@ -5,17 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from casekin.arrays import Floats, Ints
+from casekin.arrays import Bools, Floats, Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.display import show
 from casekin.cohort.sampling import one_per_patient, sample
 from casekin.cohort.space import CaseSpace
 from casekin.evidence.wording import number, percent
+from casekin.retrieval.matcher import Matcher
 
 _MOST_TRAITS = 8
 _MOST_RANKED = 3000
 _MOST_FOR_TYPICAL = 300
 _LEAST_STRENGTH = 0.05
+_FEW_VALUES = 6
 
 
 @dataclass(frozen=True)
@@ -40,10 +42,12 @@ class Characteristics:
     """The case that is on average most similar to the others."""
 
 
-def characterise(space: CaseSpace, rows: Ints) -> Characteristics:
+def characterise(space: CaseSpace, rows: Ints, among: Bools | None = None) -> Characteristics:
+    """The rest are the other patients, of the cases ``among`` if that is given."""
     cases = space.matcher.cases
     here = one_per_patient(cases, rows)
-    rest = one_per_patient(cases, np.flatnonzero(~np.isin(cases.patients, cases.patients[here])))
+    others = ~np.isin(cases.patients, cases.patients[here])
+    rest = one_per_patient(cases, np.flatnonzero(others if among is None else others & among))
     traits = _traits(space, here, rest) if len(rest) else ()
     return Characteristics(here, rest, traits, _typical(space, here))
 
@@ -65,7 +69,7 @@ def _traits(space: CaseSpace, here: Ints, rest: Ints) -> tuple[Trait, ...]:
     """Ranked on a sample of each side, then described on all patients."""
     matcher, cases = space.matcher, space.matcher.cases
     ours, theirs = (matcher.codes[sample(cases, side, _MOST_RANKED)] for side in (here, rest))
-    categorical = matcher.encoding.categorical
+    categorical = matcher.encoding.categorical & ~matcher.encoding.ordered
     by_value = np.zeros(len(categorical))
     by_value[~categorical] = _rank_biserial(ours[:, ~categorical], theirs[:, ~categorical])
     telling = {}
@@ -83,7 +87,7 @@ def _traits(space: CaseSpace, here: Ints, rest: Ints) -> tuple[Trait, ...]:
         gaps[blankest] = by_blank[blankest]
     strengths = np.abs(gaps).round(9)
 
-    traits = []
+    traits, levels = [], matcher.encoding.levels
     for feature in np.argsort(-strengths, kind="stable")[:_MOST_TRAITS]:
         if strengths[feature] < _LEAST_STRENGTH:
             break
@@ -98,8 +102,12 @@ def _traits(space: CaseSpace, here: Ints, rest: Ints) -> tuple[Trait, ...]:
             words = [count_of(side.isna().sum(), len(side)) for side in sides]
         elif categorical[feature] or cases.frame[name].nunique() == 2:
             # The median of a yes/no column that is coded 0 and 1 says little.
-            levels = matcher.encoding.levels.get(name)
-            level = levels[telling[feature]] if levels else cases.frame[name].max()
+            code = telling.get(feature, np.nanmax(matcher.codes[:, feature]))
+            level = (
+                matcher.encoding.decode(feature, code)
+                if name in levels
+                else cases.frame[name].max()
+            )
             value = show(cases.schema.by_name[name], level)
             brief = f"{title} {'more' if more else 'less'} often {value}"
             title += f" is {value}"
@@ -109,9 +117,25 @@ def _traits(space: CaseSpace, here: Ints, rest: Ints) -> tuple[Trait, ...]:
                 ("later", "earlier") if name in matcher.encoding.dates else ("higher", "lower")
             )
             brief = f"{up if more else down} {title}"
-            words = [middle_words(cases, name, side) for side in sides]
+            words = [] if name in levels else [middle_words(cases, name, side) for side in sides]
+            if len({w.split()[0] for w in words}) < 2 or cases.frame[name].nunique() <= _FEW_VALUES:
+                title, words = _from_cut(matcher, feature, here, rest)
         traits.append(Trait(title, words[0], words[1], brief, float(strengths[feature])))
     return tuple(traits)
+
+
+def _from_cut(matcher: Matcher, feature: int, here: Ints, rest: Ints) -> tuple[str, list[str]]:
+    """The shares from the value at which they differ most, for where medians would tell nothing."""
+    codes = matcher.codes[:, feature]
+    sides = [np.sort(codes[side][~np.isnan(codes[side])]) for side in (here, rest)]
+    cuts = np.union1d(*sides)
+    ours, theirs = (len(side) - np.searchsorted(side, cuts) for side in sides)
+    best = np.abs(ours / len(sides[0]) - theirs / len(sides[1])).argmax()
+    column = matcher.cases.schema.by_name[matcher.encoding.names[feature]]
+    value = show(column, matcher.cases.frame[column.name].iloc[(codes == cuts[best]).argmax()])
+    onward = " or later" if column.kind == "date" else " or higher"
+    title = f"{column.title} is {value}{onward * bool(cuts[best] < np.nanmax(codes))}"
+    return title, [count_of(ours[best], len(sides[0])), count_of(theirs[best], len(sides[1]))]
 
 
 def middle_words(cases: CaseBase, name: str, values: pd.Series) -> str:

@@ -3,6 +3,8 @@
 import numpy as np
 
 from casekin.arrays import Codes, Floats, Ints
+from casekin.cases.casebase import CaseBase
+from casekin.cases.wording import outcome_value, outcome_words
 from casekin.cohort.space import matchable
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import listed
@@ -38,10 +40,20 @@ def duplicate_words(matcher: Matcher, row: int, twin: int) -> str:
     cases = matcher.cases
     ours, theirs = matcher.codes[row], matcher.codes[twin]
     differing = np.flatnonzero((ours != theirs) & ~(np.isnan(ours) & np.isnan(theirs)))
-    if not len(differing):
-        return f"Same as {cases.ids[twin]} in every column used for matching."
-    names = listed([matcher.encoding.names[feature] for feature in differing])
-    return f"Nearly the same as {cases.ids[twin]}; differs in {names}."
+    words = f"Same as {cases.ids[twin]} in every column used for matching."
+    if len(differing):
+        columns = [cases.schema.by_name[matcher.encoding.names[f]] for f in differing]
+        words = f"Nearly the same as {cases.ids[twin]}; differs in "
+        words += f"{listed([column.title for column in columns])}."
+    if conflicting(cases, row, twin):
+        here, there = outcome_words(cases, np.array([row, twin]))
+        words += f" Their outcomes conflict: “{here}” here, “{there}” there."
+    return words
+
+
+def conflicting(cases: CaseBase, row: int, twin: int) -> bool:
+    ours, theirs = outcome_value(cases, row), outcome_value(cases, twin)
+    return None not in (ours, theirs) and ours != theirs
 
 
 def plain_gaps(ours: Codes, theirs: Codes, least_shared: float = 0.0) -> Floats:

@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 
 from casekin.arrays import Floats, Ints
-from casekin.cases.outcomes import TimeOutcome
+from casekin.cases.wording import outcome_value
 from casekin.cohort.drawing import Drawing, Links
 from casekin.cohort.grouping import Grouping
 from casekin.cohort.neighbours import nearest_stored
@@ -42,16 +42,13 @@ def _graph(
     grouping: Grouping, rows: Ints, edges: Ints, similarities: Floats, directed: bool
 ) -> nx.Graph:
     cases = grouping.space.matcher.cases
-    outcome, target = cases.schema.outcome, cases.target
     ids = [_legal(case) for case in cases.ids]
     graph = nx.DiGraph() if directed else nx.Graph()
     graph.add_nodes_from((ids[row], {"group": int(grouping.labels[row])}) for row in rows)
-    for row in rows[target.known[rows]]:
-        node, value = graph.nodes[ids[row]], float(target.values[row])
-        if isinstance(outcome, TimeOutcome):
-            node.update(time=value, event=bool(target.events[row]))
-        else:
-            node["outcome"] = _legal(target.classes[int(value)]) if target.classes else value
+    for row in rows[cases.target.known[rows]]:
+        value = outcome_value(cases, row)
+        for key, part in (value if isinstance(value, dict) else {"outcome": value}).items():
+            graph.nodes[ids[row]][key] = _legal(part) if isinstance(part, str) else part
     graph.add_edges_from(
         (ids[tail], ids[head], {"similarity": similarity})
         for (tail, head), similarity in zip(

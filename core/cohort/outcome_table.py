@@ -1,126 +1,190 @@
 """What happened to some patients, against the rest of the cohort."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import stats
 
-from casekin.arrays import Bools, Floats
+from casekin.arrays import Bools, Floats, Ints
 from casekin.cases.casebase import CaseBase
+from casekin.cases.horizons import time_text, usual_horizon
 from casekin.cases.outcomes import Target
+from casekin.cases.wording import class_name, competing_name, event_name, outcome_title
 from casekin.cohort.characteristics import Characteristics, count_of, middle_words
-from casekin.cohort.grouping import Grouping
 from casekin.cohort.space import ignores_outcome
-from casekin.evidence.followup import time_text, usual_horizon
+from casekin.cohort.standing import standings
 from casekin.evidence.intervals import wilson
 from casekin.evidence.survival import Curve
 from casekin.evidence.wording import percent, percents
+from casekin.retrieval.matcher import Matcher
 
 _LEAST_EXPECTED = 5
+
+Line = tuple[str, str, str]
+"""What is counted, then the figure for these patients and for the rest."""
+Test = tuple[str, float] | None
 
 
 @dataclass(frozen=True, eq=False)
 class OutcomeTable:
-    lines: tuple[tuple[str, str, str], ...]
-    """What is counted, then the figure for these patients and for the rest."""
-    headline: str
-    """The one line to show where there is room for one."""
-    curves: tuple[Curve | None, ...]
-    """For a time-to-event outcome: of these patients and of the rest."""
-
-
-def outcome_table(cases: CaseBase, described: Characteristics) -> OutcomeTable:
-    outcome, target = cases.schema.outcome, cases.target
-    if outcome is None or not target.known.any():
-        return OutcomeTable((), "", ())
-    sides = described.here, described.rest
-    here, rest = (target.take(side[target.known[side]]) for side in sides)
-    column = cases.schema.by_name[outcome.column]
+    lines: tuple[Line, ...] = ()
+    headlines: tuple[Line, ...] = ()
+    """The lines to show where there is little room."""
+    note: str = ""
     curves: tuple[Curve | None, ...] = ()
-    if target.kind == "class":
-        lines = [
-            (f"{column.title} is {label}", _share(here.values == code), _share(rest.values == code))
-            for code, label in enumerate(target.classes)
-        ]
-    elif target.kind == "number":
-        ours, theirs = (
-            middle_words(cases, column.name, cases.frame[column.name].take(s)) for s in sides
-        )
-        lines = [(f"{column.title}, median", ours, theirs)]
-    else:
-        curves = _curve(here), _curve(rest)
-        horizon = usual_horizon(cases)
-        when = time_text(cases, horizon)
-        ours, theirs = (f"{side.events.sum():,} in {len(side.events):,}" for side in (here, rest))
-        lines = [
-            ("Events in patients followed", ours, theirs),
-            (f"Risk by {when}", _risk(curves[0], horizon), _risk(curves[1], horizon)),
-        ]
-    # Of classes the rarest, which is usually the one that is feared.
-    counts = np.bincount(target.values[target.known].astype(int)) if target.classes else None
-    what, ours, _ = lines[-1 if counts is None else np.where(counts, counts, np.inf).argmin()]
-    headline = f"{what}: {ours}"
-    if not (target.known[described.here].all() and target.known[described.rest].all()):
-        ours, theirs = (count_of((~target.known[side]).sum(), len(side)) for side in sides)
-        lines.append(("Outcome not recorded", ours, theirs))
-    return OutcomeTable(tuple(lines), headline, curves)
+    """For a time to an event: of these patients and of the rest."""
+    risks: dict[str, float | None] = field(default_factory=dict)
+    """For a time to an event: these patients' risks by the horizon, as JSON holds them."""
 
 
-def outcome_test(grouping: Grouping, described: Characteristics) -> tuple[str, float] | None:
+def outcome_table(
+    cases: CaseBase, described: Characteristics, horizon: float | None = None
+) -> OutcomeTable:
+    known = cases.target.known
+    if not known.any():
+        return OutcomeTable()
+    sides = described.here, described.rest
+    table = _KINDS[cases.target.kind].table(cases, [side[known[side]] for side in sides], horizon)
+    if all(known[side].all() for side in sides):
+        return table
+    blank = _line("Outcome not recorded", [count_of((~known[s]).sum(), len(s)) for s in sides])
+    return replace(table, lines=(*table.lines, blank))
+
+
+def outcome_test(matcher: Matcher, described: Characteristics) -> Test:
     """A test's name and p value for one of the groups against the rest.
 
     None if the outcome helped to form the groups, or if there are too few patients for the test.
     """
-    matcher = grouping.space.matcher
     target = matcher.cases.target
-    here, rest = (
-        target.take(side[target.known[side]]) for side in (described.here, described.rest)
-    )
-    both = np.concatenate([here.values, rest.values])
-    if not ignores_outcome(matcher) or min(len(here.values), len(rest.values)) < 2:
+    sides = [target.take(side[target.known[side]]) for side in (described.here, described.rest)]
+    if not ignores_outcome(matcher) or min(len(side.values) for side in sides) < 2:
         return None
-    if target.kind == "time":
-        if here.events.sum() + rest.events.sum() < _LEAST_EXPECTED:
-            return None
-        followed = (stats.CensoredData.right_censored(s.values, ~s.events) for s in (here, rest))
-        with np.errstate(invalid="ignore", divide="ignore"):
-            chance = stats.logrank(*followed).pvalue
-        return ("log-rank", chance) if np.isfinite(chance) else None
-    if np.ptp(both) == 0:
-        return None
-    if target.kind == "number":
-        return "Mann–Whitney", stats.mannwhitneyu(here.values, rest.values).pvalue
-    table = np.array(
-        [(side.values[:, None] == np.unique(both)).sum(axis=0) for side in (here, rest)]
+    return _KINDS[target.kind].test(*sides)
+
+
+def _line(what: str, figures: list[str]) -> Line:
+    return what, figures[0], figures[1]
+
+
+def _classes(cases: CaseBase, sides: list[Ints], _: float | None) -> OutcomeTable:
+    values, codes = cases.target.values, range(len(cases.target.classes))
+    lines = [
+        _line(
+            f"{outcome_title(cases)} is {class_name(cases, code)}",
+            [_share(values[side] == code) for side in sides],
+        )
+        for code in codes
+    ]
+    # Of two classes always the rarer, which is usually the feared one; of more, the commonest here.
+    here, overall = ([(own == c).sum() for c in codes] for own in (values[sides[0]], values))
+    named = np.argmax(here) if len(codes) > 2 else np.argmin(overall)
+    return OutcomeTable(tuple(lines), (lines[named],), "In brackets: a 95% interval.")
+
+
+def _numbers(cases: CaseBase, sides: list[Ints], _: float | None) -> OutcomeTable:
+    assert cases.schema.outcome is not None
+    name = cases.schema.outcome.column
+    medians = [middle_words(cases, name, cases.frame[name].take(side)) for side in sides]
+    lines = (_line(f"{outcome_title(cases)}, median", medians),)
+    return OutcomeTable(lines, lines, "In brackets: the middle half.")
+
+
+def _times(cases: CaseBase, sides: list[Ints], horizon: float | None) -> OutcomeTable:
+    horizon = usual_horizon(cases) if horizon is None else horizon
+    curves = [_curve(cases.target.take(side)) for side in sides]
+    when, rival = time_text(cases, horizon), competing_name(cases)
+    causes = {"risk": (event_name(cases), curves)}
+    if rival:
+        causes["competing_risk"] = rival, [curve and of_competing(curve) for curve in curves]
+    risks = [
+        _line(f"Risk of {name} by {when}", [_risk_words(curve, horizon) for curve in own])
+        for name, own in causes.values()
+    ]
+    names, places = standings(cases, horizon)
+    counts = [
+        _line(name, [f"{(places[side] == place).sum():,} of {len(side):,}" for side in sides])
+        for place, name in enumerate(names)
+        if name
+    ]
+    note = (
+        f"In brackets: a 95% interval. The counts are at {when}; "
+        "the risks allow for those last seen earlier."
     )
-    if table.shape == (2, 2):
-        return "Fisher's exact", stats.fisher_exact(table).pvalue
-    test = stats.chi2_contingency(table)
-    return ("chi-squared", test.pvalue) if test.expected_freq.min() >= _LEAST_EXPECTED else None
+    figures = {key: _risk(own[0], horizon) for key, (_, own) in causes.items()}
+    figured = {key: risk and risk[0] for key, risk in figures.items()}
+    return OutcomeTable((*risks, *counts), tuple(risks), note, tuple(curves), figured)
+
+
+def of_competing(curve: Curve) -> Curve:
+    """The same follow-up, with the competing status as the event."""
+    return replace(curve, events=curve.competing, competing=curve.events)
 
 
 def _share(hits: Bools) -> str:
     if not len(hits):
         return "none recorded"
     low, high = wilson(np.array([hits.mean()]), len(hits))
-    return f"{hits.sum():,} of {len(hits):,} = {_with_interval(hits.mean(), low, high)}"
+    interval = percents(low[0], high[0])
+    return f"{hits.sum():,} of {len(hits):,} = {percent(hits.mean())} ({interval})"
 
 
 def _curve(side: Target) -> Curve | None:
     count = len(side.values)
     if not count:
         return None
-    return Curve(side.values, side.events, np.zeros(count, bool), np.full(count, 1 / count), count)
+    return Curve(side.values, side.events, side.competing, np.full(count, 1 / count), count)
 
 
-def _risk(curve: Curve | None, time: float) -> str:
-    if curve is None:
-        return "none recorded"
-    if time > curve.end:
-        return "nobody followed that long"
-    at = np.array([time])
-    return _with_interval(curve.risk(at)[0], *curve.interval(at))
+def _risk(curve: Curve | None, time: float) -> tuple[float, float, float] | None:
+    """With its interval. A group whose last follow-up ended for good is known beyond that."""
+    if curve is None or (time > curve.end and curve.masses.sum() < 1 - 1e-9):
+        return None
+    at: Floats = np.array([min(time, curve.end)])
+    low, high = curve.interval(at)
+    return float(curve.risk(at)[0]), low[0], high[0]
 
 
-def _with_interval(share: float, low: Floats, high: Floats) -> str:
-    return f"{percent(share)} ({percents(low[0], high[0])})"
+def _risk_words(curve: Curve | None, time: float) -> str:
+    if risk := _risk(curve, time):
+        return f"{percent(risk[0])} ({percents(*risk[1:])})"
+    return "nobody followed that long" if curve else "none recorded"
+
+
+def _class_test(here: Target, rest: Target) -> Test:
+    present = np.union1d(here.values, rest.values)
+    table = np.array([(side.values[:, None] == present).sum(axis=0) for side in (here, rest)])
+    if len(present) <= 2:
+        return ("Fisher's exact", stats.fisher_exact(table).pvalue) if present[1:].size else None
+    test = stats.chi2_contingency(table)
+    return ("chi-squared", test.pvalue) if test.expected_freq.min() >= _LEAST_EXPECTED else None
+
+
+def _number_test(here: Target, rest: Target) -> Test:
+    if len(np.union1d(here.values, rest.values)) < 2:
+        return None
+    return "Mann–Whitney", stats.mannwhitneyu(here.values, rest.values).pvalue
+
+
+def _time_test(here: Target, rest: Target) -> Test:
+    if here.events.sum() + rest.events.sum() < _LEAST_EXPECTED:
+        return None
+    followed = (stats.CensoredData.right_censored(s.values, ~s.events) for s in (here, rest))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        chance = stats.logrank(*followed).pvalue
+    competes = here.competing.any() or rest.competing.any()
+    return ("cause-specific " * bool(competes) + "log-rank", chance) if chance >= 0 else None
+
+
+@dataclass(frozen=True)
+class _Kind:
+    table: Callable[[CaseBase, list[Ints], float | None], OutcomeTable]
+    test: Callable[[Target, Target], Test]
+
+
+_KINDS = {
+    "class": _Kind(_classes, _class_test),
+    "number": _Kind(_numbers, _number_test),
+    "time": _Kind(_times, _time_test),
+}

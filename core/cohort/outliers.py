@@ -12,26 +12,42 @@ _FENCE = 1.5  # Tukey's
 _OTHERS_RANGE = 0.25
 _LEAST_VALUES = 20
 _SMALL_GAP = 0.05
+_MOST_REASONS = 2
 
 
 def find_outliers(matcher: Matcher, rows: Ints, isolation: Floats, closest: Ints) -> dict[int, str]:
-    """Stored rows, each with the value that sets it furthest apart."""
-    cases, codes = matcher.cases, matcher.codes
+    """Stored rows, each with the values that set it furthest apart."""
+    codes = matcher.codes
     usual = _gaps(codes[rows], codes[closest[:, 0]]).mean(axis=0) + _SMALL_GAP
     found = _extreme_values(matcher, rows)
     for place in np.argsort(-isolation, kind="stable")[: (isolation > _FENCE).sum()]:
         row, others = int(rows[place]), closest[place][closest[place] >= 0]
-        gaps = _gaps(codes[row], codes[others]).sum(axis=0)
-        words = "Few cases or none are like it."
-        if gaps.any():
-            column = cases.schema.by_name[matcher.encoding.names[(gaps / usual).argmax()]]
-            own, *theirs = (show(column, v) for v in cases.frame[column.name].take([row, *others]))
-            words = (
-                f"Far from even its closest cases. {column.title} is {own}; "
-                f"they have {', '.join(value or 'a blank' for value in theirs)}."
-            )
-        found.setdefault(row, words)
+        found.setdefault(row, _reason(matcher, row, others, usual))
     return found
+
+
+def _reason(matcher: Matcher, row: int, others: Ints, usual: Floats) -> str:
+    """Only a value that none of the closest cases has, or lies around, is a reason."""
+    cases, own, theirs = matcher.cases, matcher.codes[row], matcher.codes[others]
+    if not len(others):
+        return "No other case has any of its values recorded."
+    nearest = np.where(np.isnan(theirs), np.inf, _gaps(own, theirs)).min(axis=0)
+    named = matcher.encoding.categorical & ~matcher.encoding.ordered
+    around = (theirs <= own).any(axis=0) & (theirs >= own).any(axis=0) & ~named
+    apart = np.where(around | np.isinf(nearest), 0, nearest) / usual
+    reasons = []
+    for feature in np.argsort(-apart, kind="stable")[: min((apart > 0).sum(), _MOST_REASONS)]:
+        column = cases.schema.by_name[matcher.encoding.names[feature]]
+        rising = others[np.argsort(theirs[:, feature])]
+        value, *values = (show(column, v) for v in cases.frame[column.name].take([row, *rising]))
+        values = list(dict.fromkeys(filter(None, values)))
+        span = " to ".join(dict.fromkeys([values[0], values[-1]]))
+        if value not in values:
+            have = " or ".join(values) if named[feature] else span
+            reasons.append(f"{column.title} is {value}, where its closest cases have {have}.")
+    if (blank := np.isnan(own).sum()) >= len(own) / 2:
+        reasons.append(f"{blank:,} of its {len(own):,} values are not recorded.")
+    return " ".join(reasons) or "No one value stands out, but few cases have this combination."
 
 
 def _gaps(ours: Floats, theirs: Floats) -> Floats:

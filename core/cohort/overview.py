@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from casekin.arrays import Bools, Ints
 from casekin.cohort.characteristics import Characteristics, characterise
 from casekin.cohort.grouping import Grouping
-from casekin.cohort.outcome_table import OutcomeTable, outcome_table
 from casekin.progress import Progress, silent
 
 _NAMED_TRAITS = 3
@@ -13,20 +13,23 @@ _NAMED_TRAITS = 3
 @dataclass(frozen=True, eq=False)
 class GroupSummary:
     number: int
-    cases: int
+    rows: Ints
     described: Characteristics
-    outcomes: OutcomeTable
     description: str
 
 
-def summarise_groups(grouping: Grouping, progress: Progress = silent) -> list[GroupSummary]:
+def summarise_groups(
+    grouping: Grouping, among: Bools | None = None, progress: Progress = silent
+) -> list[GroupSummary]:
+    """Only the cases ``among`` count, here and in the rest. A group with none is left out."""
     summaries = []
     for number in grouping.numbers:
-        members = grouping.members(number)
-        described = characterise(grouping.space, members)
-        outcomes = outcome_table(grouping.space.matcher.cases, described)
-        traits = ", ".join(trait.brief for trait in described.traits[:_NAMED_TRAITS])
-        description = grouping.rules[number - 1] if grouping.rules else traits
-        summaries.append(GroupSummary(number, len(members), described, outcomes, description))
+        rows = grouping.members(number)
+        rows = rows if among is None else rows[among[rows]]
+        if len(rows):
+            described = characterise(grouping.space, rows, among)
+            traits = ", ".join(trait.brief for trait in described.traits[:_NAMED_TRAITS])
+            description = grouping.rules[number - 1] if grouping.rules else traits
+            summaries.append(GroupSummary(number, rows, described, description))
         progress(number / len(grouping.numbers))
     return summaries

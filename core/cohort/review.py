@@ -1,6 +1,7 @@
 """Cases worth a second look: an outcome unlike the neighbours', outliers and near-duplicates."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -8,20 +9,21 @@ from scipy.stats import norm
 
 from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
-from casekin.cases.display import show
-from casekin.cohort.duplicates import duplicate_words, near_duplicates
+from casekin.cases.outcomes import Target
+from casekin.cases.wording import class_name, event_phrase, outcome_title, outcome_words
+from casekin.cohort.duplicates import conflicting, duplicate_words, near_duplicates
 from casekin.cohort.neighbours import nearest_stored
 from casekin.cohort.outliers import find_outliers, isolation_of
-from casekin.cohort.sampling import sample
+from casekin.cohort.sampling import one_per_patient, sample
 from casekin.cohort.space import matchable
 from casekin.evidence.votes import Votes, weigh
+from casekin.evidence.wording import number
 from casekin.progress import Progress, part, silent
 from casekin.retrieval.matcher import Matcher
 
 NEIGHBOURS = 20
 _CLOSEST = 5
 _LEAST_NEIGHBOURS = 3
-_DISAGREES = {"class": 0.8, "number": 0.997, "time": 0.98, "none": np.inf}
 
 Findings = dict[int, str]
 """Stored rows with the reason to look at each, the most pressing first."""
@@ -68,74 +70,101 @@ def review(matcher: Matcher, most: int | None = None, progress: Progress = silen
         )
     votes = weigh(voters, cases.patients, "tapered")
 
-    disagreement = _disagreement(cases, rows, votes).round(9)
+    disagreement, reasons = _disagreeing(cases, rows, votes)
     isolation = isolation_of(matcher, rows, nearest.first(_CLOSEST)).round(9)
     twins = near_duplicates(matcher, rows, nearest.rows[:, :_CLOSEST])
     order = np.lexsort((-isolation, -np.nan_to_num(disagreement, nan=-1.0)))
 
-    disagreeing = {
-        int(rows[place]): _disagreement_words(cases, rows[place], votes.of(place).rows)
-        for place in order[disagreement[order] >= _limits(cases, rows[order])]
-    }
+    disagreeing = {row: reasons[row] for row in rows[order].tolist() if row in reasons}
     outliers = find_outliers(matcher, rows, isolation, nearest.rows[:, :_CLOSEST])
-    duplicates = {
-        int(row): duplicate_words(matcher, row, twin)
-        for row, twin in zip(rows[twins >= 0], twins[twins >= 0], strict=True)
-    }
+    pairs = np.column_stack([rows, twins])[twins >= 0].tolist()
+    pairs.sort(key=lambda pair: not conflicting(cases, *pair))
+    duplicates = {row: duplicate_words(matcher, row, twin) for row, twin in pairs}
     scores = disagreement[order], isolation[order]
     return Review(cases, rows[order], *scores, disagreeing, outliers, duplicates)
 
 
-def _disagreement(cases: CaseBase, rows: Ints, votes: Votes) -> Floats:
-    target = cases.target
-    own, theirs = target.values[rows, None], np.nan_to_num(target.values)[votes.rows]
-    judged = target.known[rows] & ((votes.rows >= 0).sum(axis=1) >= _LEAST_NEIGHBOURS)
+def _disagreeing(cases: CaseBase, rows: Ints, votes: Votes) -> tuple[Floats, Findings]:
+    """Each case's disagreement with its neighbours, and the reason for each that is listed."""
+    judged = cases.target.known[rows] & ((votes.rows >= 0).sum(axis=1) >= _LEAST_NEIGHBOURS)
+    scores = np.full(len(rows), np.nan)
     if not judged.any():
-        return np.full(len(rows), np.nan)
-    if target.kind == "class":
-        scores = (votes.weights * (theirs != own)).sum(axis=1)
-    elif target.kind == "number":
-        errors = np.abs(own[:, 0] - (votes.weights * theirs).sum(axis=1))
-        usual = np.median(errors[judged]) / norm.ppf(0.75) or errors[judged].mean() or 1.0
-        scores = 2 * norm.cdf(errors / usual) - 1
-    else:
-        # An event before nearly all the neighbours', or a follow-up beyond nearly all theirs.
-        # A neighbour who was lost before then is no witness either way.
-        early = (votes.weights * (theirs > own)).sum(axis=1) * target.events[rows]
-        late = (votes.weights * (theirs < own) * target.events[votes.rows]).sum(axis=1)
-        scores = np.maximum(early, late)
-    return np.where(judged, scores.clip(0, 1), np.nan)
+        return scores, {}
+    kind, places = _KINDS[cases.target.kind], np.flatnonzero(judged)
+    own, theirs = cases.target.take(rows[judged, None]), cases.target.take(votes.rows[judged])
+    theirs = replace(theirs, values=np.nan_to_num(theirs.values))
+    scores[judged] = kind.disagreement(own, theirs, votes.weights[judged]).clip(0, 1).round(9)
+    reasons = {}
+    for place in places[scores[judged] >= kind.limits(cases, rows[judged])]:
+        row, near = int(rows[place]), votes.of(place).rows
+        near = near[np.unique(cases.patients[near], return_index=True)[1]]
+        reasons[row] = kind.words(cases, row, near, f"of the {len(near)} closest patients")
+    return scores, reasons
 
 
-def _limits(cases: CaseBase, rows: Ints) -> Floats:
-    """The disagreement from which each case is listed. Any case of a rare class has neighbours
-    mostly of another, so its class must also be half as common among them as in the cohort."""
-    target = cases.target
-    limits = np.full(len(rows), _DISAGREES[target.kind])
-    if target.kind != "class":
-        return limits
-    shares = pd.Series(target.values).value_counts(normalize=True)
-    return np.fmax(limits, 1 - shares.reindex(target.values[rows]).to_numpy() / 2)
+def _other_class(own: Target, theirs: Target, weights: Floats) -> Floats:
+    return (weights * (theirs.values != own.values)).sum(axis=1)
 
 
-def _disagreement_words(cases: CaseBase, row: int, neighbours: Ints) -> str:
-    assert cases.schema.outcome is not None
-    target, column = cases.target, cases.schema.by_name[cases.schema.outcome.column]
-    own, theirs = target.values[row], target.values[neighbours]
-    of_them = f"of its {len(theirs)} closest cases"
-    if target.kind == "class":
-        counts = np.bincount(theirs[theirs != own].astype(np.int64))
-        return (
-            f"Recorded as {target.classes[int(own)]}, but {counts.max()} {of_them} "
-            f"are {target.classes[counts.argmax()]}."
-        )
-    if target.kind == "number":
-        return (
-            f"{column.title} is {show(column, own)}, but the median {of_them} "
-            f"is {show(column, np.median(theirs))}."
-        )
-    when = f"{show(column, own)} {column.unit}".strip()
-    earlier = (target.events[neighbours] & (theirs < own)).sum()
-    if not target.events[row] or earlier > (theirs > own).sum():
-        return f"No event before {when}, by when {earlier} {of_them} had had it."
-    return f"Event at {when}, when {(theirs > own).sum()} {of_them} were still free of it."
+def _class_limits(cases: CaseBase, rows: Ints) -> Floats:
+    """Any case of a rare class has neighbours mostly of another, so its class must also be half
+    as common among them as in the cohort."""
+    values = cases.target.values
+    each = one_per_patient(cases, np.flatnonzero(cases.target.known))
+    shares = pd.Series(values[each]).value_counts(normalize=True)
+    return np.fmax(0.8, 1 - shares.reindex(values[rows]).to_numpy() / 2)
+
+
+def _class_words(cases: CaseBase, row: int, near: Ints, of_them: str) -> str:
+    own, theirs = int(cases.target.values[row]), cases.target.values[near]
+    counts = np.bincount(theirs[theirs != own].astype(np.int64), minlength=1)
+    return (
+        f"{outcome_title(cases)} is {class_name(cases, own)}, but "
+        f"{class_name(cases, int(counts.argmax()))} for {counts.max()} {of_them}."
+    )
+
+
+def _far_number(own: Target, theirs: Target, weights: Floats) -> Floats:
+    errors = np.abs(own.values[:, 0] - (weights * theirs.values).sum(axis=1))
+    usual = np.median(errors) / norm.ppf(0.75) or errors.mean() or 1.0
+    return 2 * norm.cdf(errors / usual) - 1
+
+
+def _number_words(cases: CaseBase, row: int, near: Ints, of_them: str) -> str:
+    own = outcome_words(cases, np.array([row]))[0]
+    median = float(np.median(cases.target.values[near]))
+    return f"{outcome_title(cases)} is {own}, but the median {of_them} is {number(median)}."
+
+
+def _early_or_late(own: Target, theirs: Target, weights: Floats) -> Floats:
+    """An event before nearly all the neighbours', or a follow-up beyond nearly all theirs.
+
+    A neighbour whose follow-up ended otherwise before then is no witness either way.
+    """
+    early = (weights * (theirs.values > own.values) * own.events).sum(axis=1)
+    late = (weights * (theirs.values < own.values) * theirs.events).sum(axis=1)
+    return np.maximum(early, late)
+
+
+def _time_words(cases: CaseBase, row: int, near: Ints, of_them: str) -> str:
+    target, own = cases.target, outcome_words(cases, np.array([row]))[0]
+    sooner = (target.events[near] & (target.values[near] < target.values[row])).sum()
+    longer = (target.values[near] > target.values[row]).sum()
+    if target.events[row] and longer >= sooner:
+        return f"{own}, but {longer} {of_them} went longer without it."
+    return f"{own}, but {sooner} {of_them} {event_phrase(cases)} before then."
+
+
+@dataclass(frozen=True)
+class _Kind:
+    disagreement: Callable[[Target, Target, Floats], Floats]
+    limits: Callable[[CaseBase, Ints], Floats | float]
+    """The disagreement from which a case is listed."""
+    words: Callable[[CaseBase, int, Ints, str], str]
+
+
+_KINDS = {
+    "class": _Kind(_other_class, _class_limits, _class_words),
+    "number": _Kind(_far_number, lambda *_: 0.997, _number_words),
+    "time": _Kind(_early_or_late, lambda *_: 0.98, _time_words),
+}

@@ -14,6 +14,7 @@ from sklearn.tree import DecisionTreeRegressor
 from casekin.arrays import Bools, Floats, Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.display import plain
+from casekin.cases.schema import Column
 from casekin.cohort.embedding import common_levels
 from casekin.retrieval.matcher import Matcher
 
@@ -83,22 +84,23 @@ def apply_rules(cases: CaseBase, rules: list[Rule], rows: Ints) -> Ints:
 def rule_words(cases: CaseBase, rule: Rule) -> str:
     parts = []
     for name, condition in rule.items():
-        title, values = cases.schema.by_name[name].title, cases.frame[name]
-        words = _words(title, condition, values)
+        values = cases.frame[name]
+        words = _words(cases.schema.by_name[name], condition, values)
         if condition.blank and condition.recorded and values.hasnans:
             words = f"({words} or not recorded)" if len(rule) > 1 else f"{words} or not recorded"
         parts.append(words)
     return " and ".join(parts) or "every case"
 
 
-def _words(title: str, condition: Condition, values: pd.Series) -> str:
+def _words(column: Column, condition: Condition, values: pd.Series) -> str:
+    title = column.title
     if not condition.recorded:
         return f"{title} is not recorded"
     if condition.levels is not None:
         others = set(values.dropna().unique()) - condition.levels
         if len(others) < len(condition.levels):
-            return f"{title} is not {' nor '.join(sorted(others))}"
-        return f"{title} is {' or '.join(sorted(condition.levels))}"
+            return f"{title} is not {' nor '.join(map(column.level_name, sorted(others)))}"
+        return f"{title} is {' or '.join(map(column.level_name, sorted(condition.levels)))}"
     above, up_to = plain(condition.above), plain(condition.up_to)
     if above is None:
         return f"{title} is recorded" if up_to is None else f"{title} ≤ {up_to}"

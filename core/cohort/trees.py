@@ -44,9 +44,10 @@ def branches(grouping: Grouping, numbers: list[int]) -> list[list[int]]:
     return [[leaf + 1 for leaf in side if leaf + 1 in numbers] for side in sides]
 
 
-def subgroups(grouping: Grouping, rows: Ints) -> list[Ints]:
-    """The main branches within one group."""
-    if len(rows) < _LEAST_TO_DIVIDE:
-        return [rows]
+def subgroups(grouping: Grouping, rows: Ints) -> dict[str, Ints]:
+    """The main branches, such as "2a", if ``rows`` are enough cases of a single group."""
+    if len(rows) < _LEAST_TO_DIVIDE or np.ptp(grouping.labels[rows]):
+        return {}
     labels = hierarchy.fcluster(case_tree(grouping, rows), _SUBGROUPS, "maxclust")
-    return [rows[labels == label] for label in np.unique(labels)]
+    number = grouping.labels[rows[0]]
+    return {f"{number}{'abcd'[label - 1]}": rows[labels == label] for label in np.unique(labels)}

@@ -1,13 +1,12 @@
 """Work on a Dask cluster. The cases are sent to its scheduler and its workers."""
 
-import io
 import pickle
 import time
 import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -30,13 +29,6 @@ _QUERIES_PER_TASK = 256
 _ENDED = ("finished", "error", "cancelled")
 
 
-class _Packer(pickle.Pickler):
-    def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, Matcher):  # its lock and its search tables are made afresh
-            return Matcher, tuple(getattr(value, f.name) for f in fields(value) if f.init)
-        return NotImplemented
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Parcel:
     """The work and what all its tasks share. It travels as bytes and is opened once per worker."""
@@ -45,9 +37,7 @@ class Parcel:
 
     @classmethod
     def of(cls, work: Callable[..., Any], shared: Any) -> "Parcel":
-        packed = io.BytesIO()
-        _Packer(packed).dump((work, shared))
-        return cls(packed.getvalue())
+        return cls(pickle.dumps((work, shared)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Parcel, (self.packed,)

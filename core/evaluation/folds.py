@@ -134,11 +134,12 @@ def _by_view(
 
 
 def _matched(matcher: Matcher, test: CaseBase, plan: Plan, progress: Progress) -> Forecast:
-    """What the Patient page would say of each tested case."""
+    """What the Patient page would say of each tested case; a baseline is left unadjusted."""
     queries = strangers(matcher.encoding.encode(test.frame))
     if plan.second_stage:
         return _second_stage(matcher, queries, plan, progress)
-    calibration = calibrate(matcher, counted=plan.counted, progress=part(progress, 0, 0.6))
+    adjust, step = plan.adjusted and matcher.distance.name in plan.names, part(progress, 0, 0.6)
+    calibration = calibrate(matcher, counted=plan.counted, adjust=adjust, progress=step)
     times = [] if plan.horizon is None else [plan.horizon]
     said = predict(matcher, calibration, queries, times=times, progress=part(progress, 0.6, 1))
     truth = test.target.values

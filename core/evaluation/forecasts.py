@@ -7,6 +7,7 @@ import numpy as np
 
 from casekin.arrays import Bools, Floats, Ints
 from casekin.cases.outcomes import OutcomeKind, Target
+from casekin.evidence.votes import patient_weights
 from casekin.storable import storable
 
 
@@ -71,7 +72,7 @@ class HeldOut:
     @property
     def weights(self) -> Floats:
         """A patient's rows share a weight of 1."""
-        return 1 / np.bincount(self.patients)[self.patients]
+        return patient_weights(self.patients)
 
     def each_repeat(self) -> list[Ints]:
         return [np.flatnonzero(self.repeats == repeat) for repeat in np.unique(self.repeats)]

@@ -25,6 +25,7 @@ from casekin.cases.responses import martingale_residuals, responses
 from casekin.distances.recipe import Recipe
 from casekin.evaluation.forecasts import Forecast
 from casekin.evidence.survival import Curve
+from casekin.evidence.votes import patient_weights
 from casekin.preparation.growing import grow_forest, growth_for
 from casekin.preparation.imputation import fit_typical_values
 from casekin.preparation.selection import select_features
@@ -50,8 +51,8 @@ class Problem:
     @property
     def weights(self) -> Floats | None:
         """A patient's rows count as one, as in the scores. None if each has one row."""
-        rows = np.bincount(self.training.patients)[self.training.patients]
-        return 1 / rows if rows.max() > 1 else None
+        weights = patient_weights(self.training.patients)
+        return weights if weights.min() < 1 else None
 
 
 Forecaster = Callable[[Problem, Progress], Forecast]
@@ -70,7 +71,7 @@ class PlainModel:
 
 def guess(target: Target, patients: Ints, count: int, horizon: float | None) -> Forecast:
     """The same answer for everyone: the cohort's shares, mean or risk."""
-    weights = 1 / np.bincount(patients)[patients]
+    weights = patient_weights(patients)
     mean = np.average(responses(target), axis=0, weights=weights)
 
     def risk() -> Forecast:
@@ -207,7 +208,7 @@ def cox(design: Floats, target: Target, penalty: float, weights: Floats | None =
         expected = np.cumsum(deaths / at_risk)[step] * weights * np.exp(risks)
         value = deaths @ np.log(at_risk) - risks @ events
         gradient = (expected - events) @ design
-        return value + penalty * slopes @ slopes / 2, gradient + penalty * slopes
+        return float(value + penalty * slopes @ slopes / 2), gradient + penalty * slopes
 
     return optimize.minimize(loss, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B").x
 

@@ -138,7 +138,7 @@ def _names(names: str | Iterable[str] | None) -> tuple[str, ...]:
 def _horizon(cases: CaseBase, horizon: float | str | None) -> float | None:
     if horizon is None:
         return usual_horizon(cases) if cases.target.kind == "time" else None
-    time, longest = parse_horizon(cases, horizon), np.nanmax(cases.target.values)
+    time, longest = parse_horizon(cases, horizon), float(np.nanmax(cases.target.values))
     if not 0 < time <= longest:
         raise CasekinError(
             "The horizon must lie above 0 and within the longest follow-up, "

@@ -1,16 +1,16 @@
 """The public face of validation: ``casekin.evaluate``, and the document of ``--json``."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.queries import read_further_cases
 from casekin.distances.recipe import Merge
 from casekin.errors import CasekinError
+from casekin.evaluation.external import read_test_cases
 from casekin.evaluation.plan import make_plan
 from casekin.evaluation.validation import Validation, validate
 from casekin.evaluation.verdict import verdict
@@ -42,6 +42,7 @@ def evaluate(
     *,
     cv: str | None = None,
     test: pd.DataFrame | str | os.PathLike[str] | None = None,
+    recode: Mapping[str, str] | Iterable[str] | None = None,
     preset: str | None = None,
     k: int | None = None,
     horizon: float | str | None = None,
@@ -76,15 +77,18 @@ def evaluate(
         horizon=horizon,
         baselines=baselines,
     )
-    validation = validate(cases, plan, test=read_test(cases, test, cv), scheduler=scheduler)
+    other = read_test(cases, test, cv, recode)
+    validation = validate(cases, plan, test=other, scheduler=scheduler)
     whole = document(validation, cases)
     return Scores(whole["results"], whole["baselines"], whole["verdict"], whole["warnings"])
 
 
-def read_test(cases: CaseBase, source: Any, cv: str | None) -> CaseBase | None:
+def read_test(cases: CaseBase, source: Any, cv: str | None, recode: Any) -> CaseBase | None:
+    if recode and source is None:
+        raise CasekinError("Only the labels of a test file can be recoded.", Remedy("test"))
     if source is not None and cv is not None:
         raise CasekinError("Test either by folds or on a separate file, not both.", Remedy("cv"))
-    return None if source is None else read_further_cases(cases.schema, source)
+    return None if source is None else read_test_cases(cases, source, recode)
 
 
 def document(validation: Validation, cases: CaseBase) -> dict[str, Any]:

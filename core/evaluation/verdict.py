@@ -96,7 +96,7 @@ def verdict(validation: Validation, cases: CaseBase) -> Verdict:
         sentence += ": no learned distance improves on it here"
     elif plain and best is not plain:
         ahead = "clearly ahead of" if field.lead_over(plain) > 0 else "but not clearly better than"
-        sentence += f", {ahead} plain matching ({figure(plain.scores[metric].value)})"
+        sentence += f", {ahead} {plain.title.lower()} ({figure(plain.scores[metric].value)})"
     details = *_KINDS[validation.truth.kind].details(cases, field, guess), *_rivals(field, rivals)
     plainly = performance_words(cases, best.scores[metric]) if metric in _MAIN else ""
     return Verdict(f"{sentence}.", details, best.name if distances else None, plainly)

@@ -5,7 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import plotly.graph_objects as go
 
+from casekin.cases.casebase import CaseBase
+from casekin.cases.horizons import time_unit
+from casekin.cases.units import DAYS_IN
+from casekin.cases.wording import competing_name, event_name
 from casekin.cohort.agreement import LISTED, Agreement
+from casekin.cohort.outcome_table import of_competing
 from casekin.evidence.survival import Curve
 from casekin.figures import palette
 from casekin.figures.text import escape, shorten
@@ -13,31 +18,45 @@ from casekin.figures.text import escape, shorten
 _MOST_STEPS = 300
 
 
-def incidence_figure(curves: Sequence[Curve | None], time_title: str) -> go.Figure:
-    """Kaplan–Meier curves of some patients and of the rest."""
-    looks = ("These patients", palette.ACCENT, "solid"), ("The rest", palette.MUTED, "dash")
+def incidence_figure(cases: CaseBase, curves: Sequence[Curve | None], horizon: float) -> go.Figure:
+    """The cumulative incidence in some patients and in the rest, and of what competes with it."""
+    unit = time_unit(cases)
+    longest = max(curve.end for curve in curves if curve)
+    shown = "years" if unit and longest * DAYS_IN[unit] > 2 * DAYS_IN["years"] else unit
+    scale = DAYS_IN[unit] / DAYS_IN[shown] if unit else 1.0
+    looks = ("Here", palette.ACCENT, 2.5), ("The rest", palette.MUTED, 1.5)
     traces = []
-    for curve, (name, colour, dash) in zip(curves, looks, strict=True):
-        if curve is not None:
-            steps = np.quantile(curve.times, np.linspace(0, 1, _MOST_STEPS), method="lower")
-            times = np.unique([0.0, *steps])
-            traces.append(
-                go.Scatter(
-                    name=name,
-                    x=times,
-                    y=1 - curve.risk(times),
-                    customdata=curve.at_risk(times),
-                    mode="lines",
-                    line={"color": colour, "dash": dash, "shape": "hv", "width": 2.5},
-                    hovertemplate="%{y:.0%} at %{x}, with %{customdata:,} still followed",
-                )
+    for curve, (name, colour, width) in zip(curves, looks, strict=True):
+        if curve is None:
+            continue
+        steps = np.quantile(curve.times, np.linspace(0, 1, _MOST_STEPS), method="lower")
+        times = np.unique([0.0, *steps])
+        causes = [(name, curve, "solid")]
+        if rival := competing_name(cases):
+            causes.append((f"{name}: {escape(shorten(rival, 18))}", of_competing(curve), "dot"))
+        traces += [
+            go.Scatter(
+                name=label,
+                x=times * scale,
+                y=cause.risk(times),
+                customdata=curve.at_risk(times),
+                mode="lines",
+                line={"color": colour, "dash": dash, "shape": "hv", "width": width},
+                hovertemplate="%{y:.0%} by %{x:.3~r}, with %{customdata:,} still followed",
             )
-    return palette.new_figure(
+            for label, cause, dash in causes
+        ]
+    figure = palette.new_figure(
         *traces,
-        height=220,
-        xaxis={"title": escape(time_title)},
-        yaxis={"title": "Free of the event", "range": [-0.02, 1.02], "tickformat": ".0%"},
+        height=250,
+        xaxis={"title": shown.capitalize() or "Follow-up time"},
+        yaxis={
+            "title": f"Risk of {escape(shorten(event_name(cases), 22))}",
+            "range": [-0.02, 1.02],
+            "tickformat": ".0%",
+        },
     )
+    return figure.add_vline(horizon * scale, line={"color": palette.MUTED, "width": 1})
 
 
 def shared_figure(agreement: Agreement) -> go.Figure:
@@ -50,7 +69,7 @@ def shared_figure(agreement: Agreement) -> go.Figure:
     return palette.new_figure(
         bars,
         height=280,
-        xaxis={"title": f"Neighbours on both lists, of {LISTED}", "dtick": 1},
+        xaxis={"title": f"Closest cases on both lists, of {LISTED}", "dtick": 1},
         yaxis={"title": "Cases"},
     )
 

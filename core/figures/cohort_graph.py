@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from casekin.arrays import Floats
+from casekin.arrays import Floats, Ints
 from casekin.cohort.drawing import Drawing, Links, Visitor
 from casekin.cohort.grouping import Grouping
 from casekin.figures import palette
@@ -56,7 +56,7 @@ def case_graph(
         nearest = drawing.places[visitor.nearest]
         spokes = np.stack([np.broadcast_to(visitor.place, nearest.shape), nearest], axis=1)
         traces += [_lines(spokes, color=palette.INK, dash="dot"), _patient(visitor.place)]
-    figure = _canvas(traces, legend_title_text=escape(shorten(colours.title, 32)))
+    figure = _canvas(traces, legend_title_text=escape(shorten(colours.title, 36)))
     drawn = grouping.labels[drawing.rows]
     for number in np.unique(drawn).tolist() if np.ptp(drawn) else []:
         x, y = np.median(drawing.places[drawn == number], axis=0)
@@ -71,10 +71,12 @@ def case_graph(
     return figure
 
 
-def group_graph(grouping: Grouping, shares: Floats, patient_group: int | None) -> go.Figure:
+def group_graph(
+    grouping: Grouping, rows: Ints, shares: Floats, patient_group: int | None
+) -> go.Figure:
     """``shares`` says which share of each group's neighbours lies in each other group."""
     numbers = list(grouping.numbers)
-    sizes = np.bincount(grouping.labels)[1:]
+    sizes = np.bincount(grouping.labels[rows], minlength=len(numbers) + 1)[1:]
     angles = np.pi - 2 * np.pi * np.arange(len(numbers)) / len(numbers)
     places = np.column_stack([np.cos(angles), np.sin(angles)])
     mutual = (shares + shares.T) / 2

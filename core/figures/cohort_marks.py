@@ -3,17 +3,18 @@
 import numpy as np
 
 from casekin.arrays import Ints
+from casekin.cases.wording import outcome_words
 from casekin.cohort.grouping import Grouping
 from casekin.figures import palette
-from casekin.figures.colouring import Colouring, Look, labelled, outcome_words
+from casekin.figures.colouring import Colouring, Look, labelled
 from casekin.figures.text import escape, shorten
 
 _FIRST_COLOUR = 2  # the two before it mean an outcome
 _MOST_COLOURS = 13
 
 
-def group_id(number: int) -> str:
-    """Stands for a whole group where the linked views expect a case's id."""
+def group_id(number: int | str) -> str:
+    """Stands for a whole group or subgroup where the linked views expect a case's id."""
     return f"\x1fgroup {number}"
 
 
@@ -40,8 +41,8 @@ def few_colours(colours: Colouring) -> Colouring:
 
 
 def legend_name(colours: Colouring, look: Look) -> str:
-    title = "" if colours.title in ("", "Outcome") else f"{shorten(colours.title, 16)}: "
-    return escape(title + shorten(look.label, 28))
+    title = colours.title.replace("Outcome at ", "At ", 1)
+    return escape(f"{shorten(title, 20)}: " * bool(title) + shorten(look.label, 28))
 
 
 def case_labels(grouping: Grouping, rows: Ints, colours: Colouring) -> list[str]:
@@ -53,7 +54,7 @@ def case_labels(grouping: Grouping, rows: Ints, colours: Colouring) -> list[str]
         colour = colours.of(row).label
         if outcome:
             lines.append(f"Outcome: {escape(outcome)}")
-        if colours.title not in ("", "Outcome") and colour != outcome:
+        if colours.title and colour != outcome:
             lines.append(escape(f"{colours.title}: {colour}"))
         labels.append("<br>".join(lines))
     return labels

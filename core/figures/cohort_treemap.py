@@ -22,9 +22,10 @@ def cohort_treemap(
     grouping: Grouping, rows: Ints, colours: Colouring, *, each_case: bool
 ) -> go.Figure:
     """Branches hold groups, and a group that is drawn alone holds its subgroups."""
-    tiles = _Tiles(named=len(rows) <= _MOST_NAMED)
     labels = grouping.labels[rows]
     numbers = np.unique(labels).tolist()
+    parts = subgroups(grouping, rows)
+    tiles = _Tiles(named=len(rows) <= _MOST_NAMED or bool(parts))
     for branch in branches(grouping, numbers):
         parent = ""
         if 1 < len(branch) < len(numbers):
@@ -38,10 +39,11 @@ def cohort_treemap(
                     label = f"{escape(look.label)}<br>{len(places):,} cases"
                     tiles.add(group, label, len(places), group_id(number), look.colour)
                 continue
-            parts = subgroups(grouping, members) if len(numbers) == 1 else [members]
-            for letter, part in zip("abcdefgh", parts, strict=False):
-                within = tiles.add(group, f"{number}{letter}", len(part)) if parts[1:] else group
+            for name, part in parts.items():
+                within = tiles.add(group, f"Subgroup {name}", len(part), group_id(name))
                 tiles.add_cases(within, grouping, part, colours)
+            if not parts:
+                tiles.add_cases(group, grouping, members, colours)
     # A treemap has no legend of its own, so empty traces stand in for its colours.
     legend = [
         go.Scatter(
@@ -61,7 +63,8 @@ def cohort_treemap(
         yaxis_visible=False,
         showlegend=True,
         legend={"y": 0, "yanchor": "top", "itemclick": False, "itemdoubleclick": False},
-        margin={"l": 0, "r": 0, "t": 0},
+        margin={"l": 0, "r": 0, "t": 24 if parts else 0},
+        uniformtext={"minsize": 10, "mode": "hide"},
     )
 
 
@@ -113,6 +116,6 @@ class _Tiles:
                 "pad": {"t": 20, "l": 3, "r": 3, "b": 3},
             },
             tiling={"pad": 0},
-            pathbar={"visible": False},
+            pathbar={"visible": True, "thickness": 20},
             root={"color": "rgba(0,0,0,0)"},
         )

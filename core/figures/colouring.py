@@ -15,10 +15,9 @@ from casekin.cases.display import show
 from casekin.cases.horizons import time_text, usual_horizon
 from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.schema import Column
-from casekin.cases.wording import NOT_RECORDED, competing_name, event_name
-from casekin.cases.wording import outcome_words as outcome_words
+from casekin.cases.wording import NOT_RECORDED
+from casekin.cohort.standing import standings
 from casekin.figures import palette
-from casekin.figures.text import capitalised
 
 _BANDS = len(palette.SEQUENTIAL)
 
@@ -81,19 +80,10 @@ def colouring(cases: CaseBase, name: str | None = None, horizon: float | None = 
 
 
 def _at_horizon(cases: CaseBase, horizon: float) -> Colouring:
-    target, event = cases.target, event_name(cases)
-    had, free = ("Died", "Alive") if event == "death" else (event, f"No {event.split(' (')[0]}")
-    looks = (
-        Look(capitalised(had), palette.EVENT, "square"),
-        Look(capitalised(competing_name(cases)), palette.COMPETING, "cross"),
-        Look(free, palette.CENSORED, "circle"),
-        Look("Last seen earlier", palette.LAST_SEEN, "pentagon"),
-        _NOT_RECORDED,
-    )
-    by_then = target.values <= horizon
-    states = [target.events & by_then, target.competing & by_then, target.values >= horizon]
-    places = np.select([*states, target.known], [0, 1, 2, 3], -1)
-    return Colouring(f"Outcome at {time_text(cases, horizon)}", looks, places)
+    names, places = standings(cases, horizon)
+    colours = palette.EVENT, palette.COMPETING, palette.CENSORED, palette.LAST_SEEN
+    looks = map(Look, names, colours, ("square", "cross", "circle", "pentagon"))
+    return Colouring(f"Outcome at {time_text(cases, horizon)}", (*looks, _NOT_RECORDED), places)
 
 
 def _by_quartile(column: Column, values: pd.Series) -> Colouring:

@@ -19,7 +19,6 @@ BAND = "rgba(20,137,154,0.18)"
 """An interval around a line in ``ACCENT``."""
 BLANK = "#aab3b8"
 NOT_COMPARED = "#efece6"
-NOT_RECORDED = "Not recorded"
 
 # After Okabe and Ito's colours for colour-blind readers, adjusted to read on dark pages too.
 CATEGORIES = (

@@ -8,11 +8,6 @@ def escape(text: object) -> str:
     return html.escape(str(text), quote=False).replace("%{", "&#37;{").replace("$", "&#36;")
 
 
-def capitalised(text: str) -> str:
-    """Only the first letter changes, so "MI" stays as it is."""
-    return text[:1].upper() + text[1:]
-
-
 def shorten(text: str, most: int) -> str:
     """At most ``most`` characters. The middle goes, since long names often differ at the end."""
     if len(text) <= most:

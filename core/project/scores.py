@@ -7,9 +7,8 @@ import numpy as np
 
 from casekin.arrays import Floats, Ints
 from casekin.evaluation.metrics import METRICS
-from casekin.evidence import skill
 from casekin.evidence.estimates import predict
-from casekin.evidence.skill import MAIN, reweightings
+from casekin.evidence.skill import MAIN, Score, reweightings
 from casekin.progress import Progress, part
 from casekin.project.state import State
 from casekin.tables.text import counted
@@ -26,7 +25,7 @@ class Effect:
     basis: str
     before: float
     after: float
-    change: skill.Score
+    change: Score
 
     @classmethod
     def of(
@@ -37,7 +36,7 @@ class Effect:
             np.concatenate([score(side, weights) for weights in reweightings(patients)])
             for side in (0, 1)
         )
-        return cls(title, basis, float(before[0]), float(after[0]), skill.Score.of(after - before))
+        return cls(title, basis, float(before[0]), float(after[0]), Score.of(after - before))
 
     @property
     def verdict(self) -> str:
@@ -80,6 +79,3 @@ def outcome_score(
         lambda side, weights: main.measure(truth, sides[side], weights),
     )
     return effect if np.isfinite(effect.change.value) else None
-
-
-Score = Effect  # until steering.py has moved

@@ -161,7 +161,10 @@ class Chart {
       if (points[0].data.type !== "treemap") pick(points[0]);
     });
     // Plotly opens the clicked tile unless the handler answers false.
-    this.plot.on("plotly_treemapclick", ({ points }) => !pick(points[0]) && this.panel.drill);
+    this.plot.on("plotly_treemapclick", ({ points }) => {
+      const id = pick(points[0]);
+      return this.panel.drill && (!id || Object.hasOwn(this.views.data.members, id));
+    });
     this.plot.on("plotly_selected", (event) => {
       if (this.clearing || (!event?.lassoPoints && !event?.range)) return;
       const ids = event.points.map((point) => caseOf(point.customdata)).filter(Boolean);
@@ -278,8 +281,9 @@ function bands(trace, selection, line) {
 }
 
 class CaseTable {
-  constructor(views, { title, header, rows, ids, colours, caption }) {
+  constructor(views, { title, header, rows, ids, colours, caption, prose }) {
     const table = Object.assign(element("table"), { role: "grid", ariaLabel: title });
+    table.classList.toggle("ck-prose", prose);
     table.createTHead().insertRow().append(...header.map((name) => element("th", "", name)));
     const body = table.createTBody();
     this.rows = rows.map((cells, place) => {

@@ -10,7 +10,7 @@ by naming its cases:
 Give a figure ``dragmode="lasso"`` to let the user select many cases.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from importlib.resources import files
@@ -36,7 +36,7 @@ class Panel:
     wide: bool = False
     """Takes a whole row instead of half of one."""
     drill: bool = False
-    """A click on a treemap's group opens that group."""
+    """A click on a treemap's group also enlarges that group."""
 
     @cached_property
     def drawn(self) -> dict[str, Any]:
@@ -55,9 +55,8 @@ class CaseTable:
     colours: Sequence[str] = ()
     """A swatch at the start of each row."""
     caption: str = ""
-
-
-Table = CaseTable  # until the Patient page has moved
+    prose: bool = False
+    """The last column holds sentences, which wrap."""
 
 
 def show_linked(
@@ -68,23 +67,30 @@ def show_linked(
     among: Sequence[str] | None = None,
     default: Sequence[str] = (),
     members: Mapping[str, Sequence[str]] | None = None,
+    initial: Sequence[str] = (),
+    on_select: Callable[[list[str]], object] = lambda _: None,
 ) -> list[str]:
     """Draws the panels and the table, and gives the ids of the selected cases.
 
     Only ids ``among`` those given stay selected; while none is, ``default`` is. A selection reruns
     the page, or only the enclosing ``st.fragment``. A figure that is unchanged keeps its zoom.
     An id in ``members`` stands for a group: selecting it also marks that group's cases.
+    To outlast a visit to another page, keep what ``on_select`` gets and give it as ``initial``.
     """
-    before = st.session_state.get(key, {}).get("selected") or []
+
+    def current() -> list[str]:
+        selected = st.session_state.get(key, {}).get("selected")
+        return list(initial) if selected is None else selected
+
+    selected = current()
     data = {
         "table": table and asdict(table),
-        "selected": before,
+        "selected": selected,
         "among": among,
         "default": default,
         "members": members or {},
     }
-    result = _mount(panels, data, key=key, on_selected_change=lambda: None)
-    selected = result.get("selected") or []
+    _mount(panels, data, key=key, on_selected_change=lambda: on_select(current()))
     shown = set(selected if among is None else among)
     return [case for case in selected if case in shown] or list(default)
 

@@ -39,6 +39,13 @@ def test_the_three_views_share_a_selection_and_a_case_opens_as_the_patient(serve
         page.get_by_role("button", name="These cases (CSV)").click()
     assert sorted(pd.read_csv(download.value.path())["id"]) == sorted(lassoed)
 
+    go_to(page, "Patient")
+    go_to(page, "Cohort")
+    page.reload()
+    expect(page.get_by_text(f"Your selection: {len(lassoed)} cases")).to_be_visible()
+    settle(page)
+    assert selected(page) == lassoed
+
     tiles = treemap.locator(".treemaplayer")
     tiles.get_by_text("Group 1", exact=True).click(force=True)
     expect(page.get_by_role("heading", name="Group 1:")).to_be_visible()
@@ -52,3 +59,30 @@ def test_the_three_views_share_a_selection_and_a_case_opens_as_the_patient(serve
     page.get_by_role("button", name="Open on the Patient page").click()
     expect(page.get_by_role("heading", name="Patient", exact=True)).to_be_visible()
     expect(page.get_by_text("C0007").first).to_be_attached()
+
+
+def test_subgroups_open_and_the_page_comes_back_as_it_was_left(serve, visit, tmp_path):
+    frame, _ = planted_frame(90)
+    pd.concat([frame, frame[:2].assign(case_id=["twin0", "twin1"])]).to_csv(
+        tmp_path / "cases.csv", index=False
+    )
+    page = visit(serve(tmp_path / "cases.csv"), "distance")
+    page.get_by_role("button", name="Learn this distance").click()
+    expect(page.get_by_text("In use:")).to_be_visible()
+    go_to(page, "Cohort")
+    page.get_by_role("button", name="Group 1").click()
+    page.get_by_role("button", name="Open this group").click()
+    tiles = page.locator(".treemaplayer")
+    tiles.get_by_text("Subgroup 1a").click(force=True)
+    expect(page.get_by_role("heading", name="Subgroup 1a:")).to_be_visible()
+    expect(tiles.get_by_text("Subgroup 1b")).to_have_count(0)
+
+    page.get_by_text("Cases to review").click()
+    page.get_by_text("Near-duplicates (4)").click()
+    page.get_by_text("Same as C0001").click()
+    expect(page.get_by_role("heading", name="Case twin1")).to_be_visible()
+    go_to(page, "Patient")
+    go_to(page, "Cohort")
+    expect(page.get_by_role("heading", name="Case twin1")).to_be_visible()
+    page.get_by_text("Map and groups").click()
+    expect(page.get_by_role("heading", name="Subgroup 1a:")).to_be_visible()

@@ -6,6 +6,7 @@ from scipy import stats
 from casekin.cohort.agreement import compare_distances
 from casekin.cohort.characteristics import characterise
 from casekin.cohort.outcome_table import outcome_table, outcome_test
+from casekin.cohort.overview import summarise_groups
 from casekin.cohort.space import ignores_outcome, place_cases
 from casekin.distances.recipe import Recipe
 from casekin.retrieval.matcher import learn
@@ -59,19 +60,54 @@ def test_a_patient_counts_once_and_on_one_side_only():
 
 def test_the_lost_to_follow_up_are_not_counted_as_survivors():
     cases = clinic_cases(80, outcome="time")
-    outcomes = outcome_table(cases, described_of(cases, range(40)))
-    what, here, _ = outcomes.lines[1]
+    table = outcome_table(cases, described_of(cases, range(40)), 60)
     target = cases.target.take(np.arange(40))
     peer = stats.ecdf(stats.CensoredData.right_censored(target.values, ~target.events))
-    expected = 100 * peer.cdf.evaluate(float(what.split()[-1]))
-    assert abs(int(here.partition("%")[0]) - expected) <= 0.5 + 1e-9
+    assert table.risks == {"risk": pytest.approx(peer.cdf.evaluate(60))}
+    assert table.headlines[0][0] == "Risk of death by 5 years"
+
+
+def test_a_competing_status_has_its_own_risk_and_its_own_count():
+    status = ["alive", "transplant", "died", "died", "alive"] * 2
+    frame = (
+        small_frame().drop(columns="outcome").assign(months=[1, 2, 3, 30, 40] * 2, status=status)
+    )
+    cases = cases_of(frame, "time").with_competing(["transplant"])
+    table = outcome_table(cases, described_of(cases, range(5)), 12)
+    assert table.risks == pytest.approx({"risk": 1 / 4, "competing_risk": 1 / 4})
+    assert [line[:2] for line in table.lines[2:]] == [
+        ("Died", "1 of 5"),
+        ("Transplant", "1 of 5"),
+        ("Alive", "2 of 5"),
+        ("Last seen earlier", "1 of 5"),
+    ]
+
+
+def test_of_three_classes_the_commonest_here_names_a_group():
+    cases = cases_of(small_frame().assign(outcome=[*"bbbbcaaaaa"]))
+    assert outcome_table(cases, described_of(cases, range(5))).headlines[0][0] == "outcome is b"
+
+
+def test_a_stage_with_equal_medians_is_told_in_shares():
+    cases = cases_of(small_frame().assign(age=[3, 3, 3, 4, 4, 1, 2, 3, 3, 3], weight=60.5))
+    traits = {t.brief: (t.title, t.here, t.rest) for t in described_of(cases, range(5)).traits}
+    assert traits["higher age"] == ("age is 3 or higher", "5 of 5 (100%)", "3 of 5 (60%)")
+
+
+def test_a_filter_narrows_the_group_and_the_rest():
+    cases = clinic_cases(60)
+    grouping, among = grouped(cases, "gower", count=2), (cases.frame["age"] > 60).to_numpy()
+    for group in summarise_groups(grouping, among):
+        inside = grouping.labels == group.number
+        assert set(group.rows) == set(group.described.here) == set(np.flatnonzero(inside & among))
+        assert set(group.described.rest) == set(np.flatnonzero(~inside & among))
 
 
 def test_selecting_everyone_leaves_no_rest():
     cases = clinic_cases(12, outcome="time")
     described = described_of(cases, range(12))
     assert described.traits == ()
-    assert outcome_table(cases, described).lines[1][2] == "none recorded"
+    assert outcome_table(cases, described).lines[0][2] == "none recorded"
 
 
 @pytest.mark.parametrize(
@@ -82,7 +118,9 @@ def test_outcomes_are_tested_only_between_groups_formed_without_them(outcome, na
     cases = clinic_cases(40, outcome=outcome)
     for distance, expected in (("gower", name), ("forest", None)):
         grouping = grouped(cases, distance, count=2, trees=20)
-        test = outcome_test(grouping, characterise(grouping.space, grouping.members(1)))
+        test = outcome_test(
+            grouping.space.matcher, characterise(grouping.space, grouping.members(1))
+        )
         assert (test and test[0]) == expected
 
 

@@ -67,3 +67,15 @@ def test_impossible_requests_are_refused_and_write_nothing(tmp_path, capsys):
     assert run(tmp_path, frame, "--review", tmp_path / "out.csv") == 2
     assert run(tmp_path, frame, "--graph", tmp_path / "cases.csv") == 2
     assert [path.name for path in tmp_path.iterdir()] == ["cases.csv"]
+
+
+def test_each_groups_risks_are_given_by_the_horizon(tmp_path, capsys):
+    frame = clinic_frame(80, outcome="time")
+    frame["status"] = frame["status"].replace("alive", "transplant")  # so nobody is lost
+    options = "--time", "months", "--event", "status=died", "--competing", "transplant"
+    assert run(tmp_path, frame, *options, "--distance", "gower", "--horizon", "2y", "--json") == 0
+    told, labels = json.loads(capsys.readouterr().out), pd.read_csv(tmp_path / "out.csv")["group"]
+    assert told["horizon"] == 24
+    for key, status in (("risk", "died"), ("competing_risk", "transplant")):
+        shares = ((frame["status"] == status) & (frame["months"] <= 24)).groupby(labels).mean()
+        assert [group[key] for group in told["groups"]] == pytest.approx(shares.tolist())

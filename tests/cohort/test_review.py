@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -30,7 +32,7 @@ def test_a_number_far_from_the_neighbours_comes_first():
     frame.loc[5, "outcome"] += 15
     found = reviewed(frame, "number")
     assert found.rows[0] == 5
-    assert "but the median of its 20 closest cases" in found.disagreeing[5]
+    assert "but the median of the 20 closest patients" in found.disagreeing[5]
 
 
 def test_an_early_event_is_unexpected_but_an_early_loss_is_not():
@@ -38,7 +40,7 @@ def test_an_early_event_is_unexpected_but_an_early_loss_is_not():
     safest = frame["marker"].nsmallest(2).index
     frame.loc[safest, ["months", "status"]] = [[0.001, "died"], [0.001, "alive"]]
     found = reviewed(frame, "time")
-    assert found.disagreeing[safest[0]].startswith("Event at 0.001")
+    assert found.disagreeing[safest[0]].startswith("Died at 0")
     assert found.disagreement[found.rows == safest[1]] == 0
 
 
@@ -57,7 +59,7 @@ def test_a_case_with_no_outcome_is_neither_judged_nor_a_witness():
     frame.loc[frame["outcome"] == "well", "outcome"] = None
     frame.loc[0, "outcome"] = "well"
     found = reviewed(frame, distance="gower")
-    assert found.disagreeing == {0: "Recorded as well, but 20 of its 20 closest cases are ill."}
+    assert found.disagreeing == {0: "outcome is well, but ill for 20 of the 20 closest patients."}
     assert np.isnan(found.disagreement).sum() == frame["outcome"].isna().sum()
 
 
@@ -96,3 +98,25 @@ def test_the_list_does_not_depend_on_row_order_and_a_sample_is_part_of_it():
     part = reviewed(frame, most=25).to_frame().merge(whole, on="id")
     assert len(part) == 25
     assert part["disagreement_x"].equals(part["disagreement_y"])
+
+
+def test_a_copy_with_another_outcome_is_said_to_conflict_and_comes_first():
+    frame = clinic_frame()
+    frame.loc[11, "outcome"] = "ill"
+    copies = frame.loc[[10, 11]].assign(case_id=["copy", "other"])
+    copies.loc[11, "outcome"] = "well"
+    found = reviewed(pd.concat([frame, copies]), distance="gower").duplicates
+    assert list(found) == [11, 121, 10, 120]
+    assert found[11].endswith("Their outcomes conflict: “ill” here, “well” there.")
+    assert "conflict" not in found[10]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_outliers_reason_is_a_value_that_its_closest_cases_lack(seed):
+    reasons = reviewed(clinic_frame(200, seed=seed, blanks=0.1), distance="gower").outliers
+    given = re.findall(r"is (\S+), where [a-z ]+ have (.+?)\.(?: |$)", " ".join(reasons.values()))
+    assert given
+    for own, theirs in given:
+        ends = re.split(" to | or ", theirs)
+        assert own not in ends
+        assert own.isalpha() or not float(ends[0]) <= float(own) <= float(ends[-1])

@@ -46,7 +46,7 @@ def test_compare_ranks_saved_scores_and_names_a_file_that_holds_none(run, table,
     files = [tmp_path / f"{seed}.json" for seed in range(2)]
     for seed, file in enumerate(files):
         options = "--distance", "gower,model-linear", "--no-baselines", "--seed", seed, "--json"
-        file.write_text(run("evaluate", *table, *options))
+        file.write_text(run("evaluate", *table, *options, "-k", 7))
     whole = json.loads(
         run("compare", *files, "--metric", "brier", "--out", tmp_path / "cd.html", "--json")
     )

@@ -10,8 +10,8 @@ from tests.cohorts import clinic_cases, clinic_frame
 APP = Path(__file__).parents[2] / "app.py"
 
 
-def open_page(cases=None):
-    work = Workspace()
+def open_page(cases=None, work=None):
+    work = work or Workspace()
     if cases is not None:
         work.open_cases(cases)
     app = AppTest.from_file(APP, default_timeout=120)
@@ -65,10 +65,13 @@ def test_every_part_shows_and_the_result_is_kept_with_the_project(outcome):
 def test_a_separate_file_is_asked_for_and_then_tested_on():
     app, work = open_page(clinic_cases(60))
     labelled(app.selectbox, "Patients to test on").set_value("file").run()
-    labelled(app.button, "Run the test").click().run()
-    assert "Upload the file" in app.error[0].value
+    assert labelled(app.button, "Run the test").disabled
     content = clinic_frame(25, seed=1).to_csv(index=False).encode()
-    app.file_uploader[0].set_value([("later.csv", content, "text/csv")])
+    app.file_uploader[0].set_value([("later.csv", content, "text/csv")]).run()
+    labelled(app.checkbox, "Also test three standard models").uncheck().run()
+    app = open_page(work=work)[0]  # as after a reload
+    assert labelled(app.selectbox, "Patients to test on").value == "file"
+    assert not labelled(app.checkbox, "Also test three standard models").value
     run_test(app, work)
     assert (work.validation.test_name, work.validation.truth.case_count) == ("later.csv", 25)
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ import casekin
 from benchmarks.cohorts import load, path_of
 from casekin import CasekinError
 from casekin.cases.further import read_further_cases
+from casekin.distances.recipe import Recipe
 from casekin.evaluation import curves, folds
 from casekin.evaluation.damage import Damage
 from casekin.evaluation.forecasts import Forecast
@@ -16,8 +19,11 @@ from casekin.evaluation.studies import STUDIES, plan_study, run_study
 from casekin.evaluation.subgroups import subgroups
 from casekin.evaluation.validation import planned_splits, validate
 from casekin.evaluation.verdict import in_plain_words, verdict
+from casekin.evidence.calibration import calibrate
+from casekin.evidence.estimates import predict
 from casekin.progress import Cancelled, silent
 from casekin.retrieval.matcher import learn
+from casekin.retrieval.queries import strangers
 from tests.cohorts import cases_of, clinic_cases, clinic_frame
 
 QUICK = {"cv": "3x1", "trees": 15, "k": 7, "baselines": False}
@@ -178,8 +184,13 @@ def test_a_test_file_is_read_by_name_and_may_reuse_ids_and_bring_a_new_class():
     assert any("40 ids are in both files" in warning for warning in plain.warnings)
     turned = casekin.evaluate(cases, "gower", test=frame.iloc[::-1, ::-1], **options)
     assert turned.results == plain.results
-    new = casekin.evaluate(cases, "gower", test=frame.assign(outcome="aaa"), **options)
-    assert new.results[0]["accuracy"] == 0
+    coded = frame.replace({"outcome": {"ill": "1", "well": "0"}})
+    with pytest.raises(CasekinError, match="recode"):
+        casekin.evaluate(cases, "gower", test=coded, **options)
+    recoded = casekin.evaluate(cases, "gower", test=coded, recode=["1=ill", "0=well"], **options)
+    assert recoded.results == plain.results
+    frame.loc[:3, "outcome"] = "aaa"
+    new = casekin.evaluate(cases, "gower", test=frame, recode={"aaa": "aaa"}, **options)
     assert any('class "aaa"' in warning for warning in new.warnings)
 
 
@@ -245,7 +256,9 @@ def test_the_verdict_names_the_distance_that_clearly_beats_plain_matching():
     said = verdict(
         validate(
             cases,
-            make_plan(cases, "forest,gower", cv="3x1", settings={"trees": 80}, baselines=False),
+            make_plan(
+                cases, "forest,gower", cv="3x1", k=33, settings={"trees": 80}, baselines=False
+            ),
         ),
         cases,
     )
@@ -382,3 +395,16 @@ def test_coverage_is_reported_for_each_class():
     shares = cases.frame["outcome"].value_counts(normalize=True)
     assert set(row["coverage_by_class"]) == {"ill", "well"}
     assert (pd.Series(row["coverage_by_class"]) * shares).sum() == pytest.approx(row["coverage"])
+
+
+@pytest.mark.parametrize(("names", "adjust"), [("gower", True), ("model-linear", False)])
+def test_a_distance_is_scored_as_it_answers_and_a_baseline_unadjusted(names, adjust):
+    cases = clinic_cases(150)
+    plan, (split, *_) = planned_splits(cases, make_plan(cases, names, baselines=False))
+    plan = replace(plan, baselines=() if adjust else ("gower",))
+    scored = folds.run_fold(cases, folds.Fold(plan, split), silent)["gower"].estimates
+    matcher = learn(cases.take(split.train), Recipe("gower"))
+    asked = strangers(matcher.encoding.encode(cases.take(split.test).frame))
+    for adjusted in (True, False):
+        said = predict(matcher, calibrate(matcher, adjust=adjusted), asked).probabilities
+        assert np.allclose(scored, said) == (adjusted == adjust)

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -20,8 +22,7 @@ def cohort_page(cases, distance="gower", patient=None):
 
 
 def in_section(app, name):
-    app.session_state["cohort-section"] = name
-    return ran(app)
+    return ran(named(app.segmented_control, "Section").set_value(name))
 
 
 def test_without_cases_the_page_says_what_to_do():
@@ -80,3 +81,14 @@ def test_a_large_cohort_starts_as_groups_and_any_case_can_be_found(monkeypatch):
     app = ran(named(app.text_input, "Find").set_value("C0123"))
     assert "Case C0123" in said(app.subheader)
     assert f"{np.sum(truth == truth[123])} of 300 cases" in said(app.markdown)
+
+
+def test_a_filter_reaches_the_groups_panel():
+    cases = clinic_cases(60)
+    app, _ = cohort_page(cases)
+    app = ran(named(app.selectbox, "Show only").set_value("age"))
+    app = ran(named(app.number_input, "From").set_value(70.0))
+    sizes = re.findall(r"· (\d+) case", " ".join(button.label for button in app.button))
+    assert sum(map(int, sizes)) == (cases.frame["age"] >= 70).sum()
+    app = ran(named(app.button, "**Group").click())
+    assert f": {sizes[0]} case" in said(app.subheader)

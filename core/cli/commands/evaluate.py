@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from casekin.cli.case_options import CaseOptions
+from casekin.cli.commands.add import RecodeOption
 from casekin.cli.options import CasesArgument, JsonOption, expand_groups
 from casekin.cli.output import print_json, print_notes, print_table, progress_bar
 from casekin.cli.recipe_options import RecipeOptions
@@ -33,6 +34,7 @@ def evaluate(
         list[Path] | None,
         typer.Option(metavar="FILE", help="Test on these cases. Repeat it for one file per view."),
     ] = None,
+    recode: RecodeOption = None,
     by: Annotated[
         str | None, typer.Option(metavar="COL", help="Also score each subgroup of this column.")
     ] = None,
@@ -64,7 +66,7 @@ def evaluate(
         baselines=baselines,
         **options.given(),
     )
-    other = read_test(cases, test or None, options.cv)
+    other = read_test(cases, test or None, options.cv, recode)
     column = None if by is None else grouping_column(cases, by)
     with progress_bar("Testing") as progress:
         validation = validate(cases, plan, test=other, scheduler=scheduler, progress=progress)

@@ -45,13 +45,20 @@ def groups(
         Path | None,
         typer.Option(metavar="FILE.csv", help="Also write all cases, those to review first."),
     ] = None,
+    horizon: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="The time by which each group's risk is given, as 5y."),
+    ] = None,
     reading: CaseOptions,
     recipe: RecipeOptions,
     json: JsonOption = False,
 ) -> None:
     """Divide the cohort into groups of similar cases."""
+    from casekin.cases.horizons import parse_horizon, usual_horizon
     from casekin.cohort.graphml import nearest_graphml
     from casekin.cohort.grouping import survey
+    from casekin.cohort.outcome_table import outcome_table
+    from casekin.cohort.overview import summarise_groups
     from casekin.cohort.review import review as review_cases
     from casekin.cohort.space import place_cases
     from casekin.progress import part
@@ -63,6 +70,7 @@ def groups(
     with ExitStack() as stack:
         files = {path: stack.enter_context(writing(path, inputs=cases)) for path in paths}
         matcher = open_matcher(cases, reading, recipe)
+        time = None if horizon is None else parse_horizon(matcher.cases, horizon)
         with progress_bar("Finding groups") as progress:
             space = place_cases(matcher, part(progress, 0, 0.7))
             surveyed = survey(space, method, count, part(progress, 0.7, 1))
@@ -77,9 +85,18 @@ def groups(
 
     warnings = [*matcher.cases.warnings, *matcher.notes, *grouping.notes]
     print_notes(warnings)
+    summaries = summarise_groups(grouping)
+    tables = [outcome_table(matcher.cases, summary.described, time) for summary in summaries]
     found = grouping.to_json()
     if json:
-        print_json({"groups": found, "separation": grouping.separation, "warnings": warnings})
-    else:
-        print_table(list(found[0]), [list(group.values()) for group in found])
-        print(grouping.separation_words)
+        found = [group | table.risks for group, table in zip(found, tables, strict=True)]
+        at = {"horizon": usual_horizon(matcher.cases) if time is None else time}
+        whole = {"groups": found, "separation": grouping.separation, "warnings": warnings}
+        print_json(whole | at if tables[0].risks else whole)
+        return
+    print_table(list(found[0]), [list(group.values()) for group in found])
+    print(grouping.separation_words)
+    for summary, table in zip(summaries, tables, strict=True):
+        print(f"\nGroup {summary.number}: {summary.description or 'nothing sets it apart'}")
+        for what, here, rest in table.headlines:
+            print(f"  {what}: {here}; the rest {rest}")

@@ -12,7 +12,7 @@ from casekin.distances.registry import offered
 from casekin.figures.cohort_charts import reliance_figure, shared_figure
 from casekin.progress import Progress, part
 from casekin.retrieval.matcher import Matcher, learn
-from casekin.ui.cohort.state import awaited, open_as_patient
+from casekin.ui.cohort.state import awaited, kept, open_as_patient
 from casekin.ui.linked import show_figure
 from casekin.ui.text import literal
 
@@ -25,6 +25,7 @@ def show_comparison(matcher: Matcher) -> None:
         names,
         format_func=lambda name: others[name].title,
         width=420,
+        **kept("compared", names[0], names),
     )
     st.caption(literal(f"{others[name].summary} {others[name].caution}"))
 
@@ -58,13 +59,14 @@ def _show_summary(agreement: Agreement) -> None:
 
 def _show_lists(agreement: Agreement) -> None:
     cases = agreement.matchers[0].cases
-    ids = cases.ids[agreement.rows]
+    ids, order = cases.ids[agreement.rows], agreement.most_different_first.tolist()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         place = st.selectbox(
             "One case's neighbours (those that differ most come first)",
-            agreement.most_different_first.tolist(),
+            order,
             format_func=lambda place: f"{ids[place]} ({agreement.shared[place]} shared)",
             width=420,
+            **kept(f"compared-case-{agreement.matchers[1].recipe.distance}", order[0], order),
         )
         if st.button("Open on the Patient page"):
             open_as_patient(ids[place])

@@ -1,7 +1,6 @@
 """The controls above the cohort's map."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -11,13 +10,11 @@ from casekin.arrays import Bools
 from casekin.cases.casebase import CaseBase
 from casekin.cohort.drawing import Drawing, GraphKind
 from casekin.cohort.grouping import METHODS, Grouping, survey
-from casekin.cohort.overview import GroupSummary, summarise_groups
 from casekin.cohort.space import CaseSpace
 from casekin.errors import CasekinError
 from casekin.figures.cohort_marks import by_group, few_colours
 from casekin.figures.colouring import Colouring, colouring
-from casekin.progress import Progress
-from casekin.ui.cohort.state import awaited, choices, latest
+from casekin.ui.cohort.state import awaited, kept, latest, place
 from casekin.ui.text import literal
 
 _METHOD_NAMES = {"hierarchy": "Hierarchy", "network": "Network", "rules": "Readable rules"}
@@ -41,7 +38,7 @@ class LinkChoice:
 
 
 def choose_method() -> None:
-    chosen = choices()
+    chosen = place()
     method = st.selectbox(
         "Groups by",
         METHODS,
@@ -55,14 +52,14 @@ def choose_method() -> None:
         chosen.open(None)
 
 
-def choose_grouping(space: CaseSpace, place: DeltaGenerator) -> tuple[Grouping, list[GroupSummary]]:
-    chosen = choices()
+def choose_grouping(space: CaseSpace, where: DeltaGenerator) -> Grouping:
+    chosen = place()
     method = chosen.method
     surveyed = awaited(
         f"survey-{method}", (), "Finding groups", lambda done: survey(space, method, None, done)
     )
     counts, suggested = list(surveyed.partitions), surveyed.suggested
-    count = place.selectbox(
+    count = where.selectbox(
         "Number of groups",
         counts,
         counts.index(chosen.count or suggested),
@@ -73,24 +70,24 @@ def choose_grouping(space: CaseSpace, place: DeltaGenerator) -> tuple[Grouping, 
         chosen.count = count
         chosen.open(None)
 
-    def describe(progress: Progress) -> tuple[Grouping, list[GroupSummary]]:
-        grouping = surveyed.grouping(count)
-        return grouping, summarise_groups(grouping, progress)
-
-    return awaited("grouping", (method, count), "Describing the groups", describe)
+    return latest("grouping", (method, count), lambda: surveyed.grouping(count))
 
 
-def choose_colours(grouping: Grouping) -> Colouring:
+def choose_colours(grouping: Grouping, horizon: float | None) -> Colouring:
     cases = grouping.space.matcher.cases
     titles: dict[str | int, str] = {_OUTCOME: "Outcome"} if cases.schema.outcome else {}
     titles[_GROUP] = "Group"
     titles.update(_column_titles(cases).items())
-    by = st.selectbox("Colour by", titles, format_func=titles.__getitem__, **_kept("colour"))
+    by = st.selectbox(
+        "Colour by",
+        titles,
+        format_func=titles.__getitem__,
+        **kept("colour", next(iter(titles)), titles),
+    )
     if by == _GROUP:
         return latest("colours", grouping, lambda: by_group(grouping))
-    return latest(
-        "colours", by, lambda: few_colours(colouring(cases, by if isinstance(by, str) else None))
-    )
+    name = by if isinstance(by, str) else None
+    return latest("colours", (by, horizon), lambda: few_colours(colouring(cases, name, horizon)))
 
 
 def find_case(grouping: Grouping) -> None:
@@ -103,9 +100,9 @@ def find_case(grouping: Grouping) -> None:
         try:
             number = int(grouping.labels[space.matcher.cases.row_of(case_id)])
         except CasekinError as error:
-            st.session_state["cohort-not-found"] = str(error)
+            st.session_state["cohort-not-found"] = error.text
         else:
-            choices().open(None if space.whole or not number else number, case_id)
+            place().open(None if space.whole or not number else number, case_id)
 
     st.text_input("Find a case", placeholder="Its id", key="cohort-find", on_change=find)
     if message := st.session_state.pop("cohort-not-found", None):
@@ -122,7 +119,7 @@ def choose_filter(cases: CaseBase) -> tuple[Bools, str]:
         None,
         format_func=titles.__getitem__,
         placeholder="Choose a column",
-        **_kept("filter"),
+        **kept("filter"),
     )
     if name is None:
         return everyone
@@ -130,7 +127,7 @@ def choose_filter(cases: CaseBase) -> tuple[Bools, str]:
     if cases.schema.by_name[name].kind == "number":
         with st.container(horizontal=True):
             low, high = (
-                st.number_input(end, value=None, format="%g", **_kept(f"{end}-{name}"))
+                st.number_input(end, value=None, format="%g", **kept(f"{end}-{name}"))
                 for end in ("From", "To")
             )
         limits = [
@@ -143,23 +140,20 @@ def choose_filter(cases: CaseBase) -> tuple[Bools, str]:
         "With the values",
         np.unique(bands.places).tolist(),
         format_func=lambda place: bands.groups[place].label,
-        **_kept(f"values-{name}"),
+        **kept(f"values-{name}", []),
     )
     labels = ", ".join(bands.groups[place].label for place in wanted)
     return (np.isin(bands.places, wanted), f"{titles[name]}: {labels}") if wanted else everyone
 
 
 def choose_links(drawing: Drawing) -> LinkChoice:
-    kind = st.radio("Links", _GRAPH_NAMES, format_func=_GRAPH_NAMES.__getitem__, **_kept("links"))
-    k = st.slider("Links from each case", 1, 10, 3, **_kept("k")) if kind == "nearest" else 0
+    kind = st.radio(
+        "Links", _GRAPH_NAMES, format_func=_GRAPH_NAMES.__getitem__, **kept("links", "relative")
+    )
+    k = st.slider("Links from each case", 1, 10, **kept("k", 3)) if kind == "nearest" else 0
     usual = drawing.readable_threshold if kind == "threshold" else 0.0
-    least = st.slider("Least similarity", 0.0, 1.0, usual, 0.01, **_kept(f"least-{kind}"))
+    least = st.slider("Least similarity", 0.0, 1.0, step=0.01, **kept(f"least-{kind}", usual))
     return LinkChoice(kind, k, least)
-
-
-def _kept(name: str) -> dict[str, Any]:
-    """The control keeps its value while a progress bar stands in its place."""
-    return {"key": f"cohort-{name}", "persist_state": "page"}
 
 
 def _column_titles(cases: CaseBase) -> dict[str, str]:

@@ -7,7 +7,7 @@ from casekin.arrays import Ints
 from casekin.cohort.drawing import Drawing, Links, arrange, neighbours_by_group
 from casekin.cohort.graphml import drawn_graphml
 from casekin.cohort.grouping import Grouping
-from casekin.cohort.overview import GroupSummary
+from casekin.cohort.overview import summarise_groups
 from casekin.cohort.space import CaseSpace
 from casekin.errors import CasekinError
 from casekin.figures.cohort_marks import group_id
@@ -16,24 +16,31 @@ from casekin.retrieval.queries import Queries
 from casekin.tables.export import csv_bytes
 from casekin.ui.cohort import controls
 from casekin.ui.cohort.panels import MOST_DETAILED, Picture, draw_cases, draw_groups
-from casekin.ui.cohort.selection import show_groups, show_selection
-from casekin.ui.cohort.state import ALL_GROUPS, awaited, choices, latest
+from casekin.ui.cohort.selection import Rail
+from casekin.ui.cohort.state import ALL_GROUPS, awaited, latest, place
+from casekin.ui.downloads import download_button
+from casekin.ui.gate import fragment
+from casekin.ui.horizon import ask_horizon
 from casekin.ui.linked import show_linked
 from casekin.ui.state import workspace
 from casekin.ui.text import literal
 
 
 def show_map(space: CaseSpace) -> None:
-    cases, chosen = space.matcher.cases, choices()
-    bar = st.columns([3, 3, 3, 3, 2.4, 2], vertical_alignment="bottom")
+    cases, chosen = space.matcher.cases, place()
+    horizon = workspace().horizon
+    widths = [3, 3, 3, *([] if horizon is None else [2.4]), 2.6, 3, 2]
+    bar = st.columns(widths, vertical_alignment="bottom")
     with bar[0]:
         controls.choose_method()
-    grouping, summaries = controls.choose_grouping(space, bar[1])
+    grouping = controls.choose_grouping(space, bar[1])
     with bar[2]:
-        colours = controls.choose_colours(grouping)
+        colours = controls.choose_colours(grouping, horizon)
     with bar[3]:
+        ask_horizon(workspace())
+    with bar[-3]:
         controls.find_case(grouping)
-    more = bar[4].popover("Filter and links", width="stretch")
+    more = bar[-2].popover("Filter and links", width="stretch")
     with more:
         passing, filtered_by = controls.choose_filter(cases)
 
@@ -44,15 +51,22 @@ def show_map(space: CaseSpace) -> None:
         st.info("No case is left to draw. Widen the filter under **Filter and links**.")
         return
 
+    summaries = awaited(
+        "summaries",
+        (grouping, passing.tobytes()),
+        "Describing the groups",
+        lambda done: summarise_groups(grouping, passing, done),
+    )
+    rail = Rail(grouping, summaries, passing, filtered_by, horizon)
     query = _patient_query(space)
-    keep = _rows_to_keep(space)
+    keep = np.flatnonzero(np.isin(cases.ids, chosen.sought))
     of_groups = len(rows) > len(space.core) and chosen.opened is None
     drawing = _drawing(space, rows, keep, MOST_DETAILED if of_groups else None)
-    key = grouping, drawing, colours, workspace().patient, tuple(keep)
+    key = grouping, drawing, colours, horizon, workspace().patient, tuple(keep)
     if of_groups:
         links = None
         picture = latest(
-            "picture", key, lambda: draw_groups(grouping, drawing, rows, colours, query)
+            "picture", key, lambda: draw_groups(grouping, drawing, rows, colours, horizon, query)
         )
     else:
         with more:
@@ -63,39 +77,43 @@ def show_map(space: CaseSpace) -> None:
         picture = latest(
             "picture",
             (*key, wanted),
-            lambda: draw_cases(grouping, drawing, rows, drawn, wanted, colours, query, keep),
+            lambda: draw_cases(
+                grouping, drawing, rows, drawn, wanted, colours, horizon, query, keep
+            ),
         )
-    with bar[5].popover("Export", width="stretch"):
-        _offer_exports(grouping, drawing, links)
-    _show_views(grouping, summaries, picture, query)
+    with bar[-1].popover("Export", width="stretch"):
+        _offer_exports(rail, drawing, links)
+    _show_views(rail, picture, query)
 
 
-@st.fragment
-def _show_views(
-    grouping: Grouping, summaries: list[GroupSummary], picture: Picture, query: Queries | None
-) -> None:
-    chosen = choices()
-    views, rail = st.columns([2.15, 1])
+@fragment
+def _show_views(rail: Rail, picture: Picture, query: Queries | None) -> None:
+    chosen = place()
+    views, beside = st.columns([2.15, 1])
     with views:
         selected = show_linked(
             picture.panels,
             key=f"cohort-views-{chosen.turn}",
             table=picture.table,
             among=picture.ids,
-            default=chosen.picked,
             members=picture.members,
+            initial=chosen.selected,
+            on_select=chosen.select,
         )
-    group = next((s for s in summaries if selected == [group_id(s.number)]), None)
-    if group is not None and picture.of_groups:
-        chosen.open(group.number)
+    groups = {group_id(summary.number): summary for summary in rail.summaries}
+    first = selected[0] if selected else group_id(chosen.opened or ALL_GROUPS)
+    if selected and first in groups and picture.of_groups:
+        chosen.open(groups[first].number)
         st.rerun()
-    with rail, st.container(key="rail-cohort"):
-        if group is None and not selected and chosen.opened:
-            group = summaries[chosen.opened - 1]
-        if selected or group is not None:
-            show_selection(grouping, group, selected)
+    with beside, st.container(key="rail-cohort"):
+        if first in groups:
+            rail.show_group(groups[first], bool(selected))
+        elif first in picture.members:
+            rail.show_cases(picture.members[first], f"Subgroup {first.split()[-1]}")
+        elif selected:
+            rail.show_cases(selected, "Your selection")
         else:
-            show_groups(grouping, summaries, _patients_neighbours(grouping, query))
+            rail.show_groups(_patients_neighbours(rail.grouping, query))
 
 
 def _patients_neighbours(grouping: Grouping, query: Queries | None) -> Ints | None:
@@ -107,7 +125,7 @@ def _patients_neighbours(grouping: Grouping, query: Queries | None) -> Ints | No
 
 def _show_place(grouping: Grouping, count: int, filtered_by: str) -> None:
     """Says which cases are drawn, unless it is simply all of them."""
-    chosen, space = choices(), grouping.space
+    chosen, space = place(), grouping.space
     if space.whole and chosen.opened is None and not filtered_by:
         return
     which = f"Group {chosen.opened}" if chosen.opened else "All groups"
@@ -144,22 +162,15 @@ def _patient_query(space: CaseSpace) -> Queries | None:
         return None
 
 
-def _rows_to_keep(space: CaseSpace) -> Ints:
-    """A case that was searched for is in every sample."""
-    cases = space.matcher.cases
-    return np.flatnonzero(np.isin(cases.ids, choices().picked))
-
-
-def _offer_exports(grouping: Grouping, drawing: Drawing, links: Links | None) -> None:
-    st.download_button(
-        "Groups (CSV)", lambda: csv_bytes(grouping.to_frame()), "groups.csv", on_click="ignore"
-    )
+def _offer_exports(rail: Rail, drawing: Drawing, links: Links | None) -> None:
+    grouping = rail.grouping
+    label = "Groups, as filtered (CSV)" if rail.filtered_by else "Groups (CSV)"
+    download_button(label, lambda: csv_bytes(grouping.to_frame()[rail.passing]), "groups.csv")
     if links is None:
         st.caption("Open a group, or draw a sample of cases, to export its graph.")
     else:
-        st.download_button(
+        download_button(
             "Graph as drawn (GraphML)",
             lambda: drawn_graphml(grouping, drawing, links),
             "cohort.graphml",
-            on_click="ignore",
         )

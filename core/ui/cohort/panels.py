@@ -6,13 +6,15 @@ import numpy as np
 
 from casekin.arrays import Ints
 from casekin.cases.display import show
+from casekin.cases.wording import outcome_words
 from casekin.cohort.drawing import Drawing, Links, group_links, neighbours_by_group
 from casekin.cohort.grouping import Grouping
+from casekin.cohort.trees import subgroups
 from casekin.figures.cohort_graph import case_graph, group_graph
 from casekin.figures.cohort_heatmap import cohort_heatmap
 from casekin.figures.cohort_marks import few_colours, group_id
 from casekin.figures.cohort_treemap import cohort_treemap
-from casekin.figures.colouring import Colouring, colouring, outcome_words
+from casekin.figures.colouring import Colouring, colouring
 from casekin.retrieval.queries import Queries
 from casekin.ui.cohort.controls import LinkChoice
 from casekin.ui.linked import CaseTable, Panel
@@ -33,6 +35,7 @@ class Picture:
     ids: list[str]
     """Whatever can be selected."""
     members: dict[str, list[str]]
+    """The cases drawn of each group and subgroup."""
     of_groups: bool
 
 
@@ -43,6 +46,7 @@ def draw_cases(
     links: Links,
     wanted: LinkChoice,
     colours: Colouring,
+    horizon: float | None,
     query: Queries | None,
     keep: Ints,
 ) -> Picture:
@@ -59,22 +63,27 @@ def draw_cases(
     caption += "Click a case, or draw around several."
     graph = case_graph(grouping, drawing, links, colours, visitor)
     panel = Panel("Neighbourhood graph", graph, caption, wide=True)
-    return _picture(panel, grouping, drawing, rows, colours, keep, of_groups=False)
+    return _picture(panel, grouping, drawing, rows, colours, horizon, keep, of_groups=False)
 
 
 def draw_groups(
-    grouping: Grouping, drawing: Drawing, rows: Ints, colours: Colouring, query: Queries | None
+    grouping: Grouping,
+    drawing: Drawing,
+    rows: Ints,
+    colours: Colouring,
+    horizon: float | None,
+    query: Queries | None,
 ) -> Picture:
     near = None if query is None else neighbours_by_group(grouping, query)
     patient_group = int(near.argmax()) + 1 if near is not None and near.any() else None
     caption = (
-        f"A summary of all {len(grouping.space.rows):,} cases. Area is the number of cases. A line "
+        f"A summary of {len(rows):,} cases. Area is the number of cases. A line "
         "is thicker where more of a sample's closest cases lie in the other group. "
         "Click a group to open it."
     )
-    graph = group_graph(grouping, group_links(grouping), patient_group)
+    graph = group_graph(grouping, rows, group_links(grouping), patient_group)
     panel = Panel("Neighbourhood graph", graph, caption, wide=True)
-    return _picture(panel, grouping, drawing, rows, colours, rows[:0], of_groups=True)
+    return _picture(panel, grouping, drawing, rows, colours, horizon, rows[:0], of_groups=True)
 
 
 def _picture(
@@ -83,36 +92,48 @@ def _picture(
     drawing: Drawing,
     rows: Ints,
     colours: Colouring,
+    horizon: float | None,
     keep: Ints,
     *,
     of_groups: bool,
 ) -> Picture:
     cases = grouping.space.matcher.cases
     detailed = drawing.thinned(MOST_DETAILED, keep)
-    panels = [graph, _treemap(grouping, detailed, rows, colours)]
+    parts = {} if of_groups else subgroups(grouping, detailed.rows)
+    panels = [graph, _treemap(grouping, detailed, rows, colours, bool(parts))]
     if len(detailed.rows) > 1:
-        panels.append(_heatmap(grouping, detailed, colours))
+        panels.append(_heatmap(grouping, detailed, colours, horizon))
     members = {
         group_id(number): cases.ids[drawing.rows[grouping.labels[drawing.rows] == number]].tolist()
-        for number in grouping.numbers
+        for number in np.unique(grouping.labels[rows]).tolist()
     }
+    members |= {group_id(name): cases.ids[part].tolist() for name, part in parts.items()}
     ids = [*members, *cases.ids[drawing.rows]]
     return Picture(panels, _table(grouping, detailed, colours), ids, members, of_groups)
 
 
-def _treemap(grouping: Grouping, detailed: Drawing, rows: Ints, colours: Colouring) -> Panel:
+def _treemap(
+    grouping: Grouping, detailed: Drawing, rows: Ints, colours: Colouring, divided: bool
+) -> Panel:
     if len(detailed.rows) == len(rows) or not np.ptp(grouping.labels[rows]):
         figure = cohort_treemap(grouping, detailed.rows, colours, each_case=True)
-        caption = f"{_sample_words(detailed)}One tile for each case, within its group."
+        caption = f"{_sample_words(detailed)}One tile for each case, within its group. "
+        caption += (
+            "Click a subgroup's name to open it, and again to go back."
+            if divided
+            else "Open a group to see its subgroups."
+        )
     else:
         figure = cohort_treemap(grouping, rows, colours, each_case=False)
         caption = "A summary: area is the number of cases. Open a group to see its cases."
-    return Panel("Treemap", figure, caption)
+    return Panel("Treemap", figure, caption, drill=divided)
 
 
-def _heatmap(grouping: Grouping, detailed: Drawing, colours: Colouring) -> Panel:
+def _heatmap(
+    grouping: Grouping, detailed: Drawing, colours: Colouring, horizon: float | None
+) -> Panel:
     cases = grouping.space.matcher.cases
-    strips = [few_colours(colouring(cases))] if cases.schema.outcome else []
+    strips = [few_colours(colouring(cases, None, horizon))] if cases.schema.outcome else []
     if colours.title not in ("", *(strip.title for strip in strips)):
         strips.append(colours)
     figure = cohort_heatmap(grouping, detailed.rows, detailed.similarities, strips)

@@ -1,21 +1,22 @@
 """The cases that deserve a second look."""
 
-import numpy as np
-import pandas as pd
 import streamlit as st
 
 from casekin.cases.casebase import CaseBase
 from casekin.cohort.review import Findings, review
 from casekin.retrieval.matcher import Matcher
 from casekin.tables.export import csv_bytes
-from casekin.ui.cohort.state import awaited, choices, open_as_patient
-from casekin.ui.text import literal
+from casekin.ui.cohort.selection import show_case
+from casekin.ui.cohort.state import awaited, kept, memory, place
+from casekin.ui.downloads import download_button
+from casekin.ui.linked import CaseTable, show_linked
 
 _MOST_AT_FIRST = 10_000
+_MOST_LISTED = 500
 
 
 def show_review(matcher: Matcher) -> None:
-    cases, chosen = matcher.cases, choices()
+    cases, chosen = matcher.cases, place()
     most = None if chosen.review_all else _MOST_AT_FIRST
     found = awaited("review", most, "Checking the cases", lambda done: review(matcher, most, done))
     sampled = len(found.rows) == most and len(cases) > _MOST_AT_FIRST
@@ -28,11 +29,10 @@ def show_review(matcher: Matcher) -> None:
         if sampled and st.button("Check all cases"):
             chosen.review_all = True
             st.rerun()
-        st.download_button(
+        download_button(
             "Review list (CSV)",
             lambda: csv_bytes(found.to_frame()),
             "review.csv",
-            on_click="ignore",
             icon=":material/download:",
         )
     lists = {
@@ -48,29 +48,35 @@ def show_review(matcher: Matcher) -> None:
     }
     if cases.schema.outcome is None:
         del lists["Unexpected outcome"]
-    tabs = st.tabs([f"{name} ({len(findings):,})" for name, (findings, _) in lists.items()])
-    for tab, (name, (findings, meaning)) in zip(tabs, lists.items(), strict=True):
-        with tab:
-            _show_findings(cases, name, findings, meaning)
+    name = st.segmented_control(
+        "List",
+        lists,
+        format_func=lambda name: f"{name} ({len(lists[name][0]):,})",
+        required=True,
+        label_visibility="collapsed",
+        **kept("review", next(iter(lists)), lists),
+    )
+    _show_findings(cases, name, *lists[name])
 
 
 def _show_findings(cases: CaseBase, name: str, findings: Findings, meaning: str) -> None:
     if not findings:
         st.write("None was found.")
         return
-    st.caption(meaning)
-    ids = cases.ids[np.array(list(findings))]
-    picked = st.dataframe(
-        pd.DataFrame({"Case": ids, "Why": list(findings.values())}),
-        hide_index=True,
-        column_config={
-            "Case": st.column_config.Column(width=140),
-            "Why": st.column_config.Column(width=900),
-        },
-        on_select="rerun",
-        selection_mode="single-row-required",
-        key=f"cohort-review-{name}-{len(ids)}",
-    )
-    case_id = ids[picked.selection.rows[0]]
-    if st.button(f"Open {literal(case_id)} on the Patient page", key=f"cohort-open-{name}"):
-        open_as_patient(case_id)
+    rows = [(cases.ids[row], why) for row, why in list(findings.items())[:_MOST_LISTED]]
+    if len(rows) < len(findings):
+        meaning += f" These are the first {len(rows)}; the download has them all."
+    ids, key = [case for case, _ in rows], f"cohort-review-{name}"
+    listed, beside = st.columns([2.15, 1])
+    with listed:
+        selected = show_linked(
+            [],
+            key=key,
+            table=CaseTable(name, ("Case", "Why"), rows, ids, caption=meaning, prose=True),
+            among=ids,
+            default=ids[:1],
+            initial=memory().get(key, ()),
+            on_select=lambda chosen: memory().update({key: chosen}),
+        )
+    with beside:
+        show_case(cases, cases.row_of(selected[0]))

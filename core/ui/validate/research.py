@@ -12,19 +12,29 @@ from casekin.evaluation.validation import title_of
 from casekin.figures.validation_studies import ranks_figure, study_figure
 from casekin.project.workspace import Workspace
 from casekin.tables.export import csv_bytes
+from casekin.ui.downloads import download_button
 from casekin.ui.jobs import show_job
 from casekin.ui.linked import show_figure
+from casekin.ui.remedies import told
 from casekin.ui.text import literal
+from casekin.ui.validate.state import kept
 
 
 def show_studies(work: Workspace, cases: CaseBase) -> None:
     with st.expander("Vary one setting and test again"):
         row = st.container(horizontal=True, vertical_alignment="bottom")
         possible = [name for name in STUDIES if subjects(name, cases)]
-        name = row.selectbox("Study", possible, format_func=lambda name: STUDIES[name].title)
+        name = row.selectbox(
+            "Study",
+            possible,
+            format_func=lambda name: STUDIES[name].title,
+            **kept("study", possible[0]),
+        )
         fitting = subjects(name, cases)
         usual = [method for method in STUDIES[name].names if method in fitting]
-        methods = row.multiselect("Methods", fitting, usual, format_func=title_of)
+        methods = row.multiselect(
+            "Methods", fitting, format_func=title_of, **kept(f"study-{name}", usual)
+        )
         if row.button("Run the study", disabled=not methods):
             plan = plan_study(name, cases, methods, preset="tsymbal", cv=DEFAULT_CV)
             work.start(
@@ -40,7 +50,7 @@ def show_studies(work: Workspace, cases: CaseBase) -> None:
                 st.info(literal(note))
             show_figure(study_figure(findings), key="validate-study", alt=STUDIES[name].title)
             points = pd.DataFrame(findings.to_json()["points"])
-            st.download_button("Download the values", csv_bytes(points), f"{name}.csv", "text/csv")
+            download_button("Download the values", lambda: csv_bytes(points), f"{name}.csv")
 
 
 def show_comparison() -> None:
@@ -53,7 +63,7 @@ def show_comparison() -> None:
         try:
             ranking = rank_files([(file.name, file.getvalue()) for file in files])
         except CasekinError as error:
-            st.error(literal(str(error)))
+            st.error(told(error))
             return
         st.write(literal(ranking.sentence))
         for warning in ranking.warnings:

@@ -9,97 +9,116 @@ from casekin.cases.casebase import CaseBase
 from casekin.distances.registry import default_distance, offered
 from casekin.errors import CasekinError
 from casekin.evaluation.plan import DEFAULT_CV, LARGE, PRESETS, Plan, make_plan
-from casekin.evaluation.scores import read_test
 from casekin.evaluation.splits import Scheme
 from casekin.evaluation.validation import title_of, validate
-from casekin.evidence.followup import usual_horizon
 from casekin.progress import Progress
 from casekin.project.workspace import Workspace
+from casekin.tables.text import counted
 from casekin.tables.upload import Upload
+from casekin.ui.horizon import ask_horizon
+from casekin.ui.mapping import ask_test_cases
+from casekin.ui.remedies import told
 from casekin.ui.text import literal
+from casekin.ui.validate.state import kept, memory
 
 JOB = "validate"
 _FILE = "file"
-_SCHEMES = (DEFAULT_CV, "10x3", "half-x10", "loo")
+_SCHEMES = (DEFAULT_CV, "10x3", "half-x10", "loo", _FILE)
 
 
 def show_setup(work: Workspace, cases: CaseBase) -> None:
+    """The choices start as those of the project's last test."""
     kind = cases.target.kind
     choices = [distance.name for distance in offered(kind) if distance.name != "gower"]
     usual = [work.recipe.distance] if work.recipe else []
     usual += [default_distance(kind), "forest"]
-    if work.validation is not None:
-        usual = list(work.validation.plan.names)
+    last: Plan | None = work.validation and work.validation.plan
     names = st.multiselect(
         "Distances to test",
         choices,
-        [name for name in dict.fromkeys(usual) if name in choices],
         format_func=title_of,
         placeholder="Plain matching only",
+        **kept("names", list(dict.fromkeys(last.names if last else usual)), choices),
     )
     st.caption("Plain matching and guessing are always tested beside them.")
     start = st.container()
     with st.expander("How to test"):
-        options, uploads = _ask_options(cases)
+        options, test = _ask_options(work, cases, last)
 
-    job = work.job(JOB)
-    if start.button("Run the test", type="primary", disabled=job is not None and job.running):
+    job, lacks_file = work.job(JOB), options["cv"] is None and test is None
+    waiting = lacks_file or (job is not None and job.running)
+    if start.button("Run the test", type="primary", disabled=waiting):
         try:
-            settings = {} if options["preset"] else _settings(work)
-            if settings.get("merge") == "concatenate":
-                options["by_view"] = False
-            plan = make_plan(cases, names or ["gower"], settings=settings, **options)
-            if names and not plan.baselines:
-                plan = replace(plan, baselines=("gower",))
-            _start(work, cases, plan, uploads)
+            _start(work, cases, _plan(work, cases, names, options), test)
         except CasekinError as error:
-            start.error(literal(str(error)))
+            start.error(told(error))
         else:
             st.rerun()
+    if lacks_file:
+        start.caption("Upload the file of patients to test on, under “How to test”.")
 
 
-def _settings(work: Workspace) -> dict[str, Any]:
-    """Every distance is tested with the settings of the one in use."""
-    return asdict(work.recipe) if work.recipe else {}
-
-
-def _ask_options(cases: CaseBase) -> tuple[dict[str, Any], list[Upload] | None]:
-    """The arguments of ``make_plan``, and the files to test on if that is the way."""
+def _ask_options(
+    work: Workspace, cases: CaseBase, last: Plan | None
+) -> tuple[dict[str, Any], CaseBase | None]:
+    """The arguments of ``make_plan``, and the cases to test on if that is the way."""
     preset = st.selectbox(
         "Settings",
-        [None, *PRESETS],
+        ["", *PRESETS],
         format_func=lambda name: (
             f"As in {PRESETS[name].title}" if name else "As on the Patient page"
         ),
+        **kept("preset", (last and last.preset) or ""),
     )
+    usual = PRESETS[preset].cv if preset else DEFAULT_CV
+    if last and (last.preset or "") == preset and (last.cv or _FILE) in _SCHEMES:
+        usual = last.cv or _FILE
     cv = st.selectbox(
         "Patients to test on",
-        [*_SCHEMES, _FILE],
-        _SCHEMES.index(PRESETS[preset].cv) if preset else 0,
+        _SCHEMES,
         format_func=lambda cv: "A separate file" if cv == _FILE else Scheme.parse(cv).title,
+        **kept(f"cv-{preset}", usual),
     )
-    options: dict[str, Any] = {"preset": preset, "cv": None if cv == _FILE else cv}
-    uploads = None
-    if cv == _FILE:
-        files = st.file_uploader("Other patients, with outcomes", accept_multiple_files=True)
-        uploads = [Upload(file.name, file.getvalue()) for file in files]
-    if cases.target.kind == "time":
-        options["horizon"] = st.number_input(
-            "Check the risk at this time", 0.0, value=usual_horizon(cases), format="%g"
-        )
-    options["baselines"] = st.checkbox("Also test three standard models", len(cases) <= LARGE)
+    options: dict[str, Any] = {"preset": preset or None, "cv": None if cv == _FILE else cv}
+    test = _ask_file(cases) if cv == _FILE else None
+    ask_horizon(work)
+    options["horizon"] = work.horizon
+    models = len(last.baselines) > 1 if last else len(cases) <= LARGE
+    options["baselines"] = st.checkbox("Also test three standard models", **kept("models", models))
     if len(cases.schema.views) > 1:
-        options["by_view"] = st.checkbox("Also test each view alone", True)
-    return options, uploads
+        alone = last.by_view if last else True
+        options["by_view"] = st.checkbox("Also test each view alone", **kept("views", alone))
+    return options, test
 
 
-def _start(work: Workspace, cases: CaseBase, plan: Plan, uploads: list[Upload] | None) -> None:
-    if uploads == []:
-        raise CasekinError("Upload the file of patients to test on, under “How to test”.")
+def _ask_file(cases: CaseBase) -> CaseBase | None:
+    """An uploader is empty after a visit to another page, so the cases that it gave are kept."""
+    store = memory()
+    files = st.file_uploader(
+        "Other patients, with outcomes",
+        accept_multiple_files=True,
+        on_change=lambda: store.update(test=None),
+    )
+    if files:
+        uploads = [Upload(file.name, file.getvalue()) for file in files]
+        store["test"] = ask_test_cases(cases, uploads, key="validate")
+    elif test := store.get("test"):
+        st.caption(literal(f"{test.name}, uploaded earlier: {counted(len(test), 'case')}."))
+    return store.get("test")
 
+
+def _plan(work: Workspace, cases: CaseBase, names: list[str], options: dict[str, Any]) -> Plan:
+    """Every distance is tested with the settings of the one in use, unless a paper's are chosen."""
+    settings = asdict(work.recipe) if work.recipe and not options["preset"] else {}
+    if settings.get("merge") == "concatenate":
+        options = options | {"by_view": False}
+    plan = make_plan(cases, names or ["gower"], settings=settings, **options)
+    return replace(plan, baselines=("gower",)) if names and not plan.baselines else plan
+
+
+def _start(work: Workspace, cases: CaseBase, plan: Plan, test: CaseBase | None) -> None:
     def run(progress: Progress) -> CaseBase | None:
         """The job keeps the separate file, which subgroups need and the project does not hold."""
-        test = read_test(cases, uploads, None)
         work.validation = validate(cases, plan, test=test, progress=progress)
         return test
 

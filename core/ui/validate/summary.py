@@ -22,10 +22,11 @@ def show_summary(work: Workspace, cases: CaseBase, validation: Validation) -> No
     with st.container(border=True):
         if said.best:
             st.markdown(f"**{literal(said.sentence)}**")
+            st.markdown(literal(said.plainly))
         else:
             st.warning(literal(said.sentence))
         if said.details:
-            st.write(literal(" ".join(said.details)))
+            st.caption(literal(" ".join(said.details)))
         if said.best and work.recipe == plan.recipe_for(said.best):
             st.page_link(
                 "pages/patient.py",
@@ -37,6 +38,8 @@ def show_summary(work: Workspace, cases: CaseBase, validation: Validation) -> No
             st.switch_page("pages/distance.py")
     for note in plan.notes:
         st.info(literal(note))
+    if not plan.adjusted:
+        st.info("This test left the estimates unadjusted. The Patient page adjusts them.")
     if suspects := work.cached("validate-suspects", lambda: suspect_columns(cases)):
         st.warning(literal(" ".join(suspect.message for suspect in suspects[:3])))
 

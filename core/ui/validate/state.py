@@ -1,0 +1,15 @@
+"""What the Validate page remembers until the cases change."""
+
+from collections.abc import Container
+from typing import Any
+
+from casekin.ui.remembering import remembered
+from casekin.ui.state import workspace
+
+
+def memory() -> dict[str, Any]:
+    return workspace().kept("validate", dict)
+
+
+def kept(name: str, default: Any = None, among: Container[Any] | None = None) -> dict[str, Any]:
+    return remembered(memory(), f"validate-choice-{name}", default, among)
