@@ -31,6 +31,7 @@ class ListChange:
     size: int
     entered: tuple[str, ...]
     left: tuple[str, ...]
+    reordered: bool = False
 
     @classmethod
     def between(
@@ -43,7 +44,8 @@ class ListChange:
         except CasekinError:  # the patient fits only one of the two
             return None
         entered = tuple(one for one in after if one not in before)
-        return cls(len(after), entered, tuple(one for one in before if one not in after))
+        left = tuple(one for one in before if one not in after)
+        return cls(len(after), entered, left, list(before) != list(after))
 
     def __str__(self) -> str:
         return self.told("After the last change")
@@ -51,7 +53,8 @@ class ListChange:
     def told(self, when: str) -> str:
         subject = f"{when}, the current patient's {self.size} most similar cases"
         if not (self.entered or self.left):
-            return f"{subject} are the same."
+            order = "but in another order" if self.reordered else "in the same order"
+            return f"{subject} are the same cases, {order}."
         entered, left = (", ".join(ids) or "none" for ids in (self.entered, self.left))
         return f"{subject} differ. In: {entered}. Out: {left}."
 

@@ -199,7 +199,8 @@ class _Lesson:
         if mark.farther is None:
             ranks = np.geomspace(1, max(1, len(others) // 2), _REFERENCES).round().astype(int)
             others = others[ranks - 1]
-        gaps = feature_gaps(query.codes, matcher.codes[rows[np.r_[0, others]]])
+        graded = matcher.encoding.graded
+        gaps = feature_gaps(graded(query.codes), graded(matcher.codes[rows[np.r_[0, others]]]))
         sign = -1 if mark.relation == "not alike" else 1
         weights = np.full(len(others), 1 / len(others))
         return Comparisons(

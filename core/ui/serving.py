@@ -70,6 +70,14 @@ def _without_values(record: logging.LogRecord) -> bool:
     return not isinstance(error, CasekinError)
 
 
+def _in_one_line(record: logging.LogRecord) -> bool:
+    """That the provider is down needs its cause, not a traceback."""
+    if record.exc_info:
+        record.msg, record.args = "%s %r", (record.getMessage(), record.exc_info[1])
+        record.exc_info = None
+    return True
+
+
 def _is_foreign(headers: Headers) -> bool:
     return "origin" in headers and urlsplit(headers["origin"]).netloc != headers.get("host")
 
@@ -84,6 +92,7 @@ def _plotly(request: Request) -> FileResponse:
 MultiPartParser.spool_max_size = sys.maxsize
 logging.getLogger("streamlit.error_util").addFilter(_without_values)
 logging.getLogger("streamlit.runtime.backend_operation_handler").addFilter(_without_values)
+logging.getLogger("streamlit.web.server.starlette.starlette_auth_routes").addFilter(_in_one_line)
 # Streamlit means the access log to be off. Its addresses would include sign-in codes.
 logging.getLogger("uvicorn.access").addFilter(lambda record: False)
 

@@ -24,10 +24,12 @@ class Server:
     home: Path
     log: Path
     process: subprocess.Popen[bytes]
+    address: str = ""
+    """That of a proxy in front of it."""
 
     @property
     def url(self) -> str:
-        return f"http://localhost:{self.port}"
+        return self.address or f"http://localhost:{self.port}"
 
     def stop(self) -> None:
         self.process.terminate()

@@ -1,80 +1,73 @@
-"""A mock OpenID provider on loopback. It signs in whoever is typed into its form."""
+"""An OpenID provider, and nginx as docs/team.md sets it up."""
 
-import json
-import secrets
-import threading
+import re
+import socket
+import subprocess
+import sys
 import time
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from pathlib import Path
 
-from joserfc import jwt
-from joserfc.jwk import ECKey
+import trustme
 
-CLIENT = "casekin-test"
-_FORM = """<h1>Mock provider</h1><form method="post"><label>Email <input name="email"></label>
-<label><input type="checkbox" name="verified" checked> Verified</label><button>Go</button></form>"""
+from tests.browser.dashboard import PATIENCE
+
+_AROUND_THE_EXAMPLE = """
+daemon off; master_process off; pid nginx.pid; events {}
+http {
+    access_log off;
+    client_body_temp_path spool; proxy_temp_path spool; fastcgi_temp_path spool;
+    uwsgi_temp_path spool; scgi_temp_path spool;
+    %s
+}
+"""
+
+
+def provider(folder, port, casekin):
+    """It knows one client, at the address ``casekin``."""
+    script = Path(__file__).with_name("openid.py")
+    arguments = [str(port), folder / "provider.db", f"{casekin}/oauth2callback"]
+    return _serving([sys.executable, script, *arguments], port, folder / "provider.log")
+
+
+def nginx(program, folder, port, behind):
+    """The documented example, with only its ports, host name and certificate changed."""
+    manual = (Path(__file__).parents[2] / "docs/team.md").read_text()
+    (example,) = re.findall(r"```nginx\n(.*?)```", manual, re.DOTALL)
+    trustme.CA().issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(
+        folder / "cases.pem"
+    )
+    for documented, here in {
+        "listen 443": f"listen 127.0.0.1:{port}",
+        "cases.example.org": "localhost",
+        "/etc/ssl/cases.pem": str(folder / "cases.pem"),
+        "/etc/ssl/cases.key": str(folder / "cases.pem"),
+        "127.0.0.1:8501": f"127.0.0.1:{behind}",
+    }.items():
+        assert documented in example
+        example = example.replace(documented, here)
+    (folder / "nginx.conf").write_text(_AROUND_THE_EXAMPLE % example)
+    return _serving(
+        [program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"], port, folder / "nginx.log"
+    )
 
 
 @contextmanager
-def provider():
-    """Gives the address of its metadata."""
-    key, grants = ECKey.generate_key("P-256", {"kid": "only"}), {}
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            path = urlsplit(self.path).path
-            if path == "/authorize":
-                self.answer(_FORM, "text/html")
-            elif path == "/keys":
-                self.answer(json.dumps({"keys": [key.as_dict(private=False)]}))
-            else:
-                self.answer(json.dumps(metadata))
-
-        def do_POST(self):
-            form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
-            if self.path == "/token":
-                token = jwt.encode({"alg": "ES256", "kid": "only"}, grants.pop(form["code"]), key)
-                self.answer(
-                    json.dumps({"access_token": "-", "token_type": "Bearer", "id_token": token})
-                )
-                return
-            asked, code = dict(parse_qsl(urlsplit(self.path).query)), secrets.token_hex()
-            grants[code] = {
-                "iss": issuer,
-                "aud": CLIENT,
-                "sub": form["email"],
-                "email": form["email"],
-                "email_verified": "verified" in form,
-                "nonce": asked["nonce"],
-                "iat": int(time.time()),
-                "exp": int(time.time()) + 3600,
-            }
-            back = urlencode({"code": code, "state": asked["state"]})
-            self.send_response(303)
-            self.send_header("Location", f"{asked['redirect_uri']}?{back}")
-            self.end_headers()
-
-        def answer(self, text, kind="application/json"):
-            self.send_response(200)
-            self.send_header("Content-Type", kind)
-            self.end_headers()
-            self.wfile.write(text.encode())
-
-        def log_message(self, *arguments):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        issuer = f"http://127.0.0.1:{server.server_port}"
-        metadata = {
-            "issuer": issuer,
-            "authorization_endpoint": f"{issuer}/authorize",
-            "token_endpoint": f"{issuer}/token",
-            "jwks_uri": f"{issuer}/keys",
-            "id_token_signing_alg_values_supported": ["ES256"],
-        }
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+def _serving(command, port, log):
+    with (
+        log.open("w") as output,
+        subprocess.Popen(command, stdout=output, stderr=output) as process,
+    ):
         try:
-            yield f"{issuer}/.well-known/openid-configuration"
+            deadline = time.monotonic() + PATIENCE
+            while not _listens(port):
+                assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+                time.sleep(0.1)
+            yield
         finally:
-            server.shutdown()
+            process.terminate()
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -1,8 +1,10 @@
 """Lets in only who may be here."""
 
+import re
 from typing import NoReturn
 
 import streamlit as st
+from starlette.datastructures import Headers
 from starlette.middleware import Middleware
 from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -14,7 +16,8 @@ from casekin.ui.remedies import told
 from casekin.ui.state import browser_id, sign_in_id, signed_in_user, stay, tab
 from casekin.ui.text import literal
 
-_DOWN = "provider-down"
+_FAILED = "sign-in-failed"
+_SIGNED_IN = r"""_streamlit_user="?[^";]"""  # the cookie, when it is set and not cleared
 # The gate stops the other tabs at their next click. This also clears what they are showing.
 _TELL_OTHER_TABS = """<script>
 window.casekinSignIn?.close();
@@ -71,35 +74,39 @@ def _turn_away(title: str, error: CasekinError, button: str = "") -> NoReturn:
     st.write(told(error))
     if button == "Sign in" and not st.user.get("is_logged_in"):
         st.html(_TELL_OTHER_TABS % _ANNOUNCE, unsafe_allow_javascript=True)
-    if _DOWN in st.query_params:
+    if button == "Sign in" and _FAILED in st.query_params:
         st.error(
-            "Your organisation's sign-in service could not be reached. Try again in a moment, "
-            "and tell whoever runs this server if it lasts."
+            "Your organisation's sign-in service could not be reached, or did not confirm who "
+            "you are. Try again in a moment, and tell whoever runs this server if it lasts."
         )
     if button and st.button(button, type="primary"):
         (st.login if button == "Sign in" else _sign_out)()
     st.stop()
 
 
-class _ProviderDown:
-    """Streamlit answers with a bare error when it cannot reach the provider."""
+class _FailedSignIn:
+    """When the provider fails, Streamlit ends on a bare error, or goes back without a word."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        failed = False
+        path, failed = scope.get("path", ""), False
+        leaving = path.endswith("/auth/login")
+        returning = path.endswith("/oauth2callback") and b"code=" in scope["query_string"]
 
         async def send_unless_failed(message: Message) -> None:
             nonlocal failed
-            failed = failed or message.get("status", 0) >= 400
+            if message["type"] == "http.response.start":
+                cookies = Headers(raw=message["headers"]).getlist("set-cookie")
+                admitted = any(re.match(_SIGNED_IN, cookie) for cookie in cookies)
+                failed = not admitted if returning else message["status"] >= 400
             if not failed:
                 await send(message)
 
-        signing_in = scope.get("path", "").endswith("/auth/login")
-        await self._app(scope, receive, send_unless_failed if signing_in else send)
+        await self._app(scope, receive, send_unless_failed if leaving or returning else send)
         if failed:
-            await RedirectResponse(f"../?{_DOWN}=1", 303)(scope, receive, send)
+            await RedirectResponse(f"/?{_FAILED}=1", 303)(scope, receive, send)
 
 
-MIDDLEWARE = [Middleware(_ProviderDown)]
+MIDDLEWARE = [Middleware(_FailedSignIn)]
