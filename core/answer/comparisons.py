@@ -44,19 +44,19 @@ def by_view(answer: "Answer") -> list[Subset]:
 
 def disagreement(answer: "Answer") -> str:
     """A sentence if two views clearly point to different outcomes; else empty."""
-    statement, views = answer.statement, _views_of(answer)
-    if statement is None or len(views) < 2 or len(answer.matcher.recipe.view_weights) == 1:
+    views = _views_of(answer)
+    if len(views) < 2 or len(answer.matcher.recipe.view_weights) == 1:
         return ""
 
     def differ(found: list[Outlook | None]) -> bool:
-        return any(a and b and statement.differ(a, b) for a, b in combinations(found, 2))
+        return any(a and b and statement_of(a).differ(a, b) for a, b in combinations(found, 2))
 
     # Each view alone costs a calibration, so it is first tried with the other views left blank.
     codes = np.full((len(views), answer.query.codes.shape[1]), np.nan)
     for place, view in enumerate(views):
         features = answer.matcher.encoding.view_features[view]
         codes[place, features] = answer.query.codes[0, features]
-    if not (differ(outlooks_with(answer, codes)) and differ([v.outlook for v in answer.views])):
+    if not differ(outlooks_with(answer, codes)) or not differ([v.outlook for v in answer.views]):
         return ""
     said = []
     for view in answer.views:

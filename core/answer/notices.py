@@ -43,17 +43,18 @@ def _on_rules(answer: "Answer") -> Iterator[Notice]:
 
 
 def _on_estimate(answer: "Answer") -> Iterator[Notice]:
+    if not answer.summary.has_outcome or answer.summary.precedent.impossible:
+        return
+    if text := disagreement(answer):
+        yield Notice("views-disagree", text)
     if answer.statement is None:
-        first = [feature_title(answer.matcher, feature) for feature in blanks_of(answer)[:3]]
-        if answer.precedent == "none" and first:
+        if first := [feature_title(answer.matcher, feature) for feature in blanks_of(answer)[:3]]:
             text = f"The blanks that the matching relies on most: {', '.join(first)}."
             yield Notice("fill-first", text)
         return
     if not answer.summary.skilled:
         yield Notice("no-skill", NO_SKILL)
     yield from answer.statement.notices()
-    if text := disagreement(answer):
-        yield Notice("views-disagree", text)
     if text := blank_that_matters(answer):
         yield Notice("blank-matters", text)
 

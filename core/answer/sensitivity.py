@@ -56,7 +56,8 @@ def worth_measuring(answer: "Answer", most: int = MOST_BLANKS) -> list[Blank]:
     if statement is None or statement.figure is None or len(features) == 0:
         return []
     # Plain resemblance picks the donors: trees send a blank one way, which would bias them.
-    resemblance = gower(patient, matcher.codes, matcher.relevance + 1e-9)[0]
+    graded = matcher.encoding.graded
+    resemblance = gower(graded(patient), graded(matcher.codes), matcher.relevance + 1e-9)[0]
     donors = np.lexsort((matcher.cases.id_ranks, resemblance))
     plausible = [_plausible(matcher, feature, donors) for feature in features]
     tried = features.repeat([len(values) for values, _ in plausible])

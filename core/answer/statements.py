@@ -318,11 +318,11 @@ class TimeStatement(Statement):
         status = self.cases.schema.by_name[outcome.status]
         ended = [one for one in other_statuses(self.cases) if one not in outcome.competing]
         if len(ended) > 1:
+            names = together([f"“{status.level_name(one)}”" for one in ended])
             yield Notice(
                 "several-statuses",
-                f"{status.title} {together([f'“{status.level_name(one)}”' for one in ended])} are "
-                "alike taken as the end of follow-up. If one of them rules the event out, as a "
-                "transplant does, mark it as competing; otherwise the risk is overstated.",
+                f"In {status.title}, {names} count alike as the end of follow-up. If one rules the "
+                "event out, as a transplant does, mark it as competing, or the risk is overstated.",
                 Remedy("competing"),
             )
 

@@ -18,6 +18,7 @@ _PRECEDENT = {
     "weak": "Little to go on.",
     "none": "The cohort holds nobody comparable.",
 }
+_LARGE = 0.05  # an adjustment that is worth a sentence
 _NO_ESTIMATE = "No estimate is given. Do not read the similar cases as a forecast."
 
 
@@ -91,15 +92,17 @@ class Telling:
 
     @property
     def _adjusted(self) -> str:
-        falls = self.waterfall
-        if len(falls) < 3 or falls[0].amount == falls[-1].amount:
+        falls, statement = self.waterfall, self.answer.statement
+        if statement is None or len(falls) < 3:
+            return ""
+        if abs(falls[-1].end - falls[0].end) < _LARGE * statement.scale:
             return ""
         way = np.sign(falls[-1].end - falls[0].end)
         most = max(falls[1:-1], key=lambda fall: way * (fall.end - fall.start))
-        why = (
-            f"how this patient differs, above all in {most.feature}," if most.feature else "chance"
-        )
-        return f"Allowing for {why} {'raises' if way > 0 else 'lowers'} the estimate."
+        side = "higher" if way > 0 else "lower"
+        if not most.feature:
+            return f"The estimate is {side} than theirs, once adjusted to this patient."
+        return f"The estimate is {side} than theirs, above all for this patient's {most.feature}."
 
     @property
     def _shown(self) -> str:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from casekin.evidence.outlooks import Step
 from casekin.evidence.reasons import feature_title, value_text
+from casekin.evidence.steps import Step
 from casekin.evidence.wording import number
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def _difference(answer: "Answer", step: Step) -> tuple[str, str]:
         words = f"Their {title} was not recorded, against {ours}"
     elif theirs == ours:
         words = f"Their {title} was not always {ours}"
-    elif matcher.encoding.categorical[feature]:
+    elif matcher.encoding.categorical[feature] and not matcher.encoding.ordered[feature]:
         words = f"Their {title} was mostly {theirs}, against {ours}"
     else:
         side = "lower" if step.typical < own else "higher"

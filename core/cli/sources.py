@@ -19,15 +19,16 @@ if TYPE_CHECKING:
     from casekin.project.state import State
     from casekin.retrieval.matcher import Matcher
 
-_COLUMN_OPTIONS = (
-    *("event", "ignore", "match", "categorical", "numeric", "as_typed"),
-    *("missing", "decimal", "dates", "views", "years", "days"),
-)
+# What a project is asked under, and what says how a further file is laid out.
+_USABLE_OPTIONS = {
+    *("id", "patient", "outcome", "time", "competing", "event_name", "time_unit"),
+    *("sheet", "header", "separator", "encoding", "transpose", "all_rows", "join", "ids"),
+}
 
 
 def open_cases(paths: Sequence[Path], case_options: CaseOptions) -> "CaseBase":
     project = saved_project(paths, case_options)
-    return project.state.cases if project else case_options.read(paths)
+    return case_options.applied_to(project.state.cases) if project else case_options.read(paths)
 
 
 def open_matcher(
@@ -70,15 +71,18 @@ def saved_project(paths: Sequence[Path], case_options: CaseOptions) -> "Project 
 
 def check_options(project: "Project", options: CaseOptions) -> None:
     """A project has its own way of reading cases. Options may repeat it, but not contradict it."""
+    from casekin.cases.follow_up import follow_up_of
+
     if options == CaseOptions():
         return
     schema = project.state.cases.schema
     outcome = schema.outcome.column if schema.outcome else None
+    times = ",".join(follow_up_of(schema).ends)
     settled = {
         "id": (options.id, schema.with_role("id")),
         "patient": (options.patient, schema.with_role("patient")),
         "outcome": (options.outcome, outcome),
-        "time": (options.time, outcome),
+        "time": (options.time, outcome if options.time == outcome else times or outcome),
     }
     for flag, (given, stored) in settled.items():
         if given is not None and given.casefold() != (stored or "").casefold():
@@ -86,7 +90,7 @@ def check_options(project: "Project", options: CaseOptions) -> None:
                 f"{project.database.name} was saved with --{flag} {stored or 'not set'}, not "
                 f"{given}. Leave the option out, or fit a new project from the tables."
             )
-    if any(getattr(options, name) for name in _COLUMN_OPTIONS):
+    if any(value for name, value in vars(options).items() if name not in _USABLE_OPTIONS):
         print_notes(["A project keeps its own columns, so options on columns are not used."])
 
 
@@ -99,6 +103,18 @@ def recipe_for(state: "State", recipe_options: RecipeOptions) -> "Recipe":
     return replace(saved if same else saved.as_learned(), **recipe_options.given())
 
 
+def _restated(state: "State", cases: "CaseBase") -> "State":
+    """Under other words for the outcome. Other competing statuses call for other estimates."""
+    if cases is state.cases:
+        return state
+    restated = replace(state, cases=cases)
+    if state.matcher is not None:
+        restated = replace(restated, matcher=replace(state.matcher, cases=cases))
+    if (cases.target.competing == state.cases.target.competing).all():
+        return restated
+    return replace(restated, calibration=None, validation=None)
+
+
 def _open(
     paths: Sequence[Path], case_options: CaseOptions, recipe_options: RecipeOptions
 ) -> "State":
@@ -109,7 +125,7 @@ def _open(
     if (project := saved_project(paths, case_options)) is None:
         state = State(case_options.read(paths))
     else:
-        state = project.state
+        state = _restated(project.state, case_options.applied_to(project.state.cases))
     recipe, saved = recipe_for(state, recipe_options), state.matcher
     if recipe.steering:
         print_notes([f"Steering by clinicians makes up {recipe.steering:.0%} of this distance."])

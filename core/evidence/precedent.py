@@ -160,7 +160,8 @@ def _signs(
         # A case's blank is no resemblance, and must not hide a wild value: the mean stands in.
         blank = np.isnan(cases)
         gaps = np.abs(query - np.where(blank, centres, cases))
-        plain = np.where(blank & matcher.encoding.categorical & ~np.isnan(query), 0.5, gaps)
+        plain = matcher.encoding.graded(gaps)
+        plain = np.where(blank & matcher.encoding.categorical & ~np.isnan(query), 0.5, plain)
         plain = ratio(np.nansum(np.minimum(plain, 1), axis=2), (~np.isnan(query)).sum(axis=2))
         resemblance[block] = plain.min(axis=1, where=found[block], initial=1.0)
         given = (~np.isnan(query) & (scale > 0)).sum(axis=2)

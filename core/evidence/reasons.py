@@ -24,6 +24,8 @@ _SLIGHT = 0.1  # of the strongest effect on this pair
 
 @dataclass(frozen=True)
 class Reason:
+    """One feature, with the patient's value and the case's as they are shown."""
+
     title: str
     patient: str
     case: str
@@ -112,4 +114,5 @@ def _gaps(matcher: Matcher, cohort: Codes, differences: Floats, features: Ints) 
     gaps = np.abs(differences[features])
     spreads = np.nanstd(cohort[:, features], axis=0)
     numbers = gaps / np.maximum(spreads, 1e-9)
-    return np.where(matcher.encoding.categorical[features], _LARGE * (gaps > 0), numbers)
+    nominal = matcher.encoding.categorical & ~matcher.encoding.ordered
+    return np.where(nominal[features], _LARGE * (gaps > 0), numbers)

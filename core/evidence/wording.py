@@ -2,8 +2,6 @@
 
 import math
 
-from casekin.cases.casebase import CaseBase
-
 
 def percent(share: float) -> str:
     """Rounding never turns a doubt into a certainty."""
@@ -49,12 +47,3 @@ def number(value: float, digits: int = 3) -> str:
 def numbers(low: float, high: float) -> str:
     digits = next((d for d in range(3, 13) if number(low, d) != number(high, d)), 3)
     return f"{number(low, digits)} to {number(high, digits)}"
-
-
-def cases_text(count: int, kind: str = "") -> str:
-    return " ".join(filter(None, [f"{count:,}", kind, "case" if count == 1 else "cases"]))
-
-
-def outcome_title(cases: CaseBase) -> str:
-    outcome = cases.schema.outcome
-    return "" if outcome is None else cases.schema.by_name[outcome.column].title

@@ -5,9 +5,9 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.wording import event_phrase, outcome_title
 from casekin.evaluation.metrics import METRICS
 from casekin.evaluation.verdict import in_plain_words, performance_words, with_interval
-from casekin.evidence.wording import cases_text
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import view_title
+from casekin.tables.text import counted
 
 INTENDED_USE = (
     "Casekin shows a clinician which past cases resemble a patient and what happened to them. It "
@@ -19,11 +19,12 @@ INTENDED_USE = (
 def cohort_lines(cases: CaseBase) -> list[str]:
     target = cases.target
     lines = [
-        f"{cases.name}: {cases_text(len(cases))} of {cases.patients.max() + 1:,} patients, "
+        f"{cases.name}: {counted(len(cases), 'case')} of {cases.patients.max() + 1:,} patients, "
         f"matched on {len(cases.schema.features):,} features."
     ]
     if target.kind != "none":
-        lines.append(f"{outcome_title(cases)} is recorded for {cases_text(target.known.sum())}.")
+        known = counted(int(target.known.sum()), "case")
+        lines.append(f"{outcome_title(cases)} is recorded for {known}.")
     if target.kind == "time":
         lines.append(f"{(target.events & target.known).sum():,} {event_phrase(cases)}.")
     return [*lines, f"Data fingerprint: {cases.fingerprint}"]

@@ -31,16 +31,22 @@ def test_a_clinician_reads_the_evidence_and_prints_it(serve, visit, tmp_path):
     page.get_by_role("button", name="Use this row").click()
 
     summary = page.locator(".st-key-evidence-summary")
-    expect(summary).to_contain_text("Weak precedent")
+    expect(summary).to_contain_text("Little to go on")
     expect(summary).to_contain_text("marker is blank, and it matters")
     expect(page.get_by_text("Number at risk")).to_be_visible()
 
-    summary.get_by_role("button", name="Change").click()
+    summary.get_by_role("button", name="Competing").click()
     choose(page, "rule the event out", "transplant")
-    expect(summary).to_contain_text("cumulative incidence")
+    expect(summary).to_contain_text("had transplant first")
     page.keyboard.press("Escape")
     choose(page, "Must match", "smoker")
-    expect(page.get_by_text(f"{(frame['smoker'] == 'yes').sum()} of 200 stored")).to_be_visible()
+    choose(page, "Within", "5 years")
+    expect(summary).to_contain_text(f"the same smoker: {(frame['smoker'] == 'yes').sum()} of 200")
+    expect(summary).to_contain_text("died within 5 years")
+    before = summary.inner_text()
+    page.reload()
+    settle(page)
+    assert summary.inner_text() == before
 
     open_tab(page, "Report")
     with page.expect_download() as download:
@@ -50,6 +56,6 @@ def test_a_clinician_reads_the_evidence_and_prints_it(serve, visit, tmp_path):
     report.on("request", lambda request: requests.append(request.url))
     report.goto((tmp_path / "report.html").as_uri(), timeout=PATIENCE * 1000)
     expect(report.locator(".js-plotly-plot")).to_have_count(5)
-    expect(report.locator("body")).to_contain_text("Only cases with: same smoker.")
-    expect(report.locator("body")).to_contain_text("cumulative incidence")
+    expect(report.locator("body")).to_contain_text("Only cases with the same smoker")
+    expect(report.locator("body")).to_contain_text("had transplant first")
     assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [report.url]

@@ -8,6 +8,10 @@ import pytest
 
 import casekin
 from casekin.cli.main import main
+from casekin.distances.recipe import Recipe
+from casekin.evaluation.plan import Plan
+from casekin.evaluation.validation import validate
+from casekin.project.workspace import Workspace
 from tests.cohorts import clinic_frame
 
 
@@ -130,3 +134,30 @@ def test_the_python_interface_does_not_load_streamlit():
     loaded = loaded_by("from casekin import *")
     assert "sklearn" in loaded
     assert "streamlit" not in loaded
+
+
+def test_a_saved_project_is_asked_under_competing_statuses_as_its_table_is(run):
+    frame = clinic_frame(120, outcome="time")
+    frame.loc[::7, "status"] = "transplant"
+    frame.to_csv("cases.csv", index=False)
+    table = ("cases.csv", "--time", "months", "--event", "status=died", "--trees", 20)
+    asked = ("--case", "C0005", "--horizon", "2y", "--competing", "transplant", "--json")
+    run("fit", *table, "--out", "a.casekin")
+    saved, direct = (
+        json.loads(run("retrieve", *source, *asked).out)["queries"]
+        for source in (["a.casekin"], table)
+    )
+    assert saved == direct and 0 < saved[0]["estimate"]["incidence"] < 1
+
+
+def test_a_report_from_a_project_quotes_its_validation(run, tmp_path):
+    work = Workspace()
+    work.set_saving(False)
+    work.open_cases(casekin.read_cases("cases.csv", outcome="outcome"))
+    work.learn(Recipe("gower")).wait()
+    work.validation = validate(work.cases, Plan(("gower",), (), work.recipe, cv="5x1"))
+    work.project.move(tmp_path / "a.casekin")
+    run("retrieve", "a.casekin", "--case", "C0005", "--report", "r.html")
+    casekin.open_project("a.casekin").answer("C0005").report("p.html")
+    assert "tested on 80 patients that it never saw" in (tmp_path / "r.html").read_text("utf-8")
+    assert (tmp_path / "r.html").read_bytes() == (tmp_path / "p.html").read_bytes()

@@ -95,7 +95,8 @@ def _show_field(workspace: Workspace, matcher: Matcher, draft: _Draft, column: C
     key = f"field-{draft.stamp}-{column.name}"
 
     def change() -> None:
-        draft.fields.pop(column.name, None)
+        for name in (column.name, *matcher.cases.schema.sources_of(column.name)):
+            draft.fields.pop(name, None)  # a source would fill a cleared field again
         if entered := (st.session_state[key] or "").strip():
             draft.fields[column.name] = entered
         patient = read_patient(matcher.cases.schema, draft.fields)
@@ -109,7 +110,7 @@ def _show_field(workspace: Workspace, matcher: Matcher, draft: _Draft, column: C
     if column.role == "patient":
         advice = "If this patient is already stored, their own cases are left out."
         st.text_input(label, text, key=key, on_change=change, help=advice, autocomplete="off")
-    elif (levels := matcher.encoding.levels.get(column.name)) is not None:
+    elif (levels := _levels(matcher, column)) is not None:
         options = [*levels, text] if text and text not in levels else levels
         st.session_state.setdefault(key, text or None)
         st.selectbox(
@@ -125,6 +126,12 @@ def _show_field(workspace: Workspace, matcher: Matcher, draft: _Draft, column: C
     else:
         hint = _stored_range(matcher, column)
         st.text_input(label, text, key=key, on_change=change, placeholder=hint, autocomplete="off")
+
+
+def _levels(matcher: Matcher, column: Column) -> tuple[str, ...] | None:
+    """The categories, or the codes of a number that the user has named."""
+    named = tuple(level for level, _ in column.level_labels)
+    return matcher.encoding.levels.get(column.name, named or None)
 
 
 def _as_typed(column: Column, value: Any) -> str:

@@ -3,6 +3,8 @@
 import streamlit as st
 
 from casekin.answer.answer import Answer
+from casekin.cases.casebase import CaseBase
+from casekin.cases.horizons import time_unit
 from casekin.cases.wording import outcome_words
 from casekin.evidence.followup import other_statuses, time_outcome
 from casekin.figures.scene import Scene
@@ -26,6 +28,12 @@ def show_summary(workspace: Workspace, answer: Answer, scene: Scene) -> None:
                     _ask_competing(workspace, answer)
         for notice in answer.notices:
             st.markdown(f":orange[:material/warning:] {told(notice)}")
+        if workspace.horizon is not None and not _is_named(answer.cases):
+            st.page_link(
+                "pages/cases.py",
+                label="Name the event and the unit of time, to read this as “died within 5 years”",
+                icon=":material/edit:",
+            )
         if answer.telling.method:
             with st.expander("How was this worked out?", type="compact"):
                 if waterfall := waterfall_html(answer):
@@ -43,6 +51,10 @@ def _patient_line(answer: Answer, scene: Scene) -> str:
     outcome = outcome_words(matcher.cases, answer.query.rows)[0]
     outcome = outcome and f" Its own outcome, not used here: {literal(outcome)}."
     return f"**Stored case {literal(name)}**, with {scene.recorded} fields.{outcome} {basis}"
+
+
+def _is_named(cases: CaseBase) -> bool:
+    return bool(time_unit(cases))
 
 
 def _ask_competing(workspace: Workspace, answer: Answer) -> None:

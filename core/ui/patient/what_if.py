@@ -9,7 +9,7 @@ from casekin.arrays import Ints
 from casekin.cases.wording import outcome_words
 from casekin.errors import CasekinError
 from casekin.evidence.reasons import value_text
-from casekin.evidence.wording import cases_text
+from casekin.tables.text import counted
 from casekin.ui.remedies import told
 from casekin.ui.text import literal
 
@@ -62,7 +62,7 @@ def _ask_value(answer: Answer, name: str) -> str | None:
 
 def _show_cases(answer: Answer, title: str, rows: Ints, name: str) -> None:
     matcher, cases = answer.matcher, answer.cases
-    st.markdown(f"**{title}: {cases_text(len(rows))}**")
+    st.markdown(f"**{title}: {counted(len(rows), 'case')}**")
     if len(rows):
         feature = matcher.encoding.position[name]
         table = {
