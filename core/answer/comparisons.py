@@ -59,9 +59,9 @@ def disagreement(answer: "Answer") -> str:
     if not differ(outlooks_with(answer, codes)) or not differ([v.outlook for v in answer.views]):
         return ""
     said = []
-    for view in answer.views:
-        own = statement_of(view.outlook)
-        said.append(f"{view.name} alone: {own.title}, {own.said(view.outlook)}")
+    for alone in answer.views:
+        own = statement_of(alone.outlook)
+        said.append(f"{alone.name} alone: {own.title}, {own.said(alone.outlook)}")
     return f"The views point to different outcomes. {'; '.join(said)}."
 
 

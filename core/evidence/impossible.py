@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from casekin.arrays import Codes, Floats
+from casekin.arrays import Codes, Floats, Ints
 from casekin.cases.display import show
 from casekin.evidence.wording import together
 from casekin.retrieval.matcher import Matcher
@@ -21,7 +21,7 @@ def impossible_values(matcher: Matcher, codes: Codes) -> list[str]:
     encoding = matcher.encoding
     found: list[list[str]] = [[] for _ in codes]
     outside = ((codes < 0) | (codes > 1)) & ~encoding.categorical
-    for feature in np.flatnonzero(outside.any(axis=0)):
+    for feature in np.flatnonzero(outside.any(axis=0)).tolist():
         column = matcher.cases.schema.by_name[encoding.names[feature]]
         stored = np.unique(matcher.cases.frame[column.name].dropna(), return_counts=True)
         wide = len(encoding.view_features[encoding.views[feature]]) > _MOST_FEATURES
@@ -37,7 +37,7 @@ def impossible_values(matcher: Matcher, codes: Codes) -> list[str]:
     return [_sentence(named) if named else "" for named in found]
 
 
-def _cannot_be(value: float, stored: Floats, counts: Floats) -> bool:
+def _cannot_be(value: float, stored: Floats, counts: Ints) -> bool:
     low, high = stored[0], stored[-1]
     if value < 0 <= low:
         return True

@@ -43,7 +43,7 @@ def risk_figure(outlook: TimeOutlook, name: str, cohort: str) -> go.Figure:
     if rival := competing_name(outlook.cases):
         title = f"Their risk of {shorten(rival, 24)} first"
         traces.append(
-            _line(title, band.times * scale, band.competing, palette.CATEGORIES[2], "dashdot")
+            _line(title, band.times * scale, band.competing, palette.COMPETING, "dashdot")
         )
     curves = {
         "Counted, as observed": (outlook.curve, palette.ACCENT, "dot"),

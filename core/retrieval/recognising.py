@@ -46,7 +46,7 @@ class _Records:
         if len(given) == 0:
             return given
         if (first := int(given[0])) not in self._sorted:
-            order = np.argsort(self.codes[:, first])
+            order: Ints = np.argsort(self.codes[:, first])
             self._sorted[first] = order, self.codes[order, first]
         order, values = self._sorted[first]
         rows = order[slice(*values.searchsorted(patient[first] + _ROUNDING * np.array([-1, 1])))]

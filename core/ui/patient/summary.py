@@ -61,6 +61,10 @@ def _ask_competing(workspace: Workspace, answer: Answer) -> None:
     outcome, others = time_outcome(answer.cases), other_statuses(answer.cases)
     if len({*others, *outcome.competing}) < 2:
         return
+
+    def change() -> None:
+        workspace.set_competing(tuple(st.session_state[_COMPETING]))
+
     st.session_state[_COMPETING] = list(outcome.competing)
     st.popover("Competing", type="tertiary", size="small").multiselect(
         "Statuses that rule the event out, such as a transplant. Leave out the one that means "
@@ -69,5 +73,5 @@ def _ask_competing(workspace: Workspace, answer: Answer) -> None:
         format_func=answer.cases.schema.by_name[outcome.status].level_name,
         select_all=False,
         key=_COMPETING,
-        on_change=lambda: workspace.set_competing(tuple(st.session_state[_COMPETING])),
+        on_change=change,
     )

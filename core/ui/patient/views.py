@@ -8,6 +8,7 @@ import streamlit as st
 
 from casekin.answer.answer import Answer
 from casekin.cases.display import show
+from casekin.evidence.votes import patient_weights
 from casekin.figures.colouring import Colouring
 from casekin.figures.scene import Scene, score
 from casekin.project.workspace import Workspace
@@ -64,15 +65,16 @@ def show_selection(
 
 def counts_html(scene: Scene, outcomes: Colouring) -> str:
     """Each outcome's count among the cases shown, beside its count in the cohort."""
-    rows, total = scene.near.rows, len(outcomes.places)
+    rows, patients = scene.near.rows, scene.matcher.cases.patients
+    total = patients.max() + 1
     places = outcomes.places % len(outcomes.groups)
-    stored = np.bincount(places, minlength=len(outcomes.groups))
+    stored = np.bincount(places, patient_weights(patients), len(outcomes.groups))
     shown = np.bincount(places[rows], minlength=len(outcomes.groups))
     listed = np.flatnonzero(stored if len(outcomes.groups) <= 6 else shown)
     items = "".join(
         f'<span><i style="background:{outcomes.groups[place].colour}"></i>'
         f"{escape(outcomes.groups[place].label)} <b>{shown[place]} of {len(rows)}</b> "
-        f"<small>(cohort {stored[place]:,} of {total:,})</small></span>"
+        f"<small>(cohort {stored[place]:,.0f} of {total:,})</small></span>"
         for place in listed
     )
     return f'<div class="ck-counts"><span>{escape(outcomes.title)}:</span>{items}</div>'
