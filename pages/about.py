@@ -14,14 +14,15 @@ reading, limits = st.columns(2, gap="large")
 reading.subheader("How to read a result", anchor=False)
 reading.markdown(
     """
-- **Precedent** says whether your cohort holds anybody like the patient. With *weak* precedent,
-  read the reason first. With *none*, no estimate is given.
-- **The estimate** is what happened to the most similar cases, the closer ones weighing more. The
-  ledger lists every one of them.
+- **The sentence** says what happened to patients like this one, in whole people out of 100. It
+  starts from the most similar cases, and adjusts them for how the patient differs. *How was this
+  worked out?* shows each step, and the ledger lists every case.
+- **Little to go on** means that the cohort holds few patients like this one: read the reason
+  first. With nobody comparable, or a value that cannot be right, no estimate is given.
 - **Shown and counted differ.** A few cases are drawn, so that you can read them. An estimate
   usually needs more, and the number is chosen on held-out cases.
-- **The 95% interval** shows the play of chance among the counted cases. It cannot show errors in
-  the records, or how your patient differs in what was never recorded.
+- **Likely** is a 95% interval. It allows for chance and for the patient's blanks. It cannot show
+  errors in the records, or how your patient differs in what was never recorded.
 - **A stored case** is always matched by a model that never learned from that patient.
 """
 )

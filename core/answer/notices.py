@@ -61,14 +61,15 @@ def _on_estimate(answer: "Answer") -> Iterator[Notice]:
 
 def _on_list(answer: "Answer") -> Iterator[Notice]:
     near, wanted = answer.neighbours, answer.question.k
+    if not len(near):
+        yield Notice("few-cases", "No case can be listed: none matches the patient.")
+        return
     if len(near) < wanted:
         yield Notice(
             "few-cases",
             f"Only {len(near)} of the {wanted} cases asked for can be listed: no other case "
             "matches.",
         )
-    if not len(near):
-        return
     listed = int((near.distances == near.distances[-1]).sum())
     if near.tied - listed >= _LARGE_TIE:
         yield Notice(

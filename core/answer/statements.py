@@ -239,8 +239,8 @@ class NumberStatement(Statement):
     def among_counted(self) -> str:
         values = self.cases.target.values[self.outlook.counted.rows]
         if values.min() == values.max():
-            return f"all with {number(values[0])}"
-        return f"with values from {numbers(values.min(), values.max())}"
+            return f"all had {number(values[0])}"
+        return f"their values ran from {numbers(values.min(), values.max())}"
 
     def further(self) -> Iterator[str]:
         if self.outlook.expected is not None:
