@@ -20,6 +20,7 @@ _GRADED = re.compile(
     r"(?P<rank>iii|ii|iv|vi|v|i|\d) ?(?P<part>[a-c]\d?)?"
 )
 _TNM = re.compile(r"[ycpr]{0,2}([tnm])(is|a|\d) ?(mi|[a-d]\d?)?(?: ?\(.*\))?")
+_TNM_HIGHEST = {"t": 4, "n": 3, "m": 1}
 _UNASSESSED = re.compile(r"[ycpr]{0,2}[tnmg]x|(stage|grade) x")
 _BAND = re.compile(
     r"[\[(]?(?P<below><=?|≤|under )?(?P<above>>=?|≥|over )? ?(?P<low>\d+(?:\.\d+)?)"
@@ -125,12 +126,15 @@ def _graded(name: str, levels: list[str]) -> list[Any]:
     return [(_ROMAN.get(m["rank"]) or int(m["rank"]), m["part"] or "") for m in found]
 
 
-def _tnm(_: str, levels: list[str]) -> list[Any]:
+def _tnm(name: str, levels: list[str]) -> list[Any]:
     found = [match for level in levels if (match := _TNM.fullmatch(level))]
     if len(found) < len(levels) or len({match[1] for match in found}) > 1:
         return []
     early = {"a": 0.3, "is": 0.6}
-    return [(early.get(m[2]) or int(m[2]), (m[3] or "").replace("mi", "0")) for m in found]
+    ranks = [(early.get(m[2]) or int(m[2]), (m[3] or "").replace("mi", "0")) for m in found]
+    # Clusters may be called M1 to M5.
+    within = all(rank <= _TNM_HIGHEST[found[0][1]] for rank, _ in ranks)
+    return ranks if within and not _UNORDERED_NAME.search(name) else []
 
 
 def _worded(_: str, levels: list[str]) -> list[Any]:

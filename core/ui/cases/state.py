@@ -1,43 +1,42 @@
 """The draft behind the open cases, and the one way in which the Cases page changes it."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
-from weakref import WeakKeyDictionary
+from uuid import uuid4
 
 import streamlit as st
 
 from casekin.cases.draft import Draft, NeedsBlanks
 from casekin.errors import CasekinError
-from casekin.project.workspace import Workspace
 from casekin.ui.project.panel import show_undo
 from casekin.ui.remedies import told
 from casekin.ui.state import workspace
 
 _ROUND = "cases-round"
 _REFUSAL = "cases-refusal"
-_UNLEARNED = "cases-unlearned"
-_drafts: WeakKeyDictionary[Workspace, Draft] = WeakKeyDictionary()
+
+
+@dataclass
+class _Held:
+    """The workspace keeps it until the cases change, and so lets go of an erased patient's file."""
+
+    draft: Draft | None = None
+    stamp: str = field(default_factory=lambda: uuid4().hex[:8])
+    unlearned: bool = False
 
 
 def current_draft() -> Draft | None:
     """Once cases have been added or erased, the uploaded files no longer describe them."""
-    space = workspace()
-    cases, draft = space.cases, _drafts.get(space)
-    if draft is not None and draft.cases is cases:
-        return draft
-    _drafts.pop(space, None)
-    st.session_state.pop(_UNLEARNED, None)
-    if cases is None:
-        return None
-    _next_round()
-    return _drafts.setdefault(space, Draft.of_cases(cases))
+    cases, held = workspace().cases, _held()
+    if cases is not None and (held.draft is None or held.draft.cases is not cases):
+        held.draft = Draft.of_cases(cases)
+    return None if cases is None else held.draft
 
 
 def open_draft(draft: Draft) -> None:
     workspace().open_cases(draft.cases)
-    _drafts[workspace()] = draft
-    st.session_state.pop(_UNLEARNED, None)
-    _next_round()
+    _held().draft = draft
 
 
 def correct(change: Callable[[], Draft]) -> None:
@@ -47,13 +46,13 @@ def correct(change: Callable[[], Draft]) -> None:
     try:
         draft = change()
         space.revise_cases(draft.cases)
-        _drafts[space] = draft
-        st.session_state[_UNLEARNED] = learned and space.matcher is None
+        held = _held()
+        held.draft, held.unlearned = draft, learned and space.matcher is None
     except NeedsBlanks as error:
         st.session_state[_REFUSAL] = told(error), error.choices
     except CasekinError as error:
         st.session_state[_REFUSAL] = told(error), None
-    _next_round()
+    st.session_state[_ROUND] = st.session_state.get(_ROUND, 0) + 1
 
 
 def show_refusal() -> None:
@@ -64,7 +63,7 @@ def show_refusal() -> None:
     if choices and (draft := current_draft()):
         blanking = partial(draft.under, choices)
         st.button("Read negative times as blank", type="primary", on_click=correct, args=[blanking])
-    if st.session_state.get(_UNLEARNED) and workspace().matcher is None:
+    if _held().unlearned and workspace().matcher is None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.warning(
                 "The distance was learned before this correction, so it has been dropped, with "
@@ -76,8 +75,8 @@ def show_refusal() -> None:
 
 def key(name: str) -> str:
     """A widget's key. It changes with the cases, so that no widget shows a stale choice."""
-    return f"cases-{name}-{st.session_state.get(_ROUND, 0)}"
+    return f"cases-{name}-{_held().stamp}-{st.session_state.get(_ROUND, 0)}"
 
 
-def _next_round() -> None:
-    st.session_state[_ROUND] = st.session_state.get(_ROUND, 0) + 1
+def _held() -> _Held:
+    return workspace().kept("cases-draft", _Held)
