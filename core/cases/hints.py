@@ -172,7 +172,7 @@ def _wild(column: Column, distinct: Floats, counts: Ints) -> Floats:
         np.log(distinct) if distinct[0] > 0 else np.arcsinh(distinct / np.median(np.abs(distinct)))
     )
     low, high = np.quantile(scaled, [0.25, 0.75])
-    beyond = (scaled > high + 2 * (high - low)) | (scaled < low - 2 * (high - low))
+    beyond = (scaled > high + 2.5 * (high - low)) | (scaled < low - 2.5 * (high - low))
     for size in range(min(5, 1 + len(distinct) // 50), 0, -1):
         for wild, rest in ((slice(-size, None), distinct[:-size]), (slice(size), distinct[size:])):
             gap = max(distinct[wild][0] - rest[-1], rest[0] - distinct[wild][-1])

@@ -11,6 +11,7 @@ from casekin.cases.choices import Choices
 from casekin.cases.draft import Draft, with_kind, with_role, with_view
 from casekin.cases.examples import EXAMPLES
 from casekin.cases.queries import read_patient
+from casekin.project.blocks import compressed
 from casekin.project.codec import pack, unpack
 from casekin.project.state import State
 from casekin.tables.table import Layout
@@ -75,9 +76,7 @@ def test_cases_are_found_by_word_category_and_range(draft):
 
 def reopened(cases):
     packed = pack(State(cases))
-    return Draft.of_cases(
-        unpack(packed.root, lambda names: [packed.blocks[n] for n in names]).cases
-    )
+    return Draft.of_cases(unpack(packed.root, lambda name: compressed(packed.blocks[name])).cases)
 
 
 CELLS = ["007", "1.50", "2", "999", "<5", "mild", "Mild", "3 kg", "1,250", "unknown", "", "3a"]

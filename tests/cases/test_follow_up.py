@@ -123,7 +123,7 @@ def test_a_death_from_another_cause_is_asked_about_and_never_called_alive():
 def test_the_remedy_for_a_reversed_date_works():
     frame = DATES[:50].assign(seen=END[:50].where(np.arange(50) != 7, pd.Timestamp("2001-01-01")))
     options = {"years": {"f": "diagnosed,seen"}, "time": "f", "event": "status=Dead"}
-    with pytest.raises(CasekinError, match="row 8.*negative") as refusal:
+    with pytest.raises(CasekinError, match=r"row 8.*negative") as refusal:
         read_cases(frame, **options)
     cases = read_cases(frame, missing=refusal.value.remedy.value, **options)
     assert np.flatnonzero(~cases.target.known).tolist() == [7]
