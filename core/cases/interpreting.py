@@ -238,6 +238,7 @@ class _Reader:
         elif name == self.roles.status:  # such a patient was followed, and is censored
             draft = replace(draft, categories=("unknown",))
         if name in self.decimals:
+            draft = replace(draft, decimal=".")
             habits = replace(habits, decimal=_mark(self.decimals[name]), stated=True)
 
         column, notes = self._inferred(draft, cells, kind, habits)

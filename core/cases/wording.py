@@ -133,6 +133,12 @@ def event_name(cases: CaseBase) -> str:
     return outcome.name or _noun(status, outcome.events) or f"event ({_is(status, outcome.events)})"
 
 
+def has_event_name(cases: CaseBase) -> bool:
+    """Whether the user or the file names the event, so that ``event_name`` holds no code."""
+    outcome = _timed(cases)
+    return bool(outcome.name or _noun(cases.schema.by_name[outcome.status], outcome.events))
+
+
 def event_phrase(cases: CaseBase) -> str:
     """What patients did: "died", "had relapse" or "had the event (status = 2)"."""
     name = event_name(cases)

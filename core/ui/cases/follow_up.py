@@ -12,7 +12,7 @@ from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.profile import few_values
 from casekin.cases.schema import Column
 from casekin.cases.units import DAYS_IN
-from casekin.cases.wording import event_name
+from casekin.cases.wording import event_name, has_event_name
 from casekin.ui.cases.state import correct, key
 
 
@@ -116,11 +116,10 @@ def _describe(draft: Draft, outcome: TimeOutcome) -> None:
         placeholder="Not known",
         **changing("time-unit", lambda unit: draft.in_unit(outcome.column, unit or "")),
     )
-    name = event_name(draft.cases)
     grid.text_input(
         "Call the event",
         outcome.name,
-        placeholder="Such as death" if name.startswith("event (") else name,
+        placeholder=event_name(draft.cases) if has_event_name(draft.cases) else "Such as death",
         autocomplete="off",
         **changing("event-name", lambda name: draft.choosing(event_name=name)),
     )
