@@ -53,9 +53,10 @@ else:
     outcome, checks = st.columns(2)
     with outcome, st.container(border=True, height="stretch"):
         show_outcome(draft)
-    with checks, st.container(border=True, height="stretch"):
-        show_checks(draft)
-    show_leaks(draft)
+    with checks:
+        with st.container(border=True, height="stretch"):
+            show_checks(draft)
+        show_leaks(draft)
 
     sections = {
         "Columns": show_columns,

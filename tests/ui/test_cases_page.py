@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -39,8 +40,10 @@ def open_tab(app, label):
 
 
 def text(app):
-    shown = [*app.markdown, *app.success, *app.error, *app.caption]
-    return " ".join(element.value for element in shown).replace("\u2060\\", "")
+    shown = [*app.markdown, *app.success, *app.info, *app.warning, *app.error, *app.caption]
+    said = " ".join(element.value for element in shown).replace("\u2060\\", "")
+    assert not re.search(r"--[a-z]", said), "a page names a flag"
+    return said
 
 
 def test_an_example_opens_and_every_tab_shows(app):
@@ -48,6 +51,7 @@ def test_an_example_opens_and_every_tab_shows(app):
     assert "569 cases · 30 features in 3 views" in text(app)
     assert '357 are "benign", 212 are "malignant"' in text(app)
     for tab, sign in [
+        ("Levels", "give a value a label"),
         ("Browse the cases", "569 of 569"),
         ("How it was read", "Nothing had to be interpreted"),
         ("Views and new columns", "worst: 10 features"),
@@ -131,3 +135,73 @@ def test_several_sheets_and_duplicate_ids_each_have_a_way_on(app):
     upload(app, "twice.csv", b"case_id,age\nA,1\nB,2\nA,3\n")
     press(app, "Number the cases by row")
     assert "twice.csv** · 3 cases" in text(app)
+
+
+def choose(app, **boxes):
+    for label, value in boxes.items():
+        widget(app.selectbox, label).select(value).run()
+        assert not app.exception
+
+
+REGISTRY = b"""id,age,diagnosed,died,seen,status
+A,50,2015-01-01,2016-01-01,,dead
+B,60,2015-01-01,,2020-01-01,alive
+C,70,2015-01-01,,2014-01-01,alive
+D,80,2015-01-01,,2018-01-01,transplant
+"""
+
+
+def test_follow_up_is_counted_from_dates_and_switched_off_again(app):
+    upload(app, "registry.csv", REGISTRY)
+    widget(app.toggle, "Time to an event").set_value(True).run()
+    choose(app, **{"Follow-up time": "died", "Counted from": "diagnosed"})
+    choose(app, **{"Status column": "status", "The event is": "dead"})
+    assert 'blank for 2 of 2 "alive"' in text(app) and not app.success
+    choose(app, **{"Where that is blank": "seen"})
+    assert "Nothing was changed" in text(app)
+    press(app, "Read negative times as blank")
+    widget(app.multiselect, "Rules the event out").select("transplant").run()
+    assert "1 death (status = dead) in 3 cases. It was ruled out for 1, by transplant" in text(app)
+    widget(app.toggle, "Time to an event").set_value(False).run()
+    assert workspace_of(app).cases.schema.outcome is None
+
+
+CODED = b"id,a,b,c\n" + b"".join(b"P%d,%d,%d,%d\n" % (n, n, 20 + n, n % 7) for n in range(20))
+CODED += b"Q,999,999,999\n"
+
+
+def test_a_missing_code_is_asked_once_and_a_question_left_can_come_back(app):
+    upload(app, "coded.csv", CODED)
+    assert text(app).count("Does it mean not recorded?") == 1
+    press(app, "Leave as it is")
+    assert "not recorded?" not in text(app)
+    press(app, "Ask again about 1 left as it was")
+    press(app, "Leave as it is")
+    upload(app, "coded.csv", CODED)
+    press(app, "Read 999 as blank")
+    assert workspace_of(app).cases.frame.iloc[-1, 1:].isna().all()
+
+
+def test_a_name_keeps_the_distance_and_a_correction_says_that_it_drops_it(app):
+    press(app, "Heart failure follow-up (synthetic)")
+    work = workspace_of(app)
+    work.learn(Recipe("gower")).wait()
+    app.run()
+    widget(app.text_input, "Call the event").set_value("death from any cause").run()
+    assert work.matcher.cases.schema.outcome.name == "death from any cause"
+    assert "has been dropped" not in text(app)
+    widget(app.multiselect, "Also the event").select("transplant").run()
+    assert work.matcher is None and "has been dropped" in text(app)
+
+
+def test_some_cases_are_kept_with_their_count_and_the_others_brought_back(app):
+    upload(app, "registry.csv", REGISTRY)
+    open_tab(app, "Browse the cases")
+    widget(app.selectbox, "Keep the cases in which").select("status")
+    open_tab(app, "Browse the cases")
+    widget(app.pills, "is").set_value(["alive", "dead"])
+    open_tab(app, "Browse the cases")
+    press(app, "Keep 3 of 4 cases")
+    assert 'Kept 3 of 4 rows: those in which "status" is alive or dead' in text(app)
+    press(app, "Bring the others back")
+    assert "4 cases" in text(app)

@@ -47,6 +47,9 @@ def show_checks(draft: Draft) -> None:
         with st.expander("More to check", key="cases-more-checks"):
             for place, check in enumerate(rest, _IN_SIGHT):
                 _show_check(draft, check, place)
+    features = draft.cases.schema.features
+    if ordered := [column.name for column in features if column.ordered]:
+        st.caption(f"Read as ordered, which Levels can change: {literal(quoted(ordered, 8))}.")
     if aside := [column.name for column in draft.cases.schema.columns if column.role == "shown"]:
         st.caption(f"Shown but not matched on: {literal(quoted(aside, 8))}.")
     if left := len(every) - len(checks):

@@ -17,13 +17,14 @@ from casekin.ui.cases.state import correct, key
 
 
 def show_follow_up(draft: Draft, usable: Sequence[Column]) -> None:
-    _choose_columns(draft, usable)
+    grid = st.grid(3, min_column_width=150, gap="xsmall", vertical_alignment="bottom")
+    _choose_columns(grid, draft, usable)
     outcome = draft.cases.schema.outcome
     if isinstance(outcome, TimeOutcome):
-        _describe(draft, outcome)
+        _describe(grid, draft, outcome)
 
 
-def _choose_columns(draft: Draft, usable: Sequence[Column]) -> None:
+def _choose_columns(grid: Any, draft: Draft, usable: Sequence[Column]) -> None:
     """The outcome changes as soon as the boxes hold a whole one."""
     schema, now = draft.cases.schema, follow_up_of(draft.cases.schema)
     columns = schema.by_name
@@ -35,7 +36,6 @@ def _choose_columns(draft: Draft, usable: Sequence[Column]) -> None:
             label, options, None, key=key(field), on_change=_apply, args=[draft, now], **more
         )
 
-    grid = st.grid(3, gap="xsmall", vertical_alignment="bottom")
     # A column made of the chosen ones is not itself a choice.
     made = {column.name for column in schema.derived if column.role == "outcome"} - {*now.ends}
     offered = [column for column in usable if column.name not in made]
@@ -99,10 +99,9 @@ def _apply(draft: Draft, now: FollowUp) -> None:
     correct(lambda: draft.with_follow_up(follow_up))
 
 
-def _describe(draft: Draft, outcome: TimeOutcome) -> None:
+def _describe(grid: Any, draft: Draft, outcome: TimeOutcome) -> None:
     schema, now = draft.cases.schema, follow_up_of(draft.cases.schema)
     status, units, unit = schema.by_name[outcome.status], list(DAYS_IN), time_unit(draft.cases)
-    grid = st.grid(3, gap="xsmall", vertical_alignment="bottom")
 
     def changing(field: str, change: Callable[[Any], Draft]) -> dict[str, Any]:
         name = key(field)
@@ -125,20 +124,19 @@ def _describe(draft: Draft, outcome: TimeOutcome) -> None:
     )
     if len(status.categories) > 2:
         others = [level for level in status.categories if level != outcome.event]
-        boxes = st.grid(2, gap="xsmall", vertical_alignment="bottom")
-        boxes.multiselect(
+        grid.multiselect(
             "Also the event",
             others,
             outcome.other_events,
             status.level_name,
-            placeholder="No other status",
+            placeholder="No other",
             select_all=False,
             **changing(
                 "more-events",
                 lambda more: draft.with_follow_up(now._replace(events=(outcome.event, *more))),
             ),
         )
-        boxes.multiselect(
+        grid.multiselect(
             "Rules the event out",
             [level for level in others if level not in outcome.events],
             outcome.competing,
