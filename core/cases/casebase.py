@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from casekin.arrays import Array, Ints
+from casekin.cases.attachments import Attachments, taken
 from casekin.cases.cells import read_levels
 from casekin.cases.derived import HasItem
 from casekin.cases.outcomes import Target, TimeOutcome, target_of
@@ -36,6 +37,7 @@ class CaseBase:
     warnings: tuple[str, ...] = ()
     marks: dict[str, dict[str, str]] = field(default_factory=dict)
     source: Source = field(default_factory=Source)
+    attachments: Attachments = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -122,7 +124,8 @@ class CaseBase:
     def take(self, rows: Ints) -> "CaseBase":
         """Some of the cases. Classes keep their numbers even where none of a class is left."""
         frame, source = self.frame.take(rows), self.source.take(rows, len(self))
-        return replace(self, frame=frame.reset_index(drop=True), ids=self.ids[rows], source=source)
+        frame, attached = frame.reset_index(drop=True), taken(self.attachments, rows)
+        return replace(self, frame=frame, ids=self.ids[rows], source=source, attachments=attached)
 
     def without_unused_levels(self) -> "CaseBase":
         """Without the categories and list items that no case has, which may be somebody's own."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from casekin.arrays import Array
+from casekin.cases.attachments import Attachments, taken
 from casekin.cases.cells import (
     Cells,
     blanks_of,
@@ -41,6 +42,7 @@ class Patient:
     id: str
     values: dict[str, Value]
     warnings: tuple[str, ...] = ()
+    attachments: Attachments = field(default_factory=dict, compare=False, repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,13 +52,15 @@ class Patients:
     ids: Array
     frame: pd.DataFrame
     warnings: tuple[tuple[str, ...], ...]
+    attachments: Attachments = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def patient(self, row: int) -> Patient:
         cells = self.frame.iloc[row].dropna().to_dict()
-        return Patient(self.ids[row], cells, self.warnings[row])
+        attached = taken(self.attachments, np.array([row]))
+        return Patient(self.ids[row], cells, self.warnings[row], attached)
 
 
 def read_patient(schema: Schema, fields: Mapping[Any, Any]) -> Patient:

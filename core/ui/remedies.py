@@ -20,7 +20,7 @@ _OPTIONS_BY_CONTROL = {
     "“How the files were joined”, on the Cases page": "join ids",
     "“Known when first seen”, on the Cases page": "known",
     "the matching of labels, below": "recode",
-    "the choice of how to test, on the Validate page": "cv",
+    "the choice of how to test, on the Validate page": "cv test",
 }
 CONTROLS = {
     option: control

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from casekin.distances.recipe import Recipe
 from tests.cohorts import clinic_frame
 from tests.tables.test_formats import ROWS, workbook
 
@@ -135,6 +136,10 @@ def test_several_sheets_and_duplicate_ids_each_have_a_way_on(app):
     upload(app, "twice.csv", b"case_id,age\nA,1\nB,2\nA,3\n")
     press(app, "Number the cases by row")
     assert "twice.csv** · 3 cases" in text(app)
+
+
+def workspace_of(app):
+    return app.session_state["workspace"]
 
 
 def choose(app, **boxes):

@@ -9,10 +9,11 @@ from casekin.notices import Remedy
 from casekin.ui.remedies import CONTROLS, told
 
 ROOT = Path(__file__).resolve().parents[2]
+FOR_COMMANDS = ("score_files.py", "files.py")  # they quote a whole command, to one who typed one
 SOURCES = [
     path
     for path in [ROOT / "app.py", *ROOT.glob("pages/*.py"), *ROOT.glob("core/**/*.py")]
-    if "cli" not in path.relative_to(ROOT).parts
+    if "cli" not in path.relative_to(ROOT).parts and path.name not in FOR_COMMANDS
 ]
 NODES = [(path.name, node) for path in SOURCES for node in ast.walk(ast.parse(path.read_bytes()))]
 FLAG = re.compile(r"(?<![\w`-])(?<!var\()--[a-z][a-z-]+(?![a-z-]*:)")
