@@ -60,7 +60,7 @@ def show_results() -> None:
         title = f"The {len(near)} most similar cases" if len(near) > 1 else "The most similar case"
         st.subheader(title, anchor=False)
         ask_count(work)
-        panels, table = ask_panels(controls)
+        panels, table = ask_panels(controls, answer)
     if matcher.cases.schema.outcome:
         st.html(counts_html(scene, controls.groups()))
     show_selection(work, answer, scene, panels, table)

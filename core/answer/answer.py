@@ -104,9 +104,11 @@ class Answer:
 
     def figures(self) -> dict[str, "go.Figure"]:
         """The neighbourhood ``graph``, the ``treemap`` and the ``heatmap``, as Plotly figures."""
+        from casekin.report.attached import attached_pictures
         from casekin.report.pictures import views
 
-        return {name: picture.figure for name, picture in views(self, ids=True).items()}
+        pictures = views(self, ids=True) | attached_pictures(self, ids=True)
+        return {name: picture.figure for name, picture in pictures.items()}
 
     def report(
         self, path: str | os.PathLike[str], *, ids: bool = True, for_patient: bool = False

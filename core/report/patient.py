@@ -14,6 +14,7 @@ from casekin.figures import palette
 from casekin.figures.evidence import outlook_figures
 from casekin.figures.scene import Scene, score
 from casekin.report import method
+from casekin.report.attached import attached_pictures
 from casekin.report.pictures import Picture, views
 from casekin.report.summary import STYLE, TEMPLATES, summary_html, waterfall_html
 
@@ -46,6 +47,7 @@ def render_report(answer: Answer, *, ids: bool, for_patient: bool = False) -> st
         drawn = outlook_figures(outlook, near.rows, names)
         pictures += [Picture(title, "", figure) for title, figure in drawn.items()]
     if len(near):
+        pictures += attached_pictures(answer, ids=ids).values()
         pictures += views(answer, ids=ids, width=_PAGE_WIDTH).values()
     for picture in pictures:
         picture.figure.update_layout(width=_PAGE_WIDTH)

@@ -1,11 +1,13 @@
 """From a patient as entered to a query that can be searched for."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from casekin.arrays import Bools, Codes, wholly_blank
+from casekin.cases.attachments import taken
 from casekin.cases.casebase import CaseBase
 from casekin.cases.queries import Patient, Patients
 from casekin.errors import CasekinError
@@ -21,7 +23,8 @@ def ask(matcher: Matcher, patient: Patient | str) -> Queries:
     if isinstance(patient, str):
         stored = matcher.stored([matcher.cases.row_of(patient)])
         warnings = (tuple(view_notices(encoding, stored.codes[0])),)
-        return refusing_blanks(matcher, Queries(stored.ids, stored.codes, stored.rows, warnings))
+        attached = taken(matcher.cases.attachments, stored.rows)
+        return refusing_blanks(matcher, replace(stored, warnings=warnings, attachments=attached))
     values = patient.values
     given = np.array([[name in values for name in encoding.names]])
     queries = _queries(
@@ -33,14 +36,14 @@ def ask(matcher: Matcher, patient: Patient | str) -> Queries:
         (tuple(patient.warnings),),
         lambda _, name: values[name],
     )
-    return refusing_blanks(matcher, queries)
+    return refusing_blanks(matcher, replace(queries, attachments=patient.attachments))
 
 
 def ask_many(matcher: Matcher, patients: Patients) -> Queries:
     """One query per row. A blank row finds no neighbours; see ``refusing_blanks``."""
     frame = patients.frame
     column = matcher.cases.schema.with_role("patient")
-    return _queries(
+    queries = _queries(
         matcher,
         tuple(patients.ids),
         matcher.encoding.encode(frame),
@@ -49,6 +52,7 @@ def ask_many(matcher: Matcher, patients: Patients) -> Queries:
         tuple(map(tuple, patients.warnings)),
         lambda row, name: frame[name].iloc[row],
     )
+    return replace(queries, attachments=patients.attachments)
 
 
 def as_entered(cases: CaseBase, patient: Patient | str) -> Patient:
@@ -56,7 +60,9 @@ def as_entered(cases: CaseBase, patient: Patient | str) -> Patient:
     if not isinstance(patient, str):
         return patient
     names = [c.name for c in cases.schema.columns if c.role in ("feature", "patient")]
-    return Patient(patient, cases.frame.iloc[cases.row_of(patient)][names].dropna().to_dict())
+    row = cases.row_of(patient)
+    values = cases.frame.iloc[row][names].dropna().to_dict()
+    return Patient(patient, values, (), taken(cases.attachments, np.array([row])))
 
 
 def refusing_blanks(matcher: Matcher, queries: Queries) -> Queries:

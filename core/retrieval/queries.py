@@ -1,12 +1,13 @@
 """Patients on their way to a search: encoded, checked, and tied to a stored patient if any."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from casekin.arrays import Bools, Codes, Ints
+from casekin.cases.attachments import Attachments, taken
 from casekin.notices import Notice
 from casekin.preparation.encoding import Encoding
 
@@ -23,6 +24,7 @@ class Queries:
     """The stored case that the query is, or another of the same patient; -1 for a new patient.
     That patient is no neighbour, and the distances come from a model that never saw them."""
     warnings: tuple[tuple[Notice, ...], ...]
+    attachments: Attachments = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -30,7 +32,8 @@ class Queries:
     def take(self, which: Ints) -> "Queries":
         ids = tuple(self.ids[query] for query in which)
         warnings = tuple(self.warnings[query] for query in which)
-        return Queries(ids, self.codes[which], self.rows[which], warnings)
+        attached = taken(self.attachments, which)
+        return Queries(ids, self.codes[which], self.rows[which], warnings, attached)
 
     def varied(self, codes: Codes) -> "Queries":
         """The first patient once for each row of ``codes``, with those values for their own."""

@@ -12,6 +12,7 @@ from casekin.evidence.votes import patient_weights
 from casekin.figures.colouring import Colouring
 from casekin.figures.scene import Scene, score
 from casekin.project.workspace import Workspace
+from casekin.report.attached import attached_pictures
 from casekin.retrieval.queries import view_title
 from casekin.tables.export import csv_bytes
 from casekin.ui.downloads import download_button
@@ -26,12 +27,14 @@ from casekin.ui.project.steering import show_steering
 _FEATURES_IN_TABLE = 8
 
 
-def ask_panels(controls: Controls) -> tuple[list[Panel], CaseTable]:
+def ask_panels(controls: Controls, answer: Answer) -> tuple[list[Panel], CaseTable]:
     """Draws the settings and the download, and gives the views as they are set."""
     scene = controls.scene
     colours = controls.ask_colours()
     asks = (controls.ask_graph, controls.ask_treemap, controls.ask_heatmap)
     panels = [ask(colours) for ask in asks]
+    attached = attached_pictures(answer, ids=True).values()
+    panels += [Panel(one.title, one.figure, one.caption, wide=True) for one in attached]
     download_button(
         "Table",
         lambda: csv_bytes(_with_similarity(scene)),
