@@ -11,6 +11,7 @@ from importlib import import_module
 import typer
 
 from casekin.cli import commands
+from casekin.cli.streams import inert, plain_streams
 from casekin.errors import CasekinError
 
 _HELP = """Find the past cases most like a patient.
@@ -32,7 +33,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if not arguments or arguments[0] not in known:
         arguments.insert(0, "open")
     try:
-        app(arguments, prog_name="casekin")
+        with plain_streams():
+            app(arguments, prog_name="casekin")
     except CasekinError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(inert(f"Error: {error}"), file=sys.stderr)
         sys.exit(2)

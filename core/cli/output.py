@@ -13,6 +13,7 @@ from rich.progress import Progress as ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from casekin.cli.streams import inert, terminal
 from casekin.notices import Notice
 from casekin.progress import Progress
 from casekin.writing import writing as writing
@@ -34,16 +35,16 @@ def with_flag(notice: Notice) -> str:
 def print_table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:
     table = Table(box=None, pad_edge=False)
     for name in header:
-        table.add_column(Text(str(name)), overflow="fold")
+        table.add_column(Text(inert(str(name))), overflow="fold")
     for row in rows:
-        table.add_row(*(Text(_shown(_strict(cell))) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 200).print(table)
+        table.add_row(*(Text(inert(_shown(_strict(cell)))) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 200, color_system=None).print(table)
 
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Progress]:
     _announce_compiling()
-    console = Console(stderr=True)
+    console = Console(file=terminal())
     with ProgressBar(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(title, total=1.0)
         yield lambda done: bar.update(task, completed=done)
