@@ -18,6 +18,7 @@ Level = Literal["good", "weak", "none"]
 _CLOSEST = 10
 _FEWEST_HELD_OUT = 20
 _FEWEST_EFFECTIVE = 4
+_EQUAL = 1e-9
 _BLOCK_CELLS = 2_000_000
 # Whatever the held-out cases say, a smaller gap never rules precedent out, and a larger one does.
 _RESEMBLANCE_NONE = (0.3, 1.0)
@@ -96,6 +97,7 @@ def judge(
     nobody = votes.rows[:, 0] < 0
     far = ~nobody & (signs.distance > limits.distance[0])
     unlike = ~nobody & (signs.resemblance > limits.resemblance[0])
+    twinned = (votes.distances[:, 0] <= _EQUAL) & (signs.resemblance <= _EQUAL)
     sparse = signs.completeness < limits.completeness[0]
     ruled_out = {
         "No stored case can be counted for this patient.": nobody,
@@ -111,9 +113,8 @@ def judge(
         "A value lies far outside the range of the stored cases.": matcher.encoding.far_out(
             codes
         ).any(axis=1),
-        "The closest cases are less alike than usual.": far
-        | unlike
-        | (signs.numbers > limits.numbers[0]),
+        "The closest cases are less alike than usual.": ~twinned
+        & (far | unlike | (signs.numbers > limits.numbers[0])),
         "The patient lies beyond the most similar cases, so most of the estimate is adjustment.": (
             np.zeros(len(codes), dtype=bool) if adjusting is None else adjusting
         ),

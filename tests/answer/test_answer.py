@@ -180,3 +180,10 @@ def test_the_manual_s_worked_example_runs(tmp_path, monkeypatch):
     assert names["milder"].estimate["survival"] > names["answer"].estimate["survival"]
     assert sorted(names["figures"]) == ["graph", "heatmap", "treemap"]
     assert (tmp_path / "patient.html").stat().st_size
+
+
+def test_a_patient_with_exact_twins_is_not_called_less_alike():
+    frame = pd.DataFrame({"stage": ["I"] * 195 + ["II"] * 5, "y": ["a", "b"] * 100})
+    answer = casekin.fit(casekin.read_cases(frame, outcome="y"), "gower").answer({"stage": "II"})
+    assert answer.neighbours.distances[0] == 0
+    assert "less alike" not in answer.telling.precedent

@@ -5,7 +5,7 @@ import streamlit as st
 from casekin.answer.answer import Answer
 from casekin.cases.casebase import CaseBase
 from casekin.cases.horizons import time_unit
-from casekin.cases.wording import outcome_words
+from casekin.cases.wording import has_event_name, outcome_words
 from casekin.evidence.followup import other_statuses, time_outcome
 from casekin.figures.scene import Scene
 from casekin.project.workspace import Workspace
@@ -54,7 +54,7 @@ def _patient_line(answer: Answer, scene: Scene) -> str:
 
 
 def _is_named(cases: CaseBase) -> bool:
-    return bool(time_unit(cases))
+    return bool(time_unit(cases)) and has_event_name(cases)
 
 
 def _ask_competing(workspace: Workspace, answer: Answer) -> None:
