@@ -14,7 +14,7 @@ from casekin.evidence.kinds import Kind, kind_of
 from casekin.evidence.model.fitting import OutcomeModel, fit_model, outcome_weights
 from casekin.evidence.pooling import Adjusted, Pooled
 from casekin.evidence.precedent import Limits, learn_limits
-from casekin.evidence.skill import has_skill
+from casekin.evidence.skill import MAIN, Score, main_score
 from casekin.evidence.votes import Nearest, Votes, Weighting, find_nearest, weigh
 from casekin.progress import Progress, part, silent
 from casekin.retrieval.matcher import Matcher
@@ -51,8 +51,10 @@ class Calibration:
     competing: tuple[str, ...] = ()
     doubt: Floats | None = None
     """For each class, or for the number: the score that 90% of held-out cases stay within."""
+    score: Score | None = None
+    """The held-out cases' AUC, R² or concordance; None if their outcomes are too alike."""
     skilled: bool = True
-    """False if the estimates of held-out cases were not clearly better than chance."""
+    """False if that was not clearly better than chance."""
 
     @property
     def outdated(self) -> bool:
@@ -228,10 +230,12 @@ def _tuned(
     count, prior = trials[int(costs.argmin())]
     best = replace(pooled[count], prior=prior)
     figures = best.figures(kind.times)
+    score = main_score(cases.target.take(rows), kind.ranking(figures), patients)
     return replace(
         calibration,
         counted=count,
         prior=prior,
         doubt=kind.limits(rows, figures, best.spreads(), weights),
-        skilled=has_skill(cases.target.take(rows), kind.ranking(figures), patients),
+        score=score,
+        skilled=score is not None and score.beats(MAIN[cases.target.kind].chance),
     )

@@ -20,7 +20,7 @@ from casekin.threads import blocks
 
 _BLOCK_CELLS = 250_000
 _DEPARTURE = 0.5  # in log odds: how far similar cases may depart from the regression unseen
-_MISFIT = 0.1  # in log odds: how far one patient may, whatever the cohort's size
+_MISFIT = 0.12  # in log odds: how far one patient may, whatever the cohort's size
 _DISPERSION_PRIOR = 8
 # Gauss-Legendre nodes and weights on the way from a case (0) to the patient (1).
 _NODES, _NODE_WEIGHTS = 0.5 + np.array([-1, 0, 1]) * 0.15**0.5, np.array([5, 8, 5]) / 18
@@ -179,9 +179,7 @@ class Adjusted(Pooled):
     def _figures(self, local: _Local, times: Floats, roughly: bool) -> Floats:
         fold, regression = local.fold, local.fold.regression
         link: Link = regression.link.coarse(times) if roughly else regression.link
-        # The usual blanks have already blunted the coefficients.
-        unusual = np.maximum(fold.hidden - regression.usually_hidden, 0)
-        figures = link.blurred(fold.scores, unusual, self._shifts(local), times)
+        figures = link.blurred(fold.scores, fold.hidden, self._shifts(local), times)
         return figures + _few(local.patients)[:, None, None] * (link.overall(times) - figures)
 
     def _each(self, work: Callable[[_Local], Floats]) -> Floats:

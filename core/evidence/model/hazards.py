@@ -88,7 +88,9 @@ class TimeLink(Link):
             apart = scores[:, None] - centres
             pull = ((seen - expected) * apart).sum(axis=0) + (1 - link.slopes) / _SLOPE_SPREAD**2
             step = pull / ((expected * apart**2).sum(axis=0) + _SLOPE_SPREAD**-2)
-            link = replace(link, slopes=(link.slopes + step).clip(0.2, 2))
+            # Their mean stays 1: fitted to these very cases, it would undo the shrinkage.
+            slopes = link.slopes + step
+            link = replace(link, slopes=(slopes - slopes.mean(axis=0) + 1).clip(0.2, 2))
         return link.refitted(scores, target, weights).refitted(scores, target, weights)
 
     def tallies(self, scores: Floats, target: Target) -> tuple[Floats, Floats]:

@@ -25,6 +25,7 @@ _SEARCHES = 2
 _MOST_SEARCHED_COLUMNS = 4
 _LONGEST_STEP = 4.0
 _NEGLIGIBLE = 2e-5  # of deviance, for each case
+_MOST_GAIN = 1.1
 _MARGIN = 0.25  # standard deviations by which a score may pass those of the cases
 
 
@@ -61,8 +62,12 @@ class Regression:
         return np.column_stack([(half * design).sum(axis=1) for half in halves]).clip(0)
 
     def hidden(self, codes: Codes) -> Floats:
-        """The variance of the scores over what the blanks might be."""
-        return _hidden(self.variables, self.slopes, self.stakes, codes)
+        """The variance of the scores over what the blanks might be, beyond the usual.
+
+        The usual blanks have already blunted the coefficients and raised the noise.
+        """
+        hidden = _hidden(self.variables, self.slopes, self.stakes, codes)
+        return np.maximum(hidden - self.usually_hidden, 0)
 
     def differences(self, patient: Values, cases: Values, weights: Floats) -> Floats:
         """Each feature's part in the sum of ``weights`` times the patient's scores less the cases'.
@@ -158,6 +163,7 @@ class _Fit:
                 self._search(order, searched)
         self._prune()
         self._solve(3)
+        self._spread_out()
 
     def regression(self) -> Regression:
         variables, terms = self.variables, fit_terms(self._terms, self.variables, self.values)
@@ -215,6 +221,22 @@ class _Fit:
         self.design, self.coefficients = self.design[kept], self.coefficients[kept]
         self.variances = self.variances[:, kept[1:]]
         self.scores = self.design.T @ self.coefficients
+
+    def _spread_out(self) -> None:
+        """Shrunk scores vary less than the true ones, which understates the highest risks.
+
+        They are stretched to vary as much as the true ones are expected to (Louis 1984).
+        """
+        sample = self.design[:, :2000] - self.design[:, :2000].mean(axis=1, keepdims=True)
+        doubt = sum(((one.covariance @ sample) * sample).sum(0).mean() for one in self.residuals)
+        gain = min(np.sqrt(1 + doubt / (self.scores.var(axis=0).sum() + 1e-12)), _MOST_GAIN)
+        self.coefficients[1:] *= gain
+        self.scores = self.design.T @ self.coefficients
+        for column in [*range(self.link.columns)] * 2:
+            gradient, information = self._working(column)
+            move = gradient.sum() / (information.sum() + 1)
+            self.coefficients[0, column] += move
+            self.scores[:, column] += move
 
     def _solve(self, steps: int) -> None:
         """Newton's method, one column at a time, with the prior learned on the way."""

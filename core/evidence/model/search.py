@@ -22,7 +22,7 @@ _FINE_CUTS = np.linspace(0.04, 0.96, 24)
 _COARSE_CUTS = np.array([0.15, 0.3, 0.5, 0.7, 0.85])
 _SHORTLIST = 60
 _MOST_FOUND = 8
-_LEAST_LOG_ODDS = -2.0
+_LEAST_LOG_ODDS = -1.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,10 +13,10 @@ from scipy.linalg import lapack
 from casekin.arrays import Floats, Ints
 
 VARIANCES = np.array([0.002, 0.03, 0.06, 0.125, 0.25, 0.5, 1.0, 2.0]) ** 2
-_BELIEF = 6.0  # a family's first guess counts as so many of its members
+_BELIEF = 12.0  # a family's first guess counts as so many of its members
 _INTERCEPT_VARIANCE = 9.0
 _ROUNDS = 3
-_SLAB = np.array([0, 0, 0, 0.1, 0.25, 0.35, 0.22, 0.08])
+_SLAB = np.array([0, 0, 0, 0.05, 0.2, 0.4, 0.28, 0.07])
 
 
 @dataclass(frozen=True)
@@ -28,18 +28,18 @@ class Family:
     learned: bool = True
 
 
-LINES = Family((0.25, 0.05, 0.08, 0.14, 0.2, 0.17, 0.08, 0.03))
+LINES = Family((0.2, 0.03, 0.05, 0.16, 0.22, 0.2, 0.11, 0.03))
 BLANKS = Family((0.6, 0.08, 0.1, 0.1, 0.06, 0.04, 0.015, 0.005))
 COMPONENTS = Family((0.2, 0.08, 0.08, 0.1, 0.12, 0.14, 0.14, 0.14), learned=False)
-SKEWS = Family((0.4, 0.04, 0.06, 0.1, 0.17, 0.15, 0.07, 0.01))
-LEADING_CURVES = Family((0.35, 0.1, 0.17, 0.18, 0.12, 0.06, 0.017, 0.003))
+SKEWS = Family((0.45, 0.02, 0.03, 0.06, 0.14, 0.18, 0.1, 0.02))
+LEADING_CURVES = Family((0.42, 0.075, 0.1, 0.14, 0.14, 0.09, 0.03, 0.005))
 OTHER_CURVES = Family((0.7, 0.1, 0.08, 0.06, 0.035, 0.018, 0.006, 0.001))
-PRODUCTS = Family((0.5, 0.12, 0.13, 0.11, 0.07, 0.045, 0.02, 0.005))
+PRODUCTS = Family((0.62, 0.07, 0.07, 0.07, 0.07, 0.06, 0.03, 0.01))
 
 
 def one_among(candidates: float) -> Family:
     """For a term picked as the best of so many, which must outweigh that luck."""
-    chance = min(1 / candidates, 0.1)
+    chance = min(1 / max(candidates, 1), 0.1)
     return Family((1 - chance, *(chance * _SLAB[1:]).tolist()), learned=False)
 
 
