@@ -1,6 +1,7 @@
 """What is settled on held-out stored cases before any patient is seen."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -25,6 +26,7 @@ _EDITION = 2
 _COUNTS = (10, 15, 22, 33, 50, 75, 110, 160, 240, 360)
 _USUAL_COUNT = 5.0  # times the root of the number of patients
 _PRIORS = (16.0, 64.0, 4.0, 1.0, 0.25)  # of an adjusted estimate, the usual one first
+_LEANS = (0.65, 0.3, 0.0)  # likewise
 _SAMPLE = 2000
 _SLOW_SAMPLE = 300  # for a distance so costly that it ranks only a shortlist
 _PER_STRATUM = 0.075  # of the sample
@@ -49,6 +51,9 @@ class Calibration:
     learned_from: str = ""
     """A digest of what the model was fitted on."""
     competing: tuple[str, ...] = ()
+    trend: Floats | None = None
+    lean: float = 0.0
+    """See ``pooling.Adjusted`` for both."""
     doubt: Floats | None = None
     """For each class, or for the number: the score that 90% of held-out cases stay within."""
     score: Score | None = None
@@ -68,7 +73,7 @@ class Calibration:
             return pooled
         if self.competing != _competing(matcher.cases):
             raise ValueError("the competing statuses have changed: calibrate again")
-        return pooling.adjust(pooled, self.model, matcher.codes)
+        return pooling.adjust(pooled, self.model, matcher.codes, self.trend, self.lean)
 
 
 def calibrate(
@@ -190,7 +195,7 @@ def _plain_trials(kind: Kind) -> list[tuple[int, float]]:
 
 
 def _adjusted_trials(kind: Kind) -> list[tuple[int, float]]:
-    """The usual count and prior come first."""
+    """The usual count, which is the largest, and the usual prior come first."""
     usual = _USUAL_COUNT * np.sqrt(kind.size) * len(kind.rows) / kind.size
     counts = [count for count in _COUNTS if count <= min(usual * 1.1, len(kind.rows) // 2)]
     return [(count, prior) for count in counts[::-2] or _COUNTS[:1] for prior in _PRIORS]
@@ -209,26 +214,31 @@ def _tuned(
     kind, patients = kind_of(cases), cases.patients[rows]
     counts = dict.fromkeys(count for count, _ in trials)
     votes = {n: weigh(nearest.first(n), cases.patients, calibration.weighting) for n in counts}
-    widest = calibration.pool(matcher, queries, votes[max(counts)])
-    pooled = {
-        count: widest.under(own) if isinstance(widest, Adjusted) else replace(widest, votes=own)
-        for count, own in votes.items()
-    }
     weights = outcome_weights(cases.target.take(rows), patients)
+    of_row = np.unique(patients[:drawn], return_inverse=True)[1]
 
-    def losses(count: int, prior: float) -> Floats:
-        figures = replace(pooled[count], prior=prior).figures(kind.times, roughly=True)
-        by_row = weights[:drawn] * kind.losses(rows[:drawn], figures[:drawn])
-        return np.bincount(np.unique(patients[:drawn], return_inverse=True)[1], by_row)
+    def choose(rivals: Sequence[Pooled], handicaps: Floats | float) -> int:
+        """The first stays unless another's loss is lower by so many standard errors."""
+        figures = (rival.figures(kind.times, roughly=True)[:drawn] for rival in rivals)
+        losses = (weights[:drawn] * kind.losses(rows[:drawn], one) for one in figures)
+        lost = np.array([np.bincount(of_row, one) for one in losses])
+        errors = np.sqrt(lost.shape[1]) * (lost - lost[0]).std(axis=1)
+        return int((lost.sum(axis=1) + handicaps * errors).argmin())
 
-    lost = np.array([losses(*trial) for trial in trials])
-    costs = lost.sum(axis=1)
-    if calibration.model:
-        # Most differences are noise, and fewer cases widen the interval: the usual needs beating.
-        doubts = np.sqrt(lost.shape[1]) * (lost - lost[0]).std(axis=1)
-        costs += doubts * [0.5 if count == trials[0][0] else 2.0 for count, _ in trials]
-    count, prior = trials[int(costs.argmin())]
-    best = replace(pooled[count], prior=prior)
+    count, prior = trials[0]
+    best = replace(calibration, prior=prior).pool(matcher, queries, votes[count])
+    if isinstance(best, Adjusted):
+        usual = best.under(votes[count])
+        lean = _LEANS[choose([replace(usual, lean=lean) for lean in _LEANS], 0.5)]
+        pooled = {n: replace(usual.under(own), lean=lean) for n, own in votes.items()}
+        # Most differences are noise, and fewer cases widen the interval.
+        handicaps = np.array([1.0 if n == count else 2.0 for n, _ in trials])
+        count, prior = trials[choose([replace(pooled[n], prior=p) for n, p in trials], handicaps)]
+        best = replace(pooled[count], prior=prior)
+        calibration = replace(calibration, trend=best.trend, lean=lean)
+    else:
+        count, prior = trials[choose([Pooled(kind, queries, votes[n], p) for n, p in trials], 0)]
+        best = Pooled(kind, queries, votes[count], prior)
     figures = best.figures(kind.times)
     score = main_score(cases.target.take(rows), kind.ranking(figures), patients)
     return replace(

@@ -90,13 +90,21 @@ def horizon_of(cases: CaseBase, horizon: float | None) -> float:
 def work_done(pooled: Pooled, horizon: float) -> tuple[Floats, Bools]:
     """The adjustment's share of each estimate's way from the cohort, and whether that is too much.
 
-    The rest of the way is from the cohort to the counted cases. A small move is never too much.
+    The rest of the way is from the cohort to the counted cases. Too much is a large move that is
+    most of the way, or any that changes the story.
     """
     kind, at = pooled.kind, np.array([horizon])
-    observed = kind.observed(pooled.votes, at)
-    moves, leads = (
-        np.abs(other - observed)[:, kind.headline, 0].max(axis=1)
-        for other in (pooled.figures(at), kind.cohort(np.array([-1]), at))
+    observed, adjusted, cohort = (
+        figures[:, kind.headline, 0]
+        for figures in (
+            kind.observed(pooled.votes, at),
+            pooled.figures(at),
+            kind.cohort(np.array([-1]), at),
+        )
     )
+    moves, leads = (np.abs(other - observed).max(axis=1) for other in (adjusted, cohort))
     work = ratio(moves, moves + leads)
-    return work, (work > 0.5) & (moves > kind.large_move) & (pooled.votes.effective > 0)
+    most = (work > 0.5) & (moves > kind.large_move)
+    return work, (most | kind.far_apart(observed, adjusted).any(axis=1)) & (
+        pooled.votes.effective > 0
+    )

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from casekin.arrays import Floats, Ints
+from casekin.arrays import Bools, Floats, Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.outcomes import OutcomeKind, Target
 from casekin.evidence.brier import brier_errors
@@ -22,6 +22,8 @@ from casekin.evidence.votes import Votes, effective_patients, patient_weights, r
 
 _SPREAD_PRIOR = 4  # cases' worth of the cohort's variance, so that no spread is ever 0
 _LARGE_MOVE = 0.15
+_LARGE_ODDS = 3.0
+_LEAST_MOVE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,11 @@ class Kind(ABC):
     def large_move(self) -> float:
         """A change in a figure that a clinician would not call small."""
         return _LARGE_MOVE
+
+    def far_apart(self, one: Floats, other: Floats) -> Bools:
+        """Whether two figures tell different stories, wherever the cohort's lies."""
+        low, high = np.minimum(one, other), np.maximum(one, other)
+        return (high - low > _LEAST_MOVE) & (high * (1 - low) > _LARGE_ODDS * low * (1 - high))
 
     def strata(self, rows: Ints) -> Ints:
         """Groups that each need enough held-out cases."""
@@ -175,6 +182,9 @@ class NumberKind(_Averaged):
     @property
     def large_move(self) -> float:
         return self.spread / 2
+
+    def far_apart(self, one: Floats, other: Floats) -> Bools:
+        return np.abs(one - other) > self.spread
 
     def spreads(self, votes: Votes) -> Floats:
         values = self._responses(votes.rows)[2]

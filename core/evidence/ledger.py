@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from casekin.cases.casebase import CaseBase
 from casekin.cases.wording import outcome_words
 from casekin.evidence.outlooks import Outlook
 from casekin.evidence.steps import OTHERS, Step, step_name
@@ -37,7 +36,3 @@ def _title(matcher: Matcher, step: Step) -> str:
     if step.feature in (None, OTHERS):
         return name
     return f"(adjusted for {matcher.cases.schema.by_name[name].title})"
-
-
-def outcome_text(cases: CaseBase, row: int) -> str:
-    return outcome_words(cases, np.array([row]))[0]

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from casekin.arrays import Codes, Floats, Ints
+from casekin.cases.outcomes import Target
 from casekin.evidence.intervals import Z
 from casekin.evidence.kinds import Kind
 from casekin.evidence.model.fitting import OutcomeModel
@@ -20,7 +22,8 @@ from casekin.threads import blocks
 
 _BLOCK_CELLS = 250_000
 _DEPARTURE = 0.5  # in log odds: how far similar cases may depart from the regression unseen
-_MISFIT = 0.12  # in log odds: how far one patient may, whatever the cohort's size
+_MISFIT = 0.16  # in log odds: how far one patient may, whatever the cohort's size
+_LEAN_REACH = 2.5  # standard deviations
 _DISPERSION_PRIOR = 8
 # Gauss-Legendre nodes and weights on the way from a case (0) to the patient (1).
 _NODES, _NODE_WEIGHTS = 0.5 + np.array([-1, 0, 1]) * 0.15**0.5, np.array([5, 8, 5]) / 18
@@ -60,47 +63,64 @@ class Pooled:
         """For one query and a time outcome, the times at which its figures can change."""
         return np.unique(self.kind.target.values[self.votes.of(0).rows])
 
-    def only(self, query: int) -> "Pooled":
+    def only(self, query: int) -> Self:
         which = np.array([query])
         return replace(self, queries=self.queries.take(which), votes=self.votes.take(which))
 
 
 @dataclass(frozen=True, eq=False)
-class _Fold:
-    """Queries that one regression answers for, and the cases that they count, as it sees both."""
+class _Counted:
+    """Stored cases as one regression sees them."""
 
     regression: Regression
-    which: Ints
-    values: Values
-    scores: Floats
-    hidden: Floats
     rows: Ints
-    """The counted cases, ascending. The last two fields follow them."""
-    case_scores: Floats
+    """Ascending."""
+    scores: Floats
     tallies: Floats
     """What was seen, what was expected, and the squared standardised residual."""
 
 
 @dataclass(frozen=True, eq=False)
-class _Local:
-    """A fold's counted cases, pooled for each of its queries."""
+class _Fold:
+    """The queries that one regression answers for. The arrays have a row for each."""
 
-    fold: _Fold
+    counted: _Counted
+    which: Ints
+    values: Values
+    scores: Floats
+    variances: Floats
+    hidden: Floats
     patients: Floats
-    seen: Floats
-    expected: Floats
-    dispersion: Floats
+    """This and the last two pool each query's counted cases."""
+    their_scores: Floats
+    their_tallies: Floats
 
-    def only(self, query: int) -> "_Local":
-        fold, at = self.fold, np.flatnonzero(self.fold.which == query)
-        one = replace(
-            fold,
-            which=np.zeros(1, dtype=np.int64),
-            values=fold.values.take(at),
-            scores=fold.scores[at],
-            hidden=fold.hidden[at],
+    @property
+    def link(self) -> Link:
+        return self.counted.regression.link
+
+    def under(self, votes: Votes) -> "_Fold":
+        rows, counted = votes.rows[self.which], self.counted
+        places = np.searchsorted(counted.rows, rows.ravel())
+        parts = votes.weights[self.which].ravel(), places, np.arange(len(rows) + 1) * rows.shape[1]
+        weights = sparse.csr_array(parts, shape=(len(rows), len(counted.rows)))
+        return replace(
+            self,
+            patients=votes.effective[self.which],
+            their_scores=weights @ counted.scores,
+            their_tallies=weights @ counted.tallies,
         )
-        return _Local(one, self.patients[at], self.seen[at], self.expected[at], self.dispersion[at])
+
+    def only(self, query: int) -> "_Fold":
+        at = np.flatnonzero(self.which == query)
+        own = self.scores, self.variances, self.hidden
+        theirs = self.patients, self.their_scores, self.their_tallies
+        arrays = [array[at] for array in (*own, *theirs)]
+        return _Fold(self.counted, np.zeros(1, dtype=np.int64), self.values.take(at), *arrays)
+
+    def seen_and_expected(self) -> tuple[Floats, Floats]:
+        seen, expected = np.hsplit(self.their_tallies[:, :-1], 2)
+        return seen, expected
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,85 +133,119 @@ class Adjusted(Pooled):
 
     codes: Codes
     """Of the stored cases."""
-    locals: tuple[_Local, ...]
+    folds: tuple[_Fold, ...]
+    trend: Floats | None
+    """The intercepts and slopes of the counted cases' mean scores on their patient's."""
+    lean: float
+    """The share of a departure from that trend that is believed."""
 
     def under(self, votes: Votes) -> "Adjusted":
-        """With other votes among the same cases."""
-        pooled = tuple(_pooled(local.fold, votes) for local in self.locals)
-        return replace(self, votes=votes, locals=pooled)
+        """With other votes among the same cases, and the trend that these queries show."""
+        adjusted = replace(self, votes=votes, folds=tuple(fold.under(votes) for fold in self.folds))
+        own = adjusted._each(lambda fold: fold.scores)
+        theirs = adjusted._each(lambda fold: fold.their_scores)
+        apart = own - own.mean(axis=0)
+        slopes = ratio((apart * theirs).sum(axis=0), (apart**2).sum(axis=0)).clip(0, 1)
+        trend = np.stack([theirs.mean(axis=0) - slopes * own.mean(axis=0), slopes])
+        return replace(adjusted, trend=trend)
 
     def figures(self, times: Floats, *, roughly: bool = False) -> Floats:
-        return self._each(lambda local: self._figures(local, times, roughly))
+        return self._each(lambda fold: self._figures(fold, times, roughly))
 
     def bounds(self, times: Floats) -> tuple[Floats, Floats]:
-        def ends(local: _Local) -> Floats:
-            fold, link = local.fold, local.fold.regression.link
-            shifts = self._shifts(local)
-            measured = local.patients[:, None] / link.chance(local.expected)
-            variances = 1 / (measured + (_DEPARTURE * link.unit) ** -2) + (_MISFIT * link.unit) ** 2
-            variances += fold.regression.variances(fold.values) + fold.hidden
-            figures = self._figures(local, times, roughly=False)
-            reach = Z * np.sqrt(variances)
-            return np.stack(link.bounds(figures, fold.scores, reach, shifts, times), axis=1)
+        def ends(fold: _Fold) -> Floats:
+            link = fold.link
+            measured = fold.patients[:, None] / link.chance(fold.seen_and_expected()[1])
+            local = 1 / (measured + (_DEPARTURE * link.unit) ** -2) + (_MISFIT * link.unit) ** 2
+            reach = Z * np.sqrt(fold.variances + fold.hidden + local)
+            figures, scores = self._figures(fold, times), self._scores(fold)
+            return np.stack(link.bounds(figures, scores, reach, self._shifts(fold), times), axis=1)
 
         both = self._each(ends)
         return both[:, 0], both[:, 1]
 
     def spreads(self) -> Floats:
-        def spread(local: _Local) -> Floats:
-            fold, link = local.fold, local.fold.regression.link
-            if not isinstance(link, NumberLink):
+        def spread(fold: _Fold) -> Floats:
+            if not isinstance(fold.link, NumberLink):
                 return np.ones(len(fold.which))
-            means = self._figures(local, self.kind.times, roughly=False)[:, 0]
-            doubt = fold.regression.variances(fold.values) + fold.hidden
-            return link.spreads(means, local.dispersion[:, None], doubt)[:, 0]
+            pull = _DISPERSION_PRIOR / (fold.patients[:, None] + _DISPERSION_PRIOR)
+            dispersion = (1 - pull) * fold.their_tallies[:, -1:] + pull
+            means = self._figures(fold, self.kind.times)[:, 0]
+            return fold.link.spreads(means, dispersion, fold.variances + fold.hidden)[:, 0]
 
         return self._each(spread)
 
     def changes(self, label: int, time: float) -> Floats:
         """Each case's scores move straight to the patient's, and each feature gets its share."""
-        (local,), counted, times = self.locals, self.votes.of(0), np.array([time])
-        fold, regression = local.fold, local.fold.regression
-        theirs = fold.case_scores[np.searchsorted(fold.rows, counted.rows)]
-        link, shifts = regression.link.coarse(times), self._shifts(local)
-        way = theirs + _NODES[:, None, None] * (fold.scores - theirs)
+        (fold,), counted, times = self.folds, self.votes.of(0), np.array([time])
+        regression, link = fold.counted.regression, fold.link.coarse(times)
+        theirs = fold.counted.scores[np.searchsorted(fold.counted.rows, counted.rows)]
+        moves = self._scores(fold) - theirs
+        way = theirs + _NODES[:, None, None] * moves
         nudged = way + _NUDGE * np.eye(link.columns + 1, link.columns)[:, None, None]
-        figures = link.figures(nudged.reshape(-1, link.columns), shifts, times)
+        figures = link.figures(nudged.reshape(-1, link.columns), self._shifts(fold), times)
         figures = figures[:, label, 0].reshape(nudged.shape[:3])
         slopes = np.einsum("knc,n->ck", figures[:-1] - figures[-1], _NODE_WEIGHTS) / _NUDGE
         cases = regression.variables.read(self.codes[counted.rows], base=False)
-        weights = slopes * counted.weights[:, None] * (1 - _few(local.patients))
-        return regression.differences(fold.values, cases, weights)
+        weights = slopes * counted.weights[:, None] * (1 - _few(fold.patients))
+        return regression.differences(fold.values, cases, weights, moves)
 
     def turns(self) -> Floats:
-        link = self.locals[0].fold.regression.link
+        link = self.folds[0].link
         assert isinstance(link, TimeLink)
         return link.times
 
-    def only(self, query: int) -> "Adjusted":
-        local = next(local for local in self.locals if query in local.fold.which)
-        return replace(super().only(query), locals=(local.only(query),))  # type: ignore[call-arg, return-value]
+    def only(self, query: int) -> Self:
+        fold = next(fold for fold in self.folds if query in fold.which)
+        return replace(super().only(query), folds=(fold.only(query),))
 
-    def _shifts(self, local: _Local) -> Floats:
-        link = local.fold.regression.link
-        return link.shifts(local.seen, local.expected, local.patients, self.prior)
+    def _scores(self, fold: _Fold) -> Floats:
+        """The patient's, leaning towards the counted cases' where those are unusually far off.
 
-    def _figures(self, local: _Local, times: Floats, roughly: bool) -> Floats:
-        fold, regression = local.fold, local.fold.regression
-        link: Link = regression.link.coarse(times) if roughly else regression.link
-        figures = link.blurred(fold.scores, fold.hidden, self._shifts(local), times)
-        return figures + _few(local.patients)[:, None, None] * (link.overall(times) - figures)
+        The distance then knows something that the regression does not. The lean fades beyond the
+        regression's own doubt, so that mild cases cannot talk down a sick patient's risk.
+        """
+        if self.trend is None:
+            return fold.scores
+        surprise = fold.their_scores - self.trend[0] - self.trend[1] * fold.scores
+        fading = np.exp(-((surprise**2 / (_LEAN_REACH**2 * fold.variances + 1e-12)) ** 2))
+        return fold.scores + self.lean * fading * surprise
 
-    def _each(self, work: Callable[[_Local], Floats]) -> Floats:
+    def _shifts(self, fold: _Fold) -> Floats:
+        return fold.link.shifts(*fold.seen_and_expected(), fold.patients, self.prior)
+
+    def _figures(self, fold: _Fold, times: Floats, roughly: bool = False) -> Floats:
+        link = fold.link.coarse(times) if roughly else fold.link
+        figures = link.blurred(self._scores(fold), fold.hidden, self._shifts(fold), times)
+        return figures + _few(fold.patients)[:, None, None] * (link.overall(times) - figures)
+
+    def _each(self, work: Callable[[_Fold], Floats]) -> Floats:
         """The folds' results, in the order of the queries."""
-        order = np.argsort(np.concatenate([local.fold.which for local in self.locals]))
-        return np.concatenate([work(local) for local in self.locals])[order]
+        order = np.argsort(np.concatenate([fold.which for fold in self.folds]))
+        return np.concatenate([work(fold) for fold in self.folds])[order]
 
 
-def adjust(pooled: Pooled, model: OutcomeModel, codes: Codes) -> Adjusted:
+def adjust(
+    pooled: Pooled, model: OutcomeModel, codes: Codes, trend: Floats | None, lean: float
+) -> Adjusted:
     """A stored patient is adjusted by a regression that never saw them."""
-    folds = tuple(_pooled(fold, pooled.votes) for fold in _folds(pooled, model, codes))
-    return Adjusted(pooled.kind, pooled.queries, pooled.votes, pooled.prior, codes, folds)
+    kind, queries, votes = pooled.kind, pooled.queries, pooled.votes
+    of_query = model.folds_of(queries.rows, kind.patients)
+    # Any case with an outcome may stand in an empty place, where it has no weight.
+    rows = np.where(votes.rows < 0, kind.rows[0], votes.rows)
+    needed = {fold: np.unique(rows[of_query == fold]) for fold in np.unique(of_query).tolist()}
+    folds = []
+    for fold, counted in zip(needed, _scored(model, codes, kind.target, needed), strict=True):
+        which, regression = np.flatnonzero(of_query == fold), counted.regression
+        values = model.variables.read(queries.codes[which], base=False)
+        own = (
+            regression.scores(values),
+            regression.variances(values),
+            regression.hidden(values.codes),
+        )
+        nothing = np.zeros(0)
+        folds.append(_Fold(counted, which, values, *own, nothing, nothing, nothing).under(votes))
+    return Adjusted(kind, queries, votes, pooled.prior, codes, tuple(folds), trend, lean)
 
 
 def _few(patients: Floats) -> Floats:
@@ -199,40 +253,24 @@ def _few(patients: Floats) -> Floats:
     return 1 / (1 + 3 * patients**2)
 
 
-def _folds(pooled: Pooled, model: OutcomeModel, codes: Codes) -> Iterator[_Fold]:
-    queries, votes, variables = pooled.queries, pooled.votes, model.variables
-    of_query = model.folds_of(queries.rows, pooled.kind.patients)
-    # Row 0 of the known cases stands in an empty place, where it has no weight.
-    counted = np.where(votes.rows < 0, pooled.kind.rows[0], votes.rows)
-    needed = {fold: np.unique(counted[of_query == fold]) for fold in np.unique(of_query).tolist()}
+def _scored(
+    model: OutcomeModel, codes: Codes, target: Target, needed: dict[int, Ints]
+) -> Iterator[_Counted]:
+    """The rows ``needed`` by each fold. They are read once, a block at a time."""
     every = np.unique(np.concatenate(list(needed.values())))
-    scores: dict[int, list[Floats]] = {fold: [] for fold in needed}
+    parts: dict[int, list[Floats]] = {fold: [] for fold in needed}
     for block in blocks(len(every), _BLOCK_CELLS // codes.shape[1]):
         rows = every[block]
-        values = variables.read(codes[rows], base=False)
+        values = model.variables.read(codes[rows], base=False)
         for fold, own in needed.items():
             some = values if len(needed) == 1 else values.take(np.flatnonzero(np.isin(rows, own)))
-            scores[fold].append(model.regressions[fold].scores(some))
-
+            parts[fold].append(model.regressions[fold].scores(some))
     for fold, rows in needed.items():
-        regression, which = model.regressions[fold], np.flatnonzero(of_query == fold)
-        link, target, theirs = (
-            regression.link,
-            pooled.kind.target.take(rows),
-            np.vstack(scores[fold]),
+        regression, scores, theirs = (
+            model.regressions[fold],
+            np.vstack(parts[fold]),
+            target.take(rows),
         )
-        gradient, information = link.working(theirs, target, 0)
-        tallies = np.column_stack([*link.tallies(theirs, target), gradient**2 / information])
-        values = variables.read(queries.codes[which], base=False)
-        own, hidden = regression.scores(values), regression.hidden(values.codes)
-        yield _Fold(regression, which, values, own, hidden, rows, theirs, tallies)
-
-
-def _pooled(fold: _Fold, votes: Votes) -> _Local:
-    rows, patients = votes.rows[fold.which], votes.effective[fold.which]
-    starts = np.arange(len(rows) + 1) * rows.shape[1]
-    weights = votes.weights[fold.which].ravel(), np.searchsorted(fold.rows, rows.ravel()), starts
-    means = sparse.csr_array(weights, shape=(len(rows), len(fold.rows))) @ fold.tallies
-    seen, expected = np.hsplit(means[:, :-1], 2)
-    dispersion = (patients * means[:, -1] + _DISPERSION_PRIOR) / (patients + _DISPERSION_PRIOR)
-    return _Local(fold, patients, seen, expected, dispersion)
+        gradient, information = regression.link.working(scores, theirs, 0)
+        tallies = [*regression.link.tallies(scores, theirs), gradient**2 / information]
+        yield _Counted(regression, rows, scores, np.column_stack(tallies))

@@ -69,17 +69,17 @@ class Regression:
         hidden = _hidden(self.variables, self.slopes, self.stakes, codes)
         return np.maximum(hidden - self.usually_hidden, 0)
 
-    def differences(self, patient: Values, cases: Values, weights: Floats) -> Floats:
-        """Each feature's part in the sum of ``weights`` times the patient's scores less the cases'.
+    def differences(self, patient: Values, cases: Values, weights: Floats, moves: Floats) -> Floats:
+        """Each feature's part in the sum of ``weights`` times ``moves``, both cases by columns.
 
-        ``weights`` are cases by columns. An interaction is split as Shapley's value splits it.
+        ``moves`` lead from each case's scores to the patient's. An interaction is split as
+        Shapley's value splits it.
         """
-        own, theirs = self._unlimited(patient), self._unlimited(cases)
-        full = (weights * (own - theirs)).sum(axis=0)
-        given = (weights * (own.clip(*self.limits) - theirs.clip(*self.limits))).sum(axis=0)
-        weights = weights * np.divide(given, full, out=np.ones_like(full), where=full != 0).clip(
-            0, 1
+        full = (weights * (self._unlimited(patient) - self._unlimited(cases))).sum(axis=0)
+        made = np.divide(
+            (weights * moves).sum(axis=0), full, out=np.ones_like(full), where=full != 0
         )
+        weights = weights * made.clip(0.5, 1.5)
 
         count, features = cases.codes.shape[1], self.variables.features
         lines = np.einsum("cv,ck->vk", patient.lines - cases.lines, weights) * self.slopes
@@ -146,6 +146,7 @@ class _Fit:
         self.variances = np.tile(self._prior().first_variances(), (link.columns, 1))
         self.residuals: list[Residuals] = []
         self.importance = np.zeros(self.base)
+        self.gain = 1.0
 
     def grow(self) -> None:
         self._solve(3)
@@ -176,7 +177,7 @@ class _Fit:
             terms,
             self.link.finished(self.scores, self.target, self.weights),
             self.coefficients,
-            np.array([one.covariance for one in self.residuals], dtype=np.float32),
+            np.array([one.covariance * self.gain**2 for one in self.residuals], dtype=np.float32),
             slopes,
             np.stack([self.scores.min(axis=0) - margin, self.scores.max(axis=0) + margin]),
             stakes,
@@ -231,6 +232,7 @@ class _Fit:
         doubt = sum(((one.covariance @ sample) * sample).sum(0).mean() for one in self.residuals)
         gain = min(np.sqrt(1 + doubt / (self.scores.var(axis=0).sum() + 1e-12)), _MOST_GAIN)
         self.coefficients[1:] *= gain
+        self.gain = gain
         self.scores = self.design.T @ self.coefficients
         for column in [*range(self.link.columns)] * 2:
             gradient, information = self._working(column)
