@@ -104,14 +104,11 @@ def _times(cases: CaseBase, sides: list[Ints], horizon: float | None) -> Outcome
     ]
     names, places = standings(cases, horizon)
     counts = [
-        _line(name, [f"{(places[side] == place).sum():,} of {len(side):,}" for side in sides])
-        for place, name in enumerate(names)
+        _line(f"At {when}: {name}", [f"{(places[s] == at).sum():,} of {len(s):,}" for s in sides])
+        for at, name in enumerate(names)
         if name
     ]
-    note = (
-        f"In brackets: a 95% interval. The counts are at {when}; "
-        "the risks allow for those last seen earlier."
-    )
+    note = "In brackets: a 95% interval. The risks allow for those last seen earlier."
     figures = {key: _risk(own[0], horizon) for key, (_, own) in causes.items()}
     figured = {key: risk and risk[0] for key, risk in figures.items()}
     return OutcomeTable((*risks, *counts), tuple(risks), note, tuple(curves), figured)

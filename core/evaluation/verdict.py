@@ -127,7 +127,7 @@ def horizon_words(cases: CaseBase, validation: Validation) -> str:
         return ""
     risk = f"risk of {event_name(cases)} by {time_text(cases, validation.truth.horizon)}"
     rival = competing_name(cases)
-    return f"The Brier score is of the {risk}" + (f", which {rival} rules out." if rival else ".")
+    return f"The Brier score is of the {risk}" + f", allowing for {rival}" * bool(rival) + "."
 
 
 def _told_apart(cases: CaseBase, times: int) -> str:

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from casekin.cases.casebase import CaseBase
 from casekin.cases.horizons import time_unit
 from casekin.cases.units import DAYS_IN
-from casekin.cases.wording import competing_name, event_name
+from casekin.cases.wording import competing_name
 from casekin.cohort.agreement import LISTED, Agreement
 from casekin.cohort.outcome_table import of_competing
 from casekin.evidence.survival import Curve
@@ -33,7 +33,7 @@ def incidence_figure(cases: CaseBase, curves: Sequence[Curve | None], horizon: f
         times = np.unique([0.0, *steps])
         causes = [(name, curve, "solid")]
         if rival := competing_name(cases):
-            causes.append((f"{name}: {escape(shorten(rival, 18))}", of_competing(curve), "dot"))
+            causes.append((f"{name}: {escape(rival)}", of_competing(curve), "dot"))
         traces += [
             go.Scatter(
                 name=label,
@@ -41,6 +41,7 @@ def incidence_figure(cases: CaseBase, curves: Sequence[Curve | None], horizon: f
                 y=cause.risk(times),
                 customdata=curve.at_risk(times),
                 mode="lines",
+                showlegend=dash == "solid",
                 line={"color": colour, "dash": dash, "shape": "hv", "width": width},
                 hovertemplate="%{y:.0%} by %{x:.3~r}, with %{customdata:,} still followed",
             )
@@ -48,11 +49,11 @@ def incidence_figure(cases: CaseBase, curves: Sequence[Curve | None], horizon: f
         ]
     figure = palette.new_figure(
         *traces,
-        height=250,
+        height=230,
         xaxis={"title": shown.capitalize() or "Follow-up time"},
         yaxis={
-            "title": f"Risk of {escape(shorten(event_name(cases), 22))}",
-            "range": [-0.02, 1.02],
+            "title": "Risk",
+            "rangemode": "tozero",
             "tickformat": ".0%",
         },
     )

@@ -33,6 +33,7 @@ def cohort_heatmap(
     np.fill_diagonal(cells, 1.0)
 
     strips = [by_group(grouping), *strips]
+    titles = [strip.title or "Group" for strip in strips]
     top = 1 - _TREE - _STRIP * len(strips)
     matrix = go.Heatmap(
         z=cells.astype(np.float32),
@@ -57,7 +58,7 @@ def cohort_heatmap(
             "domain": [top, 1 - _TREE],
             "range": [len(strips) - 0.5, -0.5],
             "tickvals": list(range(len(strips))),
-            "ticktext": [escape(shorten(strip.title or "Group", 12)) for strip in strips],
+            "ticktext": [escape(shorten(title.split(" at ")[0], 14)) for title in titles],
             "showgrid": False,
             "fixedrange": True,
         },

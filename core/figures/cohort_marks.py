@@ -9,7 +9,7 @@ from casekin.figures import palette
 from casekin.figures.colouring import Colouring, Look, labelled
 from casekin.figures.text import escape, shorten
 
-_FIRST_COLOUR = 2  # the two before it mean an outcome
+_COLOURS = (2, 4, 7, 6, 5, 3, 0, 1)  # those that mean an outcome come last
 _MOST_COLOURS = 13
 
 
@@ -19,7 +19,8 @@ def group_id(number: int | str) -> str:
 
 
 def group_look(number: int) -> Look:
-    place = _FIRST_COLOUR + number - 1
+    turn, step = divmod(number - 1, len(_COLOURS))
+    place = turn * len(_COLOURS) + _COLOURS[step]
     return Look(f"Group {number}", palette.category_colour(place), palette.category_symbol(place))
 
 

@@ -35,7 +35,7 @@ _FAR = 2  # standard deviations of the cohort, at which a cell is palest
 _SPREAD_SAMPLE = 5000  # cases that the standard deviations are taken from
 _ROW_HEIGHT, _MOST_HEIGHT = 22, 620
 _LETTERS_ACROSS = 94  # on a laptop screen
-_LETTER, _BESIDE = 7, 190  # pixels in the widest common font: a digit, and the names and the key
+_LETTER, _KEY = 7, 100  # pixels in the widest common font: a digit, and the key with the marks
 _SHADES = (*palette.SEQUENTIAL[:2], "#58b1ba")
 
 
@@ -56,7 +56,8 @@ def heatmap_figure(
     """
     scene = Scene(matcher, query, near, ids)
     colours = colours or colouring(matcher.cases)
-    across = _LETTERS_ACROSS if width is None else (width - _BESIDE) // _LETTER
+    beside = _KEY + (_LETTER + 1) * max(map(len, [PATIENT, *scene.labels]))
+    across = _LETTERS_ACROSS if width is None else (width - beside) // _LETTER
     features = _fitting(scene, across) if features is None else scene.arranged(features)
     rows = np.array([0, *(_case_order(scene, colours, order) + 1)])
     columns = [scene.column(feature) for feature in features]
@@ -95,7 +96,7 @@ def heatmap_figure(
         borders,
         shapes=[{**rule, "line": {"color": palette.INK, "width": 1.5}}, *dividers],
         annotations=view_names,
-        meta={"least_width": int(_BESIDE + _LETTER * borders[-1]) * (len(features) <= _MOST_TEXTS)},
+        meta={"least_width": int(beside + _LETTER * borders[-1]) * (len(features) <= _MOST_TEXTS)},
         margin={"l": 0, "r": 0, "t": 0, "b": 44 if view_names else 0},
     )
 
@@ -145,7 +146,8 @@ def closeness(scene: Scene, features: Ints) -> Floats:
     stored = np.ma.masked_invalid(scene.matcher.codes[np.ix_(sample, features)])
     spread = np.maximum(_FAR * stored.std(axis=0).filled(0.0), 1e-12)
     gap = np.abs(codes - codes[0])
-    gap = np.where(scene.matcher.encoding.categorical[features], np.sign(gap), gap / spread)
+    named = scene.matcher.encoding.categorical & ~scene.matcher.encoding.ordered
+    gap = np.where(named[features], np.sign(gap), gap / spread)
     return np.where(np.isnan(codes), _BLANK, np.nan_to_num(1 - gap.clip(0, 1), nan=_NOT_COMPARED))
 
 

@@ -1,7 +1,7 @@
 // The browser's half of linked.py. Users' text only ever goes into textContent.
 
 const MOST_RINGS = 12; // a larger selection dims the other points instead
-const NARROW_FONT = 0.8; // the page's font, against the widest that a saved picture may get
+const NARROW_FONT = 0.77; // the page's font, against the widest that a saved picture may get
 
 export default function ({ parentElement, data, setStateValue }) {
   const views = (parentElement.casekinViews ??= new LinkedViews(parentElement, data));

@@ -76,10 +76,10 @@ def test_a_competing_status_has_its_own_risk_and_its_own_count():
     table = outcome_table(cases, described_of(cases, range(5)), 12)
     assert table.risks == pytest.approx({"risk": 1 / 4, "competing_risk": 1 / 4})
     assert [line[:2] for line in table.lines[2:]] == [
-        ("Died", "1 of 5"),
-        ("Transplant", "1 of 5"),
-        ("Alive", "2 of 5"),
-        ("Last seen earlier", "1 of 5"),
+        ("At 1 year: Died", "1 of 5"),
+        ("At 1 year: Transplant", "1 of 5"),
+        ("At 1 year: Alive", "2 of 5"),
+        ("At 1 year: Last seen earlier", "1 of 5"),
     ]
 
 

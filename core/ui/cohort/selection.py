@@ -10,7 +10,7 @@ import streamlit as st
 from casekin.arrays import Bools, Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.display import flag, show
-from casekin.cases.wording import outcome_words
+from casekin.cases.wording import competing_name, event_name, outcome_words
 from casekin.cohort.characteristics import Characteristics, characterise
 from casekin.cohort.grouping import RESAMPLES, Grouping
 from casekin.cohort.outcome_table import outcome_table, outcome_test
@@ -136,6 +136,8 @@ class Rail:
         if any(table.curves) and self.horizon is not None:
             figure = incidence_figure(cases, table.curves, self.horizon)
             show_figure(figure, key="cohort-risk", alt="The risk over time, here and in the rest")
+            dotted = f", and dotted that of {rival}" if (rival := competing_name(cases)) else ""
+            st.caption(literal(f"The risk of {event_name(cases)} over time{dotted}."))
         if described.traits:
             lines = [(trait.title, trait.here, trait.rest) for trait in described.traits]
             _show_against_rest("What sets them apart", lines)

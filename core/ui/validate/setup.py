@@ -40,7 +40,10 @@ def show_setup(work: Workspace, cases: CaseBase) -> None:
         placeholder="Plain matching only",
         **kept("names", list(dict.fromkeys(last.names if last else usual)), choices),
     )
-    st.caption("Plain matching and guessing are always tested beside them.")
+    st.caption(
+        "Two yardsticks are always tested too: guessing, and plain matching, unadjusted, which "
+        "weighs every column alike and only counts what happened to the closest cases."
+    )
     start = st.container()
     with st.expander("How to test"):
         options, test = _ask_options(work, cases, last)
