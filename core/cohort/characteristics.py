@@ -92,12 +92,12 @@ def _traits(space: CaseSpace, here: Ints, rest: Ints) -> tuple[Trait, ...]:
         if strengths[feature] < _LEAST_STRENGTH:
             break
         name = matcher.encoding.names[feature]
-        title = cases.schema.by_name[name].title
+        title, label = cases.schema.by_name[name].title, cases.schema.by_name[name].label or name
         sides = [cases.frame[name].take(side) for side in (here, rest)]
         more = gaps[feature] > 0
         if gaps[feature] != by_value[feature]:
             others = f" (and {alike.sum() - 1} more)" if alike.sum() > 1 else ""
-            brief = f"{title}{others} {'more' if more else 'less'} often blank"
+            brief = f"{label}{others} {'more' if more else 'less'} often blank"
             title += " not recorded"
             words = [count_of(side.isna().sum(), len(side)) for side in sides]
         elif categorical[feature] or cases.frame[name].nunique() == 2:
@@ -109,14 +109,14 @@ def _traits(space: CaseSpace, here: Ints, rest: Ints) -> tuple[Trait, ...]:
                 else cases.frame[name].max()
             )
             value = show(cases.schema.by_name[name], level)
-            brief = f"{title} {'more' if more else 'less'} often {value}"
+            brief = f"{label} {'more' if more else 'less'} often {value}"
             title += f" is {value}"
             words = [count_of((side == level).sum(), side.count()) for side in sides]
         else:
             up, down = (
                 ("later", "earlier") if name in matcher.encoding.dates else ("higher", "lower")
             )
-            brief = f"{up if more else down} {title}"
+            brief = f"{up if more else down} {label}"
             words = [] if name in levels else [middle_words(cases, name, side) for side in sides]
             if len({w.split()[0] for w in words}) < 2 or cases.frame[name].nunique() <= _FEW_VALUES:
                 title, words = _from_cut(matcher, feature, here, rest)

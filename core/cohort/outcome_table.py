@@ -8,9 +8,10 @@ from scipy import stats
 
 from casekin.arrays import Bools, Floats, Ints
 from casekin.cases.casebase import CaseBase
+from casekin.cases.classes import class_phrase, feared_class
 from casekin.cases.horizons import time_text, usual_horizon
 from casekin.cases.outcomes import Target
-from casekin.cases.wording import class_name, competing_name, event_name, outcome_title
+from casekin.cases.wording import competing_name, event_name, outcome_title
 from casekin.cohort.characteristics import Characteristics, count_of, middle_words
 from casekin.cohort.space import ignores_outcome
 from casekin.cohort.standing import standings
@@ -71,15 +72,11 @@ def _line(what: str, figures: list[str]) -> Line:
 def _classes(cases: CaseBase, sides: list[Ints], _: float | None) -> OutcomeTable:
     values, codes = cases.target.values, range(len(cases.target.classes))
     lines = [
-        _line(
-            f"{outcome_title(cases)} is {class_name(cases, code)}",
-            [_share(values[side] == code) for side in sides],
-        )
+        _line(class_phrase(cases, code), [_share(values[side] == code) for side in sides])
         for code in codes
     ]
-    # Of two classes always the rarer, which is usually the feared one; of more, the commonest here.
-    here, overall = ([(own == c).sum() for c in codes] for own in (values[sides[0]], values))
-    named = np.argmax(here) if len(codes) > 2 else np.argmin(overall)
+    commonest = int(np.argmax([(values[sides[0]] == code).sum() for code in codes]))
+    named = commonest if len(codes) > 2 else feared_class(cases)
     return OutcomeTable(tuple(lines), (lines[named],), "In brackets: a 95% interval.")
 
 

@@ -9,8 +9,9 @@ from scipy.stats import norm
 
 from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
+from casekin.cases.classes import class_phrase
 from casekin.cases.outcomes import Target
-from casekin.cases.wording import class_name, event_phrase, outcome_title, outcome_words
+from casekin.cases.wording import class_name, event_name, event_phrase, outcome_title, outcome_words
 from casekin.cohort.duplicates import conflicting, duplicate_words, near_duplicates
 from casekin.cohort.neighbours import nearest_stored
 from casekin.cohort.outliers import find_outliers, isolation_of
@@ -119,8 +120,8 @@ def _class_words(cases: CaseBase, row: int, near: Ints, of_them: str) -> str:
     own, theirs = int(cases.target.values[row]), cases.target.values[near]
     counts = np.bincount(theirs[theirs != own].astype(np.int64), minlength=1)
     return (
-        f"{outcome_title(cases)} is {class_name(cases, own)}, but "
-        f"{class_name(cases, int(counts.argmax()))} for {counts.max()} {of_them}."
+        f"Recorded as {class_phrase(cases, own)}, but {counts.max()} {of_them} "
+        f"are “{class_name(cases, int(counts.argmax()))}”."
     )
 
 
@@ -151,7 +152,8 @@ def _time_words(cases: CaseBase, row: int, near: Ints, of_them: str) -> str:
     sooner = (target.events[near] & (target.values[near] < target.values[row])).sum()
     longer = (target.values[near] > target.values[row]).sum()
     if target.events[row] and longer >= sooner:
-        return f"{own}, but {longer} {of_them} went longer without it."
+        free = "alive" if event_name(cases) == "death" else "free of it"
+        return f"{own}, when {longer} {of_them} were still {free}."
     return f"{own}, but {sooner} {of_them} {event_phrase(cases)} before then."
 
 

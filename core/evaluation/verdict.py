@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from casekin.cases.casebase import CaseBase
+from casekin.cases.classes import class_phrase, feared_class
 from casekin.cases.horizons import time_text
 from casekin.cases.wording import (
     class_name,
@@ -133,8 +134,9 @@ def horizon_words(cases: CaseBase, validation: Validation) -> str:
 def _told_apart(cases: CaseBase, times: int) -> str:
     pair = f"one with a given {outcome_title(cases)} and one with another"
     if len(cases.target.classes) == 2:
-        pair = f"one with {outcome_title(cases)} “{class_name(cases, 0)}” and one with "
-        pair += f"“{class_name(cases, 1)}”"
+        feared = feared_class(cases)
+        pair = f"one recorded as {class_phrase(cases, feared)} "
+        pair += f"and one as “{class_name(cases, 1 - feared)}”"
     return f"Of two patients, {pair}, it told which was which {times} times in 100"
 
 
@@ -169,8 +171,7 @@ _KINDS = {
     "class": _Words(_told_apart, _class_details),
     "number": _Words(
         lambda cases, parts: (
-            f"Of how much patients differ in {outcome_title(cases)}, "
-            f"it foresaw {parts} parts in 100"
+            f"It foresaw {parts}% of the differences between patients in {outcome_title(cases)}"
         ),
         _number_details,
     ),
@@ -193,7 +194,7 @@ def _rivals(field: _Contest, rivals: _Contest | None) -> Iterator[str]:
         )
     others = (m for m in field.methods if m is not field.best and m.name != "gower")
     if close := [f"“{other.title}”" for other in others if field.lead_over(other) <= 0]:
-        yield f"Not clearly behind it: {listed(close)}."
+        yield f"{listed(close)} did about as well as “{field.best.title}”."
 
 
 def with_interval(score: Score) -> str:

@@ -10,7 +10,7 @@ from casekin.arrays import Floats, Ints
 from casekin.cohort.grouping import Grouping
 from casekin.cohort.trees import case_tree
 from casekin.figures import palette
-from casekin.figures.cohort_marks import by_group, legend_name
+from casekin.figures.cohort_marks import by_group, fixed_legend
 from casekin.figures.colouring import Colouring
 from casekin.figures.text import escape, shorten
 
@@ -62,7 +62,7 @@ def cohort_heatmap(
             "showgrid": False,
             "fixedrange": True,
         },
-        legend={"y": 0, "yanchor": "top", "itemclick": False, "itemdoubleclick": False},
+        legend=fixed_legend(titles[1] if len(titles) > 1 else ""),
         showlegend=True,
     )
     labels = grouping.labels[rows]
@@ -90,13 +90,13 @@ def _branches(across: list[list[float]], heights: list[list[float]]) -> go.Scatt
 
 def _strip(strip: Colouring, rows: Ints, place: int) -> list[go.Heatmap]:
     """One trace for each value, so that each has its entry in the legend."""
-    traces = []
+    traces, prefix = [], f"{shorten(strip.title, 20)}: " * (place > 1)
     for look, places in strip.split(rows):
         cells = np.full((1, len(rows)), np.nan, dtype=np.float32)
         cells[0, places] = 1
         traces.append(
             go.Heatmap(
-                name=legend_name(strip, look),
+                name=escape(prefix + shorten(look.label, 32)),
                 z=cells,
                 y0=place,
                 dy=1,

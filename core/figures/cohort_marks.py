@@ -1,5 +1,7 @@
 """How groups and cases are named and coloured in every picture of the cohort."""
 
+from typing import Any
+
 import numpy as np
 
 from casekin.arrays import Ints
@@ -41,9 +43,11 @@ def few_colours(colours: Colouring) -> Colouring:
     return labelled(colours.title, labels, renumbered[colours.places])
 
 
-def legend_name(colours: Colouring, look: Look) -> str:
-    title = colours.title.replace("Outcome at ", "At ", 1)
-    return escape(f"{shorten(title, 20)}: " * bool(title) + shorten(look.label, 28))
+def fixed_legend(title: str) -> dict[str, Any]:
+    """Under the figure. A click on it hides nothing."""
+    heading = {"text": escape(shorten(title, 36)), "side": "top"}
+    still = {"itemclick": False, "itemdoubleclick": False}
+    return {"title": heading, "y": 0, "yanchor": "top", **still}
 
 
 def case_labels(grouping: Grouping, rows: Ints, colours: Colouring) -> list[str]:

@@ -9,9 +9,9 @@ from casekin.arrays import Ints
 from casekin.cohort.grouping import Grouping
 from casekin.cohort.trees import branches, subgroups
 from casekin.figures import palette
-from casekin.figures.cohort_marks import case_labels, group_id, legend_name
+from casekin.figures.cohort_marks import case_labels, fixed_legend, group_id
 from casekin.figures.colouring import Colouring
-from casekin.figures.text import escape
+from casekin.figures.text import escape, shorten
 
 _HEIGHT = 400
 _MOST_NAMED = 100
@@ -47,7 +47,7 @@ def cohort_treemap(
     # A treemap has no legend of its own, so empty traces stand in for its colours.
     legend = [
         go.Scatter(
-            name=legend_name(colours, look),
+            name=escape(shorten(look.label, 32)),
             x=[None],
             y=[None],
             mode="markers",
@@ -62,7 +62,7 @@ def cohort_treemap(
         xaxis_visible=False,
         yaxis_visible=False,
         showlegend=True,
-        legend={"y": 0, "yanchor": "top", "itemclick": False, "itemdoubleclick": False},
+        legend=fixed_legend(colours.title),
         margin={"l": 0, "r": 0, "t": 24 if parts else 0},
         uniformtext={"minsize": 10, "mode": "hide"},
     )

@@ -40,7 +40,7 @@ def test_a_selection_is_described_against_the_rest():
     ]
     assert cases.ids[described.typical] == "c"
     lines = outcome_table(cases, described).lines
-    assert lines[0] == ("outcome is ill", "3 of 4 = 75% (30–95%)", "1 of 5 = 20% (4–62%)")
+    assert lines[0] == ("outcome “ill”", "3 of 4 = 75% (30–95%)", "1 of 5 = 20% (4–62%)")
     assert lines[-1] == ("Outcome not recorded", "1 of 5 (20%)", "0 of 5 (0%)")
 
 
@@ -85,7 +85,7 @@ def test_a_competing_status_has_its_own_risk_and_its_own_count():
 
 def test_of_three_classes_the_commonest_here_names_a_group():
     cases = cases_of(small_frame().assign(outcome=[*"bbbbcaaaaa"]))
-    assert outcome_table(cases, described_of(cases, range(5))).headlines[0][0] == "outcome is b"
+    assert outcome_table(cases, described_of(cases, range(5))).headlines[0][0] == "outcome “b”"
 
 
 def test_a_stage_with_equal_medians_is_told_in_shares():

@@ -65,7 +65,8 @@ def test_the_layout_keeps_groups_together_in_any_order_of_rows(planted):
 def test_a_new_patient_is_placed_among_their_kind(planted):
     frame, grouping, drawing = planted
     matcher = grouping.space.matcher
-    query = ask(matcher, read_patient(matcher.cases.schema, frame.iloc[7, 1:].to_dict()))
+    alike = frame.select_dtypes("number").iloc[7] + 0.02  # an exact copy would be held out
+    query = ask(matcher, read_patient(matcher.cases.schema, alike.to_dict()))
     visitor = drawing.visitor(query)
     assert drawing.rows[visitor.nearest[0]] == 7
     beside = drawing.rows[cdist([visitor.place], drawing.places).argmin()]

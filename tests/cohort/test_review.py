@@ -59,7 +59,9 @@ def test_a_case_with_no_outcome_is_neither_judged_nor_a_witness():
     frame.loc[frame["outcome"] == "well", "outcome"] = None
     frame.loc[0, "outcome"] = "well"
     found = reviewed(frame, distance="gower")
-    assert found.disagreeing == {0: "outcome is well, but ill for 20 of the 20 closest patients."}
+    assert found.disagreeing == {
+        0: "Recorded as outcome “well”, but 20 of the 20 closest patients are “ill”."
+    }
     assert np.isnan(found.disagreement).sum() == frame["outcome"].isna().sum()
 
 

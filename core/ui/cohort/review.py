@@ -21,9 +21,10 @@ def show_review(matcher: Matcher) -> None:
     found = awaited("review", most, "Checking the cases", lambda done: review(matcher, most, done))
     sampled = len(found.rows) == most and len(cases) > _MOST_AT_FIRST
     with st.container(horizontal=True, vertical_alignment="center"):
-        checked = f"A sample of {len(found.rows):,}" if sampled else f"{len(found.rows):,}"
+        checked = f"{'A sample of ' * sampled}{len(found.rows):,} of"
+        checked = "All" if len(found.rows) == len(cases) else checked
         st.markdown(
-            f"{checked} of {len(cases):,} cases were checked, each as if it were a new patient. "
+            f"{checked} {len(cases):,} cases were checked, each as if it were a new patient. "
             "A case on these lists need not be wrong."
         )
         if sampled and st.button("Check all cases"):
