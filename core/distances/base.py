@@ -118,6 +118,8 @@ class Distance:
     takes_blanks: bool = False
     favours_thin: bool = False
     """Whether it skips blanks, so that a case with few values can lead by agreeing on those."""
+    expects_blanks: bool = False
+    """Whether a stored case's blank, or missing view, costs its expected difference."""
     takes_unlabelled: bool = False
     """Whether ``fit`` also gets the cases that have no outcome."""
     symmetric: bool = False

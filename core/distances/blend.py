@@ -9,10 +9,13 @@ from numba import njit
 from casekin.arrays import Array, Bools, Codes, Floats, Ints
 from casekin.distances.base import Model, Origin, Points, Searcher
 from casekin.distances.forests import FOREST, PlainLeaves
+from casekin.distances.plain import GRID
 from casekin.distances.recipe import Recipe
-from casekin.distances.resemblance import Resemblance, cost, differences, fit_resemblance
+from casekin.distances.resemblance import SAMPLE_SEED, WIDE, Columns, Resemblance, fit_resemblance
 from casekin.distances.risk import FOLDS, NO_FOLD, Risk, fit_risk
 from casekin.preparation.growing import grow_forest, growth_for
+from casekin.preparation.scaling import Scaling, fit_scaling
+from casekin.preparation.selection import select_features
 from casekin.preparation.training import Training, patient_folds
 from casekin.progress import Progress, part
 from casekin.storable import storable
@@ -21,14 +24,17 @@ from casekin.threads import one_blas_thread
 _RESEMBLANCE_WEIGHT = 3.5  # beside 1 for the leaves
 _MIDPOINT = 2.6  # the sum that becomes the distance 0.5
 _MOST_TREES = 300
-_SEED = 0  # of the folds and samples; the recipe's seed draws the trees only
+# Random splits help with classes. With times they lowered held-out concordance.
+_RANDOM_SPLITS = {"class": True, "number": False, "time": False}
 
 
-@storable("blend")
+@storable("expected-blend")
 @dataclass(frozen=True, eq=False)
 class Blend(Model):
     leaves: PlainLeaves
+    """Grown on numbers as ``resemblance`` scales them, so no wild value steers random splits."""
     resemblance: Resemblance
+    """With one selection of features for each fold of queries."""
     risk: Risk
     folds: Ints
     """Of each training patient, by number."""
@@ -37,31 +43,26 @@ class Blend(Model):
 
     def place(self, codes: Codes, origin: Origin) -> Points:
         folds = np.where(origin.patients < 0, NO_FOLD, self.folds[origin.patients])
-        return self.leaves.place(codes, origin) | {
-            "fold": folds.astype(np.uint8),
-            "steps": self.resemblance.steps(codes),
-            "risks": self.risk.scores(codes, folds),
-        }
+        scaled = self.resemblance.scaling.apply(codes)
+        return (
+            self.leaves.place(scaled, origin)
+            | self.resemblance.place_scaled(scaled)
+            | {"fold": folds.astype(np.uint8), "risks": self.risk.scores(codes, folds)}
+        )
 
     def distances(self, queries: Points, cases: Points) -> Floats:
         return self.blended(self.leaves.distances(queries, cases), queries, _laid_out(cases))
 
-    def blended(self, leaves: Floats, queries: Points, cases: tuple[Array, Array, Array]) -> Floats:
-        resemblance = self.resemblance
-        return _blend(
-            leaves,
-            (queries["fold"], queries["steps"], queries["risks"]),
-            cases,
-            (resemblance.categorical, resemblance.used, resemblance.curves),
-            self.weights[0],
-            self.weights[1] / self.risk.variances,
-        )
+    def blended(self, sums: Floats, queries: Points, cases: tuple[Columns, Array, Array]) -> Floats:
+        """Turns the leaves' distances in ``sums`` into the blend's, in place."""
+        columns, folds, risks = cases
+        self.resemblance.add_costs(sums, self.weights[0], queries, queries["fold"], columns)
+        risk_weights = self.weights[1] / self.risk.variances
+        return _with_risks(sums, queries["fold"], queries["risks"], folds, risks, risk_weights)
 
     def relevance(self) -> Floats:
         """The three terms count a third each."""
-        plain = np.zeros(len(self.risk.relevance))
-        plain[self.resemblance.features] = self.resemblance.used[NO_FOLD]
-        terms = (self.leaves.relevance(), plain, self.risk.relevance)
+        terms = (self.leaves.relevance(), self.resemblance.relevance(), self.risk.relevance)
         return np.sum([term / (term.sum() or 1.0) for term in terms], axis=0)
 
     def searcher(self, cases: Points) -> Searcher:
@@ -73,15 +74,17 @@ class Blend(Model):
     def refreshed(
         self, training: Training, recipe: Recipe, share: float, progress: Progress
     ) -> "Blend":
-        leaves = self.leaves.refreshed(training, recipe, share, part(progress, 0, 0.5))
-        return _around(leaves, training)
+        scaling = self.resemblance.scaling
+        scaled = replace(training, codes=scaling.apply(training.codes))
+        leaves = self.leaves.refreshed(scaled, recipe, share, part(progress, 0, 0.5))
+        return _around(leaves, training, scaled, scaling)
 
 
 class _BlendSearcher(Searcher):
     model: Blend
 
     @cached_property
-    def _index(self) -> tuple[Searcher, tuple[Array, Array, Array]]:
+    def _index(self) -> tuple[Searcher, tuple[Columns, Array, Array]]:
         return self.model.leaves.searcher(self.cases), _laid_out(self.cases)
 
     def distances(self, queries: Points) -> Floats:
@@ -89,59 +92,66 @@ class _BlendSearcher(Searcher):
         return self.model.blended(leaves.distances(queries), queries, cases)
 
 
-def _laid_out(cases: Points) -> tuple[Array, Array, Array]:
+def _laid_out(cases: Points) -> tuple[Columns, Array, Array]:
     """With the case as the last axis, so that a query reads memory in order."""
     risks = np.ascontiguousarray(cases["risks"].transpose(1, 2, 0))
-    return cases["fold"], np.ascontiguousarray(cases["steps"].T), risks
+    return Columns.of(cases), cases["fold"], risks
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
-def _blend(
-    distances: Floats,
-    queries: tuple[Array, Array, Array],
-    cases: tuple[Array, Array, Array],
-    resemblance: tuple[Bools, Bools, Floats],
-    resemblance_weight: float,
-    risk_weights: Floats,
+def _with_risks(
+    sums: Floats,
+    query_folds: Array,
+    query_risks: Array,
+    folds: Array,
+    risks: Array,
+    weights: Floats,
 ) -> Floats:
-    """Turns the leaves' ``distances`` into the blend's, in place."""
-    query_folds, query_steps, query_risks = queries
-    folds, steps, risks = cases
-    categorical, used, curves = resemblance
-    for query in range(len(distances)):
-        fold, row = query_folds[query], distances[query]
+    for query in range(len(sums)):
+        fold, row = query_folds[query], sums[query]
         for column in range(risks.shape[1]):
             own, theirs = query_risks[query, :, column].copy(), risks[fold, column]
             for case in range(len(row)):
-                row[case] += risk_weights[fold] * (own[folds[case]] - theirs[case]) ** 2
-        totals, shared = differences(query_steps[query], steps, categorical, used[fold])
-        curve = curves[fold]
+                row[case] += weights[fold] * (own[folds[case]] - theirs[case]) ** 2
         for case in range(len(row)):
-            row[case] += resemblance_weight * cost(curve, totals[case], shared[case])
-        for case in range(len(row)):
-            row[case] = row[case] ** 2 / (row[case] ** 2 + _MIDPOINT**2)
-    return distances
+            distance = row[case] ** 2 / (row[case] ** 2 + _MIDPOINT**2)
+            row[case] = np.rint(distance * GRID) * (1 / GRID)
+    return sums
 
 
-def _around(leaves: PlainLeaves, training: Training) -> Blend:
-    folds = patient_folds(training.patients, FOLDS, _SEED)
+def _around(leaves: PlainLeaves, training: Training, scaled: Training, scaling: Scaling) -> Blend:
+    folds = patient_folds(training.patients, FOLDS, SAMPLE_SEED)
     by_patient = np.full(training.patients.max() + 1, NO_FOLD)
     by_patient[training.patients] = folds
     with one_blas_thread():
-        risk = fit_risk(training, folds, _SEED)
+        risk = fit_risk(training, folds, SAMPLE_SEED)
+    resemblance = fit_resemblance(scaled, scaling, _selections(training, folds))
     # A larger cohort has more cases that look alike, so it can ask more of their risks.
     risk_weight = 0.8 * np.clip(np.sqrt(len(training) / 350), 1, 5)
-    weights = np.array([_RESEMBLANCE_WEIGHT, risk_weight])
-    return Blend(leaves, fit_resemblance(training, folds, _SEED), risk, by_patient, weights)
+    return Blend(
+        leaves, resemblance, risk, by_patient, np.array([_RESEMBLANCE_WEIGHT, risk_weight])
+    )
+
+
+def _selections(training: Training, folds: Ints) -> Bools:
+    """The query's fold by features. In a wide cohort they are chosen without that fold."""
+    width = len(training.categorical)
+    used = np.full((FOLDS + 1, width), width <= WIDE)
+    if width > WIDE:
+        for fold in range(FOLDS + 1):
+            others = training.take(folds != fold) if (folds != fold).any() else training
+            used[fold, select_features(others, WIDE)] = True
+    return used
 
 
 def _fit(training: Training, recipe: Recipe, progress: Progress) -> Model:
     growth = growth_for(training, recipe.trees)
-    # Random splits help with classes. With times they lowered held-out concordance.
-    mixed = training.target.kind == "class"
-    growth = replace(growth, trees=recipe.trees or min(growth.trees, _MOST_TREES), mixed=mixed)
-    forest = grow_forest(training, growth, [recipe.seed], part(progress, 0, 0.7))
-    return _around(PlainLeaves(forest), training)
+    trees = recipe.trees or min(growth.trees, _MOST_TREES)
+    growth = replace(growth, trees=trees, mixed=_RANDOM_SPLITS[training.target.kind])
+    scaling = fit_scaling(training, SAMPLE_SEED)
+    scaled = replace(training, codes=scaling.apply(training.codes))
+    forest = grow_forest(scaled, growth, [recipe.seed], part(progress, 0, 0.7))
+    return _around(PlainLeaves(forest), training, scaled, scaling)
 
 
 BLEND = replace(
@@ -151,4 +161,6 @@ BLEND = replace(
     summary="Finds cases that look like the patient, share what matters for the outcome, "
     "and had about the same outlook beforehand.",
     fit=_fit,
+    expects_blanks=True,
+    symmetric=False,
 )

@@ -1,11 +1,12 @@
-"""One distance per view, merged over the views that two cases share (Cao et al.)."""
+"""One distance per view, merged by a weighted mean (Cao et al.)."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from casekin.arrays import Codes, Floats, Ints, wholly_blank
+from casekin.arrays import Bools, Codes, Floats, Ints, wholly_blank
 from casekin.distances.base import Distance, Model, Origin, Points, Searcher
 from casekin.distances.pipeline import Pipeline, fit_pipeline
 from casekin.distances.recipe import Recipe
@@ -13,6 +14,8 @@ from casekin.distances.view_weights import learn_view_weights
 from casekin.preparation.training import Training, columns_of
 from casekin.progress import Progress, part
 from casekin.storable import storable
+
+_REFERENCES = 100  # of each view
 
 
 @storable("view")
@@ -42,6 +45,9 @@ class View:
 class Merged(Model):
     views: tuple[View, ...]
     weights: Floats
+    references: Points | None = None
+    """A sample of cases, which shows what a view that a stored case lacks is expected to cost.
+    Without it, two cases are compared on the views that they share."""
 
     def shares(self) -> dict[str, float]:
         shares = (self.weights / self.weights.sum()).tolist()
@@ -59,7 +65,38 @@ class Merged(Model):
         return {view.name: view.scaled(view.pipeline.distances(q, c), q, c) for view, q, c in sides}
 
     def distances(self, queries: Points, cases: Points) -> Floats:
-        return _weighted_mean(zip(self.weights, self.by_view(queries, cases).values(), strict=True))
+        ours, theirs = self.unpacked(queries), self.unpacked(cases)
+
+        def measure(number: int) -> Floats:
+            view, q, c = self.views[number], ours[number], theirs[number]
+            return view.scaled(view.pipeline.distances(q, c), q, c)
+
+        return self.merged(queries, measure)
+
+    def merged(self, queries: Points, measure: Callable[[int], Floats]) -> Floats:
+        """``measure`` gives a view's scaled distances by its number. One of no weight is spared."""
+        numbers = np.flatnonzero(self.weights).tolist()
+        total: Floats = np.zeros(())
+        shared: Floats = np.zeros(())
+        compared = []
+        for number in numbers:
+            distances = measure(number)
+            compared.append(~np.isnan(distances))
+            total = total + self.weights[number] * np.where(compared[-1], distances, 0.0)
+            shared = shared + self.weights[number] * compared[-1]
+        mean = total / np.where(shared > 0, shared, np.nan)
+        if self.references is not None and len(numbers) > 1 and not all(map(np.all, compared)):
+            sample = np.array(list(self.by_view(queries, self.references).values()))[numbers]
+            mean = _with_lacking(mean, shared, compared, sample, self.weights[numbers])
+        return np.round(mean, 12)
+
+    def expecting(self, training: Training) -> "Merged":
+        """With references from ``training``, the cases that it was fitted on."""
+        order = np.random.default_rng(0).permutation(len(training))
+        having = (order[view.training_rows[order] >= 0][:_REFERENCES] for view in self.views)
+        rows = np.unique(np.concatenate(list(having)))
+        origin = Origin(rows, training.patients[rows])
+        return replace(self, references=self.place(training.codes[rows], origin))
 
     def relevance(self) -> Floats:
         return (
@@ -71,7 +108,7 @@ class Merged(Model):
         return max(view.pipeline.unrelated for view in self.views)
 
     def searcher(self, cases: Points) -> Searcher:
-        return _MergedSearcher(self, cases)
+        return MergedSearcher(self, cases)
 
     def resampled(self, queries: Points, rng: np.random.Generator) -> Points:
         sides = zip(self.views, self.unpacked(queries), strict=True)
@@ -86,23 +123,28 @@ class Merged(Model):
         return by_view
 
 
-class _MergedSearcher(Searcher):
+class MergedSearcher(Searcher):
     model: Merged
 
     def __init__(self, model: Merged, cases: Points) -> None:
         super().__init__(model, cases)
         sides = zip(model.views, model.unpacked(cases), strict=True)
-        self._searchers = [(view.pipeline.searcher(c), c) for view, c in sides]
+        self._searchers = [view.pipeline.searcher(c) for view, c in sides]
+
+    def under(self, model: Merged) -> "MergedSearcher":
+        """For the same views under other weights, sharing what is already built."""
+        other = copy(self)
+        other.model = model
+        return other
 
     def distances(self, queries: Points) -> Floats:
-        model = self.model
-        sides = zip(
-            model.weights, model.views, self._searchers, model.unpacked(queries), strict=True
-        )
-        return _weighted_mean(
-            (weight, view.scaled(searcher.distances(q), q, cases))
-            for weight, view, (searcher, cases), q in sides
-        )
+        ours = self.model.unpacked(queries)
+
+        def measure(number: int) -> Floats:
+            searcher, q = self._searchers[number], ours[number]
+            return self.model.views[number].scaled(searcher.distances(q), q, searcher.cases)
+
+        return self.model.merged(queries, measure)
 
 
 def _packed(by_view: Iterable[Points]) -> Points:
@@ -113,13 +155,30 @@ def _packed(by_view: Iterable[Points]) -> Points:
     }
 
 
-def _weighted_mean(views: Iterable[tuple[float, Floats]]) -> Floats:
-    total: Floats = np.zeros(())
-    shared: Floats = np.zeros(())
-    for weight, distances in views:
-        total = total + weight * np.nan_to_num(distances)
-        shared = shared + weight * ~np.isnan(distances)
-    return np.round(total / np.where(shared > 0, shared, np.nan), 12)
+def _with_lacking(
+    mean: Floats, shared: Floats, compared: list[Bools], sample: Floats, weights: Floats
+) -> Floats:
+    """``mean``, over views of weight ``shared``, with each view that a case lacks as expected.
+
+    That is the query's usual distance in the view, moved by as much of the case's nearness in the
+    other views as carries over between views. ``sample`` is views by queries by references.
+    """
+    known = ~np.isnan(sample)
+    usual = np.nansum(sample, axis=2) / np.maximum(known.sum(axis=2), 1)
+    apart = np.nan_to_num(sample - usual[:, :, None])
+    views, squares = known.sum(axis=0), (apart**2).sum(axis=0)
+    products = (apart.sum(axis=0) ** 2 - squares).sum(axis=1)
+    carried = np.clip(products / np.maximum(((views - 1) * squares).sum(axis=1), 1e-12), 0, 1)
+
+    lacking, expected, usual_shared = np.zeros((3, *mean.shape))
+    for weight, own, asked, has in zip(weights, usual, known.any(axis=2), compared, strict=True):
+        lacks = weight * (asked[:, None] & ~has)
+        lacking += lacks
+        expected += lacks * own[:, None]
+        usual_shared += weight * has * own[:, None]
+    expected += lacking * carried[:, None] * (mean - usual_shared / np.maximum(shared, 1e-300))
+    filled = np.clip((mean * shared + expected) / np.maximum(shared + lacking, 1e-300), 0, 1)
+    return np.where(lacking > 0, filled, mean)
 
 
 def pipelines_of(model: Model) -> list[Pipeline]:
@@ -170,4 +229,5 @@ def _fit_each(
             step = part(progress, done / len(views), (done + 1) / len(views))
             pipeline = fit_pipeline(distance, own, features, recipe, step)
             fitted.append(View(name, features, pipeline, rows, np.unique(own.patients)))
-    return Merged(tuple(fitted), np.ones(len(fitted)))
+    merged = Merged(tuple(fitted), np.ones(len(fitted)))
+    return merged.expecting(training) if distance.expects_blanks else merged

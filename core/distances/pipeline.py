@@ -28,10 +28,18 @@ class Pipeline(Model):
     model: Model
     scale: float
     """Dividing by this puts the distances on the scale 0 to about 1."""
+    grades: Floats | None = None
+    """Of ``features``, as in ``Encoding``. The model reads an ordered category as a number."""
 
     def prepared(self, codes: Codes) -> Codes:
-        codes = columns_of(codes, self.features)
-        return codes if self.imputer is None else self.imputer.fill(codes)
+        return _prepared(columns_of(codes, self.features), self.grades, self.imputer)
+
+    def filled(self, codes: Codes) -> Codes:
+        """The codes of ``features``, with what the imputer puts in their blanks."""
+        prepared = self.prepared(codes)
+        if self.grades is None:
+            return prepared
+        return np.where(self.grades > 0, np.rint(prepared * self.grades), prepared)
 
     def place(self, codes: Codes, origin: Origin) -> Points:
         return self.model.place(self.prepared(codes), origin)
@@ -62,18 +70,27 @@ def fit_pipeline(
     width = len(training.categorical)
     if _selects(recipe, len(features)):
         assert recipe.select is not None
-        features = features[select_features(training.only(features), recipe.select)]
-    training = training.only(features)
+        features = features[select_features(training.only(features).graded(), recipe.select)]
+    own = training.only(features)
+    training = own.graded()
 
     imputer = None
     if recipe.imputation != "none" or not distance.takes_blanks:
         name = "mean" if recipe.imputation == "none" else recipe.imputation
         imputer = IMPUTATIONS[name].fit(training, recipe.seed)
-        training = replace(training, codes=imputer.fill(training.codes))
+        training = replace(training, codes=_prepared(own.codes, own.grades, imputer))
 
     model = distance.fit(training, recipe, progress)
     scale = 1.0 if distance.bounded else _spread(model, training, recipe.seed)
-    return Pipeline(width, features, imputer, model, scale)
+    return Pipeline(width, features, imputer, model, scale, own.grades)
+
+
+def _prepared(codes: Codes, grades: Floats | None, imputer: Imputer | None) -> Codes:
+    if grades is None:
+        return codes if imputer is None else imputer.fill(codes)
+    steps = np.maximum(grades, 1)
+    codes = _prepared(codes / steps, None, imputer)
+    return np.where(grades > 0, np.rint(codes * steps) / steps, codes)
 
 
 def check_preparation(recipe: Recipe, has_outcome: bool) -> None:

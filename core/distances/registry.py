@@ -1,7 +1,7 @@
 """Every distance, by name. A new one is a module and a line here."""
 
 from casekin.cases.outcomes import OutcomeKind
-from casekin.distances import blend, forests, plain
+from casekin.distances import blend, forests, plain, resemblance
 from casekin.distances.base import Distance
 from casekin.distances.papers import distboost, metrics, pairs, paths, posterior, reliability
 from casekin.errors import CasekinError
@@ -11,6 +11,7 @@ DISTANCES: dict[str, Distance] = {
     for distance in (
         blend.BLEND,
         forests.FOREST,
+        resemblance.RESEMBLANCE,
         plain.GOWER,
         plain.EUCLIDEAN,
         forests.UNSUPERVISED,
@@ -40,7 +41,7 @@ _OUTCOME_WORDS: dict[OutcomeKind, str] = {
 
 
 def default_distance(outcome: OutcomeKind) -> str:
-    return "gower" if outcome == "none" else "blend"
+    return "blend" if outcome in blend.BLEND.outcomes else "resemblance"
 
 
 def offered(outcome: OutcomeKind) -> list[Distance]:

@@ -1,120 +1,287 @@
-"""Plain resemblance as a rank: the share of all pairs of cases that are closer by Gower."""
+"""Plain resemblance as a rank: the share of all pairs of cases that are closer.
 
-from dataclasses import dataclass
+It is Gower's distance over the patient's features, with two changes. Numbers are scaled robustly,
+and a blank in a stored case costs its expected difference from the patient.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
 from casekin.arrays import Array, Bools, Codes, Floats, Ints
-from casekin.distances.risk import FOLDS
-from casekin.preparation.selection import select_features
+from casekin.distances.base import ANY_OUTCOME, Distance, Model, Origin, Points, Searcher, joined
+from casekin.distances.recipe import Recipe
+from casekin.preparation.components import Components, fit_components
+from casekin.preparation.scaling import Scaling, fit_scaling
 from casekin.preparation.training import Training, columns_of
+from casekin.progress import Progress
 from casekin.storable import storable
+from casekin.threads import blocks, map_threads, one_blas_thread
 
-# Gower's distance in 16-bit integers, many cases to one instruction. The sums fit because
-# _MOST_FEATURES * _STEPS is below 2 ** 16.
+WIDE = 200
+"""With more features than this, cases are also compared by their profiles."""
+SAMPLE_SEED = 0  # of the folds and samples; a recipe's seed draws only trees and the lots of ties
+
+# Differences are whole steps in 16 bits, many cases to one instruction.
 _STEPS = 255
-_MOST_FEATURES = 200
-_BLANK = np.iinfo(np.int16).min
+_FEATURES_A_SUM = 2**16 // _STEPS
+_PROFILE_STEPS = 127
 _BINS = 1024
+_BLOCK_CELLS = 200_000
 
 
-@storable("resemblance")
+class Columns(NamedTuple):
+    """Stored cases with the case as the last axis, so that a query reads memory in order."""
+
+    steps: Array
+    doubts: Array
+    gappy: Bools
+    """The features that some case lacks."""
+    profiles: Array
+
+    @classmethod
+    def of(cls, cases: Points) -> "Columns":
+        steps, doubts, profiles = (cases[key].T.copy() for key in ("steps", "doubts", "profile"))
+        return cls(steps, doubts, doubts.any(axis=1), profiles)
+
+
+@storable("expected-resemblance")
 @dataclass(frozen=True, eq=False)
-class Resemblance:
+class Resemblance(Model):
+    scaling: Scaling
+    components: Components
     features: Ints
-    categorical: Bools
+    """Those that some selection uses."""
+    rivals: Array
+    """For each of ``features``, how many other levels a category has; 0 for a number."""
     used: Bools
-    """The query's fold by ``features``. In a wide cohort each is chosen without that fold."""
+    """Selections by ``features``. A query is compared on one selection."""
     curves: Floats
-    """The query's fold by Gower's distance from 0 to 1: what that distance costs, from 0 to 1."""
+    """Selections by the mean difference from 0 to 1: what that difference costs, from 0 to 1."""
+    profile_curve: Floats
+    """The same for the difference of two profiles; empty unless the cohort is wide."""
 
-    def steps(self, codes: Codes) -> Array:
-        return _steps(columns_of(codes, self.features), self.categorical)
+    def place(self, codes: Codes, origin: Origin) -> Points:
+        return self.place_scaled(self.scaling.apply(codes))
+
+    def place_scaled(self, scaled: Floats) -> Points:
+        def place_block(rows: slice) -> Points:
+            guesses, doubts = self.components.expected(scaled[rows])
+            steps, doubts = _in_steps(scaled[rows], guesses, doubts, self.features, self.rivals)
+            profile = np.empty((len(steps), 0))
+            if len(self.profile_curve):
+                profile = np.rint(self.components.profiles(scaled[rows]) * _PROFILE_STEPS)
+            return {"steps": steps, "doubts": doubts, "profile": profile.astype(np.int8)}
+
+        some = blocks(len(scaled), _BLOCK_CELLS // scaled.shape[1]) or [slice(0)]
+        return joined(map_threads(place_block, some))
+
+    def distances(self, queries: Points, cases: Points) -> Floats:
+        return self.searcher(cases).distances(queries)
+
+    def add_costs(
+        self, sums: Floats, weight: float, queries: Points, selections: Array, cases: Columns
+    ) -> None:
+        """Add ``weight`` times the cost to ``sums``, queries by cases; NaN if nothing is shared."""
+        _add_costs(
+            sums,
+            weight,
+            (selections, queries["steps"], queries["doubts"], queries["profile"]),
+            tuple(cases),
+            (self.rivals, self.used, self.curves, self.profile_curve),
+        )
+
+    def relevance(self) -> Floats:
+        relevance = np.zeros(len(self.scaling.categorical))
+        relevance[self.features] = self.used[-1]
+        return relevance
+
+    def searcher(self, cases: Points) -> Searcher:
+        return _ResemblanceSearcher(self, cases)
 
 
-def fit_resemblance(training: Training, folds: Ints, seed: int) -> Resemblance:
-    width = len(training.categorical)
-    used = np.full((FOLDS + 1, width), width <= _MOST_FEATURES)
-    if width > _MOST_FEATURES:
-        for fold in range(FOLDS + 1):
-            others = training.take(folds != fold) if (folds != fold).any() else training
-            used[fold, select_features(others, _MOST_FEATURES)] = True
+class _ResemblanceSearcher(Searcher):
+    model: Resemblance
+
+    @cached_property
+    def _columns(self) -> Columns:
+        return Columns.of(self.cases)
+
+    def distances(self, queries: Points) -> Floats:
+        """The square of the cost, which puts an average pair near the middle of 0 to 1."""
+        costs = np.zeros((len(queries["steps"]), len(self.cases["steps"])))
+        self.model.add_costs(costs, 1.0, queries, np.zeros(len(costs), np.uint8), self._columns)
+        return np.square(costs, out=costs)
+
+
+def fit_resemblance(scaled: Training, scaling: Scaling, used: Bools) -> Resemblance:
+    """``scaled`` holds codes under ``scaling``, and ``used`` is selections by all features."""
+    with one_blas_thread():
+        components = fit_components(scaled, SAMPLE_SEED)
+    width = used.shape[1]
     features = np.flatnonzero(used.any(axis=0))
-    used, categorical = used.take(features, axis=1), training.categorical[features]
-    sample = np.random.default_rng(seed).permutation(len(training))[:2000]
-    steps = _steps(columns_of(training.codes[sample], features), categorical)
-    selections, of_fold = np.unique(used, axis=0, return_inverse=True)
-    curves = np.array([_curve(steps, categorical, selection) for selection in selections])
-    return Resemblance(features, categorical, used, curves[of_fold])
+    levels = np.bincount(components.sources, minlength=width)
+    rivals = np.where(scaled.categorical, np.maximum(levels - 1, 1), 0).astype(np.uint8)[features]
+    used = np.ascontiguousarray(columns_of(used, features))
+    model = Resemblance(
+        scaling, components, features, rivals, used, np.zeros(0), np.zeros(int(width > WIDE))
+    )
+
+    sample = np.random.default_rng(SAMPLE_SEED).permutation(len(scaled))[:2000]
+    points = model.place_scaled(scaled.codes[sample])
+    cases = Columns.of(points)
+    asking = range(min(len(sample), 500, max(20, 100_000 // int(used.sum(axis=1).max()))))
+
+    def curve_of(selection: Bools) -> Floats:
+        rows = []
+        for row in asking:
+            compared = np.flatnonzero(selection & (points["doubts"][row] == 0))
+            totals, shares = differences(points["steps"][row], compared, rivals, *cases[:3])
+            shares[row] = False
+            rows.append(totals[shares] / (max(len(compared), 1) * _STEPS))
+        return _curve(np.concatenate(rows))
+
+    selections, which = (
+        np.unique(used, axis=0, return_inverse=True) if len(used) > 1 else (used, [0])
+    )
+    model = replace(model, curves=np.array([curve_of(one) for one in selections])[which])
+    if width <= WIDE:
+        return model
+    gaps = [np.delete(_profile_gaps(points["profile"][row], cases.profiles), row) for row in asking]
+    return replace(model, profile_curve=_curve(np.concatenate(gaps)))
 
 
-def _curve(steps: Array, categorical: Bools, used: Bools) -> Floats:
+def _curve(gaps: Floats) -> Floats:
     """The cube root of the rank. It is steep among the very closest, who are the cases shown."""
-    by_feature = np.ascontiguousarray(steps.T)
-    counts = np.zeros(_BINS)
-    for row, query in enumerate(steps[:500]):
-        totals, shared = differences(query, by_feature, categorical, used)
-        shared[row] = 0
-        gaps = totals[shared > 0] / (shared[shared > 0] * float(_STEPS))
-        counts += np.bincount(np.minimum(gaps * _BINS, _BINS - 1).astype(int), minlength=_BINS)
-    ranks = np.concatenate([[0], np.cumsum(counts)]) / max(counts.sum(), 1)
+    counts = np.bincount(np.minimum(gaps * _BINS, _BINS - 1).astype(int), minlength=_BINS)
+    ranks = np.concatenate([[0], np.cumsum(counts)]) / max(len(gaps), 1)
     return 0.95 * np.cbrt(ranks) + 0.05 * np.linspace(0, 1, _BINS + 1)
 
 
 @njit(nogil=True, cache=True)
-def _steps(codes: Codes, categorical: Bools) -> Array:
-    steps = np.empty(codes.shape, dtype=np.int16)
-    for row in range(len(codes)):
-        for feature in range(len(categorical)):
-            code = codes[row, feature]
-            if code != code:
-                steps[row, feature] = _BLANK
-            elif categorical[feature]:
-                steps[row, feature] = int(code) % 2**15
+def _in_steps(
+    scaled: Floats, guesses: Floats, doubts: Floats, features: Ints, rivals: Array
+) -> tuple[Array, Array]:
+    """A blank's doubt is at least one step, which is what marks it as a blank."""
+    steps = np.empty((len(scaled), len(features)), np.int16)
+    doubt_steps = np.zeros(steps.shape, np.uint8)
+    for row in range(len(scaled)):
+        for place, feature in enumerate(features):
+            guess = guesses[row, feature]
+            if rivals[place]:
+                steps[row, place] = int(guess) % 2**15
             else:
-                steps[row, feature] = np.rint(min(max(code, -2.0), 3.0) * _STEPS)
-    return steps
+                steps[row, place] = np.rint(min(max(guess, -2.0), 3.0) * _STEPS)
+            if np.isnan(scaled[row, feature]):
+                doubt_steps[row, place] = min(int(doubts[row, feature] * _STEPS) + 1, _STEPS)
+    return steps, doubt_steps
 
 
 @njit(nogil=True, cache=True)
 def differences(
-    query: Array, by_feature: Array, categorical: Bools, used: Bools
-) -> tuple[Array, Array]:
-    """For each case, its summed difference from the query in steps, and the features compared.
+    query: Array, compared: Ints, rivals: Array, steps: Array, doubts: Array, gappy: Bools
+) -> tuple[Array, Bools]:
+    """Each case's expected difference in steps, summed over ``compared``, and whether it has any.
 
-    A pair that shares under a third of the features is made up to a third with middling
-    differences. Otherwise a nearly blank case that agrees on one field would be a perfect match.
+    A guess that is g away and errs by e on average costs the larger of g and e + g / 2. For a
+    normal error that is exact at both ends, and up to a sixth too much between them.
     """
-    totals = np.zeros(by_feature.shape[1], dtype=np.uint16)
-    shared = np.zeros(by_feature.shape[1], dtype=np.uint16)
-    blank, whole, zero = np.int16(_BLANK), np.int16(_STEPS), np.int16(0)
-    for feature in np.flatnonzero((query != blank) & used):
-        value, others = query[feature], by_feature[feature]
-        if categorical[feature]:
-            for case in range(len(others)):
-                recorded = others[case] != blank
-                totals[case] += whole if recorded & (others[case] != value) else zero
-                shared[case] += recorded
-        else:
-            for case in range(len(others)):
-                recorded = others[case] != blank
-                gap = np.int16(max(others[case], value) - min(others[case], value))
-                totals[case] += min(gap, whole) if recorded else zero
-                shared[case] += recorded
-    least = np.int16((used.sum() + 2) // 3)
-    for case in range(len(shared)):
-        lacking = max(np.int16(least - shared[case]), zero) if shared[case] else zero
-        totals[case] += lacking * np.int16(_STEPS // 2)
-        shared[case] += lacking
-    return totals, shared
+    count = steps.shape[1]
+    totals, sums = np.zeros(count, np.uint32), np.zeros(count, np.uint16)
+    shares = np.full(count, not gappy[compared].all())
+    whole, zero = np.int16(_STEPS), np.int16(0)
+    for first in range(0, len(compared), _FEATURES_A_SUM):
+        for feature in compared[first : first + _FEATURES_A_SUM]:
+            value, others, doubt = query[feature], steps[feature], doubts[feature]
+            if rivals[feature] and gappy[feature]:
+                # A wrong guess is as likely to be any one of the other levels.
+                part = np.uint16(256 // rivals[feature])
+                for case in range(count):
+                    hope = np.int16(np.uint16(doubt[case] * part) >> 8)
+                    same = others[case] == value
+                    sums[case] += np.int16(doubt[case]) if same else np.int16(whole - hope)
+                    shares[case] |= doubt[case] == 0
+            elif rivals[feature]:
+                for case in range(count):
+                    sums[case] += whole if others[case] != value else zero
+            elif gappy[feature]:
+                for case in range(count):
+                    gap = np.int16(max(others[case], value) - min(others[case], value))
+                    sums[case] += min(max(gap, np.int16(doubt[case] + (gap >> 1))), whole)
+                    shares[case] |= doubt[case] == 0
+            else:
+                for case in range(count):
+                    gap = np.int16(max(others[case], value) - min(others[case], value))
+                    sums[case] += min(gap, whole)
+        for case in range(count):
+            totals[case] += sums[case]
+            sums[case] = 0
+    return totals, shares
+
+
+@njit(nogil=True, cache=True)
+def _profile_gaps(query: Array, profiles: Array) -> Floats:
+    """Half of 1 minus the cosine, so from 0 to 1."""
+    squares = np.zeros(profiles.shape[1], np.uint32)
+    for axis in range(len(query)):
+        value, others = query[axis], profiles[axis]
+        for case in range(len(others)):
+            gap = np.int16(others[case] - value)
+            squares[case] += np.uint16(gap * gap)
+    return np.minimum(squares / (2 * _PROFILE_STEPS) ** 2, 1.0)
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def _add_costs(
+    sums: Floats,
+    weight: float,
+    queries: tuple[Array, Array, Array, Array],
+    cases: tuple[Array, ...],
+    model: tuple[Array, Bools, Floats, Floats],
+) -> None:
+    selections, query_steps, query_doubts, query_profiles = queries
+    steps, doubts, gappy, profiles = cases
+    rivals, used, curves, profile_curve = model
+    weight = weight / 2 if len(profile_curve) else weight
+    for query in range(len(sums)):
+        row, curve = sums[query], curves[selections[query]]
+        compared = np.flatnonzero(used[selections[query]] & (query_doubts[query] == 0))
+        totals, shares = differences(query_steps[query], compared, rivals, steps, doubts, gappy)
+        step = 1 / (max(len(compared), 1) * _STEPS)
+        for case in range(len(row)):
+            row[case] += weight * _cost(curve, totals[case] * step) if shares[case] else np.nan
+        if len(profile_curve):
+            gaps = _profile_gaps(query_profiles[query], profiles)
+            for case in range(len(row)):
+                row[case] += weight * _cost(profile_curve, gaps[case])
 
 
 @njit(nogil=True, cache=True, inline="always")
-def cost(curve: Floats, total: int, shared: int) -> float:
-    """Reads ``curve`` at a case's Gower distance; NaN if no feature was compared."""
-    if shared == 0:
-        return np.nan
-    place = total * (_BINS / _STEPS) / shared
+def _cost(curve: Floats, gap: float) -> float:
+    place = gap * _BINS
     below = min(np.uint32(place), np.uint32(_BINS - 1))
     return curve[below] + (place - below) * (curve[below + 1] - curve[below])
+
+
+def _fit(training: Training, recipe: Recipe, progress: Progress) -> Model:
+    scaling = fit_scaling(training, SAMPLE_SEED)
+    scaled = replace(training, codes=scaling.apply(training.codes))
+    return fit_resemblance(scaled, scaling, np.ones((1, len(training.categorical)), bool))
+
+
+RESEMBLANCE = Distance(
+    name="resemblance",
+    title="Resemblance",
+    summary="Finds cases that look like the patient; the outcome plays no part. A case gains "
+    "nothing by having blanks, and one wild value does not switch a feature off.",
+    fit=_fit,
+    held_out="unsupervised",
+    outcomes=ANY_OUTCOME,
+    takes_blanks=True,
+    expects_blanks=True,
+    takes_unlabelled=True,
+    research=False,
+)

@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from casekin.arrays import Array, Codes, Floats, Ints
+from casekin.preparation.scaling import rank_among, tamed
 from casekin.preparation.training import Training
 from casekin.storable import storable
 
@@ -73,7 +74,8 @@ def fit_basis(training: Training, seed: int) -> Basis:
     varies = np.fmax.reduce(codes, axis=0) > np.fmin.reduce(codes, axis=0)
     numbers = np.flatnonzero(varies & ~training.categorical)
     values = codes[:, numbers]
-    moments = np.stack([np.nanmean(values, axis=0), np.nanstd(values, axis=0)], axis=1)
+    usual = tamed(values)
+    moments = np.stack([np.nanmean(usual, axis=0), np.nanstd(usual, axis=0)], axis=1)
     knots = np.empty((len(numbers), 0))
     if 0 < len(numbers) <= _MOST_CURVED:
         knots = np.nanquantile(values, np.linspace(0, 1, _KNOTS), axis=0).T.copy()
@@ -120,7 +122,7 @@ def _expand(
             score = (value - moments[number, 0]) / moments[number, 1]
             terms[row, term] = share * min(max(score, -3.0), 3.0)
             if per_number == 3:
-                rank = _rank(knots[number], value) - 0.5
+                rank = rank_among(knots[number], value) - 0.5
                 terms[row, term + 1] = share * rank / _EVEN_SPREAD
                 terms[row, term + 2] = share * (abs(rank) - 0.25) / _EVEN_SPREAD
         for flag in range(len(flagged)):
@@ -130,18 +132,3 @@ def _expand(
             elif value != value and level != level:
                 terms[row, per_number * len(numbers) + flag] = 1.0
     return terms
-
-
-@njit(nogil=True, cache=True)
-def _rank(knots: Floats, value: float) -> float:
-    """From 0 to 1. A value that several knots share gets the middle of them."""
-    below = equal = 0
-    for knot in knots:
-        below += knot < value
-        equal += knot == value
-    if equal:
-        return (below + (equal - 1) / 2) / (len(knots) - 1)
-    if below == 0 or below == len(knots):
-        return below / len(knots)
-    within = (value - knots[below - 1]) / (knots[below] - knots[below - 1])
-    return (below - 1 + within) / (len(knots) - 1)

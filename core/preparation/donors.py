@@ -80,14 +80,21 @@ class NearestDonors(_FromDonors):
     def _columns(self) -> Floats:
         return np.ascontiguousarray(self.donors.T, dtype=np.float32)
 
+    @cached_property
+    def _lots(self) -> Ints:
+        """Each donor's number, under a lot. Donors are in id order, which must not settle ties."""
+        count = len(self.donors)
+        return np.random.default_rng(0).permutation(count) << 16 | np.arange(count)
+
     def rankings(self, codes: Codes) -> Iterator[Ranking]:
         values = codes.astype(np.float32)
         for subspace in self.subspaces:
             apart = _apart(values, self._columns, self.categorical, subspace)
-            # Distance and donor in one key: NumPy's fastest sort then breaks ties by donor.
-            keys = apart.view(np.int32).astype(np.int64) << 32 | np.arange(len(self.donors))
+            # Distance, lot and donor in one key: NumPy's fastest sort then breaks ties by lot.
+            keys = apart.view(np.int32).astype(np.int64) << 32 | self._lots
             keys.sort(axis=1)
-            yield keys.astype(np.int32), 1 / (apart + np.float32(1e-6)), self.samples, _NEIGHBOURS
+            order = keys.astype(np.uint16).astype(np.int32)
+            yield order, 1 / (apart + np.float32(1e-6)), self.samples, _NEIGHBOURS
 
 
 @storable("forest-donors")

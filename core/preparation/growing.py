@@ -9,7 +9,6 @@ import sklearn
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from casekin.arrays import Array, Floats, Ints
-from casekin.cases.responses import martingale_residuals as martingale_residuals
 from casekin.cases.responses import responses
 from casekin.preparation.training import Training
 from casekin.preparation.trees import Trees, flatten, join_trees
@@ -114,7 +113,7 @@ def tree_grower(
     training: Training, growth: Growth, seed: Sequence[int]
 ) -> Callable[[int], tuple[Any, Array]]:
     """A function from a tree's number to that scikit-learn tree and its count of each patient."""
-    codes = training.codes.astype(np.float32)
+    codes = training.codes.astype(np.float32, copy=False)
     has_blanks = bool(np.isnan(codes).any())
     present = np.unique(training.patients)
     draws = max(1, round(growth.sample * len(present)))

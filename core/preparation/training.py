@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from casekin.arrays import Bools, Codes, Ints, wholly_blank
+from casekin.arrays import Bools, Codes, Floats, Ints, wholly_blank
 from casekin.cases.outcomes import Target
 
 
@@ -17,14 +17,22 @@ class Training:
     target: Target
     patients: Ints
     """A non-negative number for each row's patient; not every number need occur."""
+    grades: Floats | None = None
+    """As in ``Encoding``; None when no category has an order."""
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def take(self, rows: Ints | Bools) -> "Training":
-        return Training(
-            self.codes[rows], self.categorical, self.target.take(rows), self.patients[rows]
-        )
+        target, patients = self.target.take(rows), self.patients[rows]
+        return replace(self, codes=self.codes[rows], target=target, patients=patients)
+
+    def graded(self) -> "Training":
+        """With each ordered category as a number from 0 to 1."""
+        if self.grades is None:
+            return self
+        codes, unordered = self.codes / np.maximum(self.grades, 1), self.grades == 0
+        return Training(codes, self.categorical & unordered, self.target, self.patients)
 
     def having(self, features: Ints) -> tuple["Training", Ints]:
         """The cases with a value in any of ``features``, and each row's place among them or -1."""
@@ -33,9 +41,9 @@ class Training:
         return self if present.all() else self.take(present), rows
 
     def only(self, features: Ints) -> "Training":
-        return replace(
-            self, codes=columns_of(self.codes, features), categorical=self.categorical[features]
-        )
+        codes, categorical = columns_of(self.codes, features), self.categorical[features]
+        grades = None if self.grades is None else self.grades[features]
+        return replace(self, codes=codes, categorical=categorical, grades=grades)
 
 
 def columns_of(codes: Codes, features: Ints) -> Codes:

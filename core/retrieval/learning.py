@@ -1,12 +1,13 @@
 """Fits a recipe on stored cases and places every stored case under the result."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from casekin.arrays import Bools, Codes, Ints, wholly_blank
 from casekin.cases.casebase import CaseBase
-from casekin.distances.base import Distance, Model, Origin, Points, joined
+from casekin.distances.base import Distance, Model, Origin, Points, Searcher, joined
 from casekin.distances.merging import fit_views
 from casekin.distances.pipeline import preparation_reads_outcomes
 from casekin.distances.recipe import Recipe
@@ -26,6 +27,11 @@ class Index:
     points: Points
     patients: Ints
     """For each stored case, the model's number for that patient; -1 if it never saw them."""
+
+    @cached_property
+    def searcher(self) -> Searcher:
+        """Kept here, so that other view weights or steering need not build it again."""
+        return self.model.searcher(self.points)
 
     def adding(self, codes: Codes, kin: Ints) -> "Index":
         """With further cases. ``kin`` is a stored row of the same patient, or -1."""
@@ -47,11 +53,13 @@ def training_of(
     if len(rows) == 0:
         raise CasekinError(
             f'{cases.name} has too few cases with values and an outcome to learn "{distance.name}" '
-            'from. Add cases, or use the distance "gower".'
+            'from. Add cases, or use the distance "resemblance".'
         )
     rows = rows[np.argsort(cases.id_ranks[rows])]
     seen, patients = np.unique(cases.patients[rows], return_inverse=True)
-    training = Training(codes[rows], encoding.categorical, cases.target.take(rows), patients)
+    grades = encoding.grades if encoding.ordinals else None
+    target = cases.target.take(rows)
+    training = Training(codes[rows], encoding.categorical, target, patients, grades)
 
     training_row = np.full(len(cases), -1)
     training_row[rows] = np.arange(len(rows))

@@ -24,6 +24,7 @@ from casekin.retrieval.learning import Index, learn_index, needs_cross_fitting
 from casekin.retrieval.neighbourhood import Neighbourhood
 from casekin.retrieval.queries import Queries, listed
 from casekin.retrieval.scorer import Scorer
+from casekin.retrieval.ties import Ties
 from casekin.threads import blocks, map_threads
 
 FOLDS = 5
@@ -117,9 +118,10 @@ class Matcher:
             scorer, which = block
             rng = None if resample is None else np.random.default_rng([resample, which[0]])
             found = scorer.nearest(queries.codes[which], queries.rows[which], k, allowed, rng)
+            ids, warnings = queries.ids, queries.warnings
             return [
-                (q, Neighbourhood(queries.ids[q], apart, queries.warnings[q], rows, self.cases))
-                for q, (rows, apart) in zip(which.tolist(), found, strict=True)
+                (q, Neighbourhood(ids[q], apart, warnings[q], rows, self.cases, tied))
+                for q, (rows, apart, tied) in zip(which.tolist(), found, strict=True)
             ]
 
         work = list(self._blocks(queries, len(self.cases)))
@@ -156,7 +158,7 @@ class Matcher:
             for pipeline in pipelines_of(scorer.unsteered):
                 has_view = which[~wholly_blank(codes[np.ix_(which, pipeline.features)])]
                 if pipeline.imputer is not None and len(has_view):
-                    codes[np.ix_(has_view, pipeline.features)] = pipeline.prepared(codes[has_view])
+                    codes[np.ix_(has_view, pipeline.features)] = pipeline.filled(codes[has_view])
         return codes
 
     def similarity(self, distances: Floats) -> Floats:
@@ -170,7 +172,10 @@ class Matcher:
         if recipe.as_learned() != self.recipe.as_learned():
             raise ValueError("this change of recipe needs relearning")
         _check_views(recipe, self.encoding)
-        return replace(self, recipe=recipe)
+        other = replace(self, recipe=recipe)
+        # It shares the indexes, so also their lock, and what follows from the cases alone.
+        vars(other).update(_lock=self._lock, _searchable=self._searchable, _ties=self._ties)
+        return other
 
     def complete(self, progress: Progress = silent) -> "Matcher":
         """Learn now whatever stored cases will need as queries."""
@@ -199,6 +204,10 @@ class Matcher:
     def _searchable(self) -> Bools:
         return ~wholly_blank(self.codes)
 
+    @cached_property
+    def _ties(self) -> Ties:
+        return Ties(self.cases.ids, self.codes, self.encoding, self.recipe.seed)
+
     def _index(self, fold: int, progress: Progress = silent) -> Index:
         with self._lock:
             if fold not in self.indexes:
@@ -217,7 +226,13 @@ class Matcher:
     def _scorer(self, fold: int) -> Scorer:
         if fold not in self._scorers:
             self._scorers[fold] = Scorer(
-                self._index(fold), self.cases, self.encoding, self.codes, self.distance, self.recipe
+                self._index(fold),
+                self.cases,
+                self.encoding,
+                self.codes,
+                self.distance,
+                self.recipe,
+                self._ties,
             )
         return self._scorers[fold]
 

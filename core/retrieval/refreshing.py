@@ -61,7 +61,7 @@ def _refreshed(
 ) -> Model:
     def pipeline(old: Pipeline, own: Training, step: Progress) -> Pipeline:
         assert isinstance(old.model, Refreshable)
-        own = replace(own.only(old.features), codes=old.prepared(own.codes))
+        own = replace(own.only(old.features).graded(), codes=old.prepared(own.codes))
         return replace(old, model=old.model.refreshed(own, recipe, share, step))
 
     if isinstance(model, Pipeline):
@@ -75,4 +75,5 @@ def _refreshed(
         views.append(
             View(view.name, view.features, pipeline(view.pipeline, own, step), rows, patients)
         )
-    return replace(model, views=tuple(views))
+    merged = replace(model, views=tuple(views))
+    return merged if model.references is None else merged.expecting(training)

@@ -13,13 +13,16 @@ from casekin.distances.base import (
     Searcher,
     take,
 )
-from casekin.distances.merging import Merged
+from casekin.distances.merging import Merged, MergedSearcher
 from casekin.distances.nearest import Candidates, Wanted, closest
-from casekin.distances.plain import Gower, gower
+from casekin.distances.plain import Gower
 from casekin.distances.recipe import Recipe
-from casekin.distances.steered import steer
+from casekin.distances.steered import Steered, SteeredSearcher, steer
 from casekin.preparation.encoding import Encoding
 from casekin.retrieval.learning import Index
+from casekin.retrieval.ties import Nearest, Ties
+
+_REFERENCES = 500
 
 
 class Scorer:
@@ -33,24 +36,40 @@ class Scorer:
         codes: Codes,
         distance: Distance,
         recipe: Recipe,
+        ties: Ties,
     ) -> None:
         self._index = index
         self._cases = cases
         self._codes = codes
-        self._equal_weights = np.ones(codes.shape[1])
+        self._encoding = encoding
+        self._ties = ties
         self._shortlist = distance.shortlist or len(cases)
         self.unsteered = index.model
         if recipe.view_weights and isinstance(index.model, Merged):
             self.unsteered = index.model.weighted(recipe.view_weights)
-        self.model, self._points = steer(self.unsteered, index.points, codes, encoding, recipe)
+        self.model, self._points = self.unsteered, index.points
+        if recipe.steering:
+            references = np.argsort(ties.lots)[:_REFERENCES] if distance.expects_blanks else None
+            self.model, self._points = steer(
+                self.unsteered, index.points, codes, encoding, recipe, references
+            )
 
     @cached_property
     def searcher(self) -> Searcher:
-        return self.model.searcher(self._points)
+        searcher = self._index.searcher
+        if isinstance(searcher, MergedSearcher) and isinstance(self.unsteered, Merged):
+            searcher = searcher.under(self.unsteered)
+        if isinstance(self.model, Steered):
+            return SteeredSearcher(self.model, self._points, searcher)
+        return searcher
+
+    @cached_property
+    def _graded(self) -> Codes:
+        return self._encoding.graded(self._codes)
 
     def nearest(
         self, codes: Codes, rows: Ints, k: int, allowed: Bools, rng: np.random.Generator | None
-    ) -> list[Candidates]:
+    ) -> list[Nearest]:
         queries = self._place(codes, rows)
         if rng is not None:
             queries = self.model.resampled(queries, rng)
@@ -64,7 +83,7 @@ class Scorer:
             found = self.searcher.nearest(queries, wanted)
         blank = wholly_blank(codes)
         return [
-            self._ordered(codes[query : query + 1], candidates, 0 if blank[query] else k)
+            self._ties.first(codes[query : query + 1], candidates, 0 if blank[query] else k)
             for query, candidates in enumerate(found)
         ]
 
@@ -87,19 +106,12 @@ class Scorer:
     def _reranked(self, codes: Codes, queries: Points, wanted: Wanted) -> list[Candidates]:
         """Scores only the cases that resemble the query most in the features that matter."""
         relevance = self.model.relevance()
-        plain = Gower(relevance + (relevance.mean() or 1.0)).searcher({"codes": self._codes})
+        plain = Gower(relevance + (relevance.mean() or 1.0)).searcher({"codes": self._graded})
         size = max(self._shortlist, wanted.k)
-        shortlists = plain.nearest({"codes": codes}, wanted._replace(k=size))
+        shortlists = plain.nearest({"codes": self._encoding.graded(codes)}, wanted._replace(k=size))
         distances = np.full((len(codes), len(self._codes)), np.nan)
         for query, (rows, resemblance) in enumerate(shortlists):
-            rows = rows[np.lexsort((self._cases.id_ranks[rows], resemblance))[:size]]
+            rows = rows[np.lexsort((self._ties.lots[rows], resemblance))[:size]]
             one = take(queries, slice(query, query + 1))
             distances[query, rows] = self.model.distances(one, take(self._points, rows))[0]
         return closest(distances, self.model.unrelated, wanted)
-
-    def _ordered(self, query: Codes, candidates: Candidates, k: int) -> Candidates:
-        """Ties go to plain resemblance, then to the id, never to the order of the rows."""
-        rows, distances = candidates
-        resemblance = gower(query, self._codes[rows], self._equal_weights)[0]
-        order = np.lexsort((self._cases.id_ranks[rows], resemblance, distances))[:k]
-        return rows[order].astype(np.int64), distances[order]

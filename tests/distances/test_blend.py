@@ -1,13 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from casekin.distances.plain import gower
 from casekin.distances.recipe import Recipe
 from casekin.distances.registry import default_distance
-from casekin.distances.resemblance import Resemblance, differences
 from casekin.retrieval.matcher import MAIN, learn
 from casekin.retrieval.queries import strangers
 from tests.cohorts import cases_of, clinic_cases, clinic_frame
@@ -15,31 +11,7 @@ from tests.cohorts import cases_of, clinic_cases, clinic_frame
 
 def test_it_is_the_default_for_every_outcome():
     kinds = ("class", "number", "time", "none")
-    assert [default_distance(kind) for kind in kinds] == ["blend"] * 3 + ["gower"]
-
-
-@given(st.integers(0, 1000), st.sampled_from([3, 200]))
-def test_resemblance_in_steps_is_gowers_distance_to_one_step(seed, width):
-    rng = np.random.default_rng(seed)
-    categorical = rng.random(width) < 0.4
-    codes = np.where(
-        categorical, rng.integers(900, size=(40, width)) % 899, rng.random((40, width))
-    )
-    codes[0] = np.where(categorical, codes[1], codes[0] * 9 - 4)  # far outside the range
-    codes[:, 1:][rng.random((40, width - 1)) < 0.2] = np.nan
-    used = np.ones(width, bool)
-    steps = Resemblance(np.arange(width), categorical, used, np.zeros(1)).steps(codes)
-    totals, shared = differences(steps[0], steps.T.copy(), categorical, used)
-    exact = gower(codes[:1], codes[1:], np.ones(width))[0]
-    assert totals[1:] / shared[1:] / 255 == pytest.approx(exact, abs=1 / 255)
-
-
-def test_a_nearly_blank_case_is_no_perfect_match():
-    codes = np.array([[0.5] * 9, [0.5] + [np.nan] * 8, [0.5] * 3 + [np.nan] * 6, [np.nan] * 9])
-    used, categorical = np.ones(9, bool), np.zeros(9, bool)
-    steps = Resemblance(np.arange(9), categorical, used, np.zeros(1)).steps(codes)
-    totals, shared = differences(steps[0], steps.T.copy(), categorical, used)
-    assert (totals.tolist(), shared.tolist()) == ([0, 254, 0, 0], [9, 3, 3, 0])
+    assert [default_distance(kind) for kind in kinds] == ["blend"] * 3 + ["resemblance"]
 
 
 def wide_frame():

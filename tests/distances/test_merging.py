@@ -30,11 +30,11 @@ def test_views_count_alike_whatever_their_width_and_only_where_shared(gappy):
 
 def test_cases_with_no_view_in_common_are_not_neighbours(gappy):
     near = casekin.fit(gappy).retrieve("C")
-    assert near.ids == ["A", "B"]
+    assert sorted(near.ids) == ["A", "B"]
     assert near.warnings == ("The patient has no values in scan, and is compared on lab only.",)
 
 
-@pytest.mark.parametrize("distance", ["blend", "forest", "lmnn"])
+@pytest.mark.parametrize("distance", ["forest", "lmnn"])
 def test_a_missing_view_is_skipped_not_filled_in(distance):
     frame = clinic_frame(60, views=True)
     frame.loc[:9, ["lab:marker", "lab:noise"]] = np.nan

@@ -89,7 +89,8 @@ def _fit_lmnn(training: Training, recipe: Recipe, progress: Progress) -> Model:
     others = sample.patients[:, None] != sample.patients
     impostors = ~same & others
     apart = np.where(same & others, cdist(points, points, "sqeuclidean"), np.inf)
-    targets = np.argsort(apart, axis=1, kind="stable")[:, :_TARGETS]
+    lots = rng.permutation(len(sample))  # or ties would go to the first ids
+    targets = lots[np.argsort(apart[:, lots], axis=1, kind="stable")[:, :_TARGETS]]
     reach = np.take_along_axis(apart, targets, axis=1)
     targets = np.where(np.isfinite(reach), targets, -1)
     if not impostors.any() or not reach[targets >= 0].any():
