@@ -12,6 +12,7 @@ import numpy as np
 
 from casekin.arrays import Bools
 from casekin.cases.casebase import CaseBase
+from casekin.cases.classes import class_phrase, feared_class
 from casekin.cases.horizons import duration_text, time_text
 from casekin.cases.wording import (
     class_name,
@@ -25,24 +26,10 @@ from casekin.evidence.followup import other_statuses, time_outcome
 from casekin.evidence.outlooks import ClassOutlook, Figure, NumberOutlook, Outlook, TimeOutlook
 from casekin.evidence.wording import in_100, in_100_span, number, numbers, together
 from casekin.notices import Notice, Remedy
-from casekin.tables.text import fold, quoted
+from casekin.tables.text import quoted
 
 _MOST_CLASSES = 5
 _CLEAR_GAP = 0.2
-_REASSURING = frozenset(
-    [
-        "well",
-        "healthy",
-        "normal",
-        "no",
-        "negative",
-        "none",
-        "survived",
-        "survivor",
-        "living",
-        "remission",
-    ]
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,15 +140,13 @@ class ClassStatement(Statement):
     def of(cls, outlook: Outlook) -> Self:
         """Of two classes it follows the same one for every patient; of more, the likeliest."""
         assert isinstance(outlook, ClassOutlook)
-        classes = outlook.cases.target.classes
-        if len(classes) != 2:
+        if len(outlook.cases.target.classes) != 2:
             return cls(outlook, outlook.likeliest)
-        first, last = np.argsort(classes).tolist()
-        return cls(outlook, first if fold(class_name(outlook.cases, last)) in _REASSURING else last)
+        return cls(outlook, feared_class(outlook.cases))
 
     @property
     def title(self) -> str:
-        return self._named(self.label)
+        return class_phrase(self.cases, self.label)
 
     @property
     def happened(self) -> str:
@@ -194,7 +179,10 @@ class ClassStatement(Statement):
 
     def otherwise(self) -> tuple[str, Bools]:
         likeliest = self.outlook.likeliest
-        return f"did not have {self._named(likeliest)}", self.cases.target.values != likeliest
+        return (
+            f"did not have {class_phrase(self.cases, likeliest)}",
+            self.cases.target.values != likeliest,
+        )
 
     def following(self, name: str | None) -> Self:
         classes = self.cases.target.classes
@@ -206,9 +194,6 @@ class ClassStatement(Statement):
         assert isinstance(one, ClassOutlook) and isinstance(other, ClassOutlook)
         gap = np.abs(one.probabilities - other.probabilities).max()
         return one.likeliest != other.likeliest and gap >= _CLEAR_GAP
-
-    def _named(self, label: int) -> str:
-        return f"{outcome_title(self.cases)} “{class_name(self.cases, label)}”"
 
     def _ranked(self) -> list[int]:
         order = np.argsort(-self.outlook.probabilities, kind="stable").tolist()

@@ -58,7 +58,7 @@ def performance_lines(basis: Basis) -> list[str]:
     if validation is not None and (words := in_plain_words(basis.cases, validation, name)):
         tested = f"It was tested on {validation.truth.patient_count:,} patients that it never saw."
         return [tested, words, *_other_settings(basis)]
-    if (score := getattr(basis.calibration, "score", None)) is None:
+    if (score := basis.calibration.score) is None:
         return []
     return [
         "It was tried on stored patients, each held out in turn.",
