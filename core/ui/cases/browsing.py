@@ -47,7 +47,6 @@ def show_cases(draft: Draft) -> None:
     if len(rows) > _MOST_ROWS or len(names) > _MOST_COLUMNS:
         summary += f" Up to {_MOST_ROWS:,} and {_MOST_COLUMNS} columns are shown; download for all."
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(summary)
         download_button(
             "Download these cases",
             lambda: csv_bytes(exported(cases, rows)),
@@ -57,6 +56,7 @@ def show_cases(draft: Draft) -> None:
         )
         with st.popover("Keep only some cases", icon=":material/filter_alt:", key=key("only")):
             _choose_only(draft, offered[:_MOST_OFFERED])
+        st.caption(summary)
     table = laid_out(cases, rows[:_MOST_ROWS], names[:_MOST_COLUMNS])
     st.dataframe(
         table.rename_axis(cases.schema.with_role("id")),

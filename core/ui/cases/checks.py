@@ -50,7 +50,11 @@ def show_checks(draft: Draft) -> None:
     features = draft.cases.schema.features
     if ordered := [column.name for column in features if column.ordered]:
         st.caption(f"Read as ordered, which Levels can change: {literal(quoted(ordered, 8))}.")
-    if aside := [column.name for column in draft.cases.schema.columns if column.role == "shown"]:
+    parts = {name: None for c in features if c.derivation for name in c.derivation.sources}
+    if parts:
+        st.caption(f"Matched on through new columns: {literal(quoted(parts, 8))}.")
+    shown = (column.name for column in draft.cases.schema.columns if column.role == "shown")
+    if aside := [name for name in shown if name not in parts]:
         st.caption(f"Shown but not matched on: {literal(quoted(aside, 8))}.")
     if left := len(every) - len(checks):
         st.button(
