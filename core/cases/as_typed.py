@@ -30,6 +30,7 @@ def typed_otherwise(column: Column, cells: Cells, values: Any, forced: bool) -> 
     plain = column.kind == "number" and not forced and cells.is_plain(column.decimal)
     if not column.missing and (plain or column.kind == "text"):
         return None
+    rows: Ints
     if plain:
         assert cells.plain is not None
         rows = np.flatnonzero(np.isnan(values) & ~np.isnan(cells.plain))
@@ -71,9 +72,9 @@ def table_as_typed(cases: CaseBase) -> Table:
     table = read_frame(frame, cases.name)
     columns = dict(table.columns)
     for name, typed in _typed_by_column(cases).items():
-        column = cases.schema.by_name.get(name)
-        if column and not column.derivation:
-            columns[name] = _overlaid(column, frame[name], typed)
+        own = cases.schema.by_name.get(name)
+        if own and not own.derivation:
+            columns[name] = _overlaid(own, frame[name], typed)
     declared = {
         c.name: Declared(
             c.kind,

@@ -257,7 +257,8 @@ def _choices_of(cases: CaseBase) -> Choices:
     """The choices under which ``table_as_typed`` gives these cases again."""
     schema, outcome = cases.schema, cases.schema.outcome
     own = [column for column in schema.columns if not column.derivation]
-    split, spans = {}, {}
+    split: dict[str, None] = {}
+    spans = {}
     for column in schema.derived:
         match column.derivation:
             case TimeBetween(start, ends, unit):

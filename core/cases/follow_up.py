@@ -106,10 +106,10 @@ def check_times(table: Table, column: Column, times: np.ndarray) -> None:
 
 
 def time_outcome(source: str, time: str, status: Column, typed: Sequence[str]) -> TimeOutcome:
-    events = read_levels(status, typed)
-    if absent := [event for event in events if event not in status.categories] or not events:
+    events = read_levels(status, typed) or tuple(typed)
+    if absent := [event for event in events if event not in status.categories]:
         raise CasekinError(
-            f'In {source}, no case has {quoted(absent if events else typed)} in "{status.name}". '
+            f'In {source}, no case has {quoted(absent)} in "{status.name}". '
             f"Give the event as one of {quoted(status.categories, 10)}."
         )
     first, *others = (level for level in status.categories if level in events)

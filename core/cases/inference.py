@@ -149,8 +149,12 @@ def _as_number(
 
 def _unit(column: Column, units: Counter[str], bare: int) -> tuple[str, list[Note]]:
     """The column's unit, given how many cells have each unit and how many numbers have none."""
-    if not units or column.implied_unit:
+    if not units or column.unit:
         return column.unit, []
+    named = column.implied_unit
+    # In "dose per day" or "week 2 weight", the name's unit of time is not the cells'.
+    if named and (not time_unit_of(named) or any(map(time_unit_of, units))):
+        return "", []
     usual = units.most_common(1)[0][0]
     if is_age(column.label or column.name) and all(map(time_unit_of, units)):
         unit = "years" if bare or "years" in units else time_unit_of(usual)

@@ -350,9 +350,9 @@ class _Reader:
         check_times(self.table, self.columns[self.time], self.values[self.time])
         status, events = self.roles.status, self.choices.event[1]
         if status is None:
-            source = self.finder.one(self.choices.event[0])
-            status, events = free_name(f"{source} recorded", self.columns), ("yes",)
-            self._add(status_from(status, source, self.time, self.columns))
+            end = self.finder.one(self.choices.event[0])
+            status, events = free_name(f"{end} recorded", self.columns), ("yes",)
+            self._add(status_from(status, end, self.time, self.columns))
         return time_outcome(self.table.name, self.time, self._column(status), events)
 
     def _column(self, name: str) -> Column:

@@ -21,9 +21,9 @@ def chosen_values(table: Table, entries: Mapping[str, Sequence[str]]) -> Only:
     for name, given in entries.items():
         column = _as_category(table, name)
         values = read_levels(column, given)
-        if absent := [value for value in values if value not in column.categories] or not values:
+        if absent := [value for value in values or ("",) if value not in column.categories]:
             raise CasekinError(
-                f'In {table.name}, no row has {quoted(absent if values else [""])} in "{name}". '
+                f'In {table.name}, no row has {quoted(absent)} in "{name}". '
                 f"Keep some of {quoted(column.categories, 10)}.",
                 Remedy("only"),
             )

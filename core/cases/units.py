@@ -68,12 +68,13 @@ def time_unit_of(spelling: str) -> str:
 
 def time_unit_in(name: str) -> str:
     """The one unit of time that a column's name mentions, as in ``OS_MONTHS`` or ``survDays``."""
-    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
+    # After a number, as in "5-year survival", it is no unit.
+    words = re.findall(r"[^\W\d_]+", re.sub(r"\d[-_ ]?[a-z]+", " ", spaced))
     units = {time_unit_of(word) for word in words if len(word) > 1 and word != "min"} - {""}
-    # "5-year survival (days)" names two, and the one in brackets is the unit.
     if bracketed := re.search(r"[(\[]\s*(?:in )?(\w+)\s*[)\]]", name):
         units = {time_unit_of(bracketed[1])} - {""} or units
-    ending = re.search(r"(day|week|month|year)s$", name.casefold())
+    ending = re.search(r"(day|week|month|year)s$", "".join(words[-1:]))
     if not units and ending:
         return ending[0]
     return units.pop() if len(units) == 1 else ""

@@ -103,6 +103,11 @@ def test_ages_in_mixed_units_and_with_limits_are_years():
     assert read_patient(cases.schema, {"age": "18m"}).values == {"age": 1.5}
 
 
+def test_a_unit_of_time_in_a_name_gives_way_to_the_cells_own():
+    cases = read("id,dose per day\nA,5 mg\nB,0.01 g\nC,20 mg\n")
+    assert values(cases, "dose per day") == [5, 10, 20]
+
+
 def test_a_few_cells_never_set_the_unit():
     cases = one_column("1.1", "0.9", "1.3", "88 µmol/L")
     assert (values(cases), cases.schema.by_name["x"].unit) == ([1.1, 0.9, 1.3, None], "")

@@ -157,6 +157,8 @@ def test_columns_that_stop_being_the_follow_up_are_not_matched_on():
         ("5-year survival (days)", "days"),
         ("d.time", ""),
         ("time", ""),
+        ("time_5yr", ""),
+        ("fudays", "days"),
     ],
 )
 def test_the_unit_is_guessed_from_the_name_and_can_be_given(name, unit):
