@@ -11,6 +11,7 @@ from casekin.ui.linked import load_plotly
 from casekin.ui.project import cookie, signin
 from casekin.ui.project.browsers import browsers
 from casekin.ui.project.panel import show_notices, show_saving
+from casekin.ui.project.passphrase import show_unlocking
 from casekin.ui.project.signin import admit
 from casekin.ui.remedies import told
 from casekin.ui.state import workspace
@@ -45,7 +46,10 @@ def main() -> None:
         load_plotly()
     with body, whole_page():
         try:
-            page.run()
+            if workspace().locked:
+                show_unlocking(workspace())
+            else:
+                page.run()
         except CasekinError as error:
             st.error(told(error))
 
@@ -60,6 +64,10 @@ app = st.App(
 
 if __name__ == "__main__":
     if st.runtime.exists():  # AppTest runs this file as a script
+        from streamlit.runtime.pages_manager import PagesManager
+
+        # It would then run pages/ on their own, and so without the gate, which a server never does.
+        PagesManager.is_pages_directory_enabled = False  # type: ignore[method-assign,assignment]
         main()
     else:
         app.run()

@@ -120,7 +120,7 @@ class Database:
             lock = self._stored_lock(store)
         if lock:
             if (key := Key.fitting(lock, passphrase)) is None:
-                raise Locked(f"That is not the passphrase of {self.name}. Try again.")
+                raise Locked("That is not this project's passphrase. Try again.")
             self.key = key
 
     @contextmanager

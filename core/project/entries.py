@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from casekin.cases.display import plain
-from casekin.project.database import FORMAT, Store
+from casekin.project.database import Store
 from casekin.project.history import Entry, now
 from casekin.project.sealing import Key
 
@@ -19,16 +19,13 @@ _COLUMNS = ("time", "who", "action", "details", "digest")
 Details = dict[str, Any]
 
 
-def upgrade(store: Store) -> None:
-    """Format 1 had no digests. Its entries get theirs with the first write."""
-    if store.version == 1:
-        store.execute("ALTER TABLE history ADD COLUMN digest TEXT NOT NULL DEFAULT ''")
-        rows = store.execute("SELECT number, time, who, action, details FROM history").fetchall()
-        for number, *values in rows:
+def add_digests(store: Store) -> None:
+    """To the history of a format 1 project."""
+    store.execute("ALTER TABLE history ADD COLUMN digest TEXT NOT NULL DEFAULT ''")
+    for number, values in _rows(store):
+        if values is not None:
             _put(store, store.key, number, values)
-        _count(store, max((number for number, *_ in rows), default=0))
-        store.execute("INSERT INTO about VALUES ('lock', ?), ('erasures', '0')", ['""'])
-        store.execute(f"PRAGMA user_version = {FORMAT}")
+    _count(store, _last(store))
 
 
 def write_entry(store: Store, who: str, action: str, details: Mapping[str, Any]) -> None:

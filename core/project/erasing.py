@@ -1,14 +1,15 @@
 """Takes one patient out of the cases, the learned distance, the feedback and the history."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from casekin.answer.question import patient_to_json
 from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.interpreting import check_usable
@@ -17,7 +18,7 @@ from casekin.progress import Progress, part, silent
 from casekin.project import entries
 from casekin.project.database import Store
 from casekin.project.feedback import Mark
-from casekin.project.history import Entry, patient_details
+from casekin.project.history import Entry, values_text
 from casekin.project.project import Conflict, Project
 from casekin.project.state import Change, State
 from casekin.project.steering import steered_recipe, unsteered_recipe
@@ -93,22 +94,18 @@ class Erasure:
     def remaining(self) -> CaseBase:
         """Categories, notes and remarks on cells can each give a patient away."""
         cases = self.cases.take(np.delete(np.arange(len(self.cases)), self.rows))
-        frame, columns = cases.frame.copy(deep=False), []
-        for column in cases.schema.columns:
-            if column.kind == "category":
-                frame[column.name] = frame[column.name].cat.remove_unused_categories()
-                used = tuple(frame[column.name].cat.categories)
-                own = self.traces.own_texts.get(column.name, ())
-                codes = tuple(pair for pair in column.codes if pair[1] not in own)
-                column = replace(column, categories=used, codes=codes)
-            columns.append(column)
+        cases, own = cases.without_unused_levels(), self.traces.own_texts
+        columns = tuple(
+            replace(c, codes=tuple(pair for pair in c.codes if pair[1] not in own.get(c.name, ())))
+            for c in cases.schema.columns
+        )
         marks = {
             name: {one: text for one, text in typed.items() if one not in self.traces.ids}
             for name, typed in cases.marks.items()
         }
-        schema = replace(cases.schema, columns=tuple(columns))
+        schema = replace(cases.schema, columns=columns)
         name = self._value("name", cases.name)
-        return replace(cases, frame=frame, schema=schema, marks=marks, warnings=(), name=name)
+        return replace(cases, schema=schema, marks=marks, warnings=(), name=name)
 
     def preview(self, project: Project) -> Preview:
         """What erasing would do, with the open doubts settled as suggested."""
@@ -130,7 +127,7 @@ class Erasure:
 
     def spares(self, mark: Mark) -> bool:
         named = not self.traces.ids.isdisjoint(mark.stored_ids)
-        return not (named or self._is_patient(patient_details(mark.patient)))
+        return not (named or self._is_patient(patient_to_json(mark.patient)))
 
     def scrub(self, store: Store) -> None:
         questions = entries.read_questions(store)
@@ -149,7 +146,7 @@ class Erasure:
         for entry in past:
             if isinstance(patient := entry.details.get("patient"), dict):
                 asked.setdefault(_subject(patient), (patient, []))[1].append(entry)
-        for patient in (patient_details(mark.patient) for mark in marks):
+        for patient in (patient_to_json(mark.patient) for mark in marks):
             asked.setdefault(_subject(patient), (patient, []))
         likeness = {subject: self.traces.likeness(asked[subject][0]) for subject in asked}
         certain = [e for one in asked if likeness[one] is Likeness.CERTAIN for e in asked[one][1]]
@@ -210,8 +207,10 @@ class Erasure:
         return text
 
 
-def erase(project: Project, erasure: Erasure, progress: Progress = silent) -> State:
-    """Relearns without the patient, and drops the earlier steps, which all hold them."""
+def prepare_erasure(
+    project: Project, erasure: Erasure, progress: Progress = silent
+) -> Callable[[], None]:
+    """Relearns without the patient. What it gives saves that in place of every earlier step."""
     base = project.state
     if erasure.cases is not base.cases:
         raise Conflict(project.title)
@@ -224,8 +223,8 @@ def erase(project: Project, erasure: Erasure, progress: Progress = silent) -> St
     if base.matcher is not None:
         state = _relearned(state, base, progress)
     progress(1.0)
-    project.erase(base, Change(state, "erase", {"cases": len(erasure.rows)}), erasure.scrub)
-    return state
+    change = Change(state, "erase", {"cases": len(erasure.rows)})
+    return partial(project.erase, base, change, erasure.scrub)
 
 
 def _relearned(state: State, base: State, progress: Progress) -> State:
@@ -267,11 +266,7 @@ def _values(entry: Entry) -> dict[str, Any]:
 
 
 def _described(patient: Mapping[str, Any], own: list[Entry]) -> str:
-    values = [
-        f"{name} {value:g}" if isinstance(value, float) else f"{name} {value}"
-        for name, value in patient["values"].items()
-    ]
-    listed = ", ".join(values[:_VALUES_SHOWN]) + (", …" if values[_VALUES_SHOWN:] else "")
+    listed = values_text(patient["values"], _VALUES_SHOWN)
     where = f"{own[0].who}, {own[0].when}" if own else "in a mark"
     times = f"; {counted(len(own), 'time')}" if own[1:] else ""
     return f'The patient "{patient["id"]}", entered as {listed} ({where}{times})'

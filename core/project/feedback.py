@@ -70,6 +70,10 @@ class Feedback:
             raise CasekinError(f"A project takes at most {MOST_MARKS:,} marks. Import fewer.")
         return feedback
 
+    def without(self, marks: tuple[Mark, ...]) -> "Feedback":
+        subjects = {mark.subject for mark in marks}
+        return self.only(lambda mark: mark.subject not in subjects)
+
     def only(self, wanted: Callable[[Mark], bool]) -> "Feedback":
         kept, pending = (tuple(filter(wanted, marks)) for marks in (self.kept, self.pending))
         return replace(self, kept=kept, pending=pending)

@@ -37,12 +37,6 @@ def open_file(path: PathLike, passphrase: str | None = None) -> Project:
     return Project.open(database, computer_user())
 
 
-def open_learned(path: PathLike, passphrase: str | None = None) -> tuple[Matcher, Calibration]:
-    project = open_with_distance(path, passphrase)
-    assert project.state.matcher is not None and project.state.calibration is not None
-    return project.state.matcher, project.state.calibration
-
-
 def open_with_distance(path: PathLike, passphrase: str | None = None) -> Project:
     """Its state has a matcher and a calibration."""
     project = open_file(path, passphrase)

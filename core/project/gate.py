@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NoReturn
 
 from casekin.errors import CasekinError
+from casekin.project.project import Edition
 from casekin.project.team import check_access
 
 if TYPE_CHECKING:
-    from casekin.project.workspace import Workspace
+    from casekin.project.access import Access
 
 
 class Outdated(CasekinError):
@@ -24,25 +25,26 @@ class Outdated(CasekinError):
 class Tab:
     """One view of a workspace. A click acts on what the tab last drew, or not at all."""
 
-    def __init__(self, work: "Workspace", sign_in: str = "") -> None:
+    def __init__(self, work: "Access", sign_in: str = "") -> None:
         self.work = work
         self.sign_in = sign_in
         self.drawn = self.edition
-        """The edition of the project that the page is being, or was last, drawn from."""
-        self._seen = self.drawn
+        """What the page is being, or was last, drawn from."""
+        self.seen = self.drawn
+        """What the user had before them when they clicked."""
 
     @property
-    def edition(self) -> str:
+    def edition(self) -> Edition:
         project = self.work.project
-        return project.edition if project else ""
+        return project.edition if project else Edition()
 
     def enter(self) -> None:
         """Refuses a user whose access has ended, and takes over what others have changed."""
         check_access(self.work.user, self.sign_in)
         self.work.catch_up()
 
-    def check(self, edition: str) -> None:
-        """Before showing or handing out what was worked out from ``edition`` of the project."""
+    def check(self, edition: Edition) -> None:
+        """Before showing or handing out what was worked out from ``edition``."""
         self.enter()
         if edition != self.edition:
             raise Outdated
@@ -54,22 +56,19 @@ class Tab:
         try:
             yield
         finally:
-            self._seen = self.drawn
-
-    @property
-    def overtaken(self) -> bool:
-        """Whether the project has changed under the page that was drawn last."""
-        return self.drawn != self.edition
+            self.seen = self.drawn
 
     @contextmanager
-    def acting(self) -> Iterator[None]:
-        """Around a change. The tab's own change does not put it out of date."""
+    def acting(self, harmless: bool = False) -> Iterator[None]:
+        """Around a change, which is ``harmless`` if it holds whatever the tab has missed."""
         try:
-            self.check(self._seen)
+            self.enter() if harmless else self.check(self.seen)
         except CasekinError as error:
             self.refuse(error)
+        before = self.edition
         yield
-        self._seen = self.drawn = self.edition
+        if self.edition != before:  # its own change does not put a tab out of date
+            self.seen = self.drawn = self.edition
 
     def refuse(self, error: CasekinError) -> NoReturn:
         raise error

@@ -1,16 +1,15 @@
 """Who did what and when."""
 
 import getpass
+import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from sqlite3 import Connection
 from typing import Any
 
 from casekin.answer.answer import Answer
 from casekin.answer.question import patient_to_json
-from casekin.cases.display import plain
 from casekin.cases.wording import outcome_words
 from casekin.project.feedback import Mark
 from casekin.project.state import recipe_details
@@ -24,6 +23,7 @@ TITLES = {
     "add": "Added or updated cases",
     "erase": "Erased a patient",
     "mark": "Marked cases",
+    "unmark": "Removed a mark",
     "steer": "Steered the distance",
     "unsteer": "Removed the steering",
     "validate": "Validated",
@@ -33,6 +33,10 @@ TITLES = {
     "undo": "Undid a step",
     "share": "Changed who has access",
     "rename": "Renamed the project",
+    "protect": "Set the passphrase",
+    "unprotect": "Removed the passphrase",
+    "renew": "Brought the distance up to this version",
+    "damaged": "Altered, damaged or deleted",
     "report": "Downloaded a report",
     "download": "Downloaded the project",
 }
@@ -58,7 +62,7 @@ class Entry:
     def summary(self) -> str:
         """The details that fit on a line."""
         about = self.details.get("patient")
-        patient = {"patient": about["id"]} if isinstance(about, dict) else {}
+        patient = {"patient": patient_label(about)} if isinstance(about, dict) else {}
         brief = {k: v for k, v in self.details.items() if isinstance(v, str | int | float) and v}
         return ", ".join(f"{key.replace('_', ' ')}: {v}" for key, v in (patient | brief).items())
 
@@ -78,20 +82,21 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
-def write_entry(connection: Connection, who: str, action: str, details: Mapping[str, Any]) -> None:
-    connection.execute(
-        "INSERT INTO history (time, who, action, details) VALUES (?, ?, ?, ?)",
-        (now(), who, action, json.dumps(details, default=plain)),
-    )
+def patient_label(patient: Mapping[str, Any]) -> str:
+    """Every typed-in patient is "new-1". Some values, and a digest of all, tell them apart."""
+    if not (values := patient.get("values")):
+        return patient["id"]
+    digest = hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:4]
+    return f"{patient['id']} #{digest} ({values_text(values, 3)})"
 
 
-def read_entries(connection: Connection, most: int = -1) -> list[Entry]:
-    """Newest first."""
-    rows = connection.execute("SELECT * FROM history ORDER BY number DESC LIMIT ?", [most])
-    return [
-        Entry(number, datetime.fromisoformat(time), who, action, json.loads(details))
-        for number, time, who, action, details in rows
-    ]
+def values_text(values: Mapping[str, Any], most: int) -> str:
+    cells = [f"{k} {v:g}" if isinstance(v, float) else f"{k} {v}" for k, v in values.items()]
+    return ", ".join(cells[:most]) + (f" and {len(cells) - most:,} more" if cells[most:] else "")
+
+
+def mark_text(mark: Mark) -> str:
+    return f"For {patient_label(patient_to_json(mark.patient))}: {mark}"
 
 
 def marks_details(marks: tuple[Mark, ...]) -> dict[str, Any]:
@@ -120,6 +125,3 @@ def result_details(answer: Answer) -> dict[str, Any]:
         **{key: said.get(key) for key in ("estimate", "precedent", "notices")},
         "lines": str(answer).splitlines(),
     }
-
-
-patient_details = patient_to_json

@@ -4,9 +4,10 @@ import logging
 import threading
 import traceback
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from casekin.errors import CasekinError
+from casekin.notices import Remedy
 from casekin.progress import Cancelled, Progress
 
 T = TypeVar("T")
@@ -28,6 +29,7 @@ class Job(Generic[T]):
         self.progress = 0.0
         self.result: T | None = None
         self.error: str | None = None
+        self.remedy: Remedy | None = None
         self.cancelled = False
         self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
         self._thread.start()
@@ -57,7 +59,7 @@ class Job(Generic[T]):
         except Cancelled:
             self.cancelled = True
         except CasekinError as error:
-            self.error = str(error)
+            self.error, self.remedy = error.text, error.remedy
         except MemoryError:
             self.error = "The computer ran out of memory. Try fewer trees or fewer features."
         except Exception as error:
@@ -65,3 +67,37 @@ class Job(Generic[T]):
             kind, place = type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
             logging.getLogger("casekin").error("A job failed with %s at\n%s", kind, place)
             self.error = f"This stopped on a fault in Casekin ({kind}). Nothing was changed."
+
+
+class Jobs:
+    """One job under each name. ``tell`` hears of those that are stopped by something else."""
+
+    def __init__(self, tell: Callable[[str], None]) -> None:
+        self._jobs: dict[str, Job[Any]] = {}
+        self._tell = tell
+        self._lock = threading.RLock()
+
+    @property
+    def busy(self) -> bool:
+        return any(job.running for job in list(self._jobs.values()))
+
+    def get(self, name: str) -> Job[Any] | None:
+        return self._jobs.get(name)
+
+    def start(self, name: str, title: str, work: Callable[[Progress], T]) -> Job[T]:
+        with self._lock:
+            if earlier := self._jobs.get(name):
+                self._stop(earlier, quietly=earlier.title == title)
+            job = self._jobs[name] = Job(title, work)
+            return job
+
+    def cancel(self, but: str = "") -> None:
+        """Their results are dropped too."""
+        with self._lock:
+            for name in self._jobs.keys() - {but}:
+                self._stop(self._jobs.pop(name))
+
+    def _stop(self, job: Job[Any], quietly: bool = False) -> None:
+        if job.running and not quietly:
+            self._tell(f"Stopped before it was done: {job.title}.")
+        job.cancel()

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from casekin.errors import CasekinError
 from casekin.notices import Notice
 from casekin.project import entries, history, steps
 from casekin.project.codec import pack
-from casekin.project.database import Database, Store, readable
+from casekin.project.database import FORMAT, Database, Store, readable
 from casekin.project.home import projects_folder
 from casekin.project.sealing import Key
 from casekin.project.state import Change, State
@@ -55,6 +55,15 @@ class About:
         return user == self.owner or (bool(user) and user in self.shared_with)
 
 
+class Edition(NamedTuple):
+    """What a page was drawn from. Validation results and notes in the history leave it as it is."""
+
+    project: str = ""
+    """New each time that a project is opened."""
+    erasures: int = 0
+    changes: int = 0
+
+
 def read_about(database: Database) -> About:
     with database.looking() as store:
         return _about(store, database.name)
@@ -74,8 +83,7 @@ class Project:
         self.who = who
         self.user = user
         self.about = about
-        self.edition = secrets.token_hex(8)
-        """New whenever a page that was drawn from this project goes out of date."""
+        self.edition = Edition(secrets.token_hex(8), about.erasures)
         self._stored = state
         self._renewed: tuple[State, tuple[Notice, ...]] | None = None
         self._lock = threading.RLock()
@@ -124,7 +132,7 @@ class Project:
             about = _about(store, self.database.name)
             changed = about.revision != self.about.revision
             if changed:
-                self._take(steps.read_step(store, self.database.name))
+                self._take(about, steps.read_step(store, self.database.name))
             self.about = about
             return changed
 
@@ -167,6 +175,7 @@ class Project:
             with self._writing() as store, readable(self.database.name):
                 entries.write_entry(store, self.who, "protect" if key.lock else "unprotect", {})
                 steps.reseal(store, key)
+                steps.vouch(store)
                 entries.reseal(store, key)
                 self._describe(store, lock=key.lock)
             self.database.key, self.about = key, replace(self.about, lock=key.lock)
@@ -190,16 +199,16 @@ class Project:
                 entries.write_entry(store, self.who, "undo", {"step": title})
             return title
 
-    def describe(self, **fields: Any) -> None:
+    def describe(self, action: str, details: Mapping[str, Any], **fields: Any) -> None:
         """Change fields of ``about``."""
         with self._lock:
             with self._writing() as store:
                 self._describe(store, **fields)
+                entries.write_entry(store, self.who, action, details)
             self.about = replace(self.about, **fields)
 
-    def record(self, action: str, details: Mapping[str, Any], edition: str = "") -> None:
-        """``edition`` is the one that the details were taken from."""
-        with self._writing(edition) as store:
+    def record(self, action: str, details: Mapping[str, Any]) -> None:
+        with self._writing() as store:
             entries.write_entry(store, self.who, action, details)
 
     def entries(self, most: int = -1) -> list[history.Entry]:
@@ -210,11 +219,9 @@ class Project:
         with self._reading() as store:
             return entries.read_questions(store).get(browser)
 
-    def keep_patient(
-        self, browser: str, patient: Mapping[str, Any] | None, edition: str = ""
-    ) -> None:
+    def keep_patient(self, browser: str, patient: Mapping[str, Any] | None) -> None:
         """The patient that a browser has open lives here, within the reach of erasure."""
-        with self._writing(edition) as store:
+        with self._writing() as store:
             entries.write_question(store, browser, patient)
 
     def portable(self, owner: str = "") -> "Project":
@@ -224,7 +231,7 @@ class Project:
             copy._renewed = self._renewed
         with copy._writing() as store:
             store.execute("DELETE FROM patients")
-        copy.describe(owner=owner, shared_with=())
+            copy.about = copy._describe(store, owner=owner, shared_with=())
         copy.user = owner
         return copy
 
@@ -235,10 +242,10 @@ class Project:
                 current = self._renewed = self._renewed or self._stored.renewed()
         return current
 
-    def _take(self, state: State, outdating: bool = True) -> None:
-        self._stored, self._renewed = state, None
+    def _take(self, about: About, state: State, outdating: bool = True) -> None:
+        self.about, self._stored, self._renewed = about, state, None
         if outdating:
-            self.edition = secrets.token_hex(8)
+            self.edition = Edition(self.edition.project, about.erasures, self.edition.changes + 1)
 
     def _rebased(self, base: State, change: Change, current: State) -> Change:
         """Marks and validation results that came in while a job ran are no conflict."""
@@ -273,13 +280,13 @@ class Project:
             yield store
 
     @contextmanager
-    def _writing(self, edition: str = "") -> Iterator[Store]:
+    def _writing(self) -> Iterator[Store]:
         """Even a note from an outdated state could name a patient who has been erased since."""
         with self._lock, self.database.writing() as store:
-            current = self._admitting(store).revision == self.about.revision
-            if not current or edition not in ("", self.edition):
+            if self._admitting(store).revision != self.about.revision:
                 raise Conflict(self.title)
-            entries.upgrade(store)
+            if store.version < FORMAT:
+                _upgrade(store)
             yield store
 
     @contextmanager
@@ -287,6 +294,7 @@ class Project:
         with self._writing() as store:
             yield store
             steps.prune(store)
+            steps.vouch(store)
             about = self._describe(
                 store,
                 cases=len(state.cases),
@@ -294,8 +302,7 @@ class Project:
                 changed=history.now(),
                 revision=secrets.token_hex(16),
             )
-        self.about = about
-        self._take(state, outdating)
+        self._take(about, state, outdating)
 
 
 def _about(store: Store, name: str) -> About:
@@ -305,6 +312,14 @@ def _about(store: Store, name: str) -> About:
             stored |= {"lock": '""', "erasures": "0"}
         about = About(**{key: json.loads(stored[key]) for key in asdict(About())})
         return replace(about, shared_with=tuple(about.shared_with))
+
+
+def _upgrade(store: Store) -> None:
+    """Format 1 had no passphrase, and no digests of its steps and history."""
+    _write_about(store, _about(store, ""))
+    steps.vouch(store)
+    entries.add_digests(store)
+    store.execute(f"PRAGMA user_version = {FORMAT}")
 
 
 def _write_about(store: Store, about: About) -> None:

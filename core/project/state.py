@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from casekin.cases.casebase import CaseBase
+from casekin.cases.horizons import time_unit
 from casekin.distances.recipe import Recipe
 from casekin.errors import CasekinError
 from casekin.evidence.calibration import Calibration, calibrate
@@ -40,15 +41,13 @@ class State:
     def under(self, matcher: Matcher, progress: Progress = silent) -> "State":
         """With ``matcher`` made ready for any patient."""
         matcher.complete(part(progress, 0, 0.7))
-        calibration = calibrate(matcher, progress=part(progress, 0.7, 1))
+        calibration = calibrate(matcher, earlier=self.calibration, progress=part(progress, 0.7, 1))
         return replace(self, matcher=matcher, calibration=calibration)
 
     def renewed(self) -> tuple["State", tuple[Notice, ...]]:
         """What an earlier version learned by a method that has since been corrected, done again."""
-        matcher = self.matcher
-        if matcher is None or not (
-            matcher.outdated or getattr(self.calibration, "outdated", False)
-        ):
+        matcher, calibration = self.matcher, self.calibration
+        if not (matcher and calibration and (matcher.outdated or calibration.outdated)):
             return self, ()
         try:
             if matcher.outdated:
@@ -83,10 +82,33 @@ def upload(cases: CaseBase) -> Change:
 
 
 def revision(state: State, cases: CaseBase) -> Change:
-    """The same cases with other roles or kinds. Only the marks outlast it."""
-    revised = State(cases, feedback=Feedback(pending=state.feedback.marks), erased=state.erased)
+    """The same cases with other labels, or with other roles or kinds, which only marks outlast."""
+    before = state.cases
+    if cases.fingerprint == before.fingerprint and list(cases.ids) == list(before.ids):
+        revised = _relabelled(state, cases)
+    else:
+        revised = State(cases, feedback=Feedback(pending=state.feedback.marks), erased=state.erased)
     outcome = cases.schema.outcome.column if cases.schema.outcome else ""
     return Change(revised, "revise", {"features": len(cases.schema.features), "outcome": outcome})
+
+
+def competing(state: State, statuses: tuple[str, ...], progress: Progress) -> Change:
+    revised = _relabelled(state, state.cases.with_competing(statuses), progress)
+    return Change(revised, "revise", {"competing": ", ".join(statuses) or "none"})
+
+
+def _relabelled(state: State, cases: CaseBase, progress: Progress = silent) -> State:
+    """The distance stays. Risks change with the competing statuses, and horizons with the unit."""
+    matcher = state.matcher and replace(state.matcher, cases=cases)
+    relabelled = replace(state, cases=cases, matcher=matcher)
+    old, new = (
+        (getattr(one.schema.outcome, "competing", ()), time_unit(one))
+        for one in (state.cases, cases)
+    )
+    if old == new:
+        return relabelled
+    relabelled = replace(relabelled, validation=None, calibration=None)
+    return relabelled.under(matcher, progress) if matcher else relabelled
 
 
 def learning(state: State, recipe: Recipe, progress: Progress = silent) -> Change:

@@ -1,5 +1,6 @@
 """The states of a project in its database: the last is current, and the others are for undo."""
 
+import hashlib
 import json
 from typing import Any
 
@@ -31,6 +32,9 @@ def read_step(store: Store, name: str, back: int = 0) -> Any:
     query = "SELECT root FROM steps ORDER BY number DESC LIMIT 1 OFFSET ?"
     try:
         with readable(name):
+            vouched = store.execute("SELECT value FROM about WHERE key = 'steps'").fetchone()
+            if store.version > 1 and vouched != (_digest(store),):
+                raise ValueError("an earlier step would pass for the current one")
             (root,) = store.execute(query, [back]).fetchone()
             location = json.loads(store.key.open_text(root, "steps"))
             return unpack(location, lambda digest: _block(store, store.key.seal_name(digest)))
@@ -51,6 +55,16 @@ def reseal(store: Store, key: Key) -> None:
         store.execute(
             "UPDATE steps SET root = ?, blocks = ? WHERE number = ?", (root, held, number)
         )
+
+
+def vouch(store: Store) -> None:
+    """After any change of the steps."""
+    store.execute("INSERT OR REPLACE INTO about VALUES ('steps', ?)", [_digest(store)])
+
+
+def _digest(store: Store) -> str:
+    rows = store.execute("SELECT number, hex(root) FROM steps ORDER BY number DESC").fetchall()
+    return json.dumps(hashlib.sha256(json.dumps(rows).encode()).hexdigest())
 
 
 def _block(store: Store, name: str) -> bytes:

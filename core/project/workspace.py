@@ -1,11 +1,9 @@
 """What one browser has open: a project, a patient, and the jobs that run for them."""
 
 import secrets
-import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, TypeVar
 
 from casekin.answer.answer import Answer
@@ -18,15 +16,18 @@ from casekin.distances.recipe import Recipe
 from casekin.errors import CasekinError
 from casekin.evidence.calibration import Calibration
 from casekin.progress import Progress
-from casekin.project import folder, history
+from casekin.project import history
+from casekin.project.access import Access
 from casekin.project.adding import Addition, adding
-from casekin.project.database import Database
-from casekin.project.erasing import Erasure, erase
+from casekin.project.erasing import Erasure, prepare_erasure
 from casekin.project.feedback import Mark
+from casekin.project.gate import Outdated
 from casekin.project.jobs import Job, stop_if_cancelled
-from casekin.project.project import Conflict, Project, read_about
+from casekin.project.project import Conflict, Edition, NotShared
 from casekin.project.staleness import ListChange
-from casekin.project.state import Change, State, learning, recipe_details, revision, upload
+from casekin.project.state import Change, State, competing, learning, recipe_details, revision
+from casekin.project.steering import Proposal
+from casekin.project.team import check_access
 from casekin.report.patient import render_report
 from casekin.retrieval.matcher import Matcher
 
@@ -35,27 +36,18 @@ T = TypeVar("T")
 _MOST_CACHED = 200
 
 
-class Workspace:
-    """``browser`` is the key under which it is found after a restart; ``user`` is who signed in."""
+class Workspace(Access):
+    """All tabs of a browser share one. Each method that changes something passes the gate."""
 
     def __init__(self, browser: str = "", user: str = "") -> None:
-        self.user = user
-        self.project: Project | None = None
+        super().__init__(browser, user)
         self.question = Question()
-        self.saving = True
-        """Whether cases that are opened from now on are saved."""
-        self.notices: list[str] = []
-        """What the user is told until they dismiss it."""
         self.list_change: ListChange | None = None
         """What the last change did to the current patient's most similar cases."""
         self._answer: Answer | None = None
         self._kept: dict[str, Any] = {}
-        self._browser = browser
         self._seat = browser or secrets.token_hex(16)
-        self._who = user or history.computer_user()
-        self._jobs: dict[str, Job[Any]] = {}
         self._memo: tuple[object, dict[Hashable, Any]] = None, {}
-        self._lock = threading.RLock()
 
     @property
     def cases(self) -> CaseBase | None:
@@ -94,7 +86,8 @@ class Workspace:
         calibration, matcher, validation = self.calibration, self.matcher, self.validation
         assert matcher is not None
         basis = self.cached(
-            ("basis", calibration, id(validation)), lambda: Basis(matcher, calibration, validation)
+            ("basis", calibration, id(validation)),
+            lambda: Basis(matcher, calibration, validation, self.opened.notices),
         )
         answer = self._answer
         if answer is None or answer.basis is not basis or answer.question != self.question:
@@ -111,136 +104,71 @@ class Workspace:
             stop_if_cancelled()  # as it is when the cases have changed
             return Change(replace(state, validation=result))
 
+        check_access(self.user)
         self.opened.update(validated, undoable=False)
 
     @property
-    def opened(self) -> Project:
-        if self.project is None:
-            raise CasekinError("No cases are open. Open some on the Cases page.")
-        return self.project
-
-    @property
-    def path(self) -> Path | None:
-        """Where the open project is saved, if it is."""
-        return self.project.database.path if self.project else None
-
-    @property
     def busy(self) -> bool:
-        return any(job.running for job in list(self._jobs.values()))
+        return self._jobs.busy
 
-    def resume(self) -> None:
-        """Go on where this browser left off."""
-        bookmark = folder.read_bookmark(self._browser)
-        self.saving = bookmark.saving
-        if bookmark.project and Path(bookmark.project).exists():
-            with self._noticing():
-                self.open_project(Path(bookmark.project))
-
-    def open_cases(self, cases: CaseBase) -> None:
-        """Start a project."""
-        self._start(Project.create(upload(cases), self._who, self.user))
-
-    def revise_cases(self, cases: CaseBase) -> None:
-        """The same cases with other roles or kinds. What was learned from them is dropped."""
-        self.cancel_jobs()
-        with self.changing():
+    def revise_cases(self, cases: CaseBase, before: CaseBase | None = None) -> None:
+        """``cases`` are a correction of ``before``, which must be the stored cases still."""
+        with self._changing(before):
+            self._jobs.cancel()
             self.opened.update(lambda state: revision(state, cases))
-
-    def open_project(self, path: Path) -> None:
-        database = Database(path.absolute())
-        if self.user and not read_about(database).admits(self.user):
-            raise CasekinError("This project is not shared with you. Ask its owner to share it.")
-        self._switch(Project.open(database, self._who))
-
-    def import_project(self, name: str, data: bytes) -> None:
-        """Work on a copy of a project file."""
-        self._start(Project.open(Database.from_bytes(name, data), self._who).portable(self.user))
-
-    def close(self) -> None:
-        self._switch(None)
-
-    def set_saving(self, saving: bool) -> None:
-        self.saving = saving
-        self._bookmark()
-
-    def save(self) -> None:
-        """Save a project that was in memory only, now and as it goes."""
-        self.opened.move(folder.new_project_path())
-        self._bookmark()
-
-    def delete_saved(self) -> None:
-        """Go on in memory only."""
-        project = self._owned()
-        saved = project.database
-        project.move(None)
-        saved.delete()
-        self._bookmark()
-
-    def share(self, users: tuple[str, ...]) -> None:
-        self._owned().describe(shared_with=users)
-        self.record("share", {"with": ", ".join(users) or "nobody"})
-
-    def catch_up(self) -> None:
-        """Take over what others have done to the open project, such as erasing a patient."""
-        project = self.project
-        if project is None or self.path is None:
-            return
-        try:
-            changed = project.catch_up()
-        except CasekinError as error:
-            if not self.path.exists():
-                self.close()
-            self.notices.append(str(error) if self.project else "The project has been deleted.")
-            return
-        if self.user and not project.about.admits(self.user):
-            self.close()
-            self.notices.append("The project is no longer shared with you.")
-        elif changed:
-            self.cancel_jobs()
-            self._afresh()
-            self.notices.append("The project was changed elsewhere. This is its latest state.")
 
     def learn(self, recipe: Recipe) -> Job[None]:
         return self.start_change("Learning the distance", lambda s, p: learning(s, recipe, p))
 
+    def set_competing(self, statuses: tuple[str, ...]) -> Job[None]:
+        """They belong to the outcome, so to every page. The distance need not be relearned."""
+        return self.start_change(
+            "Working out the risks again", lambda state, done: competing(state, statuses, done)
+        )
+
     def start_change(self, title: str, work: Callable[[State, Progress], Change]) -> Job[None]:
         """Work out a change of the distance as the job "learn", and make it."""
-        project = self.opened
-        base = project.state
+        with self._acting():
+            project = self.opened
+            base = project.state
 
-        def run(progress: Progress) -> None:
-            change = work(base, progress)
-            progress(1.0)
-            with self.changing():
-                project.commit(base, change)
+            def run(progress: Progress) -> None:
+                change = work(base, progress)
+                with self._finishing():
+                    project.commit(base, change)
 
-        return self.start("learn", title, run)
+            return self._jobs.start("learn", title, run)
 
     def add(self, addition: Addition) -> None:
         """A second click finds the cases already there, and does nothing."""
-        project = self.opened
-        base = project.state
-        if base.cases is addition.after:
-            return
-        if base.cases is not addition.before:
-            raise Conflict(project.about.name)
-        self.cancel_jobs()
-        with self.changing():
-            project.commit(base, adding(base, addition))
+        if self.cases is not addition.after:
+            with self._changing(addition.before):
+                self._jobs.cancel()
+                self.opened.update(lambda state: adding(state, addition))
 
     def erase(self, erasure: Erasure) -> Job[None]:
-        project = self.opened
+        title = "Erasing the patient and relearning without them"
+        with self._changing(erasure.cases):
+            project = self.opened
+            if self.original:
+                raise CasekinError(
+                    "This is an unsaved copy, and the patient would stay in the saved project. "
+                    "Close it, switch saving on, and erase them there."
+                )
 
-        def run(progress: Progress) -> None:
-            with self.changing():
-                erase(project, erasure, progress)
-            self.list_change = None
+            if (job := self.job("learn")) and job.running and job.title == title:
+                raise CasekinError("Another patient is being erased. Wait until that is done.")
 
-        return self.start("learn", "Erasing the patient and relearning without them", run)
+            def run(progress: Progress) -> None:
+                finish = prepare_erasure(project, erasure, progress)
+                with self._finishing():
+                    finish()
+
+            return self._jobs.start("learn", title, run)
 
     def undo(self) -> str:
-        self.cancel_jobs()
-        with self.changing():
+        with self._changing():
+            self._jobs.cancel()
             return self.opened.undo()
 
     def mark(self, marks: tuple[Mark, ...]) -> None:
@@ -248,7 +176,22 @@ class Workspace:
             marked = replace(state, feedback=state.feedback.marking(marks))
             return Change(marked, "mark", history.marks_details(marks))
 
-        self.opened.update(marking)
+        with self._changing():
+            self.opened.update(marking)
+
+    def unmark(self, mark: Mark) -> None:
+        """What the distance has learned from it stays until the steering is learned again."""
+
+        def unmarking(state: State) -> Change:
+            unmarked = replace(state, feedback=state.feedback.without((mark,)))
+            return Change(unmarked, "unmark", history.marks_details((mark,)))
+
+        with self._changing():
+            self.opened.update(unmarking)
+
+    def keep(self, proposal: Proposal) -> None:
+        with self._changing():
+            self.opened.commit(proposal.base, proposal.change)
 
     def adjust(self, recipe: Recipe) -> None:
         """Other view weights, with no relearning."""
@@ -259,21 +202,8 @@ class Workspace:
             return Change(adjusted, "adjust", recipe_details(recipe))
 
         if recipe != self.recipe:
-            with self.changing():
+            with self._changing():
                 self.opened.update(adjusting)
-
-    @contextmanager
-    def changing(self) -> Iterator[None]:
-        """Around a change of the project: keeps the current patient in step with it."""
-        matcher, cases = self.matcher, self.cases
-        yield
-        if self.cases is not cases:
-            self.cancel_jobs(but="learn")
-            self._afresh()
-        if self.matcher is not matcher:
-            shown = self.question.k
-            self.list_change = ListChange.between(matcher, self.matcher, self.patient, shown)
-            self._record_answer()
 
     def list_change_under(self, state: State) -> ListChange | None:
         return ListChange.between(self.matcher, state.matcher, self.patient, self.question.k)
@@ -285,52 +215,40 @@ class Workspace:
         """Change fields of the question. It is kept, and its answer goes into the history."""
         if replace(self.question, **changes) == self.question:
             return
-        before = self.cases
-        self.catch_up()
-        after = self.cases
-        # A patient entered against outdated cases may be the very one who has been erased.
-        if before and after and (after is before or _only_grew(before, after)):
-            self.question, self.list_change = replace(self.question, **changes), None
+        tab = self._tab()
+        with self._lock, tab.acting(harmless=True):
+            question = replace(self.question, **changes)
+            if tab.seen != tab.edition:
+                if not self._still_askable(question, tab.seen):
+                    tab.refuse(Outdated())
+                question = Question.from_json(self.opened.state.cases, question.to_json())
+            self.question, self.list_change = question, None
             with self._noticing():
-                asked = None if self.question == Question() else self.question.to_json()
+                asked = None if question == Question() else question.to_json()
                 self.opened.keep_patient(self._seat, asked)
             self._record_answer()
 
-    def give_verdict(self, agrees: bool, reason: str) -> None:
-        if not (agrees or reason):
-            raise CasekinError("Give a reason for overriding, so that others can follow it later.")
-        details = {"reason": reason} | history.result_details(self.answer)
-        self.opened.record("agree" if agrees else "override", details)
+    def give_verdict(self, agrees: bool, reason: str, shown: Answer | None = None) -> None:
+        """On the answer that was ``shown``, though another tab may have asked something else."""
+        with self._acting():
+            if not (agrees or reason):
+                raise CasekinError(
+                    "Give a reason for overriding, so that others can follow it later."
+                )
+            details = {"reason": reason} | history.result_details(shown or self.answer)
+            self.opened.record("agree" if agrees else "override", details)
 
     def report(self, answer: Answer, *, ids: bool, for_patient: bool) -> str:
         self.record("report", {"ids": ids, "for_patient": for_patient})
         return render_report(answer, ids=ids, for_patient=for_patient)
 
-    def set_competing(self, statuses: tuple[str, ...]) -> Job[None]:
-        """They belong to the outcome, so to every page. The distance need not be relearned."""
-        return self.start_change(
-            "Working out the risks again", lambda state, done: competing(state, statuses, done)
-        )
-
     def start(self, name: str, title: str, work: Callable[[Progress], T]) -> Job[T]:
-        """It takes the place of an earlier job of that name."""
-        with self._lock:
-            if earlier := self._jobs.get(name):
-                earlier.cancel()
-            job = self._jobs[name] = Job(title, work)
-            return job
+        """For work that only reads. It takes the place of an earlier job of that name."""
+        with self._tab().acting(harmless=True):
+            return self._jobs.start(name, title, work)
 
     def job(self, name: str) -> Job[Any] | None:
         return self._jobs.get(name)
-
-    def cancel_jobs(self, but: str = "") -> None:
-        """Their results are dropped too."""
-        with self._lock:
-            for name in self._jobs.keys() - {but}:
-                job = self._jobs.pop(name)
-                if job.running:
-                    self.notices.append(f"Stopped before it was done: {job.title}.")
-                job.cancel()
 
     def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Kept until the cases or the distance change."""
@@ -354,63 +272,76 @@ class Workspace:
         return self._kept[name]
 
     def record(self, action: str, details: Mapping[str, Any]) -> None:
-        with self._noticing():
+        with self._acting(), self._noticing():
             self.opened.record(action, details)
 
     def _record_answer(self) -> None:
         if self.patient is not None and self.matcher is not None:
             with suppress(CasekinError):  # a patient with no usable field is told so on the page
-                self.record("query", history.result_details(self.answer))
+                details = history.result_details(self.answer)
+                with self._noticing():
+                    self.opened.record("query", details)
 
-    def _start(self, project: Project) -> None:
-        self._switch(project)
-        if self.saving:
-            try:
-                self.save()
-            except CasekinError as error:
-                self.notices.append(f"{error} Until then, your work is in memory only.")
+    def _still_askable(self, question: Question, seen: Edition) -> bool:
+        """From a tab that has missed a change. Its form may hold the patient who was erased."""
+        if self.project is None or seen.project != self.project.edition.project:
+            return False
+        if seen.erasures == self.project.edition.erasures:
+            return True
+        typed, spared = (
+            one.values if isinstance(one, Patient) else {}
+            for one in (question.patient, self.patient)
+        )
+        return len(typed.items() - spared.items()) <= 1  # the field that has just been entered
 
-    def _switch(self, project: Project | None) -> None:
-        self.notices.clear()
-        self.cancel_jobs()
-        self.project = project
-        self._afresh()
-        self._bookmark()
+    @contextmanager
+    def _changing(self, before: CaseBase | None = None) -> Iterator[None]:
+        """Around a click's change, which was worked out from the cases ``before``."""
+        with self._acting(), self._keeping_up():
+            if before is not None and before is not self.cases:
+                self._tab().refuse(Outdated())
+            yield
+
+    @contextmanager
+    def _finishing(self) -> Iterator[None]:
+        """Around a job's change. It outlasts a sign-out, but not the user's leave to be here."""
+        with self._lock, self._keeping_up():
+            stop_if_cancelled()
+            check_access(self.user)
+            yield
+
+    @contextmanager
+    def _keeping_up(self) -> Iterator[None]:
+        """Keeps the current patient in step with a change."""
+        project = self.opened
+        matcher, cases, erasures = self.matcher, self.cases, project.about.erasures
+        try:
+            yield
+        finally:  # an erasure holds even if the file could not be compacted after it
+            if self.cases is not cases:
+                self._jobs.cancel(but="learn")
+                self._afresh()
+        if self.matcher is not matcher:
+            if project.about.erasures == erasures:
+                shown = self.question.k
+                self.list_change = ListChange.between(matcher, self.matcher, self.patient, shown)
+            self._record_answer()
 
     def _afresh(self) -> None:
-        """Forget what was derived from other cases. A patient who no longer fits is dropped."""
+        """A patient who no longer fits is dropped."""
         self.question, self.list_change = Question(), None
         self._memo, self._answer, self._kept = (None, {}), None, {}
-        if self.project and (asked := self.project.patient_of(self._seat)):
-            self.question = Question.from_json(self.project.state.cases, asked)
-
-    def _bookmark(self) -> None:
-        if self._browser:
-            folder.write_bookmark(self._browser, folder.Bookmark(str(self.path or ""), self.saving))
-
-    def _owned(self) -> Project:
-        if self.user and self.opened.about.owner != self.user:
-            raise CasekinError(f"Only the project's owner, {self.opened.about.owner}, can do this.")
-        return self.opened
+        if self.project:
+            self.notices.extend(notice.text for notice in self.project.notices)
+            if asked := self.project.patient_of(self._seat):
+                self.question = Question.from_json(self.project.state.cases, asked)
 
     @contextmanager
     def _noticing(self) -> Iterator[None]:
         """A failure to take a note does not stop the work, but the user hears of it."""
         try:
             yield
-        except Conflict:
+        except (Conflict, NotShared):
             self.catch_up()
         except CasekinError as error:
-            self.notices.append(str(error))
-
-
-def competing(state: State, statuses: tuple[str, ...], progress: Progress) -> Change:
-    assert state.matcher is not None
-    cases = state.cases.with_competing(statuses)
-    changed = replace(state, cases=cases, validation=None)
-    changed = changed.under(replace(state.matcher, cases=cases), progress)
-    return Change(changed, "revise", {"competing": ", ".join(statuses) or "none"})
-
-
-def _only_grew(before: CaseBase, after: CaseBase) -> bool:
-    return before.schema == after.schema and list(before.ids) == list(after.ids[: len(before)])
+            self.notices.append(error.text)

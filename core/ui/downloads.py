@@ -5,6 +5,7 @@ from typing import Any
 
 import streamlit as st
 
+from casekin.errors import CasekinError
 from casekin.ui.gate import fragment
 from casekin.ui.state import tab
 
@@ -26,10 +27,16 @@ def download_button(
         own.check(edition)  # a large file takes long enough for an erasure to come between
         return data
 
-    # As a fragment, a click costs next to nothing, and yet brings an outdated page up to date.
-    @fragment
+    def clicked() -> None:
+        """The download itself has no way to say why it failed."""
+        try:
+            own.check(edition)
+        except CasekinError as error:
+            own.refuse(error)
+
+    @fragment  # so that a click costs next to nothing
     def show() -> None:
-        st.download_button(label, checked, file_name, mime, **options)
+        st.download_button(label, checked, file_name, mime, on_click=clicked, **options)
 
     with st.container(width=options.get("width", "content")):
         show()

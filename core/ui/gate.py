@@ -18,7 +18,7 @@ def whole_page() -> Iterator[None]:
     own = tab()
     with own.drawing():
         yield
-    if own.overtaken:  # by a job, say: the page would show parts of two states
+    if own.drawn != own.edition:  # by a job, say: the page would show parts of two states
         st.rerun()
 
 

@@ -5,8 +5,10 @@ from typing import Any
 import streamlit as st
 
 from casekin.compiling import NOTICE, Compiling
+from casekin.errors import CasekinError
 from casekin.project.jobs import Job
 from casekin.ui.gate import fragment
+from casekin.ui.remedies import told
 from casekin.ui.text import literal
 
 _COMPILING = Compiling().listen()  # of the whole process, and from before its first job
@@ -21,7 +23,7 @@ def show_job(job: Job[Any] | None) -> bool:
         _show_progress(job)
         return True
     if job is not None and job.error:
-        st.error(literal(job.error))
+        st.error(told(CasekinError(job.error, job.remedy)))
     return False
 
 

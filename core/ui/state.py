@@ -16,6 +16,7 @@ _TAB, _WORKSPACE = "tab", "workspace"
 
 
 class BrowserTab(Tab):
+    work: Workspace
     refusal = ""
     """Why the last click did nothing, until the page has said so."""
 
@@ -43,7 +44,9 @@ def tab() -> BrowserTab:
 def stay() -> None:
     """Count this tab as present."""
     if (browser := browser_id()) and (context := get_script_run_ctx()):
-        st.session_state[_WORKSPACE] = browsers().stay(browser, tab(), context.session_id)
+        st.session_state[_WORKSPACE] = browsers().stay(
+            browser, workspace(), sign_in_id(), context.session_id
+        )
 
 
 def signed_in_user() -> str:

@@ -104,8 +104,8 @@ def test_every_distance_and_imputer_answers_the_same_in_a_new_process(tmp_path):
         expected.append(answers(matcher))
     script = """
 import json, sys
-from casekin.project.files import open_learned
-matchers = [open_learned(path)[0] for path in sys.argv[1:]]
+from casekin.project.files import open_file
+matchers = [open_file(path).state.matcher for path in sys.argv[1:]]
 import casekin.retrieval.matcher
 del casekin.retrieval.matcher.learn_index  # so that any relearning fails
 from tests.project.make_fixture import answers

@@ -10,6 +10,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import PureWindowsPath
 
 import numpy as np
 import pytest
@@ -193,3 +194,29 @@ def test_a_project_with_a_trigger_is_refused(learned):
     connection.close()
     with pytest.raises(casekin.CasekinError, match="damaged"):
         open_file(path)
+
+
+@pytest.mark.parametrize(
+    ("path", "address"),
+    [
+        (r"\\server\ward 7\p.casekin", "file:////server/ward%207/p.casekin?mode=rw"),
+        (r"C:\cases\p#1.casekin", "file:///C:/cases/p%231.casekin?mode=rw"),
+    ],
+)
+def test_sqlite_accepts_the_address_of_a_windows_path(path, address):
+    assert database._address(PureWindowsPath(path)) == address
+    with pytest.raises(sqlite3.OperationalError, match="unable to open"):  # not "invalid uri"
+        sqlite3.connect(address, uri=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "stem"),
+    [
+        ("Cardio v1.2 2026", "Cardio v1.2 2026"),
+        ("PBC.CSV.gz", "PBC"),
+        ("a/b: c.xlsx", "a-b- c"),
+        ("..", "project"),
+    ],
+)
+def test_a_download_keeps_the_projects_name(name, stem):
+    assert database.file_name(name) == f"{stem}.casekin"

@@ -1,7 +1,7 @@
 import pytest
 
 from casekin import CasekinError
-from casekin.project.team import read_team, server_options
+from casekin.project.team import colleagues, read_team, server_options
 
 SETTINGS = """
 allow = ["Ana@example.org", "@clinic.example"]
@@ -60,3 +60,19 @@ def test_faulty_settings_stop_the_server_even_on_loopback(settings, old, new, me
     settings.write_text(SETTINGS.replace(old, new))
     with pytest.raises(CasekinError, match=message):
         server_options("127.0.0.1")
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "ana@example.org; ben@clinic.example;",
+        "Ana@Example.org;ben@clinic.example",
+        "ben@clinic.example, ana@example.org ben@clinic.example",
+        'Silva, Ana <ana@example.org>; "Okri; Ben" <ben@clinic.example>',
+    ],
+)
+def test_colleagues_are_read_as_mail_programs_list_them(settings, typed):
+    settings.write_text(SETTINGS)
+    assert colleagues(typed) == ("ana@example.org", "ben@clinic.example")
+    with pytest.raises(CasekinError, match="cy may not sign in"):
+        colleagues(f"{typed}; cy")

@@ -1,17 +1,20 @@
+import sqlite3
 import threading
+from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 import casekin
 from casekin.cases.queries import read_patient
+from casekin.cases.wording import outcome_words
 from casekin.distances.recipe import Recipe
 from casekin.project.feedback import Mark
+from casekin.project.files import open_file
 from casekin.project.folder import saved_projects
-from casekin.project.history import result_details
 from casekin.project.jobs import Job
-from casekin.project.state import learning
+from casekin.project.state import Change, learning
 from casekin.project.workspace import Workspace
-from casekin.retrieval.asking import ask
 from tests.cohorts import cases_of, clinic_cases, clinic_frame
 from tests.project.make_fixture import PATIENT, answers
 
@@ -128,15 +131,17 @@ def test_a_fault_in_a_job_keeps_patient_data_out_of_the_log(caplog):
 
 def test_the_history_keeps_a_result_as_it_was(learned):
     work = learned(user="ana@example.org")
-    near = work.matcher.search(ask(work.matcher, "C0001"), 3)[0]
-    result = result_details(work.matcher, "C0001", near, ["2 of 3"])
-    work.record_result(result), work.record_result(result)
+    work.ask(patient="C0001", k=3), work.ask(patient="C0001")
+    near = work.answer.neighbours
     work.learn(Recipe("gower", seed=4)).wait()
-    relearned, query, *earlier = work.project.entries()
+    _, relearned, query, *earlier = work.project.entries()
     assert [entry.action for entry in earlier] == ["learn", "upload"]
     assert (relearned.who, relearned.summary) == ("ana@example.org", "distance: gower, seed: 4")
-    outcome = work.cases.frame["outcome"][near.rows[0]]
-    first = {"id": near.ids[0], "distance": near.distances[0], "outcome": f"outcome {outcome}"}
+    first = {
+        "id": near.ids[0],
+        "distance": near.distances[0],
+        "outcome": outcome_words(work.cases, near.rows)[0],
+    }
     assert query.details["neighbours"][0] == first and query.details["distance"] == "forest"
 
 
@@ -164,3 +169,57 @@ def test_a_downloaded_copy_belongs_to_whoever_opens_it(learned):
     assert ben.patient is None and answers(ben.matcher) == answers(ana.matcher)
     with pytest.raises(casekin.CasekinError, match=r"cut\.casekin is damaged"):
         ben.import_project("cut.casekin", data[:-9000])
+
+
+def test_the_history_tells_typed_in_patients_apart(learned):
+    work = learned(distance="gower")
+    for noise in (0.1, 0.2):
+        work.set_patient(read_patient(work.cases.schema, PATIENT | {"site": "A", "noise": noise}))
+    second, first = (entry.summary for entry in work.project.entries(2))
+    assert first != second and "age 61" in first
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "UPDATE history SET details = replace(details, 'Frailer', 'Fitter') WHERE number = 4",
+        "UPDATE history SET who = 'somebody else' WHERE number = 3",
+        "DELETE FROM history WHERE number = 1",
+        "DELETE FROM history WHERE number = 4",
+    ],
+)
+def test_an_altered_history_says_so_for_good_and_keeps_the_rest(learned, command, statement):
+    work = learned(distance="gower")
+    work.set_patient("C0001"), work.give_verdict(False, "Frailer")
+    assert command("history", work.path)[0] == 0
+    with closing(sqlite3.connect(work.path)) as connection, connection:
+        connection.execute(statement)
+    for entries in (4, 5):
+        actions = [entry.action for entry in work.project.entries()]
+        assert len(actions) == entries and actions.count("damaged") == 1
+        status, output, message = command("history", work.path)
+        assert status == 2 and "Learned" in output and "or deleted: 1." in message
+        command("erase", work.path, "--case", "C0002")
+
+
+def test_another_label_keeps_the_distance_and_its_validation(learned):
+    work = learned()
+    work.validation, before, cases = 1, answers(work.matcher), work.cases
+    columns = tuple(replace(column, label=column.name.upper()) for column in cases.schema.columns)
+    work.revise_cases(replace(cases, schema=replace(cases.schema, columns=columns)), cases)
+    assert answers(work.matcher) == before and work.validation == 1
+    assert work.matcher.cases is work.cases is not cases
+    with pytest.raises(casekin.CasekinError, match="changed elsewhere"):
+        work.revise_cases(cases, before=cases)
+
+
+def test_a_conflict_names_the_project_as_the_user_knows_it(learned, tmp_path):
+    work = learned(distance="gower")
+    work.rename("Ward 7")
+    for path, title in ((work.path, "Ward 7"), (tmp_path / "mine.casekin", "mine.casekin")):
+        if not path.exists():
+            work.project.database.copy(path)
+        one, other = open_file(path), open_file(path)
+        one.update(lambda state: Change(state, "validate"))
+        with pytest.raises(casekin.CasekinError, match=f"^{title} was changed elsewhere"):
+            other.undo()

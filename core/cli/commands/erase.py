@@ -38,7 +38,7 @@ def erase_patient(
     preview: PreviewOption = False,
 ) -> None:
     """Erase a patient from the cases, the distance and the history. This cannot be undone."""
-    from casekin.project.erasing import Erasure, erase
+    from casekin.project.erasing import Erasure, prepare_erasure
     from casekin.tables.text import counted
 
     if (case is None) == (patient is None):
@@ -64,7 +64,8 @@ def erase_patient(
         print(f"This would erase {counted(len(erasure.rows), 'case')}. Nothing was changed.")
         return
     with progress_bar("Relearning without the patient") as progress:
-        after = erase(project, erasure, progress)
+        prepare_erasure(project, erasure, progress)()
+    after = project.state
     if before.matcher and not after.matcher:
         print_notes(["No distance could be learned from the cases that are left."])
     print(

@@ -14,7 +14,7 @@ import typer
 
 from casekin.cli.case_options import CaseOptions
 from casekin.cli.options import expand_groups
-from casekin.cli.sources import open_cases
+from casekin.cli.sources import saved_project
 from casekin.errors import CasekinError
 
 _LOOPBACK = "127.0.0.1"
@@ -70,12 +70,11 @@ def _app_script() -> Path:
 
 def _offer(files: list[Path], case_options: CaseOptions) -> None:
     """Reads the file now, so that a fault in it is told here and no server is left running."""
-    from casekin.project.database import is_project
     from casekin.ui.project.browsers import browsers
 
-    if is_project(files[0]):
-        open_cases(files, case_options)
-        browsers().offer(lambda workspace: workspace.open_project(files[0].resolve()))
+    if project := saved_project(files, case_options):
+        path, key = files[0].resolve(), project.database.key
+        browsers().offer(lambda workspace: workspace.open_project(path, key))
         return
     cases = case_options.read(files)
     browsers().offer(lambda workspace: workspace.open_cases(cases))

@@ -24,17 +24,33 @@ def steer(
         list[str] | None,
         typer.Option(metavar="NAME=FACTOR", help="Turn a feature up or down. Repeatable."),
     ] = None,
+    remove: Annotated[
+        list[int] | None,
+        typer.Option(
+            metavar="N", help="Take out this mark of --list, and steer again. Repeatable."
+        ),
+    ] = None,
+    listing: Annotated[bool, typer.Option("--list", help="Only list the marks.")] = False,
     preview: PreviewOption = False,
 ) -> None:
     """Steer a project's distance by pairs, triplets and feature weights."""
     from casekin.project.feedback import read_marks
+    from casekin.project.history import mark_text
     from casekin.project.steering import propose
 
     project = open_named(file)
     state = project.state
-    feedback = state.feedback.marking(read_marks(state.cases, marks) if marks else ())
+    numbered = dict(enumerate(state.feedback.marks, 1))
+    if listing:
+        lines = [f"{number}. {mark_text(mark)}" for number, mark in numbered.items()]
+        print("\n".join(lines) or "There are no marks.")
+        return
+    if unknown := set(remove or ()) - numbered.keys():
+        raise CasekinError(f"There is no mark {min(unknown)}. See their numbers with --list.")
+    feedback = state.feedback.without(tuple(numbered[number] for number in remove or ()))
+    feedback = feedback.marking(read_marks(state.cases, marks) if marks else ())
     emphasis = feedback.emphasis | dict(map(_factor, feature or ()))
-    if not (feedback.marks or emphasis):
+    if not (feedback.marks or emphasis or remove):
         raise CasekinError("There is nothing to steer by. Give a table of marks, or --feature.")
     with progress_bar("Learning from the marks") as progress:
         proposal = propose(replace(state, feedback=feedback), emphasis, progress)

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import streamlit as st
 
-from casekin.project.gate import Tab
 from casekin.project.team import end_sign_in
 from casekin.project.workspace import Workspace
 
@@ -26,6 +25,8 @@ class _Visit:
     sessions: set[str] = field(default_factory=set)
     sign_ins: set[str] = field(default_factory=set)
     seen: float = field(default_factory=time.monotonic)
+    resuming: threading.Lock = field(default_factory=threading.Lock)
+    resumed: bool = False
 
     @property
     def present(self) -> bool:
@@ -35,8 +36,8 @@ class _Visit:
     def expired(self) -> bool:
         if self.present or self.workspace.busy:
             self.seen = time.monotonic()
-        unsaved = self.workspace.project is not None and self.workspace.path is None
-        return time.monotonic() - self.seen > (_KEPT_UNSAVED if unsaved else _KEPT_SAVED)
+        kept = _KEPT_UNSAVED if self.workspace.unsaved else _KEPT_SAVED
+        return time.monotonic() - self.seen > kept
 
 
 class Browsers:
@@ -52,18 +53,21 @@ class Browsers:
             if (browser, user) not in self._visits:
                 # A digest, so that no file holds what would let one pose as the browser.
                 key = hashlib.sha256(f"{browser} {user}".encode()).hexdigest()[:32]
-                found = Workspace(key, user)
-                found.resume()
-                self._visits[browser, user] = _Visit(found)
-            return self._visits[browser, user].workspace
+                self._visits[browser, user] = _Visit(Workspace(key, user))
+            visit = self._visits[browser, user]
+        with visit.resuming:  # it may have to relearn, and nobody else is to wait for that
+            if not visit.resumed:
+                visit.resumed = True
+                visit.workspace.resume()
+        return visit.workspace
 
-    def stay(self, browser: str, tab: Tab, session: str) -> Workspace:
+    def stay(self, browser: str, own: Workspace, sign_in: str, session: str) -> Workspace:
         """Also signs out whoever had this browser before, and lets go of those long gone."""
         with self._lock:
-            self.sign_out(browser, but=tab.work.user)
-            visit = self._visits.setdefault((browser, tab.work.user), _Visit(tab.work))
+            self.sign_out(browser, but=own.user)
+            visit = self._visits.setdefault((browser, own.user), _Visit(own, resumed=True))
             visit.sessions.add(session)
-            visit.sign_ins |= {tab.sign_in} - {""}
+            visit.sign_ins |= {sign_in} - {""}
             self._visits = {key: one for key, one in self._visits.items() if not one.expired}
             return visit.workspace
 

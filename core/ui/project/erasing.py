@@ -1,39 +1,71 @@
-"""Erasing a patient from the open project."""
+"""Erasing a patient from the open project, after a look at what will go."""
+
+import re
+from dataclasses import replace
 
 import streamlit as st
 
-from casekin.project.erasing import Erasure
+from casekin.project.erasing import Erasure, Preview
 from casekin.project.workspace import Workspace
 from casekin.tables.text import counted
+from casekin.ui.project.history import entries_table
+from casekin.ui.text import literal
 
-_PREVIEWED = 200
-_ERASING = "project-erasing"
+_COLUMNS_SHOWN = 200
 
 
 def show_erasing(work: Workspace) -> None:
-    job = work.job("learn")
-    if not (job and job.running) and st.session_state.pop(_ERASING, False):
-        st.rerun()  # it may have ended after the cases above were drawn
-    if any(entry.action == "erase" for entry in work.opened.entries(1)):
+    project = work.opened
+    if any(entry.action == "erase" for entry in project.entries(1)):
         st.success("The patient has been erased from this project.")
-    cases = work.opened.state.cases
+    cases = project.state.cases
     st.write(
         "Erasing takes a patient out of this project's cases, marks and history, and relearns the "
         "distance without them. **It cannot be undone**, and earlier steps can no longer be undone "
         "either. Other projects, backups and downloaded files are not touched."
     )
     column = cases.schema.with_role("patient")
+    key = f"project-erased-{project.edition.project}-{project.edition.erasures}"
     with st.container(horizontal=True, vertical_alignment="bottom"):
         by_patient = column is not None and st.selectbox(
             "Find by", [False, True], format_func=["Case id", column].__getitem__, width=200
         )
-        key = f"project-erased-{work.opened.about.revision}"
         name = st.text_input("Id to erase", key=key, width=280, autocomplete="off").strip()
+        typed = st.text_input(
+            "Other names for them (optional)",
+            placeholder="Separated by commas",
+            help="A name or number that the cases lack, but that may be in a typed reason.",
+            key=f"{key}-words",
+            width=280,
+            autocomplete="off",
+        )
     if not name:
         return
-    erasure = Erasure.of(cases, name, by_patient=bool(by_patient))
-    st.dataframe(cases.frame.take(erasure.rows).iloc[:, :_PREVIEWED], hide_index=True)
+    words = tuple(filter(None, map(str.strip, re.split("[,;]", typed))))
+    erasure = Erasure.of(cases, name, by_patient=bool(by_patient), words=words)
+    st.dataframe(cases.frame.take(erasure.rows).iloc[:, :_COLUMNS_SHOWN], hide_index=True)
+    erasure = _ask_about_doubts(erasure, erasure.preview(project), f"{key}-{name}")
+    _show_preview(erasure.preview(project))
     if st.button(f"Erase {counted(len(erasure.rows), 'case')} for good", type="primary"):
         work.erase(erasure)
-        st.session_state[_ERASING] = True
         st.rerun()
+
+
+def _ask_about_doubts(erasure: Erasure, preview: Preview, key: str) -> Erasure:
+    if preview.doubts:
+        st.markdown("**These may or may not be about the same person.** Tick what is to be erased.")
+    decided = {
+        doubt.subject: st.checkbox(
+            literal(doubt.text), doubt.suggested, key=f"{key}-{hash(doubt.subject)}"
+        )
+        for doubt in preview.doubts
+    }
+    return replace(erasure, decided=decided)
+
+
+def _show_preview(preview: Preview) -> None:
+    st.write(preview.summary)
+    for title, entries in (("To be emptied", preview.emptied), ("To be edited", preview.edited)):
+        if entries:
+            with st.expander(title):
+                st.dataframe(entries_table(entries), hide_index=True)

@@ -18,7 +18,9 @@ def show_history(work: Workspace) -> None:
     entries = project.entries(_LISTED)
     if damage := damage_in(entries):
         st.warning(damage)
-    st.dataframe(_table(entries), hide_index=True, height=300 if len(entries) > 8 else "content")
+    st.dataframe(
+        entries_table(entries), hide_index=True, height=300 if len(entries) > 8 else "content"
+    )
     results = {entry.number: entry for entry in entries if entry.has_result}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         chosen = st.selectbox(
@@ -30,7 +32,7 @@ def show_history(work: Workspace) -> None:
         )
         download_button(
             "Download the whole history",
-            lambda: csv_bytes(_table(project.entries())),
+            lambda: csv_bytes(entries_table(project.entries())),
             "history.csv",
             "text/csv",
         )
@@ -38,7 +40,7 @@ def show_history(work: Workspace) -> None:
         _show_result(results[chosen])
 
 
-def _table(entries: list[Entry]) -> pd.DataFrame:
+def entries_table(entries: list[Entry]) -> pd.DataFrame:
     rows = [(entry.when, entry.who, entry.title, entry.summary) for entry in entries]
     return pd.DataFrame(rows, columns=["When", "Who", "What", "Details"])
 

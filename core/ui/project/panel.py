@@ -36,7 +36,7 @@ def show_projects() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(f"Project: {literal(work.project.about.name)}", anchor=False)
         show_undo(work, "project")
-        unsaved = work.path is None
+        unsaved = work.unsaved
         with st.popover("Close") if unsaved else st.container(width="content"):
             if unsaved:
                 st.write("This project is not saved. Closing it discards it.")
@@ -74,7 +74,10 @@ def show_saving() -> None:
     machine = "this server" if work.user else "this computer"
     with st.container(horizontal=True, vertical_alignment="center"):
         if work.path is not None:
-            st.caption(f"Saved as you go on {machine}, in {literal(work.path.parent)}")
+            how = ", encrypted," if work.opened.about.lock else ""
+            st.caption(f"Saved as you go{how} on {machine}, in {literal(work.path.parent)}")
+        elif work.original:
+            st.caption(":orange[Not saved.] This is a copy, and the saved project stays as it was.")
         elif work.project is not None:
             st.caption(":orange[Not saved.] This work is lost when Casekin stops.")
         if work.user:

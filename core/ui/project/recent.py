@@ -34,15 +34,14 @@ def show_recent(work: Workspace) -> None:
         st.warning(literal(fault))
 
     with st.container(horizontal=True, vertical_alignment="center"):
-        saving = st.toggle("Save my work as I go", work.saving)
-        if saving != work.saving:
-            work.set_saving(saving)
-            st.rerun()
+        saving = work.saving
+        st.toggle("Save my work as I go", saving, on_change=work.set_saving, args=[not saving])
         machine = "this server" if work.user else "this computer"
         st.caption(
             f"Cases and patients are stored on {machine}, in {literal(projects_folder())}"
             if saving
-            else "No patient data are written to disk. Your work is lost when Casekin stops."
+            else "No patient data are written to disk, and a saved project opens as a copy. "
+            "Your work is lost when Casekin stops."
         )
 
 
@@ -50,6 +49,7 @@ def _show_list(work: Workspace, projects: list[tuple[Path, About]]) -> None:
     for path, about in projects:
         facts = [counted(about.cases, "case"), about.distance or "no distance yet"]
         facts.append(f"{datetime.fromisoformat(about.changed).astimezone():%d %b %Y, %H:%M}")
+        facts += ["needs its passphrase"] if about.lock else []
         facts += [f"shared by {about.owner}"] if about.owner != work.user else []
         with st.container(horizontal=True, vertical_alignment="center"):
             clicked = st.button("Open", key=f"open-{path.stem}")

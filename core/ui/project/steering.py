@@ -6,23 +6,24 @@ import streamlit as st
 from casekin.answer.answer import Answer
 from casekin.errors import CasekinError
 from casekin.project.feedback import Mark, read_marks
+from casekin.project.history import mark_text
 from casekin.project.steering import Proposal, propose, unsteering
 from casekin.project.workspace import Workspace
-from casekin.retrieval.neighbourhood import Neighbourhood
 from casekin.tables.text import counted
 from casekin.tables.upload import Upload
 from casekin.ui.jobs import show_job
 from casekin.ui.project.panel import show_undo
+from casekin.ui.remedies import told
 from casekin.ui.text import literal
 
 _FACTORS = {0.25: "Much less", 0.5: "Less", 1.0: "As learned", 2.0: "More", 4.0: "Much more"}
+_REASON, _VERDICT = "verdict-reason", "verdict-given"
 
 
 def show_steering(workspace: Workspace, answer: Answer, selected_id: str | None) -> None:
-    near = answer.neighbours
     st.subheader("Your judgement", anchor=False)
     st.caption("Does this result fit your own assessment? Your answer goes into the history.")
-    _show_verdict(workspace)
+    _show_verdict(workspace, answer)
     if workspace.list_change:
         st.info(literal(workspace.list_change))
     if share := answer.matcher.recipe.steering:
@@ -30,34 +31,42 @@ def show_steering(workspace: Workspace, answer: Answer, selected_id: str | None)
     teaching = st.container(key="teaching").expander(
         "Teach the distance", on_change="rerun", key="steering"
     )
-    if teaching.open and len(near):
+    if teaching.open and len(answer.neighbours):
         with teaching:
             try:
-                _show_marking(workspace, near, selected_id)
+                _show_marking(workspace, answer, selected_id)
+                _show_marks(workspace)
                 _show_learning(workspace)
             except CasekinError as error:
-                st.error(literal(error))
+                st.error(told(error))
 
 
-def _show_verdict(workspace: Workspace) -> None:
+def _show_verdict(workspace: Workspace, answer: Answer) -> None:
+    """The reason stays in its field until it has been noted."""
+
+    def give(agrees: bool) -> None:
+        try:
+            workspace.give_verdict(agrees, st.session_state[_REASON].strip(), answer)
+            st.session_state[_REASON] = st.session_state[_VERDICT] = ""
+        except CasekinError as error:
+            st.session_state[_VERDICT] = told(error)
+
     with (
-        st.form("verdict", clear_on_submit=True, enter_to_submit=False, border=False),
+        st.form("verdict", enter_to_submit=False, border=False),
         st.container(horizontal=True, vertical_alignment="bottom"),
     ):
-        reason = st.text_input(
-            "Reason", placeholder="Your reason; needed to override", label_visibility="collapsed"
-        ).strip()
-        agrees, overrides = st.form_submit_button("I agree"), st.form_submit_button("I override")
-    if agrees or overrides:
-        try:
-            workspace.give_verdict(agrees, reason)
-            st.success("Noted in the project's history, with the result as you see it.")
-        except CasekinError as error:
-            st.warning(literal(error))
+        hint = "Your reason; needed to override"
+        st.text_input("Reason", placeholder=hint, label_visibility="collapsed", key=_REASON)
+        st.form_submit_button("I agree", on_click=give, args=[True])
+        st.form_submit_button("I override", on_click=give, args=[False])
+    if failure := st.session_state.get(_VERDICT):
+        st.warning(failure)
+    if st.session_state.pop(_VERDICT, None) == "":
+        st.success("Noted in the project's history, with the result as you see it.")
 
 
-def _show_marking(workspace: Workspace, near: Neighbourhood, selected_id: str | None) -> None:
-    patient, ids = workspace.patient, near.ids
+def _show_marking(workspace: Workspace, answer: Answer, selected_id: str | None) -> None:
+    patient, ids = answer.question.patient, answer.neighbours.ids
     assert patient is not None
     marks: tuple[Mark, ...] = ()
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -81,6 +90,25 @@ def _show_marking(workspace: Workspace, near: Neighbourhood, selected_id: str | 
     if marks:
         workspace.mark(marks)
         st.rerun()
+
+
+def _show_marks(workspace: Workspace) -> None:
+    feedback = workspace.opened.state.feedback
+    if not (marks := feedback.marks[::-1]):
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        chosen = st.selectbox(
+            "Marks so far, latest first",
+            range(len(marks)),
+            None,
+            format_func=lambda place: mark_text(marks[place]),
+            placeholder="Look through them, or choose one to remove",
+            help="What the distance has learned from a mark stays until you keep a new effect.",
+            key=f"marked-{workspace.opened.about.revision}",
+        )
+        if st.button("Remove this mark", disabled=chosen is None) and chosen is not None:
+            workspace.unmark(marks[chosen])
+            st.rerun()
 
 
 def _show_learning(workspace: Workspace) -> None:
@@ -156,6 +184,5 @@ def _show_proposal(workspace: Workspace, proposal: Proposal) -> None:
         steered = proposal.change.state.matcher
         idle = steered is None or steered.recipe == workspace.recipe
         if st.button("Keep this change", disabled=idle):
-            with workspace.changing():
-                workspace.opened.commit(proposal.base, proposal.change)
+            workspace.keep(proposal)
             st.rerun()

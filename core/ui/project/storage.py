@@ -3,10 +3,10 @@
 import streamlit as st
 
 from casekin.project.database import file_name
-from casekin.project.project import Project
 from casekin.project.team import colleagues
 from casekin.project.workspace import Workspace
 from casekin.ui.downloads import download_button
+from casekin.ui.project.passphrase import show_protecting
 from casekin.ui.state import workspace
 from casekin.ui.text import literal
 
@@ -14,48 +14,50 @@ from casekin.ui.text import literal
 def may_replace() -> bool:
     """Whether other cases may be opened now. Unsaved work goes only if the user says so."""
     work = workspace()
-    if work.project is None or work.path is not None:
+    if not work.unsaved:
         return True
-    st.warning(f"**{literal(work.project.about.name)}** is not saved. Other cases replace it.")
+    st.warning(f"**{literal(work.opened.about.name)}** is not saved. Other cases replace it.")
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.button("Save it first", on_click=work.save)
-        return st.checkbox("Discard it", key=f"project-discarded-{work.project.edition}")
+        if st.button("Save it first"):
+            work.save()
+            st.rerun()
+        return st.checkbox("Discard it", key=f"project-discarded-{work.opened.edition}")
 
 
 def show_storage(work: Workspace) -> None:
-    project = work.opened
-    owns = not work.user or project.about.owner == work.user
-    if work.path is None:
-        st.write("This project is in memory only, and is lost when Casekin stops.")
+    about = work.opened.about
+    how = "encrypted with its passphrase" if about.lock else "unencrypted"
+    if work.unsaved:
+        st.write(
+            f"This project is in memory only, and is lost when Casekin stops. Copies are {how}."
+        )
     else:
         st.write(
             "The cases, the patients who were looked up and the history are saved as you go, "
-            f"unencrypted, in {literal(work.path)}"
+            f"**{how}**, in {literal(work.path)}"
         )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.text_input("Name", project.about.name, max_chars=100, width=320).strip()
-        if name and name != project.about.name:
-            project.describe(name=name)
-            work.record("rename", {"name": name})
-            st.rerun()
-        saved_as = file_name(project.about.name)
-        download_button("Download a copy", lambda: _download(work, project), saved_as)
-        if work.path is None:
+        key = f"project-name-{work.opened.edition.project}-{hash(about.name)}"
+
+        def rename() -> None:
+            if name := st.session_state[key].strip():
+                work.rename(name)
+
+        st.text_input("Name", about.name, max_chars=100, width=320, key=key, on_change=rename)
+        download_button("Download a copy", work.download, file_name(about.name))
+        if work.owns:
+            show_protecting(work)
+        if work.unsaved:
             if st.button("Save this project", type="primary"):
                 work.save()
                 st.rerun()
-        elif owns:
+        elif work.owns:
             _show_deleting(work)
-    if work.user and work.path is not None:
-        if owns:
+    if work.user and not work.unsaved:
+        if work.owns:
             _show_sharing(work)
         else:
-            st.caption(f"Shared with you by {literal(project.about.owner)}")
-
-
-def _download(work: Workspace, project: Project) -> bytes:
-    work.record("download", {})
-    return project.portable().database.to_bytes()
+            st.caption(f"Shared with you by {literal(about.owner)}")
 
 
 def _show_deleting(work: Workspace) -> None:
@@ -75,7 +77,7 @@ def _show_sharing(work: Workspace) -> None:
             "Share with",
             ", ".join(work.opened.about.shared_with),
             key=f"project-shared-{work.path}",
-            placeholder="Email addresses, separated by commas",
+            placeholder="Email addresses, separated by commas or semicolons",
             help="They can see and change everything in the project, but not share or delete it.",
         )
         if not st.form_submit_button("Save sharing"):
