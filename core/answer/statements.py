@@ -179,10 +179,8 @@ class ClassStatement(Statement):
 
     def otherwise(self) -> tuple[str, Bools]:
         likeliest = self.outlook.likeliest
-        return (
-            f"did not have {class_phrase(self.cases, likeliest)}",
-            self.cases.target.values != likeliest,
-        )
+        meaning = f"did not have {class_phrase(self.cases, likeliest)}"
+        return meaning, self.cases.target.values != likeliest
 
     def following(self, name: str | None) -> Self:
         classes = self.cases.target.classes
