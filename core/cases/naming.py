@@ -12,7 +12,7 @@ from casekin.cases.identity import id_rank
 from casekin.cases.joining import join, stem
 from casekin.cases.schema import Column, Schema
 from casekin.errors import CasekinError
-from casekin.tables.frames import labelled
+from casekin.tables.frames import distinct_texts, labelled
 from casekin.tables.grid import transposed
 from casekin.tables.reading import Sources, read_tables
 from casekin.tables.table import Declared, Layout, Note, Table, unnamed
@@ -137,7 +137,27 @@ def _decoded(schema: Schema, table: Table) -> Table:
         elif not column.as_typed and (said.missing or (said.codes and column.codes)):
             codes = [*(said.codes if column.codes else ()), *((mark, "") for mark in said.missing)]
             columns[name] = labelled(columns[name], codes, ())
+    for name in list(columns):
+        column, said = schema.by_name.get(name), table.declared.get(name, Declared())
+        if column and column.codes and not said.codes and said.kind != "category":
+            columns[name], doubts = _coded(column, columns[name])
+            notes += doubts
+        if column and said.unit == "%" and not column.unit:
+            text = "given in percent. Check that the stored cases do not hold fractions."
+            notes.append(Note(text, columns=(name,)))
     for column in schema.columns if table.unlisted else ():
         if column.view in table.unlisted and column.name not in table.columns:
             columns[column.name] = pa.repeat(table.unlisted[column.view], len(table))
     return replace(table, columns=columns).noting(*notes)
+
+
+def _coded(column: Column, cells: pa.Array) -> tuple[pa.Array, list[Note]]:
+    """Where code 2 is labelled "1", a file's 2 is that code, unless the file holds labels."""
+    labels, texts = dict(column.codes), distinct_texts(cells)
+    stored = {*labels.values(), *column.categories}
+    doubtful = sorted(text for text in texts & stored if labels.get(text, text) != text)
+    if not doubtful or (texts & stored) - labels.keys():
+        return cells, []
+    text = f'"{doubtful[0]}" was read as the code for "{labels[doubtful[0]]}", as in the cohort.'
+    sure = (texts & labels.keys()) - stored
+    return labelled(cells, column.codes, ()), [] if sure else [Note(text, columns=(column.name,))]

@@ -7,13 +7,17 @@ import arff
 from casekin.errors import CasekinError
 from casekin.tables.frames import cells_of
 from casekin.tables.limits import check_size
-from casekin.tables.table import Declared, Table, table_of
+from casekin.tables.table import Declared, Note, Table, table_of
+from casekin.tables.text import counted
 
 _ATTRIBUTE = re.compile(r"^[ \t]*@attribute\s", re.IGNORECASE | re.MULTILINE)
 # The library lacks dates, and cuts a decimal that is declared an integer.
 _TYPES = re.compile(
     r"""^([ \t]*@attribute\s+(?:'[^'\n]*'|"[^"\n]*"|\S+)\s+)(?:(date)\b.*|integer\b.*)$""",
     re.IGNORECASE | re.MULTILINE,
+)
+_WEIGHT = re.compile(
+    r"(?m)^(?![ \t]*[@%])(.*[^\s,])[, \t]+\{\s*[\d.]+(?:[eE][-+]?\d+)?\s*\}[ \t]*$"
 )
 _CAUSES = {
     arff.BadNominalValue: "a value is not among those declared for its attribute",
@@ -28,6 +32,7 @@ def read_arff(name: str, text: str) -> Table:
     width = len(_ATTRIBUTE.findall(text))
     check_size(name, text.count("\n") - width, width)
     text = _TYPES.sub(lambda found: found[1] + ("string" if found[2] else "numeric"), text)
+    text, weighted = _WEIGHT.subn(r"\1", text)
     try:
         content = arff.loads(re.sub(r"(?im)^[ \t]*(@\w+)\t", r"\1 ", text))
     except (arff.ArffException, ValueError, IndexError) as error:
@@ -39,4 +44,6 @@ def read_arff(name: str, text: str) -> Table:
     rows = content["data"]
     columns = [cells_of(cells) for cells in (zip(*rows, strict=True) if rows else [()] * width)]
     declared = [Declared("category" if isinstance(kind, list) else "") for kind in types]
-    return table_of(name, names, columns, declared)
+    table = table_of(name, names, columns, declared)
+    note = Note(f"The weights of {counted(weighted, 'row')} were not used: each case counts once.")
+    return table.noting(note) if weighted else table

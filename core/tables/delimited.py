@@ -13,9 +13,9 @@ import pyarrow.csv as arrow_csv
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
 from casekin.tables.grid import table_from_grid, transposed
-from casekin.tables.headers import Header, find_header, head_rows
+from casekin.tables.headers import find_header, head_rows
 from casekin.tables.limits import MAX_LINE_BYTES, check_size, count_of
-from casekin.tables.table import Layout, Note, Table
+from casekin.tables.table import Header, Layout, Note, Table
 from casekin.tables.text import counted
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
@@ -34,6 +34,12 @@ def read_delimited(name: str, text: str, layout: Layout) -> Table:
         head.append(row)
         ends.append(end)
 
+    if not (layout.expected or layout.separator or layout.header is not None) and _is_prose(head):
+        raise CasekinError(
+            f"{name} is not a table: it reads like a letter or a note. Open a file with one row "
+            "for each case or, if this is one, name its separator.",
+            Remedy("separator"),
+        )
     gct = head[0][:1] in (["#1.2"], ["#1.3"]) and len(head) > 3
     header = Header(head[2], 3) if gct else find_header(name, head, layout)
     body = [row for row in head[header.start :] if any(row)]
@@ -48,6 +54,18 @@ def read_delimited(name: str, text: str, layout: Layout) -> Table:
     table = table_from_grid(name, header, columns, replace(layout, all_rows=layout.all_rows or gct))
     table = replace(table, separator=separator).noting(*notes)
     return _turned_gct(table, head[1]) if gct else table
+
+
+def _is_prose(head: list[list[str]]) -> bool:
+    """Sentences, and nowhere three like rows of short fields."""
+    rows = [row for row in head if any(cell.strip() for cell in row)]
+    if len({len(row) for row in rows}) == 1 and len(rows[0]) > 1:
+        return False
+    widths = [len(row) * (sum(0 < len(cell.split()) < 3 for cell in row) > 1) for row in rows]
+    if any(width and len(list(run)) > 2 for width, run in itertools.groupby(widths)):
+        return False
+    sentences = sum(any(len(cell.split()) > 4 for cell in row[:20]) for row in rows)
+    return sentences > max(sum(map(bool, widths)), len(rows) / 5)
 
 
 def _has_row_names(text: str, header: Header, body: list[list[str]]) -> bool:
@@ -196,9 +214,9 @@ def _uneven_rows(
 
 
 def _turned_gct(table: Table, sizes: list[str]) -> Table:
-    """Row 2 counts genes and samples, and from version 1.3 the columns that describe a gene."""
+    """Row 2 counts genes and samples, and from version 1.3 the annotations of each."""
     counts = [int(size) for size in sizes if size.strip().isdigit()]
-    if len(counts) < 2 or len(table) < counts[0]:
+    if len(counts) < 2 or len(table) < counts[0] + sum(counts[3:4]):
         raise CasekinError(
             f"{table.name} has fewer genes than its second row says, so it seems to be cut off. "
             "Export or copy it again."

@@ -10,7 +10,10 @@ import pyarrow.compute as pc
 
 from casekin.tables.limits import check_size
 from casekin.tables.table import Declared, Table, table_of
-from casekin.tables.text import as_text
+from casekin.tables.text import as_text, tidy
+
+MOST_TYPED = 1000
+"""More columns than these come from a machine, and hold no codes that were typed."""
 
 
 def read_frame(frame: pd.DataFrame, name: str = "the table") -> Table:
@@ -30,12 +33,14 @@ def read_frame(frame: pd.DataFrame, name: str = "the table") -> Table:
         if isinstance(dtype, np.dtype) and dtype.kind in "fiu" and dtype != np.float16:
             block = np.ascontiguousarray(frame.take(group, axis=1).to_numpy().T)
             for place, values in zip(group, block, strict=True):
-                columns[place] = pa.array(values, from_pandas=True)
+                cells = pa.array(values, from_pandas=True)
+                columns[place] = as_written(cells) if len(group) <= MOST_TYPED else cells
             continue
         for place in group:
             columns[place] = _series_cells(frame.iloc[:, place])
             if isinstance(dtype, pd.CategoricalDtype):
-                declared[place] = Declared(kind="category")
+                order = tuple(map(as_text, dtype.categories)) if dtype.ordered else ()
+                declared[place] = Declared(kind="category", order=order)
     names = [
         ":".join(map(as_text, label)) if isinstance(label, tuple) else as_text(label)
         for label in frame.columns
@@ -62,9 +67,22 @@ def cells_of(values: Sequence[Any]) -> pa.Array:
     return pa.array([as_text(value) or None for value in values], pa.large_string())
 
 
+def is_text(cells: pa.Array) -> bool:
+    return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
+
+
+def distinct_texts(cells: pa.Array) -> set[str]:
+    return {tidy(as_text(value)) for value in cells.unique().to_pylist()} - {""}
+
+
+def as_written(cells: pa.Array) -> pa.Array:
+    """Numbers of single precision as they were typed: 99.9, and not 99.90000153."""
+    return cells.cast(pa.string()).cast(pa.float64()) if cells.type == pa.float32() else cells
+
+
 def text_of(cells: pa.Array) -> pa.Array:
     """Any column as text."""
-    if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
+    if is_text(cells):
         return cells.cast(pa.large_string())
     texts = [as_text(value) or None for value in cells.to_pylist()]
     return pa.array(texts, pa.large_string())

@@ -1,6 +1,5 @@
 """From a grid of cells to a table: names on the columns, and only cases in the rows."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -11,15 +10,11 @@ import pyarrow.compute as pc
 from casekin.arrays import Ints
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
-from casekin.tables.frames import concatenated, text_of
-from casekin.tables.headers import Header
+from casekin.tables.frames import concatenated, distinct_texts, text_of
 from casekin.tables.limits import check_size
-from casekin.tables.table import Declared, Layout, Note, Table, table_of
-from casekin.tables.text import as_text, counted, fold, is_figures, quoted, tidy
-
-_SUMMARY = re.compile(r"(grand )?(totals?|sum|summe|gesamt|mean|average|median|sd|count):?")
-_FOOTNOTE = re.compile(r"[*†#`].*|(\S+\s+){2}.*|.*:.*|\(.*\)")
-_FOOT_ROWS = 10
+from casekin.tables.other_rows import only_cases
+from casekin.tables.table import Declared, Header, Layout, Note, Table, table_of
+from casekin.tables.text import as_text, counted, tidy
 
 
 def table_from_grid(
@@ -31,6 +26,9 @@ def table_from_grid(
     used = [i for i, cells in enumerate(columns) if tidy(names[i]) or not _all_blank(cells)]
     if not header.names and used:  # a column is known by its place, so gaps stay
         used = list(range(len(columns)) if layout.expected else range(used[0], used[-1] + 1))
+    for place in used if header.blanks else ():
+        marks = sorted(t for t in distinct_texts(columns[place]) if t.lower() in header.blanks)
+        declared[place] = replace(declared[place], missing=tuple(marks))
     table = table_of(
         name,
         [names[i] for i in used],
@@ -47,7 +45,7 @@ def table_from_grid(
     if len(repeats):
         text = f"Skipped {counted(len(repeats), 'row')} that repeated the column names."
         table = _without(table, repeats).noting(Note(text, "all-rows"))
-    return table if layout.transpose else _without_foot(table)
+    return table if layout.transpose else only_cases(table, sections=not layout.expected)
 
 
 def transposed(table: Table, skip: int = 0) -> Table:
@@ -73,7 +71,7 @@ def transposed(table: Table, skip: int = 0) -> Table:
 
 
 def _all_blank(cells: pa.Array) -> bool:
-    return not any(tidy(as_text(value)) for value in cells.unique().to_pylist())
+    return not distinct_texts(cells)
 
 
 def _rows_where(table: Table, wanted: Callable[[str], str]) -> Ints:
@@ -89,25 +87,3 @@ def _rows_where(table: Table, wanted: Callable[[str], str]) -> Ints:
 
 def _without(table: Table, rows: Ints) -> Table:
     return table.take(np.delete(np.arange(len(table)), rows)) if len(rows) else table
-
-
-def _without_foot(table: Table) -> Table:
-    """Leave out totals and footnotes below the last case."""
-    columns = list(table.columns.values())[:50]
-    labels: list[str] = []
-    for row in range(len(table) - 1, max(len(table) - _FOOT_ROWS, 1), -1):
-        cells = [tidy(as_text(cells[row].as_py())) for cells in columns]
-        label, *rest = [cell for cell in cells if cell] or [""]
-        summary = _SUMMARY.fullmatch(fold(label)) and all(is_figures(c) or c == "-" for c in rest)
-        footnote = not rest and len(columns) > 2 and _FOOTNOTE.fullmatch(label)
-        if not summary and not footnote:
-            break
-        # "total" is also a kind of operation: a word that cases use is no label.
-        above = text_of(columns[cells.index(label)][:row])
-        if pc.any(pc.equal(above, label)).as_py() or (footnote and not cells[0]):
-            break
-        labels.insert(0, label)
-    if not labels:
-        return table
-    text = f"Skipped {counted(len(labels), 'row')} below the table: {quoted(labels)}."
-    return table.take(np.arange(len(table) - len(labels))).noting(Note(text, "all-rows"))

@@ -114,7 +114,9 @@ def _read_binary(file: Upload, kind: str, layout: Layout) -> list[Table]:
         raise locked(file.name)
     if kind == "workbook":
         return read_workbook(file, layout)
-    return [read_parquet(file) if kind == "Parquet" else read_statistical(file, kind)]
+    return [
+        read_parquet(file) if kind == "Parquet" else read_statistical(file, kind, layout.encoding)
+    ]
 
 
 def _read_text(name: str, text: str, layout: Layout) -> Table:

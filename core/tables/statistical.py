@@ -1,13 +1,20 @@
 """SPSS, Stata and SAS files, with their labels and missing codes."""
 
+import codecs
 import io
 from dataclasses import replace
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 import pyreadstat
 
-from casekin.tables.frames import read_frame
+from casekin.errors import CasekinError
+from casekin.notices import Remedy
+from casekin.tables.clocks import clock_of
+from casekin.tables.frames import MOST_TYPED, as_written, read_frame
 from casekin.tables.limits import check_size
 from casekin.tables.table import Declared, Note, Table
 from casekin.tables.text import as_text, quoted
@@ -22,37 +29,79 @@ _READERS: dict[str, Any] = {
 }
 
 
-def read_statistical(file: Upload, kind: str) -> Table:
+def read_statistical(file: Upload, kind: str, encoding: str | None) -> Table:
     # A transport file states no number of rows, but it comes in whole records of 80 bytes.
     if kind == "SAS transport" and len(file.data) % 80:
         raise damaged(file.name, kind)
-    read = _READERS[kind]
-    options = {"user_missing": True} if kind == "SPSS" else {}
-    try:
-        _, about = read(io.BytesIO(file.data), metadataonly=True)
-        check_size(file.name, about.number_rows or 0, about.number_columns or 0)
-        frame, about = read(io.BytesIO(file.data), **options)
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError):
-        raise damaged(file.name, kind) from None
-
+    frame, about, notes = _read(file, kind, encoding)
     table = read_frame(frame, file.name)
-    declared, notes = {}, []
+    columns, declared = dict(table.columns), {}
     for name, stored in zip(table.columns, frame.columns, strict=True):
-        labels = about.variable_value_labels.get(stored, {})
-        ranges = about.missing_ranges.get(stored, ())
-        values = frame[stored].dropna().drop_duplicates() if labels or ranges else pd.Series()
-        missing = [v for v in values if any(r["lo"] <= v <= r["hi"] for r in ranges)]
-        found = set(values).difference(missing)
-        codes = {as_text(code): " ".join(label.split()) for code, label in labels.items()}
-        # A measurement may have a label on a code or two, such as 999 for "refused".
-        coded = bool(labels) and len(found & labels.keys()) > len(found) / 2
-        if not coded and (few := [f"{as_text(v)} = {labels[v]}" for v in found & labels.keys()]):
-            text = f"the file labels {quoted(sorted(few))}, which was kept as a number."
-            notes.append(Note(text, "missing", (name,)))
-        declared[name] = Declared(
-            "category" if coded else "",
-            label=about.column_names_to_labels.get(stored) or "",
-            codes=tuple(codes.items()) if coded else (),
-            missing=tuple(map(as_text, missing)),
-        )
-    return replace(table, declared=declared).noting(*notes)
+        declared[name], remark = _declared(frame[stored], about)
+        notes += [Note(remark, "missing", (name,))] * bool(remark)
+        clock = clock_of(kind, about.original_variable_types.get(stored) or "")
+        if clock and frame[stored].dtype.kind in "fi":
+            values = frame[stored].mask(frame[stored].isin(map(float, declared[name].missing)))
+            columns[name] = clock.read(values.to_numpy(dtype=float))
+            declared[name] = Declared(label=declared[name].label, unit=clock.unit)
+        elif about.readstat_variable_types.get(stored) == "float" and len(columns) <= MOST_TYPED:
+            columns[name] = as_written(columns[name].cast(pa.float32()))
+    return replace(table, columns=columns, declared=declared).noting(*notes)
+
+
+def _read(file: Upload, kind: str, encoding: str | None) -> tuple[pd.DataFrame, Any, list[Note]]:
+    """Transport files and older Stata files don't name their encoding."""
+    options = {
+        "disable_datetime_conversion": True,
+        **({"user_missing": True} if kind == "SPSS" else {}),
+    }
+    for tried in [encoding] if encoding else [None, "cp1252"]:
+        try:
+            read = partial(_READERS[kind], encoding=tried and codecs.lookup(tried).name)
+            _, about = read(io.BytesIO(file.data), metadataonly=True)
+            check_size(file.name, about.number_rows or 0, about.number_columns or 0)
+            frame, about = read(io.BytesIO(file.data), **options)
+        except (
+            pyreadstat.ReadstatError,
+            pyreadstat.PyreadstatError,
+            ValueError,
+            OverflowError,
+            LookupError,
+        ):
+            continue
+        note = Note(f"{file.name} was read as {tried} text. Check any accents.", "encoding")
+        return frame, about, [note] * (tried != encoding)
+    if encoding:
+        _read(file, kind, None)  # which refuses a damaged file as that
+        raise CasekinError(f"{file.name} can't be read as {encoding} text.", Remedy("encoding"))
+    raise damaged(file.name, kind)
+
+
+def _declared(cells: pd.Series, about: Any) -> tuple[Declared, str]:
+    """What the file says of a column, and a remark on labels that were not used."""
+    labels = about.variable_value_labels.get(cells.name, {})
+    ranges = about.missing_ranges.get(cells.name, ())
+    values = cells.dropna().drop_duplicates() if labels or ranges else pd.Series()
+    missing = [v for v in values if any(r["lo"] <= v <= r["hi"] for r in ranges)]
+    said = Declared(
+        label=about.column_names_to_labels.get(cells.name) or "",
+        missing=tuple(map(as_text, missing)),
+    )
+    found = set(values).difference(missing)
+    named = {code: " ".join(label.split()) for code, label in labels.items()}
+    valid = [code for code in named if code not in missing]
+    # A measurement may have a label on a code or two, such as 999 for "refused".
+    if len(found & named.keys()) <= len(found) / 2 or _is_scale(valid, found):
+        few = sorted(f"{as_text(code)} = {named[code]}" for code in found & named.keys())
+        return said, f"the file labels {quoted(few)}, which was kept as a number." * bool(few)
+    ordinal = about.variable_measure.get(cells.name) == "ordinal" and cells.dtype.kind in "fi"
+    order = (named.get(code, as_text(code)) for code in sorted({*valid, *found}) * ordinal)
+    codes = tuple((as_text(code), label) for code, label in named.items())
+    return replace(said, kind="category", codes=codes, order=tuple(dict.fromkeys(order))), ""
+
+
+def _is_scale(labelled: list[Any], found: set[Any]) -> bool:
+    """Only its ends and perhaps its middle have labels, as with pain from 0 to 10."""
+    codes = sorted(code for code in labelled if not isinstance(code, str))
+    apart = len(codes) > 1 and all(high - low > 1 for low, high in pairwise(codes))
+    return apart and any(codes[0] < value < codes[-1] for value in found.difference(codes))

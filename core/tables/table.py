@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,8 @@ from casekin.arrays import Ints
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
 from casekin.tables.text import quoted, tidy
+
+Rows: TypeAlias = Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,20 @@ class Layout:
     expected: frozenset[str] = frozenset()
     join: tuple[str, ...] = ()
     ids: str | None = None
+
+
+@dataclass(frozen=True)
+class Header:
+    """``start`` is the index of the first row of cases. With no header, ``names`` is empty.
+
+    ``blanks`` holds the format's own marks for a missing value, in lower case.
+    """
+
+    names: Sequence[str]
+    start: int
+    declared: Sequence[Declared] = ()
+    notes: tuple[Note, ...] = ()
+    blanks: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False)

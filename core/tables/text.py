@@ -14,9 +14,11 @@ BLANK_MARKS = frozenset(
     {"", "?", ".", "NA", "na", "N/A", "n/a", "N/a", "n.a.", "N.A.", "<NA>", "NaN", "nan", "NAN"}
     | {"NaT", "NULL", "null", "Null", "\\N", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NULL!"}
     | {"#NUM!", "#NAME?", "[Not Available]", "[Not Applicable]", "[Not Evaluated]"}
+    | {"[Pending]", "[Discrepancy]", "[Unknown]"}
 )
 
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u2060\ufeff"))
+_DIGITS = re.compile(r"\d+")
 _FIGURES = re.compile(r"[<>≤≥]?[-+−]?[.,]?\d[\d.,:/ -]*([eE][-+]?\d+)?%?")
 
 
@@ -41,6 +43,11 @@ def fold_name(name: str) -> str:
 def is_figures(text: str) -> bool:
     """Whether ``text`` looks like a number or a date, and so unlike a column's name."""
     return _FIGURES.fullmatch(text) is not None
+
+
+def shape_of(text: str) -> str:
+    """The same for ``P7`` and ``P108``."""
+    return _DIGITS.sub("0", text)
 
 
 def as_text(value: Any) -> str:

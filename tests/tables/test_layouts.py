@@ -1,0 +1,148 @@
+"""Headers of several rows, and rows that are not cases."""
+
+import math
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from casekin import CasekinError
+from casekin.cases.queries import read_patients
+from casekin.tables.reading import read_tables
+from casekin.tables.table import Layout
+from tests.cases.typed import file, read, said, values
+
+ROWS = [
+    f"P{n},{40 + n},{70 + n},{5 + n / 10},{60 + n},{6 + n / 10},{'ab'[n % 2]}" for n in range(12)
+]
+BODY = "\n".join(ROWS) + "\n"
+NAMES = "id,age,w0,a0,w1,a1,arm\n"
+GROUPED = ["id", "age", "Before weight", "Before hba1c", "After weight", "After hba1c", "arm"]
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ("id,age,Before,,After,,arm\n,,weight,hba1c,weight,hba1c,\n", GROUPED),
+        ("Trial 7\n\nid,age,Before,,After,,arm\n,,weight,hba1c,weight,hba1c,\n", GROUPED),
+        (",,Before,,After,,\nid,age,weight,hba1c,weight,hba1c,arm\n", GROUPED),
+        ("id,age,Before,Before,After,After,arm\nid,age,weight,hba1c,weight,hba1c,arm\n", GROUPED),
+        ("id,age,Before,,After,,arm\n,,weight,hba1c,weight,hba1c,\n,years,kg,%,kg,%,\n", GROUPED),
+        (
+            "id,age,Weight,,,,arm\n,,0,6,12,24,\n",
+            ["id", "age", "Weight 0", "Weight 6", "Weight 12", "Weight 24", "arm"],
+        ),
+        (
+            "id,age,Eye,,,,arm\n,,Left,,Right,,\n,,near,far,near,far,\n",
+            [
+                "id",
+                "age",
+                "Eye Left near",
+                "Eye Left far",
+                "Eye Right near",
+                "Eye Right far",
+                "arm",
+            ],
+        ),
+        ("Who,Who,Lab,Lab,Lab,Lab,Trial\n" + NAMES, None),
+        ("Who,,Lab,,,,Trial\n" + NAMES, None),
+        (NAMES + "Patient,Age at entry,Weight,HbA1c,Later weight,Later HbA1c,Group\n", None),
+        (
+            NAMES + "id,age,w0,a0,w1,hba1c,arm\n" + ",".join(f"CDE:{n}" for n in range(7)) + "\n",
+            None,
+        ),
+    ],
+)
+def test_a_header_of_several_rows_names_every_column_and_is_no_case(header, names):
+    cases = read(header + BODY)
+    assert list(cases.frame) == (names or NAMES.strip().split(","))
+    assert cases.frame.to_numpy().tolist() == read(NAMES + BODY).frame.to_numpy().tolist()
+
+
+def test_a_query_may_have_the_cohorts_header_of_two_rows():
+    header = "id,age,Before,,After,,arm\n,,weight,hba1c,weight,hba1c,\n"
+    patients = read_patients(read(header + BODY).schema, file(header + ROWS[0]))
+    assert len(patients) == 1 and patients.patient(0).values["After weight"] == 60
+
+
+def test_rows_of_units_and_normal_ranges_are_declared():
+    text = NAMES + ',years,kg,%,10^9/L,%,\nNormal,,50-90,<5.7,>4,"4,5 – 6",\n' + BODY
+    (table,) = read_tables(file(text), Layout())
+    said = [table.declared[name] for name in ("w0", "a0", "w1", "a1")]
+    assert [one.reference for one in said] == [(50, 90), (-math.inf, 5.7), (4, math.inf), (4.5, 6)]
+    assert (len(table), said[2].unit) == (12, "10^9/L")
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        "P99,unknown,refused,haemolysed,lost,clotted,a",
+        "P99,old,heavy,high,light,low,",
+        "P99,<18,<50,<5,>90,>7,a",
+        "P99,,,,,,",
+        "Max,41,70,5,60,6,a",
+    ],
+)
+def test_an_odd_case_is_still_a_case_first_or_last(first):
+    assert len(read(f"{NAMES}{first}\n{BODY}")) == len(read(f"{NAMES}{BODY}{first}\n")) == 13
+
+
+def test_a_last_patient_called_max_stays():
+    assert len(read("name,age,bp\nAnn,50,120\nBo,60,130\nCy,55,125\nMax,70,140\n")) == 4
+
+
+OTHERS = [
+    "Mean,45.5,75,5.5,65,6.5,",
+    "Mean (SD),45 (3.6),75 (3),5.5 (0.4),65 ± 3,#DIV/0!,",
+    "Std. dev.,3,3,0.3,3,0.3,-",
+    "Subtotal,,900,,,,",
+    "Total controls,12,,,,,",
+    "Min,40,70,5,60,6,",
+    "n,12,12,12,12,12,12",
+    "Controls,,,,,,",
+    "Group 2,,,,,,",
+    "Second cohort",
+    ",,,,,,",
+]
+
+
+@given(st.lists(st.tuples(st.integers(0, 12), st.sampled_from(OTHERS)), max_size=5), st.booleans())
+def test_summaries_and_headings_are_skipped_wherever_they_stand(others, numbered):
+    clean = [row.removeprefix("P" * numbered) for row in ROWS]
+    rows = list(clean)
+    for place, row in sorted(others, reverse=True):
+        rows.insert(place, row)
+    cases = read(NAMES + "\n".join(rows) + "\n")
+    expected = read(NAMES + "\n".join(clean) + "\n").frame
+    pd.testing.assert_frame_equal(cases.frame.drop(columns="section", errors="ignore"), expected)
+    assert ("Skipped" in said(cases)) == any(row.strip(",") for _, row in others)
+
+
+def test_headings_between_the_cases_become_a_column_that_can_be_the_outcome():
+    text = NAMES + "\n".join(["Controls,,,,,,", *ROWS[:5], "Patients,,,,,,", *ROWS[5:], ""])
+    assert read(text).schema.by_name["section"].role == "shown"
+    assert values(read(text, outcome="section"), "section") == ["Controls"] * 5 + ["Patients"] * 7
+    assert len(read(text, all_rows=True)) == 14
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Clinic\n\nDear colleague\n\nThank you for referring this patient to us.\n"
+        "We will see her again in May.\n\nYours sincerely\n",
+        "Dear Dr Ash,\nI saw Mr Birch, aged 54, in the clinic this morning.\n"
+        "He is well, and his wound has healed without any trouble.\nRegards,\nC. Cedar\n",
+        "History: chest pain for the last two days; no fever.\nPlan: admit and repeat the ECG.\n",
+    ],
+)
+def test_a_letter_is_not_a_table(text):
+    with pytest.raises(CasekinError, match="is not a table"):
+        read(text, "letter.txt")
+
+
+def test_a_table_with_sentences_in_or_above_it_is_a_table():
+    sentence = "She was seen in the clinic and is well."
+    assert len(read(f"{sentence}\n" * 20 + NAMES + BODY)) == 12
+    (table,) = read_tables(file(f"id,note\nA,{sentence}\nB,{sentence}\n"), Layout())
+    assert len(table) == 2
