@@ -13,6 +13,7 @@ from casekin.cases.naming import matched_table, none_known, table_warnings
 from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.queries import cell_warning, typed_frame
 from casekin.cases.schema import Column, Schema
+from casekin.cases.subset import kept_rows
 from casekin.errors import CasekinError
 from casekin.tables.reading import Sources
 from casekin.tables.table import Layout, Table
@@ -24,8 +25,8 @@ _FEWEST_TO_JUDGE_BY = 15
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FurtherCases(CaseBase):
-    absent: tuple[str, ...] = ()
-    """The features and outcomes that the file has no column for."""
+    given: frozenset[str] = frozenset()
+    """The names of the file's own columns."""
 
 
 def read_further_cases(
@@ -45,8 +46,8 @@ def read_further_cases(
     id_name = schema.with_role("id")
     if not any(name in schema.by_name and name != id_name for name in table.columns):
         raise none_known(schema, table)
-    table = with_stored_labels(schema, table, recode, strict)
-    frame, remarks = typed_frame(schema, table)
+    table = with_stored_labels(schema, kept_rows(schema, table), recode, strict)
+    frame, remarks = typed_frame(schema, table, storing=True)
     _check_times(schema, table, frame)
     has_ids = id_name in table.columns
     ids = checked_ids(table, id_name) if id_name and has_ids else row_numbers(table)
@@ -58,12 +59,6 @@ def read_further_cases(
         columns.append(
             replace(column, role="shown") if column.role == "id" and not has_ids else column
         )
-    absent = tuple(
-        column.name
-        for column in schema.columns
-        if column.name not in table.columns and column.role not in ("shown", "id")
-        if frame[column.name].isna().all()
-    )
     warnings = list(table_warnings(schema, table))
     marks: dict[str, dict[str, str]] = {}
     for row, column, text, _ in remarks:
@@ -74,14 +69,25 @@ def read_further_cases(
     if len(remarks) > _MOST_REMARKS:
         warnings.append(f"So it is with {counted(len(remarks) - _MOST_REMARKS, 'more cell')}.")
     own = replace(schema, columns=tuple(columns))
-    return FurtherCases(frame, own, ids, table.name, tuple(warnings), marks, absent=absent)
+    return FurtherCases(
+        frame, own, ids, table.name, tuple(warnings), marks, given=frozenset(table.columns)
+    )
 
 
 def lacking(further: CaseBase) -> list[str]:
     """The warning for new cases whose file has no column for something."""
-    if not (isinstance(further, FurtherCases) and further.absent):
+    if not isinstance(further, FurtherCases):
         return []
-    return [f"{further.name} lacks {quoted(further.absent)}; its new cases get blanks there."]
+    schema = further.schema
+    used = (c.name for c in schema.columns if c.role != "shown" and c.name not in further.given)
+    absent = dict.fromkeys(
+        source
+        for name in used
+        for source in (name, *schema.sources_of(name))
+        if source not in further.given and not schema.by_name[source].derivation
+    )
+    text = f"{further.name} lacks {quoted(absent)}; its new cases get blanks there."
+    return [text] if absent else []
 
 
 def unlikely_values(cases: CaseBase, further: CaseBase) -> list[str]:

@@ -106,7 +106,7 @@ def _known(schema: Schema, names: Iterable[str]) -> int:
 
 def _by_place(schema: Schema, table: Table) -> Table:
     """Rows with no names above them must have all of the cohort's columns, or all its features."""
-    stored = [column for column in schema.columns if not column.span]
+    stored = [column for column in schema.columns if not column.derivation]
     without_outcome = [column for column in stored if column.role != "outcome"]
     for columns in (stored, schema.features, without_outcome):
         if len(columns) == len(table.columns):

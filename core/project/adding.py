@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from casekin.arrays import Array, Bools, Ints
+from casekin.cases.attachments import merged
 from casekin.cases.casebase import CaseBase
+from casekin.cases.deriving import derive_again
 from casekin.cases.display import show
-from casekin.cases.further import cases_named, lacking, unlikely_values
+from casekin.cases.further import FurtherCases, cases_named, lacking, unlikely_values
 from casekin.cases.identity import alike_ids
 from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.schema import Schema
@@ -84,11 +86,12 @@ def plan_addition(cases: CaseBase, further: CaseBase, ids: str | None = None) ->
         rows = pd.Index(cases.ids, dtype=object).get_indexer(pd.Index(further.ids, dtype=object))
         new = rows < 0
         new_ids = further.ids[new]
-        updates = _update(stored, rows[~new], incoming[~new])
+        updates = _update(stored, rows[~new], _derived_again(stored, rows[~new], further, ~new))
         _check_patients(cases, further.name, updates)
         warnings += _reused_ids(cases, updates) + _copies(cases, stored, incoming[new])
     else:
         new = _unseen(cases, stored, incoming)
+        rows = np.full(len(further), -1)
         new_ids = _fresh_ids(cases, int(new.sum()))
         warnings.append(
             "With no ids to go by, a row counts as stored only if all its values are the same, "
@@ -104,11 +107,13 @@ def plan_addition(cases: CaseBase, further: CaseBase, ids: str | None = None) ->
             f'{further.name}: "{further.ids[new][blank][0]}" is not a stored case, and has no '
             "value to match on. Correct the id, fill in the case, or remove the row."
         )
+    places = np.where(new, len(cases) + np.cumsum(new) - 1, rows)
     after = replace(
         cases,
         frame=pd.concat([stored, added], ignore_index=True) if new.any() else stored,
         schema=schema,
         ids=np.concatenate([cases.ids, new_ids]),
+        attachments=merged(cases.attachments, further.attachments, len(cases), places),
         marks=_marks(cases, further, updates, dict(zip(further.ids[new], new_ids, strict=True))),
     )
     warnings = [
@@ -196,6 +201,28 @@ def _update(stored: pd.DataFrame, rows: Ints, incoming: pd.DataFrame) -> dict[st
     return updates
 
 
+def _derived_again(stored: pd.DataFrame, rows: Ints, further: CaseBase, old: Bools) -> pd.DataFrame:
+    """The rows about stored cases. A file may bring one date of a span, the other being stored."""
+    incoming, schema = further.frame[old].reset_index(drop=True), further.schema
+    if not (schema.derived and len(rows) and isinstance(further, FurtherCases)):
+        return incoming
+    together = stored.take(rows).reset_index(drop=True)
+    made = [column.name for column in schema.derived if column.name not in further.given]
+    for name in made:
+        incoming[name] = together[name]
+    _update(together, np.arange(len(rows)), incoming)
+    again = derive_again(schema, together)
+    for name in made:
+        incoming[name] = again[name].astype(stored[name].dtype)
+    if isinstance(schema.outcome, TimeOutcome):
+        for row in np.flatnonzero(incoming[schema.outcome.column] < 0)[:1]:
+            raise CasekinError(
+                f'{further.name}: the follow-up of "{further.ids[old][row]}" would end before it '
+                "starts. Correct the date, or leave the cell empty."
+            )
+    return incoming
+
+
 def _check_patients(cases: CaseBase, file: str, updates: dict[str, Ints]) -> None:
     """The distance keeps track of whom it has seen, so a case cannot change hands."""
     name = cases.schema.with_role("patient")
@@ -241,7 +268,8 @@ def _new_categories(cases: CaseBase, further: CaseBase) -> list[str]:
     found = [
         f'{quoted(new, 3)} in "{column.name}"'
         for column in cases.schema.features
-        if (new := further.schema.by_name[column.name].categories[len(column.categories) :])
+        if (own := further.schema.by_name[column.name].categories) != column.categories
+        if (new := sorted(set(own).difference(column.categories)))
     ]
     text = f"No stored case has {'; '.join(found[:10])}{' and more' * (len(found) > 10)}."
     return [f"{text} Check that both write these alike."] if found else []

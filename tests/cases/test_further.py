@@ -113,3 +113,19 @@ def test_more_patients_of_the_same_kind_raise_no_warning(seed):
     assert (
         added(read_cases(frame[:100], outcome="y"), frame[100:].to_csv(index=False)).warnings == ()
     )
+
+
+def test_a_follow_up_file_may_bring_one_date_of_a_derived_time():
+    cases = read_cases(
+        file(
+            "id,age,start,seen,status\nA,50,2020-01-01,2020-01-11,alive\nB,60,2020-01-01,2020-01-21,dead\n"
+        ),
+        days={"time": ("start", "seen")},
+        time="time",
+        event="status=dead",
+    )
+    addition = added(cases, "id,seen\nA,2020-01-31\n")
+    assert (values(addition.after, "time"), addition.warnings) == ([30, 20], ())
+    assert values(added(cases, "id,time\nA,45\n").after, "time") == [45, 20]
+    with pytest.raises(CasekinError, match='"A" would end before it starts'):
+        added(cases, "id,seen\nA,2019-01-31\n")

@@ -150,5 +150,7 @@ def test_likely_codes_are_pointed_out_and_true_values_are_not():
 
 def test_cholesterol_zero_is_pointed_out_and_left_as_it_is(shared):
     cases = read_cases(shared / "cohorts/heart_four_sites.csv", outcome="class")
-    assert (("chol",), "0") in [(hint.note.columns, hint.missing) for hint in hints(cases)]
+    assert (("trestbps", "chol"), "0") in [
+        (hint.note.columns, hint.missing) for hint in hints(cases)
+    ]
     assert (cases.frame["chol"] == 0).sum() == 172
