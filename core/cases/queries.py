@@ -199,9 +199,3 @@ def _in_order(
     remark = "has no place in the column's order, so it was left blank"
     remarks = {text: remark for text in cells.counts if read_category(column, text) in lost}
     return values.set_categories(pd.Index(order, dtype="str")), remarks
-
-
-def read_further_cases(schema: Schema, source: Sources, layout: Any = None) -> Any:
-    from casekin.cases import further
-
-    return further.read_further_cases(schema, source, layout)

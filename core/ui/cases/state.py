@@ -1,5 +1,6 @@
 """The draft behind the open cases, and the one way in which the Cases page changes it."""
 
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,6 +14,7 @@ from casekin.ui.project.panel import show_undo
 from casekin.ui.remedies import told
 from casekin.ui.state import workspace
 
+_DRAWN = "cases-drawn"
 _ROUND = "cases-round"
 _REFUSAL = "cases-refusal"
 
@@ -29,9 +31,12 @@ class _Held:
 def current_draft() -> Draft | None:
     """Once cases have been added or erased, the uploaded files no longer describe them."""
     cases, held = workspace().cases, _held()
-    if cases is not None and (held.draft is None or held.draft.cases is not cases):
+    if cases is None:
+        return None
+    if held.draft is None or held.draft.cases is not cases:
         held.draft = Draft.of_cases(cases)
-    return None if cases is None else held.draft
+    st.session_state[_DRAWN] = weakref.ref(cases)
+    return held.draft
 
 
 def open_draft(draft: Draft) -> None:
@@ -45,7 +50,8 @@ def correct(change: Callable[[], Draft]) -> None:
     learned = space.matcher is not None
     try:
         draft = change()
-        space.revise_cases(draft.cases)
+        # If the cases that the page was drawn from are gone, they are not the stored ones either.
+        space.revise_cases(draft.cases, before=st.session_state[_DRAWN]() or draft.cases)
         held = _held()
         held.draft, held.unlearned = draft, learned and space.matcher is None
     except NeedsBlanks as error:
