@@ -41,26 +41,35 @@ def thinned(cases: CaseBase, how: str, rng: np.random.Generator) -> tuple[CaseBa
     return replace(cases, frame=frame), thin
 
 
-def thin_shares(cases: CaseBase, how: str, distance: str) -> tuple[float, float]:
+def thin_shares(
+    cases: CaseBase, how: str, distance: str, thin_patients: bool
+) -> tuple[float, float]:
     rng = np.random.default_rng(0)
     fifths, found = rng.permutation(len(cases)) % 5, []
+    gappy, thin = thinned(cases, how, rng)
     for fifth in range(5):
-        stored, thin = thinned(cases.take(np.flatnonzero(fifths != fifth)), how, rng)
+        stored = gappy.take(np.flatnonzero(fifths != fifth))
         matcher = learn(stored, Recipe(distance))
-        new = matcher.encoding.encode(cases.frame[fifths == fifth])
-        found += [thin[near.rows] for near in matcher.search(strangers(new), 10)]
+        asked = (
+            gappy.frame[thin & (fifths == fifth)] if thin_patients else cases.frame[fifths == fifth]
+        )
+        new = matcher.encoding.encode(asked)
+        found += [thin[fifths != fifth][near.rows] for near in matcher.search(strangers(new), 10)]
     return float(np.concatenate(found).mean()), float(np.mean([near[0] for near in found]))
 
 
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--distances", nargs="+", default=DISTANCES)
+    arguments.add_argument("--thin-patients", action="store_true", help="ask with the thin ones")
     given = arguments.parse_args()
     print("| Cohort | Blanked |", " | ".join(f"`{name}`" for name in given.distances), "|")
     print("| --- " * (len(given.distances) + 2) + "|")
     for name, how in SETTINGS:
         cases = load(given.data, name)
-        shares = (thin_shares(cases, how, distance) for distance in given.distances)
+        shares = (
+            thin_shares(cases, how, distance, given.thin_patients) for distance in given.distances
+        )
         print(
             f"| {name} | {how} |", *(f"{ten:.0%}, {one:.0%} |" for ten, one in shares), flush=True
         )

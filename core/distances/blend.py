@@ -22,6 +22,7 @@ from casekin.storable import storable
 from casekin.threads import one_blas_thread
 
 _RESEMBLANCE_WEIGHT = 3.5  # beside 1 for the leaves
+_BLANKS_WEIGHT = 2.0  # about what the same blanks gain a pair in leaves and risk
 _MIDPOINT = 2.6  # the sum that becomes the distance 0.5
 _MOST_TREES = 300
 # Random splits help with classes. With times they lowered held-out concordance.
@@ -57,6 +58,9 @@ class Blend(Model):
         """Turns the leaves' distances in ``sums`` into the blend's, in place."""
         columns, folds, risks = cases
         self.resemblance.add_costs(sums, self.weights[0], queries, queries["fold"], columns)
+        lacking = self.resemblance.used[queries["fold"]] & (queries["doubts"] > 0) & columns.gappy
+        each = _BLANKS_WEIGHT / self.resemblance.used[NO_FOLD].sum()
+        _add_common_blanks(sums, each, lacking, columns.doubts)
         risk_weights = self.weights[1] / self.risk.variances
         return _with_risks(sums, queries["fold"], queries["risks"], folds, risks, risk_weights)
 
@@ -96,6 +100,20 @@ def _laid_out(cases: Points) -> tuple[Columns, Array, Array]:
     """With the case as the last axis, so that a query reads memory in order."""
     risks = np.ascontiguousarray(cases["risks"].transpose(1, 2, 0))
     return Columns.of(cases), cases["fold"], risks
+
+
+@njit(nogil=True, cache=True)
+def _add_common_blanks(sums: Floats, each: float, lacking: Bools, doubts: Array) -> None:
+    """Trees and risk treat two blanks alike, though the values behind them may well differ."""
+    for query in range(len(sums)):
+        if lacking[query].any():
+            row, counts = sums[query], np.zeros(sums.shape[1], np.uint8)  # at most WIDE
+            for feature in np.flatnonzero(lacking[query]):
+                theirs = doubts[feature]
+                for case in range(len(row)):
+                    counts[case] += theirs[case] > 0
+            for case in range(len(row)):
+                row[case] += each * counts[case]
 
 
 @njit(nogil=True, cache=True, error_model="numpy")

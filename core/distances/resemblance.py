@@ -4,6 +4,7 @@ It is Gower's distance over the patient's features, with two changes. Numbers ar
 and a blank in a stored case costs its expected difference from the patient.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -22,7 +23,7 @@ from casekin.storable import storable
 from casekin.threads import blocks, map_threads, one_blas_thread
 
 WIDE = 200
-"""With more features than this, cases are also compared by their profiles."""
+"""With more features than this, cases are also compared by their patterns and profiles."""
 SAMPLE_SEED = 0  # of the folds and samples; a recipe's seed draws only trees and the lots of ties
 
 # Differences are whole steps in 16 bits, many cases to one instruction.
@@ -62,7 +63,9 @@ class Resemblance(Model):
     curves: Floats
     """Selections by the mean difference from 0 to 1: what that difference costs, from 0 to 1."""
     profile_curve: Floats
-    """The same for the difference of two profiles; empty unless the cohort is wide."""
+    """The same for the angle between two profiles; empty unless the cohort is wide."""
+    pattern_curves: Floats | None = None
+    """Selections by the same, for the angle over the selected features; None unless wide."""
 
     def place(self, codes: Codes, origin: Origin) -> Points:
         return self.place_scaled(self.scaling.apply(codes))
@@ -86,13 +89,28 @@ class Resemblance(Model):
         self, sums: Floats, weight: float, queries: Points, selections: Array, cases: Columns
     ) -> None:
         """Add ``weight`` times the cost to ``sums``, queries by cases; NaN if nothing is shared."""
-        _add_costs(
-            sums,
-            weight,
-            (selections, queries["steps"], queries["doubts"], queries["profile"]),
-            tuple(cases),
-            (self.rivals, self.used, self.curves, self.profile_curve),
-        )
+        patterns = self.pattern_curves
+        share = weight if patterns is None else weight / 3
+        asked = self.used[selections] & (queries["doubts"] == 0)
+        gaps = (queries["steps"], asked, self.rivals, cases.steps, cases.doubts, cases.gappy)
+        _add_differences(sums, share, self.curves, selections, *gaps)
+        if patterns is None:
+            return
+        for query, row in enumerate(sums):
+            angles = _profile_angles(queries["profile"][query], cases.profiles)
+            _add(row, share, self.profile_curve, angles)
+            angles = self.pattern_angles(queries["steps"][query], asked[query], cases)
+            _add(row, share, patterns[selections[query]], angles)
+
+    def pattern_angles(self, steps: Array, asked: Bools, cases: Columns) -> Floats:
+        numbers = np.flatnonzero(asked & (self.rivals == 0))
+        return _pattern_angles(steps, numbers, self._centres, cases.steps, cases.doubts)
+
+    @cached_property
+    def _centres(self) -> Array:
+        """The average case in steps. It means nothing for a category."""
+        blank = np.full((1, len(self.scaling.categorical)), np.nan, np.float32)
+        return self.place_scaled(blank)["steps"][0]
 
     def relevance(self) -> Floats:
         relevance = np.zeros(len(self.scaling.categorical))
@@ -133,25 +151,35 @@ def fit_resemblance(scaled: Training, scaling: Scaling, used: Bools) -> Resembla
     sample = np.random.default_rng(SAMPLE_SEED).permutation(len(scaled))[:2000]
     points = model.place_scaled(scaled.codes[sample])
     cases = Columns.of(points)
-    asking = range(min(len(sample), 500, max(20, 100_000 // int(used.sum(axis=1).max()))))
+    asking = min(len(sample), int(np.clip(20_000 / used[0].sum(), 20, 500)))
 
-    def curve_of(selection: Bools) -> Floats:
-        rows = []
-        for row in asking:
-            compared = np.flatnonzero(selection & (points["doubts"][row] == 0))
-            totals, shares = differences(points["steps"][row], compared, rivals, *cases[:3])
-            shares[row] = False
-            rows.append(totals[shares] / (max(len(compared), 1) * _STEPS))
-        return _curve(np.concatenate(rows))
+    def differences_from(row: int, asked: Bools) -> Floats:
+        compared = np.flatnonzero(asked)
+        totals, shares = differences(points["steps"][row], compared, rivals, *cases[:3])
+        return np.where(shares, totals / (max(len(compared), 1) * _STEPS), np.nan)
 
-    selections, which = (
-        np.unique(used, axis=0, return_inverse=True) if len(used) > 1 else (used, [0])
+    def patterns_from(row: int, asked: Bools) -> Floats:
+        return model.pattern_angles(points["steps"][row], asked, cases)
+
+    def profiles_from(row: int, asked: Bools) -> Floats:
+        return _profile_angles(points["profile"][row], cases.profiles)
+
+    def curves(gaps_from: Callable[[int, Bools], Floats], selections: Bools) -> Floats:
+        found = []
+        for asked in selections[:, None] & (points["doubts"][:asking] == 0):
+            gaps = np.array([gaps_from(row, own) for row, own in enumerate(asked)])
+            np.fill_diagonal(gaps, np.nan)
+            found.append(_curve(gaps[~np.isnan(gaps)]))
+        return np.array(found)
+
+    if width <= WIDE:  # every selection holds every feature
+        return replace(model, curves=curves(differences_from, used[:1]).repeat(len(used), axis=0))
+    return replace(
+        model,
+        curves=curves(differences_from, used),
+        profile_curve=curves(profiles_from, used[:1])[0],
+        pattern_curves=curves(patterns_from, used),
     )
-    model = replace(model, curves=np.array([curve_of(one) for one in selections])[which])
-    if width <= WIDE:
-        return model
-    gaps = [np.delete(_profile_gaps(points["profile"][row], cases.profiles), row) for row in asking]
-    return replace(model, profile_curve=_curve(np.concatenate(gaps)))
 
 
 def _curve(gaps: Floats) -> Floats:
@@ -223,7 +251,7 @@ def differences(
 
 
 @njit(nogil=True, cache=True)
-def _profile_gaps(query: Array, profiles: Array) -> Floats:
+def _profile_angles(query: Array, profiles: Array) -> Floats:
     """Half of 1 minus the cosine, so from 0 to 1."""
     squares = np.zeros(profiles.shape[1], np.uint32)
     for axis in range(len(query)):
@@ -235,28 +263,53 @@ def _profile_gaps(query: Array, profiles: Array) -> Floats:
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
-def _add_costs(
+def _pattern_angles(
+    query: Array, numbers: Ints, centres: Array, steps: Array, doubts: Array
+) -> Floats:
+    """Half of 1 minus the cosine about ``centres``. A blank's doubt lengthens its case."""
+    products, squares = np.zeros(steps.shape[1], np.float32), np.zeros(steps.shape[1], np.float32)
+    own = np.float32(0)
+    for feature in numbers:
+        centre, others, doubt = np.float32(centres[feature]), steps[feature], doubts[feature]
+        value = np.float32(query[feature]) - centre
+        own += value * value
+        for case in range(len(others)):
+            other, error = np.float32(others[case]) - centre, np.float32(doubt[case])
+            products[case] += value * other
+            squares[case] += other * other + error * error
+    angles = np.empty(len(products))
+    for case in range(len(angles)):
+        lengths = np.sqrt(np.float64(own) * squares[case])
+        cosine = products[case] / lengths if lengths else 1.0 * (own == squares[case])
+        angles[case] = max(1 - cosine, 0.0) / 2
+    return angles
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def _add_differences(
     sums: Floats,
     weight: float,
-    queries: tuple[Array, Array, Array, Array],
-    cases: tuple[Array, ...],
-    model: tuple[Array, Bools, Floats, Floats],
+    curves: Floats,
+    selections: Array,
+    queries: Array,
+    asked: Bools,
+    rivals: Array,
+    steps: Array,
+    doubts: Array,
+    gappy: Bools,
 ) -> None:
-    selections, query_steps, query_doubts, query_profiles = queries
-    steps, doubts, gappy, profiles = cases
-    rivals, used, curves, profile_curve = model
-    weight = weight / 2 if len(profile_curve) else weight
     for query in range(len(sums)):
-        row, curve = sums[query], curves[selections[query]]
-        compared = np.flatnonzero(used[selections[query]] & (query_doubts[query] == 0))
-        totals, shares = differences(query_steps[query], compared, rivals, steps, doubts, gappy)
+        row, curve, compared = sums[query], curves[selections[query]], np.flatnonzero(asked[query])
+        totals, shares = differences(queries[query], compared, rivals, steps, doubts, gappy)
         step = 1 / (max(len(compared), 1) * _STEPS)
         for case in range(len(row)):
             row[case] += weight * _cost(curve, totals[case] * step) if shares[case] else np.nan
-        if len(profile_curve):
-            gaps = _profile_gaps(query_profiles[query], profiles)
-            for case in range(len(row)):
-                row[case] += weight * _cost(profile_curve, gaps[case])
+
+
+@njit(nogil=True, cache=True)
+def _add(sums: Floats, weight: float, curve: Floats, gaps: Floats) -> None:
+    for case in range(len(sums)):
+        sums[case] += weight * _cost(curve, gaps[case])
 
 
 @njit(nogil=True, cache=True, inline="always")

@@ -81,9 +81,10 @@ class Scorer:
             found = self._reranked(codes, queries, wanted)
         else:
             found = self.searcher.nearest(queries, wanted)
-        blank = wholly_blank(codes)
+        for query in np.flatnonzero(wholly_blank(codes)):
+            found[query] = np.zeros(0, np.int64), np.zeros(0)
         return [
-            self._ties.first(codes[query : query + 1], candidates, 0 if blank[query] else k)
+            self._ties.first(codes[query : query + 1], candidates, wanted, wanted.barred[query])
             for query, candidates in enumerate(found)
         ]
 

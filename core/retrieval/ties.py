@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numba import njit
 
 from casekin.arrays import Array, Codes, Floats, Ints
-from casekin.distances.nearest import Candidates
+from casekin.distances.nearest import Candidates, Wanted
 from casekin.distances.plain import gower
 from casekin.preparation.encoding import Encoding
 
@@ -16,7 +17,7 @@ class Nearest(NamedTuple):
     rows: Ints
     distances: Floats
     tied: int
-    """How many cases are exactly as near as the last one, if lots left some of them out; else 0."""
+    """How many cases tie with the last one or have its values, if some are left out; else 0."""
 
 
 class Ties:
@@ -32,15 +33,38 @@ class Ties:
         ids = np.asarray(self._ids, dtype=object)
         return pd.util.hash_array(ids, hash_key=f"{self._seed:016}", categorize=False)
 
-    def first(self, query: Codes, candidates: Candidates, k: int) -> Nearest:
-        """The ``k`` first of ``candidates``, which hold every case that ties with the last."""
+    @cached_property
+    def _copies(self) -> tuple[Ints, Ints]:
+        """A number that cases with the very same values share, and how many have each number."""
+        numbers, _ = pd.factorize(_row_hashes(np.ascontiguousarray(self._codes).view(np.uint64)))
+        return numbers, np.bincount(numbers)
+
+    def first(self, query: Codes, candidates: Candidates, wanted: Wanted, barred: int) -> Nearest:
+        """The first of ``candidates``, which hold every case that ties with the last wanted."""
         rows, distances = candidates
+        if len(rows) == 0:
+            return Nearest(rows.astype(np.int64), distances, 0)
         graded = self._encoding.graded
         plain = gower(graded(query), graded(self._codes[rows]), self._equal_weights)[0]
         plain[np.isnan(plain)] = np.inf
-        order = np.lexsort((self.lots[rows], plain, distances))
-        tied = 0
-        if 0 < k < len(order):
-            like_last = (distances == distances[order[k - 1]]) & (plain == plain[order[k - 1]])
-            tied = int(like_last.sum()) if like_last[order[k]] else 0
-        return Nearest(rows[order[:k]].astype(np.int64), distances[order[:k]], tied)
+        order = np.lexsort((self.lots[rows], plain, distances))[: wanted.k]
+        last, listed = order[-1], rows[order].astype(np.int64)
+        tied = rows[(distances == distances[last]) & (plain == plain[last])]
+        # Copies of a case can differ a little in distance, by the fold that they were drawn into.
+        numbers, counts = self._copies
+        if counts[numbers[rows[last]]] > 1:
+            copies = np.flatnonzero(numbers == numbers[rows[last]])
+            copies = copies[wanted.allowed[copies] & (wanted.patients[copies] != barred)]
+            tied = np.union1d(tied, copies)
+        left_out = len(tied) > 1 and not np.isin(tied, listed).all()
+        return Nearest(listed, distances[order], len(tied) if left_out else 0)
+
+
+@njit(nogil=True, cache=True)
+def _row_hashes(bits: Array) -> Array:
+    hashes = np.zeros(len(bits), np.uint64)
+    for row in range(len(bits)):
+        for value in bits[row]:
+            mixed = (hashes[row] ^ value) * np.uint64(0x9E3779B97F4A7C15)
+            hashes[row] = mixed ^ (mixed >> np.uint64(29))
+    return hashes

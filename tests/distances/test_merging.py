@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import casekin
+from casekin.distances.postings import Postings
 from casekin.distances.recipe import Recipe
 from casekin.retrieval.matcher import learn
 from tests.cohorts import cases_of, clinic_cases, clinic_frame
@@ -81,3 +82,16 @@ def test_learned_weights_favour_the_view_that_tells_the_outcome(outcome):
     )
     cases = cases_of(frame.drop(columns=["smoker", "stage"]), outcome)
     assert learn(cases, Recipe("forest", 30, merge="learned")).view_weights["good"] > 0.65
+
+
+def test_a_view_alone_is_that_views_distance_and_builds_nothing_anew(monkeypatch):
+    frame = clinic_frame(60, views=True)
+    frame.loc[:9, ["lab:marker", "lab:noise"]] = np.nan
+    matcher = learn(cases_of(frame), Recipe("blend", 20))
+    query = matcher.stored([20])
+    matcher.search(query, 5)
+    expected = matcher.view_distances(query, np.arange(60))["lab"]
+    monkeypatch.delattr(Postings, "of")
+    alone = matcher.adjusted(Recipe("blend", 20, view_weights={"lab": 1}))
+    np.testing.assert_allclose(alone.distances(query)[0], expected, atol=1e-11)
+    assert alone.search(query, 60)[0].rows.min() == 10

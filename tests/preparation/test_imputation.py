@@ -64,7 +64,7 @@ def test_multiple_imputation_is_the_mean_of_ten_models():
 @from_donors
 def test_donors_beat_the_mean_also_when_only_some_cases_can_donate(name):
     _, training = related(1500)
-    whole, new = related(200, seed=1)
+    whole, new = related(600, seed=1)
     ours, plain = (IMPUTATIONS[n].fit(training, 0) for n in (name, "mean"))
     assert len(ours.donors) == 1000
     errors = [np.abs(imputer.fill(new.codes) - whole).sum(axis=0) for imputer in (ours, plain)]
