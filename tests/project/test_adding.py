@@ -133,7 +133,8 @@ def test_a_case_cannot_be_moved_to_another_patient():
 
 def test_the_patient_is_told_who_entered_and_left_their_list(learned):
     work = learned(cases_of(FRAME[:30]), "gower")
-    work.set_patient(read_patient(work.cases.schema, FRAME.iloc[30, 1:6].to_dict()))
+    fields = FRAME.iloc[30, 1:6].to_dict() | {"age": FRAME.age[30] + 1}  # a copy would be held out
+    work.set_patient(read_patient(work.cases.schema, fields))
     last = work.matcher.search(ask(work.matcher, work.patient), 10)[0].ids[-1]
     work.add(plan(work.cases, FRAME[30:31]))
     assert (work.list_change.entered, work.list_change.left) == (("C0030",), (last,))
