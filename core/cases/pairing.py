@@ -60,7 +60,7 @@ class Pairing:
         return [
             (one, table.name)
             for table, rows in zip(self.tables, self.rows, strict=True)
-            for one in dict.fromkeys(self.ids[rows < 0])
+            for one in sorted(set(self.ids[rows < 0]))
         ]
 
 

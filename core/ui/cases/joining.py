@@ -29,13 +29,15 @@ _COLUMNS_OFFERED = 500
 def show_joining(draft: Draft) -> None:
     """Draws nothing for a single table."""
     tables, choices = draft.tables, draft.choices
-    if len(tables) == 1:
+    if not draft.files:
+        _show_record(draft)
+    elif len(tables) == 1:
         for name in repeated_ids(tables[0], choices.id)[-1:]:
             _show_sheets(draft, name)
-    elif tables and draft.layout.ids == "separate":
+    elif draft.layout.ids == "separate":
         with st.expander(f"{_TITLE}: stacked, each with its own patients", icon=":material/join:"):
             _offer(draft, "The same id is the same patient", ids=None)
-    elif tables:
+    else:
         pairing = workspace().cached(
             ("pairing", draft.cases),
             lambda: pair(tables, choices.id, draft.layout, choices.patient),
@@ -52,6 +54,15 @@ def key_fields(tables: Sequence[Table], keys: Sequence[str | None], name: str) -
         column = st.selectbox(label, names, 0 if own else None, key=f"{name}-{place}", width=240)
         chosen.append(column and f"{view}={column}")
     return tuple(filter(None, chosen)) if all(chosen) else ()
+
+
+def _show_record(draft: Draft) -> None:
+    """A project keeps what was said of its join, but not the files."""
+    if notes := [note for note in draft.notes if note.switch in ("join", "ids")]:
+        with st.expander(_TITLE, icon=":material/join:"):
+            for note in notes:
+                st.write(literal(note.sentence))
+            st.caption("To join them in another way, open the files again.")
 
 
 def _show_files(draft: Draft, pairing: Pairing) -> None:
@@ -94,7 +105,8 @@ def _show_missing(pairing: Pairing) -> None:
         st.write(":material/check_circle: Nobody is missing from any file.")
         return
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(f"{missing['Case'].nunique():,} kept, with blanks for the file that lacks them")
+        cases = counted(missing["Case"].nunique(), "case")
+        st.caption(f"{cases} missing from a file, and kept with blanks there")
         download_button("Download", partial(csv_bytes, missing), "missing.csv", "text/csv")
     st.dataframe(missing, hide_index=True, height=145, alt="Cases that a file lacks")
 
