@@ -52,8 +52,12 @@ def duplicate_words(matcher: Matcher, row: int, twin: int) -> str:
 
 
 def conflicting(cases: CaseBase, row: int, twin: int) -> bool:
+    """A follow-up that merely stops sooner is no conflict."""
     ours, theirs = outcome_value(cases, row), outcome_value(cases, twin)
-    return None not in (ours, theirs) and ours != theirs
+    pair = cases.target.take(np.array([row, twin]))
+    unfinished = ~(pair.events | pair.competing) & (pair.values < pair.values.max())
+    sooner = pair.kind == "time" and unfinished.any()
+    return None not in (ours, theirs) and ours != theirs and not sooner
 
 
 def plain_gaps(ours: Codes, theirs: Codes, least_shared: float = 0.0) -> Floats:

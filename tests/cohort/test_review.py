@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from casekin.cohort.duplicates import conflicting
 from casekin.cohort.review import review
 from casekin.distances.recipe import Recipe
 from casekin.distances.registry import default_distance
@@ -122,3 +123,10 @@ def test_an_outliers_reason_is_a_value_that_its_closest_cases_lack(seed):
         ends = re.split(" to | or ", theirs)
         assert own not in ends
         assert own.isalpha() or not float(ends[0]) <= float(own) <= float(ends[-1])
+
+
+def test_a_follow_up_that_stops_sooner_is_no_conflict():
+    frame = clinic_frame(4, outcome="time")
+    frame[["months", "status"]] = [[5, "alive"], [9, "died"], [9, "alive"], [12, "alive"]]
+    cases = cases_of(frame, "time")
+    assert [conflicting(cases, 1, other) for other in (0, 2, 3)] == [False, True, True]

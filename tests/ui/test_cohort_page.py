@@ -1,7 +1,9 @@
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
+from streamlit.testing.v1 import AppTest
 
 from casekin.cases.queries import read_patient
 from casekin.cohort import space
@@ -92,3 +94,29 @@ def test_a_filter_reaches_the_groups_panel():
     assert sum(map(int, sizes)) == (cases.frame["age"] >= 70).sum()
     app = ran(named(app.button, "**Group").click())
     assert f": {sizes[0]} case" in said(app.subheader)
+
+
+def test_a_new_tab_finds_every_choice_and_new_cases_clear_them():
+    app, work = cohort_page(clinic_cases(40, outcome="time"))
+    choices = {"Colour by": "stage", "Show only": "smoker", "Within": "1 year"}
+    for label, value in choices.items():
+        app = ran(named(app.selectbox, label).set_value(value))
+    app = ran(named(app.radio, "Links").set_value("nearest"))
+    app = in_section(app, "Compare distances")
+    ran(named(app.selectbox, "Compare").set_value("euclidean"))
+
+    def new_tab():
+        tab = AppTest.from_file(Path(__file__).parents[2] / "app.py", default_timeout=120)
+        tab.session_state["workspace"] = work
+        return ran(tab.switch_page("pages/cohort.py"))
+
+    app = new_tab()
+    assert named(app.selectbox, "Compare").value == "euclidean"
+    app = in_section(app, "Map and groups")
+    assert {label: named(app.selectbox, label).value for label in choices} == choices
+    assert named(app.radio, "Links").value == "nearest"
+    assert work.horizon == 12 and "Risk of death by 1 year" in said(app.markdown)
+
+    work.open_cases(clinic_cases(30))
+    work.learn(Recipe("gower")).wait()
+    assert named(new_tab().selectbox, "Show only").value is None
