@@ -10,12 +10,17 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
+from weakref import WeakSet
 
-from playwright.sync_api import Browser, Page, ViewportSize, expect, sync_playwright
+from playwright.sync_api import Browser, Page, ViewportSize, WebSocket, expect, sync_playwright
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 PATIENCE = 180
 """Seconds. Generous, as a first start compiles kernels and test machines are busy."""
 SCREEN: ViewportSize = {"width": 1366, "height": 768}
+_WAITING: WeakSet[Page] = WeakSet()
 
 
 @dataclass(frozen=True)
@@ -79,8 +84,40 @@ def chromium() -> Iterator[Browser]:
         browser.close()
 
 
+def follow_runs(page: Page) -> None:
+    """Lets ``settle`` know of a run that the page has asked for and the server has yet to end.
+
+    Until a busy server starts that run, the page looks just as it does when all is done.
+    """
+
+    def sent(frame: bytes | str) -> None:
+        message = BackMsg.FromString(cast(bytes, frame))
+        if message.HasField("rerun_script") and not message.rerun_script.is_auto_rerun:
+            _WAITING.add(page)
+
+    def received(frame: bytes | str) -> None:
+        message = ForwardMsg.FromString(cast(bytes, frame))
+        interrupted = message.script_finished == ForwardMsg.FINISHED_EARLY_FOR_RERUN
+        if message.WhichOneof("type") == "script_finished" and not interrupted:
+            _WAITING.discard(page)
+
+    def follow(connection: WebSocket) -> None:
+        connection.on("framesent", sent)
+        connection.on("framereceived", received)
+
+    page.on("websocket", follow)
+
+
 def settle(page: Page) -> None:
     """Waits until the page has run and its charts are drawn, and has stayed so for a moment."""
+    deadline = time.monotonic() + PATIENCE
+    _wait_for_calm(page)
+    while page in _WAITING:
+        assert time.monotonic() < deadline, "The server never ended the run."
+        _wait_for_calm(page)
+
+
+def _wait_for_calm(page: Page) -> None:
     page.wait_for_function(
         """() => {
             if (document.querySelector(".st-key-failure")) throw new Error("The page failed.");

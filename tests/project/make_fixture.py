@@ -19,12 +19,14 @@ from casekin.project.adding import adding, plan_addition
 from casekin.project.database import FORMAT
 from casekin.project.feedback import Mark
 from casekin.project.project import Project
+from casekin.project.sealing import Key
 from casekin.project.state import Change, learning, upload
 from casekin.project.steering import propose
 from casekin.retrieval.asking import ask
 from tests.cohorts import cases_of, clinic_cases, clinic_frame
 
 FIXTURES = Path(__file__).with_name("formats")
+PASSPHRASE = "synthetic cases"
 PATIENT = {"age": 61, "marker": 0.4, "smoker": "yes"}
 
 
@@ -61,7 +63,8 @@ def main():
     step(adding(project.state, plan_addition(cases, further)))
     patient = read_patient(cases.schema, PATIENT | {"seen": "2022-01-02"})
     marks = (Mark("closer", "C0001", "C0002", "C0003"), Mark("alike", patient, "C0004"))
-    marked = replace(project.state, feedback=project.state.feedback.marking(marks))
+    erased = project.state.erased.adding(clinic_cases(30).take([29]))
+    marked = replace(project.state, feedback=project.state.feedback.marking(marks), erased=erased)
     step(propose(marked, {"age": 2.0}).change)
     plan = Plan(("gower",), (), Recipe("gower", trees=8), cv="2x1")
     step(Change(replace(project.state, validation=validate(project.state.cases, plan)), "validate"))
@@ -69,6 +72,7 @@ def main():
     FIXTURES.mkdir(exist_ok=True)
     path = FIXTURES / f"synthetic-{FORMAT}.casekin"
     path.unlink(missing_ok=True)
+    project.protect(Key.new(PASSPHRASE))
     project.move(path)
     path.with_suffix(".json").write_text(json.dumps(expected[::-1]) + "\n")
 

@@ -1,10 +1,12 @@
 import json
+import pkgutil
 import shutil
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -18,12 +20,14 @@ import casekin
 from casekin.project import blocks, steps
 from casekin.project.codec import pack, unpack
 from casekin.project.database import FORMAT
+from casekin.project.feedback import Mark
 from casekin.project.files import open_file, save_matcher
-from casekin.project.state import Change
+from casekin.project.state import Change, State
+from casekin.project.workspace import Workspace
 from casekin.retrieval.matcher import learn
 from casekin.storable import STORABLE
 from tests.cohorts import cases_of, clinic_cases, clinic_frame
-from tests.project.make_fixture import FIXTURES, answers, small_recipes
+from tests.project.make_fixture import FIXTURES, PASSPHRASE, answers, small_recipes
 
 
 def round_trip(value):
@@ -116,18 +120,90 @@ print(json.dumps([answers(matcher) for matcher in matchers]))
     assert json.loads(output) == expected
 
 
+def untied(ids, distances):
+    """Which of several equally near cases is listed first, or last at all, is not promised."""
+    near = np.isclose(distances, np.array(distances)[:, None], atol=1e-6)
+    return [one for one, row in zip(ids, near, strict=True) if row.sum() == 1 and not row[-1]]
+
+
+def without_renewal(monkeypatch):
+    """So that only what is stored can answer, and thirty steps need no calibrating."""
+    monkeypatch.setattr(State, "renewed", lambda state: (state, ()))
+
+
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))
-def test_a_project_of_each_format_still_gives_its_answers(version, tmp_path):
+def test_a_project_of_each_format_still_gives_its_answers(version, tmp_path, monkeypatch):
+    without_renewal(monkeypatch)
     original = FIXTURES / f"synthetic-{version}.casekin"
-    project = open_file(shutil.copy(original, tmp_path))
+    project = open_file(shutil.copy(original, tmp_path), PASSPHRASE)
     assert project.state.validation.methods and len(project.state.feedback.kept) == 2
     *learned, first = json.loads(original.with_suffix(".json").read_text())
     for expected in learned:
-        found = answers(project.state.matcher)
-        for (ids, distances), (then_ids, then) in zip(found, expected, strict=True):
-            assert ids == then_ids and distances == pytest.approx(then, abs=1e-6)
+        matcher = project.state.matcher
+        if matcher.outdated:
+            assert matcher.recipe.distance == "blend"
+        else:
+            for (ids, distances), (then_ids, then) in zip(answers(matcher), expected, strict=True):
+                assert distances == pytest.approx(then, abs=1e-6)
+                assert untied(ids, then) == untied(then_ids, then)
         project.undo()
     assert project.state.matcher is first is None
+    assert "damaged" not in {entry.action for entry in project.entries()}
+
+
+def test_format_1_keeps_its_fingerprints_and_its_history(tmp_path, monkeypatch):
+    without_renewal(monkeypatch)
+    project = open_file(shutil.copy(FIXTURES / "synthetic-1.casekin", tmp_path))
+    entries, found = project.entries(), []
+    for _ in range(6):
+        found.append(project.state.cases.fingerprint)
+        project.undo()
+    # As the release that wrote the file gives them.
+    assert found[2:] == [
+        "407ac0ab0932fd07",
+        "a841b25b0ff17d4f",
+        "dc1e8bfbb23ecb79",
+        "c7f42dd629bb3909",
+    ]
+    assert len(entries) == 31 and project.entries()[6:] == entries
+
+
+def test_what_a_corrected_method_had_learned_is_renewed_on_every_surface_and_not_written(
+    tmp_path, command
+):
+    path = Path(shutil.copy(FIXTURES / "synthetic-1.casekin", tmp_path))
+    work, before = Workspace("first"), path.read_bytes()
+    work.open_project(path)
+    assert "calibrated again" in work.notices[0] and not work.calibration.outdated
+    said = json.loads(command("retrieve", path, "--case", "C0003", "--json")[1])["queries"][0]
+    assert "recalibrated" in [notice["code"] for notice in said["notices"]]
+    assert casekin.open_project(path).answer("C0003").to_dict()["notices"] == said["notices"]
+    assert command("history", path)[0] == 0 and path.read_bytes() == before
+
+    undoing = open_file(path)
+    for _ in range(28):
+        undoing.undo()
+    assert undoing.about.distance != "blend"
+    work.catch_up()
+    work.undo()
+    work.set_patient("C0003")
+    assert "relearned" in [notice.code for notice in work.answer.notices]
+    assert answers(work.matcher) == answers(learn(work.cases, work.recipe))
+    work.mark((Mark("alike", "C0001", "C0002"),))
+    assert open_file(path).notices == () and work.project.entries()[1].action == "renew"
+
+
+def test_every_stored_class_is_found_without_importing_the_rest():
+    script = """
+import json, sys
+from casekin.project.codec import _class_of
+print(json.dumps([_class_of(tag).__name__ for tag in sys.argv[1:]] + ["streamlit" in sys.modules]))
+"""
+    for module in pkgutil.walk_packages(casekin.__path__, "casekin."):
+        if not module.name.startswith(("casekin.ui", "casekin._app")):
+            import_module(module.name)
+    output = subprocess.check_output([sys.executable, "-c", script, *STORABLE])
+    assert json.loads(output) == [cls.__name__ for cls in STORABLE.values()] + [False]
 
 
 def test_a_newer_format_is_refused_and_never_overwritten(learned, command, tmp_path):

@@ -13,6 +13,7 @@ from casekin.distances.comparisons import emphasised
 from casekin.distances.recipe import Recipe
 from casekin.project.feedback import Feedback, Mark, read_marks
 from casekin.project.files import open_file
+from casekin.project.staleness import ListChange
 from casekin.project.state import State
 from casekin.project.steering import propose, steered_recipe, unsteering
 from casekin.retrieval.asking import ask
@@ -74,7 +75,8 @@ def test_a_pair_moves_its_case_the_way_it_says(relation, rank, way):
 def test_turning_a_feature_up_in_plain_matching_is_weighted_gower():
     matcher = learn(clinic_cases(30), Recipe("gower"))
     steered = matcher.adjusted(steered_recipe(matcher, [], {"age": 4, "stage": 0.5}))
-    gaps = np.minimum(np.abs(matcher.codes[1:] - matcher.codes[0]), 1)
+    codes = matcher.codes / [1, 1, 1, 1, 2]  # stage I to III is ordered, in two steps
+    gaps = np.minimum(np.abs(codes[1:] - codes[0]), 1)
     expected = np.average(gaps, axis=1, weights=[4, 1, 1, 1, 0.5])
     assert steered.between(np.array([0]), np.arange(1, 30))[0] == pytest.approx(expected, abs=1e-5)
 
@@ -137,3 +139,26 @@ def test_the_command_imports_pairs_and_triplets(learned, command, tmp_path):
     state = open_file(path).state
     assert [mark.relation for mark in state.feedback.kept] == ["alike", "not alike", "closer"]
     assert state.matcher.recipe.feature_weights["age"] > 0
+
+
+def test_marks_are_listed_and_removed_singly(learned, command):
+    work = learned(distance="gower")
+    marks = tuple(Mark("alike", "C0001", f"C000{number}") for number in (2, 3, 4))
+    work.mark(marks)
+    work.unmark(marks[0])
+    assert command("steer", work.path, "--list")[1].splitlines() == [
+        "1. For C0001: C0003 is alike",
+        "2. For C0001: C0004 is alike",
+    ]
+    assert command("steer", work.path, "--remove", "3")[0] == 2
+    for left in (marks[2:], ()):
+        assert command("steer", work.path, "--remove", "1")[0] == 0
+        assert open_file(work.path).state.feedback.marks == left
+    assert open_file(work.path).state.matcher.recipe.steering == 0
+
+
+def test_the_same_cases_in_another_order_are_not_called_the_same():
+    plain = learn(clinic_cases(8), Recipe("gower"))
+    steered = plain.adjusted(steered_recipe(plain, [], {"noise": 100}))
+    assert "in another order" in str(ListChange.between(plain, steered, "C0001", 7))
+    assert "in the same order" in str(ListChange.between(plain, plain, "C0001", 7))
