@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.browser.dashboard import PATIENCE, SCREEN, chromium, settle, start_server
+from tests.browser.dashboard import PATIENCE, SCREEN, chromium, follow_runs, settle, start_server
 
 
 @pytest.fixture(scope="session")
@@ -53,8 +53,9 @@ def visit(browser):
     def visit(server, path="", **options):
         logs.append((server.log, len(server.log.read_text())))
         contexts.append(browser.new_context(**{"viewport": SCREEN, **options}))
+        contexts[-1].on("page", follow_runs)
+        contexts[-1].set_default_timeout(PATIENCE * 1000)
         page = contexts[-1].new_page()
-        page.set_default_timeout(PATIENCE * 1000)
         page.on("request", lambda request: check_address(request.url))
         page.on("console", check_message)
         page.on("pageerror", lambda error: faults.append(f"script error: {error}"))

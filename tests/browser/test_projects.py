@@ -1,12 +1,16 @@
 """Saved projects in real browsers."""
 
+import signal
+import threading
+
 from playwright.sync_api import expect
 
 import casekin
+from casekin.project.erasing import Erasure, prepare_erasure
 from casekin.project.files import open_file
 from tests.browser import job
 from tests.browser.dashboard import go_to, settle
-from tests.cohorts import clinic_frame
+from tests.cohorts import clinic_cases, clinic_frame
 
 PATIENT = {"age": "61", "marker": "0.4", "smoker": "yes"}
 
@@ -68,6 +72,59 @@ def test_a_project_lasts_grows_learns_and_forgets(serve, visit, tmp_path):
     expect(page.get_by_text("has been erased")).to_be_visible()
     (path,) = server.home.glob("projects/*.casekin")
     assert open_file(path).about.cases == 41 and b"C0041" not in path.read_bytes()
+
+
+def test_waiting_for_a_page_outlasts_a_server_that_is_slow_to_start_its_run(server, page):
+    server.process.send_signal(signal.SIGSTOP)
+    threading.Timer(1.5, server.process.send_signal, [signal.SIGCONT]).start()
+    go_to(page, "Patient")
+    assert page.get_by_text("No cases are open yet").is_visible()
+
+
+def test_an_erased_patient_is_gone_from_other_tabs_and_from_a_colleagues_page(
+    serve, visit, tmp_path
+):
+    path = tmp_path / "Ward.CASEKIN"
+    casekin.fit(clinic_cases(40), "gower").save(path, passphrase="correct horse")
+    server = serve(path, env={"CASEKIN_PASSPHRASE": "correct horse"})
+    patient = visit(server, "patient")
+    job.paste(patient, PATIENT)
+    first, second, *_ = job.listed(patient)
+    cases = patient.context.new_page()
+    cases.goto(server.url)
+    settle(cases)
+
+    def erase_elsewhere(case):
+        project = open_file(path, "correct horse")
+        prepare_erasure(project, Erasure.of(project.state.cases, case))()
+        return project.about.revision
+
+    # A click that reruns only a fragment, with text in its form.
+    revision = erase_elsewhere(first)
+    patient.get_by_role("textbox", name="Reason").fill("Frailer than these")
+    job.press(patient, "I override")
+    expect(patient.get_by_text("nothing was written")).to_be_visible()
+    assert first not in job.listed(patient)
+    expect(patient.get_by_role("textbox", name="Reason")).to_have_value("Frailer than these")
+    job.press(patient, "I override")
+    expect(patient.get_by_text("Noted in the project")).to_be_visible()
+
+    # A callback that holds the cases as they were.
+    job.choose(cases, "Outcome", "smoker")
+    expect(cases.get_by_text("nothing was written")).to_be_visible()
+    assert open_file(path, "correct horse").about.revision == revision
+
+    # A download that was offered before the erasure.
+    taken = []
+    patient.on("download", lambda download: taken.append(download))
+    erase_elsewhere(second)
+    patient.locator(".st-key-download-table button").click()
+    expect(patient.get_by_text("nothing was written")).to_be_visible()
+    assert second not in job.listed(patient) and taken == []
+    with patient.expect_download() as download:
+        patient.locator(".st-key-download-table button").click()
+    table = download.value.path().read_text()
+    assert job.listed(patient)[0] in table and second not in table
 
 
 def test_eight_browsers_at_once_each_get_their_own_results(server, visit, tmp_path):

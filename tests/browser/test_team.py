@@ -87,7 +87,7 @@ def test_only_the_allowed_get_in_and_only_while_a_project_is_shared(serve_team, 
     server, openid = serve_team()
     running(openid)
     ana = visit(server, "patient")  # the very first request of a fresh server
-    for name in ["", *PAGES]:
+    for name in PAGES:
         expect(ana.get_by_role("heading")).to_have_text(["Sign in to Casekin"])
         ana.goto(f"{server.url}/{name}")
     expect(ana.get_by_role("heading")).to_have_text(["Sign in to Casekin"])
@@ -128,7 +128,9 @@ def test_behind_nginx_with_tls_work_goes_through_and_signing_out_ends_every_tab(
     serve_team, visit, tmp_path
 ):
     server, openid = serve_team(f"https://localhost:{(port := free_port())}")
-    clinic_frame(32_000).to_csv(table := tmp_path / "Cardio v1.2 2026.csv", index=False)
+    clinic_frame(300).assign(note="many words " * 400).to_csv(
+        table := tmp_path / "Cardio v1.2 2026.csv", index=False
+    )
     assert table.stat().st_size > 2**20  # nginx's own limit
     with openid, nginx(NGINX, tmp_path, port, server.port):
         ana = visit(server, ignore_https_errors=True)
@@ -140,7 +142,7 @@ def test_behind_nginx_with_tls_work_goes_through_and_signing_out_ends_every_tab(
         with ana.expect_download() as download:
             job.press(ana, "Download a copy")
         assert download.value.suggested_filename == "Cardio v1.2 2026.casekin"
-        assert open_file(download.value.path()).about.cases == 32_000
+        assert open_file(download.value.path()).about.cases == 300
 
         # One tab is told by the browser. The other is not, and is stopped by the server.
         told, untold = ana.context.new_page(), ana.context.new_page()

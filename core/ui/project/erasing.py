@@ -16,7 +16,8 @@ _COLUMNS_SHOWN = 200
 
 def show_erasing(work: Workspace) -> None:
     project = work.opened
-    if any(entry.action == "erase" for entry in project.entries(1)):
+    latest = [entry.action for entry in project.entries(2) if entry.action != "query"]
+    if latest[:1] == ["erase"]:
         st.success("The patient has been erased from this project.")
     cases = project.state.cases
     st.write(
