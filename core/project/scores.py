@@ -7,6 +7,7 @@ import numpy as np
 
 from casekin.arrays import Floats, Ints
 from casekin.evaluation.metrics import METRICS
+from casekin.evidence.calibration import calibrate
 from casekin.evidence.estimates import predict
 from casekin.evidence.skill import MAIN, Score, reweightings
 from casekin.progress import Progress, part
@@ -15,6 +16,7 @@ from casekin.tables.text import counted
 
 _MOST_CASES = 1_000
 _FEWEST_CASES = 10
+_COUNTED = 10
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,10 @@ class Effect:
 def outcome_score(
     before: State, after: State, named: Sequence[int], progress: Progress
 ) -> Effect | None:
-    """Each case is estimated by a model that never saw it. The patients ``named`` are left out."""
+    """Each case is estimated by a model that never saw it. The patients ``named`` are left out.
+
+    The votes are plain: an adjusted estimate stays good even among cases that are picked at random.
+    """
     cases = before.cases
     rows = np.random.default_rng(0).permutation(np.argsort(cases.id_ranks))
     fair = cases.target.known & ~np.isin(cases.patients, cases.patients[list(named)])
@@ -65,15 +70,16 @@ def outcome_score(
         return None
     sides = []
     for side, state in enumerate((before, after)):
-        assert state.matcher is not None and state.calibration is not None
+        assert state.matcher is not None
+        plain = calibrate(state.matcher, counted=_COUNTED)
         step = part(progress, side / 2, (side + 1) / 2)
-        said = predict(state.matcher, state.calibration, state.matcher.stored(rows), progress=step)
+        said = predict(state.matcher, plain, state.matcher.stored(rows), progress=step)
         sides.append(
             next(e for e in (said.probabilities, said.numbers, said.risk) if e is not None)
         )
     main = MAIN[truth.kind]
     effect = Effect.of(
-        f"Foreseeing the outcome ({METRICS[main.name].title})",
+        f"Foreseeing the outcome from the {_COUNTED} most similar cases ({METRICS[main.name].title})",
         counted(len(rows), "held-out case"),
         cases.patients[rows],
         lambda side, weights: main.measure(truth, sides[side], weights),
