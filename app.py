@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import streamlit as st
+from streamlit.navigation.page import StreamlitPage
 
 from casekin.errors import CasekinError
 from casekin.ui import serving
@@ -38,20 +39,25 @@ def main() -> None:
         for name, icon in PAGES.items()
     ]
     page = st.navigation(pages, position="top")
-    show_notices()
-    # The foot is filled first, since a page may end itself early.
-    body, foot = st.container(), st.container(key="foot")
-    with foot:
-        show_saving()
-        load_plotly()
-    with body, whole_page():
-        try:
-            if workspace().locked:
-                show_unlocking(workspace())
-            else:
-                page.run()
-        except CasekinError as error:
-            st.error(told(error))
+    with whole_page():
+        show_notices()
+        # The foot is filled first, since a page may end itself early.
+        body, foot = st.container(), st.container(key="foot")
+        with foot:
+            show_saving()
+            load_plotly()
+        with body:
+            _show(page)
+
+
+def _show(page: StreamlitPage) -> None:
+    try:
+        if workspace().locked:
+            show_unlocking(workspace())
+        else:
+            page.run()
+    except CasekinError as error:
+        st.error(told(error))
 
 
 # Served as an App, a direct link to a page passes through main() like any other visit.

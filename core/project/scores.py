@@ -59,7 +59,7 @@ def outcome_score(
 ) -> Effect | None:
     """Each case is estimated by a model that never saw it. The patients ``named`` are left out.
 
-    The votes are plain: an adjusted estimate stays good even among cases that are picked at random.
+    The votes are plain: an adjusted estimate stays good even among random cases.
     """
     cases = before.cases
     rows = np.random.default_rng(0).permutation(np.argsort(cases.id_ranks))
@@ -79,7 +79,7 @@ def outcome_score(
         )
     main = MAIN[truth.kind]
     effect = Effect.of(
-        f"Foreseeing the outcome from the {_COUNTED} most similar cases ({METRICS[main.name].title})",
+        f"Foreseeing the outcome from {_COUNTED} similar cases ({METRICS[main.name].title})",
         counted(len(rows), "held-out case"),
         cases.patients[rows],
         lambda side, weights: main.measure(truth, sides[side], weights),

@@ -114,6 +114,9 @@ class Workspace(Access):
     def revise_cases(self, cases: CaseBase, before: CaseBase | None = None) -> None:
         """``cases`` are a correction of ``before``, which must be the stored cases still."""
         with self._changing(before):
+            state = self.opened.state
+            if state.erased.warnings(state.cases, cases):  # no correction brings a patient back
+                self._tab().refuse(Outdated())
             self._jobs.cancel()
             self.opened.update(lambda state: revision(state, cases))
 

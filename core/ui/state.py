@@ -17,6 +17,8 @@ _TAB, _WORKSPACE = "tab", "workspace"
 
 class BrowserTab(Tab):
     work: Workspace
+    cases_drawn: object = None
+    """Stands for the cases that the page's callbacks were made for."""
     refusal = ""
     """Why the last click did nothing, until the page has said so."""
 

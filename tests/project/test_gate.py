@@ -80,6 +80,18 @@ def test_a_correction_from_an_outdated_tab_writes_nothing(learned, meanwhile):
     assert len(work.cases) == {"erase": 39, "switch": 25}[meanwhile]
 
 
+@pytest.mark.parametrize("meanwhile", ["erase", "switch"])
+def test_a_late_message_does_not_wake_a_widget_of_the_page_before(learned, meanwhile):
+    """A progress bar sends every widget's value four times a second, some of them too late."""
+    work = learned(distance="gower")
+    app = app_with(work)
+    late = app._tree.get_widget_states()
+    erase(work, "C0003") if meanwhile == "erase" else work.open_cases(clinic_cases(25))
+    state = work.project.state
+    app.run()._run(late)
+    assert work.project.state is state and not app.exception and not app.error
+
+
 def test_a_button_drawn_for_one_project_does_not_act_on_another(learned):
     work = learned(distance="gower")
     app = app_with(work)
