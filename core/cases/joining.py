@@ -177,7 +177,7 @@ def _merged(copies: list[pa.Array]) -> pa.Array | None:
             merged, other = text_of(merged), text_of(other)
         if next(_differences(merged, other), None) is not None:
             return None
-        blank = Cells(merged).rows_of(BLANK_MARKS) if Cells(merged).plain is None else []
+        blank = Cells(merged).rows_of(BLANK_MARKS) if Cells(merged).plain is None else np.arange(0)
         empty = np.isin(np.arange(len(merged)), blank)
         merged = pc.coalesce(pc.if_else(empty, other, merged), other, merged)
     return merged
@@ -200,7 +200,7 @@ def _meanings(text: str) -> set[object]:
     if number := parse_number(text):
         return {(number.value(mark), number.bounded, number.unit) for mark in ".,"}
     if date := parse_date(text):
-        return {date.day_first, date.month_first} - {None}
+        return {day for day in (date.day_first, date.month_first) if day}
     return {spelling_key(text)}
 
 

@@ -98,7 +98,8 @@ def labelled(cells: pa.Array, codes: Iterable[tuple[str, str]], missing: Iterabl
     labels = {code: label for code, label in codes if code not in missing}
     encoded = pc.dictionary_encode(cells)
     texts = [text.strip() for text in text_of(encoded.dictionary).fill_null("").to_pylist()]
-    return pa.array([labels.get(text, text) for text in texts], pa.string()).take(encoded.indices)
+    read = [labels.get(text, labels.get(text.removesuffix(".0"), text)) for text in texts]
+    return pa.array(read, pa.string()).take(encoded.indices)
 
 
 def concatenated(parts: Sequence[pa.Array]) -> pa.Array:

@@ -10,7 +10,7 @@ from casekin.tables.header_rows import column, header_around, holds_units, over_
 from casekin.tables.orange import orange_header
 from casekin.tables.redcap import is_dictionary
 from casekin.tables.table import Header, Layout, Note, Rows
-from casekin.tables.text import BLANK_MARKS, counted, fold_name, is_figures, quoted, tidy
+from casekin.tables.text import BLANK_MARKS, counted, fold_name, is_figures, quoted, shape_of, tidy
 
 _HEAD_ROWS = 60
 _COLUMNS_JUDGED = 300
@@ -68,9 +68,12 @@ def _top_row(rows: Rows) -> tuple[int, bool]:
         top -= 1
     # A wide row of values may follow names or cases that have gaps.
     while not _holds_names(rows[top], rows[top + 1 :]):
-        if top == 0 or filled[top - 1] < min(2, filled[top] - 1) or not filled[top - 1]:
+        above = next((row for row in reversed(range(top)) if filled[row]), None)
+        # Across an empty row, a narrow one is a title.
+        fewest = min(2, filled[top] - 1) if above == top - 1 else max(3, filled[top] / 2)
+        if above is None or filled[above] < fewest:
             return top, False
-        top -= 1
+        top = above
     return top, True
 
 
@@ -88,6 +91,9 @@ def _holds_names(row: Sequence[str], below: Rows) -> bool:
     if len(figures) > 3 and figures == [str(number) for number in range(len(figures))]:
         return True
     over = over_figures(row, below)
+    has_id = not is_figures(row[0]) and shape_of(row[0]) in map(shape_of, column(below, 0))
+    if has_id and len(figures) >= len(over) / 2:  # a case, even with a word among its numbers
+        return False
     return (
         any(not cell[0].isdigit() and not is_figures(cell) for cell in over)
         or len(figures) < len(over) / 2

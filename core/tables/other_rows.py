@@ -17,7 +17,7 @@ _SURE = (
 )
 _SURE_SUMMARY = re.compile(rf"(\w+ )?({_SURE})\b.{{0,25}}")
 _SUMMARY = re.compile(rf"({_SURE}|min|max|n|sem?|q[13]|%)( ?[(\[±+/,–-].*)?:?")
-_STATISTIC = re.compile(r"[-–—]?|#.*|[^^\w]*[\d.][\d\W]*(e[-+]?\d+)?")
+_STATISTIC = re.compile(r"#.*|[\d\W]+([eE][-+]?\d+)?")
 _FOOTNOTE = re.compile(r"[*†#`].*|(\S+\s+){2}.*|.*:.*|\(.*\)")
 _FOOT_ROWS = 15
 _MOST_LOOKED_AT = 2000
@@ -49,6 +49,8 @@ def _among_cases(table: Table) -> dict[int, tuple[str, bool]]:
     columns = list(table.columns.values())[:_COLUMNS_JUDGED]
     if len(columns) < 2 or not any(map(is_text, columns[:2])):
         return {}
+    if not is_text(columns[0]) and not columns[0].null_count:
+        return {}
     first = text_of(columns[0]).fill_null("")
     wordy = pc.match_substring_regex(first, r"^\D*$")
     spaced = pc.or_(wordy, pc.match_substring_regex(first, r"\pL{3} "))
@@ -65,7 +67,9 @@ def _among_cases(table: Table) -> dict[int, tuple[str, bool]]:
         if not shapes or shape_of(label) in shapes:
             continue
         summary = _SUMMARY.fullmatch(fold(label)) or _SURE_SUMMARY.fullmatch(fold(label))
-        if summary and all(map(_STATISTIC.fullmatch, rest)):
+        words = sum(not _STATISTIC.fullmatch(cell) for cell in rest)
+        remark = words == 1 < len(rest) - 1 and "" in cells and _SUMMARY.fullmatch(fold(label))
+        if summary and (not words or remark):
             found[row] = label, False
         elif (
             not rest and len(columns) > 2 and label in cells[:2] and re.search(r"[^\W\d]{3}", label)
@@ -91,6 +95,8 @@ def _foot(table: Table) -> list[str]:
     for row in range(len(table) - 1, max(len(table) - _FOOT_ROWS, 1), -1):
         cells = _cells(columns, row)
         label, *rest = [cell for cell in cells if cell] or [""]
+        if rest and _STATISTIC.fullmatch(label) and _usual_shapes(columns[cells.index(rest[-1])]):
+            label, rest = rest[-1], [label, *rest[:-1]]  # the ids come last
         summary = _SUMMARY.fullmatch(fold(label)) and all(map(_STATISTIC.fullmatch, rest))
         footnote = not rest and len(columns) > 2 and _FOOTNOTE.fullmatch(label)
         if not summary and not footnote:

@@ -25,7 +25,7 @@ _FIXED_CHOICES = {"yesno": _YES_NO, "truefalse": (("0", "False"), ("1", "True"))
 _DICTIONARY_STARTS = (["variable / field name", "form name"], ["field name", "form name"])
 # Of the missing data codes that REDCap suggests, those that are unlikely as anything else.
 _MISSING = ("NI", "UNK", "NASK", "ASKU", "NAVU", "NAV", "MSK", "[not completed]")
-_BLANK, _UNTICKED = ("",), ("", "0", "Unchecked")
+_BLANK, _UNTICKED = ("",), ("", "0", "0.0", "Unchecked")
 
 
 def is_dictionary(names: Sequence[str]) -> bool:
@@ -44,9 +44,9 @@ def with_redcap(table: Table, dictionaries: Iterable[Table]) -> Table:
         table, fields = table.noting(Note(text)), fields | own
     first = next(iter(table.columns))
     statuses = [name for name in table.columns if name not in fields and _is_status(table, name)]
-    own = any(name.startswith("redcap_") for name in table.columns)
+    raw = any(name.startswith("redcap_") for name in table.columns)
     labelled = any(map(_LABELLED_STATUS.fullmatch, statuses))
-    if not (fields or own or labelled or fold_name(first) == "record id"):
+    if not (fields or raw or labelled or fold_name(first) == "record id"):
         return table
 
     stamps = [name.removesuffix("complete") + "timestamp" for name in statuses]
@@ -59,7 +59,7 @@ def with_redcap(table: Table, dictionaries: Iterable[Table]) -> Table:
         missing = () if name == first else _missing_codes(table.columns[name], said)
         declared[name] = replace(said, role=role, missing=(*said.missing, *missing))
     repeats = len(table.columns[first].unique()) < len(table)
-    if (own or repeats) and not _EVENTS.isdisjoint(table.columns):
+    if (raw or repeats) and not _EVENTS.isdisjoint(table.columns):
         declared[first] = replace(declared[first], role="patient")
     return _with_unanswered_boxes(replace(table, declared=declared), fields, statuses)
 
@@ -98,7 +98,7 @@ def _is_status(table: Table, name: str) -> bool:
     """A form's status is 0, 1 or 2. A question such as ``resection_complete`` is never 2."""
     if not (name.lower().endswith("_complete") or _LABELLED_STATUS.fullmatch(name)):
         return False
-    texts = distinct_texts(table.columns[name])
+    texts = set(map(_code, distinct_texts(table.columns[name])))
     if texts <= {"0", "1"}:
         return "1" not in texts or name == list(table.columns)[-1]
     return texts <= {"0", "1", "2"} or texts <= {"Incomplete", "Unverified", "Complete"}
@@ -107,7 +107,13 @@ def _is_status(table: Table, name: str) -> bool:
 def _missing_codes(cells: pa.Array, said: Declared) -> list[str]:
     """A project can make up its own, so whatever is none of a field's choices is one too."""
     choices = {text for choice in said.codes for text in choice}
-    return sorted(text for text in distinct_texts(cells) - choices if choices or text in _MISSING)
+    others = (text for text in distinct_texts(cells) if {text, _code(text)}.isdisjoint(choices))
+    return sorted(text for text in others if choices or text in _MISSING)
+
+
+def _code(text: str) -> str:
+    """An export that another program has saved again may have 1.0 for 1."""
+    return text.removesuffix(".0")
 
 
 def _with_unanswered_boxes(table: Table, fields: dict[str, Declared], statuses: list[str]) -> Table:
@@ -151,8 +157,8 @@ def _unfinished(table: Table, form: Sequence[str], status: str) -> Bools:
     empty = _all_in(table, others, _BLANK) & _all_in(table, boxes, _UNTICKED)
     if not status:
         return empty & bool(others)
-    incomplete = _all_in(table, [status], ("", "0", "Incomplete"))
-    in_use = 2 * np.sum(~incomplete) >= max(1, np.sum(~empty))
+    incomplete = _all_in(table, [status], ("", "0", "0.0", "Incomplete"))
+    in_use = 2 * int(np.sum(~incomplete)) >= max(1, int(np.sum(~empty)))
     return incomplete if in_use else incomplete & empty & bool(others)
 
 
@@ -160,6 +166,6 @@ def _all_in(table: Table, names: Iterable[str], texts: Sequence[str]) -> Bools:
     """The rows in which each of these columns holds one of ``texts``."""
     rows = np.ones(len(table), dtype=bool)
     for name in names:
-        cells = text_of(table.columns[name]).fill_null("")
+        cells = pc.utf8_trim_whitespace(text_of(table.columns[name]).fill_null(""))
         rows &= pc.is_in(cells, pa.array(texts, cells.type)).to_numpy(zero_copy_only=False)
     return rows

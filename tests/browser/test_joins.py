@@ -10,7 +10,10 @@ def test_a_join_is_steered_a_leak_set_aside_and_further_cases_recoded(page, tmp_
         settle(page)
 
     def choose(label, option):
-        page.get_by_test_id("stSelectbox").filter(has_text=label).locator("input").click()
+        box = page.get_by_test_id("stSelectbox").filter(has_text=label).locator("input")
+        box.scroll_into_view_if_needed()
+        settle(page)  # scrolling shuts an open list
+        box.click()
         page.get_by_role("option", name=option, exact=True).click()
         settle(page)
 

@@ -167,3 +167,14 @@ def test_a_refresh_is_saved_and_leaves_part_of_the_backlog(learned, distance):
     work.start_change("Refreshing", lambda state, done: refreshing(state, 0.25, done)).wait()
     saved = open_file(work.path).state
     assert saved.added == 15 and answers(saved.matcher) == answers(work.matcher) != before
+
+
+def test_the_command_refuses_other_labels_and_alike_ids_until_told(learned, command, tmp_path):
+    path = learned(cases_of(FRAME), "gower").path
+    (more := tmp_path / "more.csv").write_text("case_id,age,outcome\nc0003,99,1\n")
+    told = []
+    for flag, value in (("--recode", "1=ill"), ("--ids", "loose")):
+        status, _, errors = command("add", path, more, *told)
+        assert status == 2 and flag in errors
+        told += [flag, value]
+    assert "0 new, 1 updated" in command("add", path, more, *told)[1]

@@ -180,3 +180,9 @@ def test_an_order_that_the_file_declares_is_kept(tmp_path):
     )
     for source in (frame, file(frame.to_parquet(), "cases.parquet"), spss):
         assert read_tables(source, Layout())[0].declared["x"].order == tuple(levels)
+
+
+def test_a_redcap_export_that_was_saved_again_keeps_its_choices():
+    again = file("record_id,age,pain,hx___1,f_complete\n1,61,1.0,1.0,2.0\n2,50,3.0,0.0,2.0\n")
+    cases = read_cases([again, DICTIONARY])
+    assert (values(cases, "pain"), values(cases, "hx___1")) == (["0", "2"], ["Yes", "No"])

@@ -146,3 +146,14 @@ def test_a_table_with_sentences_in_or_above_it_is_a_table():
     assert len(read(f"{sentence}\n" * 20 + NAMES + BODY)) == 12
     (table,) = read_tables(file(f"id,note\nA,{sentence}\nB,{sentence}\n"), Layout())
     assert len(table) == 2
+
+
+@pytest.mark.parametrize("first", ["P99,about 48,70,5,60,6,a\n", ",,,,,,\nP99,48,70,5,60,6,a\n"])
+def test_the_first_case_is_not_taken_for_names_below_a_header_with_gaps(first):
+    cases = read("id,age,Before,,After,,arm\n,,weight,hba1c,weight,hba1c,\n" + first + BODY)
+    assert (list(cases.frame), len(cases)) == (GROUPED, 13)
+
+
+def test_summaries_are_skipped_where_the_ids_come_last():
+    rows = [",".join(reversed(row.split(","))) for row in (NAMES.strip(), *ROWS, *OTHERS[:3:2])]
+    assert len(read("\n".join(rows).replace("\n-,", "\n,") + "\n")) == 12

@@ -44,19 +44,18 @@ def _show_findings(found: list[Suspect]) -> None:
 
 
 def _ask(draft: Draft, label: str, proposed: list[str]) -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        later = st.multiselect(
-            label,
-            asked_about(draft),
-            proposed,
-            placeholder="None: all were known",
-            key=key("known-later"),
-        )
-        st.button(
-            f"Don't match on {'it' if len(later) == 1 else 'these'}" if later else "All were known",
-            key("known-answer"),
-            type="primary" if later else "secondary",
-            disabled=is_answered(draft) and later == proposed,
-            on_click=correct,
-            args=[partial(answering, draft, later)],
-        )
+    later = st.multiselect(
+        label,
+        asked_about(draft),
+        proposed,
+        placeholder="None: all were known",
+        key=key("known-later"),
+    )
+    st.button(
+        f"Don't match on {'it' if len(later) == 1 else 'these'}" if later else "All were known",
+        key("known-answer"),
+        type="primary" if later else "secondary",
+        disabled=is_answered(draft) and later == proposed,
+        on_click=correct,
+        args=[partial(answering, draft, later)],
+    )
