@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,8 @@ import pandas as pd
 
 from casekin.arrays import Bools, Codes, Floats, Ints
 from casekin.cases.casebase import CaseBase
+from casekin.cases.derived.encoded import WORDING, Encoded
+from casekin.preparation.embedding import Embedding, fit_embedding
 from casekin.storable import storable
 
 _FAR = 0.25  # of the cohort's range, beyond either end of it
@@ -27,6 +29,7 @@ class Encoding:
 
     Numbers and dates become 0 at the cohort's lowest value and 1 at its highest. A category
     becomes its place in ``levels``. Blanks and categories that the cohort lacks become NaN.
+    A column of terms or vectors becomes several numbers, each under that column's name.
     """
 
     names: tuple[str, ...]
@@ -37,6 +40,60 @@ class Encoding:
     dates: tuple[str, ...]
     ordinals: tuple[str, ...] = ()
     """The categories whose ``levels`` run from the lowest to the highest."""
+    embeddings: dict[str, Embedding] = field(default_factory=dict)
+    encoded: dict[str, str] = field(default_factory=dict)
+    """For each column that stands for a scan or a note, the column of those."""
+
+    @cached_property
+    def wholes(self) -> dict[str, Ints]:
+        """The features of each column of scans or notes. People see them only as one field."""
+        sources = np.array([self.encoded.get(name) for name in self.names], dtype=object)
+        return {one: np.flatnonzero(sources == one) for one in sorted(set(self.encoded.values()))}
+
+    @cached_property
+    def plain(self) -> Bools:
+        """The features whose values a person would read or type."""
+        return np.array([name not in self.encoded for name in self.names], dtype=bool)
+
+    @cached_property
+    def named(self) -> Bools:
+        """The features that are a column of their own: the plain ones, and a scan's measures."""
+        return np.array([name not in self.embeddings for name in self.names], dtype=bool)
+
+    @cached_property
+    def plain_names(self) -> tuple[str, ...]:
+        return tuple(name for name in self.names if name not in self.encoded)
+
+    @cached_property
+    def field_of(self) -> Ints:
+        """The feature that stands for each: itself, or the first of its scan's or note's."""
+        fields = np.arange(len(self.names))
+        for features in self.wholes.values():
+            fields[features] = features[0]
+        return fields
+
+    @cached_property
+    def fields(self) -> Ints:
+        return np.unique(self.field_of)
+
+    def field_name(self, feature: int | np.integer[Any]) -> str:
+        """The column that a person knows the feature by."""
+        return self.encoded.get(self.names[feature], self.names[feature])
+
+    @cached_property
+    def field_names(self) -> tuple[str, ...]:
+        return tuple(map(self.field_name, self.fields))
+
+    def by_field(self, amounts: Floats) -> Floats:
+        """With those of a scan's or note's features added up in the one that stands for it."""
+        return np.bincount(self.field_of, amounts, len(self.names)).astype(float)
+
+    def filled(self, codes: Codes) -> Bools:
+        """Cases by ``fields``: which have a value."""
+        known = ~np.isnan(codes)
+        for features in self.wholes.values():
+            known[..., features[0]] = known[..., features].any(axis=-1)
+        return known[..., self.fields] if self.encoded else known
 
     @cached_property
     def categorical(self) -> Bools:
@@ -79,7 +136,7 @@ class Encoding:
 
     def encode(self, frame: pd.DataFrame) -> Codes:
         """``frame`` is typed like a CaseBase's. A column that it lacks is blank."""
-        return self._scaled(_unscaled(frame, self.names, self.levels, self.dates))
+        return self._scaled(_unscaled(frame, self.names, self.levels, self.dates, self.embeddings))
 
     def encode_one(self, values: Mapping[str, Any]) -> Codes:
         """One patient's typed values as one row, without the cost of a data frame."""
@@ -87,7 +144,9 @@ class Encoding:
         for name, value in values.items():
             if (feature := self.position.get(name)) is None:
                 continue
-            if name in self.levels:
+            if embedding := self.embeddings.get(name):
+                row[feature + 1 - embedding.width : feature + 1] = embedding.place([value])[0]
+            elif name in self.levels:
                 row[feature] = self._level_codes[name].get(value, math.nan)
             else:
                 row[feature] = (value - _EPOCH) / _DAY if name in self.dates else value
@@ -106,7 +165,7 @@ class Encoding:
     def far_out(self, codes: Codes) -> Bools:
         """Numbers well beyond the cohort's range, or negative where the cohort has no such."""
         negative = (self.low >= 0) & (codes * self._span + self.low < -1e-9 * self._span)
-        return ((codes < -_FAR) | (codes > 1 + _FAR) | negative) & ~self.categorical
+        return ((codes < -_FAR) | (codes > 1 + _FAR) | negative) & ~self.categorical & self.plain
 
     def _scaled(self, values: Codes) -> Codes:
         values -= self.low
@@ -117,6 +176,14 @@ class Encoding:
 def fit_encoding(cases: CaseBase) -> tuple[Encoding, Codes]:
     """The encoding of ``cases``, and their codes under it."""
     features = sorted(cases.schema.features, key=lambda column: column.name)
+    parts = {c.name: c.derivation for c in features if isinstance(c.derivation, Encoded)}
+    embeddings = {
+        name: fit_embedding(cases.frame[name].tolist(), part.part == WORDING)
+        for name, part in parts.items()
+        if part.packed
+    }
+    widths = {name: embedding.width for name, embedding in embeddings.items()}
+    features = [column for column in features for _ in range(widths.get(column.name, 1))]
     names = tuple(column.name for column in features)
     dates = tuple(column.name for column in features if column.kind == "date")
     categories = [column for column in features if column.kind == "category"]
@@ -124,7 +191,7 @@ def fit_encoding(cases: CaseBase) -> tuple[Encoding, Codes]:
         column.name: column.categories if column.ordered else _levels(cases.frame[column.name])
         for column in categories
     }
-    values = _unscaled(cases.frame, names, levels, dates)
+    values = _unscaled(cases.frame, names, levels, dates, embeddings)
     categorical = np.array([name in levels for name in names], dtype=bool)
     encoding = Encoding(
         names=names,
@@ -134,6 +201,8 @@ def fit_encoding(cases: CaseBase) -> tuple[Encoding, Codes]:
         levels=levels,
         dates=dates,
         ordinals=tuple(column.name for column in categories if column.ordered),
+        embeddings=embeddings,
+        encoded={name: part.source for name, part in parts.items()},
     )
     return encoding, encoding._scaled(values)
 
@@ -154,6 +223,7 @@ def _unscaled(
     names: tuple[str, ...],
     levels: dict[str, tuple[str, ...]],
     dates: tuple[str, ...],
+    embeddings: dict[str, Embedding],
 ) -> Codes:
     values = np.full((len(names), len(frame)), np.nan)
     present = set(frame.columns)
@@ -161,7 +231,10 @@ def _unscaled(
     for feature, name in enumerate(names):
         if name not in present:
             continue
-        if name in levels:
+        if embedding := embeddings.get(name):
+            values[feature : feature + embedding.width] = embedding.place(frame[name].tolist()).T
+            present.remove(name)
+        elif name in levels:
             column = frame[name].astype("category").cat
             code_of = {level: code for code, level in enumerate(levels[name])}
             codes = [*(code_of.get(level, np.nan) for level in column.categories.tolist()), np.nan]

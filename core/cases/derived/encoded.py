@@ -1,0 +1,57 @@
+"""The columns that stand for a scan or a note: its measures, its terms or an encoder's vector."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from casekin.cases.derived.base import Derivation
+from casekin.scans.hub import Pretrained
+from casekin.scans.measuring import APPEARANCE
+from casekin.storable import storable
+
+WORDING, MEANING = "wording", "meaning"
+
+
+@storable("encoded")
+@dataclass(frozen=True)
+class Encoded(Derivation):
+    """One ``part`` of a view of scans or notes. With no part, the view as a whole.
+
+    Its values need the files or an encoder, so ``cases.encoded`` works them out once, as a table
+    is read. From then on they are kept, and ``apply`` has nothing to add.
+    """
+
+    source: str
+    is_scan: bool
+    mask: str = ""
+    encoder: Pretrained | None = None
+    part: str = ""
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return (self.source, self.mask) if self.mask else (self.source,)
+
+    @property
+    def description(self) -> str:
+        return f"the {self.part} of {self.source}"
+
+    @property
+    def column(self) -> str:
+        return f"{self.source}:{self.part}"
+
+    @property
+    def packed(self) -> bool:
+        """Whether a cell holds terms or a vector, which mean nothing to a reader."""
+        return self.part in (WORDING, MEANING, APPEARANCE)
+
+    @property
+    def method(self) -> str:
+        within = f" within {self.mask}" if self.mask else ""
+        if self.encoder:
+            return f"encoded by {self.encoder.title}" + (f", and measured{within}" * bool(within))
+        return f"compared by built-in measures{within}" if self.is_scan else "compared by its words"
+
+    def apply(self, *sources: pd.Series) -> Any:
+        return np.full(len(sources[0]), np.nan)

@@ -1,0 +1,297 @@
+"""Scans and notes as views: a table gains the columns that stand for them, file by file.
+
+The cohort, added cases, test cases and patients all pass through ``with_view``. The previews travel
+as one more column, through joins and filters, until ``detached`` takes them out.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from casekin.cases.attachments import Attachments, of_kind
+from casekin.cases.casebase import CaseBase
+from casekin.cases.cells import Cells
+from casekin.cases.choices import Choices, Finder
+from casekin.cases.derived.encoded import MEANING, WORDING, Encoded
+from casekin.cases.previews import Previews, key_of
+from casekin.cases.schema import Column
+from casekin.errors import CasekinError
+from casekin.notices import Remedy
+from casekin.scans.encoding import encode_notes, encode_scans
+from casekin.scans.hub import NotDownloaded, Pretrained
+from casekin.scans.measuring import IN_PIXELS, unit_of
+from casekin.tables.folders import Uploaded
+from casekin.tables.table import Declared, Note, Table
+from casekin.tables.text import BLANK_MARKS, counted, quoted
+
+PREVIEW = "preview"
+_MOST_NAMED = 20
+
+
+def wanted_views(
+    tables: Sequence[Table],
+    images: Sequence[str],
+    masks: Sequence[str],
+    notes: Sequence[str],
+    encoders: Iterable[tuple[str, Any]],
+    download: bool,
+) -> list[Encoded]:
+    """From what the user typed. Masks go with the images in order, or are ``IMAGE=MASK``."""
+    names = dict.fromkeys(name for table in tables for name in table.columns)
+    finder = Finder(" + ".join(table.name for table in tables), names)
+    scans, texts = finder.listed(images), finder.listed(notes)
+    paired = dict(e.split("=", 1) for e in masks if "=" in e and not finder.find(e))
+    outlines = {finder.one(image): finder.one(mask) for image, mask in paired.items()}
+    bare = [n for e in masks if "=" not in e or finder.find(e) for n in finder.listed([e])]
+    free = [scan for scan in scans if scan not in outlines]
+    if outlines.keys() - set(scans) or len(bare) not in (0, len(free)):
+        raise CasekinError(
+            "Each column of masks needs its column of images. With several, say which goes with "
+            "which.",
+            Remedy("mask", "IMAGE=MASK") if scans else Remedy("image"),
+        )
+    outlines |= dict(zip(free, bare, strict=False))
+    given = [*scans, *texts, *set(outlines.values())]
+    if twice := {name for name in given if given.count(name) > 1}:
+        raise CasekinError(f"{quoted(twice)} can hold images, masks or notes, but only one kind.")
+    models = {finder.one(name): Pretrained.named(str(model)) for name, model in encoders}
+    if others := models.keys() - {*scans, *texts}:
+        raise CasekinError(
+            f"{quoted(others)} has an encoder, but is not named as a column of images or notes.",
+            Remedy("encoder"),
+        )
+    models = {name: at_hand(model, download) for name, model in models.items()}
+    return [Encoded(n, n in scans, outlines.get(n, ""), models.get(n)) for n in (*scans, *texts)]
+
+
+def at_hand(model: Pretrained, download: bool) -> Pretrained:
+    """With its revision. ``download`` is the user's consent."""
+    try:
+        return model.pinned()
+    except NotDownloaded:
+        if not download:
+            raise
+    model.download()
+    return model.pinned()
+
+
+def with_views(tables: Sequence[Table], views: Iterable[Encoded]) -> list[Table]:
+    for view in views:
+        tables = [with_view(table, view) for table in tables]
+    return list(tables)
+
+
+def with_view(table: Table, view: Encoded) -> Table:
+    """With the view's columns, in place of any that it had, if it has the view's source."""
+    if view.source not in table.columns:
+        return table
+    table, cells = without_view(table, view.source), texts_of(table, view.source)
+    parts: Mapping[str, Sequence[Any]]
+    if view.is_scan:
+        masks = texts_of(table, view.mask) if view.mask else None
+        found = encode_scans(cells, masks, table.folder or Uploaded(), view.encoder)
+        names = sorted({name for one in found for name in one.values}, key=str.casefold)
+        parts = {name: [one.values.get(name) for one in found] for name in names}
+        previews = [
+            one.preview.text if cell else None for one, cell in zip(found, cells, strict=True)
+        ]
+        parts = {**parts, PREVIEW: previews}
+    else:
+        parts = {MEANING if view.encoder else WORDING: encode_notes(cells, view.encoder)}
+    return _with_parts(table, {replace(view, part=part): own for part, own in parts.items()})
+
+
+def without_view(table: Table, source: str) -> Table:
+    return _without(table, [name for name, part in _parts(table).items() if part.source == source])
+
+
+def detached(table: Table) -> tuple[Table, Attachments]:
+    """The table without its previews, and those."""
+    found = {name: part for name, part in _parts(table).items() if part.part == PREVIEW}
+    attachments: Attachments = {
+        key_of(part.source): Previews(table.columns[name].to_numpy(zero_copy_only=False))
+        for name, part in found.items()
+    }
+    return _without(table, found), attachments
+
+
+def restored(table: Table, cases: CaseBase) -> Table:
+    """A table that was made from stored cases, as it was once their views had been encoded."""
+    parts: dict[Encoded, Any] = {
+        column.derivation: cases.frame[column.name]
+        for column in cases.schema.columns
+        if isinstance(column.derivation, Encoded)
+    }
+    for view in cases.schema.encoded:
+        if previews := of_kind(cases.attachments, Previews).get(key_of(view.source)):
+            parts[replace(view, part=PREVIEW)] = previews.cells
+    return _with_parts(_without(table, [part.column for part in parts]), parts)
+
+
+@dataclass(frozen=True, eq=False)
+class SetApart:
+    """A table's encoded columns, kept from being interpreted as if somebody had typed them."""
+
+    table: Table
+    choices: Choices
+    """For the rest of the table, in which the views' sources are text to be shown."""
+    columns: dict[Column, pa.Array]
+    attachments: Attachments
+    views: tuple[Encoded, ...]
+
+    @classmethod
+    def of(cls, table: Table, choices: Choices, stored: CaseBase | None, exact: bool) -> "SetApart":
+        views = tuple(dict.fromkeys(replace(part, part="") for part in _parts(table).values()))
+        if not views:
+            return cls(table, choices, {}, {}, ())
+        table, attachments = detached(table)
+        parts = _parts(table)
+        rest, sources = _without(table, parts), tuple(n for view in views for n in view.sources)
+        if lost := [name for name in sources if name not in rest.columns]:
+            raise CasekinError(
+                f"The files differ on {quoted(lost)}. Give the column another name in one of them."
+            )
+        every, others = Finder(table.name, table.columns), Finder(table.name, rest.columns)
+        ignored = every.among(choices.ignore) - set(sources if exact else ())
+        moved = {name: view for view, names in choices.views.items() for name in every.among(names)}
+        earlier = stored.schema.by_name if stored else {}
+        columns = {}
+        for name, part in parts.items():
+            old = earlier.get(name, Column(name, "number", view=part.source))
+            column = Column(
+                name,
+                "text" if part.packed else "number",
+                "shown" if {name, part.source} & ignored else "feature",
+                moved.get(name) or moved.get(part.source) or old.view,
+                unit=unit_of(part.part),
+                derivation=part,
+            )
+            columns[column] = table.columns[name]
+
+        def kept(entries: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(e for e in entries if not every.among([e]) or others.among([e]))
+
+        choices = replace(
+            choices,
+            ignore=(*kept(choices.ignore), *sources),
+            text=(*choices.text, *sources),
+            views={view: kept(names) for view, names in choices.views.items()},
+            match=kept(choices.match),
+            known=kept(choices.known),
+        )
+        return cls(rest, choices, columns, attachments, views)
+
+    def added_to(self, cases: CaseBase) -> CaseBase:
+        if not self.views:
+            return cases
+        values = {
+            column.name: pd.array(cells, dtype="str")
+            if column.kind == "text"
+            else cells.to_numpy(zero_copy_only=False)
+            for column, cells in self.columns.items()
+        }
+        return replace(
+            cases,
+            frame=pd.concat([cases.frame, pd.DataFrame(values, cases.frame.index)], axis=1),
+            schema=replace(cases.schema, columns=(*cases.schema.columns, *self.columns)),
+            attachments=cases.attachments | self.attachments,
+        )
+
+    def notes(self, cases: CaseBase) -> list[Note]:
+        """How each view was read, and each case whose view is blank. Refuses one that all are."""
+        notes = []
+        for view in self.views:
+            own = [
+                c.name
+                for c in self.columns
+                if c.derivation and c.derivation.sources == view.sources
+            ]
+            problems = problems_in(cases.attachments, view.source)
+            if not own or cases.frame[own].isna().all(axis=None):
+                cause = f": {next(iter(problems.values()))}" if problems else ""
+                raise CasekinError(
+                    f'In {cases.name}, "{view.source}" gives nothing to compare{cause}.'
+                    + " Paths start from the folder of their table." * view.is_scan,
+                    Remedy("image" if view.is_scan else "text"),
+                )
+            later = " A note written once the outcome was known gives it away."
+            notes.append(Note(f"{view.method}.{later * (not view.is_scan)}", "", (view.source,)))
+            notes += [Note(text, "image", asks=True) for text in blank_views(cases, view.source)]
+            notes += _mixed(view, {name.removeprefix(f"{view.source}:") for name in own})
+        return notes
+
+
+def problems_in(attachments: Attachments, source: str) -> dict[int, str]:
+    """By row, why the view is blank though a scan was named."""
+    previews = attachments.get(key_of(source))
+    if not isinstance(previews, Previews):
+        return {}
+    rows = (row for row, cell in enumerate(previews.cells) if cell and '"problem"' in cell)
+    return {row: previews[row].problem for row in rows}
+
+
+def blank_views(cases: CaseBase, source: str) -> list[str]:
+    problems = problems_in(cases.attachments, source)
+    rows = list(problems)
+    said = [
+        f'Case "{cases.ids[row]}": {problems[row]}, so its view "{source}" is blank.'
+        for row in rows[:_MOST_NAMED]
+    ]
+    if rest := rows[_MOST_NAMED:]:
+        ids = quoted(cases.ids[rest], 500)
+        said.append(f'The view "{source}" is blank for {counted(len(rest), "more case")}: {ids}.')
+    return said
+
+
+def _mixed(view: Encoded, parts: set[str]) -> list[Note]:
+    both = {
+        "Some scans give their spacing and some don't, so sizes": any(
+            part.removesuffix(IN_PIXELS) in parts for part in parts if part.endswith(IN_PIXELS)
+        ),
+        "Some are flat and some are volumes, so shapes": {"circularity", "sphericity"} <= parts,
+    }
+    return [
+        Note(f"{text[0].lower()}{text[1:]} are compared only within each kind.", "", (view.source,))
+        for text, mixed in both.items()
+        if mixed
+    ]
+
+
+def texts_of(table: Table, name: str) -> list[str]:
+    if name not in table.columns:
+        return [""] * len(table)
+    cells = Cells(table.columns[name])
+    texts = np.array(["" if text in BLANK_MARKS else text for text in cells.texts], dtype=object)
+    return texts[cells.places].tolist()
+
+
+def _parts(table: Table) -> dict[str, Encoded]:
+    return {
+        name: said.derivation
+        for name, said in table.declared.items()
+        if isinstance(said.derivation, Encoded) and name in table.columns
+    }
+
+
+def _without(table: Table, names: Iterable[str]) -> Table:
+    if not (gone := set(names)):
+        return table
+    columns = {name: cells for name, cells in table.columns.items() if name not in gone}
+    declared = {name: said for name, said in table.declared.items() if name not in gone}
+    return replace(table, columns=columns, declared=declared)
+
+
+def _with_parts(table: Table, parts: Mapping[Encoded, Any]) -> Table:
+    columns, declared = dict(table.columns), dict(table.declared)
+    for part, values in parts.items():
+        text = part.packed or part.part == PREVIEW
+        cells = pa.array(
+            list(values), pa.large_string() if text else pa.float64(), from_pandas=True
+        )
+        columns[part.column] = cells
+        declared[part.column] = Declared("text" if text else "number", derivation=part)
+    return replace(table, columns=columns, declared=declared)

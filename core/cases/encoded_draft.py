@@ -1,0 +1,74 @@
+"""Scans and notes on the Cases page: which columns seem to hold them, and the change of draft."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from casekin.cases.as_typed import table_as_typed
+from casekin.cases.cells import Cells
+from casekin.cases.derived import Encoded
+from casekin.cases.draft import Draft, with_kind
+from casekin.cases.encoded import with_views, without_view
+from casekin.tables.folders import Uploaded, is_scan_name
+from casekin.tables.table import Table
+from casekin.tables.upload import Upload
+
+_MASK = re.compile(r"mask|seg|label|outline|contour|(?<![a-z])roi", re.IGNORECASE)
+_SAMPLE = 200
+_WORDS_OF_A_NOTE = 8
+
+
+def tables_of(draft: Draft) -> Sequence[Table]:
+    return draft.tables or [table_as_typed(draft.stored or draft.cases)]
+
+
+def worded(tables: Sequence[Table]) -> dict[str, tuple[Table, list[str]]]:
+    """The files' own columns of text, each with its table and some of its cells."""
+    found = {}
+    for table in tables:
+        for name, array in table.columns.items():
+            said, cells = table.declared.get(name), Cells(array[:_SAMPLE])
+            if cells.is_text and cells.plain is None and not (said and said.derivation):
+                found[name] = table, list(filter(None, cells.texts))
+    return found
+
+
+def likely_views(tables: Sequence[Table]) -> list[Encoded]:
+    """Only a suggestion, which the user confirms."""
+    paths, notes = [], []
+    for name, (table, texts) in worded(tables).items():
+        folder = table.folder if isinstance(table.folder, Uploaded) else Uploaded()
+        found = folder.find(texts)
+        named = [is_scan_name(text) or isinstance(found[text], list) for text in texts]
+        if texts and np.mean(named) > 0.5:
+            paths.append(name)
+        elif len(texts) > 5 and np.median([len(t.split()) for t in texts]) >= _WORDS_OF_A_NOTE:
+            notes.append(name)
+    masks = [name for name in paths if _MASK.search(name)]
+    images = [name for name in paths if name not in masks]
+    if len(masks) != len(images):
+        images, masks = images or masks, []
+    masked = dict(zip(images, masks, strict=False))
+    return [Encoded(n, n in images, masked.get(n, "")) for n in (*images, *notes)]
+
+
+def with_encoded(draft: Draft, views: Sequence[Encoded], uploads: Sequence[Upload]) -> Draft:
+    """With just these views. One that stays as it is, is read again only from new ``uploads``."""
+    now = draft.cases.schema.encoded
+    fresh = [view for view in views if view not in now or (uploads and view.is_scan)]
+    tables, choices = list(tables_of(draft)), draft.choices
+    for view in now:
+        if view not in views:
+            tables = [without_view(table, view.source) for table in tables]
+            choices = replace(choices, ignore=(*choices.ignore, *view.sources))
+    if uploads:
+        tables = [replace(table, folder=Uploaded.of(uploads)) for table in tables]
+    for name in (name for view in fresh for name in view.sources):
+        match = tuple(other for other in choices.match if other != name)
+        choices = replace(with_kind(choices, name, "text"), match=match)
+    files = (*draft.files, *uploads) if draft.files else ()
+    return replace(draft, tables=with_views(tables, fresh), files=files, choices=choices).under(
+        choices
+    )

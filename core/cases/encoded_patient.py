@@ -1,0 +1,100 @@
+"""Changes to one patient's scan or note, which leave the rest of the patient as it is."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from casekin.cases.derived import Encoded
+from casekin.cases.encoded_queries import encoded_fields, lacking_encoder, scan_warnings
+from casekin.cases.previews import key_of, note_key, preview_in, single
+from casekin.cases.queries import Patient
+from casekin.cases.schema import Schema
+from casekin.errors import CasekinError
+from casekin.scans.measuring import measure_box
+from casekin.scans.previews import Preview
+from casekin.tables.folders import Unreadable
+
+
+def own_names(schema: Schema) -> set[str]:
+    """The columns of scans, masks and notes, and those that stand for them."""
+    sources = {name for view in schema.encoded for name in view.sources}
+    return sources | {column.name for column in schema.columns if column.encoded}
+
+
+def carrying(schema: Schema, patient: Patient, earlier: Patient) -> Patient:
+    """``patient``, read from plain fields, with the scans and notes of ``earlier``."""
+    names = own_names(schema)
+    values = {name: value for name, value in earlier.values.items() if name in names}
+    said = tuple(text for _, text in scan_warnings(schema, earlier.attachments))
+    return replace(
+        patient,
+        values=patient.values | values,
+        warnings=patient.warnings + said,
+        attachments=earlier.attachments | patient.attachments,
+    )
+
+
+def with_given(
+    schema: Schema, patient: Patient, view: Encoded, given: Mapping[str, Any]
+) -> Patient:
+    """With another note, or another scan and mask as uploads; with none if nothing is given."""
+    if given and (error := lacking_encoder(view)):
+        raise error
+    fields, attachments, said = encoded_fields(schema, given, None)
+    rest = _without(schema, patient, view, view.sources)
+    values = {name: value for name, value in fields.items() if value is not None}
+    return Patient(
+        rest.id, rest.values | values, (*rest.warnings, *said), rest.attachments | attachments
+    )
+
+
+def with_box(schema: Schema, patient: Patient, view: Encoded, box: Sequence[float]) -> Patient:
+    """With a region of the scan in place of its outline. ``box`` is as for ``measure_box``."""
+    preview = preview_in(patient.attachments, view.source)
+    left, top, right, bottom = (min(max(float(side), 0.0), 1.0) for side in box)
+    if error := lacking_encoder(view):
+        raise error
+    try:
+        if not (preview.shape and left < right and top < bottom):
+            raise Unreadable()
+        found = measure_box(preview, (left, top, right, bottom), view.encoder)
+    except Unreadable:
+        raise CasekinError("That box is too small to measure. Drag a larger one.") from None
+    parts = [column.name for column in schema.parts_of(view.source)]
+    before = {name: patient.values[name] for name in parts if name in patient.values}
+    unboxed = preview.unboxed or json.dumps([before, replace(preview, picture="").text])
+    values = {replace(view, part=part).column: value for part, value in found.values.items()}
+    values = {name: value for name, value in values.items() if name in parts}
+    return _with(schema, patient, view, values, replace(found.preview, unboxed=unboxed))
+
+
+def without_box(schema: Schema, patient: Patient, view: Encoded) -> Patient:
+    preview = preview_in(patient.attachments, view.source)
+    if not preview.unboxed:
+        return patient
+    values, before = json.loads(preview.unboxed)
+    return _with(
+        schema, patient, view, values, replace(Preview.of(before), picture=preview.picture)
+    )
+
+
+def _with(
+    schema: Schema, patient: Patient, view: Encoded, values: dict[str, Any], preview: Preview
+) -> Patient:
+    rest, own = _without(schema, patient, view, ()), single(view.source, preview)
+    said = tuple(text for _, text in scan_warnings(schema, own))
+    return Patient(rest.id, rest.values | values, rest.warnings + said, rest.attachments | own)
+
+
+def _without(schema: Schema, patient: Patient, view: Encoded, more: Sequence[str]) -> Patient:
+    gone = {*more, *(column.name for column in schema.parts_of(view.source))}
+    keys = {key_of(view.source), note_key(view.source)}
+    own = {key: one for key, one in patient.attachments.items() if key in keys}
+    said = {text for _, text in scan_warnings(schema, own)}
+    return Patient(
+        patient.id,
+        {name: value for name, value in patient.values.items() if name not in gone},
+        tuple(text for text in patient.warnings if text not in said),
+        {key: one for key, one in patient.attachments.items() if key not in keys},
+    )

@@ -1,0 +1,142 @@
+"""The scans and notes of new patients and further cases, encoded as the cohort's were."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from casekin.cases.attachments import Attachments
+from casekin.cases.derived.encoded import Encoded
+from casekin.cases.encoded import PREVIEW, detached, problems_in, texts_of, with_view
+from casekin.cases.previews import Notes, Previews, key_of, note_key
+from casekin.cases.schema import Schema
+from casekin.errors import CasekinError
+from casekin.scans.encoders import check_installed
+from casekin.tables.folders import Folder, Uploaded
+from casekin.tables.table import Note, Table, table_of
+from casekin.tables.text import as_text, fold_name
+from casekin.tables.upload import Upload
+
+
+def lacking_encoder(view: Encoded) -> CasekinError | None:
+    """Why no new scan or note can be encoded on this machine, if so."""
+    try:
+        if view.encoder:
+            check_installed(view.encoder, view.is_scan)
+    except CasekinError as error:
+        new = "scan" if view.is_scan else "note"
+        text = f'A new {new} in "{view.source}" has to be {view.method}. {error.text}'
+        return CasekinError(text, error.remedy)
+    return None
+
+
+def needs(schema: Schema) -> list[CasekinError]:
+    """What a new patient would need, beyond what is on this machine."""
+    return list(filter(None, map(lacking_encoder, schema.encoded)))
+
+
+def with_cohort_views(schema: Schema, table: Table) -> Table:
+    """``table`` is under the cohort's names. A view that can't be encoded here is left blank."""
+    for view in schema.encoded:
+        if view.source not in table.columns:
+            continue
+        if error := lacking_encoder(view):
+            option = error.remedy.option if error.remedy else ""
+            table = table.noting(Note(f"{error.text} Until then, it is left out.", option))
+            continue
+        stale = {column.name for column in schema.parts_of(view.source)}
+        own = {name: cells for name, cells in table.columns.items() if name not in stale}
+        fresh = with_view(replace(table, columns=own), view)
+        made = fresh.columns.keys() - own.keys() - {replace(view, part=PREVIEW).column}
+        if not made and stale & table.columns.keys():  # stored rows, away from their scans
+            text = "no scan could be read, so the measures that came with them are used."
+            table = table.noting(Note(text, "", (view.source,)))
+            continue
+        columns = {name: cells for name, cells in fresh.columns.items() if name not in made - stale}
+        table = replace(fresh, columns=columns).noting(*_other_kind(view, made - stale))
+    return table
+
+
+def scan_warnings(schema: Schema, attachments: Attachments) -> Iterator[tuple[int, str]]:
+    """The row and the warning of each scan that was of no use, or that a box stands for."""
+    for view in schema.encoded:
+        for row, problem in problems_in(attachments, view.source).items():
+            yield row, f'The view "{view.source}" is blank: {problem}.'
+        previews = attachments.get(key_of(view.source))
+        if isinstance(previews, Previews) and len(previews.cells) == 1 and previews[0].unboxed:
+            others = "outlined regions" if view.mask else "whole scans"
+            yield (
+                0,
+                (
+                    f'In "{view.source}", the dragged box is compared with the stored cases\' '
+                    f"{others}. A box has no form of its own, so only some measures are used."
+                ),
+            )
+
+
+def quotable(schema: Schema, table: Table) -> Attachments:
+    """New patients' notes."""
+    notes = (view.source for view in schema.encoded if not view.is_scan)
+    return {note_key(n): Notes(np.array(texts_of(table, n), dtype=object)) for n in notes}
+
+
+def encoded_fields(
+    schema: Schema, fields: Mapping[Any, Any], folder: Folder | None
+) -> tuple[Mapping[Any, Any], Attachments, Sequence[str]]:
+    """One patient's fields with the values of their scans and notes, the previews, and warnings.
+
+    A scan is a path in ``folder``, or an ``Upload``. Measures that are given with a path stand,
+    as when a stored row is passed, unless the path leads to a scan.
+    """
+    if not schema.encoded:
+        return fields, {}, ()
+    sources = {fold_name(name): name for view in schema.encoded for name in view.sources}
+    fields = {sources.get(fold_name(as_text(name)), name): v for name, v in fields.items()}
+    attachments: Attachments = {}
+    warnings: list[str] = []
+    for view in schema.encoded:
+        given = {name: fields[name] for name in view.sources if fields.get(name) is not None}
+        uploads = {name: _named(name, v) for name, v in given.items() if isinstance(v, Upload)}
+        given = {n: uploads[n].name if n in uploads else _text(v) for n, v in given.items()}
+        fields |= {n: fields[n].name if n in uploads else text for n, text in given.items()}
+        parts = [column.name for column in schema.parts_of(view.source)]
+        measured = view.is_scan and not uploads and any(name in fields for name in parts)
+        if not given.get(view.source) or (measured and folder is None):
+            continue
+        table = table_of("", list(given), [pa.array([text]) for text in given.values()])
+        table = replace(table, folder=Uploaded.of([], uploads.values()) if uploads else folder)
+        table, own = detached(with_cohort_views(schema, table))
+        problem = problems_in(own, view.source).get(0)
+        if problem and measured:
+            warnings.append(f"The measures that were given are used, as {problem}.")
+            continue
+        warnings += [note.sentence for note in table.notes] + [
+            t for _, t in scan_warnings(schema, own)
+        ]
+        fields = {name: value for name, value in fields.items() if name not in parts}
+        fields |= {name: table.columns[name][0].as_py() for name in parts if name in table.columns}
+        attachments |= own
+        if not view.is_scan:
+            attachments[note_key(view.source)] = quotable(schema, table)[note_key(view.source)]
+    return fields, attachments, warnings
+
+
+def _other_kind(view: Encoded, unknown: set[str]) -> list[Note]:
+    """Measures that no stored case has, as of a volume among flat scans."""
+    text = (
+        "a scan is of another kind than the stored ones (flat or a volume, with a spacing or "
+        "without, grey or in colour), so only some of its measures are compared."
+    )
+    return [Note(text, "", (view.source,))] if unknown else []
+
+
+def _named(field: str, upload: Upload) -> Upload:
+    """A scan and its mask may have the same name."""
+    return replace(upload, name=f"{field}/{upload.name}")
+
+
+def _text(value: Any) -> str:
+    return os.fspath(value) if isinstance(value, os.PathLike) else as_text(value)

@@ -1,0 +1,78 @@
+"""The previews of a column of scans, which go wherever their cases go."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from casekin.arrays import Array, Ints
+from casekin.cases.attachments import Attachment, Attachments, of_kind
+from casekin.scans.previews import Preview
+from casekin.storable import storable
+
+
+@storable("previews")
+@dataclass(frozen=True, eq=False)
+class Previews(Attachment):
+    cells: Array
+    """For each row, a ``Preview`` as text, or None."""
+
+    def __getitem__(self, row: int) -> Preview:
+        return Preview.of(self.cells[row])
+
+    def take(self, rows: Ints) -> Self:
+        return type(self)(np.append(self.cells, np.array([None]))[rows])
+
+    def updated(self, further: Self) -> Self:
+        """A scan that could not be measured leaves the stored one, as it leaves its measures."""
+        cells = self.cells.copy()
+        for row, cell in enumerate(further.cells):
+            if cell and not (cells[row] and further[row].problem):
+                cells[row] = cell
+        return type(self)(cells)
+
+
+@dataclass(frozen=True, eq=False)
+class Notes(Attachment):
+    """New patients' notes, for an answer to quote. Stored cases have theirs in the frame."""
+
+    cells: Array
+
+    def take(self, rows: Ints) -> Self:
+        return type(self)(np.append(self.cells, np.array([""], dtype=object))[rows])
+
+    def updated(self, further: Self) -> Self:
+        return type(self)(np.where(further.cells == "", self.cells, further.cells))
+
+
+def note_key(source: str) -> str:
+    return f"note:{source}"
+
+
+def note_in(attachments: Attachments, source: str) -> str | None:
+    notes = attachments.get(note_key(source))
+    return notes.cells[0] if isinstance(notes, Notes) else None
+
+
+def key_of(source: str) -> str:
+    return f"image:{source}"
+
+
+def single(source: str, preview: Preview) -> Attachments:
+    return {key_of(source): Previews(np.array([preview.text], dtype=object))}
+
+
+def preview_in(attachments: Attachments, source: str, row: int = 0) -> Preview:
+    previews = attachments.get(key_of(source))
+    return previews[row] if isinstance(previews, Previews) else Preview()
+
+
+def same_scan(stored: Attachments, own: Attachments) -> Ints:
+    """The stored rows that have the very picture of one of a patient's scans."""
+    rows: list[int] = []
+    for key, previews in of_kind(own, Previews).items():
+        picture, others = previews[0].picture, of_kind(stored, Previews).get(key)
+        if picture and others:
+            start = Preview(picture).text[:-1]
+            rows += [row for row, cell in enumerate(others.cells) if (cell or "").startswith(start)]
+    return np.unique(np.array(rows, dtype=np.int64))

@@ -1,0 +1,30 @@
+"""A patient who comes with a stored case's very scan is that case, whatever else was changed."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from casekin.cases.attachments import taken
+from casekin.cases.previews import same_scan
+from casekin.notices import Notice
+from casekin.retrieval.matcher import Matcher
+from casekin.retrieval.queries import Queries
+
+
+def with_scans_recognised(matcher: Matcher, queries: Queries) -> Queries:
+    """A picture that several stored patients have, such as a placeholder, names nobody."""
+    cases = matcher.cases
+    if not any(view.is_scan for view in cases.schema.encoded):
+        return queries
+    rows, warnings = queries.rows.copy(), list(queries.warnings)
+    for query in np.flatnonzero(rows < 0):
+        same = same_scan(cases.attachments, taken(queries.attachments, np.array([query])))
+        if len(np.unique(cases.patients[same])) == 1:
+            rows[query] = same[0]
+            text = (
+                f'This is the scan of the stored case "{cases.ids[same[0]]}". That case is left '
+                "out, and the answer comes from a model that never saw it."
+            )
+            others = (notice for notice in warnings[query] if notice.code != "same-id")
+            warnings[query] = (Notice("already-stored", text), *others)
+    return replace(queries, rows=rows, warnings=tuple(warnings))

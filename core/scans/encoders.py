@@ -1,0 +1,167 @@
+"""Pretrained encoders, run on this machine: pictures or notes in, vectors of length 1 out."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import PIL.Image
+
+from casekin.arrays import Array
+from casekin.errors import CasekinError
+from casekin.notices import Remedy
+from casekin.scans.hub import SAFETENSORS, Pretrained, need, weights_in
+
+USUAL_IMAGE_ENCODER = "facebook/dinov2-small"
+USUAL_SENTENCE_ENCODER = "Xenova/all-MiniLM-L6-v2"
+_SIDE = 224
+_TOKENS = 256
+
+
+class ImageEncoder:
+    def __init__(self, model: Pretrained) -> None:
+        folder = model.folder()
+        settings = _settings(folder, "preprocessor_config.json")
+        if not settings or not (folder / SAFETENSORS).is_file():
+            raise _unfit(model, "images")
+        size = settings.get("crop_size") or settings.get("size") or _SIDE
+        self._side = size if isinstance(size, int) else min(filter(None, size.values()))
+        self._mean = np.array(settings.get("image_mean") or 0, np.float32)
+        self._spread = np.array(settings.get("image_std") or 1, np.float32)
+        network = _network(model, folder, "images")
+        self._network = getattr(network, "vision_model", network)
+
+    def fitted(self, picture: PIL.Image.Image) -> Array:
+        """Squeezed to the model's square, not cropped to it, so that no edge of a scan is lost."""
+        square = picture.resize((self._side,) * 2, PIL.Image.Resampling.BICUBIC).convert("RGB")
+        return ((np.asarray(square, np.float32) / 255 - self._mean) / self._spread).transpose(
+            2, 0, 1
+        )
+
+    def __call__(self, pictures: Sequence[Array]) -> Array:
+        """A transformer gives its class token beside the mean of its patches."""
+        import torch
+
+        with torch.inference_mode():
+            states = self._network(pixel_values=torch.from_numpy(np.stack(pictures)))
+        hidden = states.last_hidden_state.numpy()
+        if hidden.ndim == 4:
+            return _unit(hidden.mean(axis=(2, 3)))
+        return _unit(np.hstack([_unit(hidden[:, 0]), _unit(hidden[:, 1:].mean(axis=1))]))
+
+
+class SentenceEncoder:
+    def __init__(self, model: Pretrained) -> None:
+        folder = model.folder()
+        if not (folder / "tokenizer.json").is_file():
+            raise _unfit(model, "notes")
+        need("tokenizers")
+        from tokenizers import Tokenizer
+
+        most = _settings(folder, "sentence_bert_config.json").get("max_seq_length", _TOKENS)
+        self._most = min(
+            most, _settings(folder, "config.json").get("max_position_embeddings", most)
+        )
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(self._most)
+        self._first = _settings(folder, "1_Pooling/config.json").get("pooling_mode_cls_token")
+        self._run = _runner(model, folder)
+
+    def __call__(self, notes: Sequence[str]) -> Array:
+        """A long note is read in pieces, each of which counts by its length."""
+        encoded = self._tokenizer.encode_batch(list(notes))
+        pieces = [(n, p.ids) for n, one in enumerate(encoded) for p in (one, *one.overflowing)]
+        totals: list[Any] = [0.0] * len(notes)
+        # One at a time: on a CPU, padding costs more than a batch saves.
+        for note, ids in pieces:
+            (hidden,) = self._run(np.array([ids], np.int64))
+            totals[note] += len(ids) * _unit(hidden[0] if self._first else hidden.mean(axis=0))
+        return _unit(np.array(totals))
+
+
+image_encoder = lru_cache(maxsize=1)(ImageEncoder)
+sentence_encoder = lru_cache(maxsize=1)(SentenceEncoder)
+
+
+def written(vector: Array) -> str:
+    """As a cell of text: 16-bit floats in hexadecimal."""
+    return vector.astype("<f2").tobytes().hex()
+
+
+def vector_of(text: str) -> Array:
+    try:
+        return np.frombuffer(bytes.fromhex(text), "<f2")
+    except ValueError:
+        return np.zeros(0)
+
+
+def check_installed(model: Pretrained, for_images: bool) -> None:
+    """Without loading it."""
+    weights = weights_in(model.folder())
+    on_torch = for_images or (weights and weights.name == SAFETENSORS)
+    need(*(("torch", "transformers") if on_torch else ("onnxruntime", "tokenizers")))
+
+
+def _runner(model: Pretrained, folder: Path) -> Callable[[Array], Array]:
+    weights = weights_in(folder)
+    assert weights is not None
+    if weights.name == SAFETENSORS:
+        network = _network(model, folder, "notes")
+        import torch
+
+        return torch.inference_mode()(lambda ids: network(torch.from_numpy(ids))[0].numpy())
+    need("onnxruntime")
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    try:
+        session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+    except Exception:
+        raise _unfit(model, "notes") from None
+    wanted = [one.name for one in session.get_inputs()]
+
+    def run(ids: Array) -> Array:
+        given = {"input_ids": ids, "attention_mask": np.ones_like(ids)}
+        return session.run(None, {name: given.get(name, 0 * ids) for name in wanted})[0]
+
+    return run
+
+
+def _network(model: Pretrained, folder: Path, kind: str) -> Any:
+    need("torch", "transformers")
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        return transformers.AutoModel.from_pretrained(
+            folder,
+            local_files_only=True,
+            trust_remote_code=False,
+            use_safetensors=True,
+            dtype="float32",
+        ).eval()
+    except Exception:
+        raise _unfit(model, kind) from None
+
+
+def _settings(folder: Path, name: str) -> dict[str, Any]:
+    try:
+        return json.loads((folder / name).read_bytes())
+    except (OSError, ValueError):
+        return {}
+
+
+def _unfit(model: Pretrained, kind: str) -> CasekinError:
+    usual = {"images": USUAL_IMAGE_ENCODER, "notes": USUAL_SENTENCE_ENCODER}[kind]
+    text = f"{model.title} can't be loaded as an encoder of {kind}. One that can is {usual}."
+    return CasekinError(text, Remedy("encoder"))
+
+
+def _unit(vectors: Array) -> Array:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)

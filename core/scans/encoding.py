@@ -1,0 +1,94 @@
+"""Many scans or notes at a time: each distinct one once, from the cache if it has not changed."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from casekin.progress import Progress, silent
+from casekin.scans.cache import Cache, digest
+from casekin.scans.encoders import sentence_encoder, written
+from casekin.scans.hub import Pretrained
+from casekin.scans.measuring import BadMask, Measured, measure
+from casekin.scans.previews import Preview
+from casekin.scans.words import wording
+from casekin.tables.folders import Folder, Unreadable, loaded
+from casekin.tables.text import quoted
+from casekin.tables.upload import Upload
+
+_METHOD = b"1"  # changes whenever the same file would give other values
+_PROGRESS: ContextVar[Progress] = ContextVar("encoding", default=silent)
+
+
+@contextmanager
+def reporting(progress: Progress) -> Iterator[None]:
+    """Whatever is encoded within reports to ``progress``, and can be cancelled by it."""
+    token = _PROGRESS.set(progress)
+    try:
+        yield
+    finally:
+        _PROGRESS.reset(token)
+
+
+def encode_scans(
+    paths: Sequence[str], masks: Sequence[str] | None, folder: Folder, model: Pretrained | None
+) -> list[Measured]:
+    """A blank path gives nothing, and a file of no use a preview that says why."""
+    pairs = [(path, None if masks is None else masks[row]) for row, path in enumerate(paths)]
+    distinct = [pair for pair in dict.fromkeys(pairs) if pair[0]]
+    found = folder.find(filter(None, {path for pair in distinct for path in pair}))
+    results = {}
+    with Cache() as cache:
+        for done, (path, mask) in enumerate(distinct):
+            _PROGRESS.get()(done / len(distinct))
+            outline: Sequence[Upload] | Unreadable | None
+            try:
+                outline = None if mask is None else loaded(found.get(mask, Unreadable()))
+            except Unreadable as error:
+                outline = error
+            try:
+                result = _scan(cache, loaded(found[path]), outline, model)
+            except BadMask as error:
+                problem = f"the mask {quoted([mask])} {error.text}" if mask else "there is no mask"
+                result = Measured({}, error.preview.with_problem(problem))
+            except Unreadable as error:
+                result = Measured({}, Preview(problem=f"{quoted([path])} {error.text}"))
+            results[path, mask] = result
+    return [results.get(pair, Measured()) for pair in pairs]
+
+
+def encode_notes(notes: Sequence[str], model: Pretrained | None) -> list[str | None]:
+    """Each note's terms or, with a ``model``, its vector."""
+    distinct = [note for note in dict.fromkeys(notes) if any(map(str.isalnum, note))]
+    results = {}
+    if model is None:
+        for done, note in enumerate(distinct):
+            _PROGRESS.get()(done / len(distinct))
+            results[note] = wording(note)
+        return [results.get(note) or None for note in notes]
+    with Cache() as cache:
+        for done, note in enumerate(distinct):
+            _PROGRESS.get()(done / len(distinct))
+            key = digest([_METHOD, b"note", model.revision.encode(), note.encode(errors="replace")])
+            if (vector := cache.get(key)) is None:
+                cache.put(key, vector := written(sentence_encoder(model)([note])[0]))
+            results[note] = vector
+    return [results.get(note) for note in notes]
+
+
+def _scan(
+    cache: Cache,
+    files: Sequence[Upload],
+    masks: Sequence[Upload] | Unreadable | None,
+    model: Pretrained | None,
+) -> Measured:
+    if isinstance(masks, Unreadable):
+        return measure(files, masks, model)
+    parts = [digest(file.data for file in some) for some in (files, masks or ())]
+    key = digest([_METHOD, b"scan", model.revision.encode() if model else b"", *parts])
+    if kept := cache.get(key):
+        values, preview = json.loads(kept)
+        return Measured(values, Preview.of(preview))
+    result = measure(files, masks, model)
+    cache.put(key, json.dumps([result.values, result.preview.text]))
+    return result

@@ -1,0 +1,99 @@
+"""A picture or a volume in memory, and a mask laid over it."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from casekin.arrays import Array, Bools, Floats
+from casekin.tables.folders import Unreadable
+
+MAX_PIXELS = 80_000_000
+MAX_VOXELS = 300_000_000
+# From slices, rows and columns to NIfTI's axes: up the body, to the back, to the patient's left.
+_UPRIGHT = np.array([[2, 1], [1, -1], [0, -1]])
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    values: Array
+    """Slices by rows by columns, in the scan's own units. Higher is brighter."""
+    spacing: tuple[float, ...] = ()
+    """Millimetres along each of the three axes; empty if the file does not say."""
+    window: tuple[float, ...] = ()
+    """The values that show as black and as white; empty if the file does not say."""
+    colour: Array | None = None
+    """Rows by columns by red, green and blue, for a picture that is not grey."""
+    affine: Floats | None = None
+    """From slice, row and column to millimetres right, forward and up."""
+
+    @property
+    def flat(self) -> bool:
+        return len(self.values) == 1
+
+    @property
+    def steps(self) -> tuple[float, ...]:
+        """``spacing``, or else pixels."""
+        return self.spacing or (1.0, 1.0, 1.0)
+
+    @property
+    def size(self) -> str:
+        return " × ".join(map(str, self.values.shape[: 0 if self.flat else None : -1]))
+
+    def turned(self, to: Array) -> "Image":
+        """With its axes swapped and flipped to the orientation ``to``. Nothing is resampled."""
+        from nibabel import orientations
+
+        turn = orientations.ornt_transform(orientations.io_orientation(self.affine), to)
+        steps = tuple(self.steps[axis] for axis in np.argsort(turn[:, 0]))
+        return replace(
+            self,
+            values=orientations.apply_orientation(self.values, turn),
+            spacing=steps if self.spacing else (),
+            affine=self.affine @ orientations.inv_ornt_aff(turn, self.values.shape),
+        )
+
+    def upright(self) -> "Image":
+        """A volume in axial slices, as radiologists see them, however it was stored."""
+        return self if self.flat or self.affine is None else self.turned(_UPRIGHT)
+
+
+def check_pixels(*shape: int) -> None:
+    """Called with what a header says, before anything is unpacked."""
+    if math.prod(shape[-2:]) > MAX_PIXELS or math.prod(shape) > MAX_VOXELS:
+        raise Unreadable(
+            f"is too large ({' × '.join(map(str, shape[::-1]))}; the limit is "
+            f"{MAX_PIXELS // 10**6} million pixels a slice, {MAX_VOXELS // 10**6} million in all)"
+        )
+
+
+def from_colour(colour: Array) -> Image:
+    """Brightness as in ITU-R BT.601. A grey picture that was saved in colour stays grey."""
+    if (colour[..., :1] == colour).all():
+        return Image(colour[None, ..., 0], window=(0, 255))
+    grey = colour @ np.array([0.299, 0.587, 0.114], np.float32)
+    return Image(grey[None], window=(0, 255), colour=colour)
+
+
+def outlined(scan: Image, mask: Image) -> tuple[Image, Bools]:
+    """The scan upright, and where on it the mask is not zero."""
+    from nibabel.orientations import io_orientation
+
+    placed = _is_placed(mask) and scan.affine is not None
+    mask = mask.turned(io_orientation(scan.affine)) if placed else mask
+    if mask.values.shape != scan.values.shape:
+        raise Unreadable(f"is of another size ({mask.size}) than the scan ({scan.size})")
+    if placed:
+        assert mask.affine is not None and scan.affine is not None
+        corners = np.column_stack([np.diag(np.array(scan.values.shape) - 1), np.zeros(3)])
+        apart = (mask.affine - scan.affine) @ np.vstack([corners, np.ones(4)])
+        if np.abs(apart).max() > max(scan.steps):
+            raise Unreadable("lies elsewhere in the body than the scan")
+    if not (region := mask.values > 0).any():
+        raise Unreadable("outlines nothing")
+    return scan.upright(), replace(scan, values=region).upright().values
+
+
+def _is_placed(image: Image) -> bool:
+    """Scripts often save a mask with no position, as an array that matches the scan's."""
+    return image.affine is not None and not np.allclose(image.affine, np.eye(4)[:, [2, 1, 0, 3]])
