@@ -73,7 +73,7 @@ def show_offer() -> None:
             forget_offer()
             st.rerun()
         with st.container(horizontal=True):
-            if st.button("Open", type="primary", disabled=not ready):
+            if st.button("Open the cases", type="primary", disabled=not ready):
                 _start(offer, views, offer.opener)
             st.button("Dismiss", type="tertiary", on_click=forget_offer, key="dismiss-offer")
 
@@ -159,7 +159,7 @@ def _ask_encoder(view: Encoded, stamp: str) -> tuple[Pretrained | None, bool]:
     built_in = "Its shape, brightness and texture" if view.is_scan else "Its words"
     ways = [built_in, "A pretrained encoder"]
     label = f"Compare {literal(view.source)} by"
-    if st.radio(label, ways, bool(view.encoder), horizontal=True, key=stamp) == built_in:
+    if st.radio(label, ways, 1 if view.encoder else 0, horizontal=True, key=stamp) == built_in:
         return None, True
     usual = USUAL_IMAGE_ENCODER if view.is_scan else USUAL_SENTENCE_ENCODER
     folders = read_team() is None  # a colleague may not look through the server's disk
