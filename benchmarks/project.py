@@ -11,6 +11,9 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import cohorts
+from casekin.answer.answer import Answer
+from casekin.answer.basis import Basis
+from casekin.answer.question import Question
 from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.further import read_further_cases
@@ -24,6 +27,7 @@ from casekin.project.feedback import Mark
 from casekin.project.files import open_file
 from casekin.project.history import result_details
 from casekin.project.project import Project
+from casekin.project.sealing import Key
 from casekin.project.staleness import refreshing
 from casekin.project.state import State, learning, upload
 from casekin.project.steering import steered_recipe
@@ -32,6 +36,8 @@ from casekin.retrieval.matcher import Matcher, learn
 from casekin.retrieval.queries import Queries
 
 T = TypeVar("T")
+
+_PASSPHRASE = "only a benchmark"
 
 
 def timed(work: Callable[[], T]) -> tuple[T, Floats]:
@@ -79,9 +85,13 @@ def upkeep(data: Path, distance: str) -> None:
                 times.setdefault(name, []).append(seconds)
         matcher = project.state.matcher
         assert matcher is not None and len(matcher.cases) == len(whole)
-        near = matcher.search(ask(matcher, whole.ids[0]), 10)[0]
-        note = partial(project.record, "query", result_details(matcher, whole.ids[0], near, []))
+        assert project.state.calibration is not None
+        answer = Answer.to(Basis(matcher, project.state.calibration), Question(whole.ids[0]))
+        note = partial(project.record, "query", result_details(answer))
         times["Note a query in the history"] = [timed(note)[1] for _ in range(21)]
+        times["Set a passphrase"] = [timed(lambda: project.protect(Key.new(_PASSPHRASE)))[1]]
+        unlock = partial(open_file, path, _PASSPHRASE)
+        times["Open with a passphrase"] = [timed(unlock)[1] for _ in range(3)]
 
     print(f"  {'Relearn':28} {relearning[0]:8.3f} s, CPU {relearning[1]:8.3f} s")
     for name, each in times.items():

@@ -63,6 +63,8 @@ def show_notices() -> None:
     own = tab()
     notices, own.refusal, refusal = own.work.notices, "", own.refusal
     with st.container(horizontal=True, vertical_alignment="center"):
+        if refusal:  # the click may have been far down the page
+            st.toast("Not carried out: the project has changed. Please try again.", duration="long")
         if notices or refusal:
             lines = dict.fromkeys(filter(None, [*notices, refusal]))
             st.warning("  \n".join(map(literal, lines)))
