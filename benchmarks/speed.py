@@ -35,7 +35,7 @@ from casekin.threads import blocks, map_threads
 TREES = 100
 SINGLE_QUERIES = 200
 BATCH = 10_000
-PARTS = ("queries", "learning", "hardness", "scaling", "start")
+PARTS = ("queries", "learning", "defaults", "hardness", "scaling", "start")
 
 
 def generated(count: int, seed: int = 0) -> CaseBase:
@@ -166,8 +166,6 @@ def queries(data: Path) -> None:
             "baseline",
             seconds(partial(top_ten, baseline.shared, codes)),
         )
-        blend = median_seconds(indexed(stored, "blend", None).retrieve, patients)
-        slower(f"One patient under `blend`, {name}", blend, "`forest`", ours)
 
 
 def learning(data: Path) -> None:
@@ -188,8 +186,26 @@ def learning(data: Path) -> None:
         for chances in (estimates, peer.predict_proba(codes))
     )
     row("Its AUC on a held-out tenth", f"{own:.3f}", f"{other:.3f}", f"{own - other:+.3f}")
-    blend = seconds(lambda: indexed(stored, "blend", None))
-    slower("Learn and index diabetes130 under `blend`", blend, "`forest`", ours)
+
+
+def _cpu_seconds(cases: CaseBase, distance: str) -> tuple[float, float]:
+    """To learn and index, and to retrieve for one patient."""
+    indexed(generated(300), distance, 2)
+    patients = _fields(cases, SINGLE_QUERIES)
+    start = time.process_time()
+    retriever = indexed(cases, distance)
+    learned = time.process_time()
+    for patient in patients:
+        retriever.retrieve(patient | {"lab0": 0.5})  # or it would be held out as a stored case
+    return learned - start, (time.process_time() - learned) / len(patients)
+
+
+def defaults(data: Path) -> None:
+    cases = generated(100_000)
+    for name, peer in (("blend", "forest"), ("resemblance", "gower")):
+        times = (_cpu_seconds(cases, distance) for distance in (name, peer))
+        for work, ours, theirs in zip(("Learn and index", "One patient"), *times, strict=True):
+            slower(f"{work}, `{name}`, 100,000 generated, CPU time", ours, f"`{peer}`", theirs)
 
 
 def hardness(data: Path) -> None:
@@ -244,7 +260,7 @@ def main() -> None:
     row("Work", "Casekin", "Peer", "Ratio")
     row(*["---"] * 4)
     # Scaling goes first: a child process's peak memory starts from its parent's.
-    for part in (scaling, queries, learning, hardness, start):
+    for part in (scaling, queries, learning, defaults, hardness, start):
         if part.__name__ in given.parts:
             part(given.data)
 

@@ -99,7 +99,8 @@ def _fit_euclidean(training: Training, recipe: Recipe, progress: Progress) -> Mo
 GOWER = Distance(
     name="gower",
     title="Plain matching",
-    summary="Every feature counts the same, and the outcome plays no part. Blanks are skipped.",
+    summary="Every feature counts the same, and the outcome plays no part. Blanks are skipped, "
+    "so cases with many of them can come first.",
     fit=_fit_gower,
     held_out="unsupervised",
     outcomes=ANY_OUTCOME,

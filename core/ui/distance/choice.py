@@ -36,8 +36,12 @@ def show_distances(cases: CaseBase, chosen: Distance, current: Recipe | None) ->
     others = [distance for distance in offered(kind) if distance is not usual]
     _show_list("Distance", [usual, *(d for d in others if not d.research)], chosen, usual, current)
     research = [distance for distance in others if distance.research]
-    with st.expander(f"Research distances ({len(research)})", expanded=chosen in research):
-        _show_list("Research distance", research, chosen, usual, current)
+    title = (
+        f"Research distances ({len(research)})" if research else "Distances that need an outcome"
+    )
+    with st.expander(title, expanded=chosen in research):
+        if research:
+            _show_list("Research distance", research, chosen, usual, current)
         _show_unserved(cases)
 
 
