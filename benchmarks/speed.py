@@ -1,4 +1,4 @@
-"""Speed and memory, as ratios to peers in the same run. Needs the "benchmarks" extra."""
+"""Speed and memory, as ratios to peers in the same run."""
 
 import resource
 import subprocess
@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from forestgeom import Proximity
 from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.metrics import roc_auc_score
@@ -141,6 +140,8 @@ def top_ten(shared: Callable[[Codes], Any], codes: Codes) -> list[Floats]:
 
 
 def queries(data: Path) -> None:
+    from forestgeom import Proximity  # the only part that needs the "benchmarks" extra
+
     diabetes = load(data, "diabetes130")
     for name, stored, new in (
         ("100,000 generated", generated(100_000), generated(BATCH, seed=1)),
