@@ -22,6 +22,7 @@ from casekin.storable import storable
 from casekin.threads import one_blas_thread
 
 _RESEMBLANCE_WEIGHT = 3.5  # beside 1 for the leaves
+_WIDE_LEAVES_WEIGHT = 0.5  # each tree reads only a few of a wide view's features
 _BLANKS_WEIGHT = 2.0  # about what the same blanks gain a pair in leaves and risk
 _MIDPOINT = 2.6  # the sum that becomes the distance 0.5
 _MOST_TREES = 300
@@ -57,6 +58,8 @@ class Blend(Model):
     def blended(self, sums: Floats, queries: Points, cases: tuple[Columns, Array, Array]) -> Floats:
         """Turns the leaves' distances in ``sums`` into the blend's, in place."""
         columns, folds, risks = cases
+        if len(self.risk.relevance) > WIDE:
+            sums *= _WIDE_LEAVES_WEIGHT
         self.resemblance.add_costs(sums, self.weights[0], queries, queries["fold"], columns)
         lacking = self.resemblance.used[queries["fold"]] & (queries["doubts"] > 0) & columns.gappy
         each = _BLANKS_WEIGHT / self.resemblance.used[NO_FOLD].sum()
