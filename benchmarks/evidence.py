@@ -1,30 +1,30 @@
 """Held-out checks of the estimates and their doubt: five folds, everything refitted in each."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-import statsmodels.api as sm
-from scipy.special import logit
 
 from benchmarks import cohorts
-from casekin.arrays import Ints
+from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
+from casekin.cases.horizons import usual_horizon
+from casekin.cases.outcomes import Target
 from casekin.distances.recipe import Recipe
 from casekin.distances.registry import default_distance
+from casekin.evaluation.models import Problem, linear
 from casekin.evidence.calibration import Calibration, calibrate
 from casekin.evidence.estimates import predict
-from casekin.evidence.question import Measure, Question
-from casekin.evidence.sensitivity import worth_measuring
-from casekin.preparation.training import patient_folds
+from casekin.evidence.skill import main_score
+from casekin.evidence.survival import Curve
+from casekin.preparation.training import Training, patient_folds
+from casekin.progress import silent
 from casekin.retrieval.matcher import Matcher, learn
-from casekin.retrieval.queries import Queries
+from casekin.retrieval.queries import Queries, strangers
 
 COHORTS = "heart_four_sites,support2,gbsg,pbc,rotterdam"
 FOLDS = 5
 PROBES = 100
-TIMED = 11
 
 Fold = tuple[Matcher, Calibration, Queries, Ints]
 
@@ -34,8 +34,7 @@ def folds_of(cases: CaseBase, recipe: Recipe) -> Iterator[Fold]:
     for fold in range(FOLDS):
         matcher = learn(cases.take(np.flatnonzero(folds != fold)), recipe)
         rows = np.flatnonzero((folds == fold) & cases.target.known)
-        codes = matcher.encoding.encode(cases.frame.take(rows))
-        queries = Queries(tuple(cases.ids[rows]), codes, np.full(len(rows), -1), ((),) * len(rows))
+        queries = strangers(matcher.encoding.encode(cases.frame.take(rows)))
         yield matcher, calibrate(matcher), queries, rows
 
 
@@ -52,22 +51,31 @@ def single_field(queries: Queries) -> Queries:
     return replace(queries, codes=np.where(kept, queries.codes, np.nan))
 
 
-def summary_seconds(matcher: Matcher, calibration: Calibration, queries: Queries) -> float:
-    """The median time to work out the Patient page's summary, with its trials of the blanks."""
-    seconds = []
-    for query in range(min(TIMED, len(queries))):
-        start = time.perf_counter()
-        question = Question(matcher, calibration, queries.take(np.array([query])))
-        if (outlook := question.summary.outlook) is not None:
-            worth_measuring(question, Measure.of(outlook))
-        seconds.append(time.perf_counter() - start)
-    return float(np.median(seconds))
+def plain_risks(matcher: Matcher, queries: Queries, horizon: float | None) -> Floats:
+    """By logistic or Cox regression, which picks the tenths without the estimate's help."""
+    cases = matcher.cases
+    training = Training(matcher.codes, matcher.encoding.categorical, cases.target, cases.patients)
+    problem = Problem(training.take(cases.target.known), queries.codes, matcher.recipe, horizon)
+    estimates = linear(problem, silent).estimates
+    return estimates.reshape(len(queries), -1)[:, -1]
+
+
+def happened(target: Target, horizon: float | None) -> float:
+    """The share in the last class, or with the event by the horizon."""
+    if horizon is None:
+        return float(np.mean(target.values == len(target.classes) - 1))
+    count = len(target.values)
+    curve = Curve(target.values, target.events, target.competing, np.full(count, 1 / count), count)
+    return float(curve.risk(np.array([min(horizon, curve.end)]))[0])
 
 
 def measure(cases: CaseBase, recipe: Recipe) -> dict[str, str]:
-    folds = list(folds_of(cases, recipe))
-    predictions = [predict(*fold[:3]) for fold in folds]
-    target = cases.target.take(np.concatenate([fold[3] for fold in folds]))
+    """For classes or a time."""
+    horizon = usual_horizon(cases) if cases.target.kind == "time" else None
+    folds, times = list(folds_of(cases, recipe)), [horizon] if horizon else []
+    predictions = [predict(*fold[:3], times=times) for fold in folds]
+    rows = np.concatenate([fold[3] for fold in folds])
+    target = cases.target.take(rows)
 
     def pooled(name: str) -> np.ndarray:
         return np.concatenate([getattr(one, name) for one in predictions])
@@ -76,24 +84,25 @@ def measure(cases: CaseBase, recipe: Recipe) -> dict[str, str]:
     probes = queries.take(np.arange(min(PROBES, len(queries))))
     far = predict(matcher, calibration, far_out(matcher, probes)).precedent
     single = predict(matcher, calibration, single_field(probes)).precedent
+    ranking = pooled("risk" if horizon else "probabilities")
     figures = {
         "counted": "/".join(str(fold[1].counted) for fold in folds),
         "none": f"{np.mean(pooled('precedent') == 'none'):.3f}",
         "weak": f"{np.mean(pooled('precedent') == 'weak'):.3f}",
         "ten SD out, none": f"{np.mean(far == 'none'):.2f}",
         "one field, good": f"{np.mean(single == 'good'):.2f}",
-        "summary": f"{summary_seconds(matcher, calibration, queries):.3f} s",
+        "score": f"{main_score(target, ranking, cases.patients[rows]).value:.3f}",
     }
-    if target.kind == "class":
-        truth = target.values.astype(int)
-        odds = sm.add_constant(logit(pooled("probabilities")[:, -1]))
-        slope = sm.Logit(truth == len(target.classes) - 1, odds).fit(disp=False).params[1]
-        figures["coverage"] = f"{pooled('sets')[np.arange(len(truth)), truth].mean():.3f}"
-        figures["slope"] = f"{slope:.3f}"
-    if target.kind == "time":
-        risk = pooled("risk")
-        sooner = target.events[:, None] & (target.values[:, None] < target.values)
-        figures["concordance"] = f"{(np.sign(risk[:, None] - risk)[sooner].mean() + 1) / 2:.3f}"
+    if not horizon:
+        sets = pooled("sets")
+        held = [sets[target.values == label, label].mean() for label in range(sets.shape[1])]
+        figures["worst set"] = f"{min(held):.3f}"
+    risks = 1 - pooled("survival")[:, 0] if horizon else ranking[:, -1]
+    plain = [plain_risks(fold[0], fold[2], horizon) for fold in folds]
+    places = np.concatenate([(one.argsort().argsort() + 0.5) / len(one) for one in plain])
+    for name, tenth in (("highest", places > 0.9), ("lowest", places < 0.1)):
+        seen = happened(target.take(tenth), horizon)
+        figures[f"{name} tenth"] = f"{risks[tenth].mean():.2f} for {seen:.2f}"
     return figures
 
 

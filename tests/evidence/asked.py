@@ -2,8 +2,11 @@
 
 from functools import cache
 
+from casekin.cases.queries import read_patient
 from casekin.distances.recipe import Recipe
 from casekin.evidence.calibration import calibrate
+from casekin.evidence.summary import summarise
+from casekin.retrieval.asking import ask
 from casekin.retrieval.matcher import learn
 from tests.cohorts import clinic_cases
 
@@ -23,3 +26,13 @@ def learned(outcome="class", distance="forest", count=300):
 
 def without(name):
     return {field: value for field, value in PATIENT.items() if field != name}
+
+
+def query_of(matcher, fields=PATIENT):
+    """From a patient's fields, or a stored id."""
+    patient = fields if isinstance(fields, str) else read_patient(matcher.cases.schema, fields)
+    return ask(matcher, patient)
+
+
+def summary_of(matcher, calibration, fields=PATIENT, **options):
+    return summarise(matcher, calibration, query_of(matcher, fields), **options)

@@ -13,14 +13,13 @@ from casekin.distances.registry import default_distance
 from casekin.evidence.calibration import calibrate
 from casekin.evidence.estimates import predict
 from casekin.evidence.ledger import ADDS, WEIGHT, ledger
-from casekin.evidence.question import Measure
-from casekin.evidence.summary import NO_SKILL, summarise, summarise_many
+from casekin.evidence.summary import summarise, summarise_many
 from casekin.evidence.votes import Nearest, weigh
 from casekin.evidence.wording import number, numbers, percent, percents
 from casekin.retrieval.matcher import learn
 from casekin.retrieval.queries import Queries
 from tests.cohorts import cases_of, clinic_cases, clinic_frame
-from tests.evidence.asked import OUTCOMES, PATIENT, learned, prepared, question
+from tests.evidence.asked import OUTCOMES, PATIENT, learned, prepared, query_of, summary_of
 
 
 def strangers(matcher, outcome, count=500):
@@ -33,7 +32,7 @@ def test_a_fixed_count_gives_inverse_distance_votes_among_cases_with_an_outcome(
     frame = pd.DataFrame({"x": [0.0, 1.5, 4.0, 10.0], "y": ["a", None, "b", "a"]})
     matcher = learn(casekin.read_cases(frame, outcome="y"), Recipe("gower"))
     calibration = calibrate(matcher, counted=2)
-    query = question(matcher, calibration, {"x": 1.0}).query
+    query = query_of(matcher, {"x": 1.0})
     assert predict(matcher, calibration, query).probabilities[0] == pytest.approx(
         [0.75, 0.25], abs=1e-4
     )
@@ -47,7 +46,7 @@ def test_a_fixed_count_refits_nothing():
 
 def test_forest_gap_votes_with_its_own_weights():
     matcher, _ = learned(distance="forest-gap")
-    query = question(*learned(distance="forest-gap")).query
+    query = query_of(matcher)
     votes = predict(matcher, calibrate(matcher, counted=300), query).counted.of(0)
     assert votes.weights == pytest.approx(1 - votes.distances, abs=1e-6)
 
@@ -61,22 +60,31 @@ def test_a_patients_rows_weigh_as_one():
 
 @pytest.mark.parametrize("outcome", OUTCOMES)
 def test_a_stored_cases_own_outcome_plays_no_part_in_its_estimate(outcome):
-    frame = clinic_frame(60, outcome=outcome)
+    frame = clinic_frame(60, outcome=outcome, copies=2)
     matcher, calibration = prepared(cases_of(frame, outcome))
     column = "status" if outcome == "time" else "outcome"
-    frame.loc[0, column] = frame[column][frame[column] != frame.loc[0, column]].iloc[0]
-    altered = learn(cases_of(frame, outcome), matcher.recipe)
-    outlooks = [question(one, calibration, "C0000").summary.outlook for one in (matcher, altered)]
-    before, after = (Measure.of(outlooks[0]).read(outlook).value for outlook in outlooks)
-    assert before == pytest.approx(after, abs=1e-12)
+    frame.loc[:1, column] = frame[column][frame[column] != frame.loc[0, column]].iloc[0]
+    altered, again = prepared(cases_of(frame, outcome))
+    horizon = 20 if outcome == "time" else None
+    before, after, stranger, other = (
+        summary_of(
+            one, replace(calibration, model=own.model), who, horizon=horizon
+        ).outlook.figure()
+        for who in ("C0000", PATIENT)
+        for one, own in ((matcher, calibration), (altered, again))
+    )
+    assert before == after
+    assert stranger != other
 
 
 @pytest.mark.parametrize("outcome", OUTCOMES)
-def test_row_order_changes_nothing(outcome):
+def test_the_order_of_rows_and_columns_and_the_threads_change_nothing(outcome, monkeypatch):
     frame = clinic_frame(80, outcome=outcome, blanks=0.1, copies=2)
-    one, other = (
-        question(*prepared(cases_of(rows, outcome))).summary
-        for rows in (frame, frame.sample(frac=1, random_state=0))
+    monkeypatch.setattr("casekin.threads.CORES", 1)
+    one = summary_of(*prepared(cases_of(frame, outcome)))
+    monkeypatch.setattr("casekin.threads.CORES", 3)
+    other = summary_of(
+        *prepared(cases_of(frame.sample(frac=1, random_state=0).iloc[:, ::-1], outcome))
     )
     assert one.to_json() == other.to_json()
 
@@ -93,15 +101,17 @@ def test_a_batch_equals_single_queries_and_is_strict_json(outcome):
 @pytest.mark.parametrize("outcome", OUTCOMES)
 @pytest.mark.parametrize("patient", [PATIENT, "C0003"])
 def test_the_ledger_adds_up_to_the_estimate_that_validation_scores(outcome, patient):
-    asked = question(*learned(outcome), patient, horizon=12 if outcome == "time" else None)
-    summary = asked.summary
-    measure = Measure.of(summary.outlook)
-    table = ledger(asked.matcher, summary.counted, summary.outlook, measure)
+    matcher, calibration = learned(outcome)
+    horizon = 12 if outcome == "time" else None
+    outlook = summary_of(matcher, calibration, patient, horizon=horizon).outlook
+    table = ledger(matcher, outlook)
     assert table[WEIGHT].sum() == pytest.approx(1, abs=1e-12)
-    assert table[ADDS].sum() == pytest.approx(measure.read(summary.outlook).value, abs=1e-12)
-    scored = predict(asked.matcher, asked.calibration, asked.query, times=[12])
+    assert table[ADDS][: len(outlook.counted)].sum() == pytest.approx(outlook.observed().value)
+    assert table[ADDS].sum() == pytest.approx(outlook.figure().value, abs=1e-12)
+    scored = predict(matcher, calibration, query_of(matcher, patient), times=[12])
     values = {"class": scored.probabilities, "number": scored.numbers, "time": scored.survival}
-    assert table[ADDS].sum() == pytest.approx(values[outcome].flat[measure.label], abs=1e-12)
+    value = values[outcome].flat[0]
+    assert table[ADDS].sum() == pytest.approx(1 - value if horizon else value, abs=1e-12)
 
 
 @pytest.mark.parametrize("outcome", OUTCOMES)
@@ -112,15 +122,15 @@ def test_cases_that_all_agree_still_leave_doubt(outcome):
         frame = frame.assign(months=np.where(x > 5, 1, 50), status=np.where(x > 5, "died", "alive"))
     else:
         frame["outcome"] = np.where(x > 5, *{"class": "ab", "number": (1.5, 7.5)}[outcome])
-    outlook = question(*prepared(cases_of(frame, outcome)), {"x": 0.5}).summary.outlook
-    figure = Measure.of(outlook).read(outlook)
+    figure = summary_of(*prepared(cases_of(frame, outcome)), {"x": 0.5}).outlook.figure()
     assert figure.high - figure.low > 0.05
 
 
 def test_conformal_sets_and_intervals_cover_nine_in_ten_new_patients():
     queries, truth = strangers(learned("class")[0], "class")
     sets = predict(*learned("class"), queries).sets
-    assert 0.86 <= sets[np.arange(len(sets)), truth.values.astype(int)].mean() <= 0.95
+    for label in (0, 1):
+        assert 0.85 <= sets[truth.values == label, label].mean() <= 0.97
     queries, truth = strangers(learned("number")[0], "number")
     low, high = predict(*learned("number"), queries).intervals.T
     assert 0.86 <= np.mean((low <= truth.values) & (truth.values <= high)) <= 0.95
@@ -142,7 +152,7 @@ def test_cases_that_match_only_by_being_blank_are_no_good_precedent():
     frame.loc[:11, ["age", "marker", "noise"]] = np.nan
     frame.loc[:11, ["smoker", "stage"]] = ["yes", "II"]
     odd = PATIENT | {"age": 89.0, "marker": -2.5, "noise": 2.5}
-    summary = question(*prepared(cases_of(frame)), odd).summary
+    summary = summary_of(*prepared(cases_of(frame)), odd)
     assert set(summary.counted.rows[:10]) <= set(range(12))
     assert summary.precedent.level != "good"
 
@@ -150,18 +160,18 @@ def test_cases_that_match_only_by_being_blank_are_no_good_precedent():
 @pytest.mark.parametrize("count", [8, 300])
 def test_no_precedent_gives_no_estimate(count):
     wild = PATIENT | {"age": 250.0, "marker": 11.0, "noise": 11.0}
-    summary = question(*learned("class", "gower", count), wild).summary
+    summary = summary_of(*learned("class", "gower", count), wild)
     assert summary.to_json()["precedent"] == "none"
     assert summary.to_json()["estimate"] is None
-    assert "%" not in " ".join(summary.lines())
 
 
 @pytest.mark.parametrize("outcome", OUTCOMES)
 def test_finding_nobody_is_no_precedent_but_is_still_scored(outcome):
     matcher, calibration = learned(outcome)
-    asked = question(matcher, calibration, allowed=np.zeros(300, dtype=bool))
-    assert asked.summary.precedent.reasons == ("No stored case can be counted for this patient.",)
-    scored = predict(matcher, calibration, asked.query, allowed=asked.allowed, times=[0])
+    nobody = np.zeros(300, dtype=bool)
+    summary = summary_of(matcher, calibration, allowed=nobody)
+    assert summary.precedent.reasons == ("No stored case can be counted for this patient.",)
+    scored = predict(matcher, calibration, query_of(matcher), allowed=nobody, times=[0])
     values = matcher.cases.target.values
     if outcome == "time":
         assert scored.survival[0, 0] == 1 > scored.risk[0] > 0
@@ -171,7 +181,7 @@ def test_finding_nobody_is_no_precedent_but_is_still_scored(outcome):
 
 
 def test_a_cohort_with_no_outcome_has_precedent_only():
-    keys = question(*learned("none", "gower")).summary.to_json()
+    keys = summary_of(*learned("none", "gower")).to_json()
     assert keys == {"precedent": "good", "precedent_reasons": []}
 
 
@@ -179,8 +189,8 @@ def test_an_outcome_that_is_noise_is_called_so():
     cases = clinic_cases(300)
     shuffled = np.random.default_rng(0).permutation(300)
     frame = cases.frame.assign(outcome=cases.frame["outcome"].array.take(shuffled))
-    assert NO_SKILL in question(*prepared(replace(cases, frame=frame), "forest")).summary.lines()
-    assert NO_SKILL not in question(*learned()).summary.lines()
+    assert not summary_of(*prepared(replace(cases, frame=frame), "forest")).skilled
+    assert summary_of(*learned()).skilled
 
 
 def test_rounding_never_shows_certainty_or_a_point():
@@ -192,7 +202,7 @@ def test_rounding_never_shows_certainty_or_a_point():
 
 @pytest.mark.parametrize(
     ("name", "figure", "least", "most"),
-    [("heart_four_sites", "coverage", 0.87, 0.95), ("pbc", "concordance", 0.815, 1)],
+    [("heart_four_sites", "worst set", 0.85, 0.95), ("pbc", "score", 0.815, 1)],
 )
 def test_held_out_figures_on_real_cohorts(shared, name, figure, least, most):
     cases = cohorts.load(shared, name)

@@ -7,10 +7,12 @@ from scipy import stats
 from statsmodels.duration.survfunc import CumIncidenceRight, SurvfuncRight
 
 import casekin
-from casekin.evidence.followup import usual_horizon
+from casekin.cases.outcomes import Target
 from casekin.evidence.intervals import conformal_limit, wilson
+from casekin.evidence.model.hazards import TimeLink
+from casekin.evidence.outlooks import Tally
 from casekin.evidence.survival import Curve
-from tests.evidence.asked import prepared, question
+from tests.evidence.asked import prepared, summary_of
 
 FOLLOW_UPS = st.lists(
     st.tuples(st.integers(1, 6), st.integers(0, 2), st.integers(1, 4)), min_size=2, max_size=25
@@ -24,36 +26,44 @@ def curve(times, events, weights=None, competing=None):
     return Curve(times, events, competing, weights / weights.sum(), effective)
 
 
-def followed(months, statuses, **options):
+def followed(months, statuses, competing=(), **options):
     frame = pd.DataFrame({"age": 60, "months": months, "status": statuses})
     frame["age"] += np.arange(len(frame)) % 2 * 2
-    cases = casekin.read_cases(frame, time="months", event="status=2")
-    return question(*prepared(cases), {"age": 61.0}, **options).summary
+    cases = casekin.read_cases(frame, time="months", event="status=2").with_competing(competing)
+    return summary_of(*prepared(cases), {"age": 61.0}, **options)
 
 
 def test_four_cases_give_two_thirds_at_month_five_and_no_median():
-    summary = followed([2, 4, 6, 8], [1, 2, 1, 1], horizon=5)
-    estimate = summary.to_json()["estimate"]
-    assert estimate["survival"] == estimate["cohort"]["survival"] == pytest.approx(2 / 3)
-    assert estimate["median"] is None
+    estimate = followed([2, 4, 6, 8], [1, 2, 1, 1], horizon=5).to_json()["estimate"]
+    for part in (estimate["observed"], estimate["cohort"]):
+        assert part["survival"] == pytest.approx(2 / 3)
+        assert part["median"] is None
+    assert estimate["survival"] == pytest.approx(2 / 3, abs=0.02)
     assert estimate["at_risk"] == 2
-    assert "Median time to the event: not reached" in " ".join(summary.lines())
 
 
 def test_there_is_no_estimate_beyond_the_follow_up():
-    summary = followed([2, 4, 6, 8], [1, 2, 1, 1], horizon=60)
-    assert summary.to_json()["estimate"]["survival"] is None
-    assert "no estimate, as follow-up ends at 8" in summary.lines()[1]
+    estimate = followed([2, 4, 6, 8], [1, 2, 1, 1], horizon=60).to_json()["estimate"]
+    assert estimate["survival"] is estimate["observed"]["survival"] is None
+    assert estimate["adjustments"] == []
 
 
-def test_a_third_status_is_named_and_can_compete():
-    months, statuses = [2, 4, 6, 8], [1, 2, 0, 0]
-    censored = followed(months, statuses, horizon=5)
-    assert "status = 0, 1 all count as censored" in " ".join(censored.lines())
-    competing = followed(months, statuses, horizon=5, competing=("1",))
-    assert competing.to_json()["estimate"]["incidence"] == pytest.approx(1 / 4)
-    with pytest.raises(casekin.CasekinError, match="Choose among: 0, 1"):
-        followed(months, statuses, competing=("2",))
+def test_a_competing_status_rules_the_event_out_and_has_a_risk_of_its_own():
+    summary = followed([2, 4, 3, 8, 9], [1, 2, 0, 0, 0], ("1",), horizon=5)
+    observed = summary.to_json()["estimate"]["observed"]
+    assert observed["incidence"] == pytest.approx(4 / 5 / 3)
+    assert observed["competing"]["incidence"] == pytest.approx(1 / 5)
+    assert summary.outlook.tally == summary.outlook.cohort_tally == Tally(1, 1, 2, 1)
+
+
+@given(FOLLOW_UPS)
+def test_hazards_with_no_scores_give_the_aalen_johansen_curve_under_any_ties(rows):
+    times, statuses, weights = np.array([*rows, (7, 0, 30)], dtype=float).T
+    target = Target("time", times, statuses == 1, (), statuses == 2)
+    (link,) = TimeLink.starts(target, weights)
+    plain, at = curve(times, statuses == 1, weights, statuses == 2), np.arange(0, 7, 0.5)
+    expected = np.array([plain.risk(at), plain.rival.risk(at)])
+    assert link.overall(at) == pytest.approx(expected, abs=2e-3)
 
 
 @pytest.mark.parametrize("horizon", [-1, float("nan"), float("inf")])
@@ -110,7 +120,8 @@ def test_a_conformal_limit_needs_nine_cases():
     assert conformal_limit(np.arange(1.0, 100.0)) == 90
 
 
-@pytest.mark.parametrize(("name", "horizon"), [("days", 1825), ("time", 1000)])
-def test_the_horizon_is_a_calendar_time_only_where_the_unit_is_named(name, horizon):
-    frame = pd.DataFrame({"x": [1.5, 2.5, 3.5], name: [900, 1730, 4000], "dead": [1, 0, 1]})
-    assert usual_horizon(casekin.read_cases(frame, time=name, event="dead=1")) == horizon
+def test_an_assured_limit_is_unlikely_to_cover_less_than_85_percent():
+    rng = np.random.default_rng(0)
+    covered = [conformal_limit(rng.random(40), assured=True) for _ in range(500)]
+    assert np.mean(np.array(covered) < 0.85) <= 0.07
+    assert conformal_limit(np.arange(1.0, 1000.0), assured=True) == 900
