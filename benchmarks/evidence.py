@@ -12,7 +12,7 @@ from casekin.cases.horizons import usual_horizon
 from casekin.cases.outcomes import Target
 from casekin.distances.recipe import Recipe
 from casekin.distances.registry import default_distance
-from casekin.evaluation.models import Problem, linear
+from casekin.evaluation.models import MODELS, Problem
 from casekin.evidence.calibration import Calibration, calibrate
 from casekin.evidence.estimates import predict
 from casekin.evidence.skill import main_score
@@ -56,7 +56,7 @@ def plain_risks(matcher: Matcher, queries: Queries, horizon: float | None) -> Fl
     cases = matcher.cases
     training = Training(matcher.codes, matcher.encoding.categorical, cases.target, cases.patients)
     problem = Problem(training.take(cases.target.known), queries.codes, matcher.recipe, horizon)
-    estimates = linear(problem, silent).estimates
+    estimates = MODELS["model-linear"].forecast(problem, silent).estimates
     return estimates.reshape(len(queries), -1)[:, -1]
 
 

@@ -91,7 +91,7 @@ def work_done(pooled: Pooled, horizon: float) -> tuple[Floats, Bools]:
     """The adjustment's share of each estimate's way from the cohort, and whether that is too much.
 
     The rest of the way is from the cohort to the counted cases. Too much is a large move that is
-    most of the way, or any that changes the story.
+    most of the way, or one that goes far against what the counted cases suggest.
     """
     kind, at = pooled.kind, np.array([horizon])
     observed, adjusted, cohort = (
@@ -105,6 +105,5 @@ def work_done(pooled: Pooled, horizon: float) -> tuple[Floats, Bools]:
     moves, leads = (np.abs(other - observed).max(axis=1) for other in (adjusted, cohort))
     work = ratio(moves, moves + leads)
     most = (work > 0.5) & (moves > kind.large_move)
-    return work, (most | kind.far_apart(observed, adjusted).any(axis=1)) & (
-        pooled.votes.effective > 0
-    )
+    against = kind.far_apart(observed, adjusted) & ((adjusted > observed) == (cohort > observed))
+    return work, (most | against.any(axis=1)) & (pooled.votes.effective > 0)

@@ -59,7 +59,7 @@ class Kind(ABC):
         return _LARGE_MOVE
 
     def far_apart(self, one: Floats, other: Floats) -> Bools:
-        """Whether two figures tell different stories, wherever the cohort's lies."""
+        """Whether two figures tell different stories."""
         low, high = np.minimum(one, other), np.maximum(one, other)
         return (high - low > _LEAST_MOVE) & (high * (1 - low) > _LARGE_ODDS * low * (1 - high))
 

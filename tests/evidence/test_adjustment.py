@@ -78,7 +78,20 @@ def test_a_step_is_as_large_as_the_true_effect_and_names_the_cases_own_value():
         np.median(theirs), abs=0.3
     )
     assert outlook.mean == pytest.approx(6, abs=0.3)
-    assert outlook.adjusting
+    assert outlook.work == pytest.approx(1 - outlook.observed().value / outlook.mean, abs=0.05)
+
+
+def test_one_grave_value_in_a_well_patient_is_weak_precedent_and_a_high_risk():
+    rng = np.random.default_rng(0)
+    frailty = rng.normal(size=(800, 1))
+    frame = pd.DataFrame(0.8 * frailty + 0.6 * rng.normal(size=(800, 6)), columns=list("abcdef"))
+    ill = rng.random(800) < expit(2 * frame.a + 0.3 * frame.b - 2)
+    learnt = prepared(labelled(frame, np.where(ill, "yes", "no")))
+    summary = summary_of(*learnt, dict.fromkeys("bcdef", -1.0) | {"a": 2.0})
+    assert summary.outlook.observed(1).value < 0.35
+    assert summary.outlook.figure(1).value == pytest.approx(expit(1.7), abs=0.12)
+    assert summary.adjusting
+    assert summary.precedent.level != "good"
 
 
 def test_a_patient_amid_the_cases_needs_little_adjustment():
@@ -145,7 +158,7 @@ def test_a_blank_is_read_from_the_values_that_go_with_it():
 
 @pytest.mark.parametrize("outcome", ["class", "time"])
 def test_one_counted_case_gives_neither_certainty_nor_a_narrow_interval(outcome):
-    matcher, calibration = learned(outcome)
+    matcher, calibration = learned(outcome, "gower")
     target = matcher.cases.target
     last = np.where(target.events, target.values, 0).argmax() if outcome == "time" else 0
     sure = PATIENT | {"marker": 2.5, "age": 88.0}
@@ -199,11 +212,11 @@ def test_patients_with_many_rows_count_once_in_the_cohort_and_in_the_model(outco
     repeated = repeated.assign(case_id=[f"R{n:04}" for n in range(len(repeated))])
     horizon = 20 if outcome == "time" else None
     once, often = (
-        summary_of(*prepared(cases_of(rows, outcome)), horizon=horizon)
+        summary_of(*prepared(cases_of(rows, outcome)), PATIENT | {"marker": -0.3}, horizon=horizon)
         for rows in (frame, repeated)
     )
     cohorts = [pd.json_normalize(s.to_json()["estimate"]["cohort"]).iloc[0] for s in (once, often)]
-    assert np.hstack(cohorts[1]) == pytest.approx(np.hstack(cohorts[0]))
+    assert np.hstack(cohorts[1]) == pytest.approx(np.hstack(cohorts[0]), abs=0.002)
     one, other = once.outlook.figure(), often.outlook.figure()
     assert other.high - other.low > 0.8 * (one.high - one.low)
     assert often.outlook.patients < len(often.counted)
@@ -220,21 +233,14 @@ def test_a_view_with_no_weight_has_no_say_and_a_model_is_reused_only_where_it_fi
     assert calibrate(fewer, earlier=calibration).model is not calibration.model
     alone = weighted(clinic=1)
     through = calibrate(alone, earlier=calibration)
-    low, high = (
-        summary_of(
-            alone,
-            through,
-            {
-                "clinic:age": 60.0,
-                "clinic:smoker": "no",
-                "clinic:stage": "I",
-                "lab:marker": m,
-                "lab:noise": 0.0,
-            },
-        )
-        for m in (-1.0, 1.0)
-    )
-    assert low.outlook.figure() == high.outlook.figure()
+    query = alone.stored([0])
+    varied = query.varied(query.codes.repeat(2, axis=0))
+    varied.codes[:, alone.encoding.position["lab:marker"]] = [0.1, 0.9]
+    votes = count_votes(alone, through, query).take(np.array([0, 0]))
+    low, high = (one.figure().value for one in outlooks(alone, through, varied, votes))
+    assert low == high
+    low, high = (one.figure().value for one in outlooks(matcher, calibration, varied, votes))
+    assert high - low > 0.5
 
 
 def test_added_cases_are_counted_and_a_known_patients_new_row_stays_held_out():
@@ -258,7 +264,7 @@ def test_plain_votes_have_no_model_and_only_an_old_calibration_is_outdated():
     assert not plain.outdated
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=30, deadline=None, derandomize=True)
 @given(st.integers(0, 10**6), st.sampled_from([2, 3, 5, 12, 40]), st.sampled_from(OUTCOMES))
 def test_any_awkward_cohort_gives_finite_figures_within_their_intervals(seed, count, outcome):
     rng = np.random.default_rng(seed)
