@@ -167,7 +167,7 @@ def _share(value: float, patients: float) -> Figure:
 
 
 def _ends(figure: Figure | None) -> list[float] | None:
-    return figure and [figure.low, figure.high]
+    return None if figure is None else [figure.low, figure.high]
 
 
 def _whole(counts: Floats) -> Ints:

@@ -35,7 +35,7 @@ class Votes(Nearest):
 
     def take(self, which: Ints) -> "Votes":
         parts = self.rows, self.distances, self.weights, self.effective
-        return Votes(*(part[which] for part in parts))  # type: ignore[arg-type]
+        return Votes(*(part[which] for part in parts))
 
     def of(self, query: int) -> "Counted":
         found = self.rows[query] >= 0
