@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -22,6 +23,7 @@ from casekin.retrieval.asking import ask, ask_many, refusing_blanks
 from casekin.retrieval.matcher import Matcher, learn
 from casekin.retrieval.neighbourhood import Neighbourhood
 from casekin.retrieval.queries import Queries
+from casekin.tables.folders import OnDisk
 
 Fields: TypeAlias = Mapping[str, Any] | pd.Series
 
@@ -103,7 +105,7 @@ class Retriever:
                 "For a table of patients, use answer_many or retrieve_many."
             )
         fields = patient.to_dict() if isinstance(patient, pd.Series) else patient
-        return read_patient(self._matcher.cases.schema, fields)
+        return read_patient(self._matcher.cases.schema, fields, OnDisk(Path()))
 
     def _read_many(self, patients: pd.DataFrame | str | os.PathLike[str]) -> Queries:
         matcher = self._matcher

@@ -12,6 +12,7 @@ from casekin.ui.cases.levels import show_levels
 from casekin.ui.cases.opening import show_examples, show_unread, show_uploader, uploads_key
 from casekin.ui.cases.outcome import show_outcome
 from casekin.ui.cases.reading import show_reading
+from casekin.ui.cases.scans import show_scans
 from casekin.ui.cases.state import current_draft, show_refusal
 from casekin.ui.project.panel import show_projects
 from casekin.ui.project.storage import may_replace
@@ -64,6 +65,7 @@ else:
         "Browse the cases": show_cases,
         "How it was read": show_reading,
         "Views and new columns": show_deriving,
+        "Scans and notes": show_scans,
     }
     tabs = st.tabs(list(sections), key="cases-tab", on_change="rerun")
     for tab, show_section in zip(tabs, sections.values(), strict=True):

@@ -53,7 +53,7 @@ with result, st.container(border=True, key="rail-distance"):
         st.markdown("**What it relies on most**")
         show_figure(relevance_figure(matcher), key="relevance", alt="Each feature's share")
         st.caption(
-            f"Each feature's share in the distance, of {len(matcher.relevance):,} in all. "
+            f"Each feature's share in the distance, of {len(matcher.ranked):,} in all. "
             "A large share does not make a feature a cause of the outcome."
         )
         if len(matcher.view_weights) > 1:

@@ -10,6 +10,7 @@ from casekin.ui.patient.controls import Controls, ask_count
 from casekin.ui.patient.entry import clear_patient, show_entry, try_stored_case
 from casekin.ui.patient.form import follow_form
 from casekin.ui.patient.rules import ask_rules
+from casekin.ui.patient.scans import show_own_scans
 from casekin.ui.patient.summary import show_summary
 from casekin.ui.patient.tabs import show_tabs
 from casekin.ui.patient.views import ask_panels, counts_html, show_selection
@@ -45,6 +46,7 @@ def show_results() -> None:
         answer = work.answer
     except CasekinError as error:
         st.error(told(error))
+        show_own_scans(work, matcher.cases)
         return
     near = answer.neighbours
     scene = Scene(matcher, answer.query, near)

@@ -193,7 +193,7 @@ class Answer:
     def compared_on(self) -> list[int]:
         """For each neighbour, the number of features that it and the patient both have."""
         gaps = self.matcher.codes[self.neighbours.rows] - self.query.codes
-        return (~np.isnan(gaps)).sum(axis=1).tolist()
+        return self.matcher.encoding.filled(gaps).sum(axis=1).tolist()
 
     @cached_property
     def blanks(self) -> list[sensitivity.Blank]:

@@ -77,7 +77,7 @@ def _on_list(answer: "Answer") -> Iterator[Notice]:
             f"{near.tied:,} cases are equally close, and only {listed:,} of them can be listed. "
             "They were drawn by lot, so read nothing into which ones they are.",
         )
-    filled = int((~np.isnan(answer.query.codes)).sum())
+    filled = int(answer.matcher.encoding.filled(answer.query.codes).sum())
     thin = np.array(answer.compared_on) < _THIN * filled
     if answer.matcher.distance.favours_thin and (thin[0] or thin.mean() >= 0.3):
         yield Notice(

@@ -4,11 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from casekin.cases.attachments import Attachments, of_kind
 from casekin.cases.casebase import CaseBase
 from casekin.cases.display import plain
 from casekin.cases.horizons import parse_horizon
+from casekin.cases.previews import Previews
 from casekin.cases.queries import Patient
 from casekin.distances.recipe import check_count
 from casekin.evidence.filters import Rule, Rules, parse_rules
@@ -58,7 +61,9 @@ def patient_to_json(patient: Patient | str) -> dict[str, Any]:
     if isinstance(patient, str):
         return {"id": patient}
     values = {name: plain(value) for name, value in patient.values.items()}
-    return {"id": patient.id, "values": values, "warnings": list(patient.warnings)}
+    stored = {"id": patient.id, "values": values, "warnings": list(patient.warnings)}
+    previews = {key: one.cells[0] for key, one in of_kind(patient.attachments, Previews).items()}
+    return stored | {"previews": previews} if previews else stored
 
 
 def _patient(cases: CaseBase, stored: Mapping[str, Any]) -> Patient | str | None:
@@ -73,4 +78,8 @@ def _patient(cases: CaseBase, stored: Mapping[str, Any]) -> Patient | str | None
         }
     except (KeyError, ValueError):  # a column has gone, or is of another kind by now
         return None
-    return Patient(stored["id"], values, tuple(stored["warnings"]))
+    previews: Attachments = {
+        key: Previews(np.array([cell], dtype=object))
+        for key, cell in stored.get("previews", {}).items()
+    }
+    return Patient(stored["id"], values, tuple(stored["warnings"]), previews)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from casekin.evidence.reasons import feature_title, spread_of, value_text
 from casekin.retrieval.asking import refusing_blanks
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
+from casekin.tables.folders import OnDisk
 
 if TYPE_CHECKING:
     from casekin.answer.answer import Answer
@@ -44,7 +46,7 @@ class Blank:
 def blanks_of(answer: "Answer") -> Ints:
     """The patient's blank features that some stored case has, the most relied on first."""
     matcher = answer.matcher
-    blank = np.flatnonzero(np.isnan(answer.query.codes[0]))
+    blank = np.flatnonzero(np.isnan(answer.query.codes[0]) & matcher.encoding.plain)
     blank = blank[~np.isnan(matcher.codes[:, blank]).all(axis=0)]
     return blank[np.argsort(-matcher.relevance[blank], kind="stable")]
 
@@ -106,21 +108,32 @@ def outlooks_with(answer: "Answer", codes: Codes) -> list[Outlook | None]:
 def changed(answer: "Answer", changes: Mapping[str, Any]) -> Queries:
     """The query with ``changes``. A stored patient stays held out."""
     schema, encoding = answer.cases.schema, answer.matcher.encoding
-    codes = answer.query.codes.copy()
+    codes, attached = answer.query.codes.copy(), dict(answer.query.attachments)
     for name, value in changes.items():
+        if name in encoding.wholes:  # another scan or note replaces this one whole
+            codes[0, encoding.wholes[name]] = np.nan
+        if name in encoding.wholes and value is None:
+            continue
+        if name not in encoding.wholes and any(name == view.mask for view in schema.encoded):
+            continue
         if value is None:
             column = column_for(schema, name)
             if column is None or column.name not in encoding.position:
                 raise CasekinError(f'"{name}" is no field that is used for matching.')
             codes[0, encoding.position[column.name]] = np.nan
             continue
-        patient = read_patient(schema, {name: value})
+        masks = (view.mask for view in schema.encoded if view.source == name)
+        fields = {name: value} | {mask: changes[mask] for mask in masks if mask in changes}
+        patient = read_patient(schema, fields, OnDisk(Path()))
         if np.isnan(new := encoding.encode_one(patient.values)).all():
             why = patient.warnings or (f'"{name}" cannot be matched on as "{value}".',)
             raise CasekinError(" ".join(why))
         codes = np.where(np.isnan(new), codes, new)
+        attached |= patient.attachments
     kept = tuple(notice for notice in answer.query.warnings[0] if notice.code == "already-stored")
-    return refusing_blanks(answer.matcher, replace(answer.query, codes=codes, warnings=(kept,)))
+    return refusing_blanks(
+        answer.matcher, replace(answer.query, codes=codes, warnings=(kept,), attachments=attached)
+    )
 
 
 def firmness(answer: "Answer") -> Floats | None:

@@ -67,6 +67,9 @@ def _difference(answer: "Answer", step: Step) -> tuple[str, str]:
     matcher, feature = answer.matcher, step.feature
     assert feature is not None
     title, own = feature_title(matcher, feature), answer.query.codes[0, feature]
+    if not matcher.encoding.plain[feature]:
+        given = not np.isnan(answer.query.codes[0, matcher.encoding.field_of == feature]).all()
+        return f"How their {title} differed" if given else f"The patient has no {title}", title
     theirs, ours = (value_text(matcher, feature, code) for code in (step.typical, own))
     if np.isnan(own):
         words = f"{title} is blank for this patient"

@@ -12,6 +12,7 @@ from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import Cells, read_cells
 from casekin.cases.deriving import derive
+from casekin.cases.encoded import restored
 from casekin.cases.schema import Column
 from casekin.tables.frames import read_frame
 from casekin.tables.table import Declared, Table
@@ -86,7 +87,8 @@ def table_as_typed(cases: CaseBase) -> Table:
         )
         for c in cases.schema.columns
     }
-    return replace(table, columns=columns, declared=declared, notes=cases.source.file_notes)
+    table = replace(table, columns=columns, declared=declared, notes=cases.source.file_notes)
+    return restored(table, cases)
 
 
 def _unlisted(column: Column, cells: Cells) -> set[str]:

@@ -16,7 +16,7 @@ def mentioning(cases: CaseBase, text: str) -> Bools:
     """The cases with ``text`` in their id, or in a column of categories or text."""
     found = pd.Series(cases.ids, dtype="str").str.contains(text, case=False, regex=False).to_numpy()
     for column in cases.schema.columns:
-        if column.kind in ("category", "text"):
+        if column.kind in ("category", "text") and not column.packed:
             cells = cases.frame[column.name]
             named = [level for level, label in column.level_labels if text.lower() in label.lower()]
             holds = cells.str.contains(text, case=False, regex=False, na=False) | cells.isin(named)
@@ -54,7 +54,7 @@ def laid_out(cases: CaseBase, rows: Ints, names: Sequence[str]) -> pd.DataFrame:
 
 def exported(cases: CaseBase, rows: Ints) -> pd.DataFrame:
     """For a file that reads back alike: every digit, and a marked cell as it was typed."""
-    frame = _some(cases, rows, [column.name for column in cases.schema.columns])
+    frame = _some(cases, rows, [c.name for c in cases.schema.columns if not c.packed])
     for name in cases.marks.keys() & set(frame.columns):
         marks = cases.marks[name]
         frame[name] = [marks.get(case) or as_text(cell) for case, cell in frame[name].items()]

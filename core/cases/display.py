@@ -18,6 +18,8 @@ def show(column: Column, value: Any) -> str:
     value = plain(value)
     if value is None:
         return ""
+    if column.packed:
+        return "encoded"
     if (
         column.kind != "number"
         or isinstance(value, str)

@@ -9,8 +9,9 @@ from typing import Any
 from casekin.cases.as_typed import table_as_typed
 from casekin.cases.casebase import CaseBase
 from casekin.cases.choices import Choices, missing_marks
-from casekin.cases.derived import FirstFilled, HasItem, Pressure, Recorded, TimeBetween
+from casekin.cases.derived import Encoded, FirstFilled, HasItem, Pressure, Recorded, TimeBetween
 from casekin.cases.deriving import free_name
+from casekin.cases.encoded import with_views
 from casekin.cases.follow_up import FOLLOW_UP, OUTCOME_OPTIONS, FollowUp, follow_up_of
 from casekin.cases.guard import Suspect, suspect_columns
 from casekin.cases.hints import Hint, hints, open_dates
@@ -53,8 +54,14 @@ class Draft:
     stored: CaseBase | None = None
 
     @classmethod
-    def of_files(cls, files: Sequence[Upload], layout: Layout, choices: Choices) -> "Draft":
-        tables = read_tables(list(files), layout)
+    def of_files(
+        cls,
+        files: Sequence[Upload],
+        layout: Layout,
+        choices: Choices,
+        views: Sequence[Encoded] = (),
+    ) -> "Draft":
+        tables = with_views(read_tables(list(files), layout), views)
         cases = interpret(join(tables, choices.id, layout, choices.patient), choices, exact=True)
         check_usable(cases)
         return cls(cases, choices, tuple(files), layout, tables)

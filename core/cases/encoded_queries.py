@@ -71,8 +71,8 @@ def scan_warnings(schema: Schema, attachments: Attachments) -> Iterator[tuple[in
             yield (
                 0,
                 (
-                    f'In "{view.source}", the dragged box is compared with the stored cases\' '
-                    f"{others}. A box has no form of its own, so only some measures are used."
+                    f'In "{view.source}", the oval in the box is compared with the stored cases\' '
+                    f"{others}. It has no form of its own, so only some measures are used."
                 ),
             )
 

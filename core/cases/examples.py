@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from casekin.cases.casebase import CaseBase
+from casekin.cases.example_scans import lesions
 from casekin.cases.reading import read_cases
 
 
@@ -166,6 +167,11 @@ EXAMPLES = {
         "Heart failure follow-up (synthetic)",
         "700 invented patients followed for up to eight years. Outcome: time to death.",
         _survival,
+    ),
+    "lesions": Example(
+        "Scans and notes (synthetic)",
+        "160 invented breast lumps, each with a drawn scan and a note. Outcome: the biopsy.",
+        lesions,
     ),
     "diabetes": Example(
         "Diabetes progression",

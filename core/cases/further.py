@@ -7,6 +7,7 @@ import pandas as pd
 
 from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
+from casekin.cases.encoded import blank_views, detached
 from casekin.cases.identity import checked_ids, row_numbers
 from casekin.cases.labels import Recode, with_stored_labels
 from casekin.cases.naming import matched_table, none_known, table_warnings
@@ -47,6 +48,7 @@ def read_further_cases(
     if not any(name in schema.by_name and name != id_name for name in table.columns):
         raise none_known(schema, table)
     table = with_stored_labels(schema, kept_rows(schema, table), recode, strict)
+    table, attachments = detached(table)
     frame, remarks = typed_frame(schema, table, storing=True)
     _check_times(schema, table, frame)
     has_ids = id_name in table.columns
@@ -69,9 +71,9 @@ def read_further_cases(
     if len(remarks) > _MOST_REMARKS:
         warnings.append(f"So it is with {counted(len(remarks) - _MOST_REMARKS, 'more cell')}.")
     own = replace(schema, columns=tuple(columns))
-    return FurtherCases(
-        frame, own, ids, table.name, tuple(warnings), marks, given=frozenset(table.columns)
-    )
+    further = FurtherCases(frame, own, ids, table.name, (), marks, attachments=attachments)
+    warnings += [text for view in schema.encoded for text in blank_views(further, view.source)]
+    return replace(further, warnings=tuple(warnings), given=frozenset(table.columns))
 
 
 def lacking(further: CaseBase) -> list[str]:
@@ -95,6 +97,8 @@ def unlikely_values(cases: CaseBase, further: CaseBase) -> list[str]:
     wide, outcome = cases.schema.wide_views, cases.schema.outcome
     warnings = []
     for column in cases.schema.columns:
+        if column.encoded:
+            continue
         if column.kind == "number" and column.role != "shown" and column.view not in wide:
             # Follow-up grows with every year, so it is given more room.
             grows = isinstance(outcome, TimeOutcome) and column.name == outcome.column

@@ -25,6 +25,7 @@ from casekin.cases.cells import (
 from casekin.cases.choices import Choices, Finder
 from casekin.cases.derived import TimeBetween
 from casekin.cases.deriving import derive, filled, free_name, source_remark, span_column, split
+from casekin.cases.encoded import SetApart
 from casekin.cases.follow_up import (
     FOLLOW_UP,
     check_times,
@@ -73,12 +74,15 @@ def interpret(
         labels = (row_numbers(table) if labels is None else labels)[rows]
         table, only = table.take(rows).noting(note), tuple((dict(only) | dict(more)).items())
 
-    reader = _Reader(table, choices, stored.schema if stored else Schema(()), exact, labels)
+    apart = SetApart.of(table, choices, stored, exact)
+    reader = _Reader(
+        apart.table, apart.choices, stored.schema if stored else Schema(()), exact, labels
+    )
     outcome = reader.read()
     schema = Schema(tuple(reader.columns.values()), outcome, only)
     frame = frame_of(schema.columns, reader.values, len(table))
-    cases = CaseBase(frame, schema, reader.ids, table.name)
-    notes = reader.notes
+    cases = apart.added_to(CaseBase(frame, schema, reader.ids, table.name))
+    notes = reader.notes + apart.notes(cases)
     if outcome and (unknown := int(np.sum(~cases.target.known))):
         text = f"No outcome is recorded for {counted(unknown, 'case')} of {len(cases):,}."
         notes.append(Note(f"{text} They are kept and can be found, but are not learned from."))

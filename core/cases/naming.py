@@ -8,6 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from casekin.cases.cells import Cells
+from casekin.cases.encoded import detached
+from casekin.cases.encoded_queries import with_cohort_views
 from casekin.cases.identity import id_rank
 from casekin.cases.joining import join, stem
 from casekin.cases.schema import Column, Schema
@@ -48,10 +50,11 @@ def matched_table(
     is_frame = isinstance(source, pd.DataFrame)
     layout = replace(layout or Layout(), expected=frozenset(() if is_frame else schema.aliases))
     tables = [_decoded(schema, _renamed(schema, table)) for table in read_tables(source, layout)]
+    tables = [with_cohort_views(schema, table) for table in tables]
     id_name = schema.with_role("id")
     id_name = id_name if any(id_name in table.columns for table in tables) else None
     table = join(tables, id_name, layout, schema.with_role("patient"))
-    return table, table_warnings(schema, table)
+    return table, table_warnings(schema, detached(table)[0])
 
 
 def table_warnings(schema: Schema, table: Table) -> tuple[str, ...]:

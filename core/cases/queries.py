@@ -23,11 +23,14 @@ from casekin.cases.cells import (
     read_number,
 )
 from casekin.cases.deriving import derive, filled, source_remark
+from casekin.cases.encoded import detached
+from casekin.cases.encoded_queries import encoded_fields, quotable, scan_warnings
 from casekin.cases.identity import id_rank, row_numbers
 from casekin.cases.naming import column_for, id_column, matched_table, none_known, unknown_fields
 from casekin.cases.scales import placed
 from casekin.cases.schema import Column, Schema
 from casekin.cases.values import Number, parse_date, parse_number
+from casekin.tables.folders import Folder
 from casekin.tables.reading import Sources
 from casekin.tables.table import Table
 from casekin.tables.text import BLANK_MARKS, as_text, quoted, tidy
@@ -63,8 +66,14 @@ class Patients:
         return Patient(self.ids[row], cells, self.warnings[row], attached)
 
 
-def read_patient(schema: Schema, fields: Mapping[Any, Any]) -> Patient:
-    """A field that the cohort lacks, or a value that can't be read, is left out with a warning."""
+def read_patient(
+    schema: Schema, fields: Mapping[Any, Any], folder: Folder | None = None
+) -> Patient:
+    """A field that the cohort lacks, or a value that can't be read, is left out with a warning.
+
+    A scan's path is looked for in ``folder`` and nowhere else.
+    """
+    fields, attachments, said = encoded_fields(schema, fields, folder)
     known = schema.by_name
     values: dict[str, Value] = {}
     warnings, unknown = [], []
@@ -101,12 +110,15 @@ def read_patient(schema: Schema, fields: Mapping[Any, Any]) -> Patient:
         if column.name not in values and any(name in values for name in sources):
             (value,) = pd.Series(derive(column, sources)).tolist()
             values |= {} if pd.isna(value) else {column.name: value}
-    return Patient(patient_id, values, (*unknown_fields(schema, unknown), *warnings))
+    return Patient(
+        patient_id, values, (*unknown_fields(schema, unknown), *said, *warnings), attachments
+    )
 
 
 def read_patients(schema: Schema, source: Sources) -> Patients:
     """One patient for each row. Several files are joined on the id."""
     table, general = matched_table(schema, source)
+    table, attachments = detached(table)
     if not any(_is_used(schema, schema.by_name[n]) for n in table.columns if n in schema.by_name):
         raise none_known(schema, table)
     frame, remarks = typed_frame(schema, table)
@@ -119,7 +131,9 @@ def read_patients(schema: Schema, source: Sources) -> Patients:
     for row, column, text, remark in remarks:
         if _is_used(schema, column):
             warnings[row] += (cell_warning(column, text, remark),)
-    return Patients(ids, frame, tuple(warnings))
+    for row, warning in scan_warnings(schema, attachments):
+        warnings[row] += (warning,)
+    return Patients(ids, frame, tuple(warnings), attachments | quotable(schema, table))
 
 
 def _read_value(column: Column, text: str, typed: bool) -> tuple[Value | None, str]:
@@ -148,7 +162,7 @@ def _thousands(column: Column, number: Number | None) -> str:
 def _is_used(schema: Schema, column: Column) -> bool:
     return column.role == "feature" or any(
         column.name in schema.sources_of(made.name)
-        for made in schema.derived
+        for made in (*schema.derived, *schema.parts_of(column.name))
         if made.role == "feature"
     )
 

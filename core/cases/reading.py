@@ -8,6 +8,7 @@ from typing import Any
 from casekin.cases import joining
 from casekin.cases.casebase import CaseBase
 from casekin.cases.choices import Choices, missing_marks
+from casekin.cases.encoded import wanted_views, with_views
 from casekin.cases.guard import guard_warnings
 from casekin.cases.hints import hints
 from casekin.cases.interpreting import check_usable, interpret
@@ -52,6 +53,11 @@ def read_cases(
     views: Mapping[str, Names] | None = None,
     years: Mapping[str, Sequence[str]] | None = None,
     days: Mapping[str, Sequence[str]] | None = None,
+    image: Names = None,
+    mask: Names = None,
+    text: Names = None,
+    encoder: Entries = None,
+    download: bool = False,
     sheet: Names = None,
     header: int | None = None,
     separator: str | None = None,
@@ -98,6 +104,11 @@ def read_cases(
         years: By name, a new column of the years between dates: ``(start, end)``. Of several
             ends, the first filled counts.
         days: The same in days.
+        image: Columns of paths to scans or meshes, from their table's folder. Each is a view.
+        mask: For each column of images in turn, the column of paths to its masks.
+        text: Columns of notes. Each is a view.
+        encoder: By column of images or notes, a pretrained encoder: its hub name, or its folder.
+        download: Whether an encoder that is not on this machine may be downloaded.
         sheet: The sheet of a workbook; several, or ``"all"``, are stacked.
         header: The row of column names, from 1; 0 for none.
         separator: What separates the fields of a text file.
@@ -149,7 +160,10 @@ def read_cases(
         views={view: _several(names) for view, names in (views or {}).items()},
         spans=_spans(years, days),
     )
-    table = joining.join(read_tables(source, layout), choices.id, layout, choices.patient)
+    tables = read_tables(source, layout)
+    named = _several(image), _several(mask), _several(text), _entries("encoder", encoder)
+    tables = with_views(tables, wanted_views(tables, *named, download))
+    table = joining.join(tables, choices.id, layout, choices.patient)
     cases = interpret(table, choices)
     check_usable(cases)
     doubts = [str(hint.note) for hint in hints(cases)] + guard_warnings(cases)

@@ -1,11 +1,11 @@
 """What each column is and what it is used for."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
-from casekin.cases.derived import Derivation, TimeBetween
+from casekin.cases.derived import Derivation, Encoded, TimeBetween
 from casekin.cases.outcomes import Outcome
 from casekin.cases.units import same_unit, unit_in
 from casekin.cases.values import spelling_key
@@ -19,7 +19,7 @@ Role = Literal["feature", "id", "patient", "outcome", "shown"]
 @storable("column")
 @dataclass(frozen=True)
 class Column:
-    """One column. Only a ``feature`` is matched on, and text is never a feature.
+    """One column. Only a ``feature`` is matched on, and text is one only once it is encoded.
 
     The fields from ``categories`` on say how the cohort's cells were read, so that a patient's are
     read alike: ``codes`` pairs codes with their labels, ``missing`` holds further marks for a
@@ -63,6 +63,16 @@ class Column:
         if not self.unit or self.unit in label.split() or same_unit(unit_in(label), self.unit):
             return label
         return f"{label} ({self.unit})"
+
+    @property
+    def encoded(self) -> Encoded | None:
+        """Its derivation, if it stands for a scan or a note."""
+        return self.derivation if isinstance(self.derivation, Encoded) else None
+
+    @property
+    def packed(self) -> bool:
+        """Whether it holds terms or vectors, which are never shown."""
+        return bool(self.encoded and self.encoded.packed)
 
     @property
     def implied_unit(self) -> str:
@@ -125,7 +135,17 @@ class Schema:
 
     @cached_property
     def derived(self) -> tuple[Column, ...]:
-        return tuple(column for column in self.columns if column.derivation)
+        """Those that are worked out from other cells whenever these change."""
+        return tuple(column for column in self.columns if column.derivation and not column.encoded)
+
+    @cached_property
+    def encoded(self) -> tuple[Encoded, ...]:
+        """The views of scans and of notes."""
+        return tuple(dict.fromkeys(replace(c.encoded, part="") for c in self.columns if c.encoded))
+
+    def parts_of(self, source: str) -> tuple[Column, ...]:
+        """The columns that stand for a column of scans or notes."""
+        return tuple(c for c in self.columns if c.encoded and c.encoded.source == source)
 
     def sources_of(self, name: str) -> tuple[str, ...]:
         """The columns that one is derived from, directly or not."""

@@ -109,6 +109,23 @@ class CaseOptions:
             "Add the days from one date to the first filled of others.",
         ),
     ] = None
+    image: Annotated[
+        list[str] | None,
+        _option("--image", "COL", "Paths to scans or meshes, as a view. Repeatable."),
+    ] = None
+    mask: Annotated[
+        list[str] | None, _option("--mask", "COL", "Paths to masks, for each --image in turn.")
+    ] = None
+    text: Annotated[list[str] | None, _option("--text", "COL", "Notes, as a view. Repeatable.")] = (
+        None
+    )
+    encoder: Annotated[
+        list[str] | None,
+        _option("--encoder", "COL=NAME", "A hub model or a folder, in place of the built-in one."),
+    ] = None
+    download: Annotated[
+        bool, typer.Option("--download", help="Agree to download an encoder that is needed.")
+    ] = False
     sheet: Annotated[
         list[str] | None,
         _option("--sheet", "NAME", "The sheet to read. Repeat it, or give all, to stack sheets."),
@@ -164,16 +181,21 @@ class CaseOptions:
     def read(self, paths: Sequence[Path | str]) -> "CaseBase":
         """The cases. Their ``warnings`` include the columns that deserve a second look."""
         from casekin.cases.reading import read_cases
+        from casekin.cli.encoding import encoding
 
         given = {field.name: getattr(self, field.name) for field in fields(self)}
         for name, flag in (("views", "--view"), ("years", "--years"), ("days", "--days")):
             given[name] = _named(flag, given[name] or ())
-        return read_cases(list(paths), **given)
+        return encoding(lambda: read_cases(list(paths), **given))
 
     def applied_to(self, cases: "CaseBase") -> "CaseBase":
         """A project's cases under the options that change no value, for one command."""
+        from casekin.cases.encoded import at_hand
         from casekin.cases.follow_up import restated
 
+        for view in cases.schema.encoded:
+            if view.encoder and self.download:
+                at_hand(view.encoder, download=True)
         return restated(cases, self.competing, self.event_name, self.time_unit)
 
 

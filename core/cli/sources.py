@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _USABLE_OPTIONS = {
     *("id", "patient", "outcome", "time", "competing", "event_name", "time_unit"),
     *("sheet", "header", "separator", "encoding", "transpose", "all_rows", "join", "ids"),
+    "download",
 }
 
 

@@ -45,7 +45,10 @@ class Agreement:
     def reliance(self) -> dict[str, tuple[float, float]]:
         """The features whose share in the two distances differs most, with both shares."""
         first, second = (
-            dict(zip(matcher.encoding.names, matcher.relevance.tolist(), strict=True))
+            {
+                matcher.encoding.field_name(f): float(matcher.field_relevance[f])
+                for f in matcher.encoding.fields
+            }
             for matcher in self.matchers
         )
         names = sorted(first, key=lambda name: -abs(first[name] - second[name]))

@@ -85,7 +85,7 @@ def _traits(space: CaseSpace, here: Ints, rest: Ints) -> tuple[Trait, ...]:
     gaps = by_value.copy()
     if abs(by_blank[blankest]) > abs(by_value[blankest]):
         gaps[blankest] = by_blank[blankest]
-    strengths = np.abs(gaps).round(9)
+    strengths = np.abs(gaps).round(9) * matcher.encoding.named
 
     traits, levels = [], matcher.encoding.levels
     for feature in np.argsort(-strengths, kind="stable")[:_MOST_TRAITS]:

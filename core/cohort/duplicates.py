@@ -42,7 +42,10 @@ def duplicate_words(matcher: Matcher, row: int, twin: int) -> str:
     differing = np.flatnonzero((ours != theirs) & ~(np.isnan(ours) & np.isnan(theirs)))
     words = f"Same as {cases.ids[twin]} in every column used for matching."
     if len(differing):
-        columns = [cases.schema.by_name[matcher.encoding.names[f]] for f in differing]
+        columns = [
+            cases.schema.by_name[n]
+            for n in dict.fromkeys(map(matcher.encoding.field_name, differing))
+        ]
         words = f"Nearly the same as {cases.ids[twin]}; differs in "
         words += f"{listed([column.title for column in columns])}."
     if conflicting(cases, row, twin):

@@ -34,7 +34,7 @@ def _reason(matcher: Matcher, row: int, others: Ints, usual: Floats) -> str:
     nearest = np.where(np.isnan(theirs), np.inf, _gaps(own, theirs)).min(axis=0)
     named = matcher.encoding.categorical & ~matcher.encoding.ordered
     around = (theirs <= own).any(axis=0) & (theirs >= own).any(axis=0) & ~named
-    apart = np.where(around | np.isinf(nearest), 0, nearest) / usual
+    apart = np.where(around | np.isinf(nearest), 0, nearest) / usual * matcher.encoding.named
     reasons = []
     for feature in np.argsort(-apart, kind="stable")[: min((apart > 0).sum(), _MOST_REASONS)]:
         column = cases.schema.by_name[matcher.encoding.names[feature]]
@@ -72,8 +72,8 @@ def _beyond_quartile(values: Floats) -> Floats:
 def _extreme_values(matcher: Matcher, rows: Ints) -> dict[int, str]:
     """Values so far out that all the others fit in a quarter of their column's range."""
     cases, encoding = matcher.cases, matcher.encoding
-    codes = matcher.codes[:, ~encoding.categorical]
-    names = np.array(encoding.names, dtype=object)[~encoding.categorical]
+    numbers = ~encoding.categorical & encoding.plain
+    codes, names = matcher.codes[:, numbers], np.array(encoding.names, dtype=object)[numbers]
     found: dict[int, str] = {}
     for odd in (_alone_above(codes), _alone_above(1 - codes)):
         for place, feature in np.argwhere(odd[rows]):

@@ -112,6 +112,8 @@ def _candidates(matcher: Matcher, rows: Ints) -> tuple[Floats, list[tuple[str, s
     encoding = matcher.encoding
     columns, meanings = [], list[tuple[str, str | None]]()
     for name, codes in zip(encoding.names, matcher.codes[rows].T, strict=True):
+        if name in encoding.embeddings:  # nobody could read a rule on it
+            codes = np.zeros(len(codes))
         if name not in encoding.levels or np.isnan(codes).all():
             columns.append(codes)
             meanings.append((name, None))

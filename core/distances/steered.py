@@ -90,6 +90,9 @@ def steer(
 ) -> tuple[Model, Points]:
     """The model and its stored points under the recipe's steering, if it has any weights."""
     weights = np.array([recipe.feature_weights.get(name, 0.0) for name in encoding.names], float)
+    weights /= [
+        encoding.embeddings[n].width if n in encoding.embeddings else 1 for n in encoding.names
+    ]
     if not weights.any():
         return model, points
     codes = encoding.graded(codes)

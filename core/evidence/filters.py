@@ -68,7 +68,7 @@ def usual_rule(matcher: Matcher, name: str) -> Rule:
 
 
 def _rule(schema: Schema, text: str) -> Rule:
-    features = {column.name: column for column in schema.features}
+    features = {column.name: column for column in schema.features if not column.encoded}
     name, _, margin = text.rpartition(":")
     if text in features:
         return Rule(text)

@@ -20,7 +20,7 @@ def impossible_values(matcher: Matcher, codes: Codes) -> list[str]:
     """For each query, a sentence that names such values; empty if it has none."""
     encoding = matcher.encoding
     found: list[list[str]] = [[] for _ in codes]
-    outside = ((codes < 0) | (codes > 1)) & ~encoding.categorical
+    outside = ((codes < 0) | (codes > 1)) & ~encoding.categorical & encoding.plain
     for feature in np.flatnonzero(outside.any(axis=0)).tolist():
         column = matcher.cases.schema.by_name[encoding.names[feature]]
         stored = np.unique(matcher.cases.frame[column.name].dropna(), return_counts=True)

@@ -93,7 +93,8 @@ def judge(
     """
     impossible = impossible_values(matcher, codes)
     signs = _signs(matcher, codes, votes, limits.centres, limits.spreads)
-    filled = (~np.isnan(codes)).sum(axis=1)
+    encoding = matcher.encoding
+    filled, fields = encoding.filled(codes).sum(axis=1), len(encoding.fields)
     nobody = votes.rows[:, 0] < 0
     far = ~nobody & (signs.distance > limits.distance[0])
     unlike = ~nobody & (signs.resemblance > limits.resemblance[0])
@@ -109,7 +110,7 @@ def judge(
     }
     weakened = {
         "Blanks take away {lost} of what the matching relies on.": sparse,
-        "Only one field is filled in.": filled < min(2, codes.shape[1]),
+        "Only one field is filled in.": (~np.isnan(codes)).sum(axis=1) < min(2, codes.shape[1]),
         "A value lies far outside the range of the stored cases.": matcher.encoding.far_out(
             codes
         ).any(axis=1),
@@ -130,7 +131,7 @@ def judge(
             return Precedent("none", (impossible[query],), impossible=True)
         share = signs.completeness[query]
         words = {
-            "known": f"{filled[query]:,} of {codes.shape[1]:,} fields, "
+            "known": f"{filled[query]:,} of {fields:,} fields, "
             f"{percent(share)} of what the matching relies on",
             "lost": percent(1 - share),
         }
@@ -156,6 +157,7 @@ def _signs(
     found = closest.rows >= 0
     resemblance, numbers = np.empty(len(codes)), np.empty(len(codes))
     scale = ratio(np.ones_like(spreads), np.where(spreads > 1e-9, spreads, 0.0))
+    scale *= matcher.encoding.plain  # a scan or a note has no numbers that could be checked
     for block in blocks(len(codes), _BLOCK_CELLS // (_CLOSEST * codes.shape[1])):
         query, cases = codes[block, None, :], matcher.codes[closest.rows[block]]
         # A case's blank is no resemblance, and must not hide a wild value: the mean stands in.

@@ -30,6 +30,7 @@ class Step:
 
 def steps_of(matcher: Matcher, counted: Counted, changes: Floats, whole: float) -> tuple[Step, ...]:
     """The largest of the features' ``changes`` first. Together the steps make ``whole``."""
+    changes = matcher.encoding.by_field(changes)
     order = np.argsort(-np.abs(changes), kind="stable")
     order = order[np.abs(changes[order]) > _NOTHING]
     steps = [
@@ -45,7 +46,7 @@ def steps_of(matcher: Matcher, counted: Counted, changes: Floats, whole: float) 
 def step_name(encoding: Encoding, step: Step) -> str:
     if step.feature is None or step.feature == OTHERS:
         return _NAMES[step.feature]
-    return encoding.names[step.feature]
+    return encoding.field_name(step.feature)
 
 
 def _typical(matcher: Matcher, counted: Counted, feature: int) -> float:

@@ -148,7 +148,14 @@ def closeness(scene: Scene, features: Ints) -> Floats:
     gap = np.abs(codes - codes[0])
     named = scene.matcher.encoding.categorical & ~scene.matcher.encoding.ordered
     gap = np.where(named[features], np.sign(gap), gap / spread)
-    return np.where(np.isnan(codes), _BLANK, np.nan_to_num(1 - gap.clip(0, 1), nan=_NOT_COMPARED))
+    blank = np.isnan(codes)
+    for place, feature in enumerate(features):
+        if feature in scene.likeness:
+            blank[:, place], gap[:, place] = (
+                ~scene.has(feature),
+                [0, *(1 - scene.likeness[feature])],
+            )
+    return np.where(blank, _BLANK, np.nan_to_num(1 - gap.clip(0, 1), nan=_NOT_COMPARED))
 
 
 def _fitting(scene: Scene, across: int) -> Ints:

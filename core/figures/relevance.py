@@ -1,6 +1,5 @@
 """The features that a distance relies on most."""
 
-import numpy as np
 import plotly.graph_objects as go
 
 from casekin.figures import palette
@@ -11,10 +10,10 @@ MOST_BARS = 15
 
 
 def relevance_figure(matcher: Matcher) -> go.Figure:
-    features = np.argsort(-matcher.relevance, kind="stable")[:MOST_BARS]
+    features = matcher.ranked[:MOST_BARS]
     columns = matcher.cases.schema.by_name
-    titles = [columns[matcher.encoding.names[feature]].title for feature in features]
-    shares = matcher.relevance[features]
+    titles = [columns[matcher.encoding.field_name(feature)].title for feature in features]
+    shares = matcher.field_relevance[features]
     bars = {
         "type": "bar",
         "orientation": "h",

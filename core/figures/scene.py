@@ -1,15 +1,16 @@
 """A patient and the similar cases, in the terms that every view of them shares."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
-from casekin.arrays import Codes, Floats, Ints
+from casekin.arrays import Bools, Codes, Floats, Ints, wholly_blank
 from casekin.cases.display import flag, show
 from casekin.cases.schema import Column
 from casekin.cases.wording import outcome_words
+from casekin.evidence.likeness import likeness
 from casekin.figures.text import escape, shorten
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.neighbourhood import Neighbourhood
@@ -84,12 +85,13 @@ class Scene:
     @cached_property
     def recorded(self) -> str:
         """How many features the patient has a usable value for."""
-        return f"{(~np.isnan(self.codes[0])).sum():,} of {self.codes.shape[1]:,}"
+        known = self.matcher.encoding.filled(self.codes[0])
+        return f"{known.sum():,} of {len(known):,}"
 
     @cached_property
     def compared(self) -> list[str]:
         """For each case, how many features both it and the patient have a value for."""
-        known = ~np.isnan(self.codes)
+        known = self.matcher.encoding.filled(self.codes)
         return [f"{both:,} of {known.shape[1]:,}" for both in (known[1:] & known[0]).sum(axis=1)]
 
     @cached_property
@@ -107,22 +109,40 @@ class Scene:
             for label, similarity, compared, outcome in facts
         ]
 
+    @cached_property
+    def likeness(self) -> dict[int, Floats]:
+        """Each case's, by the feature that stands for a scan or a note."""
+        return {
+            int(features[0]): likeness(self.matcher, self.query, self.near.rows, source)
+            for source, features in self.matcher.encoding.wholes.items()
+        }
+
     def column(self, feature: int) -> Column:
-        return self.matcher.cases.schema.by_name[self.matcher.encoding.names[feature]]
+        encoding = self.matcher.encoding
+        column = self.matcher.cases.schema.by_name[encoding.field_name(feature)]
+        if encoding.plain[feature]:
+            return column
+        return replace(column, label=f"{column.title} likeness", view=encoding.views[feature])
+
+    def has(self, feature: int) -> Bools:
+        """Whether the patient and each case have a value in that field."""
+        own = self.matcher.encoding.field_of == feature
+        return ~wholly_blank(self.codes[:, own])
 
     def features(self, most: int) -> Ints:
         """Those that count most and that the patient has, from each view in turn."""
-        relevance = self.matcher.relevance
+        encoding, relevance = self.matcher.encoding, self.matcher.field_relevance
         turn = np.empty(len(relevance))
-        for features in self.matcher.encoding.view_features.values():
+        for features in encoding.view_features.values():
             turn[features[np.argsort(-relevance[features], kind="stable")]] = range(len(features))
-        blank = np.isnan(self.query.codes[0])
-        return self.arranged(np.lexsort((-relevance, turn, relevance == 0, blank))[:most])
+        fields, blank = encoding.fields, ~encoding.filled(self.query.codes[0])
+        order = np.lexsort((-relevance[fields], turn[fields], relevance[fields] == 0, blank))
+        return self.arranged(fields[order[:most]])
 
     def arranged(self, features: Ints) -> Ints:
         """View by view, and within a view the most relevant first."""
         views = [self.matcher.encoding.views[feature] for feature in features]
-        return features[np.lexsort((-self.matcher.relevance[features], views))]
+        return features[np.lexsort((-self.matcher.field_relevance[features], views))]
 
     def cells(self, feature: int) -> list[Cell]:
         """The real values of one feature, the patient's first."""
@@ -131,6 +151,12 @@ class Scene:
         return self._cells[feature]
 
     def _read(self, feature: int) -> list[Cell]:
+        if feature in self.likeness:
+            texts = [
+                "given" if np.isnan(v) else score(v) for v in (np.nan, *self.likeness[feature])
+            ]
+            given = zip(texts, self.has(feature), strict=True)
+            return [Cell(text, "recorded") if has else Cell("", "blank") for text, has in given]
         column = self.column(feature)
         values = [
             self._decoded(feature, self.codes[0, feature]),

@@ -4,7 +4,7 @@ No outcome is read. As part of the encoding, it is fitted inside the fold in val
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,12 @@ from casekin.scans.encoders import vector_of
 from casekin.storable import storable
 from casekin.threads import one_blas_thread
 
-_MOST_AXES = 48
+_AXES_OF_TERMS = 96
+_SHRINKING = 12  # a vector keeps one axis for so many of its numbers
 _MOST_TERMS = 10_000
 _MOST_FITTED = 20_000
 _HASHES = 2**22
+_FOREIGN = 0.55  # of the length that the axes keep of a typical held-out case
 
 
 @storable("embedding")
@@ -27,64 +29,78 @@ class Embedding:
 
     axes: Array
     centre: Floats
+    """Of the vectors. Terms are not centred."""
     terms: Ints | None = None
     """By their hashes, so that no word of a note is kept here. None for vectors."""
     rarities: Floats | None = None
-    """Each term's inverse document frequency."""
+    """Each term's inverse document frequency, and last that of a term which is not known."""
+    least: float = 0.0
+    """A case of whose length the axes keep a smaller share is about something else."""
 
     @property
     def width(self) -> int:
         return self.axes.shape[1]
 
     def place(self, cells: Sequence[Any]) -> Codes:
-        """A blank gives a blank row, and so does a note with no term that is known."""
+        """Directions. What is foreign to the cohort is blank: its direction would be mere noise."""
         rows = np.array([row for row, cell in enumerate(cells) if isinstance(cell, str)], int)
         placed = np.full((len(cells), self.width), np.nan)
         if len(rows) and self.axes.size:
-            values = self._values([cells[row] for row in rows])
-            along = values @ self.axes.astype(float) - self.centre
-            lengths = np.linalg.norm(along, axis=1, keepdims=True)
-            known = np.asarray(abs(values).sum(axis=1)).ravel() > 0
-            placed[rows[known]] = (along / np.maximum(lengths, 1e-9))[known].round(9)
+            along = self.along([cells[row] for row in rows])
+            kept = np.linalg.norm(along, axis=1)
+            usable = kept > max(self.least, 1e-6)
+            placed[rows[usable]] = (along[usable] / kept[usable, None]).round(9)
         return placed
 
-    def weights(self, terms: Sequence[str]) -> Floats:
-        """How much each term tells; 0 for one that is not known."""
-        assert self.rarities is not None
-        return _counts(terms)[:, self.terms] @ self.rarities
+    def along(self, cells: Sequence[str]) -> Floats:
+        """Each case, at length 1, on the axes."""
+        return self._values(cells) @ self.axes.astype(float)
 
     def _values(self, cells: Sequence[str]) -> Any:
+        from sklearn.preprocessing import normalize
+
         if self.terms is None or self.rarities is None:
-            return _vectors(cells, len(self.axes))
-        return _weighted(_counts(cells)[:, self.terms], self.rarities)
+            return normalize(np.nan_to_num(_vectors(cells, len(self.centre)) - self.centre))
+        counts = _counts(cells)
+        places = np.searchsorted(self.terms, counts.indices).clip(max=len(self.terms) - 1)
+        places[self.terms[places] != counts.indices] = -1
+        counts.data = (1 + np.log(counts.data)) * self.rarities[places]
+        return normalize(counts)[:, self.terms]
 
 
 def fit_embedding(cells: Sequence[Any], of_terms: bool) -> Embedding:
     """The same under any order of rows."""
+    given = sorted(cell for cell in cells if isinstance(cell, str) and cell)
+    given = given[:: 1 + len(given) // _MOST_FITTED]
+    if not given:
+        return Embedding(np.zeros((0, 1)), np.zeros(0))
+    whole = _fitted(given, of_terms)
+    if len(given) < 4:
+        return whole
+    sample = given[:: 1 + len(given) // 2000]
+    kept = np.linalg.norm(_fitted(sample[::2], of_terms).along(sample[1::2]), axis=1)
+    return replace(whole, least=round(_FOREIGN * float(np.median(kept)), 6))
+
+
+def _fitted(given: Sequence[str], of_terms: bool) -> Embedding:
     from sklearn.utils.extmath import randomized_svd
 
-    given = sorted(cell for cell in cells if isinstance(cell, str))
-    given = given[:: 1 + len(given) // _MOST_FITTED]
-    terms = rarities = None
-    if of_terms and given:
-        counts = _counts(given)
-        terms, notes = np.unique(counts.indices, return_counts=True)
+    unfitted = np.zeros(0)
+    if of_terms:
+        terms, notes = np.unique(_counts(given).indices, return_counts=True)
         common = np.argsort(-notes, kind="stable")[:_MOST_TERMS]
-        common = common[notes[common] >= min(2, notes.max(initial=1))]
-        terms, rarities = terms[common], 1 + np.log((1 + len(given)) / (1 + notes[common]))
-        values = _weighted(counts[:, terms], rarities)
+        common = np.sort(common[notes[common] >= min(2, notes.max())])
+        rarities = 1 + np.log((1 + len(given)) / (1 + np.append(notes[common], 1)))
+        embedding, wanted = Embedding(unfitted, unfitted, terms[common], rarities), _AXES_OF_TERMS
     else:
-        values = _vectors(given, len(vector_of(given[0])) if given else 0)
-    if 0 in values.shape:
-        return Embedding(np.zeros((0, 1)), np.zeros(1))
-    mean = np.asarray(values.mean(axis=0)).ravel() * (not of_terms)
-    count = min(_MOST_AXES, max(2, len(given) // 4), *values.shape)
+        length = max(len(vector_of(given[0])), 1)
+        centre = np.nan_to_num(_vectors(given, length)).mean(axis=0)
+        embedding, wanted = Embedding(unfitted, centre), max(length // _SHRINKING, 16)
+    values = embedding._values(given)
+    count = min(wanted, max(len(given) // 4, 8), *values.shape)
     with one_blas_thread():
-        _, strengths, axes = randomized_svd(
-            values if of_terms else values - mean, count, random_state=0
-        )
-    axes = axes[strengths >= 1e-6 * strengths[0]].T.astype(np.float32)
-    return Embedding(axes, mean @ axes, terms, rarities)
+        _, strengths, axes = randomized_svd(values, count, random_state=0)
+    return replace(embedding, axes=axes[strengths >= 1e-6 * strengths[0]].T.astype(np.float32))
 
 
 def _counts(texts: Sequence[str]) -> Any:
@@ -94,17 +110,10 @@ def _counts(texts: Sequence[str]) -> Any:
     return hasher.transform(text.split() for text in texts)
 
 
-def _weighted(counts: Any, rarities: Floats) -> Any:
-    from sklearn.preprocessing import normalize
-
-    counts.data = (1 + np.log(counts.data)) * rarities[counts.indices]
-    return normalize(counts) if counts.shape[1] else counts
-
-
 def _vectors(cells: Sequence[str], length: int) -> Floats:
-    """Whatever is no vector of this length, such as text typed in its place, becomes zeros."""
-    vectors = np.zeros((len(cells), length))
+    """Whatever is no vector of this length, such as text typed in its place, is NaN."""
+    vectors = np.full((len(cells), length), np.nan)
     for row, cell in enumerate(cells):
-        if len(vector := vector_of(cell)) == length:
+        if len(vector := vector_of(cell)) == length and np.isfinite(vector).all():
             vectors[row] = vector
-    return np.nan_to_num(vectors, posinf=0, neginf=0)
+    return vectors

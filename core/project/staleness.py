@@ -91,7 +91,8 @@ def refreshing(state: State, share: float, progress: Progress = silent) -> Chang
 def _unknown_values(matcher: Matcher) -> list[str]:
     names = list(matcher.encoding.names)
     recorded = matcher.cases.frame[names].notna().to_numpy()
-    return [names[f] for f in np.flatnonzero((recorded & np.isnan(matcher.codes)).any(axis=0))]
+    unknown = np.flatnonzero((recorded & np.isnan(matcher.codes)).any(axis=0))
+    return list(dict.fromkeys(map(matcher.encoding.field_name, unknown)))
 
 
 def _drifted(matcher: Matcher, added: int) -> list[str]:
@@ -102,7 +103,7 @@ def _drifted(matcher: Matcher, added: int) -> list[str]:
     earlier = len(matcher.cases) - added
     if min(added, earlier) < _FEWEST_FOR_DRIFT:
         return []
-    names = list(matcher.encoding.names)
+    names = [matcher.encoding.field_name(feature) for feature in range(matcher.codes.shape[1])]
     old = np.arange(0, earlier, -(-earlier // _REFERENCE))
     new = np.arange(earlier, len(matcher.cases), -(-added // _REFERENCE))
     samples = list(zip(matcher.codes[old].T, matcher.codes[new].T, strict=True))
@@ -118,7 +119,8 @@ def _drifted(matcher: Matcher, added: int) -> list[str]:
             (target.values[old[target.known[old]]], target.values[new[target.known[new]]])
         )
     level = _FALSE_ALARMS / len(names)
-    return [name for name, pair in zip(names, samples, strict=True) if _differ(*pair, level)]
+    drifted = (name for name, pair in zip(names, samples, strict=True) if _differ(*pair, level))
+    return list(dict.fromkeys(drifted))
 
 
 def _differ(old: Floats, new: Floats, level: float) -> bool:

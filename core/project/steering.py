@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from casekin.arrays import Floats, Ints
 from casekin.distances.comparisons import Comparisons, emphasised, feature_gaps, learn_weights
@@ -43,9 +44,10 @@ class Proposal:
         """The features whose share in the distance moves most, with the share before and after."""
         before, after = self.base.matcher, self.change.state.matcher
         assert before is not None and after is not None
-        moves = np.abs(after.relevance - before.relevance)
+        old, new = before.field_relevance, after.field_relevance
+        moves = np.abs(new - old)
         most = [f for f in np.argsort(-moves, kind="stable")[:_MOST_SHIFTS] if moves[f] >= 0.005]
-        return [(before.encoding.names[f], before.relevance[f], after.relevance[f]) for f in most]
+        return [(before.encoding.field_name(f), old[f], new[f]) for f in most]
 
     @property
     def cautions(self) -> list[str]:
@@ -155,8 +157,8 @@ class _Lesson:
         return shares
 
     def recipe(self, shares: Floats) -> Recipe:
-        named = zip(self._matcher.encoding.names, shares.tolist(), strict=True)
-        weights = {name: share for name, share in named if share > _NEGLIGIBLE}
+        named = pd.Series(shares).groupby(list(self._matcher.encoding.names), sort=False).sum()
+        weights = {name: share for name, share in named.items() if share > _NEGLIGIBLE}
         steering = min(1.0, sum(weights.values()))
         return replace(self._matcher.recipe, feature_weights=weights, steering=steering)
 

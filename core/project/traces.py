@@ -50,7 +50,7 @@ class Traces:
         """By column, what this patient has and no other, but for short codes such as a stage."""
         texts = {}
         for column in self.cases.schema.columns:
-            if column.kind in ("category", "text") and column.role != "id":
+            if column.kind in ("category", "text") and column.role != "id" and not column.packed:
                 cells = self.cases.frame[column.name]
                 own, others = set(cells.take(self.rows).dropna()), cells.drop(index=self.rows)
                 own -= set(others[others.isin(own)].unique())
@@ -128,7 +128,7 @@ class Traces:
         """A surname counts even if a few other patients have it too."""
         parts: set[str] = set()
         for column in self.cases.schema.columns:
-            if column.kind not in ("category", "text"):
+            if column.kind not in ("category", "text") or column.packed:
                 continue
             cells = self.cases.frame[column.name].astype("str")
             others = cells.drop(index=self.rows).dropna()

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from casekin.answer.answer import Answer
+from casekin.report.encoded import galleries
 from casekin.report.pictures import Picture
 
 # Each takes the answer and whether cases go by their ids. It gives nothing for a cohort that has no
 # attachment of its kind. The patient's own attachments are in ``answer.query``.
-_DRAWERS: tuple[Callable[[Answer, bool], dict[str, Picture]], ...] = ()
+_DRAWERS: tuple[Callable[[Answer, bool], dict[str, Picture]], ...] = (galleries,)
 
 
 def attached_pictures(answer: Answer, *, ids: bool) -> dict[str, Picture]:

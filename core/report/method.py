@@ -44,6 +44,7 @@ def method_lines(matcher: Matcher) -> list[str]:
         f"{distance.title}. {distance.summary}",
         f"Settings: {', '.join(f'{name} {value}' for name, value in settings.items() if value)}.",
     ]
+    lines += [f"{view.source} is {view.method}." for view in matcher.cases.schema.encoded]
     if matcher.view_weights:
         shares = (f"{view_title(view)} {w:.0%}" for view, w in matcher.view_weights.items())
         lines.append(f"Weights of the views: {', '.join(shares)}.")

@@ -4,7 +4,6 @@ from datetime import date
 from importlib.metadata import version
 from typing import Any
 
-import numpy as np
 from plotly.offline import get_plotlyjs
 
 from casekin.answer.answer import Answer
@@ -15,6 +14,7 @@ from casekin.figures.evidence import outlook_figures
 from casekin.figures.scene import Scene, score
 from casekin.report import method
 from casekin.report.attached import attached_pictures
+from casekin.report.encoded import identity_warnings, passages_html
 from casekin.report.pictures import Picture, views
 from casekin.report.summary import STYLE, TEMPLATES, summary_html, waterfall_html
 
@@ -34,7 +34,7 @@ def render_report(answer: Answer, *, ids: bool, for_patient: bool = False) -> st
         "style": STYLE,
         "summary": summary_html(answer, alone=for_patient),
         "fields": _fields(answer),
-        "field_count": len(answer.matcher.encoding.names),
+        "field_count": len(answer.matcher.encoding.fields),
     }
     if for_patient:
         doubted = any(notice.code in _DOUBTS for notice in answer.notices)
@@ -55,7 +55,8 @@ def render_report(answer: Answer, *, ids: bool, for_patient: bool = False) -> st
         shared,
         ids=ids,
         waterfall=waterfall_html(answer),
-        notices=_notices(answer, ids),
+        notices=([] if ids else identity_warnings(answer)) + _notices(answer, ids),
+        passages=passages_html(answer, names, near.rows.tolist(), 1),
         trust=method.performance_lines(answer.basis),
         neighbours=_neighbours(answer, names),
         score=score,
@@ -98,7 +99,7 @@ def _fields(answer: Answer) -> list[tuple[str, str]]:
     scene = Scene(matcher, answer.query, answer.neighbours)
     cells = {
         feature_title(matcher, feature): scene.cells(feature)[0]
-        for feature in np.argsort(-matcher.relevance, kind="stable")[:_MOST_FIELDS]
+        for feature in matcher.ranked[:_MOST_FIELDS]
     }
     return [(title, cell.words * (cell.state == "recorded")) for title, cell in cells.items()]
 

@@ -15,6 +15,7 @@ from casekin.notices import Notice
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries, listed, value_notices, view_notices
 from casekin.retrieval.recognising import recognise
+from casekin.retrieval.same_scan import with_scans_recognised
 
 
 def ask(matcher: Matcher, patient: Patient | str) -> Queries:
@@ -36,7 +37,8 @@ def ask(matcher: Matcher, patient: Patient | str) -> Queries:
         (tuple(patient.warnings),),
         lambda _, name: values[name],
     )
-    return refusing_blanks(matcher, replace(queries, attachments=patient.attachments))
+    queries = with_scans_recognised(matcher, replace(queries, attachments=patient.attachments))
+    return refusing_blanks(matcher, queries)
 
 
 def ask_many(matcher: Matcher, patients: Patients) -> Queries:
@@ -52,7 +54,7 @@ def ask_many(matcher: Matcher, patients: Patients) -> Queries:
         tuple(map(tuple, patients.warnings)),
         lambda row, name: frame[name].iloc[row],
     )
-    return replace(queries, attachments=patients.attachments)
+    return with_scans_recognised(matcher, replace(queries, attachments=patients.attachments))
 
 
 def as_entered(cases: CaseBase, patient: Patient | str) -> Patient:
@@ -60,6 +62,7 @@ def as_entered(cases: CaseBase, patient: Patient | str) -> Patient:
     if not isinstance(patient, str):
         return patient
     names = [c.name for c in cases.schema.columns if c.role in ("feature", "patient")]
+    names += [view.source for view in cases.schema.encoded if view.source not in names]
     row = cases.row_of(patient)
     values = cases.frame.iloc[row][names].dropna().to_dict()
     return Patient(patient, values, (), taken(cases.attachments, np.array([row])))
@@ -69,7 +72,7 @@ def refusing_blanks(matcher: Matcher, queries: Queries) -> Queries:
     for query in np.flatnonzero(wholly_blank(queries.codes)):
         who = f'Patient "{queries.ids[query]}"'
         who = f"{who} (row {query + 1})" if len(queries) > 1 else who
-        advice = f"Fill in at least one of: {listed(matcher.encoding.names)}."
+        advice = f"Fill in at least one of: {listed(matcher.encoding.field_names)}."
         raise CasekinError(
             " ".join(
                 [

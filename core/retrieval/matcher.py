@@ -70,6 +70,22 @@ class Matcher:
         return relevance / (relevance.sum() or 1.0)
 
     @cached_property
+    def field_relevance(self) -> Floats:
+        """As ``relevance``, with all that of a scan or a note in the feature that stands for it."""
+        return self.encoding.by_field(self.relevance)
+
+    @cached_property
+    def ranked(self) -> Ints:
+        """The encoding's ``fields``, the most relevant first. Lists of features use these."""
+        fields = self.encoding.fields
+        return fields[np.argsort(-self.field_relevance[fields], kind="stable")]
+
+    @cached_property
+    def ranked_plain(self) -> Ints:
+        """Without scans and notes, for whatever needs a value to show or to change."""
+        return self.ranked[self.encoding.plain[self.ranked]]
+
+    @cached_property
     def view_weights(self) -> dict[str, float]:
         """Each view's share in the distance; empty unless views are merged."""
         merged = self._scorer(MAIN).unsteered

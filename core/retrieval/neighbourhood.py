@@ -44,6 +44,7 @@ class Neighbourhood:
         """One row per neighbour: ``rank``, ``id``, ``distance``, then the case as it is stored."""
         lead = {"rank": np.arange(1, len(self) + 1), "id": self.ids, "distance": self.distances}
         stored = self._cases.frame.take(self.rows).reset_index(drop=True)
+        stored = stored.drop(columns=[c.name for c in self._cases.schema.columns if c.packed])
         if (id_column := self._cases.schema.with_role("id")) is not None:
             stored = stored.drop(columns=id_column)
         stored = stored.rename(columns={name: f"{name} (stored)" for name in lead})

@@ -51,7 +51,11 @@ def value_notices(
     encoding: Encoding, codes: Codes, given: Bools, far: Bools, value_of: Callable[[str], Any]
 ) -> Iterator[Notice]:
     """What one patient's values call for. ``given`` marks the fields that were filled in."""
-    for feature in np.flatnonzero(given & np.isnan(codes)):
+    for source, own in encoding.wholes.items():
+        if given[own].any() and np.isnan(codes[own]).all():
+            text = f'"{source}" has nothing in common with any stored case\'s, so it is not used.'
+            yield Notice("unused-field", text)
+    for feature in np.flatnonzero(given & np.isnan(codes) & encoding.plain):
         name = encoding.names[feature]
         if encoding.levels.get(name):
             yield Notice(

@@ -98,7 +98,11 @@ def measure_box(preview: Preview, box: Sequence[float], model: Pretrained | None
     if model:
         values[APPEARANCE] = _appearance(model, picture, region)
     outline = (left, top, right, top, right, bottom, left, bottom, left, top)
-    return Measured(values, replace(preview, outlines=(outline,), problem=""))
+    turn = np.linspace(0, 2 * np.pi, 41)
+    oval = np.array([left + right, top + bottom]) / 2
+    oval = oval + np.column_stack([np.cos(turn), np.sin(turn)]) * (right - left, bottom - top) / 2
+    outlines = outline, tuple(oval.round(3).ravel().tolist())
+    return Measured(values, replace(preview, outlines=outlines, problem=""))
 
 
 def unit_of(name: str) -> str:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import TypeAlias
 
@@ -14,6 +15,7 @@ from casekin.tables.conventions import with_conventions
 from casekin.tables.delimited import read_delimited
 from casekin.tables.documents import documents, read_records
 from casekin.tables.fhir import read_fhir
+from casekin.tables.folders import Beside, OnDisk
 from casekin.tables.frames import read_frame
 from casekin.tables.grid import transposed
 from casekin.tables.parquet import read_parquet
@@ -57,22 +59,25 @@ def read_tables(sources: Sources, layout: Layout) -> list[Table]:
     tables: list[Table] = []
     fhir: list[tuple[str, str]] = []
     given = sources if isinstance(sources, list | tuple) else [sources]
+    beside = Beside(given)
     for source in given:
         if isinstance(source, pd.DataFrame):
-            tables.append(read_frame(source, "the table" if len(given) == 1 else "table"))
+            table = read_frame(source, "the table" if len(given) == 1 else "table")
+            tables.append(replace(table, folder=OnDisk(Path())))
             continue
         if not isinstance(source, str | os.PathLike | Upload):
             found = type(source).__name__
             raise CasekinError(f"Cases are read from a path or a DataFrame, not from a {found}.")
-        for file in unpack(source if isinstance(source, Upload) else Path(source)):
+        for file, folder in beside.tables(source, unpack):
             if kind := _binary_kind(file):
-                tables += _read_binary(file, kind, layout)
+                tables += [replace(one, folder=folder) for one in _read_binary(file, kind, layout)]
                 continue
             text, notes = decode(file, layout.encoding)
             if _JSON.match(text) and '"resourceType"' in text:
                 fhir.append((file.name, text))
             else:
-                tables.append(_read_text(file.name, text, layout).noting(*notes))
+                table = _read_text(file.name, text, layout).noting(*notes)
+                tables.append(replace(table, folder=folder))
     if fhir:
         name = fhir[0][0] + f" and {len(fhir) - 1} more" * (len(fhir) > 1)
         tables.append(read_fhir(name, (each for file in fhir for each in documents(*file))))

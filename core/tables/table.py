@@ -10,6 +10,7 @@ import pyarrow as pa
 from casekin.arrays import Ints
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
+from casekin.tables.folders import Folder
 from casekin.tables.text import quoted, tidy
 
 Rows: TypeAlias = Sequence[Sequence[str]]
@@ -66,6 +67,8 @@ class Declared:
     """A category's levels from the lowest to the highest, by label where there are ``codes``."""
     reference: tuple[float, ...] = ()
     """The lowest and the highest normal value. An open end is infinite."""
+    derivation: object = None
+    """What made a column that the file itself does not have."""
 
 
 @dataclass(frozen=True)
@@ -119,6 +122,8 @@ class Table:
     unlisted: Mapping[str, str] = field(default_factory=dict)
     stacked_by: str = ""
     """The column that names each row's sheet or file, if several were stacked."""
+    folder: Folder | None = None
+    """Where the paths in its cells lead."""
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -16,6 +16,7 @@ _OPTIONS_BY_CONTROL = {
         "sheet header separator encoding transpose all-rows decimal dates missing as-typed"
     ),
     "“Views and new columns”, on the Cases page": "view days years split",
+    "“Scans and notes”, on the Cases page": "image mask text encoder download",
     "“Browse the cases”, on the Cases page": "only",
     "“How the files were joined”, on the Cases page": "join ids",
     "“Known when first seen”, on the Cases page": "known",

@@ -5,9 +5,10 @@ They are all imported here, as a project can be opened only once its stored clas
 
 from casekin.cases.derived.base import Derivation
 from casekin.cases.derived.between import TimeBetween
+from casekin.cases.derived.encoded import Encoded
 from casekin.cases.derived.first_filled import FirstFilled
 from casekin.cases.derived.items import HasItem
 from casekin.cases.derived.pressure import Pressure
 from casekin.cases.derived.recorded import Recorded
 
-__all__ = ["Derivation", "FirstFilled", "HasItem", "Pressure", "Recorded", "TimeBetween"]
+__all__ = ["Derivation", "Encoded", "FirstFilled", "HasItem", "Pressure", "Recorded", "TimeBetween"]

@@ -45,6 +45,7 @@ def _document(cases: "CaseBase") -> dict[str, Any]:
         for c, missing in zip(cases.schema.columns, frame.isna().sum().tolist(), strict=True)
     ]
     rows = frame.head(_PREVIEW_CASES).to_numpy(dtype=object)
+    rows[:, [column.packed for column in cases.schema.columns]] = None
     preview = [dict(zip(names, map(plain, row), strict=True)) for row in rows]
     return {"rows": len(cases), "columns": columns, "preview": preview, "warnings": cases.warnings}
 

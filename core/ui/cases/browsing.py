@@ -42,7 +42,9 @@ def show_cases(draft: Draft) -> None:
     rows = np.flatnonzero(chosen)
 
     first = [column.name for column in columns if column.role == "outcome"] + filters
-    names = list(dict.fromkeys(first + [column.name for column in columns if column.role != "id"]))
+    names = list(
+        dict.fromkeys(first + [c.name for c in columns if c.role != "id" and not c.packed])
+    )
     summary = f"{len(rows):,} of {counted(len(cases), 'case')}."
     if len(rows) > _MOST_ROWS or len(names) > _MOST_COLUMNS:
         summary += f" Up to {_MOST_ROWS:,} and {_MOST_COLUMNS} columns are shown; download for all."

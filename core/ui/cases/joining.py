@@ -137,6 +137,6 @@ def _joined_again(draft: Draft, changes: dict[str, Any]) -> Draft:
     """Another join may give other columns, and then the earlier choices no longer apply."""
     layout = replace(draft.layout, **changes)
     try:
-        return Draft.of_files(draft.files, layout, draft.choices)
+        return Draft.of_files(draft.files, layout, draft.choices, draft.cases.schema.encoded)
     except CasekinError:
-        return Draft.of_files(draft.files, layout, Choices())
+        return Draft.of_files(draft.files, layout, Choices(), draft.cases.schema.encoded)

@@ -11,13 +11,16 @@ from casekin.cases.examples import EXAMPLES
 from casekin.cases.identity import FaultyIds
 from casekin.cases.join_keys import Unjoined
 from casekin.errors import CasekinError
+from casekin.notices import Remedy
 from casekin.project.database import is_project_upload
 from casekin.tables import Upload
+from casekin.tables.folders import has_scans
 from casekin.tables.stacking import are_alike
 from casekin.tables.table import Layout
 from casekin.tables.workbooks import WhichSheet
 from casekin.ui.cases.joining import key_fields
 from casekin.ui.cases.reading import layout_fields
+from casekin.ui.cases.scans import forget_offer, offer_views, show_offer
 from casekin.ui.cases.state import open_draft
 from casekin.ui.state import workspace
 from casekin.ui.text import literal
@@ -47,7 +50,8 @@ def show_uploader() -> None:
     )
     st.caption(
         "Excel, CSV, SPSS, Stata, SAS, REDCap, FHIR and more, just as they were saved. "
-        "Several files about the same patients, chosen together, are joined on their id."
+        "Several files about the same patients, chosen together, are joined on their id. "
+        "Scans that the table names can come with it, in a zip or as files."
     )
     if uploaded:
         with st.spinner("Reading…"):
@@ -66,6 +70,7 @@ def show_examples(compact: bool = False) -> None:
 
 def show_unread() -> None:
     """Why the last files were not opened, and the settings that may help."""
+    show_offer()
     unread: _Unread | None = st.session_state.get(_UNREAD)
     if unread is None:
         return
@@ -125,9 +130,11 @@ def _open(files: list[Upload], layout: Layout, choices: Choices) -> None:
     try:
         if is_project_upload(files[0].name, files[0].data):
             workspace().import_project(files[0].name, files[0].data)
-        else:
+        elif not (has_scans(files) and offer_views(files, layout, choices)):
             open_draft(Draft.of_files(files, layout, choices))
     except CasekinError as error:
+        if error.remedy == Remedy("match") and offer_views(files, layout, choices):
+            return  # there is nothing to match on but notes
         st.session_state[_UNREAD] = _Unread(files, layout, error.with_traceback(None))
 
 
@@ -137,5 +144,6 @@ def _open_example(name: str) -> None:
 
 
 def _start_afresh() -> None:
+    forget_offer()
     st.session_state.pop(_UNREAD, None)
     st.session_state[_UPLOADS] = st.session_state.get(_UPLOADS, 0) + 1

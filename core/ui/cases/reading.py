@@ -116,9 +116,8 @@ def _optional(label: str, options: list[str], current: str | None, name: str) ->
 def _read_again(draft: Draft, layout: Layout, choices: Choices) -> Draft:
     if layout == draft.layout:
         return draft.under(choices)
-    fresh = Draft.of_files(
-        draft.files, layout, Choices(decimal=choices.decimal, dates=choices.dates)
-    )
+    plain = Choices(decimal=choices.decimal, dates=choices.dates)
+    fresh = Draft.of_files(draft.files, layout, plain, draft.cases.schema.encoded)
     # Under another layout the columns may be others, and then no earlier choice applies.
     same = all(
         set(new.columns) == set(old.columns)

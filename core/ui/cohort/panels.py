@@ -151,7 +151,7 @@ def _table(grouping: Grouping, drawing: Drawing, colours: Colouring) -> CaseTabl
     columns = [("Case", ids), ("Group", [str(label) for label in grouping.labels[rows]])]
     if cases.schema.outcome:
         columns.append(("Outcome", outcome_words(cases, rows)))
-    for feature in np.argsort(-matcher.relevance, kind="stable")[:_TABLE_FEATURES]:
+    for feature in matcher.ranked_plain[:_TABLE_FEATURES]:
         column = cases.schema.by_name[matcher.encoding.names[feature]]
         columns.append(
             (column.title, [show(column, v) for v in cases.frame[column.name].take(rows)])

@@ -29,13 +29,13 @@ def comparison_html(scene: Scene, case: int, patient: Patient | str) -> str:
             own, other = cells[0], cells[case + 1]
             filled = filled or "filled" in (own.state, other.state)
             flagged = flagged or bool(own.flag or other.flag)
-            if own.state != "recorded" and column.name in entered:
+            if own.state != "recorded" and column.name in entered and column.kind != "text":
                 unused = f"{show(column, entered[column.name])} (not used) {own.text}"
                 own = Cell(unused.strip(), "blank")
-            differs = 0 <= near_enough[place] < _CLOSE
+            differs = 0 <= near_enough[place] < _CLOSE and feature not in scene.likeness
             lines.append(_line(title_in_view(column), own, other, differs))
 
-    width = len(scene.matcher.relevance)
+    width = len(scene.matcher.ranked)
     notes = ["≠ marks another category, or over a standard deviation apart."]
     notes += [f"{FILLED_MARK} was not recorded, and is filled in for matching."] * filled
     notes += ["↑ and ↓ mark values above and below the reference range."] * flagged
@@ -59,7 +59,9 @@ def _view_words(scene: Scene, view: str, case: int) -> str:
 def _unmatched(scene: Scene, case: int, patient: Patient | str) -> str:
     cases = scene.matcher.cases
     lines = []
-    for column in [c for c in cases.schema.columns if c.role == "shown"][:MOST_ROWS]:
+    apart = {name for view in cases.schema.encoded for name in view.sources}
+    shown = [c for c in cases.schema.columns if c.role == "shown" and not c.encoded]
+    for column in [c for c in shown if c.name not in apart][:MOST_ROWS]:
         values = cases.frame[column.name]
         if isinstance(patient, Patient):
             own = patient.values.get(column.name)

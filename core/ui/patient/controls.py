@@ -113,11 +113,11 @@ class Controls:
             if matrix:
                 figure = heatmap.matrix_figure(*shown, colours=colours, order=order)
                 return Panel("Heatmap", figure, heatmap.MATRIX_CAPTION, wide=True)
-            width = len(scene.matcher.relevance)
+            width = len(scene.matcher.ranked)
             most = st.slider("How many features", 1, 60, heatmap.FEATURES_SHOWN)
             picked = st.multiselect(
                 "Or only these",
-                range(width),
+                scene.matcher.encoding.fields.tolist(),
                 format_func=lambda feature: scene.column(feature).title,
                 max_selections=60,
                 select_all=False,
@@ -158,6 +158,7 @@ class Controls:
             place
             for place, column in enumerate(self._cases.schema.columns)
             if column.kind != "text"
+            and not column.encoded
             and column.role not in ("id", "patient")
             and len(column.categories) <= _MOST_GROUPS
         ]

@@ -6,10 +6,10 @@ from itertools import groupby
 from typing import Any
 from uuid import uuid4
 
-import numpy as np
 import streamlit as st
 
 from casekin.cases.display import plain, show
+from casekin.cases.encoded_patient import carrying, own_names
 from casekin.cases.queries import Patient, read_patient
 from casekin.cases.schema import Column
 from casekin.figures.scene import title_in_view
@@ -18,6 +18,7 @@ from casekin.retrieval.asking import as_entered
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import view_title
 from casekin.ui.gate import fragment
+from casekin.ui.patient.scan_fields import show_scan_fields
 from casekin.ui.text import literal
 
 MOST_FIELDS = 30
@@ -43,8 +44,9 @@ def show_form(workspace: Workspace, matcher: Matcher) -> None:
     draft = _draft(workspace, matcher)
     if isinstance(draft.patient, str):
         st.caption("A change tries this case with other values. The stored case stays as it is.")
+    show_scan_fields(workspace, matcher.cases)
     names = matcher.encoding.names
-    ranked = [names[feature] for feature in np.argsort(-matcher.relevance, kind="stable")]
+    ranked = [names[feature] for feature in matcher.ranked_plain]
     shown = set(ranked[:MOST_FIELDS])
     if rest := ranked[MOST_FIELDS:]:
         filled = [name for name in rest if name in draft.fields]
@@ -99,7 +101,10 @@ def _show_field(workspace: Workspace, matcher: Matcher, draft: _Draft, column: C
             draft.fields.pop(name, None)  # a source would fill a cleared field again
         if entered := (st.session_state[key] or "").strip():
             draft.fields[column.name] = entered
-        patient = read_patient(matcher.cases.schema, draft.fields)
+        schema, own = matcher.cases.schema, own_names(matcher.cases.schema)
+        patient = read_patient(schema, {n: v for n, v in draft.fields.items() if n not in own})
+        if draft.patient and own:
+            patient = carrying(schema, patient, as_entered(matcher.cases, draft.patient))
         patient = replace(patient, id=draft.id or patient.id)
         draft.patient = patient if draft.fields else None
         workspace.set_patient(draft.patient)

@@ -25,7 +25,7 @@ def ask_rules(workspace: Workspace, matcher: Matcher) -> None:
     st.session_state[_KEY] = list(rules)
     st.multiselect(
         "Must match",
-        matcher.encoding.names,
+        matcher.encoding.plain_names,
         format_func=lambda name: columns[name].title,
         placeholder="Nothing required",
         help="Only cases that share these with the patient are shown and counted.",

@@ -36,9 +36,6 @@ def show_enlarged(workspace: Workspace, answer: Answer, selected: str) -> None:
     rows = answer.neighbours.rows[place : place + 1]
     name = f"{place + 1} · {selected}"
     title = ": ".join(filter(None, [name, *outcome_words(cases, rows)]))
-    for view in cases.schema.encoded:
-        if view.is_scan:
-            _show_scans(workspace, cases, view, (title, int(rows[0])))
     if html := passages_html(answer, [title], rows.tolist(), _PASSAGES):
         st.html(html)
     for view in cases.schema.encoded:
@@ -47,6 +44,9 @@ def show_enlarged(workspace: Workspace, answer: Answer, selected: str) -> None:
                 notes = patient_note(answer, view.source), stored_note(cases, view.source, rows[0])
                 for side, note in zip(st.columns(2), notes, strict=True):
                     side.text(note or "There is no note.")
+    for view in cases.schema.encoded:  # last, and so right above the gallery
+        if view.is_scan:
+            _show_scans(workspace, cases, view, (title, int(rows[0])))
 
 
 def show_own_scans(workspace: Workspace, cases: CaseBase) -> None:
@@ -54,6 +54,7 @@ def show_own_scans(workspace: Workspace, cases: CaseBase) -> None:
     own = as_entered(cases, workspace.patient or Patient("", {}))
     for view in cases.schema.encoded:
         if preview_in(own.attachments, view.source).picture:
+            st.info("Add this scan's mask on the left, or drag a box around what matters.")
             _show_scans(workspace, cases, view, None)
 
 

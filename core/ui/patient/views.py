@@ -21,6 +21,7 @@ from casekin.ui.linked import CaseTable, Panel, show_linked
 from casekin.ui.patient.comparison import comparison_html
 from casekin.ui.patient.controls import Controls
 from casekin.ui.patient.details import show_reasons
+from casekin.ui.patient.scans import show_enlarged
 from casekin.ui.patient.tabs import show_tabs
 from casekin.ui.project.steering import show_steering
 
@@ -33,8 +34,9 @@ def ask_panels(controls: Controls, answer: Answer) -> tuple[list[Panel], CaseTab
     colours = controls.ask_colours()
     asks = (controls.ask_graph, controls.ask_treemap, controls.ask_heatmap)
     panels = [ask(colours) for ask in asks]
-    attached = attached_pictures(answer, ids=True).values()
-    panels += [Panel(one.title, one.figure, one.caption, wide=True) for one in attached]
+    for name, one in attached_pictures(answer, ids=True).items():
+        place = 0 if name.startswith("gallery") else len(panels)  # right under the enlarged scans
+        panels.insert(place, Panel(one.title, one.figure, one.caption, wide=True))
     download_button(
         "Table",
         lambda: csv_bytes(_with_similarity(scene)),
@@ -58,7 +60,11 @@ def show_selection(
     ids = scene.near.ids
     views, beside = st.columns([5, 2], gap="xsmall")
     with views:
+        enlarged = st.container(gap="xsmall") if answer.cases.schema.encoded else None
         selected = show_linked(panels, key="similar", table=table, among=ids, default=ids[:1])[0]
+    if enlarged is not None:
+        with enlarged:
+            show_enlarged(workspace, answer, selected)
     with beside, st.container(key="rail-comparison"):
         st.html(comparison_html(scene, ids.index(selected), patient))
     show_reasons(answer, selected)

@@ -18,7 +18,7 @@ def show_what_if(answer: Answer) -> None:
     field, entry = st.columns(2)
     name = field.selectbox(
         "Change",
-        answer.matcher.encoding.names,
+        answer.matcher.encoding.plain_names,
         index=None,
         format_func=lambda name: answer.cases.schema.by_name[name].title,
         placeholder="Choose a field",

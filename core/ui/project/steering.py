@@ -140,7 +140,7 @@ def _show_learning(workspace: Workspace) -> None:
 def _ask_emphasis(workspace: Workspace) -> dict[str, float]:
     state = workspace.opened.state
     assert state.matcher is not None
-    names, columns = state.matcher.encoding.names, state.cases.schema.by_name
+    names, columns = state.matcher.encoding.plain_names, state.cases.schema.by_name
     kept = {name: factor for name, factor in state.feedback.emphasis.items() if name in names}
     key = f"emphasis-{hash(tuple(kept.items()))}"
     chosen = st.multiselect(
