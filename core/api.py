@@ -12,7 +12,7 @@ from casekin.answer.answer import Answer, answer_many
 from casekin.answer.basis import Basis
 from casekin.answer.question import Question
 from casekin.cases.casebase import CaseBase
-from casekin.cases.queries import Patient, read_patient, read_patients
+from casekin.cases.queries import Patient, read_patient_with, read_patients
 from casekin.distances.recipe import Merge, Recipe
 from casekin.distances.registry import default_distance
 from casekin.errors import CasekinError
@@ -24,6 +24,8 @@ from casekin.retrieval.matcher import Matcher, learn
 from casekin.retrieval.neighbourhood import Neighbourhood
 from casekin.retrieval.queries import Queries
 from casekin.tables.folders import OnDisk
+from casekin.tables.reading import Sources
+from casekin.tables.records import with_records
 
 Fields: TypeAlias = Mapping[str, Any] | pd.Series
 
@@ -47,6 +49,8 @@ class Retriever:
         k: int = 10,
         must_match: Rules = None,
         horizon: float | str | None = None,
+        *,
+        records: Sources | None = None,
     ) -> Answer:
         """The similar cases, what happened to them, and how far to trust that.
 
@@ -57,9 +61,10 @@ class Retriever:
                 ``["sex", "age:10"]`` or as ``{"sex": None, "age": 10}``.
             horizon: For a time-to-event outcome, when to read the risk: a number in the unit of
                 the follow-up, or text such as ``"5y"``.
+            records: The patient's long records, as a DataFrame or a path. They need no ids.
         """
         question = Question.of(self._matcher.cases, k, must_match, horizon)
-        return Answer.to(self._basis, replace(question, patient=self._read(patient)))
+        return Answer.to(self._basis, replace(question, patient=self._read(patient, records)))
 
     def answer_many(
         self,
@@ -67,10 +72,15 @@ class Retriever:
         k: int = 10,
         must_match: Rules = None,
         horizon: float | str | None = None,
+        *,
+        records: Sources | None = None,
     ) -> list[Answer]:
-        """One answer for each row of a data frame or a file of new patients, in order."""
+        """One answer for each row of a data frame or a file of new patients, in order.
+
+        ``records`` are their long records, as for ``read_cases``.
+        """
         question = Question.of(self._matcher.cases, k, must_match, horizon)
-        return answer_many(self._basis, question, self._read_many(patients))
+        return answer_many(self._basis, question, self._read_many(with_records(patients, records)))
 
     def retrieve(self, patient: Fields | str, k: int = 10) -> Neighbourhood:
         """The ``k`` cases most like a new patient's fields, or like the stored case with an id."""
@@ -96,8 +106,12 @@ class Retriever:
         self._calibrated = self._calibrated or Basis(self._matcher, calibrate(self._matcher))
         return self._calibrated
 
-    def _read(self, patient: Fields | str) -> Patient | str:
+    def _read(self, patient: Fields | str, records: Sources | None = None) -> Patient | str:
         if isinstance(patient, str):
+            if records is not None:
+                raise CasekinError(
+                    "A stored case has its own records. Give a new patient's fields."
+                )
             return patient
         if not isinstance(patient, Mapping | pd.Series):
             raise CasekinError(
@@ -105,9 +119,9 @@ class Retriever:
                 "For a table of patients, use answer_many or retrieve_many."
             )
         fields = patient.to_dict() if isinstance(patient, pd.Series) else patient
-        return read_patient(self._matcher.cases.schema, fields, OnDisk(Path()))
+        return read_patient_with(self._matcher.cases.schema, fields, records, OnDisk(Path()))
 
-    def _read_many(self, patients: pd.DataFrame | str | os.PathLike[str]) -> Queries:
+    def _read_many(self, patients: Sources) -> Queries:
         matcher = self._matcher
         queries = ask_many(matcher, read_patients(matcher.cases.schema, patients))
         return refusing_blanks(matcher, queries)

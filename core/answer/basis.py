@@ -35,8 +35,8 @@ class Basis:
         matched = self.matcher.encoding.position
         leaks = [one for one in suspect_columns(self.cases) if one.column in matched]
         notices = [Notice("leak", one.message, Remedy("ignore")) for one in leaks[:_MOST_LEAKS]]
-        lost = [note for note in follow_up_doubts(self.cases) if note.switch == "time"]
-        notices += [Notice("follow-up", note.sentence, Remedy("time")) for note in lost]
+        lost = [note for note in follow_up_doubts(self.cases) if note.switch in ("time", "visit")]
+        notices += [Notice("follow-up", note.sentence, Remedy(note.switch)) for note in lost]
         notices += [Notice("distance-caution", note) for note in self.matcher.notes]
         counting = [view for view, weight in self.matcher.recipe.view_weights.items() if weight]
         if len(counting) == 1:

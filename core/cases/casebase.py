@@ -11,7 +11,6 @@ import pandas as pd
 from casekin.arrays import Array, Ints
 from casekin.cases.attachments import Attachments, taken
 from casekin.cases.cells import read_levels
-from casekin.cases.derived import HasItem
 from casekin.cases.outcomes import Target, TimeOutcome, target_of
 from casekin.cases.schema import Schema
 from casekin.cases.source import Source
@@ -131,11 +130,11 @@ class CaseBase:
         """Without the categories and list items that no case has, which may be somebody's own."""
         frame, columns = self.frame.copy(deep=False), []
         for column in self.schema.columns:
-            if isinstance(column.derivation, HasItem):
-                if column.role != "outcome" and not (frame[column.name] == "yes").any():
-                    del frame[column.name]
-                    continue
-            elif column.kind == "category" and not column.derivation:
+            made = column.derivation
+            if made and column.role != "outcome" and not made.is_used(frame[column.name]):
+                del frame[column.name]
+                continue
+            if column.kind == "category" and (not made or made.has_own_levels):
                 frame[column.name] = frame[column.name].cat.remove_unused_categories()
                 used = tuple(frame[column.name].cat.categories)
                 labels = tuple(pair for pair in column.level_labels if pair[0] in used)

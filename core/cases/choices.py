@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+from casekin.cases.records.timing import TimeChoices
 from casekin.errors import CasekinError
 from casekin.tables.text import fold_name, quoted, tidy
 
@@ -52,6 +53,7 @@ class Choices:
     competing: tuple[str, ...] = ()
     known: tuple[str, ...] = ()
     settled: tuple[str, ...] = ()
+    timing: TimeChoices = field(default_factory=TimeChoices)
 
     def reads_like(self, other: "Choices") -> bool:
         """Whether the two differ only in what changes no value and no role."""

@@ -10,6 +10,7 @@ from casekin.cases.as_typed import table_as_typed
 from casekin.cases.casebase import CaseBase
 from casekin.cases.choices import Choices, missing_marks
 from casekin.cases.derived import Encoded, FirstFilled, HasItem, Pressure, Recorded, TimeBetween
+from casekin.cases.derived.course import FromIndex
 from casekin.cases.deriving import free_name
 from casekin.cases.encoded import with_views
 from casekin.cases.follow_up import FOLLOW_UP, OUTCOME_OPTIONS, FollowUp, follow_up_of
@@ -127,6 +128,8 @@ class Draft:
 
     def in_unit(self, name: str, unit: str) -> "Draft":
         derivation = self.cases.schema.by_name[name].derivation
+        if isinstance(derivation, FromIndex):
+            return self.in_unit(derivation.time, unit)
         if not isinstance(derivation, TimeBetween | FirstFilled):
             self._check_own(name)
         return self.setting("units", name, unit)
@@ -300,6 +303,7 @@ def _choices_of(cases: CaseBase) -> Choices:
         known=tuple(column.name for column in schema.columns if column.known),
         settled=cases.source.settled,
     )
+    choices = replace(choices, timing=schema.timing.choices) if schema.timing else choices
     return (
         _with_follow_up_of(choices, schema, outcome)
         if isinstance(outcome, TimeOutcome)
@@ -309,6 +313,7 @@ def _choices_of(cases: CaseBase) -> Choices:
 
 def _with_follow_up_of(choices: Choices, schema: Schema, outcome: TimeOutcome) -> Choices:
     time, status = schema.by_name[outcome.column], schema.by_name[outcome.status].derivation
+    time = schema.by_name[time.derivation.time] if isinstance(time.derivation, FromIndex) else time
     joint = isinstance(time.derivation, FirstFilled)
     return replace(
         choices,

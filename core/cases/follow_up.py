@@ -13,7 +13,9 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import NEGATIVE, read_levels
 from casekin.cases.derived import FirstFilled, Recorded, TimeBetween
 from casekin.cases.derived.base import NO_YES
+from casekin.cases.derived.course import FromIndex
 from casekin.cases.outcomes import TimeOutcome
+from casekin.cases.records.visits import unnamed_visits
 from casekin.cases.schema import Column, Schema
 from casekin.cases.units import DAYS_IN, time_unit_of
 from casekin.cases.wording import is_death
@@ -45,8 +47,10 @@ def follow_up_of(schema: Schema) -> FollowUp:
     outcome = schema.outcome
     if not isinstance(outcome, TimeOutcome):
         return FollowUp()
-    found = FollowUp((outcome.column,), None, outcome.status, outcome.events)
-    match schema.by_name[outcome.column].derivation:
+    made = schema.by_name[outcome.column].derivation
+    time = made.time if isinstance(made, FromIndex) else outcome.column
+    found = FollowUp((time,), None, outcome.status, outcome.events)
+    match schema.by_name[time].derivation:
         case TimeBetween(start, ends):
             found = found._replace(ends=ends, start=start)
         case FirstFilled(names):
@@ -140,7 +144,7 @@ def follow_up_doubts(cases: CaseBase) -> list[Note]:
     outcome = cases.schema.outcome
     if not isinstance(outcome, TimeOutcome):
         return []
-    notes = [*_untimed(cases, outcome), *_disagreements(cases, outcome)]
+    notes = [*_untimed(cases, outcome), *_disagreements(cases, outcome), *unnamed_visits(cases)]
     status = cases.schema.by_name[outcome.status]
     censored = [c for c in status.categories if c not in outcome.events + outcome.competing]
     if dead := [level for level in censored if is_death(status.level_name(level))]:

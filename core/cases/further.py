@@ -13,6 +13,7 @@ from casekin.cases.labels import Recode, with_stored_labels
 from casekin.cases.naming import matched_table, none_known, table_warnings
 from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.queries import cell_warning, typed_frame
+from casekin.cases.records.later import at_risk, cases_at_index
 from casekin.cases.schema import Column, Schema
 from casekin.cases.subset import kept_rows
 from casekin.errors import CasekinError
@@ -45,14 +46,21 @@ def read_further_cases(
     """
     table = matched_table(schema, source, layout)[0]
     id_name = schema.with_role("id")
-    if not any(name in schema.by_name and name != id_name for name in table.columns):
+    if table.records and len(table.columns) == 1:  # records alone make no new cases
+        table = table.take(np.arange(0))
+    elif not any(name in schema.by_name and name != id_name for name in table.columns):
         raise none_known(schema, table)
     table = with_stored_labels(schema, kept_rows(schema, table), recode, strict)
     table, attachments = detached(table)
     frame, remarks = typed_frame(schema, table, storing=True)
     _check_times(schema, table, frame)
-    has_ids = id_name in table.columns
-    ids = checked_ids(table, id_name) if id_name and has_ids else row_numbers(table)
+    has_ids = id_name in table.columns or not len(table)
+    ids = (
+        checked_ids(table, id_name)
+        if id_name in table.columns and len(table)
+        else row_numbers(table)
+    )
+    frame, timed, gone, told = cases_at_index(schema, table, frame, ids)
 
     columns = []
     for column in schema.columns:
@@ -61,7 +69,7 @@ def read_further_cases(
         columns.append(
             replace(column, role="shown") if column.role == "id" and not has_ids else column
         )
-    warnings = list(table_warnings(schema, table))
+    warnings = [*table_warnings(schema, table), *told]
     marks: dict[str, dict[str, str]] = {}
     for row, column, text, _ in remarks:
         marks.setdefault(column.name, {})[ids[row]] = text
@@ -71,9 +79,9 @@ def read_further_cases(
     if len(remarks) > _MOST_REMARKS:
         warnings.append(f"So it is with {counted(len(remarks) - _MOST_REMARKS, 'more cell')}.")
     own = replace(schema, columns=tuple(columns))
-    further = FurtherCases(frame, own, ids, table.name, (), marks, attachments=attachments)
+    further = FurtherCases(frame, own, ids, table.name, (), marks, attachments=attachments | timed)
     warnings += [text for view in schema.encoded for text in blank_views(further, view.source)]
-    return replace(further, warnings=tuple(warnings), given=frozenset(table.columns))
+    return at_risk(replace(further, warnings=tuple(warnings), given=frozenset(table.columns)), gone)
 
 
 def lacking(further: CaseBase) -> list[str]:

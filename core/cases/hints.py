@@ -11,6 +11,7 @@ import pyarrow as pa
 from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import Cells
+from casekin.cases.derived.course import FromRecords
 from casekin.cases.follow_up import follow_up_doubts
 from casekin.cases.inference import Habits, infer
 from casekin.cases.schema import Column, Kind
@@ -49,6 +50,7 @@ def hints(cases: CaseBase) -> list[Hint]:
     # In a wide view, some gene would always fit by chance.
     used = [c for c in schema.columns if c.role in ("feature", "outcome")]
     used = [c for c in used if c.role == "outcome" or c.view not in schema.wide_views]
+    used = [c for c in used if not isinstance(c.derivation, FromRecords)]
     found = [Hint(note) for note in follow_up_doubts(cases)]
     missing: dict[str, dict[str, int]] = {}
     coded = []

@@ -38,6 +38,7 @@ from casekin.cases.identity import checked_ids, row_numbers
 from casekin.cases.inference import Habits, decimal_shown, infer
 from casekin.cases.labelling import labelled_cases, range_in
 from casekin.cases.outcomes import ClassOutcome, NumberOutcome, Outcome
+from casekin.cases.records.cohort import RecordReading
 from casekin.cases.roles import assign_roles
 from casekin.cases.scales import with_known_order, with_order
 from casekin.cases.schema import Column, Schema
@@ -75,21 +76,22 @@ def interpret(
         table, only = table.take(rows).noting(note), tuple((dict(only) | dict(more)).items())
 
     apart = SetApart.of(table, choices, stored, exact)
-    reader = _Reader(
-        apart.table, apart.choices, stored.schema if stored else Schema(()), exact, labels
-    )
+    timed = RecordReading(apart.table, apart.choices, stored)
+    reader = _Reader(timed, stored.schema if stored else Schema(()), exact, labels)
     outcome = reader.read()
     schema = Schema(tuple(reader.columns.values()), outcome, only)
     frame = frame_of(schema.columns, reader.values, len(table))
-    cases = apart.added_to(CaseBase(frame, schema, reader.ids, table.name))
-    notes = reader.notes + apart.notes(cases)
+    source = Source(kept_cells(reader.kept))
+    cases = CaseBase(frame, schema, reader.ids, table.name, marks=reader.marks, source=source)
+    cases = timed.finished(apart.added_to(cases))
+    notes = [*reader.notes, *apart.notes(cases), *timed.notes, *timed.lasting]
     if outcome and (unknown := int(np.sum(~cases.target.known))):
         text = f"No outcome is recorded for {counted(unknown, 'case')} of {len(cases):,}."
         notes.append(Note(f"{text} They are kept and can be found, but are not learned from."))
     notes = merged(notes)
-    source = Source(kept_cells(reader.kept), tuple(notes), table.notes)
-    cases = replace(cases, warnings=warnings_of(notes), marks=reader.marks, source=source)
-    return labelled_cases(cases, choices, exact)
+    source = Source(cases.source.cells, tuple(notes), (*table.notes, *timed.lasting))
+    cases = replace(cases, warnings=warnings_of(notes), source=source)
+    return labelled_cases(cases, timed.choices, exact)
 
 
 def check_usable(cases: CaseBase) -> None:
@@ -133,8 +135,9 @@ class _Reader:
     """Collects the columns of one table, the file's own and then the derived ones."""
 
     def __init__(
-        self, table: Table, choices: Choices, earlier: Schema, exact: bool, labels: Array | None
+        self, timed: RecordReading, earlier: Schema, exact: bool, labels: Array | None
     ) -> None:
+        self.timed, table, choices = timed, timed.table, timed.choices
         self.choices, self.earlier = choices, earlier.by_name
         self.cells = cells_by_name(table.columns)
         self.given = {column.name: self.cells.pop(column.name) for column in earlier.derived}
@@ -144,7 +147,7 @@ class _Reader:
                 f"{table.name} already has a column {quoted(taken)}. Choose another name."
             )
         # The options may name derived columns too, so their names are settled first.
-        names = dict.fromkeys([*table.columns, *choices.spans])
+        names = dict.fromkeys([*table.columns, *choices.spans, *timed.names])
         self.finder = finder = Finder(table.name, names, exact)
         self.parts = self._split(names)
         joint = free_name(FOLLOW_UP, names)
@@ -180,6 +183,10 @@ class _Reader:
                 self._read_column(name, cells)
         for name, span in self.choices.spans.items():
             self._read_span(name, span)
+        for column, values in self.timed.columns(
+            self.columns, self.values, self.roles, self.finder
+        ):
+            self._add(column, values)
         outcome = self._time_outcome() if self.roles.times else self._plain_outcome()
         self._set_aside()
         return outcome
@@ -312,18 +319,18 @@ class _Reader:
             text = f'{ends} is before "{column.derivation.start}" in {counted(backwards, "case")}.'
             self.notes.append(Note(text, columns=(name,)))
 
-    def _add(self, column: Column) -> None:
+    def _add(self, column: Column, values: Any = None) -> None:
         """A derived column, under what the user has said of it."""
         name, said = column.name, self.table.declared.get(column.name, _UNDECLARED)
         column = replace(
             column,
             role=self.roles.of(name) if column.role == "feature" else column.role,
             view=self.views.get(name, column.view),
-            label=said.label,
+            label=said.label or column.label,
             missing=self.missing.get(name, ()),
             reference=said.reference,
         )
-        values = derive(column, self.values)
+        values = derive(column, self.values) if values is None else values
         if name in self.given and self.earlier[name].kind == column.kind:
             values = filled(values, read_cells(column, self.given[name]).values)
         self.columns[name], self.values[name] = column, values

@@ -54,9 +54,10 @@ def join(
     if layout.ids not in (None, "exact", "loose", "separate"):
         raise CasekinError(f'Ids are exact, loose or separate, not "{layout.ids}".', Remedy("ids"))
     name = " + ".join(table.name for table in tables)
+    records = tuple(one for table in tables for one in table.records)
     if layout.ids == "separate" and len(tables) > 1:
         named = [replace(t, name=v) for t, v in zip(tables, view_names(tables), strict=True)]
-        tables = [stacked(name, with_common_names(named), "file")]
+        tables = [replace(stacked(name, with_common_names(named), "file"), records=records)]
     if len(tables) == 1:
         return _told_apart(tables[0], id_name, None if layout.ids == "separate" else patient)
 
@@ -66,7 +67,8 @@ def join(
     notes = [*(note for table in tables for note in table.notes), *_report(pairing, layout)]
     notes += _disagreement(pairing, apart, named=bool(layout.join))
     separator = ";" if any(table.separator == ";" for table in tables) else ""
-    return Table(name, columns, np.arange(len(pairing)) + 1, declared, tuple(notes), separator)
+    rows = np.arange(len(pairing)) + 1
+    return Table(name, columns, rows, declared, tuple(notes), separator, records=records)
 
 
 def pair(

@@ -12,6 +12,7 @@ from casekin.cases.encoded import detached
 from casekin.cases.encoded_queries import with_cohort_views
 from casekin.cases.identity import id_rank
 from casekin.cases.joining import join, stem
+from casekin.cases.records.flattening import flattened
 from casekin.cases.schema import Column, Schema
 from casekin.errors import CasekinError
 from casekin.tables.frames import distinct_texts, labelled
@@ -49,7 +50,12 @@ def matched_table(
     """The rows under the cohort's column names, and the warnings that hold for all of them."""
     is_frame = isinstance(source, pd.DataFrame)
     layout = replace(layout or Layout(), expected=frozenset(() if is_frame else schema.aliases))
-    tables = [_decoded(schema, _renamed(schema, table)) for table in read_tables(source, layout)]
+    if timing := schema.timing:
+        layout = replace(
+            layout, has_records=True, record_columns=layout.record_columns or timing.headings
+        )
+    tables = [flattened(t) if t.records and not timing else t for t in read_tables(source, layout)]
+    tables = [_decoded(schema, _renamed(schema, table)) for table in tables]
     tables = [with_cohort_views(schema, table) for table in tables]
     id_name = schema.with_role("id")
     id_name = id_name if any(id_name in table.columns for table in tables) else None

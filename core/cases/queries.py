@@ -27,11 +27,14 @@ from casekin.cases.encoded import detached
 from casekin.cases.encoded_queries import encoded_fields, quotable, scan_warnings
 from casekin.cases.identity import id_rank, row_numbers
 from casekin.cases.naming import column_for, id_column, matched_table, none_known, unknown_fields
+from casekin.cases.records.later import patients_at_index
 from casekin.cases.scales import placed
 from casekin.cases.schema import Column, Schema
 from casekin.cases.values import Number, parse_date, parse_number
+from casekin.errors import CasekinError
 from casekin.tables.folders import Folder
 from casekin.tables.reading import Sources
+from casekin.tables.records import with_records
 from casekin.tables.table import Table
 from casekin.tables.text import BLANK_MARKS, as_text, quoted, tidy
 
@@ -119,7 +122,8 @@ def read_patients(schema: Schema, source: Sources) -> Patients:
     """One patient for each row. Several files are joined on the id."""
     table, general = matched_table(schema, source)
     table, attachments = detached(table)
-    if not any(_is_used(schema, schema.by_name[n]) for n in table.columns if n in schema.by_name):
+    known = (schema.by_name[name] for name in table.columns if name in schema.by_name)
+    if not (table.records or any(_is_used(schema, column) for column in known)):
         raise none_known(schema, table)
     frame, remarks = typed_frame(schema, table)
     ids = row_numbers(table, "new-")
@@ -127,13 +131,28 @@ def read_patients(schema: Schema, source: Sources) -> Patients:
         cells = Cells(table.columns[name])
         typed = np.array(cells.texts, dtype=object)[cells.places]
         ids = np.where(typed == "", ids, typed)
-    warnings = [general] * len(table)
+    frame, timed, said = patients_at_index(schema, table.records, frame, ids)
+    warnings = [general + own for own in said]
     for row, column, text, remark in remarks:
         if _is_used(schema, column):
             warnings[row] += (cell_warning(column, text, remark),)
     for row, warning in scan_warnings(schema, attachments):
         warnings[row] += (warning,)
-    return Patients(ids, frame, tuple(warnings), attachments | quotable(schema, table))
+    return Patients(ids, frame, tuple(warnings), attachments | timed | quotable(schema, table))
+
+
+def read_patient_with(
+    schema: Schema, fields: Mapping[Any, Any], records: Any, folder: Folder | None = None
+) -> Patient:
+    """One patient from their fields and, unless they are None, their long records."""
+    if records is None:
+        return read_patient(schema, fields, folder)
+    filled_in = {name: [value] for name, value in fields.items()}
+    rows = [pd.DataFrame(filled_in)] if filled_in else []
+    patients = read_patients(schema, with_records(rows, records))
+    if len(patients) > 1:
+        raise CasekinError(f"The records are of {len(patients):,} patients. Give the id of one.")
+    return patients.patient(0)
 
 
 def _read_value(column: Column, text: str, typed: bool) -> tuple[Value | None, str]:

@@ -13,9 +13,11 @@ from casekin.cases.guard import guard_warnings
 from casekin.cases.hints import hints
 from casekin.cases.interpreting import check_usable, interpret
 from casekin.cases.labelling import parse_range
+from casekin.cases.records.timing import TimeChoices
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
 from casekin.tables.reading import Sources, read_tables
+from casekin.tables.records import parse_headings, with_records
 from casekin.tables.table import Layout
 from casekin.tables.text import as_text, quoted
 
@@ -66,6 +68,14 @@ def read_cases(
     all_rows: bool = False,
     join: Names = None,
     ids: str | None = None,
+    records: Sources | None = None,
+    record_columns: str | Mapping[str, str] | None = None,
+    at: Any = None,
+    visit: str | None = None,
+    look_back: str | float | None = None,
+    event_codes: Names = None,
+    within: str | float | None = None,
+    observed_until: str | None = None,
 ) -> CaseBase:
     """Read past cases. Whatever the arguments leave open is worked out from the cells.
 
@@ -118,6 +128,16 @@ def read_cases(
         join: The column that files are joined on: ``"COL"``, or ``"FILE=COL"`` for each file.
         ids: ``"loose"`` joins ids that differ only in case, spacing, punctuation or leading zeros,
             ``"exact"`` keeps them apart, and with ``"separate"`` each file has its own patients.
+        records: Long records, one value a row, as paths or DataFrames: id, time, name, value and
+            perhaps unit. Their course up to the index time becomes a view.
+        record_columns: Their columns, where not recognised: ``"id=A,time=B,name=C,value=D"``.
+        at: The index time: a column, a time such as ``"24h"``, a date, or ``"admitted+24h"``.
+            Nothing recorded after it is matched on, and follow-up counts from it.
+        visit: With ``patient``, the column of each row's time, which is its index time.
+        look_back: How far before the index time records count, such as ``"30d"``.
+        event_codes: Names or codes of records. The outcome is the time to the first of them.
+        within: The period after the index time in which they count, such as ``"1y"``.
+        observed_until: The column in which observation ends, if not at the last record.
 
     Returns:
         The cases. Their ``warnings`` list all that was interpreted, and whatever deserves a second
@@ -128,7 +148,7 @@ def read_cases(
     """
     layout = Layout(
         _several(sheet), header, separator, encoding, transpose, all_rows,
-        join=_several(join), ids=ids,
+        join=_several(join), ids=ids, record_columns=parse_headings(record_columns),
     )  # fmt: skip
     decimals = {name: marks[-1] for name, marks in missing_marks(_several(decimal)).items()}
     choices = Choices(
@@ -159,7 +179,14 @@ def read_cases(
         references={name: _range(ends) for name, ends in _entries("reference", reference)},
         views={view: _several(names) for view, names in (views or {}).items()},
         spans=_spans(years, days),
-    )
+        timing=TimeChoices.of(
+            _several(event_codes), ids == "loose", at=at, visit=visit, look_back=look_back,
+            within=within, observed_until=observed_until,
+        ),
+    )  # fmt: skip
+    if event_codes and (outcome or time):
+        raise CasekinError("Give either an outcome or the codes of an event.", Remedy("outcome"))
+    source = with_records(source, records)
     tables = read_tables(source, layout)
     named = _several(image), _several(mask), _several(text), _entries("encoder", encoder)
     tables = with_views(tables, wanted_views(tables, *named, download))

@@ -7,6 +7,7 @@ from typing import Literal
 
 from casekin.cases.derived import Derivation, Encoded, TimeBetween
 from casekin.cases.outcomes import Outcome
+from casekin.cases.records.timing import Timing
 from casekin.cases.units import same_unit, unit_in
 from casekin.cases.values import spelling_key
 from casekin.storable import storable
@@ -103,6 +104,8 @@ class Schema:
     outcome: Outcome | None = None
     only: tuple[tuple[str, tuple[str, ...]], ...] = ()
     """Columns, each with the values that a row must have to be a case."""
+    timing: Timing | None = None
+    """How the cases' records and visits give columns, if they have any."""
 
     @cached_property
     def by_name(self) -> dict[str, Column]:
@@ -136,7 +139,9 @@ class Schema:
     @cached_property
     def derived(self) -> tuple[Column, ...]:
         """Those that are worked out from other cells whenever these change."""
-        return tuple(column for column in self.columns if column.derivation and not column.encoded)
+        return tuple(
+            c for c in self.columns if c.derivation and c.derivation.sources and not c.encoded
+        )
 
     @cached_property
     def encoded(self) -> tuple[Encoded, ...]:

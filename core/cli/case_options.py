@@ -161,9 +161,44 @@ class CaseOptions:
         list[str] | None,
         _option("--known", "A,B", "Columns known when the patient was first seen."),
     ] = None
+    records: Annotated[
+        list[str] | None,
+        _option(
+            "--records", "FILE", "Long records: id, time, name, value and perhaps unit. Repeatable."
+        ),
+    ] = None
+    record_columns: Annotated[
+        str | None,
+        _option("--record-columns", "id=A,time=B,...", "Their id, time, name, value and unit."),
+    ] = None
+    at: Annotated[
+        str | None,
+        _option("--at", "COL|24h|DATE", "The index time: nothing recorded after it is matched on."),
+    ] = None
+    visit: Annotated[
+        str | None,
+        _option("--visit", "COL", "With --patient: each row's time. Follow-up counts from it."),
+    ] = None
+    look_back: Annotated[
+        str | None, _option("--look-back", "TIME", "How far before the index time records count.")
+    ] = None
+    event_codes: Annotated[
+        list[str] | None,
+        _option(
+            "--event-codes", "A,B", "The outcome is the first of these records after the index."
+        ),
+    ] = None
+    within: Annotated[
+        str | None, _option("--within", "TIME", "The period in which --event-codes count.")
+    ] = None
+    observed_until: Annotated[
+        str | None,
+        _option("--observed-until", "COL", "Where observation ends. Default: at the last record."),
+    ] = None
 
     def layout(self) -> "Layout":
         """The options about the file itself, which hold for further cases too."""
+        from casekin.tables.records import parse_headings
         from casekin.tables.table import Layout
 
         sheets = tuple(self.sheet or ())
@@ -176,6 +211,7 @@ class CaseOptions:
             self.all_rows,
             join=tuple(self.join or ()),
             ids=self.ids,
+            record_columns=parse_headings(self.record_columns),
         )
 
     def read(self, paths: Sequence[Path | str]) -> "CaseBase":

@@ -24,6 +24,7 @@ _USABLE_OPTIONS = {
     *("id", "patient", "outcome", "time", "competing", "event_name", "time_unit"),
     *("sheet", "header", "separator", "encoding", "transpose", "all_rows", "join", "ids"),
     "download",
+    "record_columns",
 }
 
 

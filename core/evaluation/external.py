@@ -8,6 +8,7 @@ import pandas as pd
 from casekin.cases.casebase import CaseBase
 from casekin.cases.further import lacking, read_further_cases, unlikely_values
 from casekin.cases.labels import Recode
+from casekin.cases.records.later import record_warnings
 from casekin.cases.schema import Column
 from casekin.errors import CasekinError
 from casekin.evaluation.feasibility import row_digests
@@ -43,7 +44,8 @@ def check_test_cases(cases: CaseBase, test: CaseBase) -> CaseBase:
             f"{test.name} shares no feature with {cases.name}, so its patients can't be compared. "
             f"Name and write its columns as the stored ones, such as {names}."
         )
-    return replace(test, warnings=(*test.warnings, *lacking(test), *unlikely_values(cases, test)))
+    doubts = (*lacking(test), *record_warnings(test), *unlikely_values(cases, test))
+    return replace(test, warnings=(*test.warnings, *doubts))
 
 
 def _check_outcomes(cases: CaseBase, test: CaseBase) -> None:
@@ -66,7 +68,7 @@ def stacked(cases: CaseBase, test: CaseBase) -> tuple[CaseBase, Split, list[str]
     frame = pd.concat([cases.frame.astype(types), test.frame], ignore_index=True)
     # The two files may use the same ids for different people, so the ids are kept apart.
     ids = np.concatenate(["a" + cases.ids, "b" + test.ids])
-    both = replace(cases, frame=frame, ids=ids)
+    both = replace(cases, frame=frame, ids=ids, attachments={})
 
     stored, tested = np.split(np.argsort(both.id_ranks), [len(cases)])
     digests = row_digests(both)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from casekin.arrays import Bools, Codes, Floats, Ints, wholly_blank
+from casekin.cases.derived.course import Course
 from casekin.cases.display import show
 from casekin.evidence.likeness import likeness
 from casekin.retrieval.matcher import Matcher
@@ -32,8 +33,12 @@ class Reason:
     case: str
     effect: float
     """On the distance."""
+    words: str = ""
+    """Where there is a plainer way to say it, such as "creatinine rising in both"."""
 
     def __str__(self) -> str:
+        if self.words:
+            return self.words
         if not self.patient:  # a scan or a note
             return f"{self.title}: {self.case}"
         same = self.patient == self.case
@@ -94,9 +99,12 @@ def explain(matcher: Matcher, query: Queries, row: int) -> Reasons:
         ours, theirs = (value_text(matcher, feature, side[feature]) for side in (patient, case))
         return feature_title(matcher, feature), ours, theirs
 
+    def plain(place: int) -> str:
+        return _words(matcher, features[place], patient, case) if place < len(features) else ""
+
     def ranked(chosen: np.ndarray, effects: Floats, order: Floats) -> tuple[Reason, ...]:
         places = [place for place in np.argsort(-order, kind="stable") if chosen[place]]
-        return tuple(Reason(*words(place), float(effects[place])) for place in places)
+        return tuple(Reason(*words(place), float(effects[place]), plain(place)) for place in places)
 
     joining = (joins >= slight) & (joins > separates) & (gaps < _CLOSE)
     return Reasons(
@@ -129,6 +137,13 @@ def _holders(matcher: Matcher, among: Bools, features: Ints) -> Ints:
     rows = rows[~wholly_blank(matcher.codes[np.ix_(rows, features)])]
     rows = rows[np.argsort(matcher.cases.id_ranks[rows])]
     return rows[np.arange(_ALTERNATIVES) * len(rows) // _ALTERNATIVES]
+
+
+def _words(matcher: Matcher, feature: int, patient: Floats, case: Floats) -> str:
+    course = matcher.cases.schema.by_name[matcher.encoding.names[feature]].derivation
+    if not isinstance(course, Course):
+        return ""
+    return course.compared(*(matcher.encoding.decode(feature, v[feature]) for v in (patient, case)))
 
 
 def _gaps(matcher: Matcher, cohort: Codes, differences: Floats, features: Ints) -> Floats:

@@ -14,6 +14,7 @@ from casekin.cases.display import show
 from casekin.cases.further import FurtherCases, cases_named, lacking, unlikely_values
 from casekin.cases.identity import alike_ids
 from casekin.cases.outcomes import TimeOutcome
+from casekin.cases.records.later import with_records_added, without_courses
 from casekin.cases.schema import Schema
 from casekin.distances.base import Origin
 from casekin.errors import CasekinError
@@ -42,6 +43,12 @@ class Addition:
     """By column, the stored rows that get another value."""
     duplicates: int
     warnings: tuple[str, ...]
+    records: int = 0
+    """How many timed records are new or corrected."""
+
+    @property
+    def changes(self) -> bool:
+        return bool(self.new or self.updated or self.records)
 
     @property
     def new(self) -> int:
@@ -54,7 +61,8 @@ class Addition:
     @property
     def summary(self) -> str:
         duplicates = counted(self.duplicates, "duplicate")
-        return f"{self.new:,} new, {self.updated:,} updated, {duplicates}"
+        records = f", {counted(self.records, 'new record')}" * bool(self.records)
+        return f"{self.new:,} new, {self.updated:,} updated, {duplicates}" + records
 
     def rows_updated(self, names: list[str]) -> Ints:
         rows = [self.updates[name] for name in names if name in self.updates]
@@ -86,11 +94,12 @@ def plan_addition(cases: CaseBase, further: CaseBase, ids: str | None = None) ->
         rows = pd.Index(cases.ids, dtype=object).get_indexer(pd.Index(further.ids, dtype=object))
         new = rows < 0
         new_ids = further.ids[new]
-        updates = _update(stored, rows[~new], _derived_again(stored, rows[~new], further, ~new))
+        later = _derived_again(stored, rows[~new], further, ~new)
+        updates = _update(stored, rows[~new], without_courses(schema, later))
         _check_patients(cases, further.name, updates)
         warnings += _reused_ids(cases, updates) + _copies(cases, stored, incoming[new])
     else:
-        new = _unseen(cases, stored, incoming)
+        new = _unseen(cases, *(without_courses(schema, one) for one in (stored, incoming)))
         rows = np.full(len(further), -1)
         new_ids = _fresh_ids(cases, int(new.sum()))
         warnings.append(
@@ -116,16 +125,20 @@ def plan_addition(cases: CaseBase, further: CaseBase, ids: str | None = None) ->
         attachments=merged(cases.attachments, further.attachments, len(cases), places),
         marks=_marks(cases, further, updates, dict(zip(further.ids[new], new_ids, strict=True))),
     )
+    after, moved, records, told = with_records_added(cases, after, further)
+    updates |= moved
     warnings = [
         *further.warnings,
+        *told,
         *(lacking(further) if new.any() else ()),
         *unlikely_values(cases, further),
         *_new_categories(cases, further),
         *_outcomes_undone(cases, after),
         *warnings,
     ]
-    addition = Addition(further.name, cases, after, updates, 0, tuple(warnings))
-    return replace(addition, duplicates=len(further) - addition.new - addition.updated)
+    addition = Addition(further.name, cases, after, updates, 0, tuple(warnings), records)
+    same = ~new & ~np.isin(rows, addition.rows_updated(list(updates)))
+    return replace(addition, duplicates=int(same.sum()))
 
 
 def adding(state: State, addition: Addition) -> Change:

@@ -21,6 +21,7 @@ from casekin.distances.steered import Steered, SteeredSearcher, steer
 from casekin.preparation.encoding import Encoding
 from casekin.retrieval.learning import Index
 from casekin.retrieval.ties import Nearest, Ties
+from casekin.retrieval.visits import closest_visits
 
 _REFERENCES = 500
 
@@ -40,6 +41,7 @@ class Scorer:
     ) -> None:
         self._index = index
         self._cases = cases
+        self._visits = bool(cases.schema.timing and cases.schema.timing.visits)
         self._codes = codes
         self._encoding = encoding
         self._ties = ties
@@ -79,6 +81,8 @@ class Scorer:
         )
         if self._shortlist < len(patients):
             found = self._reranked(codes, queries, wanted)
+        elif self._visits:
+            found = self._closest(self.searcher.distances(queries), wanted)
         else:
             found = self.searcher.nearest(queries, wanted)
         for query in np.flatnonzero(wholly_blank(codes)):
@@ -115,4 +119,9 @@ class Scorer:
             rows = rows[np.lexsort((self._ties.lots[rows], resemblance))[:size]]
             one = take(queries, slice(query, query + 1))
             distances[query, rows] = self.model.distances(one, take(self._points, rows))[0]
+        return self._closest(distances, wanted)
+
+    def _closest(self, distances: Floats, wanted: Wanted) -> list[Candidates]:
+        if self._visits:
+            distances = closest_visits(distances, wanted, self._ties.lots)
         return closest(distances, self.model.unrelated, wanted)

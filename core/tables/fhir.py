@@ -1,153 +1,165 @@
-"""FHIR R4 resources, flattened to one row a patient."""
+"""FHIR R4 resources as a table of patients, with their conditions and results as long records."""
 
 import datetime as dt
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import pyarrow as pa
+
 from casekin.errors import CasekinError
+from casekin.tables.fhir_bundles import Entry, Export, Patients, Resource
 from casekin.tables.frames import cells_of
-from casekin.tables.limits import check_size
+from casekin.tables.records import BORN, DIED, LongRecords, coded, listing
 from casekin.tables.table import Declared, Note, Table, table_of
-from casekin.tables.text import as_text, counted
+from casekin.tables.text import as_text, counted, quoted
 
-Resource = dict[str, Any]
-
-_VOID = {"entered-in-error", "refuted", "cancelled"}
+MARITAL_STATUS, DECEASED = "marital status", "deceased"
 _DEMOGRAPHICS = {
     "gender": Declared("category"),
-    "age": Declared("number", label="age at the latest record", unit="years"),
     "race": Declared("category"),
     "ethnicity": Declared("category"),
-    "marital status": Declared("category"),
-    "birth date": Declared(role="shown"),
-    "deceased": Declared("category", "shown"),
-    "death date": Declared(role="shown"),
+    MARITAL_STATUS: Declared("category"),
+    BORN: Declared("date", "shown"),
+    DECEASED: Declared("category", "shown"),
+    DIED: Declared("date", "shown"),
 }
+_VIEWS = {"Condition": "condition", "Observation": "observation"}
+_VOID = {"entered-in-error", "refuted", "cancelled", "registered"}
+_UNSURE = {"unconfirmed", "provisional", "differential"}
+_FIRMNESS = {"preliminary": 0, "amended": 2, "corrected": 2}  # any other is 1
+_SYSTEMS = ("http://loinc.org", "http://snomed.info/sct", "http://hl7.org/fhir/sid/icd")
+_UCUM = "http://unitsofmeasure.org"
+_DAY = 86400.0
+_SLACK = {4: 365 * _DAY, 7: 30 * _DAY}  # by the length of a bare year or month
 
 
-class _Result(NamedTuple):
-    when: dt.datetime
+class _Moment(NamedTuple):
+    utc: dt.datetime
+    zone: dt.timedelta | None
+    slack: float
+
+
+class _Finding(NamedTuple):
+    who: str
+    view: str
+    codes: str
+    name: str
+    when: _Moment | None
     value: str
-
-
-class _Records:
-    """What the resources say, by the reference to the patient."""
-
-    def __init__(self) -> None:
-        self.patients: dict[str, dict[str, Any]] = {}
-        self.ids: dict[str, str] = {}
-        self.titles: dict[str, str] = {}
-        self.conditions: dict[str, set[str]] = defaultdict(set)
-        self.results: dict[str, dict[str, dict[str, _Result]]] = defaultdict(dict)
-        self.latest: dict[str, dt.datetime] = {}
-        self.lists_conditions = False
-
-    def add(self, resource: Resource, url: str = "") -> None:
-        kind = resource.get("resourceType")
-        if kind == "Bundle":
-            self.lists_conditions = True
-            for entry in resource.get("entry", ()):
-                self.add(entry.get("resource", {}), entry.get("fullUrl", ""))
-        elif kind == "Patient":
-            own = resource.get("id") or _target(url)
-            self.ids[_target(url)] = own
-            self.patients[own] = _demographics(resource)
-        elif kind in ("Condition", "Observation"):
-            who = _target(resource.get("subject", {}).get("reference", ""))
-            status = resource.get("status") or _coding(resource.get("verificationStatus")).get(
-                "code"
-            )
-            if who and status not in _VOID:
-                when = _when(resource)
-                self.latest[who] = max(when, self.latest.get(who, when))
-                if kind == "Condition":
-                    self.lists_conditions = True
-                    self.conditions[self._code("condition", resource)].add(who)
-                for part in (resource, *resource.get("component", ())):
-                    self._add_result(who, when, part)
-
-    def _add_result(self, who: str, when: dt.datetime, part: Resource) -> None:
-        value, unit = _value(part)
-        if value:
-            found = self.results[self._code("observation", part)].setdefault(unit, {})
-            found[who] = max(_Result(when, value), found.get(who, _Result(when, value)))
-
-    def _code(self, view: str, part: Resource) -> str:
-        coding, title = _coding(part.get("code")), _title(part.get("code"))
-        code = f"{view}|{coding.get('system')}|{coding.get('code') or title}"
-        name = f"{view}:{title or 'unnamed'}"
-        self.titles[code] = min(name, self.titles.get(code, name))
-        return code
+    unit: str
+    firmness: tuple[int, dt.datetime]
 
 
 def read_fhir(name: str, resources: Iterable[Resource]) -> Table:
-    """Demographics, a yes or no for each condition, and the latest value of each observation."""
-    records = _Records()
     try:
-        for resource in resources:
-            records.add(resource)
-    except (AttributeError, TypeError, ValueError, KeyError):
+        export = Export.of(resources)
+        patients = Patients(export.entries)
+        skipped: Counter[str] = Counter()
+        findings = [f for entry in export.entries for f in _findings(entry, patients, skipped)]
+        rows = {own: _demographics(patient) for own, patient in patients.resources.items()}
+    except (AttributeError, TypeError, ValueError, KeyError, OverflowError):
         raise CasekinError(f"{name} is not valid FHIR R4. Export it again as R4 JSON.") from None
-    references = {own: own for own in records.patients}
-    references |= {records.ids.get(who, who): who for who in records.latest}
-    ids = sorted(references)
+    ids = sorted({*rows, *(finding.who for finding in findings)})
     if not ids:
         raise CasekinError(f"{name} has no Patient, Condition or Observation. Export those too.")
-    people = [references[own] for own in ids]
-    check_size(name, len(ids), len(records.titles))
 
-    rows = [dict(records.patients.get(own, {})) for own in ids]
-    for row, who in zip(rows, people, strict=True):
-        born, seen = _moment(row.get("birth date")), records.latest.get(who, dt.datetime.min)
-        row["age"] = (
-            round((seen - born).days / 365.25, 1) if dt.datetime.min < born <= seen else None
-        )
     found: list[tuple[str, list[Any], Declared]] = [("id", ids, Declared(role="id"))]
     for field, said in _DEMOGRAPHICS.items():
-        if any(cells := [row.get(field) for row in rows]):
+        if any(cells := [rows.get(own, {}).get(field) for own in ids]):
             found.append((field, cells, replace(said, view="demographics")))
-    other_units = 0
-    for code, title in sorted(records.titles.items(), key=lambda item: item[::-1]):
-        if code in records.conditions:
-            cells = ["yes" if who in records.conditions[code] else "no" for who in people]
-            found.append((title, cells, Declared("category", view="condition")))
-            continue
-        by_unit = records.results[code]
-        unit = Counter({unit: len(by_unit[unit]) for unit in sorted(by_unit)}).most_common(1)[0][0]
-        other_units += sum(map(len, by_unit.values())) - len(by_unit[unit])
-        cells = [by_unit[unit][who].value if who in by_unit[unit] else None for who in people]
-        found.append((title, cells, Declared(unit=unit, view="observation")))
-
     names, values, declared = zip(*found, strict=True)
     table = table_of(name, names, [cells_of(cells) for cells in values], declared)
-    notes = [
-        Note(
-            f"FHIR resources were flattened to {counted(len(ids), 'patient')}: demographics, each "
-            'condition ever recorded ("no" if it never was) and the latest of each observation.'
-        )
+
+    firm = _firmest(findings)
+    skipped["that a corrected or later report replaces"] = len(findings) - len(firm)
+    notes = [Note(f"Read as FHIR: {counted(len(ids), 'patient')}, with conditions and results.")]
+    notes += [Note(f"Left out {counted(n, 'record')} {why}.") for why, n in skipped.items() if n]
+    if rows and (absent := sorted(patients.absent.intersection(ids))):
+        text = f"There are records but no Patient resource for {quoted(absent)}."
+        notes.append(Note(f"{text} They are kept, with no age or gender.", asks=True))
+    kinds = {entry.address.kind for entry in export.entries}
+    whole = export.has_bundle or "Condition" in kinds
+    records = listing(name, ids, "FHIR", whole), _long_records(name, firm, whole)
+    return replace(table, records=records).noting(*notes, *export.notes)
+
+
+def _findings(entry: Entry, patients: Patients, skipped: Counter[str]) -> Iterator[_Finding]:
+    resource, view = entry.resource, _VIEWS.get(entry.address.kind)
+    if view is None:
+        return
+    checked = resource.get("verificationStatus") or {}
+    statuses = {resource.get("status"), checked.get("text", "").lower()}
+    statuses |= {coding.get("code") for coding in checked.get("coding", ())}
+    who = patients.meant(resource.get("subject", {}), entry.address.base)
+    focus = [patients.meant(one, entry.address.base) for one in resource.get("focus", ())]
+    reasons = {
+        "marked as refuted, cancelled, not yet done or entered in error": statuses & _VOID,
+        "of a diagnosis that is unconfirmed, provisional or differential": statuses & _UNSURE,
+        "about a group, a device or a place": who == "",
+        "whose patient could not be found": who is None,
+        "about somebody or something other than the patient, such as a fetus": set(focus) - {who},
+    }
+    if reason := next((text for text, holds in reasons.items() if holds), None):
+        skipped[reason] += 1
+        return
+    assert who is not None
+    when, issued = _when(resource), _moment(resource.get("issued"))
+    firmness = (
+        _FIRMNESS.get(resource.get("status", ""), 1),
+        issued.utc if issued else dt.datetime.min,
+    )
+    for part in (resource, *resource.get("component", ())):
+        value, unit = _value(part)
+        if value or view == "condition":
+            concept = part.get("code")
+            yield _Finding(who, view, _codes(concept), _title(concept), when, value, unit, firmness)
+        elif "component" not in part and "hasMember" not in part:
+            skipped["with no value that can be compared"] += 1
+
+
+def _firmest(findings: list[_Finding]) -> list[_Finding]:
+    """Of the reports of one test at one time, those of the firmest status and the latest issue."""
+    groups: dict[Any, list[_Finding]] = defaultdict(list)
+    for one in findings:
+        groups[one.who, one.view, one.codes.partition("\t")[0] or one.name, one.when].append(one)
+    best = [(group, max(one.firmness for one in group)) for group in groups.values()]
+    return [one for group, firmness in best for one in group if one.firmness == firmness]
+
+
+def _long_records(name: str, findings: list[_Finding], whole: bool) -> LongRecords:
+    """A patient's times are on the clock of their first record, so that they stay in order."""
+    zones: dict[str, dt.timedelta] = {}
+    for when, who in sorted(
+        (f.when, f.who) for f in findings if f.when and f.when.zone is not None
+    ):
+        zones.setdefault(who, when.zone or dt.timedelta())
+    times = [
+        f.when and (f.when.utc if f.when.zone is None else f.when.utc + zones[f.who])
+        for f in findings
     ]
-    if other_units:
-        text = f"Left out {counted(other_units, 'result')} in another unit than the usual one."
-        notes.append(Note(text))
-    unlisted = {"condition": "no"} if records.lists_conditions else {}
-    return replace(table, unlisted=unlisted).noting(*notes)
-
-
-def _target(reference: str) -> str:
-    """The id in ``Patient/7``, ``https://host/Patient/7/_history/2`` or ``urn:uuid:7``."""
-    return reference.split("/_history")[0].rpartition("/")[2].removeprefix("urn:uuid:")
+    parts = {"id": "who", "view": "view", "codes": "codes", "name": "name"}
+    parts |= {"value": "value", "unit": "unit"}
+    columns = {
+        part: pa.array([getattr(one, field) for one in findings], pa.string())
+        for part, field in parts.items()
+    }
+    columns["time"] = pa.array(times, pa.timestamp("us"))
+    slacks = [one.when.slack if one.when else float("inf") for one in findings]
+    columns["slack"] = pa.array(slacks, pa.float64())
+    arrays = {part: coded(cells) for part, cells in columns.items()}
+    return LongRecords(name, arrays, standard="FHIR", whole=whole)
 
 
 def _demographics(patient: Resource) -> dict[str, Any]:
     died = patient.get("deceasedDateTime")
     row = {
         "gender": patient.get("gender"),
-        "marital status": _title(patient.get("maritalStatus")),
-        "birth date": patient.get("birthDate"),
-        "deceased": "yes" if died or patient.get("deceasedBoolean") else "no",
-        "death date": died,
+        MARITAL_STATUS: _title(patient.get("maritalStatus")),
+        BORN: _day(patient.get("birthDate")),
+        DECEASED: "yes" if died or patient.get("deceasedBoolean") else "no",
+        DIED: _day(died),
     }
     for extension in patient.get("extension", ()):
         field = extension.get("url", "").rpartition("/us-core-")[2]
@@ -157,34 +169,74 @@ def _demographics(patient: Resource) -> dict[str, Any]:
     return row
 
 
-def _coding(concept: Resource | None) -> Resource:
-    return next(iter((concept or {}).get("coding", ())), {})
+def _codings(concept: Resource | None) -> list[Resource]:
+    """Their order has no meaning in FHIR, so they are put in one: the common systems first."""
+
+    def place(coding: Resource) -> tuple[list[bool], str, str]:
+        system = coding.get("system", "")
+        return [not system.startswith(one) for one in _SYSTEMS], system, coding.get("code", "")
+
+    return sorted((concept or {}).get("coding", ()), key=place)
+
+
+def _codes(concept: Resource | None) -> str:
+    known = (coding for coding in _codings(concept) if coding.get("code"))
+    return "\t".join(f"{coding.get('system', '')}|{coding['code']}" for coding in known)
 
 
 def _title(concept: Resource | None) -> str:
-    coding = _coding(concept)
-    return coding.get("display") or (concept or {}).get("text") or coding.get("code", "")
+    codings = _codings(concept)
+    titles = [one.get("display") for one in codings] + [(concept or {}).get("text")]
+    return next(filter(None, titles + [one.get("code") for one in codings]), "")
 
 
 def _value(part: Resource) -> tuple[str, str]:
-    """A result as text, and its unit."""
+    """A result as text, and its unit. A range stays text, as it is no one number."""
     if (quantity := part.get("valueQuantity", {})).get("value") is not None:
-        text = quantity.get("comparator", "") + as_text(quantity["value"])
-        return text, quantity.get("unit") or quantity.get("code", "")
+        return quantity.get("comparator", "") + as_text(quantity["value"]), _unit(quantity)
+    above, below = (part.get("valueRatio", {}).get(n, {}) for n in ("numerator", "denominator"))
+    if above.get("value") is not None and below.get("value"):
+        units = f"{_unit(above)}/{_unit(below)}".removesuffix("/")
+        return as_text(above["value"] / below["value"]), units
+    low, high = (part.get("valueRange", {}).get(end, {}) for end in ("low", "high"))
+    ends = as_text(low.get("value")), as_text(high.get("value"))
+    if any(ends):
+        text = " to ".join(ends) if all(ends) else f">={ends[0]}" if ends[0] else f"<={ends[1]}"
+        return text, _unit(low) or _unit(high)
+    if concept := part.get("valueCodeableConcept"):
+        return _title(concept), ""
     plain = (part.get(key) for key in ("valueInteger", "valueBoolean", "valueString"))
-    return _title(part.get("valueCodeableConcept")) or "".join(map(as_text, plain)), ""
+    return "".join(map(as_text, plain)), ""
 
 
-def _when(resource: Resource) -> dt.datetime:
-    keys = ("effectiveDateTime", "effectiveInstant", "onsetDateTime", "recordedDate", "issued")
-    stated = [resource.get("effectivePeriod", {}).get("start"), *map(resource.get, keys)]
-    return _moment(next(filter(None, stated), None))
+def _unit(quantity: Resource) -> str:
+    """``unit`` is for people to read, and ``code`` for programs."""
+    code, text = quantity.get("code", ""), quantity.get("unit", "")
+    return code if code and quantity.get("system", _UCUM) == _UCUM else text or code
 
 
-def _moment(text: str | None) -> dt.datetime:
-    """In UTC. FHIR allows a bare year or month; no time, or none that is valid, is the earliest."""
+def _when(resource: Resource) -> _Moment | None:
+    """When a result held, or by when a condition had both begun and been written down."""
+    period, onset = resource.get("effectivePeriod", {}), resource.get("onsetPeriod", {})
+    stated = [resource.get("effectiveDateTime"), resource.get("effectiveInstant")]
+    stated += [period.get("end") or period.get("start"), onset.get("start")]
+    stated += [resource.get("onsetDateTime"), resource.get("recordedDate")]
+    stated += resource.get("effectiveTiming", {}).get("event", ())
+    moments = filter(None, map(_moment, stated))
+    return max(moments, key=lambda one: one.utc, default=_moment(resource.get("issued")))
+
+
+def _moment(text: str | None) -> _Moment | None:
+    """FHIR allows a bare year or month."""
     try:
         moment = dt.datetime.fromisoformat(f"{text}-01-01"[: max(10, len(text or ""))])
     except (ValueError, TypeError):
-        return dt.datetime.min
-    return moment.replace(tzinfo=None) - (moment.utcoffset() or dt.timedelta())
+        return None
+    zone = moment.utcoffset()
+    utc = moment.replace(tzinfo=None) - (zone or dt.timedelta())
+    return _Moment(utc, zone, _SLACK.get(len(text or ""), 0.0))
+
+
+def _day(text: str | None) -> str | None:
+    moment = _moment(text)
+    return moment and as_text(moment.utc + (moment.zone or dt.timedelta()))

@@ -17,15 +17,17 @@ from casekin.tables.documents import documents, read_records
 from casekin.tables.fhir import read_fhir
 from casekin.tables.folders import Beside, OnDisk
 from casekin.tables.frames import read_frame
+from casekin.tables.gathering import gather
 from casekin.tables.grid import transposed
 from casekin.tables.parquet import read_parquet
+from casekin.tables.records import AsRecords
 from casekin.tables.statistical import read_statistical
 from casekin.tables.table import Layout, Table
 from casekin.tables.unpacking import decode, locked, unpack
 from casekin.tables.upload import Upload
 from casekin.tables.workbooks import read_workbook
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Upload
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Upload | AsRecords
 Sources: TypeAlias = Source | Sequence[Source]
 
 # A file is known by its first bytes, whatever it is called.
@@ -56,9 +58,12 @@ _JSON = re.compile(r'\s*+(\[\s*+)?\{\s*+["}]')
 
 def read_tables(sources: Sources, layout: Layout) -> list[Table]:
     """A table for each file, except that FHIR files make one and a dictionary joins its records."""
+    return gather(sources if isinstance(sources, list | tuple) else [sources], layout, _read_files)
+
+
+def _read_files(given: Sequence[Source], layout: Layout) -> list[Table]:
     tables: list[Table] = []
     fhir: list[tuple[str, str]] = []
-    given = sources if isinstance(sources, list | tuple) else [sources]
     beside = Beside(given)
     for source in given:
         if isinstance(source, pd.DataFrame):

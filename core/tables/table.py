@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,9 @@ from casekin.tables.folders import Folder
 from casekin.tables.text import quoted, tidy
 
 Rows: TypeAlias = Sequence[Sequence[str]]
+
+if TYPE_CHECKING:
+    from casekin.tables.records import LongRecords
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,10 @@ class Layout:
     expected: frozenset[str] = frozenset()
     join: tuple[str, ...] = ()
     ids: str | None = None
+    record_columns: tuple[tuple[str, str], ...] = ()
+    """Parts of a long record, each with its column."""
+    has_records: bool = False
+    """The stored cases have records, so a file of records may stand alone."""
 
 
 @dataclass(frozen=True)
@@ -124,6 +131,8 @@ class Table:
     """The column that names each row's sheet or file, if several were stacked."""
     folder: Folder | None = None
     """Where the paths in its cells lead."""
+    records: tuple["LongRecords", ...] = ()
+    """The timed records of its cases."""
 
     def __len__(self) -> int:
         return len(self.rows)

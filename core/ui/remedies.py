@@ -20,6 +20,9 @@ _OPTIONS_BY_CONTROL = {
     "“Browse the cases”, on the Cases page": "only",
     "“How the files were joined”, on the Cases page": "join ids",
     "“Known when first seen”, on the Cases page": "known",
+    "“Over time”, on the Cases page": (
+        "records record-columns at visit look-back event-codes within observed-until"
+    ),
     "the matching of labels, below": "recode",
     "the choice of how to test, on the Validate page": "cv test",
 }

@@ -32,6 +32,15 @@ class Derivation(ABC):
     def apply(self, *sources: pd.Series) -> Any:
         """The values, as floats or a categorical. Blank sources give a blank."""
 
+    @property
+    def has_own_levels(self) -> bool:
+        """Whether its categories come from the cases, and not from the recipe."""
+        return False
+
+    def is_used(self, values: pd.Series) -> bool:
+        """Whether any case calls for the column. If none does, its name may be somebody's own."""
+        return True
+
     def remark(self, text: str, siblings: Sequence["Derivation"]) -> str:
         """What is lost of a source's text by ``siblings``, all the derivations that read it."""
         return ""

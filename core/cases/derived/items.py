@@ -39,6 +39,9 @@ class HasItem(Derivation):
         listed = [item in _items(text, self.separator) for text in texts]
         return no_or_yes(np.array([*listed, False])[places], places >= 0)
 
+    def is_used(self, values: pd.Series) -> bool:
+        return bool((values == "yes").any())
+
     def remark(self, text: str, siblings: Sequence[Derivation]) -> str:
         known = {fold(other.item) for other in siblings if isinstance(other, HasItem)}
         others = [item for key, item in _items(text, self.separator).items() if key not in known]

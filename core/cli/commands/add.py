@@ -1,14 +1,18 @@
 """``casekin add``: put further cases and later outcomes into a project."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from casekin.cli.case_options import CaseOptions
-from casekin.cli.options import CasesArgument, JsonOption, expand_groups
+from casekin.cli.options import JsonOption, expand_groups
 from casekin.cli.output import print_json, print_notes
 from casekin.cli.project_options import PreviewOption, ProjectArgument, open_named
 from casekin.cli.sources import check_options, saved_project
+
+_CASES = "New cases, or later outcomes of stored ones. With --records, there need be none."
 
 RecodeOption = Annotated[
     list[str] | None,
@@ -27,7 +31,7 @@ def register(app: typer.Typer) -> None:
 
 def add(
     file: ProjectArgument,
-    cases: CasesArgument,
+    cases: Annotated[list[Path] | None, typer.Argument(metavar="CASES...", help=_CASES)] = None,
     preview: PreviewOption = False,
     recode: RecodeOption = None,
     *,
@@ -38,17 +42,18 @@ def add(
     from casekin.cases.further import read_further_cases
     from casekin.project.adding import adding, plan_addition
     from casekin.project.staleness import reasons_to_relearn
+    from casekin.tables.records import with_records
 
     project = open_named(file)
-    check_options(project, case_options)
+    check_options(project, replace(case_options, records=None))
     state = project.state
-    other = saved_project(cases, CaseOptions())
-    source = other.state.cases.frame if other else cases
+    other = saved_project(cases or [], CaseOptions())
+    source = with_records(other.state.cases.frame if other else cases or [], case_options.records)
     layout = case_options.layout()
     further = read_further_cases(state.cases.schema, source, layout, recode)
     addition = plan_addition(state.cases, further, layout.ids)
     warnings = (*addition.warnings, *state.erased.warnings(addition.before, addition.after))
-    if not preview and (addition.new or addition.updated):
+    if not preview and addition.changes:
         project.commit(state, adding(state, addition))
     due = reasons_to_relearn(project.state)
 
@@ -58,6 +63,7 @@ def add(
     if json:
         counts = {"new": addition.new, "updated": addition.updated}
         counts |= {"duplicates": addition.duplicates, "cases": len(project.state.cases)}
+        counts |= {"records": addition.records} if state.cases.schema.timing else {}
         print_json(counts | {"relearn": due, "warnings": warnings})
     else:
         result = (

@@ -34,6 +34,10 @@ def evaluate(
         list[Path] | None,
         typer.Option(metavar="FILE", help="Test on these cases. Repeat it for one file per view."),
     ] = None,
+    test_records: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="The long records of those cases. Repeatable."),
+    ] = None,
     recode: RecodeOption = None,
     by: Annotated[
         str | None, typer.Option(metavar="COL", help="Also score each subgroup of this column.")
@@ -55,6 +59,7 @@ def evaluate(
     from casekin.evaluation.scores import document, read_test
     from casekin.evaluation.subgroups import grouping_column
     from casekin.evaluation.validation import validate
+    from casekin.tables.records import with_records
 
     cases, settings = options.open(paths, case_options, recipe_options)
     plan = make_plan(
@@ -66,7 +71,7 @@ def evaluate(
         baselines=baselines,
         **options.given(),
     )
-    other = read_test(cases, test or None, options.cv, recode)
+    other = read_test(cases, with_records(test or None, test_records), options.cv, recode)
     column = None if by is None else grouping_column(cases, by)
     with progress_bar("Testing") as progress:
         validation = validate(cases, plan, test=other, scheduler=scheduler, progress=progress)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from casekin.retrieval.queries import Queries
 
 _QUERY = "New patients, one a row. Repeat it for one file per view."
+_RECORDS = "The new patients' long records. Repeatable."
 _MUST_MATCH = "Such as sex,age:10 for the same sex and an age within 10."
 _HORIZON = "When to read the risk: in the follow-up's unit, or as 5y, 6m or 30d."
 _FOR_PATIENT = "Make the report one page to go through with the patient."
@@ -32,6 +33,7 @@ _FOR_PATIENT = "Make the report one page to go through with the patient."
 @dataclass(frozen=True)
 class QuestionOptions:
     query: Annotated[list[Path] | None, Option(metavar="FILE", help=_QUERY)] = None
+    query_records: Annotated[list[Path] | None, Option(metavar="FILE", help=_RECORDS)] = None
     case: Annotated[str | None, Option(metavar="ID", help="A stored case.")] = None
     k: Annotated[int, Option("-k", metavar="N", help="How many cases to list.")] = 10
     must_match: Annotated[str | None, Option(metavar="A,B:N", help=_MUST_MATCH)] = None
@@ -63,7 +65,7 @@ def retrieve(
     from casekin.answer.rendering import Printout, rendered
     from casekin.distances.recipe import check_count
 
-    if (asked.case is None) == (not asked.query):
+    if (asked.case is None) == (not (asked.query or asked.query_records)):
         raise CasekinError("Name the patient with either --query FILE or --case ID.")
     if for_patient and report is None:
         raise CasekinError("--for-patient is a kind of report. Name its file with --report.")
@@ -80,7 +82,15 @@ def retrieve(
             raise CasekinError(f"A report is about one patient, and the query has {len(queries)}.")
         answer = Answer(basis, question, queries)
         page = render_report(answer, ids=report_ids, for_patient=for_patient)
-        with writing(report, inputs=[*cases, *(asked.query or [])]) as file:
+        with writing(
+            report,
+            inputs=[
+                *cases,
+                *(asked.query or []),
+                *(asked.query_records or []),
+                *map(Path, reading.records or ()),
+            ],
+        ) as file:
             file.write(page.encode())
 
     render: Callable[[Answer], Any] = Answer.to_dict if as_json else Printout.of
@@ -107,12 +117,15 @@ def _queries(basis: "Basis", question: "Question", asked: QuestionOptions) -> "Q
     """A script is stopped by a rule that cannot be applied, as nobody may read its notices."""
     from casekin.cases.queries import read_patients
     from casekin.retrieval.asking import ask, ask_many, refusing_blanks
+    from casekin.tables.records import with_records
 
     matcher = basis.matcher
     if asked.case is not None:
         queries = ask(matcher, asked.case)
     else:
-        patients = read_patients(matcher.cases.schema, asked.query or [])
+        patients = read_patients(
+            matcher.cases.schema, with_records(asked.query or [], asked.query_records)
+        )
         queries = refusing_blanks(matcher, ask_many(matcher, patients))
     for rule in question.rules:
         codes = queries.codes[:, matcher.encoding.position[rule.column]].tolist()

@@ -50,7 +50,7 @@ def show_adding(work: Workspace) -> None:
     erased = project.state.erased.warnings(addition.before, addition.after)
     for warning in (*addition.warnings, *erased):
         st.warning(literal(warning))
-    changes = bool(addition.new or addition.updated)
+    changes = addition.changes
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{addition.summary}**", width="content")
         if not changes:

@@ -1,0 +1,200 @@
+"""Records over time: intensive care at 48 hours, speed beside pandas, and risk from each visit."""
+
+import argparse
+import resource
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_auc_score
+from statsmodels.duration.survfunc import SurvfuncRight
+
+import casekin
+from casekin.cases.records.columns import Moments, from_records
+from casekin.cases.records.owners import keys_in
+from casekin.cases.records.parsing import Habits, parse
+from casekin.tables.records import frame_records, large_records
+
+DIED = "In-hospital_death"
+ICU = {"at": "48h", "outcome": DIED, "ignore": "SAPS-I,SOFA,Length_of_stay,Survival"}
+VISITS = {"patient": "id", "visit": "day", "time": "futime", "event": "status=2"}
+TWO_YEARS = 730.5
+FOLDS = 5
+
+
+def main() -> None:
+    parts = {"icu": _intensive_care, "speed": _speed, "scale": _scale, "visits": _visits}
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("data", type=Path, help="the folder with icu_stays.csv and the others")
+    arguments.add_argument("--only", choices=list(parts))
+    given = arguments.parse_args()
+    for name, run in parts.items():
+        if given.only in (None, name):
+            run(given.data)
+
+
+def _intensive_care(data: Path) -> None:
+    stays, records = pd.read_csv(data / "icu_stays.csv"), data / "icu_records.csv.gz"
+    fold = np.random.default_rng(0).permutation(len(stays)) % FOLDS
+    risk = np.empty(len(stays))
+    for number in range(FOLDS):
+        learned, tested = stays[fold != number], stays[fold == number]
+        retriever = casekin.fit(casekin.read_cases(learned, records=records, **ICU))
+        # A patient who gets no estimate is given the cohort's share.
+        risk[fold == number] = [
+            answer.estimate["probabilities"]["1"] if answer.estimate else learned[DIED].mean()
+            for answer in retriever.answer_many(tested, records=records)
+        ]
+    ours, score = (roc_auc_score(stays[DIED], one) for one in (risk, stays["SAPS-I"]))
+    print(f"Intensive care, {FOLDS} folds: AUC {ours:.3f}; SAPS-I {score:.3f}")
+
+
+def _speed(data: Path) -> None:
+    """The same seven summaries both ways, from the file and from a table in memory."""
+    path = data / "icu_records.csv.gz"
+    cases = casekin.read_cases(data / "icu_stays.csv", records=path, **ICU)
+    timing, frame, table = cases.schema.timing, cases.frame, pd.read_csv(path, **_TYPES)
+    assert timing is not None
+
+    def ours(source: Any) -> dict[str, Any]:
+        records = parse([source], Habits()).records
+        moments = Moments.of(
+            timing, cases.schema.by_name, frame, keys_in(frame[timing.key]), records
+        )
+        return moments.values(from_records(cases.schema.columns))
+
+    found, peer = ours(frame_records(table, (), ())), _group_by(table)
+    peer = peer.reindex(cases.ids.astype(int))
+    for name, column in (("HR mean", "mean"), ("HR trend", "trend"), ("HR lowest", "min")):
+        np.testing.assert_allclose(found[name], peer[column, "HR"], rtol=1e-4, atol=1e-6)
+    pairs = {
+        "from memory": (lambda: ours(frame_records(table, (), ())), lambda: _group_by(table)),
+        "from the file": (
+            lambda: ours(large_records(path, (), ())),
+            lambda: _group_by(pd.read_csv(path, **_TYPES)),
+        ),
+        "all of read_cases, with its checks": (
+            lambda: casekin.read_cases(data / "icu_stays.csv", records=path, **ICU),
+            lambda: _group_by(pd.read_csv(path, **_TYPES)),
+        ),
+    }
+    for name, (own, theirs) in pairs.items():
+        a, b = _seconds(own), _seconds(theirs)
+        print(f"{len(table):,} records, {name}: {a:.2f} s; pandas {b:.2f} s; ratio {b / a:.1f}")
+
+
+_TYPES: dict[str, Any] = {"keep_default_na": False, "na_values": [""]}
+
+
+def _group_by(table: pd.DataFrame) -> pd.DataFrame:
+    """As fast as plain pandas allows: each time is parsed once, and one grouping serves for all."""
+    places, texts = pd.factorize(table["Time"])
+    hours = np.array([int(text[:-3]) + int(text[-2:]) / 60 for text in texts])[places]
+    rows = table.assign(t=hours - 48).query("t <= 0").eval("tt = t * t").eval("tv = t * Value")
+    found = rows.groupby(["RecordID", "Parameter"]).agg(
+        **{name: ("Value", name) for name in ("last", "min", "max", "mean", "count")},
+        **{name: (name, "mean") for name in ("t", "tt", "tv")},
+        first=("t", "min"),
+        since=("t", "max"),
+    )
+    slope = (found["tv"] - found["t"] * found["mean"]) / (found["tt"] - found["t"] ** 2)
+    span = found["since"] - found["first"]
+    found["trend"] = (slope * span).where(span > 0)
+    return found[["last", "min", "max", "mean", "trend", "count", "since"]].unstack()
+
+
+def _seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    """The least processor time, over all threads."""
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def _scale(data: Path) -> None:
+    """Copies of the stays under other ids, each size read in a process of its own."""
+    stays = pd.read_csv(data / "icu_stays.csv")
+    lines = pd.read_csv(data / "icu_records.csv.gz", **_TYPES).to_csv(index=False).encode()
+    head, body = lines.split(b"\n", 1)
+    with tempfile.TemporaryDirectory() as name:
+        paths = Path(name) / "stays.csv", Path(name) / "records.csv"
+        for copies in (1, 10):
+            parts = [
+                stays.assign(RecordID=stays["RecordID"] + 10**6 * (n + 1)) for n in range(copies)
+            ]
+            pd.concat(parts).to_csv(paths[0], index=False)
+            with paths[1].open("wb") as file:
+                file.write(head)
+                for copy in range(copies):
+                    file.write((b"\n" + body.rstrip()).replace(b"\n", b"\n%d" % (copy + 1)))
+            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+                seconds, peak = pool.submit(_read, *paths).result()
+            print(f"{copies * body.count(10):,} records: {seconds:.1f} s, {peak:.2f} GB at most")
+
+
+def _read(stays: Path, records: Path) -> tuple[float, float]:
+    tiny = pd.DataFrame({"id": ["a", "b"], "day": 0, "name": "x", "value": [1, 2]})
+    casekin.read_cases([], records=tiny)  # loads the compiled code
+    seconds = _seconds(lambda: casekin.read_cases(stays, records=records, **ICU), 1)
+    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
+def _visits(data: Path) -> None:
+    """Death within two years of each visit, with whole patients held out."""
+    visits = pd.read_csv(data / "pbc_visits.csv")
+    left, died = (visits["futime"] - visits["day"]).to_numpy(), (visits["status"] == 2).to_numpy()
+    courses = [
+        column.name for column in from_records(casekin.read_cases(visits, **VISITS).schema.features)
+    ]
+    # The Mayo score picks a highest tenth in which the estimate has no say.
+    logs = np.log(visits[["bili", "albumin", "protime"]]) @ [0.871, -2.53, 2.38]
+    mayo = (logs + 0.039 * visits["age"] + 0.859 * visits["edema"]).to_numpy()
+    for title, ignored in (("with courses", []), ("latest values alone", courses)):
+        risks = [_held_out(visits, ignored, seed) for seed in range(3)]
+        ranks = ", ".join(f"{_concordance(risk, left, died):.3f}" for risk in risks)
+        print(f"Visits, {title}: concordance {ranks} in three draws of {FOLDS} folds")
+        for name, orders in (("its own estimate", risks), ("the Mayo score", [mayo] * len(risks))):
+            tops = [order >= np.quantile(order, 0.9) for order in orders]
+            said = np.mean([risk[top].mean() for risk, top in zip(risks, tops, strict=True)])
+            seen = np.mean([_died_by(left[top], died[top]) for top in tops])
+            print(f"  highest tenth by {name}: estimated {said:.0%}, observed {seen:.0%}")
+        print(f"  all visits: estimated {np.mean(risks):.1%}, observed {_died_by(left, died):.1%}")
+
+
+def _held_out(visits: pd.DataFrame, ignored: list[str], seed: int) -> np.ndarray:
+    patients, _ = pd.factorize(visits["id"])
+    fold = (np.random.default_rng(seed).permutation(patients.max() + 1) % FOLDS)[patients]
+    risk = np.empty(len(visits))
+    for number in range(FOLDS):
+        cases = casekin.read_cases(visits[fold != number], ignore=ignored, **VISITS)
+        tested = visits[fold == number].drop(columns=["futime", "status"])
+        answers = casekin.fit(cases).answer_many(tested, horizon="2y")
+        risk[fold == number] = [
+            1 - a.estimate["survival"] if a.estimate else np.nan for a in answers
+        ]
+    print(f"  ({np.isnan(risk).sum()} visits got no estimate, and count as of the mean risk)")
+    return np.where(np.isnan(risk), np.nanmean(risk), risk)
+
+
+def _concordance(risk: np.ndarray, left: np.ndarray, died: np.ndarray) -> float:
+    """Harrell's, over the deaths within two years."""
+    early = died & (left <= TWO_YEARS)
+    pairs = left[early, None] < left
+    return float(((risk[early, None] > risk) + 0.5 * (risk[early, None] == risk))[pairs].mean())
+
+
+def _died_by(left: np.ndarray, died: np.ndarray) -> float:
+    curve = SurvfuncRight(left, died)
+    return float(1 - curve.surv_prob[curve.surv_times <= TWO_YEARS][-1])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Patients over time: timed records and visits, summed up at an index time."""

@@ -1,0 +1,74 @@
+"""Corrections of a draft that are about time."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from casekin.cases.as_typed import table_as_typed
+from casekin.cases.casebase import CaseBase
+from casekin.cases.draft import Draft
+from casekin.cases.outcomes import TimeOutcome
+from casekin.cases.records.cohort import FOLLOW_UP, with_outcome_from_records
+from casekin.cases.records.columns import DEATH
+from casekin.cases.records.store import Records
+from casekin.cases.records.timing import RECORDS, TimeChoices
+from casekin.tables.fhir import MARITAL_STATUS
+from casekin.tables.reading import read_tables
+from casekin.tables.records import DIED, AsRecords, Headings
+from casekin.tables.upload import Upload
+
+
+def with_record_files(draft: Draft, files: Sequence[Upload], headings: Headings = ()) -> Draft:
+    named = tuple(map(AsRecords, files))
+    layout = replace(draft.layout, record_columns=headings or draft.layout.record_columns)
+    names = draft.cases.frame.iloc[:1, :2000]
+    more = [one for table in read_tables([names, *named], layout) for one in table.records]
+    first, *others = draft.tables or [table_as_typed(draft.stored or draft.cases)]
+    tables = [replace(first, records=(*first.records, *more)), *others]
+    kept = (*draft.files, *named) if draft.files else ()
+    return replace(draft, tables=tables, files=kept, layout=layout).under(draft.choices)
+
+
+def with_timing(
+    draft: Draft, timing: TimeChoices, patient: str | None = None, unit: str = ""
+) -> Draft:
+    """``patient`` is the column that groups visits, and ``unit`` that of the records' times."""
+    choices, now = draft.choices, draft.cases.schema.timing
+    if timing.event_codes != choices.timing.event_codes and (
+        timing.event_codes or FOLLOW_UP in choices.time
+    ):
+        choices = replace(
+            draft.with_outcome(None).choices if draft.cases.schema.outcome else choices,
+            timing=timing,
+        )
+        choices = with_outcome_from_records(replace(choices, outcome=None, event_name=""))
+    later = {timing.at, timing.visit, timing.observed_until, MARITAL_STATUS, patient}
+    choices = replace(
+        choices, timing=timing, match=tuple(n for n in choices.match if n not in later)
+    )
+    if patient:
+        choices = replace(choices, patient=patient)
+    if unit and now:
+        heading = dict(now.headings).get("time", timing.visit)
+        choices = replace(choices, units={**choices.units, heading: unit})
+    changed = draft.under(choices)
+    if isinstance(outcome := changed.cases.schema.outcome, TimeOutcome):
+        return replace(changed, choices=replace(changed.choices, competing=outcome.competing))
+    return changed
+
+
+def stored_records(cases: CaseBase) -> Records:
+    records = cases.attachments.get(RECORDS)
+    return records.without_columns() if isinstance(records, Records) else Records.none()
+
+
+def event_names(cases: CaseBase) -> list[str]:
+    """The records that may be an event: those with no value, and a death that an export lists."""
+    timing, records = cases.schema.timing, cases.attachments.get(RECORDS)
+    if timing is None or not isinstance(records, Records):
+        return []
+    deaths = [DEATH] * bool(timing.standard and DIED in cases.frame)
+    return deaths + sorted({t.name for t in records.terms if t.bare and t.name}, key=str.casefold)
+
+
+def record_count(cases: CaseBase) -> int:
+    return len(stored_records(cases))

@@ -1,0 +1,156 @@
+"""The compiled passes over the records. ``_known`` alone decides what a row may see."""
+
+import numpy as np
+from numba import njit
+
+from casekin.arrays import Array, Bools, Floats, Ints
+
+SUMMARIES = ("latest", "since", "count", "lowest", "highest", "mean", "trend", "last")
+"""``last`` is the place of the latest record, and ``latest`` its number."""
+
+
+@njit(nogil=True, cache=True, inline="always")
+def _known(time: float, slack: float, index: float, stated: bool) -> bool:
+    return time + slack <= index if stated else time <= index
+
+
+@njit(nogil=True, cache=True)
+def numbered(values: Ints, count: int) -> tuple[Ints, Ints]:
+    """Numbers from 0 for the distinct ``values`` below ``count``, and where each first occurs."""
+    numbers, found = np.full(count, -1, np.int32), np.empty(len(values), np.int32)
+    firsts, distinct = np.empty(min(count, len(values)), np.int64), 0
+    for place, value in enumerate(values):
+        if numbers[value] < 0:
+            numbers[value], firsts[distinct] = distinct, place
+            distinct += 1
+        found[place] = numbers[value]
+    return found, firsts[:distinct]
+
+
+@njit(nogil=True, cache=True)
+def usable(
+    ids: tuple[Ints, Ints],
+    terms: tuple[Ints, Bools, Bools],
+    times: tuple[Ints, Floats],
+    values: tuple[Ints, Floats],
+) -> tuple[tuple[Ints, Ints, Floats, Floats], Ints, Ints]:
+    """The patient, term, time and value of the usable records, each given by place in a list.
+
+    With them come the count and the first of those that lack an id, a name, a time or a value.
+    """
+    count, kept = len(ids[0]), 0
+    owner, term = np.empty(count, np.int32), np.empty(count, np.int32)
+    time, value = np.empty(count), np.empty(count)
+    faults, firsts = np.zeros(4, np.int64), np.zeros(4, np.int64)
+    for record in range(count):
+        who, what, when = ids[1][ids[0][record]], terms[0][record], times[1][times[0][record]]
+        if who < 0 or terms[1][what] or when != when or terms[2][what]:
+            fault = 0 if who < 0 else 1 if terms[1][what] else 2 if when != when else 3
+            firsts[fault] = firsts[fault] if faults[fault] else record
+            faults[fault] += 1
+        else:
+            owner[kept], term[kept], time[kept] = who, what, when
+            value[kept] = values[1][values[0][record]]
+            kept += 1
+    return (owner[:kept], term[:kept], time[:kept], value[:kept]), faults, firsts
+
+
+@njit(nogil=True, cache=True)
+def grouped(owner: Ints, starts: Ints) -> Ints:
+    """The order that brings each patient's records together, by counting."""
+    free, order = starts[:-1].copy(), np.empty(len(owner), np.int64)
+    for record in range(len(owner)):
+        order[free[owner[record]]] = record
+        free[owner[record]] += 1
+    return order
+
+
+@njit(nogil=True, cache=True)
+def tally(
+    rows: tuple[Ints, Floats, Bools], records: tuple[Ints, Ints, Floats], slack: Floats
+) -> tuple[Ints, Ints, Ints]:
+    """By term, the records that the rows may see and the rows that see any; by row, the records."""
+    owners, index, stated = rows
+    starts, term, time = records
+    seen, holders = np.zeros(len(slack), np.int64), np.zeros(len(slack), np.int64)
+    last, by_row = np.full(len(slack), -1), np.zeros(len(owners), np.int64)
+    for row in range(len(owners)):
+        if owners[row] >= 0:
+            for record in range(starts[owners[row]], starts[owners[row] + 1]):
+                own = term[record]
+                if _known(time[record], slack[own], index[row], stated[row]):
+                    seen[own] += 1
+                    by_row[row] += 1
+                    holders[own] += last[own] != row
+                    last[own] = row
+    return seen, holders, by_row
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def summarise(
+    rows: tuple[Ints, Floats, Bools],
+    records: tuple[Ints, Ints, Floats, Floats],
+    terms: tuple[Ints, Floats, Floats, Floats, Ints],
+    reach: float,
+    window: float,
+    places: Ints,
+    out: Array,
+) -> None:
+    """Writes summary ``s`` of measure ``m`` into ``out[places[m, s]]``, where that is not -1.
+
+    The latest record is looked for within ``reach`` of the index, and the other summaries cover
+    the ``window``. A value that is NaN once converted was measured, but is not known.
+    """
+    owners, index, stated = rows
+    starts, term, time, value = records
+    measures, slack, factors, shifts, ranks = terms
+    sums, found = np.empty((len(places), 14)), np.empty(8)
+    for row in range(len(owners)):
+        if owners[row] < 0:
+            continue
+        sums[:] = 0.0
+        for record in range(starts[owners[row]], starts[owners[row] + 1]):
+            own = term[record]
+            m, t = measures[own], time[record] - index[row]
+            if m < 0 or not _known(time[record], slack[own], index[row], stated[row]) or t < -reach:
+                continue
+            v = value[record] * factors[own] + shifts[own]
+            # 0 to 3: how many records share the latest time, that time, their sum, and one of them.
+            if sums[m, 0] == 0 or t > sums[m, 1]:
+                sums[m, 0], sums[m, 1], sums[m, 2], sums[m, 3] = 1.0, t, v, record
+            elif t == sums[m, 1]:
+                sums[m, 0] += 1
+                sums[m, 2] += v
+                held = int(sums[m, 3])
+                if (ranks[own], value[record]) > (ranks[term[held]], value[held]):
+                    sums[m, 3] = record
+            if t < -window:
+                continue
+            sums[m, 4] += 1
+            if v != v:
+                continue
+            # 5 to 13: the number of values, their extremes, the first and last time, and moments.
+            if sums[m, 5] == 0:
+                sums[m, 6], sums[m, 7], sums[m, 8], sums[m, 9] = v, v, t, t
+            sums[m, 5] += 1
+            sums[m, 6], sums[m, 7] = min(sums[m, 6], v), max(sums[m, 7], v)
+            sums[m, 8], sums[m, 9] = min(sums[m, 8], t), max(sums[m, 9], t)
+            sums[m, 10] += v
+            sums[m, 11] += t
+            sums[m, 12] += t * t
+            sums[m, 13] += t * v
+        for m in range(len(places)):
+            found[:] = np.nan
+            found[2], n = sums[m, 4], sums[m, 5]
+            if sums[m, 0]:
+                found[0], found[1], found[7] = sums[m, 2] / sums[m, 0], -sums[m, 1], sums[m, 3]
+            if n:
+                found[3], found[4], found[5] = sums[m, 6], sums[m, 7], sums[m, 10] / n
+            if sums[m, 9] > sums[m, 8]:
+                spread = sums[m, 12] - sums[m, 11] ** 2 / n
+                slope = (sums[m, 13] - sums[m, 11] * sums[m, 10] / n) / spread
+                level = sums[m, 6] == sums[m, 7] or not spread > 0
+                found[6] = 0.0 if level else slope * (sums[m, 9] - sums[m, 8])
+            for summary in range(8):
+                if places[m, summary] >= 0:
+                    out[places[m, summary], row] = found[summary]

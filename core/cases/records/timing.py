@@ -1,0 +1,74 @@
+"""What the user has said about time, and the recipe that a cohort keeps of it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from casekin.storable import storable
+from casekin.tables.text import as_text
+
+RECORDS = "records"
+"""The key of the attachment, and the view of what plain records give."""
+
+
+@storable("time-choices")
+@dataclass(frozen=True)
+class TimeChoices:
+    """The options of ``read_cases`` by the same names, as they were typed."""
+
+    at: str = ""
+    visit: str = ""
+    look_back: str = ""
+    event_codes: tuple[str, ...] = ()
+    within: str = ""
+    observed_until: str = ""
+    loose: bool = False
+    """Whether the records' ids may be written differently from those of the cases."""
+
+    @classmethod
+    def of(cls, event_codes: Iterable[str], loose: bool, **given: object) -> "TimeChoices":
+        texts = {name: as_text(value).strip() for name, value in given.items()}
+        return cls(event_codes=tuple(event_codes), loose=loose, **texts)
+
+
+@storable("timing")
+@dataclass(frozen=True)
+class Timing:
+    """How records become features, for the cohort, added cases and a patient alike.
+
+    Times are in seconds: since 1970 if ``dated``, and else since each patient's own zero. Where
+    the ``unit`` of bare numbers is not known either, they are just those numbers.
+    """
+
+    choices: TimeChoices
+    key: str
+    """The column of the cases that the records' ids are found in."""
+    dated: bool = False
+    unit: str = ""
+    start: Literal["column", "fixed", "first record", "last record"] = "last record"
+    """The index time is this, plus ``offset``. The last record stands in for none at all."""
+    column: str = ""
+    offset: float = 0.0
+    look_back: float = 0.0
+    events: tuple[str, ...] = ()
+    """The names and codes of the records that are the event."""
+    within: float = 0.0
+    observed_until: str = ""
+    standard: str = ""
+    headings: tuple[tuple[str, str], ...] = ()
+    date_order: str = ""
+    missing: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """Values that mean not recorded, by measure, or under ``""`` for all."""
+
+    @property
+    def visits(self) -> bool:
+        return bool(self.choices.visit)
+
+    @property
+    def has_index(self) -> bool:
+        return self.start != "last record"
+
+    @property
+    def moment(self) -> str:
+        """The index time as a sentence names it."""
+        return "the visit" if self.visits else "the index time"

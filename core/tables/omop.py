@@ -1,0 +1,278 @@
+"""An export in the OMOP Common Data Model, 5.3 or 5.4: a table of persons, with their records."""
+
+import csv
+import io
+import zipfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path, PurePath
+from typing import IO, Any, NamedTuple
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as parquet
+
+from casekin.errors import CasekinError
+from casekin.tables.frames import simple_cells
+from casekin.tables.limits import check_size
+from casekin.tables.records import (
+    BORN,
+    DIED,
+    OBSERVED_UNTIL,
+    LongRecords,
+    coded,
+    listing,
+    read_coded,
+)
+from casekin.tables.table import Declared, Note, Table, table_of
+from casekin.tables.text import counted, quoted
+from casekin.tables.unpacking import damaged
+from casekin.tables.upload import Upload
+
+
+class _Domain(NamedTuple):
+    view: str
+    when: str
+    """The start of the names of its date and datetime columns."""
+
+
+_DOMAINS = {
+    "measurement": _Domain("measurement", "measurement"),
+    "observation": _Domain("observation", "observation"),
+    "condition_occurrence": _Domain("condition", "condition_start"),
+    "drug_exposure": _Domain("drug", "drug_exposure_start"),
+    "procedure_occurrence": _Domain("procedure", "procedure"),
+    "device_exposure": _Domain("device", "device_exposure_start"),
+    "visit_occurrence": _Domain("visit", "visit_start"),
+}
+_TABLES = {*_DOMAINS, "person", "concept", "death", "observation_period", "cohort"}
+_SUFFIXES = {".csv", ".tsv", ".txt", ".parquet", ".gz"}
+_TRAITS = ("gender", "race", "ethnicity")
+# So that an export without its vocabulary still reads well.
+_KNOWN = {"8507": "male", "8532": "female", "9201": "Inpatient Visit", "9202": "Outpatient Visit"}
+_KNOWN |= {"9203": "Emergency Room Visit"}
+_DATE_PARTS = ("year", "month", "day")
+_VALUE_COLUMNS = ("value_as_number", "value_as_concept_id", "value_as_string")
+
+
+@dataclass(frozen=True)
+class Export:
+    """The files of each table, by its name in lower case. A table may come in several parts."""
+
+    name: str
+    files: dict[str, list[tuple[str, Callable[[], IO[bytes]]]]]
+
+    def read(self, table: str, needed: Sequence[str], optional: Sequence[str] = ()) -> pd.DataFrame:
+        """Text, with blanks for what is left out. A table that is absent or empty has no rows."""
+        names = [*needed, *optional]
+        parts = [_read_file(*file, needed, names) for file in self.files.get(table, ())]
+        parts = [part for part in parts if len(part)] or [pd.DataFrame()]
+        return pd.concat(parts, ignore_index=True).reindex(columns=names).astype("str")
+
+
+def find_export(sources: Sequence[Any]) -> tuple[Export | None, list[Any]]:
+    """The export among the sources, as a folder, a zip archive or its files, and the others."""
+    for place, source in enumerate(sources):
+        if isinstance(source, str | Path | Upload):
+            own = source if isinstance(source, Upload) else Path(source)
+            if export := _export(own.name, _members(own)):
+                return export, [*sources[:place], *sources[place + 1 :]]
+    loose = {}
+    for place, source in enumerate(sources):
+        if isinstance(source, Upload) and _table_of(PurePath(source.name)):
+            loose[place] = PurePath(source.name), partial(io.BytesIO, source.data)
+        elif isinstance(source, str | Path) and _table_of(path := PurePath(Path(source).name)):
+            loose[place] = path, partial(Path(source).open, "rb")  # type: ignore[assignment]
+    export = _export("the OMOP tables", list(loose.values())) if len(loose) > 1 else None
+    return export, [one for place, one in enumerate(sources) if not (export and place in loose)]
+
+
+def read_omop(export: Export) -> Table:
+    persons = export.read(
+        "person",
+        ["person_id"],
+        ["birth_datetime", "year_of_birth", "month_of_birth", "day_of_birth"]
+        + [f"{trait}_{part}" for trait in _TRAITS for part in ("concept_id", "source_value")],
+    )
+    if persons.empty:
+        raise CasekinError(f"{export.name} has nobody in its person table. Export it again.")
+    events = {table: _events(export, table, domain) for table, domain in _DOMAINS.items()}
+    events = {table: frame for table, frame in events.items() if len(frame)}
+    used = [frame[name] for frame in (persons, *events.values()) for name in frame]
+    concepts = _concepts(export, [cells for cells in used if cells.name.endswith("concept_id")])
+
+    records = tuple(_records(table, frame, concepts) for table, frame in events.items())
+    counts = ", ".join(f"{len(frame):,} of {table}" for table, frame in events.items())
+    notes = [Note(f"Read as OMOP: {counted(len(persons), 'person')}; records: {counts or 'none'}.")]
+    ids = (frame["concept_id"].dropna().unique() for frame in events.values())
+    if unnamed := sorted({one for part in ids for one in part} - set(concepts.index)):
+        text = f"The concept table lacks {counted(len(unnamed), 'concept')}, named here by number"
+        notes.append(Note(f"{text}: {quoted(unnamed)}. Export it too for their names."))
+    everybody = listing(export.name, persons["person_id"].dropna().tolist(), "OMOP", True)
+    table = _persons(export, persons, concepts)
+    return replace(table, records=(everybody, *records)).noting(*notes)
+
+
+def _members(source: Path | Upload) -> list[tuple[PurePath, Callable[[], IO[bytes]]]]:
+    try:
+        if isinstance(source, Path) and source.is_dir():
+            paths = [*source.glob("*"), *source.glob("*/*")]
+            return [(path.relative_to(source), partial(path.open, "rb")) for path in sorted(paths)]
+        if not source.name.lower().endswith(".zip"):
+            return []
+        file = source if isinstance(source, Path) else io.BytesIO(source.data)
+        with zipfile.ZipFile(file) as archive:
+            members = [m for m in archive.infolist() if _table_of(PurePath(m.filename))]
+    except (OSError, zipfile.BadZipFile):
+        return []  # the usual reader says what is wrong with it
+    check_size(source.name, size=sum(member.file_size for member in members))
+
+    def opened(name: str) -> IO[bytes]:
+        with zipfile.ZipFile(file) as archive:
+            return archive.open(name)
+
+    return [(PurePath(m.filename), partial(opened, m.filename)) for m in members]
+
+
+def _table_of(path: PurePath) -> str:
+    """By the file's name or, for a table in parts, by its folder's."""
+    if path.suffix.lower() not in _SUFFIXES or path.name.startswith("."):
+        return ""
+    names = (name.lower().partition(".")[0] for name in (path.name, path.parent.name))
+    return next((name for name in names if name in _TABLES), "")
+
+
+def _export(name: str, members: Sequence[tuple[PurePath, Any]]) -> Export | None:
+    export = Export(name, {})
+    for path, opener in members:
+        if table := _table_of(path):
+            export.files.setdefault(table, []).append((path.name, opener))
+    try:
+        is_omop = len(export.read("person", ["person_id", "gender_concept_id"]).columns) > 0
+    except CasekinError:
+        # Tables that only share their names with the model's are read as any others.
+        is_omop = len(export.files) > 3
+    return export if is_omop and "person" in export.files else None
+
+
+def _read_file(
+    name: str, opener: Callable[[], IO[bytes]], needed: Sequence[str], wanted: Sequence[str]
+) -> pd.DataFrame:
+    packing = "gzip" if name.lower().endswith(".gz") else None
+    try:
+        with opener() as file:
+            if name.lower().endswith(".parquet"):
+                source = parquet.ParquetFile(file)
+                table = source.read(_present(name, source.schema_arrow.names, needed, wanted))
+            else:
+                with pa.input_stream(opener(), compression=packing) as stream:
+                    lines = stream.read(2**16).splitlines()
+                if len(lines) < 2:
+                    return pd.DataFrame()
+                line = lines[0].decode("utf-8-sig")
+                separator = max("\t;|,", key=line.count)
+                names = _present(
+                    name, next(csv.reader([line], delimiter=separator)), needed, wanted
+                )
+                table = read_coded(
+                    pa.input_stream(file, compression=packing), separator, names, True
+                )
+            texts = {one.lower(): table[one].cast(pa.large_string()) for one in table.column_names}
+    except (OSError, ValueError, RuntimeError, pa.ArrowException, zipfile.BadZipFile):
+        raise damaged(name, "OMOP") from None
+    frame = pa.table(texts).to_pandas()
+    for column in frame:
+        blanks = ["", "NULL", "NA", "\\N"]
+        if column.endswith("_id"):  # as a program writes whole numbers among blanks
+            frame[column] = frame[column].str.removesuffix(".0")
+        blanks += ["0"] * column.endswith("concept_id")
+        frame[column] = frame[column].mask(frame[column].isin(blanks))
+    return frame
+
+
+def _present(
+    file: str, names: Sequence[str], needed: Sequence[str], wanted: Sequence[str]
+) -> list[str]:
+    own = {name.lower(): name for name in names}
+    if absent := [name for name in needed if name not in own]:
+        raise CasekinError(
+            f"{file} has no column {quoted(absent)}, as OMOP 5.3 and 5.4 have it. "
+            "Export the table with its row of column names."
+        )
+    return [own[name] for name in wanted if name in own]
+
+
+def _events(export: Export, table: str, domain: _Domain) -> pd.DataFrame:
+    view, when = domain
+    names = {f"{view}_concept_id": "concept_id", f"{when}_date": "date"}
+    more = {f"{when}_datetime": "datetime", f"{view}_source_value": "source"}
+    values = [*_VALUE_COLUMNS, "unit_concept_id", "unit_source_value"]
+    optional = [*more, *(values if view in ("measurement", "observation") else ())]
+    return export.read(table, ["person_id", *names], optional).rename(columns=names | more)
+
+
+def _concepts(export: Export, used: Sequence[pd.Series]) -> pd.DataFrame:
+    concepts = export.read("concept", ["concept_id", "concept_name"], ["concept_code"])
+    wanted = {one for cells in used for one in cells.dropna().unique()}
+    known = pd.DataFrame({"concept_id": list(_KNOWN), "concept_name": list(_KNOWN.values())})
+    concepts = pd.concat([concepts[concepts["concept_id"].isin(wanted)], known])
+    return concepts.drop_duplicates("concept_id").set_index("concept_id")
+
+
+def _looked_up(ids: pd.Series, found: pd.Series) -> pd.Series:
+    places, distinct = pd.factorize(ids)
+    cells = pd.array(found.reindex(distinct), dtype="str")
+    return pd.Series(cells.take(places, allow_fill=True), ids.index)
+
+
+def _records(table: str, events: pd.DataFrame, concepts: pd.DataFrame) -> LongRecords:
+    ids, names = events["concept_id"], concepts["concept_name"]
+    code = _looked_up(ids, concepts["concept_code"])
+    columns = {
+        "id": events["person_id"],
+        "time": events["datetime"].fillna(events["date"]),
+        "name": _looked_up(ids, names).fillna("concept " + ids).fillna(events["source"]),
+        "codes": ("omop|" + ids + ("\t|" + code).fillna("")),
+    }
+    if "value_as_number" in events:
+        number, concept, text = (events[name] for name in _VALUE_COLUMNS)
+        unit = events["unit_concept_id"]
+        named = _looked_up(concept, names).fillna("concept " + concept)
+        columns["value"] = number.fillna(named).fillna(text)
+        spelled = _looked_up(unit, concepts["concept_code"]).fillna(events["unit_source_value"])
+        columns["unit"] = spelled.fillna("unit " + unit)
+    arrays = {part: coded(pa.array(cells, pa.large_string())) for part, cells in columns.items()}
+    arrays["view"] = pc.dictionary_encode(pa.repeat(_DOMAINS[table].view, len(events)))
+    return LongRecords(table, arrays, standard="OMOP")
+
+
+def _persons(export: Export, persons: pd.DataFrame, concepts: pd.DataFrame) -> Table:
+    ids = persons["person_id"]
+    found = {"person_id": (ids, Declared(role="id"))}
+    for trait in _TRAITS:
+        concept = persons[f"{trait}_concept_id"]
+        named = _looked_up(concept, concepts["concept_name"]).str.lower()
+        named = named.fillna(persons[f"{trait}_source_value"]).fillna("concept " + concept)
+        found[trait] = named, Declared("category", view="demographics")
+    # With only the year of birth, its middle is never more than half a year out.
+    year, month, day = (persons[f"{p}_of_birth"].str.removesuffix(".0") for p in _DATE_PARTS)
+    born = _dates(year + "-" + month.fillna("7").str.zfill(2) + "-" + day.fillna("1").str.zfill(2))
+    dates = {BORN: _dates(persons["birth_datetime"]).fillna(born)}
+    for name, table, who, column, which in (
+        (DIED, "death", "person_id", "death_date", "min"),
+        (OBSERVED_UNTIL, "observation_period", "person_id", "observation_period_end_date", "max"),
+        ("cohort start", "cohort", "subject_id", "cohort_start_date", "min"),
+    ):
+        rows = export.read(table, [who, column])
+        dates[name] = _dates(rows[column]).groupby(rows[who]).agg(which).reindex(ids)
+    found |= {name: (cells, Declared("date", "shown")) for name, cells in dates.items()}
+    found = {name: column for name, column in found.items() if column[0].notna().any()}
+    cells = [simple_cells(pa.array(cells)) for cells, _ in found.values()]
+    return table_of(export.name, list(found), cells, [said for _, said in found.values()], 2)
+
+
+def _dates(texts: pd.Series) -> pd.Series:
+    dates = pd.to_datetime(texts.str.slice(0, 19), format="ISO8601", errors="coerce")
+    return dates.astype("datetime64[us]")

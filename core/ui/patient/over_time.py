@@ -1,0 +1,105 @@
+"""A new patient's records, uploaded or typed, and the choice of what the timeline shows."""
+
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from casekin.answer.answer import Answer
+from casekin.cases.casebase import CaseBase
+from casekin.cases.records.columns import measures_of
+from casekin.cases.records.entering import time_example, with_own_records
+from casekin.errors import CasekinError
+from casekin.figures.colouring import Colouring
+from casekin.figures.timeline import USUAL_PANELS
+from casekin.project.workspace import Workspace
+from casekin.report.timeline import picture_of, timeline_of
+from casekin.retrieval.asking import as_entered
+from casekin.tables.upload import Upload
+from casekin.ui.linked import Panel
+from casekin.ui.remedies import told
+from casekin.ui.text import literal
+
+_ROUND, _REFUSED = "patient-records-round", "patient-records-refused"
+_MOST_PANELS = 8
+
+
+def forget_records() -> None:
+    """So that one patient's records are never taken for the next one's."""
+    st.session_state[_ROUND] = st.session_state.get(_ROUND, 0) + 1
+    st.session_state.pop(_REFUSED, None)
+
+
+def show_record_fields(workspace: Workspace, cases: CaseBase) -> None:
+    timing = cases.schema.timing
+    if timing is None or not (measures := measures_of(cases.schema.features)):
+        return
+    key, example = f"patient-records-{st.session_state.get(_ROUND, 0)}", time_example(timing)
+    title = "Earlier visits" if timing.visits else "Records over time"
+    with st.popover(title, icon=":material/timeline:", width="stretch"), st.container(width=460):
+        moment = ""
+        if timing.column:
+            label = f"{timing.moment.capitalize()}: {literal(timing.column)}"
+            hint = "Blank for the time of the last record"
+            moment = st.text_input(label, key=f"{key}-at", placeholder=hint, autocomplete="off")
+        st.caption(f"Type a few values, with times such as {example}. A diagnosis needs no value.")
+        typed = st.data_editor(
+            pd.DataFrame({part: pd.array([None] * 3, "str") for part in ("time", "name", "value")}),
+            column_config={
+                "time": st.column_config.TextColumn("Time"),
+                "name": st.column_config.SelectboxColumn(
+                    "What", options=[m.name for m in measures]
+                ),
+                "value": st.column_config.TextColumn("Value"),
+            },
+            num_rows="add",
+            hide_index=True,
+            placeholder="",
+            key=f"{key}-typed",
+        )
+        files = st.file_uploader(
+            "Or their records as a file, or FHIR", accept_multiple_files=True, key=f"{key}-files"
+        )
+        uploads = [Upload(file.name, file.getvalue()) for file in files]
+        if st.button(
+            "Use these records",
+            type="primary",
+            disabled=not (uploads or typed.notna().any(axis=None)),
+        ):
+            _use(workspace, cases, uploads, typed, moment)
+        if refused := st.session_state.get(_REFUSED):
+            st.error(refused)
+
+
+def _use(
+    workspace: Workspace, cases: CaseBase, uploads: list[Upload], typed: Any, moment: str
+) -> None:
+    entered = workspace.patient and as_entered(cases, workspace.patient)
+    try:
+        patient = with_own_records(cases.schema, entered or None, uploads, typed, moment)
+    except CasekinError as error:
+        st.session_state[_REFUSED] = told(error)
+        return
+    st.session_state.pop(_REFUSED, None)
+    workspace.set_patient(patient)
+    st.rerun()
+
+
+def ask_timeline(answer: Answer, colours: Colouring) -> list[Panel]:
+    """Draws the timeline's button in the bar above the views, and gives it as it is set."""
+    if (timeline := timeline_of(answer)) is None:
+        return []
+    offered = sorted(timeline.measures, key=lambda measure: measure.name.casefold())
+    with st.popover("Timeline", size="small"):
+        chosen = st.multiselect(
+            "Show",
+            range(len(offered)),
+            format_func=lambda place: timeline.title(offered[place]),
+            placeholder=f"The {USUAL_PANELS} that count most",
+            max_selections=_MOST_PANELS,
+            select_all=False,
+            key=f"timeline-{answer.cases.fingerprint}",
+            persist_state="session",
+        )
+    picture = picture_of(timeline, colours, [offered[place] for place in chosen])
+    return [Panel(picture.title, picture.figure, picture.caption, wide=True)]
