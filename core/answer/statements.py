@@ -12,7 +12,7 @@ import numpy as np
 
 from casekin.arrays import Bools
 from casekin.cases.casebase import CaseBase
-from casekin.cases.classes import class_phrase, feared_class
+from casekin.cases.classes import class_happened, class_phrase, feared_class
 from casekin.cases.horizons import duration_text, time_text
 from casekin.cases.wording import (
     class_name,
@@ -150,7 +150,7 @@ class ClassStatement(Statement):
 
     @property
     def happened(self) -> str:
-        return f"had {self.title}"
+        return class_happened(self.cases, self.label)
 
     def among_counted(self) -> str:
         counts = self.outlook.counts
@@ -179,7 +179,7 @@ class ClassStatement(Statement):
 
     def otherwise(self) -> tuple[str, Bools]:
         likeliest = self.outlook.likeliest
-        meaning = f"did not have {class_phrase(self.cases, likeliest)}"
+        meaning = f"were not recorded as {class_phrase(self.cases, likeliest)}"
         return meaning, self.cases.target.values != likeliest
 
     def following(self, name: str | None) -> Self:

@@ -18,11 +18,6 @@ from casekin.retrieval.queries import Queries, view_title
 
 Order = Literal["similarity", "colour", "clusters"]
 
-CAPTION = (
-    "The features that count most come first. A deeper colour is closer to the patient's value. "
-    f"Grey is not recorded, {FILLED_MARK} was filled in for matching, and an arrow is outside the "
-    "normal range."
-)
 MATRIX_CAPTION = (
     "How similar the cases are to each other: a deep block is a group of like cases. "
     "The columns are the same cases as the rows, by rank."
@@ -98,6 +93,17 @@ def heatmap_figure(
         annotations=view_names,
         meta={"least_width": int(beside + _LETTER * borders[-1]) * (len(features) <= _MOST_TEXTS)},
         margin={"l": 0, "r": 0, "t": 0, "b": 44 if view_names else 0},
+    )
+
+
+def caption(figure: go.Figure) -> str:
+    """For ``heatmap_figure``. It explains only the marks that are there."""
+    cells = "".join(map("".join, figure.data[0].text))
+    return (
+        "The features that count most come first. A deeper colour is closer to the patient's "
+        "value, and grey is not recorded."
+        + f" {FILLED_MARK} was filled in for matching." * (FILLED_MARK in cells)
+        + " An arrow is outside the normal range." * ("↑" in cells or "↓" in cells)
     )
 
 

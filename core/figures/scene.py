@@ -55,11 +55,15 @@ class Scene:
         return self.near.ids if self.with_ids else [""] * len(self.near)
 
     @cached_property
+    def short_ids(self) -> list[str]:
+        return [escape(shorten(case, 14)) for case in self.ids]
+
+    @cached_property
     def labels(self) -> list[str]:
         """Each case's rank and id, ready for Plotly."""
         return [
-            f"{rank} · {escape(shorten(case, 14))}" if self.with_ids else f"Case {rank}"
-            for rank, case in enumerate(self.ids, 1)
+            f"{rank} · {case}" if self.with_ids else f"Case {rank}"
+            for rank, case in enumerate(self.short_ids, 1)
         ]
 
     @cached_property

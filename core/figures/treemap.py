@@ -22,7 +22,7 @@ from casekin.retrieval.queries import Queries
 CAPTION = "One tile for each case: the larger, the more similar to the patient."
 _LEAST_AREA = 0.02  # of the largest tile, so that every case stays in sight
 _HEADING, _LINE = 22, 20  # pixels
-_MOST_NAMED, _SHORT_LABEL = 20, 11
+_MOST_NAMED = 20
 
 
 @dataclass(frozen=True)
@@ -147,9 +147,10 @@ def _tiles(
     for case in cases:
         group = colours.of(rows[case])
         similarity = float(scene.similarity[case])
-        name = scene.labels[case] if len(rows) <= _MOST_NAMED else str(case + 1)
-        name = name if len(name) <= _SHORT_LABEL else name.replace(" · ", "<br>", 1)
-        label = f"<b>{name}</b><br>{score(similarity)}"
+        # Short lines, since Plotly hides a label that is wider than its tile.
+        label = f"<b>{case + 1}</b><br>{score(similarity)}"
+        if len(rows) <= _MOST_NAMED and scene.with_ids:
+            label = f"<b>{case + 1}</b> · {score(similarity)}<br><b>{scene.short_ids[case]}</b>"
         yield _Tile(
             f"{parent}/case {case}",
             parent,

@@ -23,6 +23,7 @@ def views(answer: Answer, *, ids: bool, width: int | None = None) -> dict[str, P
         raise CasekinError("No similar case was found, so there is nothing to draw.")
     drawn = (answer.matcher, answer.query, answer.neighbours)
     colours = colouring(answer.cases, horizon=answer.question.horizon)
+    cells = heatmap.heatmap_figure(*drawn, ids=ids, colours=colours, width=width)
     return {
         "graph": Picture(
             "Neighbourhood graph",
@@ -32,9 +33,5 @@ def views(answer: Answer, *, ids: bool, width: int | None = None) -> dict[str, P
         "treemap": Picture(
             "Treemap", treemap.CAPTION, treemap.treemap_figure(*drawn, ids=ids, colours=colours)
         ),
-        "heatmap": Picture(
-            "Heatmap",
-            heatmap.CAPTION,
-            heatmap.heatmap_figure(*drawn, ids=ids, colours=colours, width=width),
-        ),
+        "heatmap": Picture("Heatmap", heatmap.caption(cells), cells),
     }

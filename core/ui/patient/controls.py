@@ -126,7 +126,7 @@ class Controls:
         features = np.array(picked) if picked else scene.features(most)
         figure = heatmap.heatmap_figure(*shown, colours=colours, features=features, order=order)
         part = f" {len(features)} of {width:,} features are shown." if len(features) < width else ""
-        return Panel("Heatmap", figure, heatmap.CAPTION + part, wide=True)
+        return Panel("Heatmap", figure, heatmap.caption(figure) + part, wide=True)
 
     def groups(self, place: int = _OUTCOME) -> Colouring:
         if place == _CLUSTERS:
