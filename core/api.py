@@ -12,7 +12,8 @@ from casekin.answer.answer import Answer, answer_many
 from casekin.answer.basis import Basis
 from casekin.answer.question import Question
 from casekin.cases.casebase import CaseBase
-from casekin.cases.queries import Patient, read_patient_with, read_patients
+from casekin.cases.queries import Patient, read_patients
+from casekin.cases.records.entering import read_patient_with
 from casekin.distances.recipe import Merge, Recipe
 from casekin.distances.registry import default_distance
 from casekin.errors import CasekinError

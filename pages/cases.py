@@ -11,6 +11,7 @@ from casekin.ui.cases.leaks import show_leaks
 from casekin.ui.cases.levels import show_levels
 from casekin.ui.cases.opening import show_examples, show_unread, show_uploader, uploads_key
 from casekin.ui.cases.outcome import show_outcome
+from casekin.ui.cases.over_time import TITLE, is_over_time, show_over_time, show_over_time_first
 from casekin.ui.cases.reading import show_reading
 from casekin.ui.cases.scans import show_scans
 from casekin.ui.cases.state import current_draft, show_refusal
@@ -50,6 +51,8 @@ else:
         show_unread()
         show_refusal()
         show_joining(draft)
+        if over_time := is_over_time(draft):
+            show_over_time_first(draft)
 
     outcome, checks = st.columns(2)
     with outcome, st.container(border=True, height="stretch"):
@@ -66,7 +69,7 @@ else:
         "How it was read": show_reading,
         "Views and new columns": show_deriving,
         "Scans and notes": show_scans,
-    }
+    } | ({} if over_time else {TITLE: show_over_time})
     tabs = st.tabs(list(sections), key="cases-tab", on_change="rerun")
     for tab, show_section in zip(tabs, sections.values(), strict=True):
         if tab.open:

@@ -13,6 +13,8 @@ from casekin.cases.display import plain
 from casekin.cases.horizons import parse_horizon
 from casekin.cases.previews import Previews
 from casekin.cases.queries import Patient
+from casekin.cases.records.store import Records
+from casekin.cases.records.timing import RECORDS
 from casekin.distances.recipe import check_count
 from casekin.evidence.filters import Rule, Rules, parse_rules
 
@@ -41,7 +43,9 @@ class Question:
     def to_json(self) -> dict[str, Any]:
         rules = [{"column": rule.column, "within": rule.within} for rule in self.rules]
         settings = {"k": self.k, "must_match": rules, "horizon": self.horizon}
-        return patient_to_json(self.patient or "") | settings
+        own = self.patient.attachments.get(RECORDS) if isinstance(self.patient, Patient) else None
+        kept = {RECORDS: own.to_json()} if isinstance(own, Records) and own.known(0).any() else {}
+        return patient_to_json(self.patient or "") | settings | kept
 
     @classmethod
     def from_json(cls, cases: CaseBase, stored: Mapping[str, Any]) -> "Question":
@@ -82,4 +86,6 @@ def _patient(cases: CaseBase, stored: Mapping[str, Any]) -> Patient | str | None
         key: Previews(np.array([cell], dtype=object))
         for key, cell in stored.get("previews", {}).items()
     }
+    if RECORDS in stored and cases.schema.timing:
+        previews[RECORDS] = Records.from_json(stored[RECORDS])
     return Patient(stored["id"], values, tuple(stored["warnings"]), previews)

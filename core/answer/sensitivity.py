@@ -8,8 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from casekin.arrays import Codes, Floats, Ints
+from casekin.cases.attachments import Attachments
 from casekin.cases.naming import column_for
 from casekin.cases.queries import read_patient
+from casekin.cases.records.entering import with_latest
+from casekin.cases.records.store import Records
+from casekin.cases.records.timing import RECORDS
 from casekin.distances.plain import gower
 from casekin.errors import CasekinError
 from casekin.evidence.estimates import count_votes
@@ -121,6 +125,7 @@ def changed(answer: "Answer", changes: Mapping[str, Any]) -> Queries:
             if column is None or column.name not in encoding.position:
                 raise CasekinError(f'"{name}" is no field that is used for matching.')
             codes[0, encoding.position[column.name]] = np.nan
+            _follow(answer, codes, attached, {column.name: None})
             continue
         masks = (view.mask for view in schema.encoded if view.source == name)
         fields = {name: value} | {mask: changes[mask] for mask in masks if mask in changes}
@@ -130,10 +135,23 @@ def changed(answer: "Answer", changes: Mapping[str, Any]) -> Queries:
             raise CasekinError(" ".join(why))
         codes = np.where(np.isnan(new), codes, new)
         attached |= patient.attachments
+        _follow(answer, codes, attached, patient.values)
     kept = tuple(notice for notice in answer.query.warnings[0] if notice.code == "already-stored")
     return refusing_blanks(
         answer.matcher, replace(answer.query, codes=codes, warnings=(kept,), attachments=attached)
     )
+
+
+def _follow(
+    answer: "Answer", codes: Codes, attached: Attachments, values: Mapping[str, Any]
+) -> None:
+    """A measure's extremes and trend change with its latest value."""
+    encoding = answer.matcher.encoding
+    for name, value in values.items():
+        if isinstance(records := attached.get(RECORDS), Records):
+            attached[RECORDS], course = with_latest(answer.cases.schema, records, name, value)
+            features = [encoding.position[one] for one in course if one in encoding.position]
+            codes[0, features] = encoding.encode_one(course)[0, features]
 
 
 def firmness(answer: "Answer") -> Floats | None:

@@ -10,6 +10,7 @@ import pandas as pd
 from casekin.cases.casebase import CaseBase
 from casekin.cases.example_scans import lesions
 from casekin.cases.reading import read_cases
+from casekin.cases.records.example import ward
 
 
 @dataclass(frozen=True)
@@ -167,6 +168,11 @@ EXAMPLES = {
         "Heart failure follow-up (synthetic)",
         "700 invented patients followed for up to eight years. Outcome: time to death.",
         _survival,
+    ),
+    "ward": Example(
+        "Over time on a ward (synthetic)",
+        "400 invented stays with timed results, compared at 48 hours. Outcome: intensive care.",
+        ward,
     ),
     "lesions": Example(
         "Scans and notes (synthetic)",

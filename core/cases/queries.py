@@ -31,10 +31,8 @@ from casekin.cases.records.later import patients_at_index
 from casekin.cases.scales import placed
 from casekin.cases.schema import Column, Schema
 from casekin.cases.values import Number, parse_date, parse_number
-from casekin.errors import CasekinError
 from casekin.tables.folders import Folder
 from casekin.tables.reading import Sources
-from casekin.tables.records import with_records
 from casekin.tables.table import Table
 from casekin.tables.text import BLANK_MARKS, as_text, quoted, tidy
 
@@ -139,20 +137,6 @@ def read_patients(schema: Schema, source: Sources) -> Patients:
     for row, warning in scan_warnings(schema, attachments):
         warnings[row] += (warning,)
     return Patients(ids, frame, tuple(warnings), attachments | timed | quotable(schema, table))
-
-
-def read_patient_with(
-    schema: Schema, fields: Mapping[Any, Any], records: Any, folder: Folder | None = None
-) -> Patient:
-    """One patient from their fields and, unless they are None, their long records."""
-    if records is None:
-        return read_patient(schema, fields, folder)
-    filled_in = {name: [value] for name, value in fields.items()}
-    rows = [pd.DataFrame(filled_in)] if filled_in else []
-    patients = read_patients(schema, with_records(rows, records))
-    if len(patients) > 1:
-        raise CasekinError(f"The records are of {len(patients):,} patients. Give the id of one.")
-    return patients.patient(0)
 
 
 def _read_value(column: Column, text: str, typed: bool) -> tuple[Value | None, str]:

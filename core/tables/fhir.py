@@ -11,7 +11,7 @@ import pyarrow as pa
 from casekin.errors import CasekinError
 from casekin.tables.fhir_bundles import Entry, Export, Patients, Resource
 from casekin.tables.frames import cells_of
-from casekin.tables.records import BORN, DIED, LongRecords, coded, listing
+from casekin.tables.records import BORN, DIED, WHOLE_DAY, LongRecords, coded, listing
 from casekin.tables.table import Declared, Note, Table, table_of
 from casekin.tables.text import as_text, counted, quoted
 
@@ -26,13 +26,15 @@ _DEMOGRAPHICS = {
     DIED: Declared("date", "shown"),
 }
 _VIEWS = {"Condition": "condition", "Observation": "observation"}
+_CLINICAL = {"AllergyIntolerance", "Immunization", "Procedure"}
+_CLINICAL |= {"MedicationAdministration", "MedicationRequest", "MedicationStatement"}
 _VOID = {"entered-in-error", "refuted", "cancelled", "registered"}
 _UNSURE = {"unconfirmed", "provisional", "differential"}
 _FIRMNESS = {"preliminary": 0, "amended": 2, "corrected": 2}  # any other is 1
 _SYSTEMS = ("http://loinc.org", "http://snomed.info/sct", "http://hl7.org/fhir/sid/icd")
 _UCUM = "http://unitsofmeasure.org"
-_DAY = 86400.0
-_SLACK = {4: 365 * _DAY, 7: 30 * _DAY}  # by the length of a bare year or month
+# By the length of a bare year, month or date.
+_SLACK = {4: 365 * WHOLE_DAY, 7: 30 * WHOLE_DAY, 10: WHOLE_DAY}
 
 
 class _Moment(NamedTuple):
@@ -80,6 +82,8 @@ def read_fhir(name: str, resources: Iterable[Resource]) -> Table:
         text = f"There are records but no Patient resource for {quoted(absent)}."
         notes.append(Note(f"{text} They are kept, with no age or gender.", asks=True))
     kinds = {entry.address.kind for entry in export.entries}
+    if unread := sorted(kinds & _CLINICAL):
+        notes.append(Note(f"Only conditions and results are read, and not {quoted(unread, 6)}."))
     whole = export.has_bundle or "Condition" in kinds
     records = listing(name, ids, "FHIR", whole), _long_records(name, firm, whole)
     return replace(table, records=records).noting(*notes, *export.notes)

@@ -5,7 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from casekin.tables.frames import text_of
 from casekin.tables.omop import find_export, read_omop
 from casekin.tables.records import (
     AsRecords,
@@ -14,17 +17,23 @@ from casekin.tables.records import (
     frame_records,
     large_records,
     looks_like_records,
+    patient_columns,
     records_of,
 )
 from casekin.tables.table import Layout, Note, Table
+from casekin.tables.text import fold_name
 
 Reader = Callable[[Sequence[Any], Layout], list[Table]]
 
 
 def gather(sources: Sequence[Any], layout: Layout, read: Reader) -> list[Table]:
-    """The tables of cases, the first of them with all the records. ``read`` reads plain files."""
+    """The tables of cases, the first of them with all the records. ``read`` reads plain files.
+
+    A source may be a table that has been read already.
+    """
     named = [source for source in sources if isinstance(source, AsRecords)]
-    others = [source for source in sources if not isinstance(source, AsRecords)]
+    ready = [source for source in sources if isinstance(source, Table)]
+    others = [source for source in sources if not isinstance(source, AsRecords | Table)]
     tables = _tables(others, layout, read) if others or not named else []
     long = [t for t in tables if not t.records and looks_like_records(t, layout.record_columns)]
     if len(long) == len(tables) and not layout.has_records:
@@ -33,7 +42,7 @@ def gather(sources: Sequence[Any], layout: Layout, read: Reader) -> list[Table]:
             "Give a table of cases with it."
         )
         tables, long = [table.noting(Note(text, "records", asks=True)) for table in tables], []
-    tables = [table for table in tables if table not in long]
+    tables = ready + [table for table in tables if table not in long]
     shared = [name for table in tables for name in table.columns]
     records = [records_of(table, layout.record_columns, shared) for table in long]
 
@@ -51,9 +60,30 @@ def gather(sources: Sequence[Any], layout: Layout, read: Reader) -> list[Table]:
         elif tables:  # FHIR or OMOP beside a table that says who the cases are
             first, *rest = table.records
             records += [replace(first, notes=table.notes), *rest]
+            tables = _with_persons(tables, table)
         else:
             tables.append(table)
     return attached(tables, records)
+
+
+def _with_persons(tables: list[Table], persons: Table) -> list[Table]:
+    """The first table gains what an export says of each patient, such as the date of death."""
+    first, (key, *facts) = tables[0], persons.columns
+    ids = text_of(persons.columns[key])
+    # An age or a score may equal an id by chance, so only the likeliest names of ids are tried.
+    options = [
+        pc.index_in(pc.utf8_trim_whitespace(text_of(first.columns[name])).cast(ids.type), ids)
+        for name in patient_columns(first.columns, key)
+    ]
+    if not options and len(first) == len(persons) == 1:
+        options, facts = [pa.array([0])], [key, *facts]
+    if not options:
+        return tables
+    places = min(options, key=lambda one: one.null_count)
+    taken = {fold_name(name) for table in tables for name in table.columns}
+    more = {n: persons.columns[n].take(places) for n in facts if fold_name(n) not in taken}
+    declared = {**first.declared, **{name: persons.declared[name] for name in more}}
+    return [replace(first, columns={**first.columns, **more}, declared=declared), *tables[1:]]
 
 
 def _tables(sources: Sequence[Any], layout: Layout, read: Reader) -> list[Table]:

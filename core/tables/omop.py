@@ -266,7 +266,13 @@ def _persons(export: Export, persons: pd.DataFrame, concepts: pd.DataFrame) -> T
         ("cohort start", "cohort", "subject_id", "cohort_start_date", "min"),
     ):
         rows = export.read(table, [who, column])
-        dates[name] = _dates(rows[column]).groupby(rows[who]).agg(which).reindex(ids)
+        read = _dates(rows[column])
+        if len(unread := rows[column][read.isna()].dropna()):
+            raise CasekinError(
+                f'In the {table} table of {export.name}, "{column}" holds {quoted(unread[:1])}. '
+                "Export its dates as year-month-day, such as 2021-03-04."
+            )
+        dates[name] = read.groupby(rows[who]).agg(which).reindex(ids)
     found |= {name: (cells, Declared("date", "shown")) for name, cells in dates.items()}
     found = {name: column for name, column in found.items() if column[0].notna().any()}
     cells = [simple_cells(pa.array(cells)) for cells, _ in found.values()]

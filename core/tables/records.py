@@ -29,6 +29,9 @@ PARTS = ("id", "time", "name", "value", "unit")
 BORN, DIED, OBSERVED_UNTIL = "birth date", "death date", "observed until"
 """Columns of the table of patients that FHIR and OMOP give."""
 
+WHOLE_DAY = 86400.0
+"""The slack of a date with no hour. It is known from the day's end, or at an index of that date."""
+
 Headings = tuple[tuple[str, str], ...]
 """Parts of a record, each with the name of its column."""
 
@@ -221,6 +224,19 @@ def looks_like_records(table: Table, given: Headings) -> bool:
     return len(table.columns[found["id"]].unique()) < len(table)
 
 
+def patient_columns(names: Collection[str], usual: str) -> list[str]:
+    """Those whose names say most surely that they hold the ids of patients."""
+    people = r"(patient|pat|subject|person|participant)( ?(id|no|nr|number))?|mrn|pid"
+    for pattern in (people if usual == "id" else fold_name(usual), people, *_USUAL["id"]):
+        if found := [name for name in names if re.fullmatch(pattern, _folded(name))]:
+            return found
+    return []
+
+
+def _folded(name: str) -> str:
+    return fold_name(re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name))
+
+
 def attached(tables: Sequence[Table], records: Sequence[LongRecords]) -> list[Table]:
     """The tables with the records on the first. Records alone are of the patients they name."""
     if not records:
@@ -244,7 +260,7 @@ def _headings(
     file: str, names: Sequence[str], given: Headings, shared: Collection[str]
 ) -> dict[str, str]:
     """The column of each part. A given name that the file lacks may be meant for another file."""
-    folded = {name: fold_name(re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name)) for name in names}
+    folded = {name: _folded(name) for name in names}
     known = {fold_name(name.strip()): name for name in names}
     found = {part: known[fold_name(name)] for part, name in given if fold_name(name) in known}
     lacking = [name for part, name in given if name and part not in found]

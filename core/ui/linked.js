@@ -153,7 +153,7 @@ class Chart {
 
   listen() {
     const pick = (point) => {
-      const id = point.data.meta?.rows?.[point.y] || caseOf(point.customdata);
+      const id = point.data.meta?.case || point.data.meta?.rows?.[point.y] || caseOf(point.customdata);
       if (id) this.views.select([id]);
       return id;
     };
@@ -204,6 +204,9 @@ class Chart {
         shapes.push(...points.map((point) => ring(point, trace, line)));
       }
     });
+    for (const drawn of this.plot.querySelectorAll(".scatterlayer .trace")) {
+      drawn.classList.toggle("ck-followed", selection.has(drawn.__data__[0].trace.meta?.case));
+    }
     const before = this.plot.layout.shapes?.length ?? 0;
     if (shapes.length || before > this.shapes.length) {
       Plotly.relayout(this.plot, { shapes: [...this.shapes, ...shapes] });

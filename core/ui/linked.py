@@ -5,6 +5,7 @@ by naming its cases:
 
 - a scatter, bar or treemap trace in ``customdata``: an id for each point, or a list that starts
   with one, and ``""`` for a point that is no case;
+- a line that is all one case in ``meta={"case": id}``;
 - a heatmap in ``meta={"rows": ids, "columns": ids}``, its cells being at 0, 1, 2 and so on.
 
 Give a figure ``dragmode="lasso"`` to let the user select many cases.

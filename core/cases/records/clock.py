@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from casekin.arrays import Array, Floats
+from casekin.arrays import Array, Bools, Floats
 from casekin.cases.cells import Cells
 from casekin.cases.units import DAYS_IN, time_unit_of
 from casekin.cases.values import Date, parse_date, parse_number
@@ -35,6 +35,8 @@ class Times(NamedTuple):
     values: Floats
     kind: Kind
     date_order: str = ""
+    hourless: Bools | None = None
+    """Which are dates with no time of day."""
 
 
 def seconds_in(unit: str) -> float:
@@ -86,7 +88,8 @@ def read_times(cells: pa.Array, place: str, heading: str, order: str, unit: str 
     With a ``unit``, bare numbers may stand among times that have their own.
     """
     if pa.types.is_timestamp(cells.type):
-        return Times(date_seconds(cells.to_numpy(zero_copy_only=False)), "date")
+        values = date_seconds(cells.to_numpy(zero_copy_only=False))
+        return Times(values, "date", "", np.full(len(values), not np.any(values % DAY > 0)))
     dated = re.search("date|datum", fold_name(heading)) is not None
     if (plain := Cells(cells).plain) is not None and not (
         dated and np.nanmin(plain, initial=1e9) > 3e3
@@ -122,7 +125,9 @@ def read_times(cells: pa.Array, place: str, heading: str, order: str, unit: str 
         bare = found.pop("bare")
         found["elapsed"] = np.where(np.isnan(bare), found["elapsed"], in_seconds(bare, unit))
     kind = max(found, key=lambda kind: np.count_nonzero(~np.isnan(found[kind])))
-    return Times(found[kind], kind, order)  # type: ignore[arg-type]
+    timed = pc.match_substring(texts, ":").to_numpy(zero_copy_only=False)
+    hourless = (found[kind] % DAY == 0) & ~timed if kind == "date" else None
+    return Times(found[kind], kind, order, hourless)  # type: ignore[arg-type]
 
 
 def _order(dates: list[Date], stated: str, place: str, heading: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from casekin.cases.as_typed import table_as_typed
 from casekin.cases.casebase import CaseBase
@@ -20,10 +21,8 @@ from casekin.tables.upload import Upload
 def with_record_files(draft: Draft, files: Sequence[Upload], headings: Headings = ()) -> Draft:
     named = tuple(map(AsRecords, files))
     layout = replace(draft.layout, record_columns=headings or draft.layout.record_columns)
-    names = draft.cases.frame.iloc[:1, :2000]
-    more = [one for table in read_tables([names, *named], layout) for one in table.records]
-    first, *others = draft.tables or [table_as_typed(draft.stored or draft.cases)]
-    tables = [replace(first, records=(*first.records, *more)), *others]
+    own: Any = draft.tables or [table_as_typed(draft.stored or draft.cases)]
+    tables = read_tables([*own, *named], layout)
     kept = (*draft.files, *named) if draft.files else ()
     return replace(draft, tables=tables, files=kept, layout=layout).under(draft.choices)
 

@@ -61,4 +61,4 @@ def ward() -> CaseBase:
     }
     records = pd.concat([*parts, pd.DataFrame(started)[oxygen]], ignore_index=True)
     cases = read_cases(stays, records=records, at="48h", outcome="later course", unit="age=years")
-    return replace(cases, name="Infections on a ward, over time (synthetic)")
+    return replace(cases, name="Over time on a ward (synthetic)")

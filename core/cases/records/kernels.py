@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 
 from casekin.arrays import Array, Bools, Floats, Ints
+from casekin.tables.records import WHOLE_DAY
 
 SUMMARIES = ("latest", "since", "count", "lowest", "highest", "mean", "trend", "last")
 """``last`` is the place of the latest record, and ``latest`` its number."""
@@ -11,7 +12,9 @@ SUMMARIES = ("latest", "since", "count", "lowest", "highest", "mean", "trend", "
 
 @njit(nogil=True, cache=True, inline="always")
 def _known(time: float, slack: float, index: float, stated: bool) -> bool:
-    return time + slack <= index if stated else time <= index
+    if not stated:
+        return time <= index
+    return time + slack <= index or (slack == WHOLE_DAY and time == index)
 
 
 @njit(nogil=True, cache=True)

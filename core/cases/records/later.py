@@ -198,10 +198,9 @@ def _unknown(records: Records, numbers: Ints) -> list[Note]:
 def _remarks(moments: Moments, row: int) -> tuple[str, ...]:
     """What one patient should be told about their records."""
     records, timing = moments.records, moments.timing
-    own, index = records.span(row), records.index[row]
+    own, index, known = records.span(row), records.index[row], records.known(row)
     reading, measures = moments.reading, moments.measures
     time, term = records.time[own], records.term[own]
-    known = time + (moments.slack[term] if records.stated[row] else 0) <= index
     counts = np.bincount(term[known], minlength=len(records.terms))
     notes = reading_notes(records.terms, counts, measures, reading)
     notes += _unknown(records, np.flatnonzero(reading.unknown & (counts > 0)))

@@ -12,7 +12,7 @@ import pyarrow as pa
 from casekin.arrays import Floats, Ints
 from casekin.cases.cells import Cells, without_missing
 from casekin.cases.inference import decimal_shown
-from casekin.cases.records.clock import Times, in_seconds, read_times
+from casekin.cases.records.clock import DAY, Times, in_seconds, read_times
 from casekin.cases.records.store import UNDATED, Records, Term, together
 from casekin.cases.schema import Column
 from casekin.cases.units import time_unit_in, time_unit_of
@@ -20,7 +20,7 @@ from casekin.cases.values import NO_VALUE_WORDS, parse_number, spelling_key
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
 from casekin.tables.frames import text_of
-from casekin.tables.records import LongRecords
+from casekin.tables.records import WHOLE_DAY, LongRecords
 from casekin.tables.table import Note
 from casekin.tables.text import BLANK_MARKS, counted, fold, fold_name, quoted, tidy
 
@@ -81,7 +81,7 @@ def parse(sources: Sequence[LongRecords], habits: Habits) -> Parsed:
             seconds = in_seconds(seconds, own_unit or habits.unit or unit)
             if assumed := "" if own_unit else habits.unit or unit:
                 notes.append(Note(f"The times in {source.name} were taken as {assumed}.", "unit"))
-        records, lost = _typed(source, seconds, habits)
+        records, lost = _typed(_with_slack(source, one), seconds, habits)
         parts.append(records)
         notes += [*source.notes, *lost]
     order = next((one.date_order for one in times if one.date_order), habits.date_order)
@@ -99,6 +99,27 @@ def without_marks(records: Records, missing: Sequence[tuple[str, tuple[str, ...]
         blank = np.isnan(without_missing(Column(name, "number", missing=marks), records.value))
         kept &= ~((own & worded)[records.term] | ((own & numbered)[records.term] & blank))
     return records.only(kept)
+
+
+def _with_slack(source: LongRecords, times: Times) -> LongRecords:
+    """A date with no hour may be of any time on that day. OMOP writes midnight for it."""
+    if times.hourless is None or "slack" in source.columns:
+        return source
+    hourless = times.values % DAY == 0 if source.standard else times.hourless
+    if not hourless.any():
+        return source
+    own = np.append(hourless, False)[_places(source.columns["time"])]
+    if "clock" in source.columns:
+        own &= np.isnan(_clock(source))
+    slack = pa.DictionaryArray.from_arrays(own.astype(np.int32), pa.array([0.0, WHOLE_DAY]))
+    return replace(source, columns={**source.columns, "slack": slack})
+
+
+def _clock(source: LongRecords) -> Floats:
+    """Each record's time of day in seconds, from a column of its own."""
+    clock = read_times(source.columns["clock"].dictionary, source.name, "", "day-first")
+    hours = clock.values if clock.kind == "elapsed" else np.full(len(clock.values), np.nan)
+    return np.append(hours, np.nan)[_places(source.columns["clock"])]
 
 
 def _heading(source: LongRecords) -> str:
@@ -149,13 +170,12 @@ def _typed(source: LongRecords, seconds: Floats, habits: Habits) -> tuple[Record
     from casekin.cases.records.kernels import usable
 
     when, seconds = _places(source.columns["time"]), np.append(seconds, np.nan)
-    if "slack" in source.columns:
+    if source.standard == "FHIR":
         seconds[np.isnan(seconds)] = UNDATED
     if "clock" in source.columns:
-        clock = read_times(source.columns["clock"].dictionary, source.name, "", "day-first")
-        if clock.kind == "elapsed":
-            hours = np.nan_to_num(np.append(clock.values, 0))[_places(source.columns["clock"])]
-            when, seconds = np.arange(len(when), dtype=np.int32), seconds[when] + hours
+        seconds = seconds[when] + np.nan_to_num(_clock(source))
+        when = np.arange(len(when), dtype=np.int32)
+        when.flags.writeable = False
     who, ids = _column(source, "id")
     owners, keys = pd.factorize(np.array([i or None for i in ids] if len(ids) > 1 else ids, object))
     terms, term, places, numbers = _terms(source, habits)

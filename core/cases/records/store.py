@@ -1,9 +1,9 @@
 """The records of many patients, packed for one pass over each patient's."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ import pandas as pd
 from casekin.arrays import Array, Bools, Floats, Ints
 from casekin.cases.attachments import Attachment
 from casekin.storable import storable
+from casekin.tables.records import WHOLE_DAY
 from casekin.tables.text import fold
 
 UNDATED = -1e18
@@ -131,6 +132,29 @@ class Records(Attachment):
     def span(self, row: int) -> slice:
         owner = self.owners[row]
         return slice(self.starts[owner], self.starts[owner + 1]) if owner >= 0 else slice(0)
+
+    def known(self, row: int) -> Bools:
+        """Which of the row's own records it may see, as ``kernels`` has it."""
+        time, index = self.time[self.span(row)], self.index[row]
+        slack = np.array([term.slack for term in self.terms], float)[self.term[self.span(row)]]
+        if not self.stated[row]:
+            return time <= index
+        return (time + slack <= index) | ((slack == WHOLE_DAY) & (time == index))
+
+    def to_json(self) -> dict[str, Any]:
+        """What its one row may see, for a patient who is kept over a reload."""
+        own = self.only(self.known(0))
+        terms = [asdict(term) | {"slack": repr(term.slack)} for term in own.terms]
+        names = ("whole", "term", "time", "value", "index", "stated")
+        return {"terms": terms} | {name: getattr(own, name).tolist() for name in names}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Records":
+        terms = [Term(**term | {"slack": float(term["slack"])}) for term in stored["terms"]]
+        keys, own = np.array([""], object), {n: np.array(stored[n]) for n in stored}
+        columns = own["term"], own["time"], own["value"]
+        records = cls.of(keys, own["whole"], terms, np.zeros(len(columns[0]), np.int32), *columns)
+        return replace(records.for_rows(keys), index=own["index"], stated=own["stated"])
 
     def for_rows(self, keys: Array) -> "Records":
         """With a row for each of ``keys``, and no index times yet."""

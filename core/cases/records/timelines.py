@@ -7,7 +7,7 @@ import numpy as np
 
 from casekin.arrays import Floats
 from casekin.cases.derived.course import Measure
-from casekin.cases.records.measures import Reading, slack_of
+from casekin.cases.records.measures import Reading
 from casekin.cases.records.store import UNDATED, Records
 
 _FEWEST_IN_BAND = 3
@@ -43,7 +43,7 @@ class Timelines:
         kept = (reading.measures[term] == self.measures.index(measure)) & ~np.isnan(values + times)
         kept &= records.time[own] > UNDATED
         if not later:
-            kept &= times + slack_of(records)[term] * records.stated[row] <= 0
+            kept &= records.known(row)
         order = np.argsort(times[kept], kind="stable")
         return Line(times[kept][order], values[kept][order])
 

@@ -1,4 +1,4 @@
-"""A table of visits that was not named as one."""
+"""Doubts about a table of visits: not named as one, or with each follow-up cut short."""
 
 import re
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from casekin.cases.casebase import CaseBase
 from casekin.tables.table import Note
-from casekin.tables.text import counted, fold_name
+from casekin.tables.text import counted, fold_name, quoted
 
 _TIME_NAME = re.compile(r"visit|date|day|week|month|year|time|start")
 
@@ -15,6 +15,8 @@ def unnamed_visits(cases: CaseBase) -> list[Note]:
     """For a time-to-event outcome: whether later rows are given the follow-up of the first."""
     timing, patients = cases.schema.timing, cases.patients
     repeated = int(np.sum(np.bincount(patients) > 1))
+    if repeated and timing and timing.visits:
+        return _uneven(cases)
     if not repeated or (timing and timing.start == "column"):
         return []
     likely = likely_visits(cases)
@@ -24,6 +26,24 @@ def unnamed_visits(cases: CaseBase) -> list[Note]:
         "far safer than it is. Name the column with the time of each visit"
     )
     text += f', perhaps "{likely[0]}".' if likely else "."
+    return [Note(text, "visit", asks=True)]
+
+
+def _uneven(cases: CaseBase) -> list[Note]:
+    """As when each row ends at the next visit, and only a patient's last one has the event."""
+    timing, target = cases.schema.timing, cases.target
+    assert timing is not None
+    if timing.events:  # each visit then has its own period
+        return []
+    ended = np.bincount(cases.patients, target.events) > 0
+    cut = ended[cases.patients] & target.known & ~target.events
+    if not cut.any():
+        return []
+    text = (
+        f"The event is missing from {counted(int(cut.sum()), 'visit')} of patients who had it in "
+        f"another row, such as {quoted(cases.ids[cut][:1])}. These count as event-free, so the "
+        "risk comes out too low. Give each visit the patient's whole follow-up and last status."
+    )
     return [Note(text, "visit", asks=True)]
 
 

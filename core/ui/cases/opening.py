@@ -49,9 +49,9 @@ def show_uploader() -> None:
         "A table of past cases", accept_multiple_files=True, key=name, label_visibility="collapsed"
     )
     st.caption(
-        "Excel, CSV, SPSS, Stata, SAS, REDCap, FHIR and more, just as they were saved. "
+        "Excel, CSV, SPSS, Stata, SAS, REDCap, FHIR, OMOP and more, just as they were saved. "
         "Several files about the same patients, chosen together, are joined on their id. "
-        "Scans that the table names can come with it, in a zip or as files."
+        "Timed records, one value a row, and scans that the table names can come with it."
     )
     if uploaded:
         with st.spinner("Reading…"):
@@ -61,8 +61,9 @@ def show_uploader() -> None:
 
 def show_examples(compact: bool = False) -> None:
     st.markdown("**Or try an example**")
-    places = [st.container()] * len(EXAMPLES) if compact else st.columns(len(EXAMPLES), border=True)
-    for place, (name, example) in zip(places, EXAMPLES.items(), strict=True):
+    places = st.container() if compact else st.grid(3, min_column_width=240, border=True)
+    for name, example in EXAMPLES.items():
+        place = places if compact else places.cell()
         place.button(example.title, on_click=_open_example, args=[name], width="stretch")
         if not compact:
             place.caption(example.description)

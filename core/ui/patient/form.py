@@ -11,6 +11,7 @@ import streamlit as st
 from casekin.cases.display import plain, show
 from casekin.cases.encoded_patient import carrying, own_names
 from casekin.cases.queries import Patient, read_patient
+from casekin.cases.records.entering import after_edit, is_summary
 from casekin.cases.schema import Column
 from casekin.figures.scene import title_in_view
 from casekin.project.workspace import Workspace
@@ -18,6 +19,7 @@ from casekin.retrieval.asking import as_entered
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import view_title
 from casekin.ui.gate import fragment
+from casekin.ui.patient.over_time import show_record_fields
 from casekin.ui.patient.scan_fields import show_scan_fields
 from casekin.ui.text import literal
 
@@ -45,16 +47,18 @@ def show_form(workspace: Workspace, matcher: Matcher) -> None:
     if isinstance(draft.patient, str):
         st.caption("A change tries this case with other values. The stored case stays as it is.")
     show_scan_fields(workspace, matcher.cases)
+    show_record_fields(workspace, matcher.cases, draft.stamp)
     names = matcher.encoding.names
     ranked = [names[feature] for feature in matcher.ranked_plain]
-    shown = set(ranked[:MOST_FIELDS])
-    if rest := ranked[MOST_FIELDS:]:
+    usual = [name for name in ranked if not is_summary(schema.by_name[name])]
+    shown = set(usual[:MOST_FIELDS])
+    if rest := [name for name in ranked if name not in shown]:
         filled = [name for name in rest if name in draft.fields]
         shown.update(
             st.multiselect(
-                f"The {MOST_FIELDS} fields that count most are below. Add others:",
+                f"The {len(shown)} fields that count most are below. Add others:",
                 rest,
-                filled if len(filled) <= MOST_FIELDS else [],
+                filled if len(filled) <= MOST_FIELDS and not schema.timing else [],
                 format_func=lambda name: schema.by_name[name].title,
                 placeholder=f"Search {len(rest):,} more fields",
                 select_all=False,
@@ -103,8 +107,12 @@ def _show_field(workspace: Workspace, matcher: Matcher, draft: _Draft, column: C
             draft.fields[column.name] = entered
         schema, own = matcher.cases.schema, own_names(matcher.cases.schema)
         patient = read_patient(schema, {n: v for n, v in draft.fields.items() if n not in own})
-        if draft.patient and own:
+        if draft.patient and (own or schema.timing):
             patient = carrying(schema, patient, as_entered(matcher.cases, draft.patient))
+        patient, course = after_edit(schema, patient, column.name)
+        for name in course.keys() - {column.name}:
+            draft.fields.pop(name, None)
+            draft.fields |= {name: patient.values[name]} if name in patient.values else {}
         patient = replace(patient, id=draft.id or patient.id)
         draft.patient = patient if draft.fields else None
         workspace.set_patient(draft.patient)

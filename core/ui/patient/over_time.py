@@ -1,7 +1,5 @@
 """A new patient's records, uploaded or typed, and the choice of what the timeline shows."""
 
-from typing import Any
-
 import pandas as pd
 import streamlit as st
 
@@ -20,27 +18,25 @@ from casekin.ui.linked import Panel
 from casekin.ui.remedies import told
 from casekin.ui.text import literal
 
-_ROUND, _REFUSED = "patient-records-round", "patient-records-refused"
+_GIVEN = "patient-records-given"
 _MOST_PANELS = 8
 
 
-def forget_records() -> None:
-    """So that one patient's records are never taken for the next one's."""
-    st.session_state[_ROUND] = st.session_state.get(_ROUND, 0) + 1
-    st.session_state.pop(_REFUSED, None)
-
-
-def show_record_fields(workspace: Workspace, cases: CaseBase) -> None:
+def show_record_fields(workspace: Workspace, cases: CaseBase, stamp: str) -> None:
+    """Another patient has another ``stamp``, so that nobody gets the last one's records."""
     timing = cases.schema.timing
     if timing is None or not (measures := measures_of(cases.schema.features)):
         return
-    key, example = f"patient-records-{st.session_state.get(_ROUND, 0)}", time_example(timing)
+    given, patient, kept = st.session_state.get(_GIVEN, ("", None, ""))
+    if patient is not None and patient is workspace.patient:
+        st.session_state[_GIVEN] = given, patient, (kept := stamp)
+    key, example = given if kept == stamp else f"records-{stamp}", time_example(timing)
     title = "Earlier visits" if timing.visits else "Records over time"
     with st.popover(title, icon=":material/timeline:", width="stretch"), st.container(width=460):
         moment = ""
         if timing.column:
             label = f"{timing.moment.capitalize()}: {literal(timing.column)}"
-            hint = "Blank for the time of the last record"
+            hint = f"Such as {example}" if timing.visits else "Blank for that of the last record"
             moment = st.text_input(label, key=f"{key}-at", placeholder=hint, autocomplete="off")
         st.caption(f"Type a few values, with times such as {example}. A diagnosis needs no value.")
         typed = st.data_editor(
@@ -66,23 +62,15 @@ def show_record_fields(workspace: Workspace, cases: CaseBase) -> None:
             type="primary",
             disabled=not (uploads or typed.notna().any(axis=None)),
         ):
-            _use(workspace, cases, uploads, typed, moment)
-        if refused := st.session_state.get(_REFUSED):
-            st.error(refused)
-
-
-def _use(
-    workspace: Workspace, cases: CaseBase, uploads: list[Upload], typed: Any, moment: str
-) -> None:
-    entered = workspace.patient and as_entered(cases, workspace.patient)
-    try:
-        patient = with_own_records(cases.schema, entered or None, uploads, typed, moment)
-    except CasekinError as error:
-        st.session_state[_REFUSED] = told(error)
-        return
-    st.session_state.pop(_REFUSED, None)
-    workspace.set_patient(patient)
-    st.rerun()
+            entered = as_entered(cases, workspace.patient) if workspace.patient else None
+            try:
+                patient = with_own_records(cases.schema, entered, uploads, typed, moment)
+            except CasekinError as error:
+                st.error(told(error))
+                return
+            workspace.set_patient(patient)
+            st.session_state[_GIVEN] = key, patient, ""  # what was typed stays, to be added to
+            st.rerun()
 
 
 def ask_timeline(answer: Answer, colours: Colouring) -> list[Panel]:

@@ -12,7 +12,7 @@ from casekin.evidence.votes import patient_weights
 from casekin.figures.colouring import Colouring
 from casekin.figures.scene import Scene, score
 from casekin.project.workspace import Workspace
-from casekin.report.attached import attached_pictures
+from casekin.report.encoded import galleries
 from casekin.retrieval.queries import view_title
 from casekin.tables.export import csv_bytes
 from casekin.ui.downloads import download_button
@@ -21,6 +21,7 @@ from casekin.ui.linked import CaseTable, Panel, show_linked
 from casekin.ui.patient.comparison import comparison_html
 from casekin.ui.patient.controls import Controls
 from casekin.ui.patient.details import show_reasons
+from casekin.ui.patient.over_time import ask_timeline
 from casekin.ui.patient.scans import show_enlarged
 from casekin.ui.patient.tabs import show_tabs
 from casekin.ui.project.steering import show_steering
@@ -34,9 +35,9 @@ def ask_panels(controls: Controls, answer: Answer) -> tuple[list[Panel], CaseTab
     colours = controls.ask_colours()
     asks = (controls.ask_graph, controls.ask_treemap, controls.ask_heatmap)
     panels = [ask(colours) for ask in asks]
-    for name, one in attached_pictures(answer, ids=True).items():
-        place = 0 if name.startswith("gallery") else len(panels)  # right under the enlarged scans
-        panels.insert(place, Panel(one.title, one.figure, one.caption, wide=True))
+    panels = ask_timeline(answer, colours) + panels
+    for one in galleries(answer, ids=True).values():  # right under the enlarged scans
+        panels.insert(0, Panel(one.title, one.figure, one.caption, wide=True))
     download_button(
         "Table",
         lambda: csv_bytes(_with_similarity(scene)),
