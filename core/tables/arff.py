@@ -6,7 +6,7 @@ import arff
 
 from casekin.errors import CasekinError
 from casekin.tables.frames import cells_of
-from casekin.tables.limits import check_size
+from casekin.tables.limits import IN_ARRAY, Tally
 from casekin.tables.table import Declared, Note, Table, table_of
 from casekin.tables.text import counted
 
@@ -30,7 +30,8 @@ _CAUSES = {
 
 def read_arff(name: str, text: str) -> Table:
     width = len(_ATTRIBUTE.findall(text))
-    check_size(name, text.count("\n") - width, width)
+    # Sparse rows are filled up: in a list, in its transpose, and in the column.
+    Tally(name, len(text), 2 * IN_ARRAY).add_table(max(0, text.count("\n") - width), width)
     text = _TYPES.sub(lambda found: found[1] + ("string" if found[2] else "numeric"), text)
     text, weighted = _WEIGHT.subn(r"\1", text)
     try:

@@ -14,12 +14,15 @@ from casekin.errors import CasekinError
 from casekin.notices import Remedy
 from casekin.tables.grid import table_from_grid, transposed
 from casekin.tables.headers import find_header, head_rows
-from casekin.tables.limits import MAX_LINE_BYTES, check_size, count_of
+from casekin.tables.limits import MAX_LINE_BYTES, Tally, check_size, count_of, too_long
 from casekin.tables.table import Header, Layout, Note, Table
 from casekin.tables.text import counted
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
+# What stands in quotes, between any two separators, has no say in the choice of one.
+_QUOTED = re.compile(r'((?:^|(?<=[\t;|,])) *)"(?:[^"]++|"")*+"(?= *(?:[\t;|,\n]|$))')
+_WHOLE_LINE = re.compile(rf"(?:{_QUOTED.pattern}|[^\n\t;|,]++|[\t;|,])++\n?|\n", re.MULTILINE)
 _BATCH_CELLS = 2_000_000
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
@@ -27,6 +30,13 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
 
 def read_delimited(name: str, text: str, layout: Layout) -> Table:
     """``text`` has ``\\n`` for its line ends."""
+    try:
+        return _read(name, text, layout)
+    except csv.Error:  # all else that the module objects to is told where it is found
+        raise too_long(name) from None
+
+
+def _read(name: str, text: str, layout: Layout) -> Table:
     separator = _separator(text, layout.separator)
     head, ends = [], [0]
     for row, end in itertools.islice(_records(name, text, separator), head_rows(layout)):
@@ -87,7 +97,8 @@ def _separator(text: str, given: str | None) -> str:
         return separator
     if stated := re.match(r'"?sep=([,;|\t])', text):
         return stated[1]
-    lines = [line[0] for line in itertools.islice(_LINE.finditer(text), 30) if line[0].strip()]
+    found = itertools.islice(_WHOLE_LINE.finditer(text), 30)
+    lines = [_QUOTED.sub(r"\1x", line[0]) for line in found if line[0].strip()]
     lines = lines[: max(5, 1_000_000 // max(map(len, lines), default=1))]
 
     def agreement(separator: str) -> int:
@@ -125,10 +136,8 @@ def _records(
         # A quotation mark left open would swallow the cases below it without a word.
         if text.find("\n", begun, end - 1) >= 0 or end == len(text):
             try:
-                list(csv.reader(
-                    _LINE.findall(re.sub(r'" +', '"', text[begun:end])),
-                    delimiter=separator, skipinitialspace=True, strict=True,
-                ))  # fmt: skip
+                own = _LINE.findall(re.sub(r'" +', '"', text[begun:end]))
+                list(csv.reader(own, delimiter=separator, skipinitialspace=True, strict=True))
             except csv.Error:
                 raise CasekinError(
                     f"{name}, row {number}: a quotation mark is never closed. "
@@ -145,7 +154,7 @@ def _even_rows(
     data = (text if text.endswith("\n") else text + "\n").encode()
     body = memoryview(data)[len(text[:start].encode()) :]
     lines = count_of(b"\n", body)
-    check_size(name, lines, width)
+    Tally(name, len(text)).add_table(lines, width)  # short rows are filled up
     if not lines or separator == " ":
         return None
     if b'"' in data and (count_of(b'"', body) % 2 or f'{separator} "'.encode() in data):

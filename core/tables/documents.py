@@ -7,14 +7,17 @@ from typing import Any
 
 from casekin.errors import CasekinError
 from casekin.tables.frames import cells_of
-from casekin.tables.limits import check_size
+from casekin.tables.limits import Tally
 from casekin.tables.table import Table, table_of
 
 _NOT_SPACE = re.compile(r"\S")
+# An emoji is written as two escapes, and a program that shortens text may leave only one.
+_HALVES = re.compile(r"(\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..)|\\u[dD][89a-fA-F]..")
 
 
 def documents(name: str, text: str) -> Iterator[Any]:
     """Each value at the top of the text, or each item of a list there."""
+    text = _HALVES.sub(lambda found: found[1] or r"\ufffd", text)
     decoder = json.JSONDecoder()
     end = 0
     while start := _NOT_SPACE.search(text, end):
@@ -38,5 +41,5 @@ def read_records(name: str, text: str) -> Table:
             f"{name} is JSON, but neither FHIR nor a list of flat records. Save the table as CSV."
         )
     names = list(dict.fromkeys(key for record in records for key in record))
-    check_size(name, len(records), len(names))
+    Tally(name, len(text)).add_table(len(records), len(names))
     return table_of(name, names, [cells_of([r.get(key) for r in records]) for key in names])

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from casekin.tables.limits import check_size
 from casekin.tables.table import Declared, Table, table_of
-from casekin.tables.text import as_text, tidy
+from casekin.tables.text import as_text, encodable, tidy
 
 MOST_TYPED = 1000
 """More columns than these come from a machine, and hold no codes that were typed."""
@@ -62,9 +62,11 @@ def cells_of(values: Sequence[Any]) -> pa.Array:
     types = set(map(type, values)) - {type(None)}
     if types <= {float}:
         return pa.array(values, pa.float64(), from_pandas=True)
-    if types == {str}:
-        return pa.array(values, pa.large_string())
-    return pa.array([as_text(value) or None for value in values], pa.large_string())
+    texts = values if types == {str} else [as_text(value) or None for value in values]
+    try:
+        return pa.array(texts, pa.large_string())
+    except UnicodeError:
+        return pa.array([text and encodable(text) for text in texts], pa.large_string())
 
 
 def is_text(cells: pa.Array) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from casekin.errors import CasekinError
 from casekin.tables.cbioportal import cbioportal_header
 from casekin.tables.header_rows import column, header_around, holds_units, over_figures
+from casekin.tables.limits import MAX_ROWS
 from casekin.tables.orange import orange_header
 from casekin.tables.redcap import is_dictionary
 from casekin.tables.table import Header, Layout, Note, Rows
@@ -19,7 +20,7 @@ _USUAL_NAME = re.compile(r"(.* )?(id|class|outcome|label|name|sample|gene|patien
 
 def head_rows(layout: Layout) -> int:
     """How many rows ``find_header`` wants to see."""
-    return max(_HEAD_ROWS, (layout.header or 0) + 1)
+    return max(_HEAD_ROWS, min(layout.header or 0, MAX_ROWS) + 1)
 
 
 def find_header(name: str, head: Rows, layout: Layout) -> Header:

@@ -1,12 +1,13 @@
 """Apache Parquet."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as parquet
 
 from casekin.tables.frames import MOST_TYPED, as_written, simple_cells
-from casekin.tables.limits import check_size
+from casekin.tables.limits import Tally, text_size
 from casekin.tables.table import Declared, Table, table_of
 from casekin.tables.text import as_text
 from casekin.tables.unpacking import damaged
@@ -15,11 +16,7 @@ from casekin.tables.upload import Upload
 
 def read_parquet(file: Upload) -> Table:
     try:
-        opened = parquet.ParquetFile(pa.BufferReader(file.data))
-        about = opened.metadata
-        size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
-        check_size(file.name, about.num_rows, about.num_columns, size=size)
-        table = opened.read()
+        table = counted_columns(pa.BufferReader(file.data), Tally(file.name, len(file.data)))
     except (pa.ArrowException, OSError, ValueError):
         raise damaged(file.name, "Parquet") from None
     from_pandas = (table.schema.pandas_metadata or {}).get("columns", ())
@@ -34,6 +31,37 @@ def read_parquet(file: Upload) -> Table:
             order = _order(cells.combine_chunks(), coded.get(name, {}).get("metadata") or {})
             declared.append(Declared("category" if name in coded or order else "", order=order))
     return table_of(file.name, names, columns, declared)
+
+
+def counted_columns(file: Any, tally: Tally, names: Sequence[str] | None = None) -> pa.Table:
+    """These columns or all, counted before they are written out. Text may come as a dictionary."""
+    about = parquet.ParquetFile(file).metadata
+    groups = map(about.row_group, range(about.num_row_groups))
+    parts = [group.column(place) for group in groups for place in range(group.num_columns)]
+    wanted = None if names is None else set(names)
+    parts = [part for part in parts if wanted is None or part.path_in_schema in wanted]
+    columns = about.num_columns if names is None else len(names)
+    tally.add_table(about.num_rows, columns)
+    in_lists = sum(part.num_values for part in parts) - about.num_rows * columns
+    tally.add(max(0, in_lists), sum(part.total_uncompressed_size for part in parts))
+    widths = {one.path: one.length for one in map(about.schema.column, range(about.num_columns))}
+    tally.add(size=sum(part.num_values * widths[part.path_in_schema] for part in parts))
+
+    # Text is repeated in two ways: by its place in a list, or as the start of the cell above.
+    texts = [part for part in parts if part.physical_type == "BYTE_ARRAY"]
+    listed = {part.path_in_schema for part in texts if part.has_dictionary_page}
+    delta = {part.path_in_schema for part in texts if "DELTA" in "".join(part.encodings)}
+    opened = parquet.ParquetFile(file, metadata=about, read_dictionary=sorted(listed - delta))
+    for batch in opened.iter_batches(256, columns=sorted(delta)) if delta else ():
+        tally.add(size=sum(map(text_size, batch.columns)))
+    table = opened.read(names)
+    repeated = (
+        cells
+        for cells in table.columns
+        if pa.types.is_dictionary(cells.type) or cells.type.num_fields
+    )
+    tally.add(size=sum(map(text_size, repeated)))
+    return table
 
 
 def _order(cells: pa.Array, from_pandas: dict[str, Any]) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ from casekin.errors import CasekinError
 from casekin.notices import Remedy
 from casekin.tables.clocks import clock_of
 from casekin.tables.frames import MOST_TYPED, as_written, read_frame
-from casekin.tables.limits import check_size
+from casekin.tables.limits import AS_OBJECT, Tally
 from casekin.tables.table import Declared, Note, Table
 from casekin.tables.text import as_text, quoted
 from casekin.tables.unpacking import damaged
@@ -59,7 +59,7 @@ def _read(file: Upload, kind: str, encoding: str | None) -> tuple[pd.DataFrame, 
         try:
             read = partial(_READERS[kind], encoding=tried and codecs.lookup(tried).name)
             _, about = read(io.BytesIO(file.data), metadataonly=True)
-            check_size(file.name, about.number_rows or 0, about.number_columns or 0)
+            _count(file, read, about)
             frame, about = read(io.BytesIO(file.data), **options)
         except (
             pyreadstat.ReadstatError,
@@ -75,6 +75,31 @@ def _read(file: Upload, kind: str, encoding: str | None) -> tuple[pd.DataFrame, 
         _read(file, kind, None)  # which refuses a damaged file as that
         raise CasekinError(f"{file.name} can't be read as {encoding} text.", Remedy("encoding"))
     raise damaged(file.name, kind)
+
+
+def _count(file: Upload, read: Any, about: Any) -> None:
+    """A header may not tell how many rows there are, nor how long Stata's shared texts are.
+
+    Where it leaves a doubt, ever more of the file's first rows are read and counted.
+    """
+    rows, columns = about.number_rows or 0, about.number_columns or 0
+    tally = Tally(file.name, len(file.data), AS_OBJECT // 2)
+    tally.add_table(rows, columns)
+    texts = [name for name, kind in about.readstat_variable_types.items() if kind == "string"]
+    widths = [about.variable_storage_width.get(name, 0) for name in texts]
+    shared = b"<strls>GSO" in file.data
+    bounded = tally.has_room(size=rows * sum(widths)) and not shared
+    if (rows and bounded) or file.data.startswith(b"HEADER"):  # a transport file is never packed
+        return
+    most = 64
+    while True:
+        first, _ = read(io.BytesIO(file.data), row_limit=most, disable_datetime_conversion=True)
+        tally = replace(tally)
+        tally.add_table(len(first), columns)
+        tally.add(size=sum(len(text) for name in texts for text in first[name].dropna()))
+        if len(first) < most:
+            return
+        most *= 2
 
 
 def _declared(cells: pd.Series, about: Any) -> tuple[Declared, str]:

@@ -18,6 +18,7 @@ BLANK_MARKS = frozenset(
 )
 
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u2060\ufeff"))
+_HALVES = re.compile("[\ud800-\udfff]")
 _DIGITS = re.compile(r"\d+")
 _FIGURES = re.compile(r"[<>≤≥]?[-+−]?[.,]?\d[\d.,:/ -]*([eE][-+]?\d+)?%?")
 
@@ -26,7 +27,13 @@ def tidy(text: str) -> str:
     """``text`` without padding or invisible marks, and with accents in one form."""
     if text.isascii() and "\0" not in text:
         return text.strip()
-    return unicodedata.normalize("NFC", text).translate(_INVISIBLE).replace("\xa0", " ").strip()
+    normal = unicodedata.normalize("NFC", encodable(text))
+    return normal.translate(_INVISIBLE).replace("\xa0", " ").strip()
+
+
+def encodable(text: str) -> str:
+    """With � for half an emoji, or for a byte that was no text. Python holds both, no file does."""
+    return _HALVES.sub("\ufffd", text)
 
 
 def fold(text: str) -> str:

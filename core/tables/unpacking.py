@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -14,17 +15,27 @@ import chardet
 
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
-from casekin.tables.limits import MAX_LINE_BYTES, check_size, count_of
+from casekin.tables.limits import (
+    AS_OBJECT,
+    IN_ARRAY,
+    MAX_LINE_BYTES,
+    Tally,
+    check_size,
+    count_of,
+    too_long,
+)
 from casekin.tables.table import Note
+from casekin.tables.text import encodable
 from casekin.tables.upload import Upload
 
 _PACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
-    b"\xfd7zXZ": lzma.open,
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
 }
-_TYPED = (b"PK", b"PAR1", b"\xd0\xcf", b"$FL", b"HEADER RECORD", b"<stata", b"{", b"[")
+_TYPED = (b"PK", b"PAR1", b"\xd0\xcf", b"$FL", b"HEADER RECORD", b"<stata")
 _TYPED_SUFFIXES = {".dta", ".sas7bdat", ".arff"}
+_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*+(\[\s*+)?\{\s*+["}]')
 _CHUNK = 2**22
 _MOST_HELD = 2**27
 # What spreadsheets save in. Among all the encodings there are, short texts are often misjudged.
@@ -37,20 +48,23 @@ def unpack(source: Path | Upload) -> list[Upload]:
     name = source.name
     try:
         with io.BytesIO(source.data) if isinstance(source, Upload) else source.open("rb") as file:
-            start = file.read(8)
+            start, packed = file.read(10), file.seek(0, io.SEEK_END)
             file.seek(0)
             if start.startswith(b"PK\x03\x04"):
-                return _unzip(name, file)
+                return _unzip(Tally(name, packed), file)
             for magic, opener in _PACKERS.items():
-                if start.startswith(magic):
-                    return [Upload(name, _checked(name, opener(file)))]
-            check_size(name, size=file.seek(0, io.SEEK_END))
-            file.seek(0)
-            return [Upload(name, _checked(name, file))]
+                if re.match(magic, start):
+                    return [Upload(name, read_counted(name, opener(file), Tally(name, packed)))]
+            check_size(name, size=packed)
+            return [Upload(name, read_counted(name, file, Tally(name, packed)))]
     except FileNotFoundError:
         raise CasekinError(f"There is no file {source}. Check the name and folder.") from None
     except (IsADirectoryError, PermissionError) as error:
         raise CasekinError(f"{source} can't be opened: {error.strerror}.") from None
+    except NotImplementedError:
+        raise CasekinError(
+            f"{name} is zipped by a method that can't be read here. Unzip it, and open its files."
+        ) from None
     except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile):
         raise damaged(name, "workbook" if ".xls" in name.lower() else "compressed") from None
 
@@ -82,7 +96,7 @@ def decode(file: Upload, encoding: str | None) -> tuple[str, tuple[Note, ...]]:
             "another type. Save it as CSV (UTF-8) or .xlsx, or name its encoding.",
             Remedy("encoding"),
         ) from None
-    text = text.removeprefix("\ufeff")
+    text = (encodable(text) if encoding else text).removeprefix("\ufeff")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if encoding or not found or found.lower().startswith(("utf", "ascii")):
@@ -90,10 +104,11 @@ def decode(file: Upload, encoding: str | None) -> tuple[str, tuple[Note, ...]]:
     return text, (Note(f"{file.name} was read as {found} text. Check any accents.", "encoding"),)
 
 
-def _unzip(name: str, file: IO[bytes]) -> list[Upload]:
+def _unzip(tally: Tally, file: IO[bytes]) -> list[Upload]:
+    name = tally.name
     with zipfile.ZipFile(file) as archive:
         members = [member for member in archive.infolist() if not member.is_dir()]
-        check_size(name, size=sum(member.file_size for member in members))
+        Tally(name, tally.packed).add(size=sum(member.file_size for member in members))
         if any(member.flag_bits & 1 for member in members):
             raise locked(name)
         if not name.lower().endswith(".zip"):  # a workbook
@@ -101,42 +116,44 @@ def _unzip(name: str, file: IO[bytes]) -> list[Upload]:
             return [Upload(name, file.read())]
         names = ((PurePath(member.filename).name, member) for member in members)
         return [
-            Upload(inner, _checked(inner, archive.open(member)))
+            Upload(inner, read_counted(inner, archive.open(member), tally))
             for inner, member in names
             if not inner.startswith(".")
         ]
 
 
-def _checked(name: str, stream: IO[bytes]) -> bytes:
+def read_counted(name: str, stream: IO[bytes], tally: Tally) -> bytes:
     """All of ``stream``, if it is within limits. A long one is only counted in the first pass."""
     chunk = stream.read(_CHUNK)
-    if len(chunk) < _CHUNK:
-        return chunk
-    typed = chunk.startswith(_TYPED) or _TYPED_SUFFIXES & set(PurePath(name.lower()).suffixes)
-    end = b"\n" if b"\n" in chunk else b"\r"
-    # A decimal comma is no separator, so commas count only where nothing else can be one.
-    separator = next(
-        (s for s in (b"\t", b";", b"|") if count_of(s, chunk) > count_of(end, chunk)), b","
-    )
-    size = lines = cells = unbroken = 0
+    row_marks, cell_marks = _marks(name, chunk)
+    tally.per_cell = AS_OBJECT if b"{" in cell_marks else IN_ARRAY
+    size = rows = unbroken = 0
     held = []
     while chunk:
         size += len(chunk)
         if size <= _MOST_HELD:
             held.append(chunk)
-        if not typed:
-            breaks = count_of(end, chunk)
-            lines += breaks
-            cells += count_of(separator, chunk)
-            unbroken = 0 if breaks else unbroken + len(chunk)
-        check_size(name, rows=lines - 100, cells=cells, size=size)  # titles are not rows
+        rows += (breaks := count_of(row_marks, chunk))
+        check_size(name, rows - 100)  # titles are not rows
+        tally.add(count_of(cell_marks, chunk), len(chunk))
+        unbroken = unbroken + len(chunk) if row_marks and not breaks else 0
         if unbroken > MAX_LINE_BYTES:
-            raise CasekinError(
-                f"{name} is too large: a line is longer than the limit of "
-                f"{MAX_LINE_BYTES // 2**20} MB. Check that it is a table."
-            )
+            raise too_long(name)
         chunk = stream.read(_CHUNK)
     if size <= _MOST_HELD:
         return b"".join(held)
+    held.clear()
     stream.seek(0)
     return stream.read()
+
+
+def _marks(name: str, start: bytes) -> tuple[bytes, bytes]:
+    """The bytes by which rows and cells are counted. Other formats are counted by their readers."""
+    if _JSON.match(start):
+        return b"" if b'"resourceType"' in start else b"{", b"{[,"
+    if start.startswith(_TYPED) or _TYPED_SUFFIXES & set(PurePath(name.lower()).suffixes):
+        return b"", b""
+    end = b"\n" if b"\n" in start else b"\r"
+    # A decimal comma is no separator, so commas count only where nothing else can be one.
+    others = (mark for mark in (b"\t", b";", b"|") if count_of(mark, start) > count_of(end, start))
+    return end, next(others, b",")
