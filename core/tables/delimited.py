@@ -21,8 +21,8 @@ from casekin.tables.text import counted
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 # What stands in quotes, between any two separators, has no say in the choice of one.
-_QUOTED = re.compile(r'((?:^|(?<=[\t;|,])) *)"(?:[^"]++|"")*+"(?= *(?:[\t;|,\n]|$))')
-_WHOLE_LINE = re.compile(rf"(?:{_QUOTED.pattern}|[^\n\t;|,]++|[\t;|,])++\n?|\n", re.MULTILINE)
+_QUOTED = re.compile(r'(?<![^\t;|,\n]) *(?:"[^"]*+")+(?= *(?:[\t;|,\n]|$))')
+_WHOLE_LINE = re.compile(rf"(?:{_QUOTED.pattern}|[^\n\t;|,]++|[\t;|,])++\n?|\n")
 _BATCH_CELLS = 2_000_000
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
@@ -98,7 +98,7 @@ def _separator(text: str, given: str | None) -> str:
     if stated := re.match(r'"?sep=([,;|\t])', text):
         return stated[1]
     found = itertools.islice(_WHOLE_LINE.finditer(text), 30)
-    lines = [_QUOTED.sub(r"\1x", line[0]) for line in found if line[0].strip()]
+    lines = [_QUOTED.sub("x", line[0]) for line in found if line[0].strip()]
     lines = lines[: max(5, 1_000_000 // max(map(len, lines), default=1))]
 
     def agreement(separator: str) -> int:

@@ -35,7 +35,8 @@ def read_parquet(file: Upload) -> Table:
 
 def counted_columns(file: Any, tally: Tally, names: Sequence[str] | None = None) -> pa.Table:
     """These columns or all, counted before they are written out. Text may come as a dictionary."""
-    about = parquet.ParquetFile(file).metadata
+    plain = parquet.ParquetFile(file)
+    about = plain.metadata
     groups = map(about.row_group, range(about.num_row_groups))
     parts = [group.column(place) for group in groups for place in range(group.num_columns)]
     wanted = None if names is None else set(names)
@@ -50,6 +51,7 @@ def counted_columns(file: Any, tally: Tally, names: Sequence[str] | None = None)
     # Text is repeated in two ways: by its place in a list, or as the start of the cell above.
     texts = [part for part in parts if part.physical_type == "BYTE_ARRAY"]
     listed = {part.path_in_schema for part in texts if part.has_dictionary_page}
+    listed -= {one.name for one in plain.schema_arrow if pa.types.is_dictionary(one.type)}
     delta = {part.path_in_schema for part in texts if "DELTA" in "".join(part.encodings)}
     opened = parquet.ParquetFile(file, metadata=about, read_dictionary=sorted(listed - delta))
     for batch in opened.iter_batches(256, columns=sorted(delta)) if delta else ():

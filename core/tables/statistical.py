@@ -80,7 +80,7 @@ def _read(file: Upload, kind: str, encoding: str | None) -> tuple[pd.DataFrame, 
 def _count(file: Upload, read: Any, about: Any) -> None:
     """A header may not tell how many rows there are, nor how long Stata's shared texts are.
 
-    Where it leaves a doubt, ever more of the file's first rows are read and counted.
+    Where it leaves a doubt, the file is first read in parts, only to be counted.
     """
     rows, columns = about.number_rows or 0, about.number_columns or 0
     tally = Tally(file.name, len(file.data), AS_OBJECT // 2)
@@ -91,15 +91,17 @@ def _count(file: Upload, read: Any, about: Any) -> None:
     bounded = tally.has_room(size=rows * sum(widths)) and not shared
     if (rows and bounded) or file.data.startswith(b"HEADER"):  # a transport file is never packed
         return
-    most = 64
-    while True:
-        first, _ = read(io.BytesIO(file.data), row_limit=most, disable_datetime_conversion=True)
-        tally = replace(tally)
-        tally.add_table(len(first), columns)
-        tally.add(size=sum(len(text) for name in texts for text in first[name].dropna()))
-        if len(first) < most:
+    tally, start, step = replace(tally), 0, 64
+    while not rows or start < rows:
+        options = {"row_offset": start, "row_limit": step, "disable_datetime_conversion": True}
+        part, _ = read(io.BytesIO(file.data), output_format="dict", **options)
+        found = max(map(len, part.values()), default=0)
+        tally.add(found * columns, sum(len(text or "") for name in texts for text in part[name]))
+        if found < step:
             return
-        most *= 2
+        del part
+        start += step
+        step = max(step, start // 4)
 
 
 def _declared(cells: pd.Series, about: Any) -> tuple[Declared, str]:

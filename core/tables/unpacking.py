@@ -136,8 +136,8 @@ def read_counted(name: str, stream: IO[bytes], tally: Tally) -> bytes:
         rows += (breaks := count_of(row_marks, chunk))
         check_size(name, rows - 100)  # titles are not rows
         tally.add(count_of(cell_marks, chunk), len(chunk))
-        unbroken = unbroken + len(chunk) if row_marks and not breaks else 0
-        if unbroken > MAX_LINE_BYTES:
+        unbroken = len(chunk) - chunk.rfind(row_marks) if breaks else unbroken + len(chunk)
+        if row_marks and unbroken > MAX_LINE_BYTES:
             raise too_long(name)
         chunk = stream.read(_CHUNK)
     if size <= _MOST_HELD:

@@ -12,6 +12,7 @@ import xlwt
 
 from casekin import read_cases
 from tests.cases.typed import file, read, said, values
+from tests.tables import books
 
 ROWS = [
     ["id", "ef", "literal", "arm", "seen"],
@@ -79,7 +80,19 @@ def ods():
     return file(out.getvalue(), "cases.ods")
 
 
-@pytest.mark.parametrize("made", [xlsx, xls, ods])
+def xlsb():
+    days = {
+        p: (v - dt.date(1899, 12, 30)).days
+        for p, v in books.cells_in(ROWS).items()
+        if p[1] == 4 and p[0]
+    }
+    data = books.xlsb(
+        books.cells_in(ROWS) | days, FORMATS, hidden_row=3, hidden_column=2, merged=(1, 2, 3, 3)
+    )
+    return file(data, "cases.xlsb")
+
+
+@pytest.mark.parametrize("made", [xlsx, xls, ods, xlsb])
 def test_a_sheet_is_read_as_it_is_shown(made):
     cases = read_cases(made())
     assert values(cases, "ef") == values(cases, "literal") == [55, 7, 20, 110]
