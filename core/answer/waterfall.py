@@ -1,5 +1,6 @@
 """The way from what happened to the counted cases to the estimate for this patient."""
 
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 _MOST_NAMED = 5
 _SLIGHT = 0.005
+_PLURAL = re.compile(r"[^aisu]s( \(.*\))?$")  # "nodes" and "platelets (1/nL)", but not "status"
 
 
 @dataclass(frozen=True)
@@ -71,15 +73,16 @@ def _difference(answer: "Answer", step: Step) -> tuple[str, str]:
         given = not np.isnan(answer.query.codes[0, matcher.encoding.field_of == feature]).all()
         return f"How their {title} differed" if given else f"The patient has no {title}", title
     theirs, ours = (value_text(matcher, feature, code) for code in (step.typical, own))
+    was = "were" if _PLURAL.search(title) else "was"
     if np.isnan(own):
         words = f"{title} is blank for this patient"
     elif np.isnan(step.typical):
-        words = f"Their {title} was not recorded, against {ours}"
+        words = f"Their {title} {was} not recorded, against {ours}"
     elif theirs == ours:
-        words = f"Their {title} was not always {ours}"
+        words = f"Their {title} {was} not always {ours}"
     elif matcher.encoding.categorical[feature] and not matcher.encoding.ordered[feature]:
-        words = f"Their {title} was mostly {theirs}, against {ours}"
+        words = f"Their {title} {was} mostly {theirs}, against {ours}"
     else:
         side = "lower" if step.typical < own else "higher"
-        words = f"Their {title} was {side}, {theirs} against {ours}"
+        words = f"Their {title} {was} {side}, {theirs} against {ours}"
     return words, title

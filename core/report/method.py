@@ -18,8 +18,10 @@ INTENDED_USE = (
 
 def cohort_lines(cases: CaseBase) -> list[str]:
     target = cases.target
+    patients = cases.patients.max() + 1
+    whose = f" of {patients:,} patients" if patients < len(cases) else ""
     lines = [
-        f"{cases.name}: {counted(len(cases), 'case')} of {cases.patients.max() + 1:,} patients, "
+        f"{cases.name}: {counted(len(cases), 'case')}{whose}, "
         f"matched on {len(cases.schema.features):,} features."
     ]
     if target.kind != "none":
