@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from casekin.evidence.reasons import feature_title, value_text
-from casekin.evidence.steps import Step
+from casekin.evidence.steps import SITE, Step
 from casekin.evidence.wording import number
 
 if TYPE_CHECKING:
     from casekin.answer.answer import Answer
 
+RECALIBRATED = "Recalibrated to the level at the new site"
 _MOST_NAMED = 5
 _SLIGHT = 0.005
 _PLURAL = re.compile(r"[^aisu]s( \(.*\))?$")  # "nodes" and "platelets (1/nL)", but not "status"
@@ -40,11 +41,13 @@ def waterfall(answer: "Answer") -> list[Fall]:
     named = [s for s in steps if s.feature is not None and s.feature >= 0]
     named = [s for s in named if abs(s.change) >= _SLIGHT * statement.scale][:_MOST_NAMED]
     chance = sum(step.change for step in steps if step.feature is None)
-    rest = sum(step.change for step in steps) - chance - sum(step.change for step in named)
+    site = sum(step.change for step in steps if step.feature == SITE)
+    rest = sum(step.change for step in steps) - chance - site - sum(step.change for step in named)
     moves = [
         *((*_difference(answer, step), step.change) for step in named),
         ("Smaller differences", "", rest),
         ("Chance among so few, evened out by the whole cohort", "", chance),
+        (RECALIBRATED, "", site),
     ]
     level = observed.value
     falls = [

@@ -15,6 +15,7 @@ from casekin.evidence.kinds import Kind, kind_of
 from casekin.evidence.model.fitting import OutcomeModel, fit_model, outcome_weights
 from casekin.evidence.pooling import Adjusted, Pooled
 from casekin.evidence.precedent import Limits, learn_limits
+from casekin.evidence.recalibration import Recalibrated, Recalibration
 from casekin.evidence.skill import MAIN, Score, main_score
 from casekin.evidence.votes import Nearest, Votes, Weighting, find_nearest, weigh
 from casekin.progress import Progress, part, silent
@@ -60,6 +61,8 @@ class Calibration:
     """The held-out cases' AUC, R² or concordance; None if their outcomes are too alike."""
     skilled: bool = True
     """False if that was not clearly better than chance."""
+    recalibration: Recalibration | None = None
+    """The level of another site, once the user has adopted it."""
 
     @property
     def outdated(self) -> bool:
@@ -73,7 +76,10 @@ class Calibration:
             return pooled
         if self.competing != _competing(matcher.cases):
             raise ValueError("the competing statuses have changed: calibrate again")
-        return pooling.adjust(pooled, self.model, matcher.codes, self.trend, self.lean)
+        pooled = pooling.adjust(pooled, self.model, matcher.codes, self.trend, self.lean)
+        if self.recalibration and self.recalibration.holds(matcher.cases):
+            return Recalibrated.of(pooled, self.recalibration)
+        return pooled
 
 
 def calibrate(
@@ -117,7 +123,9 @@ def calibrate(
     if kind:
         calibration = _tuned(calibration, matcher, queries, drawn, nearest, trials)
     nearest = Nearest(nearest.rows[:drawn], nearest.distances[:drawn]).first(calibration.counted)
-    return replace(calibration, limits=learn_limits(matcher, queries.codes[:drawn], nearest))
+    limits = learn_limits(matcher, queries.codes[:drawn], nearest)
+    adopted = earlier.recalibration if earlier else None
+    return replace(calibration, limits=limits, recalibration=adopted)
 
 
 def _competing(cases: CaseBase) -> tuple[str, ...]:

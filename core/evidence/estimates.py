@@ -68,9 +68,7 @@ def predict(
     predictions, adjusting = Predictions(counted=votes), None
     if cases.target.kind != "none" and len(queries):
         pooled = calibration.pool(matcher, queries, votes)
-        kind = pooled.kind
-        figures = pooled.figures(np.concatenate([times, kind.times]))
-        fields = kind.predicted(figures, pooled.spreads(), calibration.doubt)
+        fields = pooled.predicted(np.concatenate([times, pooled.kind.times]), calibration.doubt)
         predictions = Predictions(**fields, counted=votes)
         if calibration.model is not None:
             adjusting = work_done(pooled, horizon_of(cases, next(iter(times), None)))[1]
@@ -98,7 +96,7 @@ def work_done(pooled: Pooled, horizon: float) -> tuple[Floats, Bools]:
         figures[:, kind.headline, 0]
         for figures in (
             kind.observed(pooled.votes, at),
-            pooled.figures(at),
+            pooled.unshifted.figures(at),
             kind.cohort(np.array([-1]), at),
         )
     )

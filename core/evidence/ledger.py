@@ -5,7 +5,7 @@ import pandas as pd
 
 from casekin.cases.wording import outcome_words
 from casekin.evidence.outlooks import Outlook
-from casekin.evidence.steps import OTHERS, Step, step_name
+from casekin.evidence.steps import Step, step_name
 from casekin.retrieval.matcher import Matcher
 
 ADDS = "Adds to the estimate"
@@ -33,6 +33,6 @@ def ledger(matcher: Matcher, outlook: Outlook, label: int = 0) -> pd.DataFrame:
 
 def _title(matcher: Matcher, step: Step) -> str:
     name = step_name(matcher.encoding, step)
-    if step.feature in (None, OTHERS):
+    if step.feature is None or step.feature < 0:
         return name
     return f"(adjusted for {matcher.cases.schema.by_name[name].title})"

@@ -20,7 +20,7 @@ from casekin.evidence.estimates import horizon_of, work_done
 from casekin.evidence.intervals import Z, wilson
 from casekin.evidence.kinds import ClassKind, NumberKind, TimeKind, kind_of
 from casekin.evidence.pooling import Pooled
-from casekin.evidence.steps import Step, step_name, steps_of
+from casekin.evidence.steps import SITE, Step, step_name, steps_of
 from casekin.evidence.survival import Curve
 from casekin.evidence.votes import Counted, Votes
 from casekin.retrieval.matcher import Matcher
@@ -52,6 +52,11 @@ class _Batch:
         return self.pooled.figures(np.array([self.horizon]))
 
     @cached_property
+    def unshifted(self) -> Floats:
+        before = self.pooled.unshifted
+        return self.figures if before is self.pooled else before.figures(np.array([self.horizon]))
+
+    @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
         return self.pooled.bounds(np.array([self.horizon]))
 
@@ -65,7 +70,7 @@ class _Batch:
 
     @cached_property
     def predicted(self) -> dict[str, Any]:
-        return self.pooled.kind.predicted(self.figures, self.pooled.spreads(), self.doubt)
+        return self.pooled.predicted(np.array([self.horizon]), self.doubt)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -123,9 +128,11 @@ class Outlook(ABC):
         if label not in self._steps:
             batch, steps = self._batch, ()
             if self.observed(label) is not None:
-                whole = (batch.figures - batch.observed)[self._query, label, 0]
+                whole = (batch.unshifted - batch.observed)[self._query, label, 0]
                 changes = self._alone.changes(label, batch.horizon)
                 steps = steps_of(batch.matcher, self.counted, changes, float(whole))
+                if shift := (batch.figures - batch.unshifted)[self._query, label, 0]:
+                    steps = (*steps, Step(SITE, np.nan, float(shift)))
             self._steps[label] = steps
         return self._steps[label]
 

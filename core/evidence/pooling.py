@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -54,6 +54,15 @@ class Pooled:
 
     def spreads(self) -> Floats:
         return self.kind.spreads(self.votes)
+
+    def predicted(self, times: Floats, doubt: Floats | None) -> dict[str, Any]:
+        """Fields of ``Predictions``. See ``Kind.predicted``."""
+        return self.kind.predicted(self.figures(times), self.spreads(), doubt)
+
+    @property
+    def unshifted(self) -> "Pooled":
+        """Without any recalibration for another site."""
+        return self
 
     def changes(self, label: int, time: float) -> Floats:
         """For one query, what each feature adds to the counted cases' figure."""

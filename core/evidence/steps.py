@@ -12,9 +12,11 @@ from casekin.retrieval.matcher import Matcher
 
 OTHERS = -1
 """In place of a feature: all those that have no step of their own."""
+SITE = -2
+"""In place of a feature: the recalibration for another site, which comes last of all."""
 
 _MOST_NAMED = 12
-_NAMES = {OTHERS: "(other features)", None: "(whole cohort)"}
+_NAMES = {OTHERS: "(other features)", SITE: "(recalibration)", None: "(whole cohort)"}
 _NOTHING = 1e-12
 
 
@@ -44,7 +46,7 @@ def steps_of(matcher: Matcher, counted: Counted, changes: Floats, whole: float) 
 
 
 def step_name(encoding: Encoding, step: Step) -> str:
-    if step.feature is None or step.feature == OTHERS:
+    if step.feature is None or step.feature < 0:
         return _NAMES[step.feature]
     return encoding.field_name(step.feature)
 
