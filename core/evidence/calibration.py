@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -63,6 +64,10 @@ class Calibration:
     """False if that was not clearly better than chance."""
     recalibration: Recalibration | None = None
     """The level of another site, once the user has adopted it."""
+    further: tuple["Calibration", ...] = ()
+    """Of the further outcomes, in their order."""
+    treatment: Any = None
+    """The models that compare treatments, where the cases have one."""
 
     @property
     def outdated(self) -> bool:

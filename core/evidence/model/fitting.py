@@ -78,7 +78,7 @@ def fit_model(
         def draw(fold: int) -> tuple[Ints, Floats]:
             kept = known[folds[known] != fold]
             size = most if fold == NO_FOLD else min(most, _FOLD_SHARE * _MOST_ROWS)
-            places, weights = _sample(target.take(kept), patients[kept], int(size))
+            places, weights = sample_rows(target.take(kept), patients[kept], int(size))
             return kept[places], weights
 
         samples = [draw(fold) for fold in range(FOLDS + 1)]
@@ -112,7 +112,7 @@ def outcome_weights(target: Target, patients: Ints) -> Floats:
     return 1 / rows[place]
 
 
-def _sample(target: Target, patients: Ints, size: int) -> tuple[Ints, Floats]:
+def sample_rows(target: Target, patients: Ints, size: int) -> tuple[Ints, Floats]:
     """About ``size`` of the cases, which are in random order. A rare outcome is spared."""
     weights = outcome_weights(target, patients)
     if len(patients) <= size:
