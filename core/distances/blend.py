@@ -8,8 +8,10 @@ from numba import njit
 
 from casekin.arrays import Array, Bools, Codes, Floats, Ints
 from casekin.distances.base import Model, Origin, Points, Searcher
-from casekin.distances.forests import FOREST, PlainLeaves
-from casekin.distances.plain import GRID
+from casekin.distances.forests import FOREST, PlainLeaves, apart
+from casekin.distances.nearest import Candidates, Wanted
+from casekin.distances.postings import Postings
+from casekin.distances.pruning import Blocks, Sum, distance_of, pruned
 from casekin.distances.recipe import Recipe
 from casekin.distances.resemblance import SAMPLE_SEED, WIDE, Columns, Resemblance, fit_resemblance
 from casekin.distances.risk import FOLDS, NO_FOLD, Risk, fit_risk
@@ -62,10 +64,15 @@ class Blend(Model):
             sums *= _WIDE_LEAVES_WEIGHT
         self.resemblance.add_costs(sums, self.weights[0], queries, queries["fold"], columns)
         lacking = self.resemblance.used[queries["fold"]] & (queries["doubts"] > 0) & columns.gappy
-        each = _BLANKS_WEIGHT / self.resemblance.used[NO_FOLD].sum()
-        _add_common_blanks(sums, each, lacking, columns.doubts)
-        risk_weights = self.weights[1] / self.risk.variances
-        return _with_risks(sums, queries["fold"], queries["risks"], folds, risks, risk_weights)
+        _add_common_blanks(sums, self.terms.blank, lacking, columns.doubts)
+        return _with_risks(sums, queries["fold"], queries["risks"], folds, risks, self.terms.risk)
+
+    @cached_property
+    def terms(self) -> Sum:
+        plain = self.resemblance
+        blank = float(_BLANKS_WEIGHT / plain.used[NO_FOLD].sum())
+        risk = self.weights[1] / self.risk.variances
+        return Sum(plain.rivals, plain.curves, float(self.weights[0]), blank, risk, _MIDPOINT)
 
     def relevance(self) -> Floats:
         """The three terms count a third each."""
@@ -73,6 +80,8 @@ class Blend(Model):
         return np.sum([term / (term.sum() or 1.0) for term in terms], axis=0)
 
     def searcher(self, cases: Points) -> Searcher:
+        if self.resemblance.can_prune(cases):
+            return _PruningSearcher(self, cases)
         return _BlendSearcher(self, cases)
 
     def resampled(self, queries: Points, rng: np.random.Generator) -> Points:
@@ -97,6 +106,28 @@ class _BlendSearcher(Searcher):
     def distances(self, queries: Points) -> Floats:
         leaves, cases = self._index
         return self.model.blended(leaves.distances(queries), queries, cases)
+
+
+class _PruningSearcher(Searcher):
+    model: Blend
+
+    @cached_property
+    def _index(self) -> tuple[Blocks, Postings]:
+        blocks, leaf_count = Blocks.of(self.cases), len(self.model.leaves.forest.trees.leaf_nodes)
+        return blocks, Postings.of(self.cases["leaves"], leaf_count, order=blocks.rows)
+
+    @cached_property
+    def _for_scans(self) -> tuple[Ints, tuple[Columns, Array, Array]]:
+        return np.argsort(self._index[0].rows), _laid_out(self.cases)
+
+    def distances(self, queries: Points) -> Floats:
+        places, cases = self._for_scans
+        weights, totals = self.model.leaves.tree_weights(queries)
+        shared = self._index[1].shared(queries["leaves"], weights).take(places, axis=1)
+        return self.model.blended(apart(shared, totals[:, None]), queries, cases)
+
+    def nearest(self, queries: Points, wanted: Wanted) -> list[Candidates]:
+        return pruned(*self._index, self.model.terms, queries, wanted)
 
 
 def _laid_out(cases: Points) -> tuple[Columns, Array, Array]:
@@ -135,8 +166,7 @@ def _with_risks(
             for case in range(len(row)):
                 row[case] += weights[fold] * (own[folds[case]] - theirs[case]) ** 2
         for case in range(len(row)):
-            distance = row[case] ** 2 / (row[case] ** 2 + _MIDPOINT**2)
-            row[case] = np.rint(distance * GRID) * (1 / GRID)
+            row[case] = distance_of(row[case], _MIDPOINT)
     return sums
 
 

@@ -21,8 +21,12 @@ class Postings:
     count: int
 
     @classmethod
-    def of(cls, leaves: Array, leaf_count: int, weights: Array = UNWEIGHTED) -> "Postings":
-        return cls(*_invert(leaves, leaf_count, weights), len(leaves))
+    def of(
+        cls, leaves: Array, leaf_count: int, weights: Array = UNWEIGHTED, order: Ints | None = None
+    ) -> "Postings":
+        """With an ``order`` of the cases, each goes by its place in that, and not by its row."""
+        order = np.arange(len(leaves)) if order is None else order
+        return cls(*_invert(leaves, leaf_count, weights, order), len(leaves))
 
     def shared(self, leaves: Array, weights: Floats) -> Floats:
         """Queries by stored cases: the summed weight of the trees where the two share a leaf."""
@@ -49,7 +53,9 @@ def shared_directly(queries: Array, weights: Floats, cases: Array, case_weights:
 
 
 @njit(nogil=True, cache=True)
-def _invert(leaves: Array, leaf_count: int, weights: Array) -> tuple[Ints, Array, Array]:
+def _invert(
+    leaves: Array, leaf_count: int, weights: Array, order: Ints
+) -> tuple[Ints, Array, Array]:
     starts = np.zeros(leaf_count + 1, dtype=np.int64)
     for leaf in leaves.ravel():
         starts[leaf + 1] += 1
@@ -59,11 +65,11 @@ def _invert(leaves: Array, leaf_count: int, weights: Array) -> tuple[Ints, Array
     row_weights = np.empty(weights.size, dtype=np.float32)
     # A few trees at a time, so that the places written to stay in the cache.
     for first in range(0, leaves.shape[1], 8):
-        for row in range(len(leaves)):
+        for number, row in enumerate(order):
             for tree in range(first, min(first + 8, leaves.shape[1])):
                 place = free[leaves[row, tree]]
                 free[leaves[row, tree]] += 1
-                rows[place] = row
+                rows[place] = number
                 if len(weights):
                     row_weights[place] = weights[row, tree]
     return starts, rows, row_weights

@@ -13,7 +13,11 @@ import numpy as np
 from numba import njit
 
 from casekin.arrays import Array, Bools, Codes, Floats, Ints
+from casekin.distances import pruning
 from casekin.distances.base import ANY_OUTCOME, Distance, Model, Origin, Points, Searcher, joined
+from casekin.distances.differences import BINS, STEPS, cost_of, differences
+from casekin.distances.nearest import Candidates, Wanted
+from casekin.distances.postings import Postings
 from casekin.distances.recipe import Recipe
 from casekin.preparation.components import Components, fit_components
 from casekin.preparation.scaling import Scaling, fit_scaling
@@ -26,11 +30,7 @@ WIDE = 200
 """With more features than this, cases are also compared by their patterns and profiles."""
 SAMPLE_SEED = 0  # of the folds and samples; a recipe's seed draws only trees and the lots of ties
 
-# Differences are whole steps in 16 bits, many cases to one instruction.
-_STEPS = 255
-_FEATURES_A_SUM = 2**16 // _STEPS
 _PROFILE_STEPS = 127
-_BINS = 1024
 _BLOCK_CELLS = 200_000
 
 
@@ -118,7 +118,12 @@ class Resemblance(Model):
         return relevance
 
     def searcher(self, cases: Points) -> Searcher:
+        if self.can_prune(cases):
+            return _PruningSearcher(self, cases)
         return _ResemblanceSearcher(self, cases)
+
+    def can_prune(self, cases: Points) -> bool:
+        return self.pattern_curves is None and len(cases["steps"]) >= pruning.LEAST_CASES
 
 
 class _ResemblanceSearcher(Searcher):
@@ -133,6 +138,29 @@ class _ResemblanceSearcher(Searcher):
         costs = np.zeros((len(queries["steps"]), len(self.cases["steps"])))
         self.model.add_costs(costs, 1.0, queries, np.zeros(len(costs), np.uint8), self._columns)
         return np.square(costs, out=costs)
+
+
+class _PruningSearcher(_ResemblanceSearcher):
+    """Searches as for a sum that has no other term."""
+
+    @cached_property
+    def _index(self) -> tuple[pruning.Blocks, Postings, pruning.Sum]:
+        cases = _with_no_other_term(self.cases)
+        terms = pruning.Sum(self.model.rivals, self.model.curves, 1.0, 0.0, np.zeros(1), 0.0)
+        return pruning.Blocks.of(cases), Postings.of(cases["leaves"], 0), terms
+
+    def nearest(self, queries: Points, wanted: Wanted) -> list[Candidates]:
+        return pruning.pruned(*self._index, _with_no_other_term(queries), wanted)
+
+
+def _with_no_other_term(points: Points) -> Points:
+    count = len(points["steps"])
+    return points | {
+        "leaves": np.empty((count, 0), np.int32),
+        "uses": np.empty((count, 0), np.uint8),
+        "fold": np.zeros(count, np.uint8),
+        "risks": np.empty((count, 1, 0), np.float32),
+    }
 
 
 def fit_resemblance(scaled: Training, scaling: Scaling, used: Bools) -> Resemblance:
@@ -155,8 +183,8 @@ def fit_resemblance(scaled: Training, scaling: Scaling, used: Bools) -> Resembla
 
     def differences_from(row: int, asked: Bools) -> Floats:
         compared = np.flatnonzero(asked)
-        totals, shares = differences(points["steps"][row], compared, rivals, *cases[:3])
-        return np.where(shares, totals / (max(len(compared), 1) * _STEPS), np.nan)
+        totals = differences(points["steps"][row], compared, rivals, *cases[:3])
+        return totals / (max(len(compared), 1) * STEPS)
 
     def patterns_from(row: int, asked: Bools) -> Floats:
         return model.pattern_angles(points["steps"][row], asked, cases)
@@ -184,9 +212,9 @@ def fit_resemblance(scaled: Training, scaling: Scaling, used: Bools) -> Resembla
 
 def _curve(gaps: Floats) -> Floats:
     """The cube root of the rank. It is steep among the very closest, who are the cases shown."""
-    counts = np.bincount(np.minimum(gaps * _BINS, _BINS - 1).astype(int), minlength=_BINS)
+    counts = np.bincount(np.minimum(gaps * BINS, BINS - 1).astype(int), minlength=BINS)
     ranks = np.concatenate([[0], np.cumsum(counts)]) / max(len(gaps), 1)
-    return 0.95 * np.cbrt(ranks) + 0.05 * np.linspace(0, 1, _BINS + 1)
+    return 0.95 * np.cbrt(ranks) + 0.05 * np.linspace(0, 1, BINS + 1)
 
 
 @njit(nogil=True, cache=True)
@@ -202,52 +230,10 @@ def _in_steps(
             if rivals[place]:
                 steps[row, place] = int(guess) % 2**15
             else:
-                steps[row, place] = np.rint(min(max(guess, -2.0), 3.0) * _STEPS)
+                steps[row, place] = np.rint(min(max(guess, -2.0), 3.0) * STEPS)
             if np.isnan(scaled[row, feature]):
-                doubt_steps[row, place] = min(int(doubts[row, feature] * _STEPS) + 1, _STEPS)
+                doubt_steps[row, place] = min(int(doubts[row, feature] * STEPS) + 1, STEPS)
     return steps, doubt_steps
-
-
-@njit(nogil=True, cache=True)
-def differences(
-    query: Array, compared: Ints, rivals: Array, steps: Array, doubts: Array, gappy: Bools
-) -> tuple[Array, Bools]:
-    """Each case's expected difference in steps, summed over ``compared``, and whether it has any.
-
-    A guess that is g away and errs by e on average costs the larger of g and e + g / 2. For a
-    normal error that is exact at both ends, and up to a sixth too much between them.
-    """
-    count = steps.shape[1]
-    totals, sums = np.zeros(count, np.uint32), np.zeros(count, np.uint16)
-    shares = np.full(count, not gappy[compared].all())
-    whole, zero = np.int16(_STEPS), np.int16(0)
-    for first in range(0, len(compared), _FEATURES_A_SUM):
-        for feature in compared[first : first + _FEATURES_A_SUM]:
-            value, others, doubt = query[feature], steps[feature], doubts[feature]
-            if rivals[feature] and gappy[feature]:
-                # A wrong guess is as likely to be any one of the other levels.
-                part = np.uint16(256 // rivals[feature])
-                for case in range(count):
-                    hope = np.int16(np.uint16(doubt[case] * part) >> 8)
-                    same = others[case] == value
-                    sums[case] += np.int16(doubt[case]) if same else np.int16(whole - hope)
-                    shares[case] |= doubt[case] == 0
-            elif rivals[feature]:
-                for case in range(count):
-                    sums[case] += whole if others[case] != value else zero
-            elif gappy[feature]:
-                for case in range(count):
-                    gap = np.int16(max(others[case], value) - min(others[case], value))
-                    sums[case] += min(max(gap, np.int16(doubt[case] + (gap >> 1))), whole)
-                    shares[case] |= doubt[case] == 0
-            else:
-                for case in range(count):
-                    gap = np.int16(max(others[case], value) - min(others[case], value))
-                    sums[case] += min(gap, whole)
-        for case in range(count):
-            totals[case] += sums[case]
-            sums[case] = 0
-    return totals, shares
 
 
 @njit(nogil=True, cache=True)
@@ -300,23 +286,17 @@ def _add_differences(
 ) -> None:
     for query in range(len(sums)):
         row, curve, compared = sums[query], curves[selections[query]], np.flatnonzero(asked[query])
-        totals, shares = differences(queries[query], compared, rivals, steps, doubts, gappy)
-        step = 1 / (max(len(compared), 1) * _STEPS)
+        totals = differences(queries[query], compared, rivals, steps, doubts, gappy)
+        step = 1 / (max(len(compared), 1) * STEPS)
         for case in range(len(row)):
-            row[case] += weight * _cost(curve, totals[case] * step) if shares[case] else np.nan
+            gap = totals[case] * step
+            row[case] += weight * cost_of(curve, gap) if gap == gap else np.nan
 
 
 @njit(nogil=True, cache=True)
 def _add(sums: Floats, weight: float, curve: Floats, gaps: Floats) -> None:
     for case in range(len(sums)):
-        sums[case] += weight * _cost(curve, gaps[case])
-
-
-@njit(nogil=True, cache=True, inline="always")
-def _cost(curve: Floats, gap: float) -> float:
-    place = gap * _BINS
-    below = min(np.uint32(place), np.uint32(_BINS - 1))
-    return curve[below] + (place - below) * (curve[below + 1] - curve[below])
+        sums[case] += weight * cost_of(curve, gaps[case])
 
 
 def _fit(training: Training, recipe: Recipe, progress: Progress) -> Model:

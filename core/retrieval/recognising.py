@@ -1,10 +1,12 @@
 """Tells when a new patient is a stored one, who must not become their own neighbour."""
 
 from dataclasses import dataclass, field
+from math import isnan
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
+from numba import njit
 
 from casekin.arrays import Bools, Codes, Floats, Ints
 from casekin.notices import Notice
@@ -42,19 +44,15 @@ class _Records:
 
     def copies(self, patient: Floats) -> Ints:
         """The rows that have every one of the patient's values."""
-        given = self.varied[~np.isnan(patient[self.varied])]
-        if len(given) == 0:
-            return given
-        if (first := int(given[0])) not in self._sorted:
+        first = next((f for f in self.varied if not isnan(patient[f])), None)
+        if first is None:
+            return self.varied[:0]
+        if first not in self._sorted:
             order: Ints = np.argsort(self.codes[:, first])
             self._sorted[first] = order, self.codes[order, first]
         order, values = self._sorted[first]
-        rows = order[slice(*values.searchsorted(patient[first] + _ROUNDING * np.array([-1, 1])))]
-        for features in (given[1:2], given[2:4], given[4:]):
-            if len(rows):
-                gaps = np.abs(self.codes[np.ix_(rows, features)] - patient[features])
-                rows = rows[(gaps <= _ROUNDING).all(axis=1)]
-        return rows
+        low, high = values.searchsorted((patient[first] - _ROUNDING, patient[first] + _ROUNDING))
+        return _agreeing(self.codes, order[low:high], patient) if low < high else order[:0]
 
     def is_distinctive(self, patient: Floats, patients: Ints) -> bool:
         """Whether another person is unlikely to have these very values."""
@@ -80,6 +78,19 @@ class _Records:
             values = pd.DataFrame(values[~np.isnan(values).any(axis=1)])
             self._twinned[key] = values.duplicated().sum() / max(len(values), 1)
         return self._twinned[key]
+
+
+@njit(nogil=True, cache=True)
+def _agreeing(codes: Codes, rows: Ints, patient: Floats) -> Ints:
+    agreeing, count = np.empty(len(rows), np.int64), 0
+    for row in rows:
+        for feature, value in enumerate(patient):
+            if value == value and not abs(codes[row, feature] - value) <= _ROUNDING:
+                break
+        else:
+            agreeing[count] = row
+            count += 1
+    return agreeing[:count]
 
 
 _RECORDS: WeakKeyDictionary[Matcher, _Records] = WeakKeyDictionary()

@@ -44,6 +44,12 @@ class Ties:
         rows, distances = candidates
         if len(rows) == 0:
             return Nearest(rows.astype(np.int64), distances, 0)
+        numbers, counts = self._copies
+        if len(rows) <= wanted.k:
+            order = distances.argsort()
+            ranked = distances[order]
+            if counts[numbers[rows[order[-1]]]] == 1 and len(set(ranked.tolist())) == len(rows):
+                return Nearest(rows[order].astype(np.int64, copy=False), ranked, 0)
         graded = self._encoding.graded
         plain = gower(graded(query), graded(self._codes[rows]), self._equal_weights)[0]
         plain[np.isnan(plain)] = np.inf
@@ -51,7 +57,6 @@ class Ties:
         last, listed = order[-1], rows[order].astype(np.int64)
         tied = rows[(distances == distances[last]) & (plain == plain[last])]
         # Copies of a case can differ a little in distance, by the fold that they were drawn into.
-        numbers, counts = self._copies
         if counts[numbers[rows[last]]] > 1:
             copies = np.flatnonzero(numbers == numbers[rows[last]])
             copies = copies[wanted.allowed[copies] & (wanted.patients[copies] != barred)]

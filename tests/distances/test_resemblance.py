@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from casekin.distances.differences import differences
 from casekin.distances.plain import gower
 from casekin.distances.recipe import Recipe
-from casekin.distances.resemblance import differences
 from casekin.retrieval.matcher import learn
 from casekin.retrieval.queries import strangers
 from tests.cohorts import cases_of, clinic_frame
@@ -31,7 +31,7 @@ def test_with_no_blanks_the_differences_are_gowers(seed, width):
     steps = np.where(
         categorical, rng.integers(4, size=(9, width)), rng.integers(-510, 766, (9, width))
     )
-    totals, _ = summed(steps[0], steps, np.zeros_like(steps), categorical)
+    totals = summed(steps[0], steps, np.zeros_like(steps), categorical)
     codes = np.where(categorical, steps, steps / 255)
     assert totals / width / 255 == pytest.approx(gower(codes[:1], codes, np.ones(width))[0])
 
@@ -39,9 +39,9 @@ def test_with_no_blanks_the_differences_are_gowers(seed, width):
 def test_a_blank_costs_its_expected_difference_by_hand():
     steps = [[100, 1], [120, 1], [250, 1], [100, 1], [100, 0], [100, 1]]
     doubts = [[40, 0], [40, 0], [40, 0], [0, 50], [0, 50], [40, 50]]
-    totals, shares = summed([100, 1], steps, doubts, rivals=[0, 2])
-    assert totals.tolist() == [40, 50, 150, 50, 255 - 25, 90]
-    assert shares.tolist() == [True] * 5 + [False]
+    totals = summed([100, 1], steps, doubts, rivals=[0, 2])
+    np.testing.assert_array_equal(totals, [40, 50, 150, 50, 255 - 25, np.nan])
+    assert summed([100, 1, 0], [[100, 1, 0]], [[40, 50, 0]], rivals=[0, 2, 0]) == [90]
 
 
 def thin_shares(recipe, outcome, *, views=False, thin_patients=False):
