@@ -1,0 +1,61 @@
+"""What the user has said of further outcomes and of the treatment. A schema keeps it as said."""
+
+from dataclasses import dataclass
+
+from casekin.storable import storable
+
+
+@storable("also")
+@dataclass(frozen=True)
+class Also:
+    """A further outcome: a column of classes or numbers or, with a ``status``, of times."""
+
+    name: str
+    column: str
+    status: str = ""
+    events: tuple[str, ...] = ()
+    competing: tuple[str, ...] = ()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column, self.status) if self.status else (self.column,)
+
+
+@storable("endpoints")
+@dataclass(frozen=True)
+class Endpoints:
+    """A file with a row for each patient in ``key`` and each of the ``values`` in ``column``.
+
+    It is read as one row a patient, with each of the ``spread`` columns once for every value.
+    """
+
+    column: str
+    key: str
+    values: tuple[str, ...]
+    spread: tuple[str, ...]
+    labels: tuple[tuple[str, str], ...] = ()
+    only: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """What a row must have to be read at all."""
+
+    def wide(self, name: str, value: str) -> str:
+        return f"{name} for {self.column} {value}"
+
+    def origin(self, wide: str) -> tuple[str, str] | None:
+        """The file's column and the endpoint that a column was made from."""
+        pairs = ((name, value) for name in self.spread for value in self.values)
+        return next((pair for pair in pairs if self.wide(*pair) == wide), None)
+
+    def title(self, value: str) -> str:
+        worded = len(value) > 1 and any(map(str.isalpha, value))
+        return dict(self.labels).get(value) or (value if worded else f"{self.column} {value}")
+
+
+@storable("treatment")
+@dataclass(frozen=True)
+class Treatment:
+    column: str
+    reference: str = ""
+    """The option that the others are set against; empty to leave that to their names."""
+    randomised: bool = False
+    later: tuple[str, ...] = ()
+    """Columns known only after it."""

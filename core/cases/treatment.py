@@ -1,0 +1,102 @@
+"""What was done: the options in the treatment column, and whether they can be compared at all."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from casekin.arrays import Ints
+from casekin.cases.casebase import CaseBase
+from casekin.cases.schema import Column
+from casekin.errors import CasekinError
+from casekin.notices import Remedy
+from casekin.tables.table import Note
+from casekin.tables.text import counted, fold, quoted
+
+MOST_OPTIONS = 12
+FEWEST_PATIENTS = 20
+"""With fewer in the whole cohort, an option is only counted."""
+
+_CONTROL = re.compile(
+    r"obs|observation|control|placebo|sham|untreated|none|nothing|false|0|no|no .+|not .+"
+    r"|watch.*|surveillance|active surveillance|conservative.*|soc|(usual|standard|supportive).*"
+    r"|.+ (alone|only)"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    column: Column
+    given: Ints
+    """For each case, its place in the column's categories; -1 where it is blank."""
+    patients: Ints
+    """How many had each category."""
+    order: tuple[int, ...]
+    """The categories that anybody had, the reference first."""
+
+    def name(self, option: int) -> str:
+        return self.column.level_name(self.column.categories[option])
+
+    @property
+    def common(self) -> tuple[str, ...]:
+        """Those that enough patients had for a comparison."""
+        enough = self.patients >= FEWEST_PATIENTS
+        return tuple(level for level, ok in zip(self.column.categories, enough, strict=True) if ok)
+
+
+def options_of(cases: CaseBase) -> Options:
+    treatment = cases.schema.treatment
+    assert treatment is not None
+    column = cases.schema.by_name[treatment.column]
+    given = cases.frame[column.name].cat.codes.to_numpy().astype(np.int64)
+    count = len(column.categories)
+    pairs = np.unique((cases.patients * count + given)[given >= 0])
+    patients = np.bincount(pairs % max(count, 1), minlength=count)
+
+    def rank(option: int) -> tuple[bool, ...]:
+        level = column.categories[option]
+        control = _CONTROL.fullmatch(fold(column.level_name(level)))
+        return level != treatment.reference, patients[option] < FEWEST_PATIENTS, not control
+
+    order = sorted(np.flatnonzero(patients).tolist(), key=rank)
+    return Options(column, given, patients, tuple(order))
+
+
+def check_treatment(cases: CaseBase) -> list[Note]:
+    """Refuses a column that can give no comparison, and says what limits one that can."""
+    options, remedy = options_of(cases), Remedy("treatment")
+    name, blank = options.column.name, int((options.given < 0).sum())
+    start = f'In {cases.name}, the treatment "{name}"'
+    if blank > len(cases) / 2:
+        raise CasekinError(
+            f"{start} is blank for {blank:,} of {counted(len(cases), 'case')}, and those who have "
+            'it recorded may be unlike the rest. If a blank means no treatment, write "untreated" '
+            "there. Otherwise keep only the rows that have it.",
+            remedy,
+        )
+    if len(options.order) == 1:
+        raise CasekinError(
+            f'{start} has only one value, "{options.name(options.order[0])}", so there is nothing '
+            "to compare it with. Add cases that were treated otherwise, or choose another column.",
+            remedy,
+        )
+    if len(options.order) > MOST_OPTIONS:
+        raise CasekinError(
+            f"{start} has {len(options.order):,} different values, and at most {MOST_OPTIONS} "
+            "options can be compared. Group them in a new column, such as by drug or by dose band.",
+            remedy,
+        )
+    notes = []
+    if blank:
+        text = f"blank for {counted(blank, 'case')}, which no comparison of treatments counts."
+        notes.append(Note(text, columns=(name,)))
+    if rare := [options.name(o) for o in options.order if options.patients[o] < FEWEST_PATIENTS]:
+        text = f"fewer than {FEWEST_PATIENTS} patients had {quoted(rare)}: too few to compare."
+        notes.append(Note(text, columns=(name,)))
+    return notes
+
+
+def treatment_read_back(cases: CaseBase) -> str:
+    options = options_of(cases)
+    counts = [f"{options.name(one)} ({options.patients[one]:,})" for one in options.order]
+    return f"Patients by {options.column.title}: {', '.join(counts)}."

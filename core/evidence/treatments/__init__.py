@@ -1,0 +1,1 @@
+"""How each treatment went among similar patients, adjusted for who was given it."""

@@ -1,0 +1,244 @@
+"""One outcome under each option, for one patient.
+
+Each similar case has a cross-fitted expectation, and a weight for its chance of the option that it
+had. An option's shift is the one that brings its cases' weighted residuals to 0: the targeting step
+of van der Laan and Rubin (2006), which is right if either of those two models is. The shifts are
+then carried from the similar cases to the patient, and laid around the patient's own estimate.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from casekin.arrays import Floats, Ints
+from casekin.cases.casebase import CaseBase
+from casekin.evidence.intervals import Z
+from casekin.evidence.outlooks import Figure, Outlook
+from casekin.evidence.treatments.measures import MEASURES, Measure
+from casekin.evidence.treatments.models import CrossFit
+from casekin.evidence.treatments.modifiers import Modifier, fit_modifier
+from casekin.evidence.treatments.peers import FEWEST, ByRow, Obstacle, Peers, Practice
+
+_ROUNDS = 2
+_STEPS = 5
+_LOCAL_SPREAD = 1.5  # in log odds. It matters only where an option's cases have next to no events
+
+
+@dataclass(frozen=True, eq=False)
+class _Trend:
+    """How the options differ over the whole cohort, in one figure."""
+
+    shifts: Floats
+    modifiers: tuple[Modifier, ...]
+
+    def at(self, traits: Floats) -> Floats:
+        """Cases by options."""
+        start = np.tile(self.shifts, (len(traits), 1))
+        return sum((one.moves(traits) for one in self.modifiers), start)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Arrays are by label and then by place in ``options``."""
+
+    measure: Measure
+    obstacles: tuple[Obstacle, ...]
+    """Of all options."""
+    options: tuple[int, ...] = ()
+    scores: Floats = field(default_factory=lambda: np.zeros(0))
+    covariances: Floats = field(default_factory=lambda: np.zeros(0))
+    reaches: Floats = field(default_factory=lambda: np.zeros(0))
+    """Down and up to the ends of the interval of the patient's own estimate."""
+    shares: Floats = field(default_factory=lambda: np.zeros(0))
+
+    @cached_property
+    def _figures(self) -> Floats:
+        return self.measure.together(self.measure.unscaled(self.scores.T)).T
+
+    def figure(self, option: int, label: int) -> Figure:
+        at = self.options.index(option)
+        value, own = self._figures[label, at], np.eye(len(self.options))[at] - self.shares
+        spread = Z * np.sqrt(own @ self.covariances[label] @ own)
+        reach = np.hypot(self.reaches[label], spread) * [-1, 1]
+        low, high = self.measure.unscaled(self.measure.scaled(value) + reach)
+        return Figure(float(value), float(min(low, value)), float(max(high, value)))
+
+    def difference(self, option: int, reference: int, label: int) -> Figure:
+        places = [self.options.index(option), self.options.index(reference)]
+        figures, covariance = self._figures[label, places], self.covariances[label]
+        spread = Z * np.sqrt(np.array([1, -1]) @ covariance[np.ix_(places, places)] @ [1, -1])
+        value, scores = figures[0] - figures[1], self.measure.scaled(figures)
+
+        def change(first: float, second: float) -> float:
+            before, after = (self.measure.unscaled(scores + by) for by in ([0, 0], [first, second]))
+            return float(after[0] - after[1] - before[0] + before[1])
+
+        down, up = self.reaches[label]
+        by_level = change(-down, -down), change(up, up), 0.0
+        low = np.hypot(change(-spread / 2, spread / 2), min(by_level))
+        high = np.hypot(change(spread / 2, -spread / 2), max(by_level))
+        return Figure(float(value), float(value - low), float(value + high))
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """One outcome at one horizon, for the patients of one fold. It reads none of their outcomes."""
+
+    practice: Practice
+    cases: CaseBase
+    model: CrossFit | None
+    horizon: float
+    fold: int
+    _trends: dict[tuple[int, tuple[int, ...]], _Trend] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def measure(self) -> Measure:
+        target, practice = self.cases.target, self.practice
+        seen = target.known & (practice.folds != self.fold)
+        return MEASURES[target.kind](target, practice.given, seen, self.horizon)
+
+    def compare(self, peers: Peers, outlook: Outlook | None) -> Comparison:
+        """``outlook`` is the patient's own, whatever the treatment."""
+        measure = self.measure
+        own = [outlook and outlook.figure(label) for label in measure.labels]
+        if self.model is None or None in own:
+            return Comparison(measure, tuple(one or "no-estimate" for one in peers.obstacles))
+        obstacles = self._obstacles(peers)
+        options = tuple(option for option, obstacle in enumerate(obstacles) if not obstacle)
+        if not options:
+            return Comparison(measure, obstacles)
+        figures = np.array([[one.low, one.value, one.high] for one in own if one])
+        shares = peers.chances[list(options)] / peers.chances[list(options)].sum()
+        weights = peers.weights(options) * self.cases.target.known[peers.similar.rows]
+        fitted = [
+            self._fitted(peers, weights, options, label, figures[label, 1])
+            for label in measure.labels[: 1 if len(measure.labels) == 2 else None]
+        ]
+        scores = [self._around(one[0], shares, figures[at, 1]) for at, one in enumerate(fitted)]
+        covariances = [one[1] for one in fitted]
+        if len(measure.labels) == 2:  # each class mirrors the other
+            scores, covariances = [scores[0], -scores[0]], covariances * 2
+        reaches = np.diff(measure.scaled(figures), axis=1)
+        return Comparison(
+            measure, obstacles, options, np.array(scores), np.array(covariances), reaches, shares
+        )
+
+    def _obstacles(self, peers: Peers) -> tuple[Obstacle, ...]:
+        obstacles, rows = list(peers.obstacles), peers.similar.rows
+        weights = peers.weights(peers.open) if peers.open else np.zeros(0)
+        for option in peers.open:
+            own = (self.practice.given[rows] == option) & self.cases.target.known[rows]
+            if peers.worth(weights, own) < FEWEST or not self.measure.seen[rows[own]].any():
+                obstacles[option] = "few"
+            elif not self.measure.reaches(rows[own]):
+                obstacles[option] = "follow-up"
+        return tuple(obstacles)
+
+    @cached_property
+    def _read(self) -> ByRow:
+        return ByRow(len(self.cases), self._reading)
+
+    def _reading(self, rows: Ints) -> Floats:
+        """Cases by labels by three: the response, and the expectation twice, on its scale.
+
+        The first expectation treats the options alike, and the second as they were given.
+        """
+        assert self.model is not None
+        practice, measure = self.practice, self.measure
+        codes, folds, count = practice.matcher.codes[rows], practice.folds[rows], len(practice.shares)
+        under = (np.column_stack([codes, np.full(len(rows), option)]) for option in range(count))
+        figures = np.array([self.model.figures(c, folds, measure.times, self.fold) for c in under])
+        responses = measure.responses(rows, figures[practice.given[rows], np.arange(len(rows))])
+        figures = figures[..., -1][..., measure.labels]
+        usual = np.einsum("ocl,co->cl", figures, practice.chances[rows])
+        return np.stack([responses, measure.scaled(figures).mean(0), measure.scaled(usual)], axis=2)
+
+    def _cases(
+        self, rows: Ints, options: tuple[int, ...], label: int
+    ) -> tuple[Ints, Floats, Floats, Floats]:
+        """Each one's place among ``options``, response, expectation and traits."""
+        responses, expected, usual = self._read[rows][:, label].T
+        traits = np.column_stack([self.practice.traits[rows], usual])
+        return np.searchsorted(options, self.practice.given[rows]), responses, expected, traits
+
+    def _trend(self, options: tuple[int, ...], label: int) -> _Trend:
+        if (label, options) not in self._trends:
+            practice, measure, rows = self.practice, self.measure, self.practice.sample
+            rows = rows[measure.seen[rows] & np.isin(practice.given[rows], options)]
+            trend = _Trend(np.zeros(len(options)), ())
+            if len(options) > 1 and len(np.unique(practice.given[rows])) == len(options):
+                trend = self._fit_trend(rows, options, label)
+            self._trends[label, options] = trend
+        return self._trends[label, options]
+
+    def _fit_trend(self, rows: Ints, options: tuple[int, ...], label: int) -> _Trend:
+        measure, count, each = self.measure, len(options), np.arange(len(rows))
+        given, responses, scores, traits = self._cases(rows, options, label)
+        weights = self.practice.balancing(rows, options)
+        chances = self.practice.candidates.chances(traits.shape[1])
+        total, modifiers = np.zeros(count), []
+        for _ in range(_ROUNDS):
+            shifts = _shifts(measure, scores, responses, weights, given, each, count)[0]
+            total, scores = total + shifts, scores + shifts[given]
+            figures = measure.unscaled(scores)
+            errors, slopes = weights * (responses - figures), weights * measure.slopes(figures)
+            modifiers.append(fit_modifier(traits, chances, given, count, errors, slopes))
+            scores = scores + modifiers[-1].moves(traits)[each, given]
+        return _Trend(total, tuple(modifiers))
+
+    def _fitted(
+        self, peers: Peers, weights: Floats, options: tuple[int, ...], label: int, own: float
+    ) -> tuple[Floats, Floats]:
+        """The options' scores for the patient but for a constant, and their covariance."""
+        measure, trend = self.measure, self._trend(options, label)
+        rows, weights = peers.similar.rows[weights > 0], weights[weights > 0]
+        given, responses, scores, traits = self._cases(rows, options, label)
+        scores = scores + trend.at(traits)[np.arange(len(rows)), given]
+        patients = np.unique(self.cases.patients[rows], return_inverse=True)[1]
+        shifts, variances = _shifts(
+            measure, scores, responses, weights, given, patients, len(options)
+        )
+        patient = np.append(peers.traits, measure.scaled(np.array(own)))
+        telling = weights * measure.slopes(measure.unscaled(scores))
+        way = patient - np.einsum("c,cj->j", telling / telling.sum(), traits)
+        covariance = sum((one.covariance(way) for one in trend.modifiers), np.diag(variances))
+        return trend.at(patient[None])[0] + shifts, covariance
+
+    def _around(self, scores: Floats, shares: Floats, own: float) -> Floats:
+        """Moved together until, mixed as such patients were treated, they give ``own``."""
+        measure = self.measure
+        wanted = measure.scaled(np.array(own))
+        scores = scores + wanted - shares @ scores
+        for _ in range(2 * _STEPS):
+            scores = scores + wanted - measure.scaled(shares @ measure.unscaled(scores))
+        return scores
+
+
+def _shifts(
+    measure: Measure,
+    scores: Floats,
+    responses: Floats,
+    weights: Floats,
+    given: Ints,
+    patients: Ints,
+    count: int,
+) -> tuple[Floats, Floats]:
+    """For each option, the shift that leaves its cases no weighted residual, and its variance."""
+
+    def moments(shifts: Floats) -> tuple[Floats, Floats, Floats]:
+        figures = measure.unscaled(scores + shifts[given])
+        errors, slopes = weights * (responses - figures), weights * measure.slopes(figures)
+        cells = (patients.max() + 1) * count
+        by_patient = np.bincount(patients * count + given, errors, cells).reshape(-1, count)
+        least = np.bincount(given, weights**2 * measure.least_variances(figures), count)
+        noise = np.maximum((by_patient**2).sum(axis=0), least)
+        return by_patient.sum(axis=0), np.bincount(given, slopes, count).astype(float), noise
+
+    shifts = np.zeros(count)
+    for _ in range(_STEPS):
+        pulls, steepness, noise = moments(shifts)
+        precision = steepness**2 / noise + _LOCAL_SPREAD**-2
+        step = (pulls * steepness / noise - shifts / _LOCAL_SPREAD**2) / precision
+        shifts = shifts + step.clip(-2, 2)
+    return shifts, 1 / precision

@@ -1,0 +1,133 @@
+"""What is compared, by kind of outcome: each case's response, and the scale that moves are on."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit, logit
+
+from casekin.arrays import Bools, Floats, Ints
+from casekin.cases.outcomes import OutcomeKind, Target
+from casekin.evidence.treatments.censoring import Losses, completed
+
+_SURE = 1e-3
+_STRETCHES = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Measure(ABC):
+    """By default a share, moved in log odds."""
+
+    target: Target
+    given: Ints
+    seen: Bools
+    """The cases whose outcome may be read."""
+    horizon: float
+
+    @cached_property
+    def labels(self) -> list[int]:
+        """Of the outcome's figures, those that are compared."""
+        return [0]
+
+    @cached_property
+    def times(self) -> Floats:
+        """At which the models are read. The last is the horizon."""
+        return np.zeros(1)
+
+    @abstractmethod
+    def responses(self, rows: Ints, expected: Floats) -> Floats:
+        """Cases by ``labels``. ``expected`` has their figures under the option that they had."""
+
+    def reaches(self, rows: Ints) -> bool:
+        """Whether these cases, who all had one option, were followed for long enough."""
+        return True
+
+    def scaled(self, figures: Floats) -> Floats:
+        return logit(np.clip(figures, _SURE, 1 - _SURE))
+
+    def unscaled(self, scores: Floats) -> Floats:
+        return expit(scores)
+
+    def slopes(self, figures: Floats) -> Floats:
+        return figures * (1 - figures) + 1e-9
+
+    def least_variances(self, figures: Floats) -> Floats:
+        """Of a response, so that a group with no events is not taken for a certainty."""
+        return self.slopes(figures)
+
+    def together(self, figures: Floats) -> Floats:
+        """Options by labels, made to agree with each other."""
+        return figures
+
+
+class _Classes(Measure):
+    @cached_property
+    def labels(self) -> list[int]:
+        return list(range(len(self.target.classes)))
+
+    def responses(self, rows: Ints, expected: Floats) -> Floats:
+        return 1.0 * (self.target.values[rows, None] == self.labels)
+
+    def together(self, figures: Floats) -> Floats:
+        return figures / figures.sum(axis=1, keepdims=True)
+
+
+class _Number(Measure):
+    """Half a standard deviation is about as large a move as 1 is in log odds."""
+
+    @cached_property
+    def _unit(self) -> float:
+        return float(self.target.values[self.seen].std()) / 2 or 1.0
+
+    def responses(self, rows: Ints, expected: Floats) -> Floats:
+        return self.target.values[rows, None]
+
+    def scaled(self, figures: Floats) -> Floats:
+        return figures / self._unit
+
+    def unscaled(self, scores: Floats) -> Floats:
+        return scores * self._unit
+
+    def slopes(self, figures: Floats) -> Floats:
+        return np.full(figures.shape, self._unit)
+
+    def least_variances(self, figures: Floats) -> Floats:
+        return np.full(figures.shape, (self._unit / 50) ** 2)
+
+
+class _Time(Measure):
+    @cached_property
+    def times(self) -> Floats:
+        target = self.target.take(self.seen)
+        endings = target.values[target.events & (target.values < self.horizon)]
+        shares = np.arange(1, _STRETCHES) / _STRETCHES
+        return np.unique([*(np.quantile(endings, shares) if len(endings) else ()), self.horizon])
+
+    @cached_property
+    def _losses(self) -> dict[int, Losses]:
+        options = np.unique(self.given[self.given >= 0]).tolist()
+        return {one: Losses.of(self.target.take(self.seen & (self.given == one))) for one in options}
+
+    def responses(self, rows: Ints, expected: Floats) -> Floats:
+        responses = np.empty((len(rows), 1))
+        for option, losses in self._losses.items():
+            own = self.given[rows] == option
+            responses[own, 0] = completed(
+                self.target.take(rows[own]), expected[own], self.times, losses
+            )
+        return responses
+
+    def reaches(self, rows: Ints) -> bool:
+        target = self.target.take(rows)
+        last = target.take(target.values == target.values.max())
+        all_ended = (last.events | last.competing).all()
+        followed = all_ended or (target.values >= self.horizon).sum() >= 3
+        return bool(followed and self._losses[int(self.given[rows[0]])].reach(self.horizon))
+
+
+MEASURES: dict[OutcomeKind, type[_Classes | _Number | _Time]] = {
+    "class": _Classes,
+    "number": _Number,
+    "time": _Time,
+}

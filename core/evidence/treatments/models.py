@@ -1,0 +1,163 @@
+"""Who was given which option, and what each case could expect under each: both cross-fitted.
+
+Patients fall into four folds, and there is a regression without each pair of folds. So a case is
+always scored by regressions that saw neither it nor, if that is a stored one, the patient.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from casekin.arrays import Bools, Codes, Floats, Ints, wholly_blank
+from casekin.cases.casebase import CaseBase
+from casekin.cases.outcomes import Target
+from casekin.cases.several import every_view
+from casekin.cases.treatment import options_of
+from casekin.evidence.model.fitting import sample_rows
+from casekin.evidence.model.regression import Regression, fit_regression
+from casekin.evidence.model.variables import Variables, fit_variables
+from casekin.evidence.treatments.gaps import Gap, find_gaps
+from casekin.preparation.training import patient_folds
+from casekin.progress import Progress, part, silent
+from casekin.retrieval.matcher import Matcher
+from casekin.storable import storable
+from casekin.threads import map_threads, one_blas_thread
+
+FOLDS = 4
+NOBODY = -1
+"""The fold of a new patient."""
+
+_PAIRS = tuple(combinations(range(FOLDS), 2))
+_SEED = 0
+_MOST_ROWS = 6000
+_CELLS = 10_000_000
+_FEWEST = 5  # cases, for a regression
+
+
+@storable("treatment-cross-fit")
+@dataclass(frozen=True, eq=False)
+class CrossFit:
+    regressions: tuple[Regression, ...]
+    level: Floats
+    """The shifts that leave a figure as the regression has it."""
+
+    @property
+    def variables(self) -> Variables:
+        return self.regressions[0].variables
+
+    def figures(self, codes: Codes, folds: Ints, times: Floats, unseen: int = NOBODY) -> Floats:
+        """Cases by labels by times, from the regressions without their fold and ``unseen``."""
+        values, parts = self.variables.read(codes, base=False), []
+        for regression, rows in self._answering(folds, unseen):
+            scores = regression.scores(values.take(rows))
+            parts.append((rows, regression.link.coarse(times).figures(scores, self.level, times)))
+        totals, counts = np.zeros((len(codes), *parts[0][1].shape[1:])), np.zeros(len(codes))
+        for rows, figures in parts:
+            totals[rows] += figures
+            counts[rows] += 1
+        return totals / counts[:, None, None]
+
+    def _answering(self, folds: Ints, unseen: int) -> Iterator[tuple[Regression, Ints]]:
+        for pair, regression in zip(_PAIRS, self.regressions, strict=True):
+            rows = np.flatnonzero((folds == pair[0]) | (folds == pair[1]) | (folds == NOBODY))
+            if len(rows) and unseen in (NOBODY, *pair):
+                yield regression, rows
+
+
+@storable("treatment-models")
+@dataclass(frozen=True, eq=False)
+class Models:
+    options: tuple[str, ...]
+    """The treatments that enough patients had. Everything here numbers them in this order."""
+    fitted_for: str
+    folds: Ints
+    """Of each case that there was."""
+    choice: CrossFit | None
+    """None with too few cases, as may be any of ``outcomes``."""
+    outcomes: tuple[CrossFit | None, ...]
+    """They read the treatment as one more feature, the last."""
+    gaps: tuple[Gap, ...]
+
+    def folds_of(self, patients: Ints) -> Ints:
+        """Nothing has seen a patient who was added since, so any fold will do for them."""
+        by_patient = np.arange(patients.max() + 1) % FOLDS
+        by_patient[patients[: len(self.folds)]] = self.folds
+        return by_patient[patients]
+
+
+def shape_of(cases: CaseBase) -> str:
+    """What must stay the same for fitted models to apply."""
+    views = every_view(cases).values()
+    outcomes = [(v.target.classes, getattr(v.schema.outcome, "competing", ())) for v in views]
+    return repr((options_of(cases).common, outcomes))
+
+
+def given_of(cases: CaseBase, options: tuple[str, ...]) -> Ints:
+    """Each case's place among ``options``, or -1."""
+    every = options_of(cases)
+    places = [options.index(one) if one in options else -1 for one in every.column.categories]
+    return np.array([*places, -1])[every.given]
+
+
+def drawn_rows(matcher: Matcher, given: Ints) -> Ints:
+    """The cases with values and a treatment, in a seeded order that owes nothing to the file's."""
+    rows = np.random.default_rng(_SEED).permutation(np.argsort(matcher.cases.id_ranks))
+    return rows[((given >= 0) & ~wholly_blank(matcher.codes))[rows]]
+
+
+def fit_models(matcher: Matcher, progress: Progress = silent) -> Models:
+    cases, encoding = matcher.cases, matcher.encoding
+    options = options_of(cases).common
+    given, folds = given_of(cases, options), patient_folds(cases.patients, FOLDS, _SEED)
+    rows, numeric = drawn_rows(matcher, given), ~encoding.categorical | encoding.ordered
+    choice = Target("class", given.astype(float), np.zeros(len(cases), bool), options)
+    targets = [choice, *(view.target for view in every_view(cases).values())]
+    fitted: list[CrossFit | None] = [None] * len(targets)
+    with one_blas_thread():
+        for done, target in enumerate(targets if len(options) > 1 else ()):
+            fitted[done] = _cross_fit(
+                matcher,
+                None if target is choice else given,
+                numeric,
+                target,
+                rows[target.known[rows]],
+                folds,
+                part(progress, done / len(targets), (done + 1) / len(targets)),
+            )
+    some = rows[: _CELLS // len(numeric)]
+    gaps = find_gaps(matcher.codes[some], given[some], numeric, encoding.plain) if fitted[0] else ()
+    stored = folds.astype(np.uint8)
+    return Models(options, shape_of(cases), stored, fitted[0], tuple(fitted[1:]), gaps)
+
+
+def _cross_fit(
+    matcher: Matcher,
+    given: Ints | None,
+    numeric: Bools,
+    target: Target,
+    rows: Ints,
+    folds: Ints,
+    progress: Progress,
+) -> CrossFit | None:
+    def codes(rows: Ints) -> Codes:
+        own = matcher.codes[rows]
+        return own if given is None else np.column_stack([own, given[rows]])
+
+    kept = [rows[~np.isin(folds[rows], pair)] for pair in _PAIRS]
+    if min(map(len, kept)) < _FEWEST:
+        return None
+    numeric = numeric if given is None else np.append(numeric, False)
+    most = max(min(_MOST_ROWS, _CELLS // len(numeric)), 250)
+    variables = fit_variables(codes(rows[:most]), numeric, np.ones(len(numeric), bool))
+
+    def fit(own: Ints) -> Regression:
+        places, weights = sample_rows(target.take(own), matcher.cases.patients[own], most)
+        own = own[places]
+        return fit_regression(variables, variables.read(codes(own)), target.take(own), weights)
+
+    regressions = map_threads(fit, kept, progress)
+    link = regressions[0].link
+    seen, _ = link.tallies(np.zeros((1, link.columns)), target.take(rows[:1]))
+    return CrossFit(tuple(regressions), np.zeros_like(seen))

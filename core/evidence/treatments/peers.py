@@ -1,0 +1,190 @@
+"""The similar patients among whom options are compared, and which options were open to them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from casekin.arrays import Bools, Codes, Floats, Ints
+from casekin.cases.treatment import Options, options_of
+from casekin.evidence.treatments.gaps import Gap, least_chances
+from casekin.evidence.treatments.models import NOBODY, Models, drawn_rows, given_of
+from casekin.evidence.treatments.modifiers import Candidates
+from casekin.evidence.votes import Counted, Nearest, effective_patients, weigh
+from casekin.retrieval.matcher import Matcher
+from casekin.retrieval.queries import Queries
+
+Obstacle = Literal["", "rule", "unlikely", "few", "follow-up", "no-estimate"]
+"""Why an option has no figure: patients like this one almost never had it, by a plain rule or
+all in all; too few of them did; they were not followed for long enough; or nobody has a figure."""
+
+FEWEST = 10
+"""The patients that an option's cases must be worth."""
+
+_COUNT = 14.0  # times the root of the number of cases times that of options
+_LEAST, _MOST = 150, 3000
+_SAMPLE, _CELLS = 8000, 10_000_000
+_IN_A_GAP = 1e-3
+
+
+class ByRow:
+    """What ``work`` gives for stored rows, each worked out when it is first asked for."""
+
+    def __init__(self, size: int, work: Callable[[Ints], Floats]) -> None:
+        self._work, self._done = work, np.zeros(size, bool)
+        self._values: dict[None, Floats] = {}
+
+    def __getitem__(self, rows: Ints) -> Floats:
+        if len(new := rows[~self._done[rows]]):
+            values = self._work(new)
+            # Pages share this between threads, and only one array may ever be kept.
+            self._values.setdefault(None, np.empty((len(self._done), *values.shape[1:])))
+            self._values[None][new], self._done[new] = values, True
+        return self._values[None][rows]
+
+
+@dataclass(frozen=True, eq=False)
+class Practice:
+    """Who in the cohort was given what. Nothing here reads an outcome."""
+
+    matcher: Matcher
+    models: Models
+
+    @cached_property
+    def options(self) -> Options:
+        return options_of(self.matcher.cases)
+
+    @cached_property
+    def given(self) -> Ints:
+        """As ``Models.options`` numbers them."""
+        return given_of(self.matcher.cases, self.models.options)
+
+    @cached_property
+    def folds(self) -> Ints:
+        return self.models.folds_of(self.matcher.cases.patients)
+
+    @cached_property
+    def sample(self) -> Ints:
+        """Cases that stand for the cohort, one for a patient."""
+        rows = drawn_rows(self.matcher, self.given)
+        firsts = np.unique(self.matcher.cases.patients[rows], return_index=True)[1]
+        return rows[np.sort(firsts)][: min(_SAMPLE, _CELLS // self.matcher.codes.shape[1])]
+
+    @cached_property
+    def shares(self) -> Floats:
+        counts = np.bincount(self.given[self.given >= 0], minlength=len(self.models.options))
+        return counts / max(counts.sum(), 1)
+
+    @cached_property
+    def chances(self) -> ByRow:
+        """Of each option."""
+        codes = self.matcher.codes
+        return ByRow(len(codes), lambda rows: self._chances(codes[rows], self.folds[rows]))
+
+    @cached_property
+    def candidates(self) -> Candidates:
+        assert self.models.choice is not None
+        return Candidates(self.models.choice.variables)
+
+    @cached_property
+    def traits(self) -> ByRow:
+        """The candidates' values."""
+        codes = self.matcher.codes
+        return ByRow(len(codes), lambda rows: self.candidates.read(codes[rows]))
+
+    def balancing(self, rows: Ints, among: tuple[int, ...]) -> Floats:
+        """Overlap weights (Li and Li 2019), under which those given each option look alike."""
+        inverse = 1 / self.chances[rows].clip(1e-6)
+        own = inverse[np.arange(len(rows)), self.given[rows]]
+        return np.isin(self.given[rows], among) * own / inverse[:, among].sum(axis=1)
+
+    def peers(self, query: Queries, allowed: Bools | None) -> "Peers":
+        """A difference needs more cases than an estimate does, but never most of the cohort."""
+        cases, treated = self.matcher.cases, self.options.given >= 0
+        size = int(treated.sum())
+        count = min(_COUNT * np.sqrt(size * max(len(self.models.options), 2)), size / 2, _MOST)
+        allowed = treated if allowed is None else allowed & treated
+        (near,) = self.matcher.search(query, max(int(count), _LEAST), allowed=allowed)
+        similar = Counted(near.rows, near.distances, np.zeros(0), 0.0)
+        if len(near):
+            nearest = Nearest(near.rows[None], near.distances[None])
+            similar = weigh(nearest, cases.patients, "tapered").of(0)
+        own = int(query.rows[0])
+        return Peers(self, query.codes, NOBODY if own < 0 else int(self.folds[own]), similar)
+
+    def _chances(self, codes: Codes, folds: Ints) -> Floats:
+        assert self.models.choice is not None
+        chances = self.models.choice.figures(codes, folds, np.zeros(1))[..., 0]
+        for gap in self.models.gaps:
+            within = gap.holds(codes)
+            chances[within, gap.option] = chances[within, gap.option].clip(max=_IN_A_GAP)
+        return chances / chances.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Peers:
+    """Options are numbered as in ``Models.options``."""
+
+    practice: Practice
+    codes: Codes
+    fold: int
+    similar: Counted
+
+    @cached_property
+    def chances(self) -> Floats:
+        """That a patient like this one was given each option."""
+        return self.practice._chances(self.codes, np.array([self.fold]))[0]
+
+    @cached_property
+    def traits(self) -> Floats:
+        return self.practice.candidates.read(self.codes)
+
+    def gap(self, option: int) -> Gap | None:
+        gaps = (gap for gap in self.practice.models.gaps if gap.option == option)
+        return next((gap for gap in gaps if gap.holds(self.codes)[0]), None)
+
+    @cached_property
+    def obstacles(self) -> tuple[Obstacle, ...]:
+        """Those that hold for every outcome."""
+        practice, given = self.practice, self.practice.given[self.similar.rows]
+        options = range(len(practice.models.options))
+        if practice.models.choice is None or not len(self.similar):
+            return ("few",) * len(options)
+        unlikely = self.chances < least_chances(practice.shares)
+
+        def obstacle(option: int) -> Obstacle:
+            if self.gap(option):
+                return "rule"
+            if unlikely[option]:
+                return "unlikely"
+            return "few" if self.worth(self.similar.weights, given == option) < FEWEST else ""
+
+        return tuple(map(obstacle, options))
+
+    @cached_property
+    def open(self) -> tuple[int, ...]:
+        return tuple(option for option, obstacle in enumerate(self.obstacles) if not obstacle)
+
+    def weights(self, among: tuple[int, ...]) -> Floats:
+        """Of the similar cases: for closeness, and for balance ``among`` some options."""
+        return self.similar.weights * self.practice.balancing(self.similar.rows, among)
+
+    def worth(self, weights: Floats, which: Bools) -> float:
+        patients = self.practice.matcher.cases.patients[self.similar.rows[which]]
+        return effective_patients(weights[which], patients) if which.any() else 0.0
+
+    def alike_in_choice(self, option: int) -> Bools:
+        """The similar cases to whom ``option`` was as closed as to the patient; else all of them.
+
+        The distance is learned from the outcome, and may care little for what decided treatment.
+        """
+        practice, rows = self.practice, self.similar.rows
+        if gap := self.gap(option):
+            return gap.holds(practice.matcher.codes[rows])
+        if self.obstacles[option] != "unlikely":
+            return np.ones(len(rows), bool)
+        chances = practice.chances[rows][:, option]
+        enough = np.sort(chances)[: 2 * FEWEST][-1]
+        return chances <= max(least_chances(practice.shares)[option], enough)
