@@ -53,6 +53,15 @@ class CaseBase:
     def target(self) -> Target:
         return target_of(self.frame, self.schema.outcome)
 
+    @property
+    def as_learned(self) -> "CaseBase":
+        """Under the main outcome, which is the one that a distance learns from."""
+        return self if self.schema.main is None else self._under_main
+
+    @cached_property
+    def _under_main(self) -> "CaseBase":
+        return replace(self, schema=replace(self.schema, outcome=self.schema.main, main=None))
+
     @cached_property
     def id_ranks(self) -> Ints:
         """Each row's place when the ids are sorted. Nothing learned depends on row order."""
@@ -80,6 +89,7 @@ class CaseBase:
         later = [(column.name, column.categories) for column in columns if column.ordered]
         if isinstance(self.schema.outcome, TimeOutcome) and self.schema.outcome.other_events:
             later.append(("", self.schema.outcome.other_events))
+        later += [(one.column, (one.status, *one.events)) for one in self.schema.also]
         digest.update(repr(later).encode() if later else b"")
         rows = pd.util.hash_pandas_object(self.frame[[c.name for c in columns]], index=False)
         digest.update(np.sort(rows.to_numpy()).tobytes())

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from casekin.cases.records.timing import TimeChoices
+from casekin.cases.stated import Also, Endpoints, Treatment
 from casekin.errors import CasekinError
 from casekin.tables.text import fold_name, quoted, tidy
 
@@ -54,6 +55,9 @@ class Choices:
     known: tuple[str, ...] = ()
     settled: tuple[str, ...] = ()
     timing: TimeChoices = field(default_factory=TimeChoices)
+    also: tuple[Also, ...] = ()
+    endpoints: Endpoints | None = None
+    treatment: Treatment | None = None
 
     def reads_like(self, other: "Choices") -> bool:
         """Whether the two differ only in what changes no value and no role."""

@@ -13,6 +13,7 @@ from casekin.cases.derived import Encoded, FirstFilled, HasItem, Pressure, Recor
 from casekin.cases.derived.course import FromIndex
 from casekin.cases.deriving import free_name
 from casekin.cases.encoded import with_views
+from casekin.cases.endpoints import widened
 from casekin.cases.follow_up import FOLLOW_UP, OUTCOME_OPTIONS, FollowUp, follow_up_of
 from casekin.cases.guard import Suspect, suspect_columns
 from casekin.cases.hints import Hint, hints, open_dates
@@ -23,6 +24,7 @@ from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.profile import overview
 from casekin.cases.scales import plain_order
 from casekin.cases.schema import Kind, Role, Schema
+from casekin.cases.several import outcomes_of
 from casekin.errors import CasekinError
 from casekin.tables.reading import read_tables
 from casekin.tables.table import Layout, Note, Table
@@ -62,7 +64,7 @@ class Draft:
         choices: Choices,
         views: Sequence[Encoded] = (),
     ) -> "Draft":
-        tables = with_views(read_tables(list(files), layout), views)
+        tables = with_views(widened(read_tables(list(files), layout), choices.endpoints), views)
         cases = interpret(join(tables, choices.id, layout, choices.patient), choices, exact=True)
         check_usable(cases)
         return cls(cases, choices, tuple(files), layout, tables)
@@ -289,7 +291,7 @@ def _choices_of(cases: CaseBase) -> Choices:
         ignore=tuple(c.name for c in schema.columns if c.role == "shown" and c.name not in split),
         match=tuple(column.name for column in schema.features),
         categorical=tuple(c.name for c in own if c.kind == "category" and not c.ordered),
-        numeric=(outcome.column,) if outcome and outcome.kind == "number" else (),
+        numeric=tuple(one.column for one in outcomes_of(schema).values() if one.kind == "number"),
         as_typed=tuple(column.name for column in own if column.as_typed),
         split=tuple(split),
         missing={name: marks for name, marks in missing.items() if marks},
@@ -302,6 +304,9 @@ def _choices_of(cases: CaseBase) -> Choices:
         levels={c.name: dict(c.level_labels) for c in schema.columns if c.level_labels},
         known=tuple(column.name for column in schema.columns if column.known),
         settled=cases.source.settled,
+        also=schema.also,
+        endpoints=schema.endpoints,
+        treatment=schema.treatment,
     )
     choices = replace(choices, timing=schema.timing.choices) if schema.timing else choices
     return (

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from casekin.arrays import Array, Ints
+from casekin.cases.also import checked_beside
 from casekin.cases.as_typed import Kept, kept_cells, typed_otherwise
 from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import (
@@ -26,6 +27,7 @@ from casekin.cases.choices import Choices, Finder
 from casekin.cases.derived import TimeBetween
 from casekin.cases.deriving import derive, filled, free_name, source_remark, span_column, split
 from casekin.cases.encoded import SetApart
+from casekin.cases.endpoints import endpoint_notes, refuse_repeats
 from casekin.cases.follow_up import (
     FOLLOW_UP,
     check_times,
@@ -79,12 +81,14 @@ def interpret(
     timed = RecordReading(apart.table, apart.choices, stored)
     reader = _Reader(timed, stored.schema if stored else Schema(()), exact, labels)
     outcome = reader.read()
-    schema = Schema(tuple(reader.columns.values()), outcome, only)
+    schema = Schema(tuple(reader.columns.values()), outcome, only, endpoints=choices.endpoints)
+    schema = reader.roles.beside.added_to(schema, table, reader.values)
     frame = frame_of(schema.columns, reader.values, len(table))
     source = Source(kept_cells(reader.kept))
     cases = CaseBase(frame, schema, reader.ids, table.name, marks=reader.marks, source=source)
     cases = timed.finished(apart.added_to(cases))
     notes = [*reader.notes, *apart.notes(cases), *timed.notes, *timed.lasting]
+    notes += checked_beside(cases)
     if outcome and (unknown := int(np.sum(~cases.target.known))):
         text = f"No outcome is recorded for {counted(unknown, 'case')} of {len(cases):,}."
         notes.append(Note(f"{text} They are kept and can be found, but are not learned from."))
@@ -154,6 +158,9 @@ class _Reader:
         if len(finder.listed(choices.time)) > 1:
             names[joint] = None
         self.roles = roles = assign_roles(table, self.cells, choices, finder)
+        main = {*roles.times, *filter(None, (roles.outcome, roles.status))}
+        if roles.id in table.columns:
+            refuse_repeats(table, roles.id, main)
         if roles.id:
             self.ids = checked_ids(table, roles.id, self.cells.get(roles.id))
         else:
@@ -163,13 +170,16 @@ class _Reader:
         self.views, notes = _views(table, choices, finder)
         self.missing = finder.keyed({name: m for name, m in choices.missing.items() if name})
         self.units = finder.keyed(choices.units)
-        if choices.time_unit and not roles.times:
+        if choices.time_unit and not (roles.times or roles.beside.times):
             raise CasekinError("A unit of time needs a time-to-event outcome.", Remedy("time"))
         self.time = joint if len(roles.times) > 1 else "".join(roles.times)
         if unit := checked_time_unit(choices.time_unit):
             self.units.setdefault(self.time, unit)
+        self.units = roles.beside.units(self.units.get(self.time, ""), unit) | self.units
 
         self.notes = [*table.notes, *roles.notes, *notes]
+        if roles.patient in table.columns and not choices.timing.visit:
+            self.notes += endpoint_notes(table, roles.patient, main)
         self.columns: dict[str, Column] = {}
         self.values: dict[str, Any] = {}
         self.marks: dict[str, dict[str, str]] = {}
@@ -246,7 +256,9 @@ class _Reader:
                 draft = replace(draft, decimal=old.decimal, date_order=old.date_order)
                 order = habits.date_order or old.date_order
                 habits = Habits(old.decimal, date_order=order, stated=True)
-        elif name == self.roles.status:  # such a patient was followed, and is censored
+        elif name == self.roles.status or (
+            draft.role == "outcome" and name in self.roles.beside.categories
+        ):  # such a patient was followed, and is censored
             draft = replace(draft, categories=("unknown",))
         if name in self.decimals:
             draft = replace(draft, decimal=".")
@@ -265,7 +277,7 @@ class _Reader:
     ) -> tuple[Column, list[Note]]:
         column, notes = infer(draft, cells, kind, habits)
         name, roles = column.name, self.roles
-        coded = name == roles.outcome and name not in roles.numeric
+        coded = name in (roles.outcome, *roles.beside.plain) and name not in roles.numeric
         wanted = column.kind == "text" and kind != "text" and name in roles.match
         if (coded and _are_class_codes(column, cells)) or (
             wanted and not any(n.asks for n in notes)

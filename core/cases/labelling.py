@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
+from casekin.cases.also import with_words
 from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import read_category
 from casekin.cases.choices import Choices, Finder
@@ -51,6 +52,7 @@ def labelled_cases(cases: CaseBase, choices: Choices, exact: bool = False) -> Ca
     elif choices.event_name:
         raise CasekinError("An event's name needs a time-to-event outcome.", Remedy("time"))
     schema = replace(cases.schema, columns=tuple(columns.values()), outcome=outcome)
+    schema = with_words(schema, choices)
     source = replace(cases.source, settled=choices.settled)
     return replace(cases, schema=schema, source=source).with_competing(choices.competing)
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 from casekin.cases.cells import Cells
 from casekin.cases.encoded import detached
 from casekin.cases.encoded_queries import with_cohort_views
+from casekin.cases.endpoints import widened
 from casekin.cases.identity import id_rank
 from casekin.cases.joining import join, stem
 from casekin.cases.records.flattening import flattened
@@ -55,6 +56,7 @@ def matched_table(
             layout, has_records=True, record_columns=layout.record_columns or timing.headings
         )
     tables = [flattened(t) if t.records and not timing else t for t in read_tables(source, layout)]
+    tables = widened(tables, schema.endpoints)
     tables = [_decoded(schema, _renamed(schema, table)) for table in tables]
     tables = [with_cohort_views(schema, table) for table in tables]
     id_name = schema.with_role("id")

@@ -6,14 +6,18 @@ from dataclasses import replace
 from typing import Any
 
 from casekin.cases import joining
+from casekin.cases.also import parse_also, parse_treatment
 from casekin.cases.casebase import CaseBase
 from casekin.cases.choices import Choices, missing_marks
 from casekin.cases.encoded import wanted_views, with_views
+from casekin.cases.endpoints import by_endpoint, widened
+from casekin.cases.follow_up import follow_up_doubts
 from casekin.cases.guard import guard_warnings
 from casekin.cases.hints import hints
 from casekin.cases.interpreting import check_usable, interpret
 from casekin.cases.labelling import parse_range
 from casekin.cases.records.timing import TimeChoices
+from casekin.cases.several import every_view
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
 from casekin.tables.reading import Sources, read_tables
@@ -36,6 +40,11 @@ def read_cases(
     competing: Names = None,
     event_name: str | None = None,
     time_unit: str | None = None,
+    also: Names = None,
+    endpoint: str | None = None,
+    treatment: str | None = None,
+    randomised: bool = False,
+    after_treatment: Names = None,
     only: Entries = None,
     ignore: Names = None,
     match: Names = None,
@@ -90,9 +99,15 @@ def read_cases(
         time: The column of follow-up times, or several of which the first filled counts.
         event: The status and the values that are the event, as ``"status=2"``, ``"status=1,2"`` or
             ``("status", [1, 2])``. With no status, the column of ``time`` that only events have.
-        competing: Statuses that rule the event out.
+        competing: Statuses that rule the event out; for one of ``also``, ``"NAME=A,B"``.
         event_name: What to call the event, such as ``"death"``.
         time_unit: The unit of the follow-up time, such as ``"days"``.
+        also: Further outcomes: a column, or ``"relapse=days,status=1"`` for a time to an event.
+        endpoint: With one row for each patient and endpoint, the column whose values are the
+            outcomes. ``"COL=A,B"`` takes those values, and the first as the main outcome.
+        treatment: The column of what was done. ``"COL=A"`` sets the other options against A.
+        randomised: Whether the treatment was drawn by lot.
+        after_treatment: Columns that were known only after the treatment was chosen.
         only: By column, the values that a row must have to be kept.
         ignore: Columns to show but never match on.
         match: Columns to match on though they were set aside.
@@ -151,6 +166,7 @@ def read_cases(
         join=_several(join), ids=ids, record_columns=parse_headings(record_columns),
     )  # fmt: skip
     decimals = {name: marks[-1] for name, marks in missing_marks(_several(decimal)).items()}
+    further, rivals = parse_also(_several(also), _several(competing))
     choices = Choices(
         id=_name(id),
         patient=_name(patient),
@@ -158,7 +174,9 @@ def read_cases(
         time=_several(time),
         time_unit=time_unit or "",
         event=_event(event),
-        competing=_several(competing),
+        competing=rivals,
+        also=further,
+        treatment=parse_treatment(_name(treatment), randomised, _several(after_treatment)),
         event_name=event_name or "",
         only=_only(only),
         ignore=_several(ignore),
@@ -188,13 +206,18 @@ def read_cases(
         raise CasekinError("Give either an outcome or the codes of an event.", Remedy("outcome"))
     source = with_records(source, records)
     tables = read_tables(source, layout)
+    if endpoint is not None:
+        choices = by_endpoint(tables, choices, as_text(endpoint))
+        tables = widened(tables, choices.endpoints)
     named = _several(image), _several(mask), _several(text), _entries("encoder", encoder)
     tables = with_views(tables, wanted_views(tables, *named, download))
     table = joining.join(tables, choices.id, layout, choices.patient)
     cases = interpret(table, choices)
     check_usable(cases)
     doubts = [str(hint.note) for hint in hints(cases)] + guard_warnings(cases)
-    return replace(cases, warnings=(*cases.warnings, *doubts))
+    for view in list(every_view(cases).values())[1:]:
+        doubts += [*map(str, follow_up_doubts(view)), *guard_warnings(view)]
+    return replace(cases, warnings=(*cases.warnings, *dict.fromkeys(doubts)))
 
 
 def _name(name: Any) -> str | None:

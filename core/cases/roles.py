@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from casekin.cases.also import Beside
 from casekin.cases.cells import Cells
 from casekin.cases.choices import Choices, Finder
 from casekin.cases.identity import detect_id, distinct_ids, id_rank
@@ -32,6 +33,7 @@ class Roles:
     dates: set[str]
     text: set[str]
     notes: list[Note]
+    beside: Beside
 
     def of(self, name: str) -> Role:
         if name == self.id:
@@ -40,6 +42,8 @@ class Roles:
             return "patient"
         if name in (self.outcome, self.status) or self.times == (name,):
             return "outcome"
+        if name in self.beside.roles:
+            return self.beside.roles[name]
         if name in self.times:
             return "shown"
         return "shown" if name in self.shown or name in self.other_ids else "feature"
@@ -48,7 +52,9 @@ class Roles:
         """What is settled about the column's kind before its cells are looked at."""
         if name in (self.id, self.patient):
             return "text"
-        if name in self.times or name in self.numeric:
+        if name in self.beside.categories:
+            return "category"
+        if name in self.times or name in self.numeric or name in self.beside.times:
             return "number"
         if name in self.categorical or name in self.ordered or name == self.status:
             return "category"
@@ -81,7 +87,10 @@ def assign_roles(
     ordered = finder.keyed(choices.ordered)
     if both := (categorical | ordered.keys()) & numeric:
         raise CasekinError(f"{quoted(both)} can't be both numeric and categorical. Choose one.")
-    taken = {*given, *match, *categorical, *ordered, *numeric}
+    main = tuple(filter(None, (outcome, *times, status)))
+    beside = Beside.of(choices, finder, main)
+    beside.check({id_name, patient}, main, set() if finder.exact else match)
+    taken = {*given, *beside.roles, *match, *categorical, *ordered, *numeric}
 
     notes = []
     said = {role: _declared(table, role, taken) for role in ("patient", "outcome", "shown")}
@@ -127,6 +136,7 @@ def assign_roles(
     return Roles(
         id_name, patient, outcome, times, status, shown | ignore, other_ids,
         match, categorical, ordered, numeric, as_typed, dates, finder.several(choices.text), notes,
+        beside,
     )  # fmt: skip
 
 

@@ -8,13 +8,14 @@ from typing import Literal
 from casekin.cases.derived import Derivation, Encoded, TimeBetween
 from casekin.cases.outcomes import Outcome
 from casekin.cases.records.timing import Timing
+from casekin.cases.stated import Also, Endpoints, Treatment
 from casekin.cases.units import same_unit, unit_in
 from casekin.cases.values import spelling_key
 from casekin.storable import storable
 from casekin.tables.text import fold_name
 
 Kind = Literal["number", "category", "date", "text"]
-Role = Literal["feature", "id", "patient", "outcome", "shown"]
+Role = Literal["feature", "id", "patient", "outcome", "treatment", "shown"]
 
 
 @storable("column")
@@ -106,6 +107,11 @@ class Schema:
     """Columns, each with the values that a row must have to be a case."""
     timing: Timing | None = None
     """How the cases' records and visits give columns, if they have any."""
+    also: tuple[Also, ...] = ()
+    endpoints: Endpoints | None = None
+    treatment: Treatment | None = None
+    main: Outcome | None = None
+    """Set where ``outcome`` is a further one: the outcome that a distance learns from."""
 
     @cached_property
     def by_name(self) -> dict[str, Column]:

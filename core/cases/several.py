@@ -103,7 +103,9 @@ def _main_name(schema: Schema, main: Outcome, further: list[Also]) -> str:
     names = [origin[1]] if origin else []
     names += [main.name, main.status] if isinstance(main, TimeOutcome) else []
     taken = {"", *(one.name for one in further)}
-    return next(name for name in (*names, main.column, f"{main.column} (main)") if name not in taken)
+    return next(
+        name for name in (*names, main.column, f"{main.column} (main)") if name not in taken
+    )
 
 
 def _outcome(schema: Schema, also: Also, further: list[Also]) -> Outcome:

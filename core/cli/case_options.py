@@ -46,6 +46,25 @@ class CaseOptions:
     time_unit: Annotated[
         str | None, _option("--time-unit", "days|months|years", "The follow-up time's unit.")
     ] = None
+    also: Annotated[
+        list[str] | None,
+        _option("--also", "COL|NAME=TIME,COL=VALUE", "A further outcome. Repeatable."),
+    ] = None
+    endpoint: Annotated[
+        str | None,
+        _option("--endpoint", "COL[=A,B]", "Each value of this column is an outcome of its own."),
+    ] = None
+    treatment: Annotated[
+        str | None,
+        _option("--treatment", "COL[=REFERENCE]", "What was done. Compared, and never matched on."),
+    ] = None
+    randomised: Annotated[
+        bool, typer.Option("--randomised", help="The treatment was drawn by lot.")
+    ] = False
+    after_treatment: Annotated[
+        list[str] | None,
+        _option("--after-treatment", "A,B", "Columns known only after the treatment was chosen."),
+    ] = None
     only: Annotated[
         list[str] | None, _option("--only", "COL=A,B", "Keep only these rows. Repeatable.")
     ] = None

@@ -12,6 +12,9 @@ _OPTIONS_BY_CONTROL = {
     "“What happened to them?”, on the Cases page": (
         "outcome time event event-name time-unit competing"
     ),
+    "“More outcomes” and “Treatment”, on the Cases page": (
+        "also endpoint treatment randomised after-treatment"
+    ),
     "the settings under “How it was read”, on the Cases page": (
         "sheet header separator encoding transpose all-rows decimal dates missing as-typed"
     ),

@@ -146,7 +146,11 @@ class Study:
         """
         assert self.model is not None
         practice, measure = self.practice, self.measure
-        codes, folds, count = practice.matcher.codes[rows], practice.folds[rows], len(practice.shares)
+        codes, folds, count = (
+            practice.matcher.codes[rows],
+            practice.folds[rows],
+            len(practice.shares),
+        )
         under = (np.column_stack([codes, np.full(len(rows), option)]) for option in range(count))
         figures = np.array([self.model.figures(c, folds, measure.times, self.fold) for c in under])
         responses = measure.responses(rows, figures[practice.given[rows], np.arange(len(rows))])

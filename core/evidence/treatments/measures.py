@@ -107,7 +107,9 @@ class _Time(Measure):
     @cached_property
     def _losses(self) -> dict[int, Losses]:
         options = np.unique(self.given[self.given >= 0]).tolist()
-        return {one: Losses.of(self.target.take(self.seen & (self.given == one))) for one in options}
+        return {
+            one: Losses.of(self.target.take(self.seen & (self.given == one))) for one in options
+        }
 
     def responses(self, rows: Ints, expected: Floats) -> Floats:
         responses = np.empty((len(rows), 1))

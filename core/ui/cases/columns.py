@@ -25,6 +25,7 @@ _ROLES: dict[Role, str] = {
     "feature": "Matched on",
     "shown": "Shown only",
     "outcome": "Outcome",
+    "treatment": "Treatment",
     "id": "Case id",
     "patient": "Patient id",
 }
