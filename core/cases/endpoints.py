@@ -183,7 +183,7 @@ def _values(table: Table, name: str, wanted: Sequence[str]) -> tuple[str, ...]:
     if not 2 <= len(values) <= MOST_OUTCOMES:
         raise CasekinError(
             f'In {table.name}, "{name}" gives {counted(len(values), "endpoint")}, and there must '
-            f"be from 2 to {MOST_OUTCOMES}. Choose another column, or name the values that you want.",
+            f"be from 2 to {MOST_OUTCOMES}. Choose another column, or name the values to read.",
             Remedy("endpoint", f"{name}=A,B"),
         )
     return values
