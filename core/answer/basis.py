@@ -1,7 +1,8 @@
 """What answers are drawn from: the stored cases under a distance, and what is known of it."""
 
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property, partial
 
 from casekin.cases.casebase import CaseBase
 from casekin.cases.follow_up import follow_up_doubts
@@ -43,6 +44,11 @@ class Basis:
             text = f"Everything here is seen through {view_title(counting[0])} alone."
             notices.append(Notice("one-view", text))
         return (*notices, *self.on_opening)
+
+    def without_matcher(self) -> Callable[[Matcher], "Basis"]:
+        """For a cluster's workers, which are sent the matcher apart, and only once."""
+        names = [one.name for one in fields(self) if one.init and one.name != "matcher"]
+        return partial(Basis, **{name: getattr(self, name) for name in names})
 
     def through(self, view: str) -> "Basis":
         """As it is when the user puts all the weight on ``view``."""

@@ -8,7 +8,6 @@ from casekin.answer.answer import Answer, answer_many
 from casekin.answer.basis import Basis
 from casekin.answer.question import Question
 from casekin.cases.wording import outcome_words
-from casekin.evidence.calibration import Calibration
 from casekin.notices import Notice
 from casekin.progress import Progress, part, silent
 from casekin.retrieval.matcher import Matcher
@@ -37,12 +36,12 @@ class Printout:
 def rendered(
     render: Callable[[Answer], T],
     question: Question,
-    calibration: Calibration,
+    basis_on: Callable[[Matcher], Basis],
     matcher: Matcher,
     queries: Queries,
     progress: Progress = silent,
 ) -> list[T]:
-    answers = answer_many(Basis(matcher, calibration), question, queries, part(progress, 0, 0.7))
+    answers = answer_many(basis_on(matcher), question, queries, part(progress, 0, 0.7))
     found = []
     for done, answer in enumerate(answers, 1):
         found.append(render(answer))

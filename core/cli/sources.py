@@ -36,7 +36,9 @@ def open_cases(paths: Sequence[Path], case_options: CaseOptions) -> "CaseBase":
 def open_matcher(
     paths: Sequence[Path], case_options: CaseOptions, recipe_options: RecipeOptions
 ) -> "Matcher":
-    matcher = _open(paths, case_options, recipe_options).matcher
+    project = saved_project(paths, case_options)
+    print_notes([notice.text for notice in project.notices] if project else [])
+    matcher = _open(project, paths, case_options, recipe_options).matcher
     assert matcher is not None
     return matcher
 
@@ -47,11 +49,12 @@ def open_basis(
     from casekin.answer.basis import Basis
     from casekin.evidence.calibration import calibrate
 
-    state = _open(paths, case_options, recipe_options)
+    project = saved_project(paths, case_options)
+    state = _open(project, paths, case_options, recipe_options)
     assert state.matcher is not None
     with progress_bar("Testing on held-out cases") as progress:
         calibration = state.calibration or calibrate(state.matcher, progress=progress)
-    return Basis(state.matcher, calibration, state.validation)
+    return Basis(state.matcher, calibration, state.validation, project.notices if project else ())
 
 
 def saved_project(paths: Sequence[Path], case_options: CaseOptions) -> "Project | None":
@@ -118,13 +121,16 @@ def _restated(state: "State", cases: "CaseBase") -> "State":
 
 
 def _open(
-    paths: Sequence[Path], case_options: CaseOptions, recipe_options: RecipeOptions
+    project: "Project | None",
+    paths: Sequence[Path],
+    case_options: CaseOptions,
+    recipe_options: RecipeOptions,
 ) -> "State":
     """With a matcher, and with a calibration only where the saved one still holds."""
     from casekin.project.state import State
     from casekin.retrieval.matcher import learn
 
-    if (project := saved_project(paths, case_options)) is None:
+    if project is None:
         state = State(case_options.read(paths))
     else:
         state = _restated(project.state, case_options.applied_to(project.state.cases))

@@ -67,11 +67,11 @@ def test_an_empty_page_says_what_to_do_next(page, loaded, says):
 @pytest.mark.parametrize("outcome", ["class", "time", "none"])
 def test_every_distance_is_offered_or_said_not_to_fit(outcome):
     app, _ = opened("distance", clinic_cases(outcome=outcome))
-    usual, research = app.radio
+    usual = app.radio[0]
     assert usual.value == default_distance(outcome)
     assert "Recommended" in usual.options[0]
-    assert len(usual.options) + len(research.options) == len(offered(outcome))
-    captions = " ".join([*usual.proto.captions, *research.proto.captions])
+    assert sum(len(radio.options) for radio in app.radio) == len(offered(outcome))
+    captions = " ".join(caption for radio in app.radio for caption in radio.proto.captions)
     for distance in DISTANCES.values():
         if outcome in distance.outcomes:
             assert literal(distance.caution) in captions

@@ -94,7 +94,7 @@ def retrieve(
             file.write(page.encode())
 
     render: Callable[[Answer], Any] = Answer.to_dict if as_json else Printout.of
-    work = partial(rendered, render, question, basis.calibration)
+    work = partial(rendered, render, question, basis.without_matcher())
     with progress_bar("Searching") as progress:
         if scheduler is None:
             results = work(basis.matcher, queries, progress)
