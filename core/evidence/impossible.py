@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from casekin.arrays import Codes, Floats, Ints
+from casekin.cases.derived.course import Course
 from casekin.cases.display import show
 from casekin.evidence.wording import together
 from casekin.retrieval.matcher import Matcher
@@ -13,6 +14,7 @@ _FEWEST = 20  # recorded values, before their sign or range says anything
 _MOST_FEATURES = 100  # in a view; among more, one value is far out by chance
 _MOST_NAMED = 4
 _OLDEST = 122
+_NOT_READINGS = ("trend", "count", "since")  # of a course: they have no unit to get wrong
 _AGE = re.compile(r"(?<![a-z])age(?![a-z])", re.IGNORECASE)
 
 
@@ -23,6 +25,8 @@ def impossible_values(matcher: Matcher, codes: Codes) -> list[str]:
     outside = ((codes < 0) | (codes > 1)) & ~encoding.categorical & encoding.plain
     for feature in np.flatnonzero(outside.any(axis=0)).tolist():
         column = matcher.cases.schema.by_name[encoding.names[feature]]
+        if isinstance(made := column.derivation, Course) and made.summary in _NOT_READINGS:
+            continue
         stored = np.unique(matcher.cases.frame[column.name].dropna(), return_counts=True)
         wide = len(encoding.view_features[encoding.views[feature]]) > _MOST_FEATURES
         if wide or column.kind != "number" or stored[1].sum() < _FEWEST or len(stored[0]) < 2:

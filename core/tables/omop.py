@@ -16,7 +16,8 @@ import pyarrow.parquet as parquet
 
 from casekin.errors import CasekinError
 from casekin.tables.frames import simple_cells
-from casekin.tables.limits import check_size
+from casekin.tables.limits import Tally
+from casekin.tables.parquet import counted_columns
 from casekin.tables.records import (
     BORN,
     DIED,
@@ -63,11 +64,14 @@ class Export:
 
     name: str
     files: dict[str, list[tuple[str, Callable[[], IO[bytes]]]]]
+    packed: int
+    """The bytes that it takes as it was given."""
 
     def read(self, table: str, needed: Sequence[str], optional: Sequence[str] = ()) -> pd.DataFrame:
         """Text, with blanks for what is left out. A table that is absent or empty has no rows."""
         names = [*needed, *optional]
-        parts = [_read_file(*file, needed, names) for file in self.files.get(table, ())]
+        tally = Tally(self.name, self.packed, table=False)
+        parts = [_read_file(*file, needed, names, tally) for file in self.files.get(table, ())]
         parts = [part for part in parts if len(part)] or [pd.DataFrame()]
         return pd.concat(parts, ignore_index=True).reindex(columns=names).astype("str")
 
@@ -77,7 +81,7 @@ def find_export(sources: Sequence[Any]) -> tuple[Export | None, list[Any]]:
     for place, source in enumerate(sources):
         if isinstance(source, str | Path | Upload):
             own = source if isinstance(source, Upload) else Path(source)
-            if export := _export(own.name, _members(own)):
+            if export := _export(own.name, _members(own), [own]):
                 return export, [*sources[:place], *sources[place + 1 :]]
     loose = {}
     for place, source in enumerate(sources):
@@ -85,7 +89,8 @@ def find_export(sources: Sequence[Any]) -> tuple[Export | None, list[Any]]:
             loose[place] = PurePath(source.name), partial(io.BytesIO, source.data)
         elif isinstance(source, str | Path) and _table_of(path := PurePath(Path(source).name)):
             loose[place] = path, partial(Path(source).open, "rb")  # type: ignore[assignment]
-    export = _export("the OMOP tables", list(loose.values())) if len(loose) > 1 else None
+    given = [sources[place] for place in loose]
+    export = _export("the OMOP tables", list(loose.values()), given) if len(loose) > 1 else None
     return export, [one for place, one in enumerate(sources) if not (export and place in loose)]
 
 
@@ -127,7 +132,7 @@ def _members(source: Path | Upload) -> list[tuple[PurePath, Callable[[], IO[byte
             members = [m for m in archive.infolist() if _table_of(PurePath(m.filename))]
     except (OSError, zipfile.BadZipFile):
         return []  # the usual reader says what is wrong with it
-    check_size(source.name, size=sum(member.file_size for member in members))
+    Tally(source.name, _size(source), table=False).add(size=sum(m.file_size for m in members))
 
     def opened(name: str) -> IO[bytes]:
         with zipfile.ZipFile(file) as archive:
@@ -144,8 +149,19 @@ def _table_of(path: PurePath) -> str:
     return next((name for name in names if name in _TABLES), "")
 
 
-def _export(name: str, members: Sequence[tuple[PurePath, Any]]) -> Export | None:
-    export = Export(name, {})
+def _size(source: str | Path | Upload) -> int:
+    if isinstance(source, Upload):
+        return len(source.data)
+    paths = [Path(source), *Path(source).glob("*"), *Path(source).glob("*/*")]
+    return sum(path.stat().st_size for path in paths if path.is_file())
+
+
+def _export(
+    name: str, members: Sequence[tuple[PurePath, Any]], sources: Sequence[Any]
+) -> Export | None:
+    if not members:
+        return None
+    export = Export(name, {}, sum(map(_size, sources)))
     for path, opener in members:
         if table := _table_of(path):
             export.files.setdefault(table, []).append((path.name, opener))
@@ -158,14 +174,18 @@ def _export(name: str, members: Sequence[tuple[PurePath, Any]]) -> Export | None
 
 
 def _read_file(
-    name: str, opener: Callable[[], IO[bytes]], needed: Sequence[str], wanted: Sequence[str]
+    name: str,
+    opener: Callable[[], IO[bytes]],
+    needed: Sequence[str],
+    wanted: Sequence[str],
+    tally: Tally,
 ) -> pd.DataFrame:
     packing = "gzip" if name.lower().endswith(".gz") else None
     try:
         with opener() as file:
             if name.lower().endswith(".parquet"):
-                source = parquet.ParquetFile(file)
-                table = source.read(_present(name, source.schema_arrow.names, needed, wanted))
+                names = _present(name, parquet.read_schema(file).names, needed, wanted)
+                table = counted_columns(file, tally, names)
             else:
                 with pa.input_stream(opener(), compression=packing) as stream:
                     lines = stream.read(2**16).splitlines()
@@ -176,9 +196,8 @@ def _read_file(
                 names = _present(
                     name, next(csv.reader([line], delimiter=separator)), needed, wanted
                 )
-                table = read_coded(
-                    pa.input_stream(file, compression=packing), separator, names, True
-                )
+                stream = tally.watching(pa.input_stream(file, compression=packing))
+                table = read_coded(stream, separator, names, True)
             texts = {one.lower(): table[one].cast(pa.large_string()) for one in table.column_names}
     except (OSError, ValueError, RuntimeError, pa.ArrowException, zipfile.BadZipFile):
         raise damaged(name, "OMOP") from None

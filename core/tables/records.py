@@ -18,6 +18,8 @@ import pyarrow.parquet as parquet
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
 from casekin.tables.frames import simple_cells
+from casekin.tables.limits import Tally
+from casekin.tables.parquet import counted_columns
 from casekin.tables.table import Declared, Note, Table
 from casekin.tables.text import as_text, fold_name, quoted
 from casekin.tables.upload import Upload
@@ -160,15 +162,19 @@ def large_records(source: "Source", given: Headings, shared: Collection[str]) ->
     try:
         upload = source if isinstance(source, Upload) else None
         path = Path(upload.name if upload else source)  # type: ignore[arg-type]
-        if (len(upload.data) if upload else path.stat().st_size) < _LARGE:
+        if (size := len(upload.data) if upload else path.stat().st_size) < _LARGE:
             return None
+        tally = Tally(path.name, size, table=False)
         place = pa.py_buffer(upload.data) if upload else os.fspath(path)
         with pa.input_stream(place, compression=None) as stream:
             start = stream.read(4)
         if start == b"PAR1":
-            file = parquet.ParquetFile(pa.BufferReader(place) if upload else place)
-            found = _headings(path.name, file.schema_arrow.names, given, shared)
-            columns = {part: coded(file.read([name])[0], part) for part, name in found.items()}
+            file = pa.BufferReader(place) if upload else place
+            found = _headings(path.name, parquet.read_schema(file).names, given, shared)
+            columns = {
+                part: coded(counted_columns(file, tally, [name])[0], part)
+                for part, name in found.items()
+            }
             return LongRecords(path.name, columns, tuple(found.items()))
         packing = "gzip" if start[:2] == b"\x1f\x8b" else None
         with pa.input_stream(place, compression=packing) as stream:
@@ -176,7 +182,7 @@ def large_records(source: "Source", given: Headings, shared: Collection[str]) ->
         separator = max("\t;|,", key=line.count)
         found = _headings(path.name, next(csv.reader([line], delimiter=separator)), given, shared)
         with pa.input_stream(place, compression=packing) as stream:
-            table = read_coded(stream, separator, set(found.values()))
+            table = read_coded(tally.watching(stream), separator, set(found.values()))
     except (TypeError, OSError, ValueError, csv.Error, pa.ArrowException, UnnamedParts):
         return None
     columns = {part: coded(table[name]) for part, name in found.items()}

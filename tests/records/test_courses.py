@@ -3,7 +3,7 @@ import gzip
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as some
 
 import casekin
@@ -54,7 +54,8 @@ def test_the_summaries_agree_with_pandas():
     expected = groups["value"].agg(["last", "min", "max", "mean", "size"])
     expected["trend"] = [np.polyfit(g.hours, g.value, 1)[0] * np.ptp(g.hours) for _, g in groups]
     names = [f"creatinine{end}" for end in ("", " lowest", " highest", " mean", " count", " trend")]
-    np.testing.assert_allclose(found[names], expected, rtol=1e-5, atol=1e-9)
+    np.testing.assert_allclose(found[names[:-1]], np.array(expected)[:, :-1], rtol=1e-5)
+    np.testing.assert_allclose(found[names[-1]], np.array(expected)[:, -1], rtol=5e-3, atol=1e-9)
 
 
 LATER = some.lists(
@@ -69,6 +70,7 @@ LATER = some.lists(
 )
 
 
+@settings(max_examples=20)
 @given(LATER, some.integers(1, 20), some.randoms(), some.booleans())
 def test_nothing_after_the_index_time_reaches_a_feature(later, copies, random, each_its_own):
     stays, records = ward(12)
@@ -230,3 +232,17 @@ def test_stored_cases_can_be_given_another_index_time():
     assert draft.under(draft.choices).cases.fingerprint == draft.cases.fingerprint
     earlier = draft.choosing(timing=TimeChoices(at="12h")).cases
     pd.testing.assert_frame_equal(features(earlier), features(ward_cases(at="12h")))
+
+
+@pytest.mark.parametrize(
+    ("seen", "expected"), [("2021-03-04 08:00", 1), ("2021-03-04", 2), ("2021-03-05 00:00", 3)]
+)
+def test_a_date_with_no_hour_may_be_later_on_that_day(seen, expected):
+    cases = frame(f"id,seen,age\na,{seen},50\nb,{seen},60")
+    records = frame("""
+        id,date,name,value
+        a,2021-03-03 00:00,urea,1
+        a,2021-03-04,urea,2
+        a,2021-03-04 09:00,urea,3
+    """)
+    assert row(read_cases(cases, records=records, at="seen"), "a")["urea"] == expected

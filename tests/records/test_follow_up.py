@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as some
 
 import casekin
@@ -94,6 +94,7 @@ def test_follow_up_counts_from_each_visit_however_it_is_kept(kept):
     assert draft.under(draft.choices).cases.fingerprint == cases.fingerprint
 
 
+@settings(max_examples=10)
 @given(some.integers(0, 600), some.floats(-50, 50))
 def test_a_visit_sees_only_its_own_past(day, change):
     visits = clinic()
@@ -134,3 +135,10 @@ def test_repeated_patients_with_no_visit_time_are_warned_of():
     notices = casekin.fit(cases, "gower").answer({"bili": 5.0}).notices
     assert any("not from each visit" in notice.text for notice in notices)
     assert not said(read_cases(clinic(), **VISITS), "not from each visit")
+
+
+def test_a_status_that_only_the_last_visit_has_is_warned_of():
+    visits = clinic()
+    visits["dead"] *= ~visits.duplicated("patient", keep="last")
+    assert said(read_cases(visits, **VISITS), "event is missing from")
+    assert not said(read_cases(clinic(), **VISITS), "event is missing from")

@@ -104,3 +104,18 @@ def test_the_synthea_export(shared):
     cases = read_cases(shared / "records/omop_synthea.zip", at="2005-01-01", event_codes="death")
     assert (len(cases), cases.target.events.sum()) == (22, 2)
     assert cases.schema.by_name["measurement:Body weight"].unit == "kg"
+
+
+def test_an_export_given_as_records_brings_its_deaths_and_its_ends_of_observation(tmp_path):
+    table = frame("person_id,score\n1,3\n2,1\n3,2\n5,4")
+    cases = read_cases(table, records=written(tmp_path), at="2020-01-01", event_codes="422504002")
+    assert cases.target.values.tolist() == [30, 365, 10]
+    assert cases.target.competing.tolist() == [False, False, True]
+    assert (row(cases, "1")["gender"], row(cases, "1")["age"]) == ("male", 70)
+
+
+def test_a_death_date_that_can_t_be_read_is_not_taken_for_no_death(tmp_path):
+    (path,) = (one for one in written(tmp_path).iterdir() if one.stem.lower() == "death")
+    path.write_text("person_id,death_date\n3,11/01/2020\n")
+    with pytest.raises(CasekinError, match="year-month-day"):
+        read_cases(tmp_path)

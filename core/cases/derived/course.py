@@ -64,6 +64,8 @@ class Course(FromRecords):
     summary: Summary
     steady: float = 0.0
     """A smaller trend is called neither rising nor falling. It plays no part in the distance."""
+    fewest: float = 0.0
+    """The least count among the cases. A new patient with fewer has come with only some records."""
 
     @property
     def description(self) -> str:

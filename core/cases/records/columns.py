@@ -32,7 +32,7 @@ from casekin.tables.text import as_text, fold
 CENSORED, DEATH, EVENT = "censored", "death", "event"
 RECENT = 2 * seconds_in("years")
 """With no look-back given, how far extremes, means, trends and counts go back."""
-_DIGITS = 6
+_DIGITS, _TREND_DIGITS = 6, 3
 
 
 def from_records(columns: Iterable[Column]) -> list[Column]:
@@ -278,6 +278,8 @@ class Moments:
         if course.summary == "since":
             unit = column.unit.partition(" ")[0]
             return _rounded(np.where(values < -UNDATED / 2, values, np.nan) / seconds_in(unit))
+        if course.summary == "trend":
+            return _rounded(_rounded(values), _TREND_DIGITS)
         if column.kind == "number":
             return values if course.summary == "latest" and not column.unit else _rounded(values)
         records, texts = self.records, np.full(len(values), None, object)

@@ -12,6 +12,7 @@ from casekin.cases.encoded_patient import carrying, own_names
 from casekin.cases.naming import column_for
 from casekin.cases.queries import Patient, read_patient, read_patients
 from casekin.cases.records.columns import Moments, is_visited, measures_of
+from casekin.cases.records.later import patient_values, remarks
 from casekin.cases.records.measures import Reading
 from casekin.cases.records.store import Records, Term, together
 from casekin.cases.records.timing import RECORDS, Timing
@@ -78,14 +79,14 @@ def with_own_records(
 
 
 def with_latest(
-    schema: Schema, records: Records, name: str, value: float | None
+    schema: Schema, records: Records, name: str, value: Any
 ) -> tuple[Records, dict[str, float]]:
     """One patient's records with another ``value`` as the latest of the column ``name``.
 
     With them comes that measure's course, NaN where blank; none if ``name`` is no latest number.
     """
-    measure, timing = _measure_of(schema, name), schema.timing
-    if measure is None or timing is None or records.owners[0] < 0 or np.isnan(records.index[0]):
+    measure = _measure_of(schema, name)
+    if measure is None or records.owners[0] < 0 or np.isnan(records.index[0]):
         return records, {}
     course = [
         column
@@ -106,16 +107,23 @@ def with_latest(
     )
     changed = together([records.only(~(own & (records.time == when))), one])
     changed = replace(changed, owners=records.owners, index=records.index, stated=records.stated)
-    values = Moments(timing, schema.by_name, pd.DataFrame(index=[0]), changed).values(course)
+    values = patient_values(_alone(schema, changed), course)
     return changed, {name: float(own[0]) for name, own in values.items()}
 
 
-def after_edit(schema: Schema, patient: Patient, name: str) -> tuple[Patient, dict[str, float]]:
-    """The patient, whose course follows the field ``name``, and what has changed with it."""
+def after_edit(
+    schema: Schema, patient: Patient, name: str, said: Sequence[str]
+) -> tuple[Patient, dict[str, float]]:
+    """The patient, whose course follows the field ``name``, and what has changed with it.
+
+    What was ``said`` of their records before is kept, where it still holds.
+    """
     records, value = patient.attachments.get(RECORDS), patient.values.get(name)
-    if not isinstance(records, Records) or not isinstance(value, float | None):
+    if not isinstance(records, Records):
         return patient, {}
     records, course = with_latest(schema, records, name, value)
+    still = tuple(text for text in remarks(_alone(schema, records), 0) if text in said)
+    patient = replace(patient, warnings=patient.warnings + still)
     values = {n: v for n, v in (patient.values | course).items() if not pd.isna(v)}
     attachments = patient.attachments | {RECORDS: records}
     return replace(patient, values=values, attachments=attachments), course
@@ -133,6 +141,11 @@ def time_example(timing: Timing) -> str:
     if timing.unit in ("hours", "minutes"):
         return "12:30 or 12h"
     return f"180, in {timing.unit}" if timing.unit else "180"
+
+
+def _alone(schema: Schema, records: Records) -> Moments:
+    assert schema.timing is not None
+    return Moments(schema.timing, schema.by_name, pd.DataFrame(index=[0]), records)
 
 
 def _measure_of(schema: Schema, name: str) -> Measure | None:

@@ -34,7 +34,7 @@ def ward() -> CaseBase:
             "stay_id": ids,
             "age": age,
             "sex": random.choice(["female", "male"], _STAYS),
-            "later course": np.where(transferred, "intensive care", "recovered on the ward"),
+            "intensive care later": np.where(transferred, "yes", "no"),
         }
     )
     parts = []
@@ -60,5 +60,6 @@ def ward() -> CaseBase:
         "name": "oxygen started",
     }
     records = pd.concat([*parts, pd.DataFrame(started)[oxygen]], ignore_index=True)
-    cases = read_cases(stays, records=records, at="48h", outcome="later course", unit="age=years")
+    outcome = "intensive care later"
+    cases = read_cases(stays, records=records, at="48h", outcome=outcome, unit="age=years")
     return replace(cases, name="Over time on a ward (synthetic)")

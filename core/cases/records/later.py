@@ -20,7 +20,7 @@ from casekin.cases.records.parsing import Habits, parse, without_marks
 from casekin.cases.records.store import Records, together
 from casekin.cases.records.timing import RECORDS, Timing
 from casekin.cases.records.wording import index_words, left_out_notes
-from casekin.cases.schema import Schema
+from casekin.cases.schema import Column, Schema
 from casekin.errors import CasekinError
 from casekin.tables.records import LongRecords
 from casekin.tables.table import Note, Table
@@ -47,8 +47,18 @@ def patients_at_index(
     moments = Moments.of(timing, schema.by_name, frame, keys, records, now=True)
     wanted = [column for column in from_records(schema.columns) if column.role == "feature"]
     general = tuple(note.sentence for note in notes)
-    warnings = [general + (_remarks(moments, row) if sources else ()) for row in range(len(frame))]
-    return _filled(frame, moments.values(wanted)), {RECORDS: moments.records}, warnings
+    warnings = [general + (remarks(moments, row) if sources else ()) for row in range(len(frame))]
+    return _filled(frame, patient_values(moments, wanted)), {RECORDS: moments.records}, warnings
+
+
+def patient_values(moments: Moments, wanted: Sequence[Column]) -> dict[str, Any]:
+    """A count below every stored case's tells of an excerpt, and nothing of the patient."""
+    values = moments.values(wanted)
+    for column in wanted:
+        if isinstance(course := column.derivation, Course) and course.fewest:
+            own = values[column.name]
+            values[column.name] = np.where(own < course.fewest, np.nan, own)
+    return values
 
 
 def cases_at_index(
@@ -195,7 +205,7 @@ def _unknown(records: Records, numbers: Ints) -> list[Note]:
     return [Note(f"Records that cases are not compared on: {quoted(names, 8)}.")] if names else []
 
 
-def _remarks(moments: Moments, row: int) -> tuple[str, ...]:
+def remarks(moments: Moments, row: int) -> tuple[str, ...]:
     """What one patient should be told about their records."""
     records, timing = moments.records, moments.timing
     own, index, known = records.span(row), records.index[row], records.known(row)

@@ -148,7 +148,9 @@ def _column(source: LongRecords, part: str) -> tuple[Ints, list[str]]:
     if part not in source.columns:
         return _first_places(source), [""]
     distinct = source.columns[part].dictionary
-    distinct = distinct.cast(pa.string()) if pa.types.is_integer(distinct.type) else distinct
+    if pa.types.is_integer(distinct.type):
+        texts = distinct.cast(pa.string()).fill_null("").to_pylist()
+        return _places(source.columns[part]), [*texts, ""]
     texts = text_of(distinct).fill_null("").to_pylist()
     return _places(source.columns[part]), [*map(tidy, texts), ""]
 

@@ -80,6 +80,9 @@ def course_columns(
             spread = pd.Series(siblings["mean"]).quantile([0.25, 0.75]).diff().iloc[1]
             steady = float(np.nan_to_num(spread)) / 10
             column = replace(column, derivation=replace(course, steady=steady))
+        elif course.summary == "count":
+            fewest = float(np.nan_to_num(pd.Series(own).min()))
+            column = replace(column, derivation=replace(course, fewest=fewest))
         elif column.unit == "days ago" and hourly:
             column = replace(column, unit="hours ago")
         elif course.summary == "latest" and column.kind == "category":

@@ -52,11 +52,12 @@ def band(lines: list[Line], times: Floats) -> tuple[Floats, Floats]:
     """The quartiles at each time among the lines that run through it, and those times.
 
     A line is never carried beyond its own ends, so whoever is no longer measured drops out.
+    The band ends where half have.
     """
     drawn = [line for line in lines if len(line.times)]
     values = [np.interp(times, line.times, line.values, np.nan, np.nan) for line in drawn]
     grid = np.array(values).reshape(len(drawn), len(times))
-    enough = (~np.isnan(grid)).sum(axis=0) >= _FEWEST_IN_BAND
+    enough = (~np.isnan(grid)).sum(axis=0) >= max(_FEWEST_IN_BAND, len(drawn) / 2)
     if not enough.any():
         return np.empty((3, 0)), times[:0]
     return np.nanquantile(grid[:, enough], [0.25, 0.5, 0.75], axis=0), times[enough]

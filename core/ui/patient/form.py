@@ -109,7 +109,8 @@ def _show_field(workspace: Workspace, matcher: Matcher, draft: _Draft, column: C
         patient = read_patient(schema, {n: v for n, v in draft.fields.items() if n not in own})
         if draft.patient and (own or schema.timing):
             patient = carrying(schema, patient, as_entered(matcher.cases, draft.patient))
-        patient, course = after_edit(schema, patient, column.name)
+        said = draft.patient.warnings if isinstance(draft.patient, Patient) else ()
+        patient, course = after_edit(schema, patient, column.name, said)
         for name in course.keys() - {column.name}:
             draft.fields.pop(name, None)
             draft.fields |= {name: patient.values[name]} if name in patient.values else {}

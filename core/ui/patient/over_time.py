@@ -32,7 +32,8 @@ def show_record_fields(workspace: Workspace, cases: CaseBase, stamp: str) -> Non
         st.session_state[_GIVEN] = given, patient, (kept := stamp)
     key, example = given if kept == stamp else f"records-{stamp}", time_example(timing)
     title = "Earlier visits" if timing.visits else "Records over time"
-    with st.popover(title, icon=":material/timeline:", width="stretch"), st.container(width=460):
+    menu = st.popover(title, icon=":material/timeline:", width="stretch", key=f"menu-{stamp}")
+    with menu, st.container(width=460):
         moment = ""
         if timing.column:
             label = f"{timing.moment.capitalize()}: {literal(timing.column)}"
