@@ -7,8 +7,23 @@ from dataclasses import dataclass
 
 DENIED = "¬"
 _REACH = 6  # words after a denial, or after a comma in its list
-_TOKEN = re.compile(r"[^\W_]+(?:['’]t\b)?|[,:;()]")
+_TOKEN = re.compile(
+    r"\bw/o\b|(?<!gram)(?<=\w)-(?:free|negative)\b|[^\W_]+(?:['’]t\b)?"
+    r"|[,:;()•]|(?<=\s)[-–—*](?=\s)",
+    re.IGNORECASE,
+)
 _SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?=\S))+[.!?]*")
+# A line break inside a sentence: after a word that can't end one, or where a full line ran out.
+_WRAPPED = re.compile(
+    r"(?:(\b(?i:not|nor|or|and|of|for|any|without|denies|denied)|(?<!: )\b[Nn]o|,) *\n *(?=\w)"
+    r"|(^.{50,}\w) *\n *(?=[a-z]))",
+    re.MULTILINE,
+)
+# What a lone number or letter tells apart: type 1 is not type 2.
+_GRADED = frozenset(
+    "type stage grade class group hepatitis vitamin factor rads birads nyha ecog gleason".split()  # noqa: SIM905
+)
+_GRADE = re.compile(r"\d[a-d]?|[b-e]|(?:i{1,3}|iv|v)[a-d]?|a")
 _NO_DENIAL = (
     r"not only|not (?:be |been )?(?:ruled out|excluded)|(?:cannot|can't) (?:be )?(?:exclude|rule)d?"
     r"(?: out)?|no (?:significant )?(?:change|increase|decrease|improvement)|gram negative"
@@ -16,17 +31,17 @@ _NO_DENIAL = (
 )
 _BEFORE = (
     r"negative for|free of|absence of|no|not|never|neither|nor|without|den(?:y|ies|ied|ying)"
-    r"|\w+n't|cannot"
+    r"|\w+n't|cannot|w/o|nil|non|negative"
 )
 _AFTER = (
     r"(?:(?:is|are|was|were|has been) )?(?:ruled out|excluded|absent|denied|negative"
     r"|not (?:seen|found|present|detected|observed))(?= [,;)]| and | but |$)"
-    r"|: (?:no|none)(?= [,;]|$)"
+    r"|: (?:no|none|nil)(?= [,;]|$)|-free|-negative"
 )
 _CUE = re.compile(f"(?:(?P<seeming>{_NO_DENIAL})|(?P<after>{_AFTER})|{_BEFORE})(?= |$)")
 _TURNS = frozenset(
-    "; : ( ) but however although though except yet apart aside whereas while which who because "  # noqa: SIM905
-    "has reports presents complains admits shows now still".split()
+    "; : ( ) • - – — * but however although though except yet apart aside whereas while "  # noqa: SIM905
+    "which who because has reports presents complains admits shows now still".split()
 )
 _COMMON = frozenset(
     "a about after all also an and any are as at be been before being between both by can could "  # noqa: SIM905
@@ -45,7 +60,8 @@ class Term:
 
 
 def sentences(note: str) -> list[str]:
-    found = (one[0].strip() for one in _SENTENCE.finditer(unicodedata.normalize("NFKC", note)))
+    lines = "\n".join(unicodedata.normalize("NFKC", note).splitlines())
+    found = (one[0].strip() for one in _SENTENCE.finditer(_WRAPPED.sub(r"\1\2 ", lines)))
     return [sentence for sentence in found if sentence]
 
 
@@ -59,8 +75,11 @@ def terms(sentence: str) -> Iterator[Term]:
     words = [token[0].casefold().replace("’", "'") for token in tokens]
     denied, cues = _denials(words)
     for place, (token, word) in enumerate(zip(tokens, words, strict=True)):
-        if place not in cues and word not in _COMMON and len(word) > 1 and not word.isdigit():
-            yield Term(DENIED * (place in denied) + _singular(word), *token.span())
+        mark = DENIED * (place in denied)
+        if place and words[place - 1] in _GRADED and _GRADE.fullmatch(word):
+            yield Term(f"{mark}{words[place - 1]}-{word}", *token.span())
+        elif place not in cues and word not in _COMMON and len(word) > 1 and not word.isdigit():
+            yield Term(mark + _singular(word), *token.span())
 
 
 def _denials(words: list[str]) -> tuple[set[int], set[int]]:
@@ -74,18 +93,25 @@ def _denials(words: list[str]) -> tuple[set[int], set[int]]:
         length = cue[0].count(" ") + 1 if cue else 1
         if cue and not cue["seeming"]:
             cues.update(range(place, place + length))
-            listing = cue[0].startswith(("den", "negative for"))
-            after = cue["after"]
-            denied.update(
-                _behind(words, place) if after else _ahead(words, place + length, listing)
-            )
+            if cue["after"]:
+                denied.update([place - 1] if cue[0].startswith("-") else _behind(words, place))
+            elif cue[0] == "negative":  # "HER2 negative tumour", or "a negative troponin"
+                leads = not place or words[place - 1] in {",", *_COMMON, *_TURNS}
+                denied.add(place + 1 if leads else place - 1)
+            elif cue[0] == "non":
+                denied.add(place + 1)
+            else:
+                denied.update(_ahead(words, place + length, cue[0]))
         place += length
     return denied, cues
 
 
-def _ahead(words: list[str], start: int, listing: bool) -> range:
+def _ahead(words: list[str], start: int, cue: str) -> range:
     """A comma ends the denial, unless a list goes on: "no fever, cough or rash"."""
-    end = next((p for p in range(start, min(len(words), start + 60)) if words[p] in _TURNS), None)
+    listing = cue.startswith(("den", "negative for"))
+    turns = _TURNS | {"and"} if cue.endswith(("not", "n't")) else _TURNS
+    start += cue.startswith("den") and words[start : start + 1] == [":"]
+    end = next((p for p in range(start, min(len(words), start + 60)) if words[p] in turns), None)
     clause, left = words[start : end or start + 60], _REACH
     for offset, word in enumerate(clause):
         left -= 1
@@ -108,5 +134,7 @@ def _behind(words: list[str], stop: int) -> range:
 def _singular(word: str) -> str:
     if len(word) > 4 and word.endswith("ies"):
         return f"{word[:-3]}y"
+    if word.endswith(("shes", "sses")):
+        return word[:-2]
     plural = len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "us", "is"))
     return word[:-1] if plural else word

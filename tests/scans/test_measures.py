@@ -126,7 +126,7 @@ def test_an_open_surface_has_no_volume_and_the_same_shape_however_it_lies(seed):
     ("note", "terms"),
     [
         ("No fever. Cough.", "¬fever cough"),
-        ("no fever, cough or rashes", "¬fever ¬cough ¬rashe"),
+        ("no fever, cough or rashes", "¬fever ¬cough ¬rash"),
         ("No fever, coughing badly", "¬fever coughing badly"),
         ("Denies chest pain, nausea but reports dyspnoea", "¬chest ¬pain ¬nausea report dyspnoea"),
         ("Embolism was ruled out; pneumonia", "¬embolism pneumonia"),
@@ -137,6 +137,19 @@ def test_an_open_surface_has_no_volume_and_the_same_shape_however_it_lies(seed):
         ("No change in the tumour", "no change tumour"),
         ("Gram negative sepsis", "gram negative sepsis"),
         ("Nodes of 2.5 cm", "node cm"),
+        ("She has had no\r\nfever or\r\nchills", "¬fever ¬chill"),
+        ("Fever: no\ncough", "¬fever cough"),
+        ("It is as it was before, and there is as yet no palpable\nmass", "yet ¬palpable ¬mass"),
+        ("no fever\ncough", "¬fever cough"),
+        ("- no fever - cough", "¬fever cough"),
+        ("Not eating and vomiting blood", "¬eating vomiting blood"),
+        ("Non-tender lump w/o rash", "¬tender lump ¬rash"),
+        ("Small HER2-negative tumour, pain-free", "small ¬her2 tumour ¬pain"),
+        ("Gram-negative rods", "gram negative rod"),
+        ("Negative troponin today", "¬troponin today"),
+        ("HER2 negative ER positive", "¬her2 er positive"),
+        ("Denies: fever, cough", "¬fever ¬cough"),
+        ("Type 1, stage IV, no hepatitis B", "type type-1 stage stage-iv ¬hepatitis ¬hepatitis-b"),
     ],
 )
 def test_what_a_note_denies_is_kept_apart(note, terms):
