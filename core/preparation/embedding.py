@@ -20,6 +20,7 @@ _MOST_TERMS = 10_000
 _MOST_FITTED = 20_000
 _HASHES = 2**22
 _FOREIGN = 0.55  # of the length that the axes keep of a typical held-out case
+_SHORT = 16  # terms; of a shorter note the axes keep less, whatever it is about
 
 
 @storable("embedding")
@@ -46,9 +47,13 @@ class Embedding:
         rows = np.array([row for row, cell in enumerate(cells) if isinstance(cell, str)], int)
         placed = np.full((len(cells), self.width), np.nan)
         if len(rows) and self.axes.size:
-            along = self.along([cells[row] for row in rows])
+            given = [cells[row] for row in rows]
+            along = self.along(given)
             kept = np.linalg.norm(along, axis=1)
-            usable = kept > max(self.least, 1e-6)
+            least = np.full(len(rows), self.least)
+            if self.terms is not None:
+                least *= np.sqrt([min(len(cell.split()) / _SHORT, 1) for cell in given])
+            usable = kept > np.maximum(least, 1e-6)
             placed[rows[usable]] = (along[usable] / kept[usable, None]).round(9)
         return placed
 

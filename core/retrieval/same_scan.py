@@ -1,23 +1,31 @@
-"""A patient who comes with a stored case's very scan is that case, whatever else was changed."""
+"""What a patient's scan says of itself: that it is a stored case's, or like none of theirs."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from casekin.arrays import Codes
 from casekin.cases.attachments import taken
 from casekin.cases.previews import same_scan
 from casekin.notices import Notice
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
 
+_ALIEN = 3  # measures that lie beyond the stored scans' by more than their whole range
+
 
 def with_scans_recognised(matcher: Matcher, queries: Queries) -> Queries:
-    """A picture that several stored patients have, such as a placeholder, names nobody."""
+    """A patient who comes with a stored case's very scan is that case, whatever else was changed.
+
+    A picture that several stored patients have, such as a placeholder, names nobody.
+    """
     cases = matcher.cases
     if not any(view.is_scan for view in cases.schema.encoded):
         return queries
     rows, warnings = queries.rows.copy(), list(queries.warnings)
     for query in np.flatnonzero(rows < 0):
+        warnings[query] += tuple(_alien(matcher, queries.codes[query]))
         same = same_scan(cases.attachments, taken(queries.attachments, np.array([query])))
         if len(np.unique(cases.patients[same])) == 1:
             rows[query] = same[0]
@@ -28,3 +36,15 @@ def with_scans_recognised(matcher: Matcher, queries: Queries) -> Queries:
             others = (notice for notice in warnings[query] if notice.code != "same-id")
             warnings[query] = (Notice("already-stored", text), *others)
     return replace(queries, rows=rows, warnings=tuple(warnings))
+
+
+def _alien(matcher: Matcher, codes: Codes) -> Iterator[Notice]:
+    encoding = matcher.encoding
+    beyond = (np.abs(codes - 0.5) > 1.5) & encoding.named & (encoding.high > encoding.low)
+    for source, features in encoding.wholes.items():
+        if (count := beyond[features].sum()) >= _ALIEN:
+            yield Notice(
+                "unlike-scan",
+                f'In "{source}", {count} measures lie far outside those of all stored scans. Check '
+                "that it is the same kind of scan, saved with the same scale of greys.",
+            )
