@@ -45,8 +45,8 @@ def show_results() -> None:
     try:
         answer = work.answer
     except CasekinError as error:
-        st.error(told(error))
-        show_own_scans(work, matcher.cases)
+        if not show_own_scans(work, matcher.cases):
+            st.error(told(error))
         return
     near = answer.neighbours
     scene = Scene(matcher, answer.query, near)

@@ -21,9 +21,11 @@ from casekin.cases.previews import Previews, key_of
 from casekin.cases.schema import Column
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
+from casekin.scans.encoders import check_installed
 from casekin.scans.encoding import encode_notes, encode_scans
 from casekin.scans.hub import NotDownloaded, Pretrained
-from casekin.scans.measuring import IN_PIXELS, unit_of
+from casekin.scans.measuring import IN_PIXELS, Measured, unit_of
+from casekin.scans.previews import Preview
 from casekin.tables.folders import Uploaded
 from casekin.tables.table import Declared, Note, Table
 from casekin.tables.text import BLANK_MARKS, counted, quoted
@@ -64,18 +66,19 @@ def wanted_views(
             f"{quoted(others)} has an encoder, but is not named as a column of images or notes.",
             Remedy("encoder"),
         )
-    models = {name: at_hand(model, download) for name, model in models.items()}
+    models = {name: at_hand(model, name in scans, download) for name, model in models.items()}
     return [Encoded(n, n in scans, outlines.get(n, ""), models.get(n)) for n in (*scans, *texts)]
 
 
-def at_hand(model: Pretrained, download: bool) -> Pretrained:
-    """With its revision. ``download`` is the user's consent."""
+def at_hand(model: Pretrained, for_images: bool, download: bool) -> Pretrained:
+    """With its revision, and able to run. ``download`` is the user's consent."""
     try:
-        return model.pinned()
+        check_installed(model, for_images)
     except NotDownloaded:
         if not download:
             raise
-    model.download()
+        model.download()
+        check_installed(model, for_images)
     return model.pinned()
 
 
@@ -86,14 +89,20 @@ def with_views(tables: Sequence[Table], views: Iterable[Encoded]) -> list[Table]
 
 
 def with_view(table: Table, view: Encoded) -> Table:
-    """With the view's columns, in place of any that it had, if it has the view's source."""
+    """With the view's columns, in place of any that it had, if it has the view's source.
+
+    A scan that was measured in just this way keeps its measures if its files are not at hand.
+    """
     if view.source not in table.columns:
         return table
+    earlier = _measured(table, view)
     table, cells = without_view(table, view.source), texts_of(table, view.source)
+    folder = table.folder or Uploaded()
     parts: Mapping[str, Sequence[Any]]
     if view.is_scan:
         masks = texts_of(table, view.mask) if view.mask else None
-        found = encode_scans(cells, masks, table.folder or Uploaded(), view.encoder)
+        found = encode_scans(cells, masks, folder, view.encoder)
+        found = [earlier.get(row, new) if new.absent else new for row, new in enumerate(found)]
         names = sorted({name for one in found for name in one.values}, key=str.casefold)
         parts = {name: [one.values.get(name) for one in found] for name in names}
         previews = [
@@ -101,7 +110,7 @@ def with_view(table: Table, view: Encoded) -> Table:
         ]
         parts = {**parts, PREVIEW: previews}
     else:
-        parts = {MEANING if view.encoder else WORDING: encode_notes(cells, view.encoder)}
+        parts = {MEANING if view.encoder else WORDING: encode_notes(cells, folder, view.encoder)}
     return _with_parts(table, {replace(view, part=part): own for part, own in parts.items()})
 
 
@@ -221,7 +230,7 @@ class SetApart:
             later = " A note written once the outcome was known gives it away."
             notes.append(Note(f"{view.method}.{later * (not view.is_scan)}", "", (view.source,)))
             notes += [Note(text, "image", asks=True) for text in blank_views(cases, view.source)]
-            notes += _mixed(view, {name.removeprefix(f"{view.source}:") for name in own})
+            notes += _cautions(view, {name.removeprefix(f"{view.source}:") for name in own})
         return notes
 
 
@@ -247,18 +256,21 @@ def blank_views(cases: CaseBase, source: str) -> list[str]:
     return said
 
 
-def _mixed(view: Encoded, parts: set[str]) -> list[Note]:
-    both = {
-        "Some scans give their spacing and some don't, so sizes": any(
-            part.removesuffix(IN_PIXELS) in parts for part in parts if part.endswith(IN_PIXELS)
+def _cautions(view: Encoded, parts: set[str]) -> list[Note]:
+    in_pixels = {part.removesuffix(IN_PIXELS) for part in parts if part.endswith(IN_PIXELS)}
+    apart = "are compared only within each kind."
+    said = {
+        f"some scans give their spacing and some don't, so sizes {apart}": in_pixels & parts,
+        f"some scans are flat and some are volumes, so shapes {apart}": (
+            {"circularity", "sphericity"} <= parts
         ),
-        "Some are flat and some are volumes, so shapes": {"circularity", "sphericity"} <= parts,
+        "the files give no spacing, so sizes are in pixels. They are comparable only if all scans "
+        "have the same zoom.": in_pixels and not in_pixels & parts,
+        "a mesh is compared by its shape alone, with no mask and no encoder.": (
+            "surface flatness" in parts and (view.mask or view.encoder)
+        ),
     }
-    return [
-        Note(f"{text[0].lower()}{text[1:]} are compared only within each kind.", "", (view.source,))
-        for text, mixed in both.items()
-        if mixed
-    ]
+    return [Note(text, "", (view.source,)) for text, holds in said.items() if holds]
 
 
 def texts_of(table: Table, name: str) -> list[str]:
@@ -274,6 +286,21 @@ def _parts(table: Table) -> dict[str, Encoded]:
         name: said.derivation
         for name, said in table.declared.items()
         if isinstance(said.derivation, Encoded) and name in table.columns
+    }
+
+
+def _measured(table: Table, view: Encoded) -> dict[int, Measured]:
+    """By row, what the table already holds of this view of scans."""
+    own = {
+        part.part: table.columns[name].to_pylist()
+        for name, part in _parts(table).items()
+        if replace(part, part="") == view
+    }
+    previews = own.pop(PREVIEW, [])
+    return {
+        row: Measured({n: v[row] for n, v in own.items() if v[row] is not None}, Preview.of(cell))
+        for row, cell in enumerate(previews)
+        if cell and '"picture"' in cell
     }
 
 

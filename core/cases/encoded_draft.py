@@ -11,7 +11,7 @@ from casekin.cases.cells import Cells
 from casekin.cases.derived import Encoded
 from casekin.cases.draft import Draft, with_kind
 from casekin.cases.encoded import with_views, without_view
-from casekin.tables.folders import Uploaded, is_scan_name
+from casekin.tables.folders import Layered, Uploaded, is_scan_name
 from casekin.tables.table import Table
 from casekin.tables.upload import Upload
 
@@ -39,8 +39,7 @@ def likely_views(tables: Sequence[Table]) -> list[Encoded]:
     """Only a suggestion, which the user confirms."""
     paths, notes = [], []
     for name, (table, texts) in worded(tables).items():
-        folder = table.folder if isinstance(table.folder, Uploaded) else Uploaded()
-        found = folder.find(texts)
+        found = (table.folder or Uploaded()).find(texts)
         named = [is_scan_name(text) or isinstance(found[text], list) for text in texts]
         if texts and np.mean(named) > 0.5:
             paths.append(name)
@@ -64,7 +63,8 @@ def with_encoded(draft: Draft, views: Sequence[Encoded], uploads: Sequence[Uploa
             tables = [without_view(table, view.source) for table in tables]
             choices = replace(choices, ignore=(*choices.ignore, *view.sources))
     if uploads:
-        tables = [replace(table, folder=Uploaded.of(uploads)) for table in tables]
+        given = Uploaded.of(uploads)
+        tables = [replace(t, folder=Layered(given, t.folder or Uploaded())) for t in tables]
     for name in (name for view in fresh for name in view.sources):
         match = tuple(other for other in choices.match if other != name)
         choices = replace(with_kind(choices, name, "text"), match=match)

@@ -15,7 +15,7 @@ from casekin.cases.previews import Notes, Previews, key_of, note_key
 from casekin.cases.schema import Schema
 from casekin.errors import CasekinError
 from casekin.scans.encoders import check_installed
-from casekin.tables.folders import Folder, Uploaded
+from casekin.tables.folders import Folder, Layered, Uploaded
 from casekin.tables.table import Note, Table, table_of
 from casekin.tables.text import as_text, fold_name
 from casekin.tables.upload import Upload
@@ -42,6 +42,10 @@ def with_cohort_views(schema: Schema, table: Table) -> Table:
     """``table`` is under the cohort's names. A view that can't be encoded here is left blank."""
     for view in schema.encoded:
         if view.source not in table.columns:
+            if view.mask in table.columns:
+                text = f'a mask can only be measured with its scan, and "{view.source}" is missing.'
+                others = {name: own for name, own in table.columns.items() if name != view.mask}
+                table = replace(table, columns=others).noting(Note(text, "", (view.mask,)))
             continue
         if error := lacking_encoder(view):
             option = error.remedy.option if error.remedy else ""
@@ -107,7 +111,8 @@ def encoded_fields(
         if not given.get(view.source) or (measured and folder is None):
             continue
         table = table_of("", list(given), [pa.array([text]) for text in given.values()])
-        table = replace(table, folder=Uploaded.of([], uploads.values()) if uploads else folder)
+        among = Layered(Uploaded.of([], uploads.values()), folder or Uploaded())
+        table = replace(table, folder=among if uploads else folder)
         table, own = detached(with_cohort_views(schema, table))
         problem = problems_in(own, view.source).get(0)
         if problem and measured:

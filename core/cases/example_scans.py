@@ -4,7 +4,6 @@ import io
 
 import numpy as np
 import pandas as pd
-import PIL.Image
 
 from casekin.arrays import Array, Bools
 from casekin.cases.casebase import CaseBase
@@ -84,6 +83,8 @@ def _drawn(random: np.random.Generator, suspicion: float) -> tuple[Array, Bools]
 
 
 def _png(name: str, pixels: Array) -> Upload:
+    import PIL.Image
+
     file = io.BytesIO()
     PIL.Image.fromarray(pixels).save(file, "PNG", compress_level=1)
     return Upload(name, file.getvalue())

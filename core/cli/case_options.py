@@ -236,22 +236,27 @@ class CaseOptions:
     def read(self, paths: Sequence[Path | str]) -> "CaseBase":
         """The cases. Their ``warnings`` include the columns that deserve a second look."""
         from casekin.cases.reading import read_cases
-        from casekin.cli.encoding import encoding
+        from casekin.cli.encoding import asking_to_download
 
         given = {field.name: getattr(self, field.name) for field in fields(self)}
         for name, flag in (("views", "--view"), ("years", "--years"), ("days", "--days")):
             given[name] = _named(flag, given[name] or ())
-        return encoding(lambda: read_cases(list(paths), **given))
+        return asking_to_download(lambda: read_cases(list(paths), **given))
 
     def applied_to(self, cases: "CaseBase") -> "CaseBase":
         """A project's cases under the options that change no value, for one command."""
-        from casekin.cases.encoded import at_hand
         from casekin.cases.follow_up import restated
+
+        self.fetch_encoders(cases)
+        return restated(cases, self.competing, self.event_name, self.time_unit)
+
+    def fetch_encoders(self, cases: "CaseBase") -> None:
+        """Those of a project, if the user has agreed."""
+        from casekin.cases.encoded import at_hand
 
         for view in cases.schema.encoded:
             if view.encoder and self.download:
-                at_hand(view.encoder, download=True)
-        return restated(cases, self.competing, self.event_name, self.time_unit)
+                at_hand(view.encoder, view.is_scan, download=True)
 
 
 def _named(flag: str, entries: Iterable[str]) -> dict[str, str]:

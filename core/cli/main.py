@@ -11,6 +11,7 @@ from importlib import import_module
 import typer
 
 from casekin.cli import commands
+from casekin.cli.encoding import showing_encoding
 from casekin.cli.streams import inert, plain_streams
 from casekin.errors import CasekinError
 
@@ -33,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if not arguments or arguments[0] not in known:
         arguments.insert(0, "open")
     try:
-        with plain_streams():
+        with plain_streams(), showing_encoding():
             app(arguments, prog_name="casekin")
     except CasekinError as error:
         print(inert(f"Error: {error}"), file=sys.stderr)

@@ -14,6 +14,7 @@ from casekin.project.jobs import Jobs
 from casekin.project.project import About, NotShared, Project, read_about
 from casekin.project.sealing import Key, Locked
 from casekin.project.state import upload
+from casekin.scans.cache import empty_cache
 
 
 class Access:
@@ -114,6 +115,8 @@ class Access:
             saved = project.database
             project.move(None)
             saved.delete()
+            if project.state.cases.schema.encoded:
+                empty_cache()
             self._bookmark()
 
     def rename(self, name: str) -> None:

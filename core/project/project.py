@@ -17,6 +17,7 @@ from casekin.project.database import FORMAT, Database, Store, readable
 from casekin.project.home import projects_folder
 from casekin.project.sealing import Key
 from casekin.project.state import Change, State
+from casekin.scans.cache import empty_cache
 
 
 class Conflict(CasekinError):
@@ -165,6 +166,8 @@ class Project:
                 scrub(store)
                 self._describe(store, erasures=self.about.erasures + 1)
                 entries.write_entry(store, self.who, change.action, change.details)
+            if base.cases.schema.encoded:
+                empty_cache()
             self.database.compact()
 
     def protect(self, key: Key) -> None:

@@ -1,7 +1,7 @@
 """What was worked out from a file, kept on disk so that an unchanged file is not encoded again.
 
-Each entry is encrypted under a digest of the file that it came from. Without that file it can be
-neither found nor read, so the cache tells nothing of a patient who has been erased.
+Each entry is encrypted under a digest of the file that it came from, so without that file it can be
+neither found nor read.
 """
 
 import hashlib
@@ -13,8 +13,6 @@ from pathlib import Path
 from typing import Self
 
 import platformdirs
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 _MOST_BYTES = 2**30
 _NONCE = 12
@@ -24,17 +22,37 @@ def digest(parts: Iterable[bytes]) -> bytes:
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).digest()
 
 
+def cache_file() -> Path:
+    home = os.environ.get("CASEKIN_HOME") or platformdirs.user_cache_dir("casekin", False)
+    return Path(home) / "encoded.cache"
+
+
+def empty_cache() -> None:
+    """All of it, as nothing says whose an entry is. Projects keep their own features."""
+    with suppress(OSError):
+        if cache_file().exists():
+            with Cache(writing=True) as cache:
+                cache._run("DELETE FROM entries")
+            cache_file().unlink()
+
+
 class Cache:
     """Where the disk is full or locked, nothing is kept and nothing fails."""
 
-    def __enter__(self) -> Self:
+    def __init__(self, writing: bool) -> None:
+        self._writing, self._grown = writing, False
         self._database: sqlite3.Connection | None = None
-        self._grown = False
-        home = os.environ.get("CASEKIN_HOME") or platformdirs.user_cache_dir("casekin", False)
+
+    def __enter__(self) -> Self:
+        path = cache_file()
         with suppress(OSError, sqlite3.Error):
-            Path(home).mkdir(0o700, parents=True, exist_ok=True)
-            self._database = sqlite3.connect(Path(home) / "encoded.cache", 1, isolation_level=None)
-        self._run("PRAGMA synchronous = OFF")
+            if self._writing:
+                path.parent.mkdir(0o700, parents=True, exist_ok=True)
+                path.touch(0o600)
+            address = f"{path.absolute().as_uri()}?mode={'rw' if self._writing else 'ro'}"
+            self._database = sqlite3.connect(address, 1, isolation_level=None, uri=True)
+        for setting in ("synchronous = OFF", "journal_mode = MEMORY", "secure_delete = ON"):
+            self._run(f"PRAGMA {setting}")
         self._run("CREATE TABLE IF NOT EXISTS entries (name BLOB UNIQUE, sealed BLOB)")
         return self
 
@@ -47,17 +65,28 @@ class Cache:
             self._database.close()
 
     def get(self, key: bytes) -> str | None:
+        from cryptography.exceptions import InvalidTag
+        from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
         for (sealed,) in self._run("SELECT sealed FROM entries WHERE name = ?", digest([key])):
-            with suppress(InvalidTag, ValueError):
+            with suppress(InvalidTag, ValueError, TypeError):
                 return AESGCM(key).decrypt(sealed[:_NONCE], sealed[_NONCE:], None).decode()
         return None
 
     def put(self, key: bytes, text: str) -> None:
-        nonce, self._grown = os.urandom(_NONCE), True
-        sealed = nonce + AESGCM(key).encrypt(nonce, text.encode(), None)
-        self._run("REPLACE INTO entries VALUES (?, ?)", digest([key]), sealed)
+        from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+        if self._writing:
+            nonce, self._grown = os.urandom(_NONCE), True
+            sealed = nonce + AESGCM(key).encrypt(nonce, text.encode(), None)
+            self._run("REPLACE INTO entries VALUES (?, ?)", digest([key]), sealed)
 
     def _run(self, statement: str, *values: object) -> list[tuple[bytes, ...]]:
-        with suppress(sqlite3.Error):
+        try:
             return self._database.execute(statement, values).fetchall() if self._database else []
-        return []
+        except sqlite3.OperationalError:
+            return []
+        except sqlite3.DatabaseError:  # damaged, so the next reading starts a new one
+            with suppress(OSError):
+                cache_file().unlink()
+            return []

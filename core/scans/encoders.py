@@ -4,15 +4,17 @@ import json
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import PIL.Image
 
 from casekin.arrays import Array
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
 from casekin.scans.hub import SAFETENSORS, Pretrained, need, weights_in
+
+if TYPE_CHECKING:
+    import PIL.Image
 
 USUAL_IMAGE_ENCODER = "facebook/dinov2-small"
 USUAL_SENTENCE_ENCODER = "Xenova/all-MiniLM-L6-v2"
@@ -33,8 +35,10 @@ class ImageEncoder:
         network = _network(model, folder, "images")
         self._network = getattr(network, "vision_model", network)
 
-    def fitted(self, picture: PIL.Image.Image) -> Array:
+    def fitted(self, picture: "PIL.Image.Image") -> Array:
         """Squeezed to the model's square, not cropped to it, so that no edge of a scan is lost."""
+        import PIL.Image
+
         square = picture.resize((self._side,) * 2, PIL.Image.Resampling.BICUBIC).convert("RGB")
         return ((np.asarray(square, np.float32) / 255 - self._mean) / self._spread).transpose(
             2, 0, 1
@@ -99,10 +103,12 @@ def vector_of(text: str) -> Array:
 
 
 def check_installed(model: Pretrained, for_images: bool) -> None:
-    """Without loading it."""
+    """Without loading it. Libraries come first, so that no download is in vain."""
+    need(*(("torch", "transformers") if for_images else ("tokenizers",)))
     weights = weights_in(model.folder())
-    on_torch = for_images or (weights and weights.name == SAFETENSORS)
-    need(*(("torch", "transformers") if on_torch else ("onnxruntime", "tokenizers")))
+    if not for_images:
+        on_torch = weights and weights.name == SAFETENSORS
+        need(*(("torch", "transformers") if on_torch else ("onnxruntime",)))
 
 
 def _runner(model: Pretrained, folder: Path) -> Callable[[Array], Array]:

@@ -1,33 +1,21 @@
 """Many scans or notes at a time: each distinct one once, from the cache if it has not changed."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Sequence
+from dataclasses import replace
 
-from casekin.progress import Progress, silent
 from casekin.scans.cache import Cache, digest
 from casekin.scans.encoders import sentence_encoder, written
 from casekin.scans.hub import Pretrained
 from casekin.scans.measuring import BadMask, Measured, measure
 from casekin.scans.previews import Preview
+from casekin.scans.reporting import remembering, reported
 from casekin.scans.words import wording
 from casekin.tables.folders import Folder, Unreadable, loaded
 from casekin.tables.text import quoted
 from casekin.tables.upload import Upload
 
 _METHOD = b"1"  # changes whenever the same file would give other values
-_PROGRESS: ContextVar[Progress] = ContextVar("encoding", default=silent)
-
-
-@contextmanager
-def reporting(progress: Progress) -> Iterator[None]:
-    """Whatever is encoded within reports to ``progress``, and can be cancelled by it."""
-    token = _PROGRESS.set(progress)
-    try:
-        yield
-    finally:
-        _PROGRESS.reset(token)
 
 
 def encode_scans(
@@ -38,9 +26,8 @@ def encode_scans(
     distinct = [pair for pair in dict.fromkeys(pairs) if pair[0]]
     found = folder.find(filter(None, {path for pair in distinct for path in pair}))
     results = {}
-    with Cache() as cache:
-        for done, (path, mask) in enumerate(distinct):
-            _PROGRESS.get()(done / len(distinct))
+    with _cache(folder) as cache:
+        for path, mask in reported(distinct):
             outline: Sequence[Upload] | Unreadable | None
             try:
                 outline = None if mask is None else loaded(found.get(mask, Unreadable()))
@@ -53,27 +40,31 @@ def encode_scans(
                 result = Measured({}, error.preview.with_problem(problem))
             except Unreadable as error:
                 result = Measured({}, Preview(problem=f"{quoted([path])} {error.text}"))
-            results[path, mask] = result
+            absent = any(isinstance(found.get(name or ""), Unreadable) for name in (path, mask))
+            results[path, mask] = replace(result, absent=absent)
     return [results.get(pair, Measured()) for pair in pairs]
 
 
-def encode_notes(notes: Sequence[str], model: Pretrained | None) -> list[str | None]:
+def encode_notes(
+    notes: Sequence[str], folder: Folder, model: Pretrained | None
+) -> list[str | None]:
     """Each note's terms or, with a ``model``, its vector."""
     distinct = [note for note in dict.fromkeys(notes) if any(map(str.isalnum, note))]
-    results = {}
     if model is None:
-        for done, note in enumerate(distinct):
-            _PROGRESS.get()(done / len(distinct))
-            results[note] = wording(note)
+        results = {note: wording(note) for note in reported(distinct)}
         return [results.get(note) or None for note in notes]
-    with Cache() as cache:
-        for done, note in enumerate(distinct):
-            _PROGRESS.get()(done / len(distinct))
+    results = {}
+    with _cache(folder) as cache:
+        for note in reported(distinct):
             key = digest([_METHOD, b"note", model.revision.encode(), note.encode(errors="replace")])
             if (vector := cache.get(key)) is None:
                 cache.put(key, vector := written(sentence_encoder(model)([note])[0]))
             results[note] = vector
     return [results.get(note) for note in notes]
+
+
+def _cache(folder: Folder) -> Cache:
+    return Cache(writing=folder.local or remembering())
 
 
 def _scan(

@@ -77,10 +77,10 @@ def from_colour(colour: Array) -> Image:
 
 def outlined(scan: Image, mask: Image) -> tuple[Image, Bools]:
     """The scan upright, and where on it the mask is not zero."""
-    from nibabel.orientations import io_orientation
+    if placed := _is_placed(mask) and scan.affine is not None:
+        from nibabel.orientations import io_orientation
 
-    placed = _is_placed(mask) and scan.affine is not None
-    mask = mask.turned(io_orientation(scan.affine)) if placed else mask
+        mask = mask.turned(io_orientation(scan.affine))
     if mask.values.shape != scan.values.shape:
         raise Unreadable(f"is of another size ({mask.size}) than the scan ({scan.size})")
     if placed:

@@ -4,21 +4,24 @@ import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-import PIL.Image
 
-from casekin.arrays import Bools
+from casekin.arrays import Bools, Floats
 from casekin.scans import intensity, shape
 from casekin.scans.encoders import image_encoder, written
 from casekin.scans.hub import Pretrained
 from casekin.scans.image import Image, from_colour, outlined
 from casekin.scans.meshes import Mesh, drawn
-from casekin.scans.previews import SIDE, Preview, as_jpeg, picture_of, preview_of
+from casekin.scans.previews import SIDE, Preview, as_jpeg, picture_of, preview_of, shown_slice
 from casekin.scans.reading import read_scan
 from casekin.scans.shape import Measures
 from casekin.tables.folders import Unreadable
 from casekin.tables.upload import Upload
+
+if TYPE_CHECKING:
+    import PIL.Image
 
 APPEARANCE = "appearance"
 IN_PIXELS = " in pixels"
@@ -38,6 +41,8 @@ class Measured:
     values: dict[str, float | str] = field(default_factory=dict)
     """By the measure's name, and an encoder's vector as ``APPEARANCE``."""
     preview: Preview = field(default_factory=Preview)
+    absent: bool = False
+    """Whether its scan or its mask was named, but not found."""
 
 
 def measure(
@@ -46,17 +51,20 @@ def measure(
     """With no ``masks`` the whole scan counts: by its measures, or else by ``model`` alone."""
     scan = read_scan(files)
     if isinstance(scan, Mesh):
-        side = as_jpeg(PIL.Image.fromarray(drawn(scan, SIDE)))
+        side = as_jpeg(drawn(scan, SIDE))
         with np.errstate(all="ignore"):
             return Measured(_finite(shape.mesh_shape(scan)), Preview(side, (SIDE, SIDE)))
     if min(scan.values.shape[1:]) < 2 and scan.flat:
         raise Unreadable("is only one pixel wide")
     scan, region = (scan.upright(), None) if masks is None else _with_mask(scan, masks)
-    preview = preview_of(scan, region)
+    place = shown_slice(scan, region)
+    lines = [] if region is None else shape.outlines(region[place])
+    preview = preview_of(scan, place, lines)
 
     def measures() -> dict[str, float | str]:
         with np.errstate(all="ignore"):
-            return _finite(_looks(scan, region) | ({} if region is None else _shape(scan, region)))
+            form = {} if region is None else _shape(scan, region, lines)
+            return _finite(_looks(scan, region) | form)
 
     if model is None:
         return Measured(measures(), preview)
@@ -79,7 +87,7 @@ def measure_box(preview: Preview, box: Sequence[float], model: Pretrained | None
     left, top, right, bottom = box
     shrink = max(1.0, max(rows, columns) / 2048)
     rows, columns = round(rows / shrink), round(columns / shrink)
-    picture = preview.opened().resize((columns, rows), PIL.Image.Resampling.BICUBIC)
+    picture = preview.opened().resize((columns, rows))
     y, x = np.ogrid[0.5:rows, 0.5:columns]
     across = (2 * x / columns - left - right) / (right - left)
     region = across**2 + ((2 * y / rows - top - bottom) / (bottom - top)) ** 2 <= 1
@@ -118,12 +126,13 @@ def _with_mask(scan: Image, masks: Sequence[Upload] | Unreadable) -> tuple[Image
             raise Unreadable("is a mesh, where an image is needed")
         return outlined(scan, mask)
     except Unreadable as error:
-        raise BadMask(error.text, preview_of(scan.upright(), None)) from None
+        scan = scan.upright()
+        raise BadMask(error.text, preview_of(scan, shown_slice(scan, None))) from None
 
 
-def _shape(scan: Image, region: Bools) -> Measures:
+def _shape(scan: Image, region: Bools, lines: Sequence[Floats]) -> Measures:
     if scan.flat:
-        return _named(shape.flat_shape(region[0], scan.steps[1:]), bool(scan.spacing))
+        return _named(shape.flat_shape(region[0], scan.steps[1:], lines), bool(scan.spacing))
     return _named(shape.solid_shape(region, scan.steps), bool(scan.spacing))
 
 
@@ -157,7 +166,7 @@ def _looks(scan: Image, region: Bools | None, texture: bool = True) -> Measures:
     return measures
 
 
-def _appearance(model: Pretrained, picture: PIL.Image.Image, region: Bools | None) -> str:
+def _appearance(model: Pretrained, picture: "PIL.Image.Image", region: Bools | None) -> str:
     if region is not None:
         longer = max(side.stop - side.start for side in shape.bounds(region))
         rows, columns = shape.bounds(region, round(_AROUND * longer))

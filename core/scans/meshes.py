@@ -4,14 +4,16 @@ import io
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
+from typing import TYPE_CHECKING
 
 import numpy as np
-import PIL.Image
-import PIL.ImageDraw
 
-from casekin.arrays import Array, Floats
+from casekin.arrays import Floats
 from casekin.tables.folders import Unreadable
 from casekin.tables.upload import Upload
+
+if TYPE_CHECKING:
+    import PIL.Image
 
 MAX_FACES = 2_000_000
 _MOST_BYTES = 300_000_000
@@ -70,8 +72,11 @@ def read_mesh(file: Upload) -> Mesh:
     return Mesh(np.asarray(mesh.triangles) - mesh.centroid, bool(mesh.is_watertight))
 
 
-def drawn(mesh: Mesh, side: int) -> Array:
-    """Grey values, lit from the viewer. The far faces are painted first."""
+def drawn(mesh: Mesh, side: int) -> "PIL.Image.Image":
+    """Lit from the viewer. The far faces are painted first."""
+    import PIL.Image
+    import PIL.ImageDraw
+
     points, weights = mesh.samples
     axes = np.linalg.eigh(np.cov(points.T, aweights=weights))[1][:, ::-1] @ _TILT
     corners = mesh.triangles @ axes
@@ -82,4 +87,4 @@ def drawn(mesh: Mesh, side: int) -> Array:
     pen = PIL.ImageDraw.Draw(picture)
     for face in np.argsort(corners[..., 2].mean(axis=1)):
         pen.polygon(flat[face].tolist(), int(light[face]))
-    return np.asarray(picture)
+    return picture

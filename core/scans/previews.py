@@ -3,14 +3,17 @@
 import base64
 import io
 import json
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-import PIL.Image
 
-from casekin.arrays import Array, Bools
+from casekin.arrays import Array, Bools, Floats
 from casekin.scans.image import Image
-from casekin.scans.shape import outlines
+
+if TYPE_CHECKING:
+    import PIL.Image
 
 SIDE = 384
 _QUALITY, _WHOLE_QUALITY = 70, 92
@@ -39,7 +42,7 @@ class Preview:
 
     @property
     def text(self) -> str:
-        return json.dumps({k: v for k, v in asdict(self).items() if v}, separators=(",", ":"))
+        return json.dumps({k: v for k, v in vars(self).items() if v}, separators=(",", ":"))
 
     @classmethod
     def of(cls, text: str | None) -> "Preview":
@@ -61,7 +64,9 @@ class Preview:
     def with_problem(self, problem: str) -> "Preview":
         return replace(self, problem=problem)
 
-    def opened(self) -> PIL.Image.Image:
+    def opened(self) -> "PIL.Image.Image":
+        import PIL.Image
+
         return PIL.Image.open(io.BytesIO(base64.b64decode(self.picture)), formats=["JPEG"])
 
 
@@ -81,7 +86,9 @@ def window_of(scan: Image, place: int) -> tuple[float, ...]:
     return low, high if high > low else low + 1
 
 
-def picture_of(scan: Image, place: int, window: tuple[float, ...]) -> PIL.Image.Image:
+def picture_of(scan: Image, place: int, window: tuple[float, ...]) -> "PIL.Image.Image":
+    import PIL.Image
+
     if scan.colour is not None:
         return PIL.Image.fromarray(scan.colour)
     values, (low, high) = scan.values[place], window
@@ -91,30 +98,32 @@ def picture_of(scan: Image, place: int, window: tuple[float, ...]) -> PIL.Image.
     return PIL.Image.fromarray(values)
 
 
-def preview_of(scan: Image, region: Bools | None) -> Preview:
-    place = shown_slice(scan, region)
+def preview_of(scan: Image, place: int, lines: Sequence[Floats] = ()) -> Preview:
+    """Of the slice ``place``, with ``lines`` of rows and columns as its outlines."""
+    import PIL.Image
+
     window = window_of(scan, place)
     picture = picture_of(scan, place, window)
     sides = np.array(picture.size) * scan.steps[:0:-1]
     size = np.rint(sides * min(SIDE, max(picture.size)) / sides.max()).clip(1).astype(int).tolist()
     whole = tuple(size) == picture.size
     picture = picture.resize(size, PIL.Image.Resampling.BILINEAR)
-    lines = () if region is None else _outlines(region[place])
+    shares = _as_shares(lines, scan.values.shape[1:])
     text = as_jpeg(picture, _WHOLE_QUALITY if whole else _QUALITY)
-    return Preview(text, picture.size, lines, scan.values.shape, scan.spacing, window, place)
+    return Preview(text, picture.size, shares, scan.values.shape, scan.spacing, window, place)
 
 
-def as_jpeg(picture: PIL.Image.Image, quality: int = _QUALITY) -> str:
+def as_jpeg(picture: "PIL.Image.Image", quality: int = _QUALITY) -> str:
     file = io.BytesIO()
     picture.save(file, "JPEG", quality=quality)
     return base64.b64encode(file.getvalue()).decode()
 
 
-def _outlines(region: Bools) -> tuple[tuple[float, ...], ...]:
-    longest = sorted(outlines(region), key=len, reverse=True)[:_MOST_OUTLINES]
+def _as_shares(lines: Sequence[Floats], shape: tuple[int, ...]) -> tuple[tuple[float, ...], ...]:
+    longest = sorted(lines, key=len, reverse=True)[:_MOST_OUTLINES]
 
     def thinned(line: Array) -> tuple[float, ...]:
         points = np.vstack([line[: -1 : 1 + len(line) // 120], line[-1:]])
-        return tuple(((points + 0.5) / region.shape)[:, ::-1].round(3).ravel().tolist())
+        return tuple(((points + 0.5) / shape)[:, ::-1].round(3).ravel().tolist())
 
     return tuple(map(thinned, longest))

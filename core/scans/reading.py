@@ -11,8 +11,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import PIL.Image
-import PIL.ImageOps
 
 from casekin.scans.dicom import is_dicom, read_dicom
 from casekin.scans.image import Image, check_pixels, from_colour
@@ -49,6 +47,8 @@ def read_scan(files: Sequence[Upload], as_mask: bool = False) -> Image | Mesh:
 @contextmanager
 def _whatever_fails() -> Iterator[None]:
     """A decoder can fail in any way on a damaged file, and its words may quote the file."""
+    import PIL.Image
+
     with _QUIET, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
@@ -64,6 +64,9 @@ def _whatever_fails() -> Iterator[None]:
 
 
 def _picture(file: Upload, as_mask: bool) -> Image:
+    import PIL.Image
+    import PIL.ImageOps
+
     with PIL.Image.open(io.BytesIO(file.data), formats=_FORMATS) as picture:
         check_pixels(picture.height, picture.width)
         pages, size = (

@@ -4,6 +4,7 @@ The manual defines them in three dimensions. Those of a flat outline follow them
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -50,10 +51,13 @@ def bounds(region: Bools, margin: Array | int = 0) -> tuple[slice, ...]:
     )
 
 
-def flat_shape(region: Bools, spacing: tuple[float, ...]) -> Measures:
+def flat_shape(
+    region: Bools, spacing: tuple[float, ...], around: Sequence[Floats] = ()
+) -> Measures:
+    """``around`` are its ``outlines``, if those are at hand."""
     from scipy.spatial import ConvexHull
 
-    lines = [line * spacing for line in outlines(region)]
+    lines = [line * spacing for line in around or outlines(region)]
     area = abs(sum(np.sum(o[:-1, 0] * o[1:, 1] - o[1:, 0] * o[:-1, 1]) for o in lines)) / 2
     perimeter = sum(np.linalg.norm(np.diff(line, axis=0), axis=1).sum() for line in lines)
     hull = ConvexHull(np.concatenate(lines))
@@ -155,7 +159,7 @@ def _enclosed_covariance(mesh: Mesh) -> Floats:
 
 
 def _covariance(region: Bools, spacing: tuple[float, ...]) -> Floats:
-    places = np.argwhere(region) * spacing
+    places = np.argwhere(region[bounds(region)]) * spacing
     return np.cov(places.T) if len(places) > 1 else np.zeros((region.ndim,) * 2)
 
 

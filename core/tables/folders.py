@@ -15,6 +15,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from casekin.errors import CasekinError
+from casekin.tables.limits import Tally
 from casekin.tables.upload import Upload
 
 MAX_SCAN_BYTES = 2**31
@@ -23,6 +24,7 @@ _SCANS |= {".stl", ".ply", ".obj"}
 _TABLES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".sav", ".dta", ".xpt"}
 _TABLES |= {".sas7bdat", ".arff"}
 _DICOM_START = 132
+_DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile)
 
 
 class Unreadable(CasekinError):
@@ -37,6 +39,9 @@ class File:
 
 
 class Folder(ABC):
+    local = False
+    """Whether its table lies on this machine's disk already."""
+
     @abstractmethod
     def find(self, paths: Iterable[str]) -> dict[str, Sequence[File] | Unreadable]:
         """For each path its file, or the files of the folder that it names."""
@@ -49,8 +54,8 @@ def loaded(found: Sequence[File] | Unreadable) -> list[Upload]:
         raise Unreadable(f"is larger than the limit of {MAX_SCAN_BYTES // 2**30} GB")
     try:
         return [Upload(file.name, file.load()) for file in found]
-    except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile):
-        raise Unreadable("can't be opened") from None
+    except _DAMAGE as error:
+        raise Unreadable(_cause(error)) from None
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,7 @@ class OnDisk(Folder):
     """For a table that the user named by its path, and who may thus read what it names."""
 
     root: Path
+    local = True
 
     def find(self, paths: Iterable[str]) -> dict[str, Sequence[File] | Unreadable]:
         return {path: self._files(path) for path in paths}
@@ -132,6 +138,24 @@ class Uploaded(Folder):
         return ends
 
 
+@dataclass(frozen=True)
+class Layered(Folder):
+    """What the ``first`` lacks is looked for in the ``second``."""
+
+    first: Folder
+    second: Folder
+    local: bool = False
+
+    def find(self, paths: Iterable[str]) -> dict[str, Sequence[File] | Unreadable]:
+        found = self.first.find(paths)
+        more = self.second.find(found)
+        return found | {
+            path: files
+            for path, files in more.items()
+            if isinstance(found[path], Unreadable) and not isinstance(files, Unreadable)
+        }
+
+
 class Beside:
     """Tells the tables among some sources from the scans that came with them."""
 
@@ -140,6 +164,8 @@ class Beside:
         self._archives = {id(s): found for s in sources if (found := _scan_archive(s))}
         loose = [_whole(f) for f in files if isinstance(f, Upload) and _is_scan(_whole(f))]
         self._scans = (*loose, *(file for found in self._archives.values() for file in found))
+        untabled = (own for own in self._archives.values() if not any(map(_is_table, own)))
+        self._spare = (*loose, *(file for own in untabled for file in own))
         # With no table at all, the reader is left to say what each file is.
         self._lone = len(loose) == len(sources)
 
@@ -149,22 +175,19 @@ class Beside:
         """The files of ``source`` that are tables, each with where its paths lead."""
         if id(source) in self._archives:
             own = self._archives[id(source)]
-            for file in own:
-                path = PurePosixPath(file.name)
-                if path.suffix.lower() in _TABLES:
-                    try:
-                        (upload,) = loaded([file])
-                    except Unreadable as error:
-                        raise CasekinError(f"{path.name} {error.text}. Zip it again.") from None
-                    folder = Uploaded(tuple(own), posixpath.dirname(file.name))
-                    yield from ((one, folder) for one in unpack(Upload(path.name, upload.data)))
+            # Another archive with a table of its own may use the same names for other patients.
+            others = Uploaded(self._spare)
+            for file in filter(_is_table, own):
+                inside = Uploaded(tuple(own), posixpath.dirname(file.name))
+                folder = Layered(inside, others, local=not isinstance(source, Upload))
+                yield from ((one, folder) for one in unpack(file.as_table()))
         elif not isinstance(source, Upload):
             yield from ((file, OnDisk(Path(source).parent)) for file in unpack(Path(source)))
         elif self._lone or not _is_scan(_whole(source)):
             yield from ((file, Uploaded(self._scans)) for file in unpack(source))
 
 
-def members(source: Path | Upload) -> list[File]:
+def members(source: Path | Upload) -> list["_Member"]:
     """The files of a zip archive, not yet unpacked; none for anything else."""
     if not source.name.lower().endswith(".zip"):
         return []
@@ -173,7 +196,13 @@ def members(source: Path | Upload) -> list[File]:
     except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
         return []
     return [
-        _Member(name, one.file_size, partial(archive.read, one), partial(archive.open, one))
+        _Member(
+            name,
+            one.file_size,
+            partial(archive.read, one),
+            partial(archive.open, one),
+            one.compress_size,
+        )
         for one in archive.infolist()
         if not one.is_dir()
         if not posixpath.basename(name := one.filename.replace("\\", "/")).startswith(".")
@@ -201,13 +230,34 @@ def has_scans(uploads: Iterable[Upload]) -> bool:
 @dataclass(frozen=True)
 class _Member(File):
     open: Callable[[], Any]
+    packed: int
+
+    def as_table(self) -> Upload:
+        from casekin.tables.unpacking import read_counted
+
+        name = posixpath.basename(self.name)
+        try:
+            with self.open() as stream:
+                return Upload(name, read_counted(name, stream, Tally(name, self.packed)))
+        except _DAMAGE as error:
+            raise CasekinError(f"{name} {_cause(error)}. Unzip the files and give those.") from None
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, NotImplementedError):
+        return "is zipped by a method that can't be read here"
+    return "is locked with a password" if isinstance(error, RuntimeError) else "can't be opened"
 
 
 def _is_file(source: Any) -> bool:
     return isinstance(source, str | os.PathLike | Upload)
 
 
-def _scan_archive(source: Any) -> list[File]:
+def _is_table(file: File) -> bool:
+    return PurePosixPath(file.name).suffix.lower() in _TABLES
+
+
+def _scan_archive(source: Any) -> list[_Member]:
     if not _is_file(source):
         return []
     files = members(source if isinstance(source, Upload) else Path(source))
@@ -221,7 +271,7 @@ def _is_scan(file: File) -> bool:
     try:
         with file.open() if isinstance(file, _Member) else io.BytesIO(file.load()) as stream:
             return bool(stream.read(_DICOM_START)[-4:] == b"DICM")
-    except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile):
+    except _DAMAGE:
         return False
 
 

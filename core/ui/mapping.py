@@ -15,6 +15,7 @@ from casekin.tables.table import Layout
 from casekin.tables.text import counted
 from casekin.tables.upload import Upload
 from casekin.tables.workbooks import WhichSheet
+from casekin.ui.encoding import while_encoding
 from casekin.ui.remedies import told
 from casekin.ui.state import workspace
 from casekin.ui.text import literal
@@ -29,10 +30,11 @@ def ask_further_cases(cases: CaseBase, uploads: Sequence[Upload], key: str) -> C
     key = f"{key}-{files_key(uploads)}"
 
     def read(sheets: tuple[str, ...], recode: dict[str, str]) -> CaseBase:
-        return workspace().cached(
-            (key, sheets, *recode.items()),
-            lambda: read_further_cases(cases.schema, list(uploads), Layout(sheets), recode, True),
-        )
+        def further() -> CaseBase:
+            return read_further_cases(cases.schema, list(uploads), Layout(sheets), recode, True)
+
+        asked = key, sheets, *recode.items()
+        return workspace().cached(asked, lambda: while_encoding(cases.schema, further, repr(asked)))
 
     try:
         return _asking(read, key)

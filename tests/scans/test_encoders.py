@@ -21,8 +21,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::F
 
 def real(name, for_images):
     try:
-        model = at_hand(Pretrained(name), download=os.environ.get("CASEKIN_TEST_DOWNLOADS") == "1")
-        encoders.check_installed(model, for_images)
+        agreed = os.environ.get("CASEKIN_TEST_DOWNLOADS") == "1"
+        model = at_hand(Pretrained(name), for_images, agreed)
     except CasekinError as error:
         pytest.skip(error.text)
     return model

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import PIL.Image
 import pytest
 
 import casekin
@@ -18,11 +19,12 @@ from casekin.cases.further import read_further_cases
 from casekin.cases.previews import preview_in
 from casekin.cases.queries import read_patient
 from casekin.errors import CasekinError
-from casekin.progress import Cancelled
+from casekin.progress import Cancelled, silent
 from casekin.project.adding import plan_addition
 from casekin.retrieval.asking import as_entered, ask
 from casekin.scans import encoding
 from casekin.scans.previews import Preview
+from casekin.scans.reporting import reporting
 from casekin.tables.upload import Upload
 from tests.scans.files import dicom, picture, written, zipped
 
@@ -91,7 +93,8 @@ def test_no_dicom_tag_is_kept_but_geometry(table, tmp_path):
 
 
 def test_an_unchanged_file_is_not_encoded_again_and_work_can_be_cancelled(read, files, monkeypatch):
-    read(files)
+    with reporting(silent, remember=True):
+        read(files)
     measured, measure = [], encoding.measure
     monkeypatch.setattr(encoding, "measure", lambda *given: measured.append(1) or measure(*given))
     read([files[0], picture(files[1].name, np.eye(160, dtype=np.uint8)), *files[2:]])
@@ -101,7 +104,7 @@ def test_an_unchanged_file_is_not_encoded_again_and_work_can_be_cancelled(read, 
         if done > 0.5:
             raise Cancelled
 
-    with pytest.raises(Cancelled), encoding.reporting(cancel):
+    with pytest.raises(Cancelled), reporting(cancel):
         read(files)
 
 
@@ -116,6 +119,13 @@ def test_a_new_patient_is_read_as_a_stored_one_from_fields_and_from_a_table(
     assert len(one.figures()["gallery"].layout.images) == 11
     without = retriever.answer({"age": 50, "note": fields["note"]})
     assert "missing-view" in [notice.code for notice in without.notices]
+
+
+def test_a_scan_on_another_scale_of_greys_is_queried(retriever, folder):
+    pixels = np.asarray(PIL.Image.open(folder / "L041.png"))
+    for scan, queried in ((pixels, False), (pixels.astype(np.uint16) * 257, True)):
+        fields = {"scan": picture("own.png", scan), "outline": folder / "L041-outline.png"}
+        assert ("unlike-scan" in [one.code for one in retriever.answer(fields).notices]) == queried
 
 
 def test_a_view_is_one_field_wherever_an_answer_names_fields(retriever, tmp_path):

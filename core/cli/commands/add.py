@@ -47,6 +47,7 @@ def add(
     project = open_named(file)
     check_options(project, replace(case_options, records=None))
     state = project.state
+    case_options.fetch_encoders(state.cases)
     other = saved_project(cases or [], CaseOptions())
     source = with_records(other.state.cases.frame if other else cases or [], case_options.records)
     layout = case_options.layout()

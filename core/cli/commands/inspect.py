@@ -26,12 +26,14 @@ def inspect(
     as_json: JsonOption = False,
 ) -> None:
     """Show how the files were read."""
+    from casekin.cases.encoded_queries import needs
+
     cases = open_cases(files, case_options)
     if as_json:
         print_json(_document(cases))
     else:
         _print_columns(cases)
-    print_notes(cases.warnings)
+    print_notes([*cases.warnings, *map(str, needs(cases.schema))])
 
 
 def _document(cases: "CaseBase") -> dict[str, Any]:

@@ -11,23 +11,24 @@ from casekin.cases.derived import Encoded
 from casekin.cases.draft import Draft
 from casekin.cases.encoded import at_hand
 from casekin.cases.encoded_draft import likely_views, tables_of, with_encoded, worded
+from casekin.cases.encoded_queries import needs
 from casekin.errors import CasekinError
 from casekin.progress import Progress
 from casekin.project.jobs import Job
 from casekin.project.team import read_team
 from casekin.scans.encoders import USUAL_IMAGE_ENCODER, USUAL_SENTENCE_ENCODER
-from casekin.scans.encoding import reporting
 from casekin.scans.hub import NotDownloaded, Pretrained
+from casekin.scans.reporting import reporting
 from casekin.tables.reading import read_tables
 from casekin.tables.table import Layout, Table
 from casekin.tables.upload import Upload
 from casekin.ui.cases.state import correct, key, open_draft
+from casekin.ui.encoding import TITLE
 from casekin.ui.jobs import show_job
 from casekin.ui.state import workspace
 from casekin.ui.text import literal
 
 _OFFER = "cases-offer"
-_TITLE = "Reading the scans and notes"
 
 
 @dataclass
@@ -85,10 +86,12 @@ def show_scans(draft: Draft) -> None:
         "NIfTI, or a mesh as STL, PLY or OBJ. Only its measures and a small preview are kept."
     )
     now = draft.cases.schema.encoded
+    for need in needs(draft.cases.schema):
+        st.info(literal(need.text))
     views, ready = _ask_views(tables, now or likely_views(tables), key("views"))
     uploads = []
     if any(view.is_scan for view in views):
-        label = "The scans and masks, as a zip or several files, unless they came with the table"
+        label = "Scans and masks that are missing or have changed, as a zip or several files"
         uploads = st.file_uploader(label, accept_multiple_files=True, key=key("scans"))
     if show_job(work.job):
         return
@@ -104,21 +107,30 @@ def show_scans(draft: Draft) -> None:
 
 def _start(work: _Work, views: list[Encoded], make: Callable[[list[Encoded]], Draft]) -> None:
     """The button that leads here is off until the user has agreed to any download."""
+    remember = workspace().saving
 
     def encode(progress: Progress) -> Draft:
         pinned = [
-            replace(view, encoder=at_hand(view.encoder, download=True))
+            replace(view, encoder=at_hand(view.encoder, view.is_scan, download=True))
             if view.encoder and not view.encoder.revision
             else view
             for view in views
         ]
+        done = 0
+
+        def report(share: float) -> None:
+            """The bar covers the columns in turn."""
+            nonlocal done
+            progress((done + share) / max(len(views), done + 1))
+            done += share == 1
+
         try:
-            with reporting(progress):
+            with reporting(report, remember):
                 return make(pinned)
         except CasekinError as error:
             raise CasekinError(error.text) from None
 
-    work.job = Job(_TITLE, encode)
+    work.job = Job(TITLE, encode)
     st.rerun()
 
 
@@ -156,10 +168,18 @@ def _ask_views(
 
 
 def _ask_encoder(view: Encoded, stamp: str) -> tuple[Pretrained | None, bool]:
-    built_in = "Its shape, brightness and texture" if view.is_scan else "Its words"
+    built_in = "Built-in measures" if view.is_scan else "Its words"
+    advice = (
+        "The measures are of shape, brightness and texture, and do well within a mask. "
+        "Whole scans need an encoder."
+        if view.is_scan
+        else "Words keep “no fever” apart from “fever”. An encoder knows that “heart attack” "
+        "means “infarction”, but may overlook a “no”."
+    )
     ways = [built_in, "A pretrained encoder"]
     label = f"Compare {literal(view.source)} by"
-    if st.radio(label, ways, 1 if view.encoder else 0, horizontal=True, key=stamp) == built_in:
+    first = 1 if view.encoder else 0
+    if st.radio(label, ways, first, horizontal=True, key=stamp, help=advice) == built_in:
         return None, True
     usual = USUAL_IMAGE_ENCODER if view.is_scan else USUAL_SENTENCE_ENCODER
     folders = read_team() is None  # a colleague may not look through the server's disk
@@ -171,7 +191,7 @@ def _ask_encoder(view: Encoded, stamp: str) -> tuple[Pretrained | None, bool]:
     if view.encoder and name == view.encoder.name:
         return view.encoder, True
     try:
-        return Pretrained.named(name, folders).pinned(), True
+        return at_hand(Pretrained.named(name, folders), view.is_scan, download=False), True
     except NotDownloaded as error:
         st.info(literal(error.text))
         return error.model, st.checkbox("I agree to the download", key=f"{stamp}-agree-{name}")

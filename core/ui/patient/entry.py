@@ -10,6 +10,7 @@ from casekin.errors import CasekinError
 from casekin.project.workspace import Workspace
 from casekin.retrieval.matcher import Matcher
 from casekin.tables.upload import Upload
+from casekin.ui.encoding import while_encoding
 from casekin.ui.patient.form import show_form
 from casekin.ui.remedies import told
 
@@ -87,7 +88,8 @@ def _show_source(workspace: Workspace, cases: CaseBase, pasted: bool) -> None:
             uploads = [Upload(file.name, file.getvalue()) for file in given]
             st.session_state[_UPLOADS] = st.session_state.get(_UPLOADS, 0) + 1
         try:
-            patients = st.session_state[_READ] = read_patients(cases.schema, uploads)
+            patients = while_encoding(cases.schema, lambda: read_patients(cases.schema, uploads))
+            st.session_state[_READ] = patients
             st.session_state["patient-row"] = 1
             workspace.set_patient(patients.patient(0))
         except CasekinError as error:
@@ -98,6 +100,7 @@ def _show_source(workspace: Workspace, cases: CaseBase, pasted: bool) -> None:
         st.button("Use this row", on_click=read)
     else:
         label = "A file with the same columns as your cases, or one for each view, all at once"
+        label += ", with their scans" * any(view.is_scan for view in cases.schema.encoded)
         st.file_uploader(label, accept_multiple_files=True, key=key, on_change=read)
 
     found = st.session_state.get(_READ)

@@ -49,13 +49,21 @@ def show_enlarged(workspace: Workspace, answer: Answer, selected: str) -> None:
             _show_scans(workspace, cases, view, (title, int(rows[0])))
 
 
-def show_own_scans(workspace: Workspace, cases: CaseBase) -> None:
-    """For a patient who can't be matched yet, such as one whose scan has no mask."""
+def show_own_scans(workspace: Workspace, cases: CaseBase) -> bool:
+    """For a patient who can't be matched yet. Whether that is for want of a mask."""
     own = as_entered(cases, workspace.patient or Patient("", {}))
+    unmasked = False
     for view in cases.schema.encoded:
-        if preview_in(own.attachments, view.source).picture:
-            st.info("Add this scan's mask on the left, or drag a box around what matters.")
+        preview = preview_in(own.attachments, view.source)
+        if preview.picture and preview.problem:
+            unmasked = True
+            st.info(
+                f"This scan can't be compared yet, as {literal(preview.problem)}. "
+                "Give its mask on the left, or drag a box around what matters."
+            )
+        if preview.picture:
             _show_scans(workspace, cases, view, None)
+    return unmasked
 
 
 def _show_scans(

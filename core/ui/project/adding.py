@@ -72,5 +72,6 @@ def _show_preview(addition: Addition) -> None:
         )
     if addition.new:
         st.caption(f"New cases, as they were read (up to {_PREVIEWED})")
-        new = addition.after.frame.iloc[len(addition.before) :]
+        packed = [column.name for column in addition.after.schema.columns if column.packed]
+        new = addition.after.frame.iloc[len(addition.before) :].drop(columns=packed)
         st.dataframe(new.iloc[:_PREVIEWED, :_PREVIEWED], hide_index=True, placeholder="")
