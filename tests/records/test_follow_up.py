@@ -7,6 +7,7 @@ from hypothesis import strategies as some
 import casekin
 from casekin import CasekinError, read_cases
 from casekin.cases.draft import Draft
+from casekin.cases.several import cases_under
 from tests.records.wards import features, frame, row, said
 
 VISITS = {"id": "row", "patient": "patient", "visit": "day", "time": "days", "event": "dead=1"}
@@ -142,3 +143,13 @@ def test_a_status_that_only_the_last_visit_has_is_warned_of():
     visits["dead"] *= ~visits.duplicated("patient", keep="last")
     assert said(read_cases(visits, **VISITS), "event is missing from")
     assert not said(read_cases(clinic(), **VISITS), "event is missing from")
+
+
+def test_a_further_outcome_counts_from_the_index_too_and_is_blank_if_it_came_before():
+    visits = clinic().assign(relapse_days=150, relapsed=lambda rows: 1 - rows["dead"])
+    cases = read_cases(visits, also="relapse=relapse_days,relapsed=1", **VISITS)
+    assert cases.target.values.tolist() == (visits["days"] - visits["day"]).tolist()
+    left = (150 - visits["day"]).where(visits["day"] <= 150)
+    np.testing.assert_array_equal(cases_under(cases, "relapse").target.values, left)
+    draft = Draft.of_cases(cases)
+    assert draft.under(draft.choices).cases.fingerprint == cases.fingerprint

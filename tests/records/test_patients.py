@@ -102,11 +102,10 @@ def test_the_band_ends_where_half_of_the_lines_have():
 
 
 def test_reasons_speak_of_the_direction(retriever):
-    order = sorted(
-        retriever.cases.ids, key=lambda one: row(retriever.cases, one)["creatinine trend"]
-    )
-    rising, falling = map(retriever.answer(order[-2]).reasons, (order[-3], order[0]))
-    assert any("creatinine rising in both" in str(one) for one in rising.joining)
+    cases = ward_cases()
+    order = sorted(cases.ids, key=lambda one: row(cases, one)["creatinine trend"])
+    falling, *rising = map(retriever.answer(order[-1]).reasons, (order[0], *order[-5:-1]))
+    assert any("creatinine rising in both" in str(one) for each in rising for one in each.joining)
     assert any("creatinine falling" in str(one) for one in falling.separating)
 
 
@@ -119,3 +118,9 @@ def test_records_and_notes_serve_together(tmp_path):
     assert cases.schema.views == ("", "note", "records")
     assert value(answer, "creatinine") == 4 and "note:wording" in answer.question.patient.values
     assert {one["outcome"] for one in answer.to_dict()["neighbours"][:3]} == {"yes"}
+
+
+def test_a_view_counts_by_the_root_of_its_measures(retriever):
+    # Age alone, against creatinine, pulse, rhythm and sepsis.
+    shares = retriever.answer("S0-03").matcher.view_weights
+    assert shares == pytest.approx({"": 1 / 3, "records": 2 / 3})

@@ -118,6 +118,8 @@ class FromIndex(FromRecords):
     """In one unit of the follow-up; 1 where neither it nor the records have a known unit."""
     origin: Literal["zero", "start", "first visit", "index"]
     start: str = ""
+    main: bool = True
+    """Whether a row is left out if it ended before the index. A further outcome is just blank."""
 
     @property
     def description(self) -> str:

@@ -24,6 +24,7 @@ from casekin.cases.records.timing import RECORDS, TimeChoices, Timing
 from casekin.cases.records.wording import left_out_notes, timing_notes
 from casekin.cases.roles import Roles
 from casekin.cases.schema import Column, Schema
+from casekin.cases.several import outcomes_of
 from casekin.cases.units import time_unit_of
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
@@ -135,23 +136,32 @@ class RecordReading:
         later += [MARITAL_STATUS] * (timing.standard == "FHIR" and timing.has_index)
         matched = Finder(cases.name, schema.by_name).among(self.choices.match)
         shown = {name for name in later if name not in matched} & {c.name for c in schema.features}
-        outcome, more = schema.outcome, []
-        if isinstance(outcome, TimeOutcome) and timing.has_index and outcome.column != FOLLOW_UP:
-            time, note = indexing.from_index(moments, schema.by_name[outcome.column])
-            self.notes.append(note)
-            if time is not None:
-                more = [replace(time, name=free_name(time.name, schema.by_name))]
-                frame = pd.concat([frame, pd.DataFrame(moments.values(more))], axis=1)
-                shown.add(outcome.column)
-                outcome = replace(outcome, column=more[0].name)
+        outcome, more = schema.outcome, self._from_index(moments, schema)
+        frame = pd.concat([frame, pd.DataFrame(moments.values(list(more.values())))], axis=1)
+        if outcome and outcome.column in more:
+            shown.add(outcome.column)
+            outcome = replace(outcome, column=more[outcome.column].name)
         columns = [replace(c, role="shown") if c.name in shown else c for c in schema.columns]
-        schema = replace(schema, columns=(*columns, *more), outcome=outcome, timing=timing)
+        schema = replace(schema, columns=(*columns, *more.values()), outcome=outcome, timing=timing)
         attachments = cases.attachments | {RECORDS: moments.records}
         cases = replace(cases, frame=frame, schema=schema, attachments=attachments)
 
         reasons = replace(moments, columns=schema.by_name).left_out()
         reasons["had no index time"] = moments.records.stated & np.isnan(moments.records.index)
         return self._without(cases, reasons)
+
+    def _from_index(self, moments: Moments, schema: Schema) -> dict[str, Column]:
+        """By its name, each column of follow-up as counted from the index time."""
+        outcomes = outcomes_of(schema).values() if moments.timing.has_index else ()
+        made = {}
+        for name in dict.fromkeys(one.column for one in outcomes if isinstance(one, TimeOutcome)):
+            if name != FOLLOW_UP:
+                main = schema.outcome is not None and name == schema.outcome.column
+                time, note = indexing.from_index(moments, schema.by_name[name], main)
+                self.notes.append(note)
+                if time is not None:
+                    made[name] = replace(time, name=free_name(time.name, schema.by_name))
+        return made
 
     def _without(self, cases: CaseBase, reasons: dict[str, Bools]) -> CaseBase:
         gone, notes = left_out_notes(cases.ids, reasons)

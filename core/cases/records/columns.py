@@ -185,7 +185,7 @@ class Moments:
         if self.timing.events:
             found[f"had had the event by {moment}"] = self.first_event <= index
         for column in self.columns.values():
-            if isinstance(column.derivation, FromIndex):
+            if isinstance(column.derivation, FromIndex) and column.derivation.main:
                 ended = self.time_left(column.derivation) < 0
                 found[f"had had the outcome, or left the follow-up, before {moment}"] = ended
         return found

@@ -107,7 +107,7 @@ def events_of(timing: Timing, records: Records, columns: Mapping[str, Column]) -
     return tuple(dict.fromkeys(found))
 
 
-def from_index(moments: Moments, time: Column) -> tuple[Column | None, Note]:
+def from_index(moments: Moments, time: Column, main: bool) -> tuple[Column | None, Note]:
     """The follow-up ``time`` as counted from the index time; None if it already is."""
     timing, own = moments.timing, time_unit_of(time.implied_unit)
     unit, moment = own, timing.moment
@@ -140,7 +140,7 @@ def from_index(moments: Moments, time: Column) -> tuple[Column | None, Note]:
             Remedy("unit", f"{time.name}=days"),
         )
     seconds = seconds_in(unit if timing.unit else "")
-    made = FromIndex(time.name, seconds, origin, span.start if span else "")  # type: ignore[arg-type]
+    made = FromIndex(time.name, seconds, origin, span.start if span else "", main)  # type: ignore[arg-type]
     name = f"{time.name} from {moment.removesuffix(' time')}"
     text = f'Follow-up counts from {moment}. "{time.name}" was taken to start at {words}'
     text += f", and to be in {unit}." if unit and not own else "."

@@ -5,6 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from casekin.cases.casebase import CaseBase
+from casekin.cases.records.weights import view_weights
 from casekin.distances.base import Distance
 from casekin.distances.recipe import MERGES, MOST_TREES, Recipe
 from casekin.distances.registry import DISTANCES, default_distance, offered
@@ -18,6 +19,7 @@ _MERGES = {
     "learned": "Learn each view's weight on held-out cases",
     "concatenate": "Ignore the views and pool all features",
 }
+_BY_SIZE = {"average": "A view with more measures counts more"}
 
 
 def chosen_distance(cases: CaseBase, current: Recipe | None) -> Distance:
@@ -61,7 +63,8 @@ def ask_settings(cases: CaseBase, distance: Distance, current: Recipe | None) ->
         )
         merge = start.merge
         if len(cases.schema.views) > 1:
-            merge = st.selectbox("Views", MERGES, MERGES.index(merge), _MERGES.__getitem__)
+            titles = _MERGES | (_BY_SIZE if view_weights(cases.schema) else {})
+            merge = st.selectbox("Views", MERGES, MERGES.index(merge), titles.__getitem__)
         with st.container(horizontal=True):
             select = st.number_input(
                 "Features to keep",
