@@ -61,7 +61,7 @@ class Matcher:
 
     @cached_property
     def distance(self) -> Distance:
-        return distance_for(self.recipe.distance, self.cases.target.kind)
+        return distance_for(self.recipe.distance, self.cases.as_learned.target.kind)
 
     @cached_property
     def relevance(self) -> Floats:
@@ -193,6 +193,15 @@ class Matcher:
         vars(other).update(_lock=self._lock, _searchable=self._searchable, _ties=self._ties)
         return other
 
+    def over(self, cases: CaseBase) -> "Matcher":
+        """The same distances, between the same cases under another of their outcomes."""
+        if cases is self.cases:
+            return self
+        other = replace(self, cases=cases)
+        shared = ("_lock", "_scorers", "_searchable", "_ties")
+        vars(other).update({name: getattr(self, name) for name in shared})
+        return other
+
     def complete(self, progress: Progress = silent) -> "Matcher":
         """Learn now whatever stored cases will need as queries."""
         folds = np.unique(self.folds).tolist()
@@ -229,7 +238,7 @@ class Matcher:
             if fold not in self.indexes:
                 learn_from = self.folds != fold if fold != MAIN else np.ones(len(self.cases), bool)
                 self.indexes[fold] = learn_index(
-                    self.cases,
+                    self.cases.as_learned,
                     self.encoding,
                     self.codes,
                     self.distance,
@@ -272,7 +281,7 @@ def _unpickled(*fields: Any) -> Matcher:
 
 def learn(cases: CaseBase, recipe: Recipe, progress: Progress = silent) -> Matcher:
     """Fit ``recipe`` on ``cases``."""
-    distance = distance_for(recipe.distance, cases.target.kind)
+    distance = distance_for(recipe.distance, cases.as_learned.target.kind)
     check_preparation(recipe, has_outcome=cases.target.kind != "none")
     encoding, codes = fit_encoding(cases)
     _check_views(recipe, encoding)
