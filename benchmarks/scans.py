@@ -7,9 +7,9 @@ import argparse
 import os
 import tempfile
 import time
-import tracemalloc
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -17,17 +17,25 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 import PIL.Image
+import psutil
 from sklearn.linear_model import LogisticRegressionCV
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks import cohorts
+from casekin import evaluate, fit
+from casekin.answer.answer import Answer
+from casekin.answer.question import Question
 from casekin.cases.casebase import CaseBase
+from casekin.cases.encoded_patient import with_box
+from casekin.cases.previews import preview_in
 from casekin.cases.reading import read_cases
-from casekin.evaluation.scores import evaluate
+from casekin.retrieval.asking import as_entered
 from casekin.scans.encoders import USUAL_IMAGE_ENCODER, USUAL_SENTENCE_ENCODER, vector_of
 from casekin.scans.hub import Pretrained
+from casekin.scans.reporting import reporting
 
 
 def lesions(data: Path) -> pd.DataFrame:
@@ -125,12 +133,36 @@ def bare_notes(notes: list[str]) -> Callable[[], object]:
     return encode
 
 
-def memory(table: pd.DataFrame) -> None:
-    for count in (60, 240):
-        tracemalloc.start()
-        afresh(lambda count=count: read(table[:count], image="scan", mask="mask"))  # type: ignore[misc]
-        print(f"{count} scans: a peak of {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB")
-        tracemalloc.stop()
+def memory(title: str, work: Callable[[], object], count: int) -> None:
+    """The process's resident memory after each file, once the first quarter has warmed it."""
+    process, sizes = psutil.Process(), []
+    with reporting(lambda _: sizes.append(process.memory_info().rss)):
+        afresh(work)
+    settled = sizes[count // 4 :]
+    growth = np.polyfit(np.arange(len(settled)), settled, 1)[0]
+    print(f"{title}: {max(sizes) / 1e6:.0f} MB, {growth / 1e3:+.0f} kB a file", flush=True)
+
+
+def boxed(cases: CaseBase) -> None:
+    """Each case, held out, is asked about by the box around its outline, and by the outline."""
+    retriever, (view,) = fit(cases), cases.schema.encoded
+    chances: dict[str, list[float]] = {"outline": [], "box": []}
+    for case in cases.ids:
+        own = as_entered(cases, case)
+        lines = preview_in(own.attachments, view.source).outlines
+        points = np.concatenate(lines).reshape(-1, 2)
+        box = with_box(cases.schema, own, view, [*points.min(axis=0), *points.max(axis=0)])
+        for way, patient in (("outline", own), ("box", box)):
+            estimate = Answer.to(retriever._basis, Question(patient)).estimate
+            chances[way].append(estimate["probabilities"]["malignant"] if estimate else np.nan)
+    for way, found in chances.items():
+        given = ~np.isnan(found)
+        truth, risks = cases.frame["class"][given] == "malignant", np.array(found)[given]
+        print(
+            f"By the {way}: {given.sum()} estimates, auc {roc_auc_score(truth, risks):.3f}, "
+            f"{risks.mean():.0%} malignant expected and {truth.mean():.0%} found",
+            flush=True,
+        )
 
 
 def run(part: str, arguments: argparse.Namespace) -> None:
@@ -140,31 +172,39 @@ def run(part: str, arguments: argparse.Namespace) -> None:
     if arguments.extras:
         seeing |= {"encoder": {"scan": USUAL_IMAGE_ENCODER}, "download": arguments.download}
         reading |= {"encoder": {"text": USUAL_SENTENCE_ENCODER}, "download": arguments.download}
+    masked = partial(read, mask="mask", **seeing)
     if part == "masked":
-        score("Scan and mask", cases := read(scans, mask="mask", **seeing), "auc", "5x5")
+        score("Scan and mask", cases := masked(scans), "auc", "5x5")
         print(f"  a tuned linear model on all that was encoded: {linear_on_everything(cases):.3f}")
     elif part == "whole":
         score("Whole scan", read(scans.drop(columns="mask"), **seeing), "auc", "5x5")
     elif part == "notes":
-        score("Abstracts", read(notes, **reading), "accuracy", "5x3")
+        score("Abstracts", read(notes, **reading), "accuracy", "5x2")
+    elif part == "box":
+        boxed(masked(scans))
+    elif part == "memory":
+        some = scans[:120] if arguments.extras else scans
+        memory("Scans", lambda: masked(some), len(some))
+        if arguments.extras:
+            memory("Notes", lambda: read(notes[:300], **reading), 300)
     elif arguments.extras:
-        few, some = scans[:24], notes[:60]
-        read(few[:8], mask="mask", **seeing), read(some, **reading)
-        compare("Scans", lambda: read(few, mask="mask", **seeing), bare_images(list(few["scan"])))
+        import torch
+
+        torch.set_num_threads(1)  # threads that wait for each other would count as work
+        few, some = scans[:32], notes[:80]
+        masked(few[:8]), read(some, **reading)
+        compare("Scans", lambda: masked(few), bare_images(list(few["scan"])))
         compare("Notes", lambda: read(some, **reading), bare_notes(list(some["text"])))
-    else:
-        afresh(lambda: read(scans[:8], mask="mask", **seeing))
-        memory(scans)
 
 
 def main() -> None:
-    parts = ["masked", "whole", "notes", "cost"]
+    parts = ["masked", "whole", "notes", "box", "time", "memory"]
     parser = cohorts.parser(__doc__)
     parser.add_argument("--extras", action="store_true")
     parser.add_argument("--download", action="store_true")
-    parser.add_argument("--only", choices=parts)
+    parser.add_argument("--only", choices=parts, nargs="+")
     arguments = parser.parse_args()
-    for part in [arguments.only] if arguments.only else parts:
+    for part in arguments.only or parts:
         run(part, arguments)
 
 

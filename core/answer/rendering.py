@@ -26,7 +26,7 @@ class Printout:
 
     @classmethod
     def of(cls, answer: Answer) -> "Printout":
-        near, features = answer.neighbours, answer.query.codes.shape[1]
+        near, features = answer.neighbours, len(answer.matcher.encoding.fields)
         shared = [f"{count} of {features}" for count in answer.compared_on]
         outcomes = outcome_words(answer.cases, near.rows)
         rows = list(zip(near.ids, near.distances.tolist(), outcomes, shared, strict=True))

@@ -26,12 +26,14 @@ from casekin.scans.encoding import encode_notes, encode_scans
 from casekin.scans.hub import NotDownloaded, Pretrained
 from casekin.scans.measuring import IN_PIXELS, Measured, unit_of
 from casekin.scans.previews import Preview
-from casekin.tables.folders import Uploaded
+from casekin.tables.folders import Uploaded, is_scan_name
 from casekin.tables.table import Declared, Note, Table
 from casekin.tables.text import BLANK_MARKS, counted, quoted
 
 PREVIEW = "preview"
+SAMPLE = 200
 _MOST_NAMED = 20
+_WORDS_OF_A_NOTE = 8
 
 
 def wanted_views(
@@ -68,6 +70,15 @@ def wanted_views(
         )
     models = {name: at_hand(model, name in scans, download) for name, model in models.items()}
     return [Encoded(n, n in scans, outlines.get(n, ""), models.get(n)) for n in (*scans, *texts)]
+
+
+def option_for(cells: Sequence[Any]) -> str:
+    """By which option a column of text could be matched on: as scans, notes or categories."""
+    texts = [cell for cell in cells[:SAMPLE] if isinstance(cell, str) and cell]
+    if texts and np.mean(list(map(is_scan_name, texts))) > 0.5:
+        return "image"
+    prose = len(texts) > 5 and np.median([len(t.split()) for t in texts]) >= _WORDS_OF_A_NOTE
+    return "text" if prose else "match"
 
 
 def at_hand(model: Pretrained, for_images: bool, download: bool) -> Pretrained:

@@ -10,14 +10,12 @@ from casekin.cases.as_typed import table_as_typed
 from casekin.cases.cells import Cells
 from casekin.cases.derived import Encoded
 from casekin.cases.draft import Draft, with_kind
-from casekin.cases.encoded import with_views, without_view
+from casekin.cases.encoded import SAMPLE, option_for, with_views, without_view
 from casekin.tables.folders import Layered, Uploaded, is_scan_name
 from casekin.tables.table import Table
 from casekin.tables.upload import Upload
 
 _MASK = re.compile(r"mask|seg|label|outline|contour|(?<![a-z])roi", re.IGNORECASE)
-_SAMPLE = 200
-_WORDS_OF_A_NOTE = 8
 
 
 def tables_of(draft: Draft) -> Sequence[Table]:
@@ -29,7 +27,7 @@ def worded(tables: Sequence[Table]) -> dict[str, tuple[Table, list[str]]]:
     found = {}
     for table in tables:
         for name, array in table.columns.items():
-            said, cells = table.declared.get(name), Cells(array[:_SAMPLE])
+            said, cells = table.declared.get(name), Cells(array[:SAMPLE])
             if cells.is_text and cells.plain is None and not (said and said.derivation):
                 found[name] = table, list(filter(None, cells.texts))
     return found
@@ -43,7 +41,7 @@ def likely_views(tables: Sequence[Table]) -> list[Encoded]:
         named = [is_scan_name(text) or isinstance(found[text], list) for text in texts]
         if texts and np.mean(named) > 0.5:
             paths.append(name)
-        elif len(texts) > 5 and np.median([len(t.split()) for t in texts]) >= _WORDS_OF_A_NOTE:
+        elif option_for(texts) == "text":
             notes.append(name)
     masks = [name for name in paths if _MASK.search(name)]
     images = [name for name in paths if name not in masks]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -49,7 +50,14 @@ def suspect_columns(cases: CaseBase) -> list[Suspect]:
 
 def guard_warnings(cases: CaseBase) -> list[str]:
     """The findings as the command line gives them."""
-    found = suspect_columns(cases)
+    firsts: dict[str, Suspect] = {}
+    for suspect in suspect_columns(cases):  # a scan's many measures are one finding
+        part = cases.schema.by_name[suspect.column].encoded
+        if part and suspect.leaks:
+            finding = suspect.finding.replace(f'"{suspect.column}"', f'"{part.source}"')
+            suspect = replace(suspect, finding=finding)
+        firsts.setdefault(part.source if part else suspect.column, suspect)
+    found = list(firsts.values())
     matched = {column.name for column in cases.schema.features}
     notes = [Note(s.message, "ignore" * (s.column in matched)) for s in found[:_MOST_TOLD]]
     if rest := [suspect.column for suspect in found[_MOST_TOLD:]]:

@@ -26,7 +26,7 @@ from casekin.cases.cells import (
 from casekin.cases.choices import Choices, Finder
 from casekin.cases.derived import TimeBetween
 from casekin.cases.deriving import derive, filled, free_name, source_remark, span_column, split
-from casekin.cases.encoded import SetApart
+from casekin.cases.encoded import SetApart, option_for
 from casekin.cases.endpoints import endpoint_notes, refuse_repeats
 from casekin.cases.follow_up import (
     FOLLOW_UP,
@@ -114,11 +114,13 @@ def check_usable(cases: CaseBase) -> None:
         )
     least = min(2, len(cases))
     if not any(cases.frame[column.name].nunique() >= least for column in cases.schema.features):
+        texts = (c.name for c in cases.schema.columns if (c.kind, c.role) == ("text", "shown"))
+        options = (option_for(cases.frame[name].array) for name in texts)
         raise CasekinError(
             f"{cases.name} has no usable feature: every column is an id, the outcome, free text, "
             "set aside, empty or the same for all cases. Add columns that describe the patients, "
             "or match on one that was set aside.",
-            Remedy("match"),
+            Remedy(next((one for one in options if one != "match"), "match")),
         )
 
 
@@ -395,7 +397,8 @@ class _Reader:
                 reason = "dates" if column.kind == "date" else "free text"
             if reason:
                 self.columns[name] = replace(column, role="shown")
-                self.notes.append(Note(f"shown but not matched on ({reason}).", "match", (name,)))
+                option = option_for(self.values[name]) if column.kind == "text" else "match"
+                self.notes.append(Note(f"shown but not matched on ({reason}).", option, (name,)))
 
 
 def _mark(decimal: str) -> str:

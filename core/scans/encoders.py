@@ -106,9 +106,13 @@ def check_installed(model: Pretrained, for_images: bool) -> None:
     """Without loading it. Libraries come first, so that no download is in vain."""
     need(*(("torch", "transformers") if for_images else ("tokenizers",)))
     weights = weights_in(model.folder())
-    if not for_images:
-        on_torch = weights and weights.name == SAFETENSORS
-        need(*(("torch", "transformers") if on_torch else ("onnxruntime",)))
+    if for_images:
+        return
+    if weights and weights.name == SAFETENSORS:
+        other = f"It comes without ONNX weights; {USUAL_SENTENCE_ENCODER} has them."
+        need("torch", "transformers", aside=other)
+    else:
+        need("onnxruntime")
 
 
 def _runner(model: Pretrained, folder: Path) -> Callable[[Array], Array]:

@@ -115,13 +115,13 @@ def weights_in(folder: Path) -> Path | None:
     return next((folder / n for n in (*ONNX, SAFETENSORS) if (folder / n).is_file()), None)
 
 
-def need(*modules: str) -> None:
+def need(*modules: str, aside: str = "") -> None:
     if lacking := [module for module in modules if find_spec(module) is None]:
         extra = "images" if {"torch", "transformers"} & set(lacking) else "notes"
         extra = 'notes]" for notes, or ".[images' if lacking == ["huggingface_hub"] else extra
         raise CasekinError(
             f"A pretrained encoder needs {' and '.join(lacking)}, which Casekin's extras bring. "
-            f'In its folder, run: pip install ".[{extra}]".'
+            f'In its folder, run: pip install ".[{extra}]". {aside}'.strip()
         )
 
 

@@ -121,6 +121,21 @@ def test_a_new_patient_is_read_as_a_stored_one_from_fields_and_from_a_table(
     assert "missing-view" in [notice.code for notice in without.notices]
 
 
+def test_the_commands_point_to_the_options_and_count_a_view_once(run, folder, table, tmp_path):
+    said = " ".join(casekin.read_cases(folder / "cases.csv").warnings)
+    assert "--image" in said and "--text" in said
+    table[["case_id", "note"]].to_csv(notes := tmp_path / "notes.csv", index=False)
+    assert "--text" in run("inspect", notes, status=2)
+    shown = run("retrieve", notes, "--text", "note", "--case", "L001", "--distance", "gower")
+    assert "1 of 1 " in shown
+
+
+def test_masks_that_only_one_class_has_are_one_finding(read, files, table):
+    table.loc[table["biopsy"] == "benign", "outline"] = None
+    said = [one for one in read([as_file(table), *files[1:]]).warnings if "--ignore" in one]
+    assert len(said) == 1 and said[0].startswith('Whether "scan" is filled in')
+
+
 def test_a_scan_on_another_scale_of_greys_is_queried(retriever, folder):
     pixels = np.asarray(PIL.Image.open(folder / "L041.png"))
     for scan, queried in ((pixels, False), (pixels.astype(np.uint16) * 257, True)):

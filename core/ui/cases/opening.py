@@ -134,8 +134,9 @@ def _open(files: list[Upload], layout: Layout, choices: Choices) -> None:
         elif not (has_scans(files) and offer_views(files, layout, choices)):
             open_draft(Draft.of_files(files, layout, choices))
     except CasekinError as error:
-        if error.remedy == Remedy("match") and offer_views(files, layout, choices):
-            return  # there is nothing to match on but notes
+        nothing_else = error.remedy in (Remedy("text"), Remedy("image"))
+        if nothing_else and offer_views(files, layout, choices):
+            return
         st.session_state[_UNREAD] = _Unread(files, layout, error.with_traceback(None))
 
 

@@ -19,6 +19,7 @@ from casekin.project.team import read_team
 from casekin.scans.encoders import USUAL_IMAGE_ENCODER, USUAL_SENTENCE_ENCODER
 from casekin.scans.hub import NotDownloaded, Pretrained
 from casekin.scans.reporting import reporting
+from casekin.tables.folders import has_scans
 from casekin.tables.reading import read_tables
 from casekin.tables.table import Layout, Table
 from casekin.tables.upload import Upload
@@ -42,6 +43,7 @@ class _Offer(_Work):
 
     tables: Sequence[Table] = ()
     opener: Callable[[Sequence[Encoded]], Draft] | None = None
+    has_scans: bool = False
 
 
 def offer_views(files: Sequence[Upload], layout: Layout, choices: Choices) -> bool:
@@ -50,7 +52,7 @@ def offer_views(files: Sequence[Upload], layout: Layout, choices: Choices) -> bo
     if not likely_views(tables):
         return False
     st.session_state[_OFFER] = _Offer(
-        None, tables, lambda views: Draft.of_files(files, layout, choices, views)
+        None, tables, lambda views: Draft.of_files(files, layout, choices, views), has_scans(files)
     )
     return True
 
@@ -67,6 +69,8 @@ def show_offer() -> None:
     with st.container(border=True):
         st.subheader("Which columns hold scans or notes?", anchor=False)
         views, ready = _ask_views(offer.tables, likely_views(offer.tables), f"offer-{id(offer)}")
+        if any(view.is_scan for view in views) and not offer.has_scans:
+            st.info("The scans did not come with the table. Upload it again, together with them.")
         if show_job(offer.job):
             return
         if offer.job and offer.job.result:
