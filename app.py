@@ -11,6 +11,7 @@ from casekin.ui.gate import whole_page
 from casekin.ui.linked import load_plotly
 from casekin.ui.project import cookie, signin
 from casekin.ui.project.browsers import browsers
+from casekin.ui.project.links import follow_link, take_link
 from casekin.ui.project.panel import show_notices, show_saving
 from casekin.ui.project.passphrase import show_unlocking
 from casekin.ui.project.signin import admit
@@ -32,6 +33,7 @@ def main() -> None:
     st.set_page_config("Casekin", str(HERE / "assets/icon.svg"), layout="wide")
     st.logo(str(HERE / "assets/logo.svg"), size="large")
     st.html(HERE / "assets/style.css")
+    take_link()
     admit()
     browsers().take_offer(workspace())
     pages = [
@@ -39,6 +41,7 @@ def main() -> None:
         for name, icon in PAGES.items()
     ]
     page = st.navigation(pages, position="top")
+    follow_link(workspace())
     with whole_page():
         show_notices()
         # The foot is filled first, since a page may end itself early.

@@ -11,6 +11,7 @@ if _TYPE_CHECKING:
     from casekin.answer.answer import Answer as Answer
     from casekin.api import Retriever as Retriever
     from casekin.api import fit as fit
+    from casekin.api import monitor as monitor
     from casekin.api import open_project as open_project
     from casekin.cases.casebase import CaseBase as Cases
     from casekin.cases.reading import read_cases as read_cases
@@ -34,6 +35,7 @@ __all__ = [
     "Retriever",
     "evaluate",
     "fit",
+    "monitor",
     "open_project",
     "read_cases",
 ]
@@ -51,6 +53,7 @@ _HOMES = {
     "Retriever": "api.Retriever",
     "evaluate": "evaluation.scores.evaluate",
     "fit": "api.fit",
+    "monitor": "api.monitor",
     "open_project": "api.open_project",
     "read_cases": "cases.reading.read_cases",
 }

@@ -19,7 +19,9 @@ from casekin.distances.registry import default_distance
 from casekin.errors import CasekinError
 from casekin.evidence.calibration import calibrate
 from casekin.evidence.filters import Rules
-from casekin.project.files import open_with_distance, save_matcher
+from casekin.project.answering import basis_of
+from casekin.project.files import open_file, open_with_distance, save_matcher
+from casekin.project.monitoring.report import Monitoring, monitoring_of
 from casekin.retrieval.asking import ask, ask_many, refusing_blanks
 from casekin.retrieval.matcher import Matcher, learn
 from casekin.retrieval.neighbourhood import Neighbourhood
@@ -130,11 +132,13 @@ class Retriever:
 
 def open_project(path: str | os.PathLike[str], passphrase: str | None = None) -> Retriever:
     """The cases and the distance of a saved project. An encrypted one needs its passphrase."""
-    project = open_with_distance(path, passphrase)
-    state = project.state
-    assert state.matcher is not None and state.calibration is not None
-    basis = Basis(state.matcher, state.calibration, state.validation, project.notices)
-    return Retriever(state.matcher, basis)
+    basis = basis_of(open_with_distance(path, passphrase))
+    return Retriever(basis.matcher, basis)
+
+
+def monitor(path: str | os.PathLike[str], passphrase: str | None = None) -> Monitoring:
+    """How the estimates in a project's history have fared, by the outcomes added since."""
+    return monitoring_of(open_file(path, passphrase))
 
 
 def fit(

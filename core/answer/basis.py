@@ -23,7 +23,7 @@ class Basis:
     validation: Validation | None = None
     """The project's last one, which a report quotes."""
     on_opening: tuple[Notice, ...] = ()
-    """What had to be done to the project when it was opened."""
+    """What the project itself has to say: that the level has drifted, or what opening it took."""
     _views: dict[str, "Basis"] = field(default_factory=dict, init=False)
 
     @property

@@ -17,6 +17,10 @@ NO_SKILL = (
     "On held-out stored cases, similar cases foretold the outcome no better than the whole cohort "
     "did. Read any difference from the cohort as chance."
 )
+_NAMELESS = {
+    "already-stored": "This patient is already stored. Their own cases are left out.",
+    "same-id": "A stored case has this patient's id, but clearly other values. Check the id.",
+}
 _THIN = 2 / 3  # of the patient's filled fields
 _LARGE_TIE = 3  # cases left off the list, though as close as the last one on it
 
@@ -30,6 +34,11 @@ def notices_of(answer: "Answer") -> tuple[Notice, ...]:
         *_on_list(answer),
         *answer.basis.notices,
     )
+
+
+def nameless(notice: Notice) -> str:
+    """Its text, without the id of a patient or a case."""
+    return _NAMELESS.get(notice.code, notice.text)
 
 
 def _on_rules(answer: "Answer") -> Iterator[Notice]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
@@ -41,16 +42,29 @@ def read_entries(store: Store, most: int = -1) -> list[Entry]:
     for number, values in _rows(store, most):
         if values is None:
             continue
-        time, who, action, details = values
-        moment = datetime.fromisoformat(time)
+        entry = _entry(number, values)
         if number < expected:
-            entries.append(Entry(expected, moment, "", DAMAGED, {"entries": expected - number}))
-        entries.append(Entry(number, moment, who, action, json.loads(details)))
+            entries.append(Entry(expected, entry.time, "", DAMAGED, {"entries": expected - number}))
+        entries.append(entry)
         expected = number - 1
     if expected and (most < 0 or _last(store) <= most):
         moment = entries[-1].time if entries else datetime.fromisoformat(now())
         entries.append(Entry(expected, moment, "", DAMAGED, {"entries": expected}))
     return entries
+
+
+def read_before(store: Store, number: float, most: int) -> list[tuple[int, Entry | None]]:
+    """A page of the entries below ``number``, newest first, with None for a damaged one."""
+    return [(own, _entry(own, row) if row else None) for own, row in _rows(store, most, number)]
+
+
+def read_actions(store: Store) -> list[str]:
+    """Oldest first, and far quicker than whole entries."""
+    actions = []
+    for number, stored in store.execute("SELECT number, CAST(action AS BLOB) FROM history"):
+        with suppress(ValueError):
+            actions.append(store.key.open_text(stored, f"history {number} action"))
+    return actions
 
 
 def damage_in(entries: list[Entry]) -> str:
@@ -101,14 +115,16 @@ def reseal(store: Store, key: Key) -> None:
         write_question(store, browser, question, key)
 
 
-def _rows(store: Store, most: int = -1) -> Iterator[tuple[int, list[str] | None]]:
+def _rows(
+    store: Store, most: int = -1, below: float = math.inf
+) -> Iterator[tuple[int, list[str] | None]]:
     """None in place of values that their digest does not vouch for."""
     vouched = store.version > 1
     names = _COLUMNS if vouched else _COLUMNS[:4]
     # As bytes, so that text which is no longer UTF-8 spoils one entry and not all.
     columns = ", ".join(f"CAST({name} AS BLOB)" for name in names)
-    query = f"SELECT number, {columns} FROM history ORDER BY number DESC LIMIT ?"
-    for number, *stored in store.execute(query, [most]).fetchall():
+    query = f"SELECT number, {columns} FROM history WHERE number < ? ORDER BY number DESC LIMIT ?"
+    for number, *stored in store.execute(query, [below, most]).fetchall():
         try:
             places = (f"history {number} {name}" for name in names)
             values = list(map(store.key.open_text, stored, places))
@@ -116,6 +132,11 @@ def _rows(store: Store, most: int = -1) -> Iterator[tuple[int, list[str] | None]
         except ValueError:
             sound = False
         yield number, values if sound else None
+
+
+def _entry(number: int, values: list[str]) -> Entry:
+    time, who, action, details = values
+    return Entry(number, datetime.fromisoformat(time), who, action, json.loads(details))
 
 
 def _put(store: Store, key: Key, number: int, values: list[str]) -> None:

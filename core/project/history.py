@@ -11,6 +11,7 @@ from typing import Any
 from casekin.answer.answer import Answer
 from casekin.answer.question import patient_to_json
 from casekin.cases.wording import outcome_words
+from casekin.project.circumstances import CIRCUMSTANCES, circumstances
 from casekin.project.feedback import Mark
 from casekin.project.state import recipe_details
 
@@ -30,6 +31,8 @@ TITLES = {
     "query": "Looked up a patient",
     "agree": "Agreed with a result",
     "override": "Overrode a result",
+    "serve": "Started the service",
+    "decline": "Was given no estimate",
     "undo": "Undid a step",
     "share": "Changed who has access",
     "rename": "Renamed the project",
@@ -107,10 +110,13 @@ def marks_details(marks: tuple[Mark, ...]) -> dict[str, Any]:
     return {"patient": patient_to_json(mark.patient), **named}
 
 
-def result_details(answer: Answer) -> dict[str, Any]:
-    """An answer in full, so that it can be shown as it was whatever changes later."""
+def result_details(answer: Answer, said: dict[str, Any] | None = None) -> dict[str, Any]:
+    """An answer in full, so that it can be shown as it was whatever changes later.
+
+    ``said`` is its ``to_dict``, where that is at hand.
+    """
     assert answer.question.patient is not None
-    said, asked = answer.to_dict(), answer.question.to_json()
+    said, asked = said or answer.to_dict(), answer.question.to_json()
     outcomes = outcome_words(answer.cases, answer.neighbours.rows)
     return {
         "patient": patient_to_json(answer.question.patient),
@@ -124,4 +130,5 @@ def result_details(answer: Answer) -> dict[str, Any]:
         ],
         **{key: said.get(key) for key in ("estimate", "precedent", "notices")},
         "lines": str(answer).splitlines(),
+        CIRCUMSTANCES: circumstances(answer),
     }

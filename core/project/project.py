@@ -1,9 +1,10 @@
 """An open project: its current state, kept the same as what its database holds."""
 
 import json
+import math
 import secrets
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -213,6 +214,29 @@ class Project:
     def record(self, action: str, details: Mapping[str, Any]) -> None:
         with self._writing() as store:
             entries.write_entry(store, self.who, action, details)
+
+    def record_many(
+        self, make: Callable[[About], Iterable[tuple[str, str, Mapping[str, Any]]]]
+    ) -> None:
+        """Who, the action and the details of each, for the project as it is when they go in."""
+        with self._writing() as store:
+            for entry in make(self.about):
+                entries.write_entry(store, *entry)
+
+    def latest_entries(self) -> Iterator[history.Entry]:
+        """The sound ones, newest first. A page at a time, so that no writer is kept waiting."""
+        below, size = math.inf, 20
+        while True:
+            with self._reading() as store, readable(self.database.name):
+                page = entries.read_before(store, below, size)
+            yield from (entry for _, entry in page if entry)
+            if len(page) < size:
+                return
+            below, size = page[-1][0], 300
+
+    def actions(self) -> list[str]:
+        with self._reading() as store:
+            return entries.read_actions(store)
 
     def entries(self, most: int = -1) -> list[history.Entry]:
         with self._reading() as store, readable(self.database.name):

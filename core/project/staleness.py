@@ -19,7 +19,7 @@ from casekin.tables.text import counted
 GROWTH = 0.2
 """Relearning is due once this share of the cases is new or updated."""
 _FEWEST_FOR_DRIFT = 20
-_FALSE_ALARMS = 0.01  # over all features together
+FALSE_ALARMS = 0.01  # over all features together
 _LEAST_SHIFT = 0.15  # the largest gap between two distributions that is worth a word
 _REFERENCE = 5_000
 
@@ -118,12 +118,12 @@ def _drifted(matcher: Matcher, added: int) -> list[str]:
         samples.append(
             (target.values[old[target.known[old]]], target.values[new[target.known[new]]])
         )
-    level = _FALSE_ALARMS / len(names)
-    drifted = (name for name, pair in zip(names, samples, strict=True) if _differ(*pair, level))
+    level = FALSE_ALARMS / len(names)
+    drifted = (name for name, pair in zip(names, samples, strict=True) if differ(*pair, level))
     return list(dict.fromkeys(drifted))
 
 
-def _differ(old: Floats, new: Floats, level: float) -> bool:
+def differ(old: Floats, new: Floats, level: float) -> bool:
     old, new = (np.sort(np.nan_to_num(values, nan=-np.inf)) for values in (old, new))
     below = [np.searchsorted(side, np.r_[old, new], "right") / len(side) for side in (old, new)]
     gap = np.abs(below[0] - below[1]).max()

@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from casekin.answer.answer import Answer
-from casekin.answer.basis import Basis
 from casekin.answer.question import Question
 from casekin.cases.casebase import CaseBase
 from casekin.cases.horizons import usual_horizon
@@ -19,6 +18,7 @@ from casekin.progress import Progress
 from casekin.project import history
 from casekin.project.access import Access
 from casekin.project.adding import Addition, adding
+from casekin.project.answering import basis_of
 from casekin.project.erasing import Erasure, prepare_erasure
 from casekin.project.feedback import Mark
 from casekin.project.gate import Outdated
@@ -83,12 +83,8 @@ class Workspace(Access):
     @property
     def answer(self) -> Answer:
         """To the question as it stands. Reading it writes nothing; see ``ask``."""
-        calibration, matcher, validation = self.calibration, self.matcher, self.validation
-        assert matcher is not None
-        basis = self.cached(
-            ("basis", calibration, id(validation)),
-            lambda: Basis(matcher, calibration, validation, self.opened.notices),
-        )
+        calibration, validation = self.calibration, self.validation
+        basis = self.cached(("basis", calibration, id(validation)), lambda: basis_of(self.opened))
         answer = self._answer
         if answer is None or answer.basis is not basis or answer.question != self.question:
             answer = self._answer = Answer.to(basis, self.question)

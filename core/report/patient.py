@@ -7,6 +7,7 @@ from typing import Any
 from plotly.offline import get_plotlyjs
 
 from casekin.answer.answer import Answer
+from casekin.answer.notices import nameless
 from casekin.cases.wording import outcome_words
 from casekin.evidence.reasons import feature_title
 from casekin.figures import palette
@@ -85,12 +86,7 @@ def render_notebook(answer: Answer) -> str:
 
 
 def _notices(answer: Answer, ids: bool) -> list[str]:
-    """The notices that name a patient or a case are put without the name."""
-    nameless = {
-        "already-stored": "This patient is already stored. Their own cases are left out.",
-        "same-id": "A stored case has this patient's id, but clearly other values. Check the id.",
-    }
-    return [one.text if ids else nameless.get(one.code, one.text) for one in answer.notices]
+    return [one.text if ids else nameless(one) for one in answer.notices]
 
 
 def _fields(answer: Answer) -> list[tuple[str, str]]:

@@ -41,6 +41,7 @@ def add(
     """Add cases to a project and update stored ones, without relearning."""
     from casekin.cases.further import read_further_cases
     from casekin.project.adding import adding, plan_addition
+    from casekin.project.monitoring.report import drift_notices
     from casekin.project.staleness import reasons_to_relearn
     from casekin.tables.records import with_records
 
@@ -54,18 +55,24 @@ def add(
     further = read_further_cases(state.cases.schema, source, layout, recode)
     addition = plan_addition(state.cases, further, layout.ids)
     warnings = (*addition.warnings, *state.erased.warnings(addition.before, addition.after))
-    if not preview and addition.changes:
-        project.commit(state, adding(state, addition))
-    due = reasons_to_relearn(project.state)
+    after = state
+    if addition.changes:
+        change = adding(state, addition)
+        after = change.state
+        if not preview:
+            project.commit(state, change)
+    due, drift = reasons_to_relearn(after), drift_notices(project, after)
 
-    print_notes(warnings)
+    print_notes([*warnings, *(notice.text for notice in drift)])
     if due:
-        print_notes([f"Relearning is due. {' '.join(due)} Run: casekin fit {file} --out {file}"])
+        lead = f"Relearning {'would be' if preview and addition.changes else 'is'} due."
+        print_notes([f"{lead} {' '.join(due)} Run: casekin fit {file} --out {file}"])
     if json:
         counts = {"new": addition.new, "updated": addition.updated}
         counts |= {"duplicates": addition.duplicates, "cases": len(project.state.cases)}
         counts |= {"records": addition.records} if state.cases.schema.timing else {}
-        print_json(counts | {"relearn": due, "warnings": warnings})
+        notices = [{"code": notice.code, "text": notice.text} for notice in drift]
+        print_json(counts | {"relearn": due, "warnings": warnings, "notices": notices})
     else:
         result = (
             "Nothing was saved" if preview else f"{file.name} has {len(addition.after):,} cases"

@@ -3,7 +3,10 @@
 import pandas as pd
 import streamlit as st
 
-from casekin.project.adding import Addition, AlikeIds, plan_addition
+from casekin.project.adding import Addition, AlikeIds, adding, plan_addition
+from casekin.project.monitoring.report import drift_notices
+from casekin.project.project import Project
+from casekin.project.staleness import reasons_to_relearn
 from casekin.project.workspace import Workspace
 from casekin.tables.upload import Upload
 from casekin.ui.mapping import ask_further_cases, files_key
@@ -48,7 +51,8 @@ def show_adding(work: Workspace) -> None:
             return
         addition = planned(ids)
     erased = project.state.erased.warnings(addition.before, addition.after)
-    for warning in (*addition.warnings, *erased):
+    drift = work.cached(("drift", addition), lambda: _drift_after(project, addition))
+    for warning in (*addition.warnings, *erased, *drift):
         st.warning(literal(warning))
     changes = addition.changes
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -61,6 +65,16 @@ def show_adding(work: Workspace) -> None:
             st.session_state[_DONE] = project.about.revision, message
             st.rerun()
     _show_preview(addition)
+
+
+def _drift_after(project: Project, addition: Addition) -> list[str]:
+    if not addition.changes:
+        return []
+    after = adding(project.state, addition).state
+    due = [
+        f"Relearning would be due. {' '.join(why)}" for why in [reasons_to_relearn(after)] if why
+    ]
+    return [*(notice.text for notice in drift_notices(project, after)), *due]
 
 
 def _show_preview(addition: Addition) -> None:

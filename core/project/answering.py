@@ -1,0 +1,16 @@
+"""What a project's answers are drawn from."""
+
+from casekin.answer.basis import Basis
+from casekin.errors import CasekinError
+from casekin.project.monitoring.report import drift_notices
+from casekin.project.project import Project
+
+
+def basis_of(project: Project) -> Basis:
+    state = project.state
+    if state.matcher is None or state.calibration is None:
+        raise CasekinError(
+            f"{project.title} has cases but no learned distance yet. Learn one first."
+        )
+    notices = (*drift_notices(project), *project.notices)
+    return Basis(state.matcher, state.calibration, state.validation, notices)

@@ -1,0 +1,1 @@
+"""The one ``Answer`` over HTTP and CDS Hooks: parse, ask, render."""

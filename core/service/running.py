@@ -1,0 +1,110 @@
+"""Starts the service, after every check that can be made beforehand."""
+
+import os
+import socket
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import uvicorn
+
+from casekin.errors import CasekinError
+from casekin.notices import Remedy
+from casekin.project.cards import register
+from casekin.project.project import Project
+from casekin.project.team import is_loopback
+from casekin.service.answering import warm_up
+from casekin.service.app import make_app
+from casekin.service.codes import CodeFile
+from casekin.service.guard import TOKEN, Guard
+from casekin.service.hooks import Hooks
+from casekin.service.recording import Recorder
+from casekin.service.served import Served
+
+_SHORTEST_TOKEN = 16
+
+
+@dataclass(frozen=True)
+class Settings:
+    host: str
+    port: int
+    rate: int
+    dashboard: str
+    codes: Path | None = None
+    trust: Path | None = None
+
+
+def guard_for(settings: Settings) -> Guard:
+    token = os.environ.get(TOKEN, "").strip()
+    if not (token.isascii() and token.isprintable()):
+        raise CasekinError(f"{TOKEN} may hold only ASCII letters, digits and signs.")
+    client = None
+    if settings.trust is not None:
+        from casekin.service.clients import TrustedClient
+
+        client = TrustedClient.read(settings.trust)
+    if not is_loopback(settings.host) and len(token) < _SHORTEST_TOKEN and (token or not client):
+        raise CasekinError(
+            f"Serving on {settings.host or 'every address'} would show patient data to other "
+            f"computers, so it needs a token. Put at least {_SHORTEST_TOKEN} random characters in "
+            f"{TOKEN}, or serve on 127.0.0.1."
+        )
+    return Guard(settings.rate, token, client)
+
+
+def run(project: Project, passphrase: str, guard: Guard, settings: Settings) -> None:
+    """Until the process is told to stop."""
+    dashboard = _checked_address(settings.dashboard)
+    served = Served(project, passphrase)
+    basis = served.current().basis
+    codes = CodeFile(settings.codes)
+    codes.table(basis.cases)
+    with _listening(settings.host, settings.port) as listener:
+        warm_up(basis)
+        host = f"[{settings.host}]" if ":" in settings.host else settings.host
+        address = f"http://{host}:{listener.getsockname()[1]}"
+        project.record("serve", {"address": address})  # and so the history can be written
+        recorder = Recorder(served)
+        hooks = Hooks(project, recorder, codes, f"{dashboard}/patient?project={register(project)}")
+        config = uvicorn.Config(
+            make_app(served, recorder, guard, hooks),
+            log_level="error",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            ws="none",
+            timeout_graceful_shutdown=10,
+        )
+        print(f"Casekin serves {project.title} at {address} (Ctrl+C stops it)", flush=True)
+        try:
+            uvicorn.Server(config).run([listener])
+        finally:
+            recorder.close()
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "No such address"
+        raise CasekinError(
+            f"Cannot serve on {host}, port {port}: {cause}.", Remedy("port")
+        ) from None
+    # Connections inherit this. Without it, each answer waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _checked_address(dashboard: str) -> str:
+    try:
+        parts = urlsplit(dashboard)
+        sound = parts.scheme in ("http", "https") and parts.hostname
+    except ValueError:
+        sound = False
+    if not sound or set(dashboard) & set("?# "):
+        raise CasekinError(
+            f'"{dashboard}" is no address of a dashboard. Write it as http://localhost:8501.',
+            Remedy("dashboard"),
+        )
+    return dashboard.rstrip("/")

@@ -1,0 +1,31 @@
+import time
+
+import pytest
+
+from casekin.project.files import open_file
+from tests.project.conftest import command as command
+from tests.service.running import PATIENCE, serving
+from tests.service.wards import save_ward
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory):
+    """One server for all tests that need no token. It must log nothing but its address."""
+    project = save_ward(tmp_path_factory.mktemp("service"))
+    with serving(project, "--codes", project.with_name("codes.csv")) as service:
+        yield service
+    assert len(service.log.read_text().splitlines()) == 1
+
+
+@pytest.fixture
+def written():
+    """``written(path, holds)`` gives the history once ``holds`` is true of it."""
+
+    def written(path, holds, passphrase=None):
+        project, deadline = open_file(path, passphrase), time.monotonic() + PATIENCE
+        while not holds(entries := project.entries()):
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        return entries
+
+    return written
