@@ -2,6 +2,7 @@
 
 from casekin.answer.basis import Basis
 from casekin.errors import CasekinError
+from casekin.notices import Notice
 from casekin.project.monitoring.report import drift_notices
 from casekin.project.project import Project
 
@@ -12,5 +13,9 @@ def basis_of(project: Project) -> Basis:
         raise CasekinError(
             f"{project.title} has cases but no learned distance yet. Learn one first."
         )
-    notices = (*drift_notices(project), *project.notices)
-    return Basis(state.matcher, state.calibration, state.validation, notices)
+    return Basis(state.matcher, state.calibration, state.validation, notices_of(project))
+
+
+def notices_of(project: Project) -> tuple[Notice, ...]:
+    """Those that go with every answer."""
+    return (*drift_notices(project), *project.notices)

@@ -38,7 +38,7 @@ def outcome_mark(cases: CaseBase) -> str:
 
 def level_mark(cases: CaseBase, calibration: Calibration | None) -> str:
     """Of the recalibration for a site that is in force, if any."""
-    shift = getattr(calibration, "recalibration", None)
+    shift = calibration.recalibration if calibration else None
     return _digest(shift.shifts.tolist()) if shift and shift.holds(cases) else ""
 
 

@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 
+import pandas as pd
+
 from casekin.answer.answer import Answer
 from casekin.answer.basis import Basis
 from casekin.answer.question import Question
-from casekin.cases.queries import Patient, read_patient
+from casekin.cases.queries import Patient
+from casekin.cases.records.entering import read_patient_with
 from casekin.errors import CasekinError
 from casekin.project.history import result_details
 from casekin.retrieval.asking import as_entered
@@ -38,6 +41,11 @@ def warm_up(basis: Basis) -> None:
 
 def _patient(basis: Basis, asked: AnswerRequest) -> Patient | str:
     """With no folder, no path in a request is ever opened."""
+    schema, records = basis.cases.schema, None
+    if asked.records:
+        if isinstance(asked.patient, str) or schema.timing is None:
+            raise CasekinError('"records" are for a new patient, where the cases have records too.')
+        records = pd.DataFrame([one.model_dump() for one in asked.records], dtype=object)
     if isinstance(asked.patient, str):
         return asked.patient
-    return read_patient(basis.cases.schema, asked.patient, folder=None)
+    return read_patient_with(schema, asked.patient, records, folder=None)

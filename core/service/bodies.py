@@ -18,12 +18,24 @@ class _Body(BaseModel):
     model_config = ConfigDict(strict=True)
 
 
+class Record(_Body):
+    model_config = ConfigDict(extra="forbid")
+
+    time: float | str
+    name: Text
+    value: Cell = None
+    unit: str | None = None
+
+
 class AnswerRequest(_Body):
     model_config = ConfigDict(extra="forbid")
 
     patient: dict[str, Cell] | str = Field(
         description="A new patient's fields by column name, each a number, text or null; or the "
         "id of a stored case, as text"
+    )
+    records: list[Record] | None = Field(
+        None, description="For cases with records over time: the patient's, with times as theirs"
     )
     k: int = Field(10, ge=1, le=MOST_LISTED, description="How many cases to list")
     must_match: str | list[str] | dict[str, float | None] | None = Field(
@@ -84,13 +96,15 @@ def checked(kind: type[B], document: Any) -> B:
         return kind.model_validate(document)
     except ValidationError as error:
         faults = error.errors(include_input=False)
-    unknown = [str(one["loc"][0])[:80] for one in faults if one["type"] == "extra_forbidden"]
+    extra = (one["loc"] for one in faults if one["type"] == "extra_forbidden")
+    unknown = [str(place[0])[:80] for place in extra if len(place) == 1]
     if unknown:
         text = f"The body has no key {_named(unknown[:5])}. It takes {_named(kind.model_fields)}."
         raise Refusal("invalid", text)
     fault = max(faults, key=lambda one: len(one["loc"]))
     key, *inner = map(str, fault["loc"])
-    if len(faults) > 1 and (meant := kind.model_fields[key].description):  # one of several types
+    meant = kind.model_fields[key].description
+    if meant and faults[1:] and key != "records":  # it is none of several types
         inside = f' at "{inner[1][:80]}"' if len(inner) > 1 else ""
         raise Refusal("invalid", f'"{key}" is of the wrong type{inside}. {meant}.')
     raise Refusal("invalid", f'"{".".join([key, *inner])[:200]}": {fault["msg"]}.')
