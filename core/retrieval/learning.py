@@ -7,8 +7,9 @@ import numpy as np
 
 from casekin.arrays import Bools, Codes, Ints, wholly_blank
 from casekin.cases.casebase import CaseBase
+from casekin.cases.records.weights import view_weights
 from casekin.distances.base import Distance, Model, Origin, Points, Searcher, joined
-from casekin.distances.merging import fit_views
+from casekin.distances.merging import Merged, fit_views
 from casekin.distances.pipeline import preparation_reads_outcomes
 from casekin.distances.recipe import Recipe
 from casekin.errors import CasekinError
@@ -79,6 +80,8 @@ def learn_index(
 ) -> Index:
     training, origin = training_of(cases, encoding, codes, distance, learn_from)
     model = fit_views(distance, training, encoding.view_features, recipe, part(progress, 0, 0.9))
+    if isinstance(model, Merged) and recipe.merge == "average":
+        model = model.weighted(weights) if (weights := view_weights(cases.schema)) else model
     index = Index(model, model.place(codes, origin), origin.patients)
     progress(1.0)
     return index

@@ -53,7 +53,7 @@ def value_notices(
     """What one patient's values call for. ``given`` marks the fields that were filled in."""
     for source, own in encoding.wholes.items():
         if given[own].any() and np.isnan(codes[own]).all():
-            text = f'"{source}" has nothing in common with any stored case\'s, so it is not used.'
+            text = f'"{source}" is too unlike the stored cases\' to be compared, so it is not used.'
             yield Notice("unused-field", text)
     for feature in np.flatnonzero(given & np.isnan(codes) & encoding.plain):
         name = encoding.names[feature]
