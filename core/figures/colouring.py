@@ -3,7 +3,7 @@
 Groups are set by the whole cohort, so a value looks the same in every figure and for every patient.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -11,9 +11,10 @@ import pandas as pd
 
 from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
+from casekin.cases.classes import feared_class
 from casekin.cases.display import show
 from casekin.cases.horizons import time_text, usual_horizon
-from casekin.cases.outcomes import TimeOutcome
+from casekin.cases.outcomes import ClassOutcome, TimeOutcome
 from casekin.cases.schema import Column
 from casekin.cases.wording import NOT_RECORDED
 from casekin.cohort.standing import standings
@@ -76,7 +77,23 @@ def colouring(cases: CaseBase, name: str | None = None, horizon: float | None = 
         return _by_quartile(column, values)
     levels = values.astype("category").cat
     labels = [show(column, level) for level in levels.categories]
-    return labelled(column.title, labels, levels.codes.to_numpy())
+    plain = labelled(column.title, labels, levels.codes.to_numpy())
+    if len(labels) == 2 and _is_feared(cases, name, levels.categories[0]):
+        first, last, blank = plain.groups  # the bad news has the event's colour, as in the summary
+        swapped = replace(last, label=first.label), replace(first, label=last.label)
+        return replace(plain, groups=(*swapped, blank))
+    return plain
+
+
+def class_colour(cases: CaseBase, index: int) -> str:
+    return colouring(cases).of(int(np.argmax(cases.target.values == index))).colour
+
+
+def _is_feared(cases: CaseBase, name: str, level: object) -> bool:
+    outcome = cases.schema.outcome
+    if not isinstance(outcome, ClassOutcome) or outcome.column != name:
+        return False
+    return level == cases.target.classes[feared_class(cases)]
 
 
 def _at_horizon(cases: CaseBase, horizon: float) -> Colouring:

@@ -10,8 +10,10 @@ import numpy as np
 from markupsafe import Markup
 
 from casekin.answer.answer import Answer
-from casekin.answer.statements import NumberStatement, Statement
+from casekin.answer.statements import ClassStatement, NumberStatement, Statement, TimeStatement
 from casekin.answer.waterfall import Fall
+from casekin.figures import palette
+from casekin.figures.colouring import class_colour
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("casekin.report", "."),
@@ -30,6 +32,7 @@ class People:
     title: str
     filled: int
     other: int
+    colour: str
 
     def __str__(self) -> str:
         return str(self.filled)
@@ -76,17 +79,30 @@ def _macros() -> Any:
     return TEMPLATES.get_template("summary.html").module
 
 
-@singledispatch
-def _picture(statement: Statement, alone: bool) -> dict[str, Any]:
+def _arrays(statement: Statement, colour: str) -> dict[str, Any]:
     outlook = statement.outlook
     arrays = []
     for title, read in (("Like this one", outlook.figure), ("Whole cohort", outlook.overall)):
         if figure := read(statement.label):
             rival = None if statement.rival is None else read(statement.rival)
-            arrays.append(
-                People(title, round(100 * figure.value), round(100 * rival.value) if rival else 0)
-            )
+            others = round(100 * rival.value) if rival else 0
+            arrays.append(People(title, round(100 * figure.value), others, colour))
     return {"people": arrays}
+
+
+@singledispatch
+def _picture(statement: Statement, alone: bool) -> dict[str, Any]:
+    raise NotImplementedError(type(statement))
+
+
+@_picture.register
+def _(statement: TimeStatement, alone: bool) -> dict[str, Any]:
+    return _arrays(statement, palette.EVENT)
+
+
+@_picture.register
+def _(statement: ClassStatement, alone: bool) -> dict[str, Any]:
+    return _arrays(statement, class_colour(statement.cases, statement.label))
 
 
 @_picture.register

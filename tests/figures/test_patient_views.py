@@ -59,7 +59,7 @@ def test_every_view_shows_exactly_the_neighbours(outcome, k):
 def test_a_case_has_the_same_colour_in_every_view():
     matcher, query, near = shown(clinic_cases(), "C0003", 20)
     ill = matcher.cases.frame["outcome"].take(near.rows) == "ill"
-    expected = dict(zip(near.ids, np.where(ill, *palette.CATEGORIES[:2]), strict=True))
+    expected = dict(zip(near.ids, np.where(ill, palette.EVENT, palette.CENSORED), strict=True))
     assert len(set(expected.values())) == 2
 
     nodes = [t for t in graph_figure(matcher, query, near).data if t.customdata]

@@ -2,11 +2,15 @@ import html
 import json
 import re
 
+import pandas as pd
 import pytest
 
+import casekin
 from casekin.evaluation.plan import Plan
 from casekin.evaluation.validation import validate
 from casekin.evidence.filters import Rule
+from casekin.figures import palette
+from casekin.figures.colouring import colouring
 from casekin.report.patient import render_report
 from tests.answer.asking import answered
 from tests.cohorts import cases_of, clinic_cases, clinic_frame
@@ -84,3 +88,14 @@ def test_the_page_for_the_patient_holds_nothing_of_any_other_patient(outcome):
     assert asked.telling.headline in html.unescape(text)
     assert not re.search(r"C\d{4}|<script|<i style=", text)
     assert asked.telling.source not in html.unescape(text)
+
+
+@pytest.mark.parametrize("names", [("ill", "well"), ("benign", "malignant"), ("a", "b", "c")])
+def test_the_icons_have_the_colour_that_their_class_has_in_the_pictures(names):
+    frame = clinic_frame(90)
+    frame["outcome"] = pd.qcut(frame["marker"], len(names), labels=names).astype(str)
+    answer = casekin.fit(cases_of(frame), "gower").answer({"marker": -1.0, "age": 60})
+    followed = answer.cases.target.classes[answer.statement.label]
+    (colour,) = {one.colour for one in colouring(answer.cases).groups if one.label == followed}
+    assert set(re.findall(r"--ck-had: (#\w+)", report_of(answer))) == {colour}
+    assert len(names) > 2 or colour == palette.EVENT

@@ -39,6 +39,7 @@ def show_columns(draft: Draft) -> None:
         "If a patient has several rows, set the use of the column that names them to Patient id."
     )
     found = profiles(cases, columns)
+    longest = max((len(column.name) for column in columns), default=0)
     table = pd.DataFrame(
         {
             "Column": [column.name for column in columns],
@@ -65,7 +66,7 @@ def show_columns(draft: Draft) -> None:
         placeholder="",
         disabled=["Column", "Values", "Spread", "Blank"],
         column_config={
-            "Column": config.TextColumn(width=170),
+            "Column": config.TextColumn(width=min(max(8 * longest, 150), 300)),
             "Label": config.TextColumn(width=130, help="What every page calls the column."),
             "Kind": config.SelectboxColumn(options=[*_KINDS.values(), _ORDERED], required=True),
             "Use": config.SelectboxColumn(options=_ROLES.values(), required=True),
