@@ -17,8 +17,8 @@ from casekin.cases.records.entering import read_patient_with
 from casekin.distances.recipe import Merge, Recipe
 from casekin.distances.registry import default_distance
 from casekin.errors import CasekinError
-from casekin.evidence.calibration import calibrate
 from casekin.evidence.filters import Rules
+from casekin.evidence.several import calibrate_all
 from casekin.project.answering import basis_of
 from casekin.project.files import open_file, open_with_distance, save_matcher
 from casekin.project.monitoring.report import Monitoring, monitoring_of
@@ -54,6 +54,7 @@ class Retriever:
         horizon: float | str | None = None,
         *,
         records: Sources | None = None,
+        outcome: str | None = None,
     ) -> Answer:
         """The similar cases, what happened to them, and how far to trust that.
 
@@ -65,8 +66,9 @@ class Retriever:
             horizon: For a time-to-event outcome, when to read the risk: a number in the unit of
                 the follow-up, or text such as ``"5y"``.
             records: The patient's long records, as a DataFrame or a path. They need no ids.
+            outcome: Of several outcomes, the one to lead with and to colour the figures by.
         """
-        question = Question.of(self._matcher.cases, k, must_match, horizon)
+        question = Question.of(self._matcher.cases, k, must_match, horizon, outcome)
         return Answer.to(self._basis, replace(question, patient=self._read(patient, records)))
 
     def answer_many(
@@ -77,12 +79,13 @@ class Retriever:
         horizon: float | str | None = None,
         *,
         records: Sources | None = None,
+        outcome: str | None = None,
     ) -> list[Answer]:
         """One answer for each row of a data frame or a file of new patients, in order.
 
         ``records`` are their long records, as for ``read_cases``.
         """
-        question = Question.of(self._matcher.cases, k, must_match, horizon)
+        question = Question.of(self._matcher.cases, k, must_match, horizon, outcome)
         return answer_many(self._basis, question, self._read_many(with_records(patients, records)))
 
     def retrieve(self, patient: Fields | str, k: int = 10) -> Neighbourhood:
@@ -106,7 +109,7 @@ class Retriever:
     @property
     def _basis(self) -> Basis:
         """Calibrated at the first answer, which ``retrieve`` never has to wait for."""
-        self._calibrated = self._calibrated or Basis(self._matcher, calibrate(self._matcher))
+        self._calibrated = self._calibrated or Basis(self._matcher, calibrate_all(self._matcher))
         return self._calibrated
 
     def _read(self, patient: Fields | str, records: Sources | None = None) -> Patient | str:

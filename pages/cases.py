@@ -14,6 +14,7 @@ from casekin.ui.cases.outcome import show_outcome
 from casekin.ui.cases.over_time import TITLE, is_over_time, show_over_time, show_over_time_first
 from casekin.ui.cases.reading import show_reading
 from casekin.ui.cases.scans import show_scans
+from casekin.ui.cases.several import show_several
 from casekin.ui.cases.state import current_draft, show_refusal
 from casekin.ui.project.panel import show_projects
 from casekin.ui.project.storage import may_replace
@@ -57,6 +58,7 @@ else:
     outcome, checks = st.columns(2)
     with outcome, st.container(border=True, height="stretch"):
         show_outcome(draft)
+        show_several(draft)
     with checks:
         with st.container(border=True, height="stretch"):
             show_checks(draft)

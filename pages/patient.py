@@ -13,6 +13,7 @@ from casekin.ui.patient.rules import ask_rules
 from casekin.ui.patient.scans import show_own_scans
 from casekin.ui.patient.summary import show_summary
 from casekin.ui.patient.tabs import show_tabs
+from casekin.ui.patient.treatments import show_treatments
 from casekin.ui.patient.views import ask_panels, counts_html, show_selection
 from casekin.ui.project.steering import show_steering
 from casekin.ui.remedies import told
@@ -49,8 +50,9 @@ def show_results() -> None:
             st.error(told(error))
         return
     near = answer.neighbours
-    scene = Scene(matcher, answer.query, near)
+    scene = Scene(answer.matcher, answer.query, near)
     show_summary(work, answer, scene)
+    show_treatments(answer)
     if not len(near):
         st.info("No similar case was found. Fill in more fields, or loosen what must match.")
         show_tabs(work, answer)

@@ -15,6 +15,7 @@ from casekin.answer.notices import NO_SKILL
 from casekin.answer.question import Question
 from casekin.answer.statements import Statement, statement_of
 from casekin.answer.telling import Telling
+from casekin.answer.treatments import Treatments
 from casekin.arrays import Bools, Floats
 from casekin.cases.casebase import CaseBase
 from casekin.cases.wording import outcome_value
@@ -43,13 +44,18 @@ class Answer:
 
     Made by ``Retriever.answer``. Printing it gives the summary in words. The public parts are
     ``neighbours``, ``estimate``, ``precedent``, ``notices``, ``ledger``, ``reasons``, ``what_if``,
-    ``figures``, ``report`` and ``to_dict``.
+    ``outcomes``, ``treatments``, ``figures``, ``report`` and ``to_dict``.
     """
 
     basis: Basis
     question: Question
     query: Queries
     _reasons: dict[str, Reasons] = field(default_factory=dict, init=False)
+    _others: dict[str, "Answer"] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        if self.basis.outcome != self.question.outcome:
+            object.__setattr__(self, "basis", self.basis.under(self.question.outcome))
 
     @classmethod
     def to(cls, basis: Basis, question: Question) -> "Answer":
@@ -66,6 +72,16 @@ class Answer:
         """As in ``to_dict``. None if the cohort has no outcome, or nobody like the patient."""
         estimate = self.summary.to_json().get("estimate")
         return estimate and estimate | {"cautions": [] if self.summary.skilled else [NO_SKILL]}
+
+    @property
+    def outcomes(self) -> dict[str, dict[str, Any] | None]:
+        """The ``estimate`` of every outcome by its name; empty unless there are several."""
+        return {name: one.estimate for name, one in self.each.items()}
+
+    @property
+    def treatments(self) -> list[dict[str, Any]]:
+        """As in ``to_dict``: each option among similar patients. Empty with no treatment."""
+        return self.compared.entries() if self.compared else []
 
     @property
     def precedent(self) -> str:
@@ -128,6 +144,10 @@ class Answer:
         """One entry of ``queries`` in the output of ``casekin retrieve --json``."""
         near = self.neighbours
         listed = zip(near.ids, near.distances.tolist(), near.rows, self.compared_on, strict=True)
+        outcomes = self.outcomes
+        estimate = (
+            outcomes[self.question.outcome or self.basis.names[0]] if outcomes else self.estimate
+        )
         return {
             "id": self.query.ids[0],
             "neighbours": [
@@ -141,7 +161,9 @@ class Answer:
             ],
             "precedent": self.precedent,
             "precedent_reasons": list(self.summary.precedent.reasons),
-            **({"estimate": self.estimate} if self.summary.has_outcome else {}),
+            **({"estimate": estimate} if self.summary.has_outcome else {}),
+            **({"outcomes": outcomes} if outcomes else {}),
+            **(self.compared.to_json() if self.compared else {}),
             "notices": [{"code": notice.code, "text": notice.text} for notice in self.notices],
             "warnings": [notice.text for notice in self.notices],
         }
@@ -168,6 +190,27 @@ class Answer:
         return self.basis.cases
 
     @cached_property
+    def horizon(self) -> float | None:
+        """The question's, in the unit of this outcome."""
+        return self.basis.horizon(self.question.horizon)
+
+    @property
+    def each(self) -> dict[str, "Answer"]:
+        """The same question under every outcome; empty unless there are several."""
+        names = self.basis.names if self.basis.names[1:] else []
+        for place, name in enumerate(names):
+            if name not in self._others and (name if place else None) != self.question.outcome:
+                question = replace(self.question, outcome=name if place else None)
+                self._others[name] = replace(self, question=question)
+        return {name: self._others.get(name, self) for name in names}
+
+    @cached_property
+    def compared(self) -> Treatments | None:
+        if self.cases.schema.treatment is None:
+            return None
+        return Treatments(self, self.basis.root.studies.practice.peers(self.query, self.allowed))
+
+    @cached_property
     def applied(self) -> tuple[Rule, ...]:
         """The rules for which the patient has a value."""
         return tuple(r for r in self.question.rules if can_apply(self.matcher, self.query, r))
@@ -178,7 +221,7 @@ class Answer:
 
     @cached_property
     def summary(self) -> Summary:
-        return _summaries(self.basis, self.question, self.query, self.allowed, silent)[0]
+        return _summaries(self.basis, self.question, self.query, self.allowed)[0]
 
     @cached_property
     def statement(self) -> Statement | None:
@@ -222,21 +265,30 @@ def answer_many(
     for block in blocks(len(queries), _BLOCK):
         some = queries.take(np.arange(block.start, block.stop))
         step = part(progress, block.start / len(queries), block.stop / len(queries))
-        summaries = _summaries(basis, question, some, None, part(step, 0, 0.6))
-        found = basis.matcher.search(some, question.k, progress=part(step, 0.6, 1))
+        own = answers[block.start].basis
+        summaries = _summaries(own, question, some, None, part(step, 0, 0.6))
+        for name, first in answers[block.start].each.items():
+            others = () if first.basis is own else _summaries(first.basis, question, some, None)
+            for answer, summary in zip(answers[block], others, strict=False):
+                vars(answer.each[name]).update(summary=summary)
+        found = own.matcher.search(some, question.k, progress=part(step, 0.6, 1))
         for answer, summary, near in zip(answers[block], summaries, found, strict=True):
             vars(answer).update(summary=summary, neighbours=near)
     return answers
 
 
 def _summaries(
-    basis: Basis, question: Question, queries: Queries, allowed: Bools | None, progress: Progress
+    basis: Basis,
+    question: Question,
+    queries: Queries,
+    allowed: Bools | None,
+    progress: Progress = silent,
 ) -> list[Summary]:
     return summarise_many(
         basis.matcher,
         basis.calibration,
         queries,
         allowed=allowed,
-        horizon=question.horizon,
+        horizon=basis.horizon(question.horizon),
         progress=progress,
     )

@@ -4,11 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 
+from casekin.answer.outcomes import on_pooled_endpoints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.follow_up import follow_up_doubts
 from casekin.cases.guard import suspect_columns
+from casekin.cases.several import cases_under, horizon_for, outcomes_of
 from casekin.evaluation.validation import Validation
 from casekin.evidence.calibration import Calibration, calibrate
+from casekin.evidence.treatments.models import fit_models
+from casekin.evidence.treatments.peers import Practice
+from casekin.evidence.treatments.studies import Studies
 from casekin.notices import Notice, Remedy
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import view_title
@@ -24,11 +29,52 @@ class Basis:
     """The project's last one, which a report quotes."""
     on_opening: tuple[Notice, ...] = ()
     """What the project itself has to say: that the level has drifted, or what opening it took."""
+    outcome: str | None = None
+    """The name of a further outcome, if the cases are seen under one. ``main`` is then set."""
+    main: "Basis | None" = None
+    _further: dict[str, "Basis"] = field(default_factory=dict, init=False)
     _views: dict[str, "Basis"] = field(default_factory=dict, init=False)
 
     @property
     def cases(self) -> CaseBase:
         return self.matcher.cases
+
+    @property
+    def root(self) -> "Basis":
+        """Under the main outcome."""
+        return self.main or self
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Of all outcomes."""
+        return list(outcomes_of(self.root.cases.schema))
+
+    def under(self, name: str | None) -> "Basis":
+        """The same distance and cases, with the calibration of that outcome."""
+        root = self.root
+        if name is None or name == root.names[0]:
+            return root
+        if name not in root._further:
+            matcher = root.matcher.over(cases_under(root.cases, name))
+            stored = dict(zip(root.names[1:], root.calibration.further, strict=False))
+            calibration = stored.get(name) or calibrate(matcher)
+            root._further[name] = Basis(matcher, calibration, None, root.on_opening, name, root)
+        return root._further[name]
+
+    def horizon(self, asked: float | None) -> float | None:
+        """A question's horizon, in the unit of this outcome."""
+        if asked is None:
+            return self._usual_horizon
+        return horizon_for(self.root.cases, self.outcome, asked)
+
+    @cached_property
+    def _usual_horizon(self) -> float | None:
+        return horizon_for(self.root.cases, self.outcome, None)
+
+    @cached_property
+    def studies(self) -> Studies:
+        models = self.calibration.treatment or fit_models(self.matcher)
+        return Studies(Practice(self.matcher, models))
 
     @cached_property
     def notices(self) -> tuple[Notice, ...]:
@@ -38,6 +84,7 @@ class Basis:
         notices = [Notice("leak", one.message, Remedy("ignore")) for one in leaks[:_MOST_LEAKS]]
         lost = [note for note in follow_up_doubts(self.cases) if note.switch in ("time", "visit")]
         notices += [Notice("follow-up", note.sentence, Remedy(note.switch)) for note in lost]
+        notices += on_pooled_endpoints(self)
         notices += [Notice("distance-caution", note) for note in self.matcher.notes]
         counting = [view for view, weight in self.matcher.recipe.view_weights.items() if weight]
         if len(counting) == 1:
@@ -54,5 +101,6 @@ class Basis:
         """As it is when the user puts all the weight on ``view``."""
         if view not in self._views:
             matcher = self.matcher.adjusted(replace(self.matcher.recipe, view_weights={view: 1.0}))
-            self._views[view] = Basis(matcher, calibrate(matcher, earlier=self.calibration))
+            calibration = calibrate(matcher, earlier=self.calibration)
+            self._views[view] = Basis(matcher, calibration, outcome=self.outcome, main=self.main)
         return self._views[view]

@@ -79,7 +79,7 @@ def split_by(answer: "Answer", name: str) -> list[Subset]:
         Calibration(len(rows), "inverse"),
         answer.query.varied(answer.query.codes.repeat(len(members), axis=0)),
         weigh(nearest, answer.cases.patients, "tapered"),
-        answer.question.horizon,
+        answer.horizon,
         adjust=False,
     )
     return [Subset(label, one) for label, one in zip(labels.categories, found, strict=True) if one]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from casekin.answer.comparisons import disagreement
+from casekin.answer.outcomes import on_other_outcomes
 from casekin.answer.sensitivity import blank_that_matters, blanks_of
 from casekin.evidence.reasons import feature_title
 from casekin.notices import Notice
@@ -33,6 +34,8 @@ def notices_of(answer: "Answer") -> tuple[Notice, ...]:
         *_on_estimate(answer),
         *_on_list(answer),
         *answer.basis.notices,
+        *on_other_outcomes(answer),
+        *(answer.compared.notices() if answer.compared else ()),
     )
 
 

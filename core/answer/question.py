@@ -15,6 +15,7 @@ from casekin.cases.previews import Previews
 from casekin.cases.queries import Patient
 from casekin.cases.records.store import Records
 from casekin.cases.records.timing import RECORDS
+from casekin.cases.several import first_timed, outcome_named, outcomes_of
 from casekin.distances.recipe import check_count
 from casekin.evidence.filters import Rule, Rules, parse_rules
 
@@ -28,21 +29,30 @@ class Question:
     rules: tuple[Rule, ...] = ()
     horizon: float | None = None
     """In the unit of the follow-up; None for the cohort's usual one."""
+    outcome: str | None = None
+    """The further outcome that the answer leads with; None for the main one."""
 
     def __post_init__(self) -> None:
         check_count("k", self.k, 1, 10**9)
 
     @classmethod
     def of(
-        cls, cases: CaseBase, k: int, must_match: Rules, horizon: float | str | None
+        cls,
+        cases: CaseBase,
+        k: int,
+        must_match: Rules,
+        horizon: float | str | None,
+        outcome: str | None = None,
     ) -> "Question":
         """From what a user typed, checked against ``cases``."""
-        time = None if horizon is None else parse_horizon(cases, horizon)
-        return cls(None, k, parse_rules(cases.schema, must_match), time)
+        time = None if horizon is None else parse_horizon(first_timed(cases) or cases, horizon)
+        name = None if outcome is None else outcome_named(cases, str(outcome))
+        return cls(None, k, parse_rules(cases.schema, must_match), time, _further(cases, name))
 
     def to_json(self) -> dict[str, Any]:
         rules = [{"column": rule.column, "within": rule.within} for rule in self.rules]
         settings = {"k": self.k, "must_match": rules, "horizon": self.horizon}
+        settings |= {"outcome": self.outcome} if self.outcome else {}
         own = self.patient.attachments.get(RECORDS) if isinstance(self.patient, Patient) else None
         kept = {RECORDS: own.to_json()} if isinstance(own, Records) and own.known(0).any() else {}
         return patient_to_json(self.patient or "") | settings | kept
@@ -56,8 +66,13 @@ class Question:
             _patient(cases, stored),
             stored.get("k", cls.k),
             tuple(rule for rule in rules if rule.column in features),
-            stored.get("horizon") if cases.target.kind == "time" else None,
+            stored.get("horizon") if first_timed(cases) else None,
+            _further(cases, stored.get("outcome")),
         )
+
+
+def _further(cases: CaseBase, name: str | None) -> str | None:
+    return name if name in list(outcomes_of(cases.schema))[1:] else None
 
 
 def patient_to_json(patient: Patient | str) -> dict[str, Any]:

@@ -106,7 +106,7 @@ def outlooks_with(answer: "Answer", codes: Codes) -> list[Outlook | None]:
     matcher, calibration = answer.matcher, answer.basis.calibration
     queries = answer.query.varied(codes)
     votes = count_votes(matcher, calibration, queries, answer.allowed)
-    return outlooks(matcher, calibration, queries, votes, answer.question.horizon)
+    return outlooks(matcher, calibration, queries, votes, answer.horizon)
 
 
 def changed(answer: "Answer", changes: Mapping[str, Any]) -> Queries:

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from casekin.answer.outcomes import outcome_lines
+from casekin.answer.treatment_words import treatment_lines
 from casekin.answer.waterfall import Fall, waterfall
 from casekin.evidence.wording import number, together
 from casekin.tables.text import counted
@@ -88,7 +90,11 @@ class Telling:
     def lines(self) -> list[str]:
         """The whole summary as plain text."""
         steps = [f"  {fall.words}: {fall.amount}" for fall in self.waterfall]
-        return _said(self.headline, *self.beside, self.precedent, self.source, self.rules, *steps)
+        compared = self.answer.compared
+        more = outcome_lines(self.answer) + (treatment_lines(compared) if compared else [])
+        return _said(
+            self.headline, *self.beside, self.precedent, self.source, self.rules, *steps, *more
+        )
 
     @property
     def _adjusted(self) -> str:

@@ -11,10 +11,10 @@ from casekin.cases.encoded import blank_views, detached
 from casekin.cases.identity import checked_ids, row_numbers
 from casekin.cases.labels import Recode, with_stored_labels
 from casekin.cases.naming import matched_table, none_known, table_warnings
-from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.queries import cell_warning, typed_frame
 from casekin.cases.records.later import at_risk, cases_at_index
 from casekin.cases.schema import Column, Schema
+from casekin.cases.several import follow_up_columns
 from casekin.cases.subset import kept_rows
 from casekin.errors import CasekinError
 from casekin.tables.reading import Sources
@@ -102,14 +102,14 @@ def lacking(further: CaseBase) -> list[str]:
 
 def unlikely_values(cases: CaseBase, further: CaseBase) -> list[str]:
     """Warnings about numbers unlike the stored ones, as from a missing code or another unit."""
-    wide, outcome = cases.schema.wide_views, cases.schema.outcome
+    wide, times = cases.schema.wide_views, follow_up_columns(cases.schema)
     warnings = []
     for column in cases.schema.columns:
         if column.encoded:
             continue
         if column.kind == "number" and column.role != "shown" and column.view not in wide:
             # Follow-up grows with every year, so it is given more room.
-            grows = isinstance(outcome, TimeOutcome) and column.name == outcome.column
+            grows = column.name in times
             if warning := _unlikely(column, cases, further, grows):
                 warnings.append(warning)
     if rest := warnings[_MOST_REMARKS:]:
@@ -148,12 +148,10 @@ def _unlikely(column: Column, cases: CaseBase, further: CaseBase, grows: bool) -
 
 
 def _check_times(schema: Schema, table: Table, frame: pd.DataFrame) -> None:
-    if not isinstance(schema.outcome, TimeOutcome):
-        return
-    name = schema.outcome.column
-    times = frame[name].to_numpy()
-    if len(negative := np.flatnonzero(times < 0)):
-        raise CasekinError(
-            f'{table.name}, row {table.rows[negative[0]]}, column "{name}": the follow-up time '
-            f"{times[negative[0]]:g} is negative. Correct it, or leave the cell empty."
-        )
+    for name in follow_up_columns(schema):
+        times = frame[name].to_numpy()
+        if len(negative := np.flatnonzero(times < 0)):
+            raise CasekinError(
+                f'{table.name}, row {table.rows[negative[0]]}, column "{name}": the follow-up time '
+                f"{times[negative[0]]:g} is negative. Correct it, or leave the cell empty."
+            )

@@ -21,12 +21,16 @@ def outcomes_of(schema: Schema) -> dict[str, Outcome]:
     """By name, the main one first."""
     if schema.outcome is None:
         return {}
-    further = [*siblings(schema.endpoints, schema.outcome), *schema.also]
+    further = [*_siblings(schema.endpoints, schema.outcome), *schema.also]
     found = {_main_name(schema, schema.outcome, further): schema.outcome}
     return found | {one.name: _outcome(schema, one, further) for one in further}
 
 
-def siblings(endpoints: Endpoints | None, main: Outcome) -> list[Also]:
+def follow_up_columns(schema: Schema) -> list[str]:
+    return [one.column for one in outcomes_of(schema).values() if one.kind == "time"]
+
+
+def _siblings(endpoints: Endpoints | None, main: Outcome) -> list[Also]:
     """The other endpoints, each read as the main one is."""
     origin = endpoints and endpoints.origin(main.column)
     if not (endpoints and origin):

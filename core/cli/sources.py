@@ -47,14 +47,14 @@ def open_basis(
     paths: Sequence[Path], case_options: CaseOptions, recipe_options: RecipeOptions
 ) -> "Basis":
     from casekin.answer.basis import Basis
-    from casekin.evidence.calibration import calibrate
+    from casekin.evidence.several import calibrate_all
     from casekin.project.answering import notices_of
 
     project = saved_project(paths, case_options)
     state = _open(project, paths, case_options, recipe_options)
     assert state.matcher is not None
     with progress_bar("Testing on held-out cases") as progress:
-        calibration = state.calibration or calibrate(state.matcher, progress=progress)
+        calibration = state.calibration or calibrate_all(state.matcher, progress=progress)
     return Basis(
         state.matcher, calibration, state.validation, notices_of(project) if project else ()
     )

@@ -16,8 +16,10 @@ from casekin.cases.identity import alike_ids
 from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.records.later import with_records_added, without_courses
 from casekin.cases.schema import Schema
+from casekin.cases.several import cases_under, follow_up_columns, outcomes_of
 from casekin.distances.base import Origin
 from casekin.errors import CasekinError
+from casekin.evidence.several import shape_of
 from casekin.notices import Remedy
 from casekin.project.state import Change, State
 from casekin.retrieval.learning import Index
@@ -133,7 +135,7 @@ def plan_addition(cases: CaseBase, further: CaseBase, ids: str | None = None) ->
         *(lacking(further) if new.any() else ()),
         *unlikely_values(cases, further),
         *_new_categories(cases, further),
-        *_outcomes_undone(cases, after),
+        *_each_undone(cases, after),
         *warnings,
     ]
     addition = Addition(further.name, cases, after, updates, 0, tuple(warnings), records)
@@ -158,7 +160,7 @@ def adding(state: State, addition: Addition) -> Change:
         moved = addition.rows_updated(list(matcher.encoding.names))
         matcher = _placed_again(matcher, moved) if len(moved) else matcher
         changed = replace(changed, matcher=matcher)
-        if cases.target.classes != state.cases.target.classes:
+        if shape_of(cases) != shape_of(state.cases):
             changed = changed.under(matcher)
     counts = {"new": addition.new, "updated": addition.updated, "duplicates": addition.duplicates}
     return Change(changed, "add", {"file": addition.file, **counts})
@@ -227,8 +229,8 @@ def _derived_again(stored: pd.DataFrame, rows: Ints, further: CaseBase, old: Boo
     again = derive_again(schema, together)
     for name in made:
         incoming[name] = again[name].astype(stored[name].dtype)
-    if isinstance(schema.outcome, TimeOutcome):
-        for row in np.flatnonzero(incoming[schema.outcome.column] < 0)[:1]:
+    for time in follow_up_columns(schema):
+        for row in np.flatnonzero(incoming[time] < 0)[:1]:
             raise CasekinError(
                 f'{further.name}: the follow-up of "{further.ids[old][row]}" would end before it '
                 "starts. Correct the date, or leave the cell empty."
@@ -280,12 +282,22 @@ def _copies(cases: CaseBase, stored: pd.DataFrame, added: pd.DataFrame) -> list[
 def _new_categories(cases: CaseBase, further: CaseBase) -> list[str]:
     found = [
         f'{quoted(new, 3)} in "{column.name}"'
-        for column in cases.schema.features
+        for column in cases.schema.columns
+        if column.role in ("feature", "treatment")
         if (own := further.schema.by_name[column.name].categories) != column.categories
         if (new := sorted(set(own).difference(column.categories)))
     ]
     text = f"No stored case has {'; '.join(found[:10])}{' and more' * (len(found) > 10)}."
     return [f"{text} Check that both write these alike."] if found else []
+
+
+def _each_undone(before: CaseBase, after: CaseBase) -> list[str]:
+    names = list(outcomes_of(before.schema))
+    return [
+        f'Outcome "{name}": {warning}' if names[1:] else warning
+        for name in names
+        for warning in _outcomes_undone(cases_under(before, name), cases_under(after, name))
+    ]
 
 
 def _outcomes_undone(before: CaseBase, after: CaseBase) -> list[str]:

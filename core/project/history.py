@@ -117,6 +117,8 @@ def result_details(answer: Answer, said: dict[str, Any] | None = None) -> dict[s
     """
     assert answer.question.patient is not None
     said, asked = said or answer.to_dict(), answer.question.to_json()
+    # Without the closest cases under each, which an erasure would have to find.
+    options = [{k: v for k, v in o.items() if k != "closest"} for o in said.get("treatments", ())]
     outcomes = outcome_words(answer.cases, answer.neighbours.rows)
     return {
         "patient": patient_to_json(answer.question.patient),
@@ -129,6 +131,9 @@ def result_details(answer: Answer, said: dict[str, Any] | None = None) -> dict[s
             for case, outcome in zip(said["neighbours"], outcomes, strict=True)
         ],
         **{key: said.get(key) for key in ("estimate", "precedent", "notices")},
+        **{key: said[key] for key in ("outcomes", "treatment") if key in said},
+        **({"outcome": answer.question.outcome} if answer.question.outcome else {}),
+        **({"treatments": options} if options else {}),
         "lines": str(answer).splitlines(),
         CIRCUMSTANCES: circumstances(answer),
     }

@@ -7,7 +7,8 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.horizons import time_unit
 from casekin.distances.recipe import Recipe
 from casekin.errors import CasekinError
-from casekin.evidence.calibration import Calibration, calibrate
+from casekin.evidence.calibration import Calibration
+from casekin.evidence.several import calibrate_all, shape_of
 from casekin.notices import Notice
 from casekin.progress import Progress, part, silent
 from casekin.project.erased import Erased
@@ -41,7 +42,7 @@ class State:
     def under(self, matcher: Matcher, progress: Progress = silent) -> "State":
         """With ``matcher`` made ready for any patient."""
         matcher.complete(part(progress, 0, 0.7))
-        calibration = calibrate(matcher, earlier=self.calibration, progress=part(progress, 0.7, 1))
+        calibration = calibrate_all(matcher, self.calibration, part(progress, 0.7, 1))
         return replace(self, matcher=matcher, calibration=calibration)
 
     def renewed(self) -> tuple["State", tuple[Notice, ...]]:
@@ -101,10 +102,7 @@ def _relabelled(state: State, cases: CaseBase, progress: Progress = silent) -> S
     """The distance stays. Risks change with the competing statuses, and horizons with the unit."""
     matcher = state.matcher and replace(state.matcher, cases=cases)
     relabelled = replace(state, cases=cases, matcher=matcher)
-    old, new = (
-        (getattr(one.schema.outcome, "competing", ()), time_unit(one))
-        for one in (state.cases, cases)
-    )
+    old, new = ((shape_of(one), time_unit(one)) for one in (state.cases, cases))
     if old == new:
         return relabelled
     relabelled = replace(relabelled, validation=None, calibration=None)

@@ -86,7 +86,7 @@ class Workspace(Access):
         calibration, validation = self.calibration, self.validation
         basis = self.cached(("basis", calibration, id(validation)), lambda: basis_of(self.opened))
         answer = self._answer
-        if answer is None or answer.basis is not basis or answer.question != self.question:
+        if answer is None or answer.basis.root is not basis or answer.question != self.question:
             answer = self._answer = Answer.to(basis, self.question)
         return answer
 

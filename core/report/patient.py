@@ -18,6 +18,7 @@ from casekin.report.attached import attached_pictures
 from casekin.report.encoded import identity_warnings, passages_html
 from casekin.report.pictures import Picture, views
 from casekin.report.summary import STYLE, TEMPLATES, summary_html, waterfall_html
+from casekin.report.treatments import adjustment_html, outcomes_html, treatments_html
 
 _MOST_FIELDS = 24  # as many as leave the first page room for the rest
 _MOST_REASONS = 3
@@ -56,6 +57,9 @@ def render_report(answer: Answer, *, ids: bool, for_patient: bool = False) -> st
         shared,
         ids=ids,
         waterfall=waterfall_html(answer),
+        outcomes=outcomes_html(answer),
+        treatments=treatments_html(answer, ids=ids),
+        adjustment=adjustment_html(answer),
         notices=([] if ids else identity_warnings(answer)) + _notices(answer, ids),
         passages=passages_html(answer, names, near.rows.tolist(), 1),
         trust=method.performance_lines(answer.basis),
@@ -81,6 +85,7 @@ def render_notebook(answer: Answer) -> str:
         style=STYLE,
         summary=summary_html(answer),
         waterfall=waterfall_html(answer),
+        board=outcomes_html(answer) + treatments_html(answer),
         cases=zip(answer.neighbours.ids, *_likeness(answer), strict=True),
     )
 

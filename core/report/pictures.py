@@ -22,7 +22,7 @@ def views(answer: Answer, *, ids: bool, width: int | None = None) -> dict[str, P
     if not len(answer.neighbours):
         raise CasekinError("No similar case was found, so there is nothing to draw.")
     drawn = (answer.matcher, answer.query, answer.neighbours)
-    colours = colouring(answer.cases, horizon=answer.question.horizon)
+    colours = colouring(answer.cases, horizon=answer.horizon)
     cells = heatmap.heatmap_figure(*drawn, ids=ids, colours=colours, width=width)
     return {
         "graph": Picture(

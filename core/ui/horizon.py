@@ -2,7 +2,14 @@
 
 import streamlit as st
 
-from casekin.cases.horizons import horizon_choices, parse_horizon, time_text, time_unit
+from casekin.cases.casebase import CaseBase
+from casekin.cases.horizons import (
+    horizon_choices,
+    parse_horizon,
+    time_text,
+    time_unit,
+    usual_horizon,
+)
 from casekin.errors import CasekinError
 from casekin.project.workspace import Workspace
 from casekin.ui.remedies import told
@@ -10,9 +17,12 @@ from casekin.ui.remedies import told
 _KEY = "horizon"
 
 
-def ask_horizon(workspace: Workspace) -> None:
-    """Draws nothing unless the outcome is a time to an event."""
+def ask_horizon(workspace: Workspace, timed: CaseBase | None = None) -> None:
+    """Draws nothing unless the main outcome, or that of ``timed``, is a time to an event."""
     cases, now = workspace.cases, workspace.horizon
+    if timed is not None and now is None:
+        cases, now = timed, workspace.question.horizon
+        now = usual_horizon(timed) if now is None else now
     if cases is None or now is None:
         return
     times = {time_text(cases, time): time for time in sorted({*horizon_choices(cases), now})}

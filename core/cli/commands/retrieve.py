@@ -27,6 +27,7 @@ _QUERY = "New patients, one a row. Repeat it for one file per view."
 _RECORDS = "The new patients' long records. Repeatable."
 _MUST_MATCH = "Such as sex,age:10 for the same sex and an age within 10."
 _HORIZON = "When to read the risk: in the follow-up's unit, or as 5y, 6m or 30d."
+_FOR_OUTCOME = "Of several outcomes, the one to lead with."
 _FOR_PATIENT = "Make the report one page to go through with the patient."
 
 
@@ -38,6 +39,7 @@ class QuestionOptions:
     k: Annotated[int, Option("-k", metavar="N", help="How many cases to list.")] = 10
     must_match: Annotated[str | None, Option(metavar="A,B:N", help=_MUST_MATCH)] = None
     horizon: Annotated[str | None, Option(metavar="TIME", help=_HORIZON)] = None
+    for_outcome: Annotated[str | None, Option(metavar="NAME", help=_FOR_OUTCOME)] = None
 
 
 def register(app: typer.Typer) -> None:
@@ -72,7 +74,7 @@ def retrieve(
     check_count("k", asked.k, 1, 10**9)
     basis = open_basis(cases, reading, recipe)
     print_notes(basis.cases.warnings)
-    question = Question.of(basis.cases, asked.k, asked.must_match, asked.horizon)
+    question = Question.of(basis.cases, asked.k, asked.must_match, asked.horizon, asked.for_outcome)
     queries = _queries(basis, question, asked)
 
     if report is not None:

@@ -54,14 +54,15 @@ class Comparison:
 
     @cached_property
     def _figures(self) -> Floats:
-        return self.measure.together(self.measure.unscaled(self.scores.T)).T
+        measure = self.measure
+        return measure.together(measure.possible(measure.unscaled(self.scores.T))).T
 
     def figure(self, option: int, label: int) -> Figure:
         at = self.options.index(option)
         value, own = self._figures[label, at], np.eye(len(self.options))[at] - self.shares
         spread = Z * np.sqrt(own @ self.covariances[label] @ own)
         reach = np.hypot(self.reaches[label], spread) * [-1, 1]
-        low, high = self.measure.unscaled(self.measure.scaled(value) + reach)
+        low, high = self.measure.possible(self.measure.unscaled(self.measure.scaled(value) + reach))
         return Figure(float(value), float(min(low, value)), float(max(high, value)))
 
     def difference(self, option: int, reference: int, label: int) -> Figure:

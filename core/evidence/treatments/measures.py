@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
 
 from casekin.arrays import Bools, Floats, Ints
 from casekin.cases.outcomes import OutcomeKind, Target
+from casekin.evidence.outlooks import Figure
 from casekin.evidence.treatments.censoring import Losses, completed
 
 _SURE = 1e-3
@@ -39,6 +41,18 @@ class Measure(ABC):
     def responses(self, rows: Ints, expected: Floats) -> Floats:
         """Cases by ``labels``. ``expected`` has their figures under the option that they had."""
 
+    @abstractmethod
+    def to_json(self, figures: list[Figure]) -> dict[str, Any]:
+        """One for each label, under the keys that the patient's own estimate has."""
+
+    @property
+    def usual(self) -> int:
+        """The label that programs get a difference in."""
+        return 0
+
+    def risk_ratio(self, start: float, difference: float) -> float:
+        return max(start + difference, _SURE) / max(start, _SURE)
+
     def reaches(self, rows: Ints) -> bool:
         """Whether these cases, who all had one option, were followed for long enough."""
         return True
@@ -56,6 +70,9 @@ class Measure(ABC):
         """Of a response, so that a group with no events is not taken for a certainty."""
         return self.slopes(figures)
 
+    def possible(self, figures: Floats) -> Floats:
+        return figures
+
     def together(self, figures: Floats) -> Floats:
         """Options by labels, made to agree with each other."""
         return figures
@@ -68,6 +85,17 @@ class _Classes(Measure):
 
     def responses(self, rows: Ints, expected: Floats) -> Floats:
         return 1.0 * (self.target.values[rows, None] == self.labels)
+
+    def to_json(self, figures: list[Figure]) -> dict[str, Any]:
+        named = dict(zip(self.target.classes, figures, strict=True))
+        return {
+            "probabilities": {name: one.value for name, one in named.items()},
+            "intervals": {name: [one.low, one.high] for name, one in named.items()},
+        }
+
+    @property
+    def usual(self) -> int:
+        return self.target.classes.index(max(self.target.classes))
 
     def together(self, figures: Floats) -> Floats:
         return figures / figures.sum(axis=1, keepdims=True)
@@ -82,6 +110,20 @@ class _Number(Measure):
 
     def responses(self, rows: Ints, expected: Floats) -> Floats:
         return self.target.values[rows, None]
+
+    def to_json(self, figures: list[Figure]) -> dict[str, Any]:
+        return {"mean": figures[0].value, "interval": [figures[0].low, figures[0].high]}
+
+    def risk_ratio(self, start: float, difference: float) -> float:
+        """VanderWeele and Ding's approximation, from a difference in standard deviations."""
+        return float(np.exp(0.91 * difference / (2 * self._unit)))
+
+    @cached_property
+    def _floor(self) -> float:
+        return 0.0 if self.target.values[self.seen].min() >= 0 else -np.inf
+
+    def possible(self, figures: Floats) -> Floats:
+        return np.maximum(figures, self._floor)
 
     def scaled(self, figures: Floats) -> Floats:
         return figures / self._unit
@@ -119,6 +161,12 @@ class _Time(Measure):
                 self.target.take(rows[own]), expected[own], self.times, losses
             )
         return responses
+
+    def to_json(self, figures: list[Figure]) -> dict[str, Any]:
+        (risk,), at = figures, {"horizon": self.horizon}
+        if self.target.ruled_out is None:
+            return at | {"survival": 1 - risk.value, "interval": [1 - risk.high, 1 - risk.low]}
+        return at | {"incidence": risk.value, "interval": [risk.low, risk.high]}
 
     def reaches(self, rows: Ints) -> bool:
         target = self.target.take(rows)

@@ -15,7 +15,7 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.outcomes import Target
 from casekin.cases.several import every_view
 from casekin.cases.treatment import options_of
-from casekin.evidence.model.fitting import _sample as sample_rows
+from casekin.evidence.model.fitting import sample_rows
 from casekin.evidence.model.regression import Regression, fit_regression
 from casekin.evidence.model.variables import Variables, fit_variables
 from casekin.evidence.treatments.gaps import Gap, find_gaps
@@ -71,7 +71,8 @@ class CrossFit:
 class Models:
     options: tuple[str, ...]
     """The treatments that enough patients had. Everything here numbers them in this order."""
-    fitted_for: str
+    source: str
+    """A digest of all that they were fitted on."""
     folds: Ints
     """Of each case that there was."""
     choice: CrossFit | None
@@ -87,13 +88,6 @@ class Models:
         return by_patient[patients]
 
 
-def shape_of(cases: CaseBase) -> str:
-    """What must stay the same for fitted models to apply."""
-    views = every_view(cases).values()
-    outcomes = [(v.target.classes, getattr(v.schema.outcome, "competing", ())) for v in views]
-    return repr((options_of(cases).common, outcomes))
-
-
 def given_of(cases: CaseBase, options: tuple[str, ...]) -> Ints:
     """Each case's place among ``options``, or -1."""
     every = options_of(cases)
@@ -107,7 +101,7 @@ def drawn_rows(matcher: Matcher, given: Ints) -> Ints:
     return rows[((given >= 0) & ~wholly_blank(matcher.codes))[rows]]
 
 
-def fit_models(matcher: Matcher, progress: Progress = silent) -> Models:
+def fit_models(matcher: Matcher, source: str = "", progress: Progress = silent) -> Models:
     cases, encoding = matcher.cases, matcher.encoding
     options = options_of(cases).common
     given, folds = given_of(cases, options), patient_folds(cases.patients, FOLDS, _SEED)
@@ -129,7 +123,7 @@ def fit_models(matcher: Matcher, progress: Progress = silent) -> Models:
     some = rows[: _CELLS // len(numeric)]
     gaps = find_gaps(matcher.codes[some], given[some], numeric, encoding.plain) if fitted[0] else ()
     stored = folds.astype(np.uint8)
-    return Models(options, shape_of(cases), stored, fitted[0], tuple(fitted[1:]), gaps)
+    return Models(options, source, stored, fitted[0], tuple(fitted[1:]), gaps)
 
 
 def _cross_fit(

@@ -94,6 +94,18 @@ class Practice:
         codes = self.matcher.codes
         return ByRow(len(codes), lambda rows: self.candidates.read(codes[rows]))
 
+    def lines(self, rows: Ints) -> Floats:
+        """The variables' values."""
+        variables = self.candidates.variables
+        if variables.wide:
+            return variables.read(self.matcher.codes[rows], base=False).lines
+        return self.traits[rows][:, : len(variables.features)]
+
+    @cached_property
+    def spreads(self) -> Floats:
+        """Of ``lines``."""
+        return np.maximum(self.lines(self.sample).std(axis=0), 1e-9)
+
     def balancing(self, rows: Ints, among: tuple[int, ...]) -> Floats:
         """Overlap weights (Li and Li 2019), under which those given each option look alike."""
         inverse = 1 / self.chances[rows].clip(1e-6)

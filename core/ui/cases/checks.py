@@ -8,6 +8,7 @@ import streamlit as st
 
 from casekin.cases.draft import Draft, with_role
 from casekin.cases.hints import Hint, unit_in_cells
+from casekin.cases.several_draft import with_endpoints
 from casekin.tables.text import counted, quoted
 from casekin.ui.cases.state import correct, key
 from casekin.ui.remedies import told
@@ -127,6 +128,8 @@ def _answers(draft: Draft, hint: Hint) -> dict[str, _Answer]:
     if kind := hint.kind:
         label = "Read as dates" if kind == "date" else "Read as categories"
         return {label: lambda names: draft.of_kind(names, kind)}
+    if note.switch == "endpoint":
+        return {"Each is an outcome of its own": lambda names: with_endpoints(draft, names[0])}
     if note.switch == "dates":
         return {
             "Day first": lambda _: draft.choosing(dates="day-first"),

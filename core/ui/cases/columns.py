@@ -6,10 +6,11 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from casekin.cases.draft import Draft, with_role, with_view
+from casekin.cases.draft import Draft, with_view
 from casekin.cases.labelling import parse_range, range_text
 from casekin.cases.profile import profiles
 from casekin.cases.schema import Column, Kind, Role
+from casekin.cases.several_draft import with_use
 from casekin.figures.palette import ACCENT
 from casekin.ui.cases.state import correct, key
 
@@ -110,7 +111,7 @@ def _kind(draft: Draft, column: Column, text: str) -> Draft:
 
 def _use(draft: Draft, column: Column, text: str) -> Draft:
     roles = {label: role for role, label in _ROLES.items()}
-    return draft.under(with_role(draft.choices, draft.cases.schema, column.name, roles[text]))
+    return with_use(draft, column.name, roles[text])
 
 
 _EDITS: dict[str, Callable[[Draft, Column, str], Draft]] = {

@@ -85,7 +85,11 @@ def _show_read_back(draft: Draft) -> None:
     schema = draft.cases.schema
     own = {column.name for column in schema.columns if column.role == "outcome"}
     doubts = [hint.note for hint in draft.hints if hint.note.switch in OUTCOME_OPTIONS]
-    asked = [note for note in draft.open_questions if own.intersection(note.columns)]
+    asked = [
+        note
+        for note in draft.open_questions
+        if own.intersection(note.columns) or note.switch == "endpoint"
+    ]
     text = literal(outcome_read_back(draft.cases))
     (st.info if doubts or asked else st.success)(text, icon=":material/flag:")
     for note in doubts:

@@ -60,7 +60,7 @@ def _unmatched(scene: Scene, case: int, patient: Patient | str) -> str:
     cases = scene.matcher.cases
     lines = []
     apart = {name for view in cases.schema.encoded for name in view.sources}
-    shown = [c for c in cases.schema.columns if c.role == "shown" and not c.encoded]
+    shown = [c for c in cases.schema.columns if c.role in ("shown", "treatment") and not c.encoded]
     for column in [c for c in shown if c.name not in apart][:MOST_ROWS]:
         values = cases.frame[column.name]
         if isinstance(patient, Patient):

@@ -132,7 +132,7 @@ class Controls:
         if place == _CLUSTERS:
             return treemap.clusters(self.scene)
         name = None if place == _OUTCOME else self._cases.schema.columns[place].name
-        chosen = self._cases, name, self.workspace.horizon
+        chosen = self._cases, name, self.workspace.answer.horizon
         return self.workspace.cached(("colouring", *chosen), lambda: colouring(*chosen))
 
     def _ask_kept(self) -> Bools:

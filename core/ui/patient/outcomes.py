@@ -72,7 +72,7 @@ def _show_split(answer: Answer) -> None:
         [c.name for c in schema.columns if c.role in ("feature", "shown") and c.kind != "text"],
         index=None,
         format_func=lambda name: schema.by_name[name].title,
-        placeholder="A column, such as treatment",
+        placeholder="A column, such as stage",
         width=300,
     )
     if name is None:

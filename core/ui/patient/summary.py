@@ -5,12 +5,14 @@ import streamlit as st
 from casekin.answer.answer import Answer
 from casekin.cases.casebase import CaseBase
 from casekin.cases.horizons import time_unit
+from casekin.cases.several import first_timed
 from casekin.cases.wording import has_event_name, outcome_words
 from casekin.evidence.followup import other_statuses, time_outcome
 from casekin.figures.scene import Scene
 from casekin.project.workspace import Workspace
 from casekin.report.summary import STYLE, summary_html, waterfall_html
 from casekin.ui.horizon import ask_horizon
+from casekin.ui.patient.treatments import show_every_outcome
 from casekin.ui.remedies import told
 from casekin.ui.text import literal
 
@@ -22,13 +24,15 @@ def show_summary(workspace: Workspace, answer: Answer, scene: Scene) -> None:
     with st.container(border=True, gap="xsmall", key="evidence-summary"):
         with st.container(horizontal=True, vertical_alignment="top", wrap=False):
             st.html(f"<div><style>{STYLE}</style>{summary_html(answer)}</div>")
-            if workspace.horizon is not None:
+            if (timed := first_timed(answer.basis.root.cases)) is not None:
                 with st.container(width=150, gap="xxsmall"):
-                    ask_horizon(workspace)
-                    _ask_competing(workspace, answer)
+                    ask_horizon(workspace, timed)
+                    if answer.cases is workspace.cases is timed:
+                        _ask_competing(workspace, answer)
+        show_every_outcome(workspace, answer)
         for notice in answer.notices:
             st.markdown(f":orange[:material/warning:] {told(notice)}")
-        if workspace.horizon is not None and not _is_named(answer.cases):
+        if answer.cases.target.kind == "time" and not _is_named(answer.cases):
             st.page_link(
                 "pages/cases.py",
                 label="Name the event and the unit of time, to read this as “died within 5 years”",

@@ -1,0 +1,82 @@
+"""Every outcome of a cohort for one patient, side by side."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from casekin.cases.hints import Hint
+from casekin.cases.wording import outcome_title
+from casekin.notices import Notice, Remedy
+
+if TYPE_CHECKING:
+    from casekin.answer.answer import Answer
+    from casekin.answer.basis import Basis
+
+_CARRIED = ("leak", "follow-up")
+
+
+@dataclass(frozen=True)
+class OutcomeRow:
+    name: str
+    title: str
+    estimate: str
+    cohort: str
+    doubt: str
+    chosen: bool
+
+
+def outcome_rows(answer: "Answer") -> list[OutcomeRow]:
+    """None unless there are several."""
+    return [_row(name, one, one.basis is answer.basis) for name, one in answer.each.items()]
+
+
+def found_by(answer: "Answer") -> str:
+    """Which distance found the cases; empty with one outcome."""
+    if not answer.each:
+        return ""
+    distance = answer.matcher.distance
+    learned = f"learned from {_lower(outcome_title(answer.basis.root.cases))}"
+    learned = "which reads no outcome" if distance.held_out == "unsupervised" else learned
+    return f"For every outcome the cases are found by one distance, {distance.title}, {learned}."
+
+
+def outcome_lines(answer: "Answer") -> list[str]:
+    lines = [
+        f"  {row.title}: {row.estimate}"
+        + f"; whole cohort {row.cohort}" * bool(row.cohort)
+        + f". {row.doubt}" * bool(row.doubt)
+        for row in outcome_rows(answer)
+    ]
+    return ["Every outcome, with its likely range:", *lines, found_by(answer)] if lines else []
+
+
+def on_other_outcomes(answer: "Answer") -> Iterator[Notice]:
+    """What makes another outcome's estimate wrong for every patient."""
+    for one in answer.each.values():
+        for notice in one.basis.notices:
+            if notice.code in _CARRIED and notice not in answer.basis.notices:
+                text = f"{outcome_title(one.cases)}: {notice.text}"
+                yield Notice(notice.code, text, notice.remedy)
+
+
+def on_pooled_endpoints(basis: "Basis") -> Iterator[Notice]:
+    source = basis.cases.source
+    for note in source.notes:
+        if note.switch == "endpoint" and Hint(note).key not in source.settled:
+            yield Notice("endpoints-pooled", note.sentence, Remedy("endpoint"))
+
+
+def _row(name: str, answer: "Answer", chosen: bool) -> OutcomeRow:
+    statement, summary = answer.statement, answer.summary
+    if statement is None:
+        return OutcomeRow(name, outcome_title(answer.cases), "no estimate", "", "", chosen)
+    overall = statement.outlook.overall(statement.label)
+    doubts = ["Little to go on."] * (answer.precedent == "weak")
+    doubts += ["Similar cases foretold this no better than chance."] * (not summary.skilled)
+    cohort = statement.text(overall.value) if overall else ""
+    said = statement.said(statement.outlook)
+    return OutcomeRow(name, statement.title, said, cohort, " ".join(doubts), chosen)
+
+
+def _lower(title: str) -> str:
+    return f"t{title[1:]}" if title.startswith("Time to ") else f"“{title}”"

@@ -1,0 +1,248 @@
+"""How each treatment went among patients like this one. Nothing here ranks or recommends."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from casekin.answer.statements import Statement
+from casekin.arrays import Bools, Ints
+from casekin.cases.stated import Treatment
+from casekin.cases.wording import outcome_title
+from casekin.evidence.estimates import horizon_of
+from casekin.evidence.outlooks import Figure
+from casekin.evidence.reasons import feature_title, value_text
+from casekin.evidence.treatments.balance import Balance, balance_of, e_value, not_by_lot
+from casekin.evidence.treatments.comparing import Comparison
+from casekin.evidence.treatments.gaps import Gap
+from casekin.evidence.treatments.peers import Obstacle, Peers
+from casekin.evidence.wording import together
+from casekin.notices import Notice, Remedy
+from casekin.tables.text import counted
+
+if TYPE_CHECKING:
+    from casekin.answer.answer import Answer
+
+_CLOSEST = 3
+_MOST_BALANCED = 12
+_NEVER: tuple[Obstacle, ...] = ("rule", "unlikely")
+
+
+@dataclass(frozen=True, eq=False)
+class Option:
+    name: str
+    """As it is stored."""
+    title: str
+    place: int | None
+    """Among the options that are modelled."""
+    patients: int
+    among: int
+    closest: Ints
+    """Places among the similar cases."""
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """One outcome under one option."""
+
+    answer: "Answer"
+    comparison: Comparison
+    option: Option
+    reference: Option
+
+    @property
+    def statement(self) -> Statement | None:
+        return self.answer.statement
+
+    @property
+    def obstacle(self) -> Obstacle:
+        return self._obstacle(self.option)
+
+    @property
+    def comparable(self) -> bool:
+        return not (self.obstacle or self._obstacle(self.reference))
+
+    def figure(self, label: int) -> Figure | None:
+        place = self.option.place
+        return None if place is None or self.obstacle else self.comparison.figure(place, label)
+
+    def difference(self, label: int) -> Figure | None:
+        own, other = self.option.place, self.reference.place
+        if own is None or other is None or own == other or not self.comparable:
+            return None
+        return self.comparison.difference(own, other, label)
+
+    def e_values(self, label: int) -> tuple[float, float] | None:
+        """For the difference, and for the end of its interval that is nearer to none."""
+        difference = self.difference(label)
+        if difference is None or self.reference.place is None:
+            return None
+        start = self.comparison.figure(self.reference.place, label).value
+        nearer = float(np.clip(0, difference.low, difference.high))
+        ratio = self.comparison.measure.risk_ratio
+        return e_value(ratio(start, difference.value)), e_value(ratio(start, nearer))
+
+    def to_json(self) -> dict[str, Any]:
+        measure = self.comparison.measure
+        figures = [figure for label in measure.labels if (figure := self.figure(label))]
+        difference, strengths = self.difference(measure.usual), self.e_values(measure.usual)
+        return {
+            "comparable": self.comparable,
+            "estimate": measure.to_json(figures) if figures else None,
+            "difference": difference
+            and {"value": difference.value, "interval": [difference.low, difference.high]},
+            "e_value": strengths and dict(zip(("value", "limit"), strengths, strict=True)),
+            "obstacle": self.obstacle or (None if self.comparable else "reference"),
+        }
+
+    def _obstacle(self, option: Option) -> Obstacle:
+        return "few" if option.place is None else self.comparison.obstacles[option.place]
+
+
+@dataclass(frozen=True, eq=False)
+class Treatments:
+    answer: "Answer"
+    peers: Peers
+
+    @property
+    def stated(self) -> Treatment:
+        stated = self.answer.cases.schema.treatment
+        assert stated is not None
+        return stated
+
+    @property
+    def title(self) -> str:
+        return self.peers.practice.options.column.title
+
+    @cached_property
+    def options(self) -> list[Option]:
+        """The reference first, and then in the column's own order."""
+        every, modelled = self.peers.practice.options, self.peers.practice.models.options
+        given = every.given[self.peers.similar.rows]
+        options = []
+        for level in every.order:
+            name = every.column.categories[level]
+            place = modelled.index(name) if name in modelled else None
+            among = self._among(place)
+            had = among & (given == level)
+            counts = self._patients(had), self._patients(among)
+            options.append(Option(name, every.name(level), place, *counts, self._closest(had)))
+        return options
+
+    @cached_property
+    def results(self) -> dict[str, list[Result]]:
+        """By outcome, one for each of ``options``."""
+        answer, results = self.answer, {}
+        names = answer.basis.names
+        for name, one in (answer.each or dict.fromkeys(names, answer)).items():
+            horizon = horizon_of(one.cases, one.horizon)
+            study = answer.basis.root.studies.of(name, horizon, self.peers.fold)
+            comparison = study.compare(self.peers, one.summary.outlook)
+            results[name] = [Result(one, comparison, o, self.options[0]) for o in self.options]
+        return results
+
+    @cached_property
+    def balance(self) -> Balance | None:
+        """None unless two options are open."""
+        return balance_of(self.peers, self.peers.open) if len(self.peers.open) > 1 else None
+
+    @property
+    def balance_rows(self) -> list[tuple[str, float, float, float]]:
+        """The features that were least alike: in the cohort, among similar cases, and adjusted."""
+        if (balance := self.balance) is None:
+            return []
+        gaps = np.stack([balance.cohort, balance.before, balance.after], axis=1)
+        order = np.argsort(-gaps.max(axis=1), kind="stable")[:_MOST_BALANCED]
+        matcher = self.answer.matcher
+        return [(feature_title(matcher, f), *gaps[f].tolist()) for f in order if gaps[f].any()]
+
+    def why_not(self, result: Result) -> str:
+        """Why an option has no difference for an outcome; empty if it has, or needs none."""
+        option, reference = result.option, result.reference
+        gap = None if option.place is None else self.peers.gap(option.place)
+        reasons: dict[Obstacle, str] = {
+            "": "" if result.comparable else f"No difference, as {reference.title} has no figure.",
+            "rule": f"Patients like this one almost never had it: {gap and self._gap(gap)}.",
+            "unlikely": "Patients like this one almost never had it.",
+            "few": "Too few similar patients had it with this outcome recorded."
+            if option.place in self.peers.open
+            else "Too few similar patients had it.",
+            "follow-up": "Those who had it were not followed for long enough.",
+            "no-estimate": f"There is no estimate of {outcome_title(result.answer.cases)}.",
+        }
+        return reasons[result.obstacle]
+
+    def notices(self) -> Iterator[Notice]:
+        practice, matcher = self.peers.practice, self.answer.matcher
+
+        def named(features: Ints) -> str:
+            return together([feature_title(matcher, feature) for feature in features[:3]])
+
+        if self.stated.randomised and practice.models.choice and len(odd := not_by_lot(practice)):
+            yield Notice(
+                "not-by-lot",
+                f"{self.title} is said to be randomised, but its groups differ in {named(odd)} by "
+                "more than chance would make them. Read the differences as associations.",
+                Remedy("randomised"),
+            )
+        if self.balance and len(self.balance.unlike):
+            yield Notice(
+                "unbalanced",
+                "Even after adjustment, those given each option differ in "
+                f"{named(self.balance.unlike)}. That may be why their outcomes differ.",
+            )
+
+    def to_json(self) -> dict[str, Any]:
+        return {"treatments": self.entries(), "treatment": self._adjustment()}
+
+    def entries(self) -> list[dict[str, Any]]:
+        answer, rows = self.answer, self.peers.similar.rows
+        chosen = answer.question.outcome or next(iter(self.results), None)
+        nothing = {"comparable": False, "estimate": None, "difference": None}
+        entries = []
+        for place, option in enumerate(self.options):
+            each = {name: results[place].to_json() for name, results in self.results.items()}
+            for own in each.values() if self.stated.randomised else ():
+                own["e_value"] = None
+            entries.append(
+                {"name": option.name, "cases": option.patients, "among": option.among}
+                | (each[chosen] if chosen else nothing)
+                | {"closest": answer.cases.ids[rows[option.closest]].tolist()}
+                | ({"outcomes": each} if answer.each else {})
+            )
+        return entries
+
+    def _adjustment(self) -> dict[str, Any]:
+        keys = ("feature", "cohort", "before", "after")
+        return {
+            "column": self.stated.column,
+            "randomised": self.stated.randomised,
+            "adjusted_for": list(self.answer.matcher.encoding.field_names),
+            "balance": [dict(zip(keys, row, strict=True)) for row in self.balance_rows],
+        }
+
+    def _among(self, place: int | None) -> Bools:
+        """With no two options to compare, all are counted among those like the patient in that."""
+        peers = self.peers
+        closed = [at for at, obstacle in enumerate(peers.obstacles) if obstacle in _NEVER]
+        if place not in closed:
+            place = closed[0] if closed and len(peers.open) < 2 else None
+        return np.ones(len(peers.similar), bool) if place is None else peers.alike_in_choice(place)
+
+    def _patients(self, which: Bools) -> int:
+        return len(np.unique(self.answer.cases.patients[self.peers.similar.rows[which]]))
+
+    def _closest(self, which: Bools) -> Ints:
+        places = np.flatnonzero(which)
+        patients = self.answer.cases.patients[self.peers.similar.rows[places]]
+        return places[np.sort(np.unique(patients, return_index=True)[1])[:_CLOSEST]]
+
+    def _gap(self, gap: Gap) -> str:
+        matcher = self.answer.matcher
+        title = feature_title(matcher, gap.feature)
+        value = "" if gap.side == "blank" else value_text(matcher, gap.feature, gap.code)
+        side = {"equal": f"“{value}”", "blank": "not recorded"}.get(gap.side)
+        cases = f"{counted(gap.cases, 'case')} with {title} {side or f'{gap.side} {value}'}"
+        return f"{f'{gap.had:,}' if gap.had else 'none'} of the {cases} did"

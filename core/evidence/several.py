@@ -1,0 +1,46 @@
+"""All that is settled before any patient is seen: for every outcome, and for the treatment."""
+
+import hashlib
+from dataclasses import replace
+
+from casekin.cases.casebase import CaseBase
+from casekin.cases.several import every_view
+from casekin.cases.treatment import options_of
+from casekin.evidence.calibration import Calibration, calibrate
+from casekin.evidence.treatments.models import fit_models
+from casekin.progress import Progress, part, silent
+from casekin.retrieval.matcher import Matcher
+
+
+def calibrate_all(
+    matcher: Matcher, earlier: Calibration | None = None, progress: Progress = silent
+) -> Calibration:
+    """The main outcome's calibration, holding the others'. One distance serves them all."""
+    cases = matcher.cases
+    views = list(every_view(cases).values()) or [cases]
+    steps = len(views) + bool(cases.schema.treatment)
+    before: list[Calibration | None] = [earlier, *(earlier.further if earlier else ())]
+    before += [None] * len(views)
+    main, *further = (
+        calibrate(
+            matcher.over(view),
+            earlier=before[done],
+            progress=part(progress, done / steps, (done + 1) / steps),
+        )
+        for done, view in enumerate(views)
+    )
+    models = None
+    if cases.schema.treatment:
+        read = [one.learned_from for one in (main, *further)], shape_of(cases), cases.fingerprint
+        source = hashlib.sha256(repr(read).encode()).hexdigest()[:16]
+        models = earlier and earlier.treatment
+        if models is None or models.source != source or not main.learned_from:
+            models = fit_models(matcher, source, part(progress, 1 - 1 / steps, 1))
+    return replace(main, further=tuple(further), treatment=models)
+
+
+def shape_of(cases: CaseBase) -> tuple[object, ...]:
+    """What must stay the same, as cases are added or relabelled, for a calibration to apply."""
+    views = every_view(cases).values()
+    outcomes = [(v.target.classes, getattr(v.schema.outcome, "competing", ())) for v in views]
+    return outcomes, options_of(cases).common if cases.schema.treatment else ()

@@ -1,0 +1,34 @@
+"""What comparisons for different patients have in common, kept between them."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+
+from casekin.cases.several import every_view
+from casekin.evidence.treatments.comparing import Study
+from casekin.evidence.treatments.peers import Practice
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_KEPT = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Studies:
+    practice: Practice
+
+    @cached_property
+    def of(self) -> "Callable[[str, float, int], Study]":
+        """By an outcome's name, the horizon and the patient's fold."""
+        practice, views = self.practice, every_view(self.practice.matcher.cases)
+        models = dict(zip(views, practice.models.outcomes, strict=True))
+
+        def study(name: str, horizon: float, fold: int) -> Study:
+            return Study(practice, views[name], models[name], horizon, fold)
+
+        return lru_cache(_KEPT)(study)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """What has been worked out stays behind."""
+        return Studies, (Practice(self.practice.matcher, self.practice.models),)
