@@ -26,7 +26,13 @@ def _asked(cohort: Cohort, new: Cohort, kind: str) -> list[dict[str, Any]]:
 
 def truths(seeds: range, kinds: list[str]) -> Iterator[list[str]]:
     """A number's figures are in its standard deviations."""
-    yield ["Outcome", "Effect", "True", "Unadjusted", "Bias", "In, out of the subgroup"] + [
+    yield [
+        "Outcome",
+        "Effect",
+        "True",
+        "Unadjusted",
+        "Bias",
+        "In, out of the subgroup",
         "Lowest, highest tenth",
         "Holds",
         "Width",
@@ -49,7 +55,12 @@ def truths(seeds: range, kinds: list[str]) -> Iterator[list[str]]:
             ", ".join(f"{(value - true)[own].mean():+.3f}" if own.any() else "–" for own in groups)
             for groups in ([benefits >= 0], (benefits == 1, benefits == 0), tenths)
         ]
-        yield [kind, effect, f"{true.mean():+.3f}", f"{np.mean(plain):+.3f}", *biases] + [
+        yield [
+            kind,
+            effect,
+            f"{true.mean():+.3f}",
+            f"{np.mean(plain):+.3f}",
+            *biases,
             f"{np.mean((low <= true) & (true <= high)):.3f}",
             f"{np.mean(high - low):.3f}",
             f"{len(rows) / len(seeds) / NEW_PATIENTS:.0%}",

@@ -11,6 +11,7 @@ from casekin.cases.cells import read_category, read_levels
 from casekin.cases.choices import Choices, Finder
 from casekin.cases.follow_up import check_times, time_outcome
 from casekin.cases.outcomes import TimeOutcome
+from casekin.cases.records.follow_up import on_typed_time
 from casekin.cases.schema import Column, Role, Schema
 from casekin.cases.several import every_view, outcomes_of
 from casekin.cases.stated import Also, Treatment
@@ -168,7 +169,7 @@ def checked_beside(cases: CaseBase) -> list[Note]:
 def with_words(schema: Schema, choices: Choices) -> Schema:
     """Under what ``Choices.reads_like`` passes over."""
     endpoints, outcome = choices.endpoints, schema.outcome
-    origin = endpoints and outcome and endpoints.origin(outcome.column)
+    origin = endpoints and outcome and endpoints.origin(on_typed_time(schema, outcome).column)
     if endpoints and origin and isinstance(outcome, TimeOutcome):
         if outcome.name:
             labels = dict(endpoints.labels) | {origin[1]: outcome.name}
@@ -223,14 +224,8 @@ def _with_levels(also: Also, status: Column, source: str) -> Also:
 
 
 def _check_further(name: str, view: CaseBase) -> None:
-    target, timing = view.target.take(view.target.known), view.schema.timing
+    target = view.target.take(view.target.known)
     timed = isinstance(view.schema.outcome, TimeOutcome)
-    if timed and timing and timing.has_index:
-        raise CasekinError(
-            f'Only the main outcome can be counted from the index time, so "{name}" can\'t be a '
-            "time to an event here. Make it the main outcome of another project.",
-            Remedy("also"),
-        )
     if not len(target.values):
         fault = "is blank for every case"
     elif not (target.events.any() if timed else target.values.min() < target.values.max()):

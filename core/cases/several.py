@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 from casekin.cases.casebase import CaseBase
 from casekin.cases.horizons import time_unit, usual_horizon
 from casekin.cases.outcomes import ClassOutcome, NumberOutcome, Outcome, TimeOutcome
+from casekin.cases.records.follow_up import counted_time, on_typed_time
 from casekin.cases.schema import Schema
 from casekin.cases.stated import Also, Endpoints
 from casekin.cases.units import DAYS_IN
@@ -21,8 +22,9 @@ def outcomes_of(schema: Schema) -> dict[str, Outcome]:
     """By name, the main one first."""
     if schema.outcome is None:
         return {}
-    further = [*_siblings(schema.endpoints, schema.outcome), *schema.also]
-    found = {_main_name(schema, schema.outcome, further): schema.outcome}
+    typed = on_typed_time(schema, schema.outcome)
+    further = [*_siblings(schema.endpoints, typed), *schema.also]
+    found = {_main_name(schema, typed, further): schema.outcome}
     return found | {one.name: _outcome(schema, one, further) for one in further}
 
 
@@ -118,7 +120,7 @@ def _outcome(schema: Schema, also: Also, further: list[Also]) -> Outcome:
         return NumberOutcome(also.column) if numeric else ClassOutcome(also.column)
     # Where outcomes share their columns, follow-up ends at whichever comes first.
     rivals = set(also.competing)
-    main = schema.outcome
+    main = schema.outcome and on_typed_time(schema, schema.outcome)
     if isinstance(main, TimeOutcome) and (main.column, main.status) == also.columns:
         rivals.update(main.events, main.competing)
     rivals.update(event for one in further if one.columns == also.columns for event in one.events)
@@ -126,4 +128,5 @@ def _outcome(schema: Schema, also: Also, further: list[Also]) -> Outcome:
     competing = tuple(level for level in levels if level in rivals and level not in also.events)
     endpoints = schema.endpoints
     name = endpoints.title(also.name) if endpoints and also not in schema.also else also.name
-    return TimeOutcome(also.column, also.status, also.events[0], competing, name, also.events[1:])
+    time = counted_time(schema, also.column)
+    return TimeOutcome(time, also.status, also.events[0], competing, name, also.events[1:])
