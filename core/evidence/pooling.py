@@ -23,7 +23,9 @@ from casekin.threads import blocks
 _BLOCK_CELLS = 250_000
 _DEPARTURE = 0.5  # in log odds: how far similar cases may depart from the regression unseen
 _MISFIT = 0.16  # in log odds: how far one patient may, whatever the cohort's size
-_LEAN_REACH = 2.5  # standard deviations
+_LEAN_UP, _LEAN_DOWN = 2.5, 2.0  # standard deviations
+_STEEPER = 0.08  # than the fitted trend, or leaning would add to the scores' spread
+_CARRY = 1.5  # in log odds: so far from the counted cases, half of their departure applies
 _DISPERSION_PRIOR = 8
 # Gauss-Legendre nodes and weights on the way from a case (0) to the patient (1).
 _NODES, _NODE_WEIGHTS = 0.5 + np.array([-1, 0, 1]) * 0.15**0.5, np.array([5, 8, 5]) / 18
@@ -154,7 +156,7 @@ class Adjusted(Pooled):
         own = adjusted._each(lambda fold: fold.scores)
         theirs = adjusted._each(lambda fold: fold.their_scores)
         apart = own - own.mean(axis=0)
-        slopes = ratio((apart * theirs).sum(axis=0), (apart**2).sum(axis=0)).clip(0, 1)
+        slopes = ratio((apart * theirs).sum(axis=0), (apart**2).sum(axis=0)).clip(0, 1) + _STEEPER
         trend = np.stack([theirs.mean(axis=0) - slopes * own.mean(axis=0), slopes])
         return replace(adjusted, trend=trend)
 
@@ -217,11 +219,15 @@ class Adjusted(Pooled):
         if self.trend is None:
             return fold.scores
         surprise = fold.their_scores - self.trend[0] - self.trend[1] * fold.scores
-        fading = np.exp(-((surprise**2 / (_LEAN_REACH**2 * fold.variances + 1e-12)) ** 2))
+        reach = np.where(surprise > 0, _LEAN_UP, _LEAN_DOWN)
+        fading = np.exp(-((surprise**2 / (reach**2 * fold.variances + 1e-12)) ** 2))
         return fold.scores + self.lean * fading * surprise
 
     def _shifts(self, fold: _Fold) -> Floats:
-        return fold.link.shifts(*fold.seen_and_expected(), fold.patients, self.prior)
+        """How the counted cases departed says less of a patient whose outlook is unlike theirs."""
+        apart = np.abs(fold.scores - fold.their_scores).max(axis=1, keepdims=True)
+        shifts = fold.link.shifts(*fold.seen_and_expected(), fold.patients, self.prior)
+        return shifts / (1 + (apart / (_CARRY * fold.link.unit)) ** 2)
 
     def _figures(self, fold: _Fold, times: Floats, roughly: bool = False) -> Floats:
         link = fold.link.coarse(times) if roughly else fold.link

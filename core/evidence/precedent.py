@@ -145,8 +145,11 @@ def judge(
 
 
 def _fences(values: Floats, bounds: tuple[float, float]) -> tuple[float, float]:
-    """Weak beyond the 95th percentile; none well clear of the 99th, which few cases pin down."""
-    middle, weak, rare = np.quantile(values, [0.5, 0.95, 0.99])
+    """Weak beyond the 98th percentile; none well clear of the 99th, which few cases pin down.
+
+    There are three signs, so about one ordinary patient in twenty passes some weak fence.
+    """
+    middle, weak, rare = np.quantile(values, [0.5, 0.98, 0.99])
     return float(weak), float(np.clip(rare + (rare - middle) / 2, *bounds))
 
 

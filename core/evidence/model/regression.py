@@ -25,7 +25,7 @@ _SEARCHES = 2
 _MOST_SEARCHED_COLUMNS = 4
 _LONGEST_STEP = 4.0
 _NEGLIGIBLE = 2e-5  # of deviance, for each case
-_MOST_GAIN = 1.1
+_MOST_GAIN = 1.2
 _MARGIN = 0.25  # standard deviations by which a score may pass those of the cases
 
 
@@ -177,7 +177,7 @@ class _Fit:
             terms,
             self.link.finished(self.scores, self.target, self.weights),
             self.coefficients,
-            np.array([one.covariance * self.gain**2 for one in self.residuals], dtype=np.float32),
+            np.array([one.covariance * self.gain for one in self.residuals], dtype=np.float32),
             slopes,
             np.stack([self.scores.min(axis=0) - margin, self.scores.max(axis=0) + margin]),
             stakes,
@@ -226,11 +226,12 @@ class _Fit:
     def _spread_out(self) -> None:
         """Shrunk scores vary less than the true ones, which understates the highest risks.
 
-        They are stretched to vary as much as the true ones are expected to (Louis 1984).
+        Dividing by their reliability makes them right on average at any true score. Their squared
+        error grows by the same factor.
         """
         sample = self.design[:, :2000] - self.design[:, :2000].mean(axis=1, keepdims=True)
         doubt = sum(((one.covariance @ sample) * sample).sum(0).mean() for one in self.residuals)
-        gain = min(np.sqrt(1 + doubt / (self.scores.var(axis=0).sum() + 1e-12)), _MOST_GAIN)
+        gain = min(1 + doubt / (self.scores.var(axis=0).sum() + 1e-12), _MOST_GAIN)
         self.coefficients[1:] *= gain
         self.gain = gain
         self.scores = self.design.T @ self.coefficients

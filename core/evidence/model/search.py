@@ -23,6 +23,9 @@ _COARSE_CUTS = np.array([0.15, 0.3, 0.5, 0.7, 0.85])
 _SHORTLIST = 60
 _MOST_FOUND = 8
 _LEAST_LOG_ODDS = -1.0
+# A false threshold displaces a true line, and makes the estimate jump. It needs more evidence.
+_THRESHOLD_RARITY = 10.0
+_PRODUCT_RARITY = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +92,9 @@ def sharp_terms(
         for variable in cut
         for at in np.unique(np.quantile(sample[:, variable], _FINE_CUTS, method="lower")).tolist()
     ]
-    candidates: list[Group] = [(one_among(len(steps) / 2), [(step, ONE)]) for step in steps]
+    candidates: list[Group] = [
+        (one_among(len(steps) * _THRESHOLD_RARITY), [(step, ONE)]) for step in steps
+    ]
 
     lines = [Factor(variable, Shape.LINE) for variable in sorted(order[:_MOST_PAIRED].tolist())]
     cuts = {(v, float(at)) for v in cut for at in np.quantile(sample[:, v], _COARSE_CUTS)}
@@ -101,9 +106,9 @@ def sharp_terms(
     first, second = np.nonzero(np.triu(features[:, None] != features))
     scores = _pair_scores(read, residuals)[first, second]
     straight = second < len(lines)
-    for kind in (straight, ~straight):
+    for kind, rarity in ((straight, _PRODUCT_RARITY), (~straight, _THRESHOLD_RARITY)):
         best = np.flatnonzero(kind)[np.argsort(-scores[kind], kind="stable")[:_SHORTLIST]]
-        family = one_among(max(kind.sum(), len(order)) / 2)
+        family = one_among(max(kind.sum(), len(order)) * rarity)
         candidates += [(family, [(factors[first[at]], factors[second[at]])]) for at in best]
 
     taken = set(given)

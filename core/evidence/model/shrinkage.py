@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import lapack
+from scipy.special import softmax
 
 from casekin.arrays import Floats, Ints
 
@@ -16,6 +17,8 @@ VARIANCES = np.array([0.002, 0.03, 0.06, 0.125, 0.25, 0.5, 1.0, 2.0]) ** 2
 _BELIEF = 12.0  # a family's first guess counts as so many of its members
 _INTERCEPT_VARIANCE = 9.0
 _ROUNDS = 3
+# The chance that all effects on an outcome are smaller than usual by so many of the variances.
+_FAINTER = {0: 0.8, 1: 0.08, 2: 0.04, 4: 0.08}
 _SLAB = np.array([0, 0, 0, 0.05, 0.2, 0.4, 0.28, 0.07])
 
 
@@ -28,13 +31,13 @@ class Family:
     learned: bool = True
 
 
-LINES = Family((0.2, 0.03, 0.05, 0.16, 0.22, 0.2, 0.11, 0.03))
+LINES = Family((0.22, 0.02, 0.05, 0.12, 0.19, 0.23, 0.13, 0.04))
 BLANKS = Family((0.6, 0.08, 0.1, 0.1, 0.06, 0.04, 0.015, 0.005))
 COMPONENTS = Family((0.2, 0.08, 0.08, 0.1, 0.12, 0.14, 0.14, 0.14), learned=False)
 SKEWS = Family((0.45, 0.02, 0.03, 0.06, 0.14, 0.18, 0.1, 0.02))
-LEADING_CURVES = Family((0.42, 0.075, 0.1, 0.14, 0.14, 0.09, 0.03, 0.005))
-OTHER_CURVES = Family((0.7, 0.1, 0.08, 0.06, 0.035, 0.018, 0.006, 0.001))
-PRODUCTS = Family((0.62, 0.07, 0.07, 0.07, 0.07, 0.06, 0.03, 0.01))
+LEADING_CURVES = Family((0.2, 0.15, 0.3, 0.2, 0.09, 0.045, 0.012, 0.003))
+OTHER_CURVES = Family((0.7, 0.15, 0.1, 0.03, 0.012, 0.006, 0.0015, 0.0005))
+PRODUCTS = Family((0.82, 0.02, 0.02, 0.025, 0.035, 0.045, 0.03, 0.005))
 
 
 def one_among(candidates: float) -> Family:
@@ -65,9 +68,10 @@ class Prior:
         """Coefficients, their covariance and better variances, under a normal likelihood."""
         kinds = list(dict.fromkeys(self.families))
         kind_of = np.array([kinds.index(family) for family in self.families], dtype=int)
-        first = np.array([kind.chances for kind in kinds]).reshape(-1, len(VARIANCES))
+        usual = np.array([kind.chances for kind in kinds]).reshape(-1, len(VARIANCES))
         learned = np.array([kind.learned for kind in kinds], dtype=bool)
         members = (kind_of == np.arange(len(kinds))[:, None]) & learned[:, None]
+        guesses = np.where(learned[:, None], [_fainter(usual, by) for by in _FAINTER], usual)
         for _ in range(_ROUNDS if len(variances) else 0):
             covariance = _covariance(gram, variances)
             own = np.diag(covariance)[1:]
@@ -75,7 +79,9 @@ class Prior:
             logs = np.zeros((len(self.families), len(VARIANCES)))
             np.add.at(logs, self.groups, evidence(precisions, (covariance @ pull)[1:] / own))
             likelihoods = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -200))
-            chances = first
+            fits = np.log((guesses[:, kind_of] * likelihoods).sum(axis=2)).sum(axis=1)
+            beliefs = softmax(fits + np.log(list(_FAINTER.values())))
+            chances = first = np.tensordot(beliefs, guesses, 1)
             for _ in range(5):
                 posterior = likelihoods * chances[kind_of]
                 posterior /= posterior.sum(axis=1, keepdims=True)
@@ -86,6 +92,12 @@ class Prior:
             variances = matched**0.75 * variances**0.25
         covariance = _covariance(gram, variances)
         return covariance @ pull, covariance, variances
+
+
+def _fainter(chances: Floats, by: int) -> Floats:
+    """Families by variances, with each chance moved down so many variances."""
+    each = np.eye(len(VARIANCES))
+    return chances @ each[(np.arange(len(each)) - by).clip(0)]
 
 
 def _covariance(gram: Floats, variances: Floats) -> Floats:
