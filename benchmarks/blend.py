@@ -7,9 +7,9 @@ import numpy as np
 from scipy.stats import rankdata
 
 from benchmarks.cohorts import load, parser
+from casekin import evaluate
 from casekin.cases.casebase import CaseBase
 from casekin.distances.recipe import Recipe
-from casekin.evaluation.scores import evaluate
 from casekin.retrieval.matcher import learn
 from casekin.retrieval.queries import strangers
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
-from scipy import stats
+from scipy.special import ndtri
 
 from casekin.arrays import Bools, Floats, Ints
 from casekin.cases.outcomes import Target
@@ -58,7 +58,7 @@ class Score:
 
 
 def _margin(draws: Floats, tries: int) -> float:
-    return float(stats.norm.isf(0.025 / tries) * np.std(draws)) + 1e-9
+    return float(-ndtri(0.025 / tries) * np.std(draws)) + 1e-9
 
 
 def reweightings(patients: Ints) -> Iterator[Floats]:
