@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from casekin.tables.limits import check_size
 from casekin.tables.table import Declared, Table, table_of
-from casekin.tables.text import as_text, encodable, tidy
+from casekin.tables.text import as_code, as_text, encodable, tidy
 
 MOST_TYPED = 1000
 """More columns than these come from a machine, and hold no codes that were typed."""
@@ -100,7 +100,7 @@ def labelled(cells: pa.Array, codes: Iterable[tuple[str, str]], missing: Iterabl
     labels = {code: label for code, label in codes if code not in missing}
     encoded = pc.dictionary_encode(cells)
     texts = [text.strip() for text in text_of(encoded.dictionary).fill_null("").to_pylist()]
-    read = [labels.get(text, labels.get(text.removesuffix(".0"), text)) for text in texts]
+    read = [labels.get(text, labels.get(as_code(text), text)) for text in texts]
     return pa.array(read, pa.string()).take(encoded.indices)
 
 

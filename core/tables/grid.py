@@ -45,7 +45,15 @@ def table_from_grid(
     if len(repeats):
         text = f"Skipped {counted(len(repeats), 'row')} that repeated the column names."
         table = _without(table, repeats).noting(Note(text, "all-rows"))
-    return table if layout.transpose else only_cases(table, sections=not layout.expected)
+    if layout.transpose:
+        return table
+    cases = only_cases(table, sections=not layout.expected)
+    if len(cases) == len(table) or not header.names:
+        return cases
+    # A column may have been there only for a label or a stray cell.
+    nameless = (new for new, i in zip(table.columns, used, strict=True) if not tidy(names[i]))
+    emptied = {name for name in nameless if _all_blank(cases.columns[name])}
+    return replace(cases, columns={n: c for n, c in cases.columns.items() if n not in emptied})
 
 
 def transposed(table: Table, skip: int = 0) -> Table:

@@ -7,9 +7,10 @@ from itertools import zip_longest
 from typing import Any
 
 from casekin.tables.table import Declared, Header, Note, Rows
-from casekin.tables.text import BLANK_MARKS, fold, is_figures, shape_of, tidy
+from casekin.tables.text import BLANK_MARKS, fold, is_figures, names_remarks, shape_of, tidy
 
 _MOST_ROWS = 5
+_DASHES = "-–—"
 _UNIT = re.compile(r"[(\[].*[)\]]|.*[/%°].*|[-–—]|[kmcµnd]?[glm]|mmHg|bpm|years?|months?|days?")
 _NUMBER = r"(\d+(?:[.,]\d+)?)"
 _RANGE = re.compile(
@@ -24,19 +25,24 @@ def header_around(head: Rows, rows: Rows, top: int) -> tuple[Header, int]:
     """The header to which row ``top`` belongs, and its first row. ``rows`` is ``head``, tidied."""
     names, notes, start = [top], [], top + 1
     said: dict[str, Sequence[Any]] = {}
-    while start + 1 < len(rows) and start - top < _MOST_ROWS:
-        row, below = rows[start], rows[start + 1 :]
+    remarks = {place for place, name in enumerate(rows[top]) if names_remarks(name)}
+    for number in range(top + 1, min(top + _MOST_ROWS + 1, len(rows) - 1)):
+        row = ["" if place in remarks else cell for place, cell in enumerate(rows[number])]
+        below = rows[number + 1 :]
+        if _is_empty(rows[number]):
+            start = number + 1
+            continue
         if _holds_ranges(row, below):
-            said["reference"] = list(map(_range, head[start]))
-            notes.append(Note(f"Row {start + 1} was read as the normal ranges.", "header"))
+            said["reference"] = list(map(_range, head[number]))
+            notes.append(Note(f"Row {number + 1} was read as the normal ranges.", "header"))
         elif holds_units(row, below):
-            said["unit"] = [tidy(cell).strip("()[]-–—") for cell in head[start]]
-            notes.append(Note(f"Row {start + 1} was read as the columns' units.", "header"))
+            said["unit"] = [tidy(cell).strip("()[]-–—") for cell in head[number]]
+            notes.append(Note(f"Row {number + 1} was read as the columns' units.", "header"))
         elif _continues(rows[names[-1]], row, below):
-            names.append(start)
+            names.append(number)
         else:
             break
-        start += 1
+        start = number + 1
 
     used = {place for row in rows[start:] for place, cell in enumerate(row) if cell}
 
@@ -46,8 +52,13 @@ def header_around(head: Rows, rows: Rows, top: int) -> tuple[Header, int]:
         return len(used) - len({given[place] for place in used if place < len(given)} - {""})
 
     # A row of groups is narrower than the table, like a title, but it tells columns apart.
-    while (above := names[0] - 1) >= 0 and any(rows[above][1:]):
-        if flaws([above, *names]) >= flaws(names):
+    for above in reversed(range(top)):
+        if _is_empty(rows[above]):
+            continue
+        # Across an empty row it is a title, unless it leaves no doubt.
+        apart = above < names[0] - 1
+        left = flaws([above, *names])
+        if sum(map(bool, rows[above][1:])) <= apart or left >= flaws(names) or (apart and left):
             break
         names.insert(0, above)
 
@@ -68,6 +79,10 @@ def header_around(head: Rows, rows: Rows, top: int) -> tuple[Header, int]:
         for values in zip_longest(*said.values())
     ]
     return Header(given, start, declared, tuple(notes)), names[0]
+
+
+def _is_empty(row: Sequence[str]) -> bool:
+    return not any(cell.strip(_DASHES) for cell in row)
 
 
 def over_figures(row: Sequence[str], below: Rows) -> list[str]:
@@ -129,19 +144,33 @@ def _continues(upper: Sequence[str], row: Sequence[str], below: Rows) -> bool:
 
 
 def _combined(rows: Rows) -> list[str]:
-    """Each name under those above it. A group reaches right, as far as the next heading.
+    """Each name under those above it. A group reaches right, or left if only that fits."""
+    *uppers, names = [[cell if cell.strip(_DASHES) else "" for cell in row] for row in rows]
+    for upper in reversed(uppers):
+        pairs = [
+            (above if names_remarks(above) else name, above)
+            for name, above in zip_longest(names, upper, fillvalue="")
+        ]
+        names, lacking = _grouped(pairs)
+        mirrored, still_lacking = _grouped(pairs[::-1])
+        if lacking and not still_lacking:
+            names = mirrored[::-1]
+    return names
+
+
+def _grouped(pairs: Sequence[tuple[str, str]]) -> tuple[list[str], bool]:
+    """The names with their groups, each of which reaches as far as the next heading.
 
     Where the lower row names every column, it is unclear where the last group ends. Then only the
-    names that recur take their group's.
+    names that recur take their group's. Also tells whether one that recurs is left with none.
     """
-    names = list(rows[-1])
-    for upper in reversed(rows[:-1]):
-        times, group = Counter(names), ""
-        complete = all(name for name, above in zip_longest(names, upper) if above)
-        lower, names = names, []
-        for name, above in zip_longest(lower, upper, fillvalue=""):
-            group = above or (group if name else "")
-            wanted = not name or (group != name and (times[name] > 1 or not complete))
-            names.append(f"{group} {name}".strip() if wanted else name)
-            group = group if name else ""
-    return names
+    times = Counter(name for name, _ in pairs)
+    complete = all(name for name, above in pairs if above)
+    names, group, lacking = [], "", False
+    for name, above in pairs:
+        group = above or (group if name else "")
+        wanted = not name or (group != name and (times[name] > 1 or not complete))
+        names.append(f"{group} {name}".strip() if wanted else name)
+        lacking |= bool(name) and times[name] > 1 and not group
+        group = group if name else ""
+    return names, lacking

@@ -2,14 +2,26 @@
 
 import re
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from casekin.tables.frames import is_text, text_of
+from casekin.tables.summaries import unlabelled_summaries
 from casekin.tables.table import Declared, Note, Table
-from casekin.tables.text import BLANK_MARKS, as_text, counted, fold, quoted, shape_of, tidy
+from casekin.tables.text import (
+    BLANK_MARKS,
+    as_text,
+    counted,
+    fold,
+    fold_name,
+    names_remarks,
+    quoted,
+    shape_of,
+    tidy,
+)
 
 _SURE = (
     r"(grand |sub-?)?totals?|sum|summe|gesamt|mean|average|avg|median|mittelwert|count|sd|std"
@@ -19,6 +31,8 @@ _SURE_SUMMARY = re.compile(rf"(\w+ )?({_SURE})\b.{{0,25}}")
 _SUMMARY = re.compile(rf"({_SURE}|min|max|n|sem?|q[13]|%)( ?[(\[±+/,–-].*)?:?")
 _STATISTIC = re.compile(r"#.*|[\d\W]+([eE][-+]?\d+)?")
 _FOOTNOTE = re.compile(r"[*†#`].*|(\S+\s+){2}.*|.*:.*|\(.*\)")
+_ID = re.compile(r"(.* |pat|patient|case|record|subject)?(id|nr|no|number|nummer)|mrn|patient")
+_FAR_BELOW = 20
 _FOOT_ROWS = 15
 _MOST_LOOKED_AT = 2000
 _COLUMNS_JUDGED = 50
@@ -26,6 +40,39 @@ _COLUMNS_JUDGED = 50
 
 def only_cases(table: Table, sections: bool) -> Table:
     """With ``sections``, the headings between the cases become a column."""
+    table = _without_labelled(table, sections)
+    count, sure = unlabelled_summaries(_judged(table), len(table))
+    if not count:
+        return table
+    rows = ", ".join(map(str, table.rows[-count:]))
+    what = "a total, a mean or the like of the rows above"
+    if not sure:
+        return table.noting(Note(f"Row {rows} may be {what}. Delete it if so.", asks=True))
+    text = f"Skipped {counted(count, 'row')} with no label that held {what}: row {rows}."
+    return table.take(np.arange(len(table) - count)).noting(Note(text, "all-rows"))
+
+
+def _judged(table: Table) -> list[pa.Array]:
+    """The columns by which rows are told apart. Labels stand first, or where the ids are."""
+    names = list(table.columns)
+    near = dict.fromkeys([*names[:_COLUMNS_JUDGED], *names[-3:]])
+    columns = {name: table.columns[name] for name in near if not names_remarks(name)}
+    named = (name for name in columns if _ID.fullmatch(fold_name(name)))
+    ends = (name for name in [*columns][:1] + [*columns][-1:] if _holds_codes(columns[name]))
+    first = next(chain(named, ends), "")
+    if first in names[:2] or (first and _holds_codes(table.columns[names[0]])):
+        first = ""
+    return [columns[name] for name in sorted(columns, key=lambda name: name != first)]
+
+
+def _holds_codes(cells: pa.Array) -> bool:
+    """Whether most cells differ, and are written like P7."""
+    some = cells[:200]
+    lettered = is_text(cells) and any(shape[0].isalpha() for shape in _usual_shapes(some))
+    return lettered and len(some.unique()) > 0.8 * len(some)
+
+
+def _without_labelled(table: Table, sections: bool) -> Table:
     found = _among_cases(table)
     rest = np.setdiff1d(np.arange(len(table)), list(found), assume_unique=True)
     foot = _foot(table.take(rest) if found else table)
@@ -46,7 +93,7 @@ def only_cases(table: Table, sections: bool) -> Table:
 
 def _among_cases(table: Table) -> dict[int, tuple[str, bool]]:
     """Rows with words where the cases have ids or numbers: each label, and if it stands alone."""
-    columns = list(table.columns.values())[:_COLUMNS_JUDGED]
+    columns = _judged(table)
     if len(columns) < 2 or not any(map(is_text, columns[:2])):
         return {}
     if not is_text(columns[0]) and not columns[0].null_count:
@@ -90,11 +137,14 @@ def _usual_shapes(cells: pa.Array) -> set[str]:
 
 def _foot(table: Table) -> list[str]:
     """The labels of the summaries and footnotes below the last case."""
-    columns = list(table.columns.values())[:_COLUMNS_JUDGED]
+    columns = _judged(table)
     labels: list[str] = []
     for row in range(len(table) - 1, max(len(table) - _FOOT_ROWS, 1), -1):
         cells = _cells(columns, row)
         label, *rest = [cell for cell in cells if cell] or [""]
+        if not rest and len(columns) > 2 and table.rows[row] - table.rows[row - 1] > _FAR_BELOW:
+            labels.insert(0, f"{label} (row {table.rows[row]})".strip())  # a stray cell
+            continue
         if rest and _STATISTIC.fullmatch(label) and _usual_shapes(columns[cells.index(rest[-1])]):
             label, rest = rest[-1], [label, *rest[:-1]]  # the ids come last
         summary = _SUMMARY.fullmatch(fold(label)) and all(map(_STATISTIC.fullmatch, rest))

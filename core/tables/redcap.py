@@ -12,20 +12,20 @@ import pyarrow.compute as pc
 from casekin.arrays import Bools
 from casekin.tables.frames import distinct_texts, text_of
 from casekin.tables.table import Declared, Note, Table
-from casekin.tables.text import as_text, fold_name
+from casekin.tables.text import as_code, as_text, fold_name, names_remarks
 
-_EVENTS = {"redcap_event_name", "redcap_repeat_instrument", "redcap_repeat_instance"}
-_EVENTS |= {"Event Name", "Repeat Instrument", "Repeat Instance"}
-_OWN = re.compile(r"redcap_.*|Data Access Group|Survey (Identifier|Timestamp)( \(\d+\))?")
-_LABELLED_STATUS = re.compile(r"Complete\?( \(\d+\))?")
-_BOX = re.compile(r"(.+?)___(\w+)|(.+) \(choice=(.*)\)")
+_EVENTS = {"redcap event name", "redcap repeat instrument", "redcap repeat instance"}
+_EVENTS |= {"event name", "repeat instrument", "repeat instance"}
+_OWN = re.compile(r"redcap .*|data access group|survey (identifier|timestamp)( \(\d+\))?")
+_LABELLED_STATUS = re.compile(r"(?i)Complete\?( \(\d+\))?")
+_BOX = re.compile(r"(?i)(.+?)___(\w+)|(.+) \(choice=(.*)\)")
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 _YES_NO = (("0", "No"), ("1", "Yes"))
 _FIXED_CHOICES = {"yesno": _YES_NO, "truefalse": (("0", "False"), ("1", "True"))}
 _DICTIONARY_STARTS = (["variable / field name", "form name"], ["field name", "form name"])
 # Of the missing data codes that REDCap suggests, those that are unlikely as anything else.
 _MISSING = ("NI", "UNK", "NASK", "ASKU", "NAVU", "NAV", "MSK", "[not completed]")
-_BLANK, _UNTICKED = ("",), ("", "0", "0.0", "Unchecked")
+_BLANK, _UNTICKED = ("",), ("", "0", "Unchecked")
 
 
 def is_dictionary(names: Sequence[str]) -> bool:
@@ -35,18 +35,25 @@ def is_dictionary(names: Sequence[str]) -> bool:
 def with_redcap(table: Table, dictionaries: Iterable[Table]) -> Table:
     """Events and repeats give a record several rows, and each form a column for its status."""
     fields: dict[str, Declared] = {}
+    forms: dict[str, str] = {}
     for dictionary in dictionaries:
+        forms |= _forms(dictionary)
         own = _fields(dictionary, table)
         text = f"Labels and choices of {len(own):,} columns were taken from {dictionary.name}."
         if not own:
             text = f"{dictionary.name} describes none of the columns of {table.name}."
             text += " Export the records as raw data, without labels."
         table, fields = table.noting(Note(text)), fields | own
-    first = next(iter(table.columns))
-    statuses = [name for name in table.columns if name not in fields and _is_status(table, name)]
+    ids = [name for name, said in fields.items() if said.role == "id"]
+    ids += [name for name in table.columns if fold_name(name) == "record id"]
+    # REDCap writes the record's id first. Where it comes last, the columns were turned round.
+    order = list(table.columns)[:: -1 if next(reversed(table.columns)) in ids else 1]
+    first = [*ids, *order][0]
+    last = [name for name in order if not names_remarks(name)][-1:]
+    statuses = [n for n in order if n not in fields and _is_status(table, n, n in last)]
     raw = any(name.startswith("redcap_") for name in table.columns)
     labelled = any(map(_LABELLED_STATUS.fullmatch, statuses))
-    if not (fields or raw or labelled or fold_name(first) == "record id"):
+    if not (fields or raw or labelled or ids):
         return table
 
     stamps = [name.removesuffix("complete") + "timestamp" for name in statuses]
@@ -59,9 +66,31 @@ def with_redcap(table: Table, dictionaries: Iterable[Table]) -> Table:
         missing = () if name == first else _missing_codes(table.columns[name], said)
         declared[name] = replace(said, role=role, missing=(*said.missing, *missing))
     repeats = len(table.columns[first].unique()) < len(table)
-    if (raw or repeats) and not _EVENTS.isdisjoint(table.columns):
+    if (raw or repeats) and not _EVENTS.isdisjoint(map(fold_name, order)):
         declared[first] = replace(declared[first], role="patient")
-    return _with_unanswered_boxes(replace(table, declared=declared), fields, statuses)
+    asked = [name for name in order if name != first and not _is_own(name)]
+    by_status = _by_status(asked, statuses, forms)
+    return _with_unanswered_boxes(replace(table, declared=declared), fields, by_status)
+
+
+def _forms(dictionary: Table) -> dict[str, str]:
+    fields, forms, *_ = (map(as_text, cells.to_pylist()) for cells in dictionary.columns.values())
+    return dict(zip(fields, forms, strict=True))
+
+
+def _by_status(
+    names: Sequence[str], statuses: Sequence[str], forms: dict[str, str]
+) -> dict[str, list[str]]:
+    """The columns of each form, by its status. Unless a dictionary says so, they end with it."""
+    found: dict[str, list[str]] = {}
+    following = ""
+    for name in reversed(names):
+        if name in statuses:
+            following = name
+        elif not names_remarks(name):
+            named = f"{forms.get(name.partition('___')[0])}_complete"
+            found.setdefault(named if named in statuses else following, []).append(name)
+    return {status: form[::-1] for status, form in reversed(found.items())}
 
 
 def _fields(dictionary: Table, table: Table) -> dict[str, Declared]:
@@ -91,40 +120,33 @@ def _plain(label: str) -> str:
 
 
 def _is_own(name: str) -> bool:
-    return name in _EVENTS or _OWN.fullmatch(name) is not None
+    return fold_name(name) in _EVENTS or _OWN.fullmatch(fold_name(name)) is not None
 
 
-def _is_status(table: Table, name: str) -> bool:
+def _is_status(table: Table, name: str, last: bool) -> bool:
     """A form's status is 0, 1 or 2. A question such as ``resection_complete`` is never 2."""
     if not (name.lower().endswith("_complete") or _LABELLED_STATUS.fullmatch(name)):
         return False
-    texts = set(map(_code, distinct_texts(table.columns[name])))
+    texts = set(map(as_code, distinct_texts(table.columns[name])))
     if texts <= {"0", "1"}:
-        return "1" not in texts or name == list(table.columns)[-1]
+        return "1" not in texts or last
     return texts <= {"0", "1", "2"} or texts <= {"Incomplete", "Unverified", "Complete"}
 
 
 def _missing_codes(cells: pa.Array, said: Declared) -> list[str]:
     """A project can make up its own, so whatever is none of a field's choices is one too."""
     choices = {text for choice in said.codes for text in choice}
-    others = (text for text in distinct_texts(cells) if {text, _code(text)}.isdisjoint(choices))
+    others = (text for text in distinct_texts(cells) if {text, as_code(text)}.isdisjoint(choices))
     return sorted(text for text in others if choices or text in _MISSING)
 
 
-def _code(text: str) -> str:
-    """An export that another program has saved again may have 1.0 for 1."""
-    return text.removesuffix(".0")
-
-
-def _with_unanswered_boxes(table: Table, fields: dict[str, Declared], statuses: list[str]) -> Table:
+def _with_unanswered_boxes(
+    table: Table, fields: dict[str, Declared], forms: dict[str, list[str]]
+) -> Table:
     """A check box is exported as unticked even where nobody was asked."""
     columns, declared, blanked = dict(table.columns), dict(table.declared), []
-    form: list[str] = []
-    for name in [*list(table.columns)[1:], ""]:  # a form's columns end with its status
-        if name and name not in statuses:
-            form += [name] * (not _is_own(name))
-            continue
-        unfinished = _unfinished(table, form, name)
+    for status, form in forms.items():
+        unfinished = _unfinished(table, form, status)
         questions: dict[str, dict[str, str]] = {}
         for found in filter(None, map(_BOX.fullmatch, form)):
             questions.setdefault(found[1] or found[3], {})[found[0]] = found[2] or found[4]
@@ -144,7 +166,6 @@ def _with_unanswered_boxes(table: Table, fields: dict[str, Declared], statuses: 
                 elif (unasked & ~_all_in(table, [box], _BLANK)).any():
                     columns[box] = pc.if_else(unasked, None, columns[box])
                     blanked.append(box)
-        form = []
     text = "left blank where a missing code is ticked, or nothing in a form that was not filled in."
     table = replace(table, columns=columns, declared=declared)
     return table.noting(Note(text, columns=tuple(blanked))) if blanked else table
@@ -157,7 +178,7 @@ def _unfinished(table: Table, form: Sequence[str], status: str) -> Bools:
     empty = _all_in(table, others, _BLANK) & _all_in(table, boxes, _UNTICKED)
     if not status:
         return empty & bool(others)
-    incomplete = _all_in(table, [status], ("", "0", "0.0", "Incomplete"))
+    incomplete = _all_in(table, [status], ("", "0", "Incomplete"))
     in_use = 2 * int(np.sum(~incomplete)) >= max(1, int(np.sum(~empty)))
     return incomplete if in_use else incomplete & empty & bool(others)
 
@@ -166,6 +187,7 @@ def _all_in(table: Table, names: Iterable[str], texts: Sequence[str]) -> Bools:
     """The rows in which each of these columns holds one of ``texts``."""
     rows = np.ones(len(table), dtype=bool)
     for name in names:
-        cells = pc.utf8_trim_whitespace(text_of(table.columns[name]).fill_null(""))
-        rows &= pc.is_in(cells, pa.array(texts, cells.type)).to_numpy(zero_copy_only=False)
+        cells = pc.dictionary_encode(text_of(table.columns[name]).fill_null(""))
+        among = [as_code(text.strip()) in texts for text in cells.dictionary.to_pylist()]
+        rows &= np.array(among, dtype=bool)[cells.indices.to_numpy()]
     return rows

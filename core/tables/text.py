@@ -19,6 +19,8 @@ BLANK_MARKS = frozenset(
 
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u2060\ufeff"))
 _HALVES = re.compile("[\ud800-\udfff]")
+_REMARKS = re.compile(r"(.* )?(remark|comment|note|memo|bemerkung|anmerkung|kommentar)(s|e|en)?")
+_RESAVED = re.compile(r"-?\d{1,15}([.,]0+|(\.\d{1,15})?[eE]\+?[01]?\d)")
 _DIGITS = re.compile(r"\d+")
 _FIGURES = re.compile(r"[<>≤≥]?[-+−]?[.,]?\d[\d.,:/ -]*([eE][-+]?\d+)?%?")
 
@@ -50,6 +52,16 @@ def fold_name(name: str) -> str:
 def is_figures(text: str) -> bool:
     """Whether ``text`` looks like a number or a date, and so unlike a column's name."""
     return _FIGURES.fullmatch(text) is not None
+
+
+def names_remarks(name: str) -> bool:
+    """Whether a column is for remarks, which people write beside any kind of row."""
+    return _REMARKS.fullmatch(fold_name(name)) is not None
+
+
+def as_code(text: str) -> str:
+    """A file that another program has saved again may have 1.0 or 1E+00 for the code 1."""
+    return as_text(float(text.replace(",", "."))) if _RESAVED.fullmatch(text) else text
 
 
 def shape_of(text: str) -> str:

@@ -186,3 +186,24 @@ def test_a_redcap_export_that_was_saved_again_keeps_its_choices():
     again = file("record_id,age,pain,hx___1,f_complete\n1,61,1.0,1.0,2.0\n2,50,3.0,0.0,2.0\n")
     cases = read_cases([again, DICTIONARY])
     assert (values(cases, "pain"), values(cases, "hx___1")) == (["0", "2"], ["Yes", "No"])
+
+
+@pytest.mark.parametrize("dictionary", [[], [DICTIONARY]])
+@pytest.mark.parametrize("change", ["reversed", "exponents", "remarks"])
+def test_redcap_is_read_alike_once_it_has_been_saved_again(change, dictionary):
+    rows = [line.split(",") for line in RECORDS.data.decode().splitlines()]
+    changed = {
+        "reversed": [row[::-1] for row in rows],
+        "exponents": [
+            [row[0], *(f"{c}E+00" if c.isdigit() else c for c in row[1:])] for row in rows
+        ],
+        "remarks": [[*row, "seen" if number else "Remarks"] for number, row in enumerate(rows)],
+    }[change]
+    expected = read_cases([RECORDS, *dictionary]).frame
+    found = read_cases([file("".join(",".join(row) + "\n" for row in changed)), *dictionary]).frame
+    pd.testing.assert_frame_equal(found[list(expected)], expected)
+
+
+def test_a_dictionary_tells_a_box_its_form_in_any_order_of_columns():
+    text = "record_id,f_complete,age,hx___1\n1,2,61,1\n2,2,55,0\n3,0,70,0\n"
+    assert values(read_cases([file(text), DICTIONARY]), "hx___1") == ["Yes", "No", None]

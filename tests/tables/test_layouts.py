@@ -157,3 +157,68 @@ def test_the_first_case_is_not_taken_for_names_below_a_header_with_gaps(first):
 def test_summaries_are_skipped_where_the_ids_come_last():
     rows = [",".join(reversed(row.split(","))) for row in (NAMES.strip(), *ROWS, *OTHERS[:3:2])]
     assert len(read("\n".join(rows).replace("\n-,", "\n,") + "\n")) == 12
+
+
+def turned(text):
+    return "".join(",".join(reversed(line.split(","))) + "\n" for line in text.splitlines())
+
+
+def remarked(text):
+    first, *rest = text.splitlines()
+    return "".join([f"{first},Remarks\n", *(f"{line},checked\n" for line in rest)])
+
+
+@pytest.mark.parametrize("saved", [turned, remarked])
+@pytest.mark.parametrize(
+    "text",
+    [
+        NAMES
+        + "\n".join(["Controls,,,,,,", *ROWS[:5], OTHERS[0], "Patients,,,,,,", *ROWS[5:], ""]),
+        NAMES
+        + "\n".join(["Controls,,,,,,", *ROWS[:5], "Patients,,,,,,", *ROWS[5:], ""])
+        .replace("\nP", "\n")
+        .replace("atients", "Cases"),
+        "id,age,Before,,After,,arm\n,,weight,hba1c,weight,hba1c,\n" + BODY,
+        ",,Before,,After,,\nid,age,weight,hba1c,weight,hba1c,arm\n" + BODY,
+        "id,age,Before,,After,,arm\n,,weight,hba1c,weight,hba1c,\n,years,kg,%,kg,%,\n" + BODY,
+        NAMES + "Patient,Age,Weight,HbA1c,Later weight,Later HbA1c,Group\n" + BODY,
+    ],
+    ids=["sections", "numbered", "groups", "groups above", "units", "labels"],
+)
+def test_neither_the_order_of_columns_nor_one_of_remarks_changes_the_layout(saved, text):
+    expected, found = read(text).frame, read(saved(text)).frame
+    assert len(expected) == 12
+    pd.testing.assert_frame_equal(found[list(expected)], expected)
+
+
+@pytest.mark.parametrize("between", [",,,,,,", ",-,,,,,"])
+def test_a_row_between_the_rows_of_a_header_names_nothing(between):
+    cases = read(f"id,age,Before,,After,,arm\n{between}\n,,weight,hba1c,weight,hba1c,\n{BODY}")
+    assert (list(cases.frame), len(cases)) == (GROUPED, 12)
+
+
+@pytest.mark.parametrize(
+    ("foot", "ids"),
+    [
+        (",546,906,66.6,786,78.6,\n", False),
+        (",45.5,75.5,5.55,65.5,6.55,\n,3.6,3.6,0.36,3.6,0.36,\n", False),
+        (",40,70,5,60,6,\n,51,81,6.1,71,7.1,\n", True),
+        (",45.5,75.5,5.55,65.5,6.55,\n", True),
+    ],
+)
+def test_a_summary_with_no_label_is_known_by_its_arithmetic(foot, ids):
+    lines = (NAMES + BODY + foot).splitlines(keepends=True)
+    cases = read("".join(line if ids else line.partition(",")[2] for line in lines))
+    assert len(cases) == 12 and "with no label" in said(cases)
+
+
+def test_a_last_row_that_may_be_an_average_patient_is_kept_and_asked_about():
+    text = "age,weight\n" + "".join(f"{40 + n},{70 + 2 * n}\n" for n in range(11))
+    assert len(cases := read(text + "45,80\n")) == 12 and "Row 13 may be" in said(cases)
+    assert "may be" not in said(read(text + "45,82\n"))
+
+
+@pytest.mark.parametrize("stray", ["x,,,,,,,,", ",,,7,,,,,", ",,,,,,,,x"])
+def test_a_stray_cell_far_below_the_table_is_no_case(stray):
+    cases = read((NAMES + BODY).replace("\n", ",,\n") + ",,,,,,,,\n" * 100 + stray + "\n")
+    assert cases.frame.shape == (12, 7) and "(row 114)" in said(cases)
