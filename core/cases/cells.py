@@ -16,10 +16,12 @@ from casekin.arrays import Floats, Ints
 from casekin.cases.schema import Column
 from casekin.cases.units import converted, is_age, same_unit, time_unit_of
 from casekin.cases.values import (
+    INFINITE,
     NO_VALUE_WORDS,
     NOT_RECORDED_WORDS,
     Date,
     Number,
+    is_huge,
     parse_date,
     parse_number,
     spelling_key,
@@ -153,7 +155,8 @@ def read_number(column: Column, text: str, number: Number | None) -> tuple[float
     """The value of a cell that is not blank, and a remark if it was not simply a number."""
     if number is None:
         code = parse_number(read_category(column, text)) if column.level_labels else None
-        return (code.point, "") if code else (math.nan, "is not a number, so it was left blank")
+        cause = "is too large for a measurement" if is_huge(text) else "is not a number"
+        return (code.point, "") if code else (math.nan, f"{cause}, so it was left blank")
     value = number.value(column.decimal)
     if column.missing and np.isnan(without_missing(column, np.array(value))):
         return math.nan, ""
@@ -268,9 +271,8 @@ def _finite_numbers(array: pa.Array) -> Floats | None:
     except pa.ArrowInvalid:
         return None
     values = floats.to_numpy(zero_copy_only=False)
-    return (
-        values if np.count_nonzero(np.isfinite(values)) + array.null_count == len(array) else None
-    )
+    finite = np.count_nonzero(np.abs(values) < INFINITE)
+    return values if finite + array.null_count == len(array) else None
 
 
 def _leading_zero(texts: pa.Array) -> bool:

@@ -10,6 +10,7 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.encoded import blank_views, detached
 from casekin.cases.identity import checked_ids, row_numbers
 from casekin.cases.labels import Recode, with_stored_labels
+from casekin.cases.magnitudes import check_largest_outcome
 from casekin.cases.naming import matched_table, none_known, table_warnings
 from casekin.cases.queries import cell_warning, typed_frame
 from casekin.cases.records.later import at_risk, cases_at_index
@@ -80,6 +81,7 @@ def read_further_cases(
         warnings.append(f"So it is with {counted(len(remarks) - _MOST_REMARKS, 'more cell')}.")
     own = replace(schema, columns=tuple(columns))
     further = FurtherCases(frame, own, ids, table.name, (), marks, attachments=attachments | timed)
+    check_largest_outcome(further)
     warnings += [text for view in schema.encoded for text in blank_views(further, view.source)]
     return at_risk(replace(further, warnings=tuple(warnings), given=frozenset(table.columns)), gone)
 

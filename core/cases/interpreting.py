@@ -39,6 +39,7 @@ from casekin.cases.follow_up import (
 from casekin.cases.identity import checked_ids, row_numbers
 from casekin.cases.inference import Habits, decimal_shown, infer
 from casekin.cases.labelling import labelled_cases, range_in
+from casekin.cases.magnitudes import check_outcome_scale
 from casekin.cases.outcomes import ClassOutcome, NumberOutcome, Outcome
 from casekin.cases.records.cohort import RecordReading
 from casekin.cases.roles import assign_roles
@@ -112,6 +113,7 @@ def check_usable(cases: CaseBase) -> None:
             f'In {cases.name}, the outcome "{outcome.column}" has only one {only}. Learning needs '
             "at least two: add cases with another outcome, or choose another outcome or none."
         )
+    check_outcome_scale(cases)
     least = min(2, len(cases))
     if not any(cases.frame[column.name].nunique() >= least for column in cases.schema.features):
         texts = (c.name for c in cases.schema.columns if (c.kind, c.role) == ("text", "shown"))

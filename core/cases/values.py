@@ -31,6 +31,9 @@ _NUMBER = re.compile(
     r"|[kmcμund]g|[mcμ]m|[mdμ][lL]|mmHg|bpm|lbs?|[ymwd]|yrs?|yo|mos?|mths?|wks?"
     r"|(?:year|month|week|day)s?)?"
 )
+INFINITE = 1e150
+"""No larger number can be squared. Some programs write their largest where a value is missing."""
+
 _SIMPLE = re.compile(r"-?[0-9]{1,30}(\.(?![0-9]{3}$)[0-9]+)?")
 # One digit and a plus is a dipstick's reading.
 _AT_LEAST = re.compile(
@@ -92,7 +95,7 @@ class Date(NamedTuple):
 
 
 def parse_number(text: str) -> Number | None:
-    if _SIMPLE.fullmatch(text):
+    if len(text) < 150 and _SIMPLE.fullmatch(text):
         value = float(text)
         return Number(value, math.nan if "." in text else value, False, "")
     if not text.isascii():
@@ -106,12 +109,19 @@ def parse_number(text: str) -> Number | None:
         point = float(sign + digits.translate(_FROM_POINT) + power)
     if _WITH_COMMA.fullmatch(digits):
         comma = float(sign + digits.translate(_FROM_COMMA) + power)
-    if not (math.isfinite(point) or math.isfinite(comma)):
+    if not (abs(point) < INFINITE or abs(comma) < INFINITE):
         return None
     unit = unit.strip()
     # A single letter needs its column: m may be metres.
     time = time_unit_of(unit) if len(unit) > 1 or unit == "y" else ""
     return Number(point, comma, bool(bound), money or time or unit)
+
+
+def is_huge(text: str) -> bool:
+    try:
+        return abs(float(text.replace(",", "."))) >= INFINITE and text[-1].isdigit()
+    except ValueError:
+        return False
 
 
 def _in_words(text: str) -> Number | None:
