@@ -7,6 +7,8 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
+from casekin.kernel_cache import provide as _provide_kernel_cache
+
 if _TYPE_CHECKING:
     from casekin.answer.answer import Answer as Answer
     from casekin.api import Retriever as Retriever
@@ -57,6 +59,8 @@ _HOMES = {
     "open_project": "api.open_project",
     "read_cases": "cases.reading.read_cases",
 }
+
+_provide_kernel_cache()
 
 
 def __getattr__(name: str) -> _Any:
