@@ -14,7 +14,9 @@ DISTRIBUTIONS = {
     "PIL": "pillow",
     "arff": "liac-arff",
     "distributed": "dask",
+    "jwt": "pyjwt",
     "oauth2_provider": "django-oauth-toolkit",
+    "pydantic_core": "pydantic",
     "skimage": "scikit-image",
     "sklearn": "scikit-learn",
 }
