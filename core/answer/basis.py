@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from casekin.answer.outcomes import on_pooled_endpoints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.follow_up import follow_up_doubts
 from casekin.cases.guard import suspect_columns
 from casekin.cases.several import cases_under, horizon_for, outcomes_of
-from casekin.evaluation.validation import Validation
 from casekin.evidence.calibration import Calibration, calibrate
 from casekin.evidence.treatments.models import fit_models
 from casekin.evidence.treatments.peers import Practice
@@ -18,6 +18,9 @@ from casekin.notices import Notice, Remedy
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import view_title
 
+if TYPE_CHECKING:
+    from casekin.evaluation.validation import Validation
+
 _MOST_LEAKS = 3
 
 
@@ -25,7 +28,7 @@ _MOST_LEAKS = 3
 class Basis:
     matcher: Matcher
     calibration: Calibration
-    validation: Validation | None = None
+    validation: "Validation | None" = None
     """The project's last one, which a report quotes."""
     on_opening: tuple[Notice, ...] = ()
     """What the project itself has to say: that the level has drifted, or what opening it took."""

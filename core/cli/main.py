@@ -3,6 +3,8 @@
 Command modules import the library inside their functions, so that ``--help`` answers at once.
 """
 
+import atexit
+import gc
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -29,10 +31,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for module in pkgutil.iter_modules(commands.__path__):
         import_module(f"{commands.__name__}.{module.name}").register(app)
 
+    own_process = arguments is None
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     known = {command.name for command in app.registered_commands} | {"--help"}
     if not arguments or arguments[0] not in known:
         arguments.insert(0, "open")
+    if own_process and arguments[0] not in ("open", "serve"):
+        # Sweeping the libraries' objects again and again would take a quarter of a short run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     try:
         with plain_streams(), showing_encoding():
             app(arguments, prog_name="casekin")

@@ -8,14 +8,9 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from rich.console import Console
-from rich.progress import Progress as ProgressBar
-from rich.table import Table
-from rich.text import Text
-
 from casekin.cli.streams import inert, terminal
 from casekin.notices import Notice
-from casekin.progress import Progress
+from casekin.progress import Progress, silent
 from casekin.writing import writing as writing
 
 
@@ -33,6 +28,10 @@ def with_flag(notice: Notice) -> str:
 
 
 def print_table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     table = Table(box=None, pad_edge=False)
     for name in header:
         table.add_column(Text(inert(str(name))), overflow="fold")
@@ -44,6 +43,12 @@ def print_table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:
 @contextmanager
 def progress_bar(title: str) -> Iterator[Progress]:
     _announce_compiling()
+    if not terminal().isatty():
+        yield silent
+        return
+    from rich.console import Console
+    from rich.progress import Progress as ProgressBar
+
     console = Console(file=terminal())
     with ProgressBar(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(title, total=1.0)

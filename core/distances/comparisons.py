@@ -6,7 +6,7 @@ Both give the two things that steering takes: weights for plain resemblance, and
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from casekin.arrays import Codes, Floats
 
@@ -52,8 +52,8 @@ def learn_weights(comparisons: Comparisons) -> Floats:
         pull, moved = _FIT * comparisons.weights * slack, weights - start
         return float(pull @ slack + moved @ moved / 2), moved - 2 * pull @ terms
 
-    bounds = optimize.Bounds(0, np.inf)
-    weights = optimize.minimize(loss, start, jac=True, bounds=bounds, method="L-BFGS-B").x
+    bounds = scipy.optimize.Bounds(0, np.inf)
+    weights = scipy.optimize.minimize(loss, start, jac=True, bounds=bounds, method="L-BFGS-B").x
     # Among thousands of features some always fit a few comparisons, so their share is capped.
     most = comparisons.weights.sum() / (comparisons.weights.sum() + _DOUBT)
     return weights[1:] / (max(weights.sum(), weights[1:].sum() / most) or 1.0)

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numba import njit
-from sklearn.utils.extmath import randomized_svd
 
 from casekin.arrays import Bools, Codes, Floats, Ints
 from casekin.preparation.training import Training
@@ -93,5 +92,7 @@ def _axes(table: Floats, most: int, rng: np.random.Generator) -> Floats:
     if min(table.shape) <= 2 * most:
         _, lengths, axes = np.linalg.svd(table, full_matrices=False)
     else:
+        from sklearn.utils.extmath import randomized_svd
+
         _, lengths, axes = randomized_svd(table, most, n_iter=3, random_state=rng.integers(2**31))
     return axes[lengths > 1e-8 * lengths[0]][:most]

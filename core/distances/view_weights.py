@@ -3,8 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import softmax
+import scipy
 
 from casekin.arrays import Codes, Floats
 from casekin.cases.responses import responses
@@ -45,14 +44,18 @@ def learn_view_weights(
     spread = np.mean([stack[shared].std() for stack, shared, _, _ in folds if shared.any()] or [0])
 
     def loss(logs: Floats) -> float:
-        weights, sharpness = softmax(logs[1:]), np.exp(logs[0]) / (spread or 1.0)
+        weights, sharpness = scipy.special.softmax(logs[1:]), np.exp(logs[0]) / (spread or 1.0)
         error = _PULL * np.sum(logs[1:] ** 2) / 4
         for stack, shared, stored, truth in folds:
             total = shared @ weights
             merged = np.where(total > 0, stack @ weights / np.maximum(total, 1e-12), 1.0)
-            error += np.sum((softmax(-sharpness * merged, axis=1) @ stored - truth) ** 2)
+            error += np.sum(
+                (scipy.special.softmax(-sharpness * merged, axis=1) @ stored - truth) ** 2
+            )
         return float(error)
 
     bounds = [(-4.0, 4.0)] * (len(views) + 1)
-    best = minimize(loss, np.zeros(len(views) + 1), bounds=bounds, options={"maxiter": 30})
-    return dict(zip(views, softmax(best.x[1:]).tolist(), strict=True))
+    best = scipy.optimize.minimize(
+        loss, np.zeros(len(views) + 1), bounds=bounds, options={"maxiter": 30}
+    )
+    return dict(zip(views, scipy.special.softmax(best.x[1:]).tolist(), strict=True))

@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import sklearn
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from casekin.arrays import Array, Floats, Ints
 from casekin.cases.responses import responses
@@ -113,6 +111,9 @@ def tree_grower(
     training: Training, growth: Growth, seed: Sequence[int]
 ) -> Callable[[int], tuple[Any, Array]]:
     """A function from a tree's number to that scikit-learn tree and its count of each patient."""
+    import sklearn  # here, as answering is not to wait for it
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
     codes = training.codes.astype(np.float32, copy=False)
     has_blanks = bool(np.isnan(codes).any())
     present = np.unique(training.patients)

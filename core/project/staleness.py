@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from casekin.arrays import Floats
 from casekin.cases.queries import Patient
@@ -128,4 +128,4 @@ def differ(old: Floats, new: Floats, level: float) -> bool:
     below = [np.searchsorted(side, np.r_[old, new], "right") / len(side) for side in (old, new)]
     gap = np.abs(below[0] - below[1]).max()
     size = len(old) * len(new) / (len(old) + len(new))
-    return bool(gap >= _LEAST_SHIFT and stats.kstwobign.sf(gap * np.sqrt(size)) < level)
+    return bool(gap >= _LEAST_SHIFT and scipy.stats.kstwobign.sf(gap * np.sqrt(size)) < level)

@@ -7,10 +7,8 @@ of that as the product of the two probabilities.
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numba import njit
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.special import softmax
 
 from casekin.arrays import Codes, Floats, Ints
 from casekin.distances.base import Distance, Model, Origin, Points
@@ -131,8 +129,8 @@ def constrained(memberships: Floats, chunklets: Ints, unlike: Ints) -> Floats:
     logs = np.zeros((chunklets.max() + 1, memberships.shape[1]))
     np.add.at(logs, chunklets, np.log(memberships + 1e-12))
     ends = chunklets[unlike]
-    np.add.at(logs, ends[::-1], np.log1p(-0.999 * softmax(logs, axis=1))[ends])
-    return softmax(logs, axis=1)[chunklets]
+    np.add.at(logs, ends[::-1], np.log1p(-0.999 * scipy.special.softmax(logs, axis=1))[ends])
+    return scipy.special.softmax(logs, axis=1)[chunklets]
 
 
 def _mixture(
@@ -153,8 +151,8 @@ def _mixture(
     memberships = np.eye(len(seeds))[apart.argmin(axis=1)]
     prior = np.diag(points.var(axis=0) + 1e-6)
     linked = pairs[:, alike > 0]
-    links = coo_array((np.ones(linked.shape[1]), linked), shape=(len(points),) * 2)
-    _, chunklets = connected_components(links, directed=False)
+    links = scipy.sparse.coo_array((np.ones(linked.shape[1]), linked), shape=(len(points),) * 2)
+    _, chunklets = scipy.sparse.csgraph.connected_components(links, directed=False)
     for _ in range(_EM_STEPS):
         mixture = _estimated(points, memberships * weights[:, None], prior)
         memberships = constrained(mixture.memberships(points), chunklets, pairs[:, alike < 0])

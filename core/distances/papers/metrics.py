@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numba import njit
-from scipy.optimize import minimize
-from scipy.spatial.distance import cdist
 
 from casekin.arrays import Bools, Codes, Floats, Ints
 from casekin.distances.base import Distance, Model, Origin, Points
@@ -32,7 +31,10 @@ class LinearMap(Model):
         return {"position": self.projection.apply(codes)}
 
     def distances(self, queries: Points, cases: Points) -> Floats:
-        return np.rint(cdist(queries["position"], cases["position"]) * GRID) / GRID
+        return (
+            np.rint(scipy.spatial.distance.cdist(queries["position"], cases["position"]) * GRID)
+            / GRID
+        )
 
     def relevance(self) -> Floats:
         return self.projection.relevance()
@@ -88,7 +90,9 @@ def _fit_lmnn(training: Training, recipe: Recipe, progress: Progress) -> Model:
     same = sample.target.values[:, None] == sample.target.values
     others = sample.patients[:, None] != sample.patients
     impostors = ~same & others
-    apart = np.where(same & others, cdist(points, points, "sqeuclidean"), np.inf)
+    apart = np.where(
+        same & others, scipy.spatial.distance.cdist(points, points, "sqeuclidean"), np.inf
+    )
     lots = rng.permutation(len(sample))  # or ties would go to the first ids
     targets = lots[np.argsort(apart[:, lots], axis=1, kind="stable")[:, :_TARGETS]]
     reach = np.take_along_axis(apart, targets, axis=1)
@@ -102,7 +106,7 @@ def _fit_lmnn(training: Training, recipe: Recipe, progress: Progress) -> Model:
     points = (points - points.mean(axis=0)) * scale
     axes = points.shape[1]
     steps = iter(range(1, _LMNN_STEPS + 1))
-    best = minimize(
+    best = scipy.optimize.minimize(
         lmnn_loss,
         np.eye(axes).ravel(),
         args=(points, targets, impostors),
