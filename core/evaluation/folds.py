@@ -140,6 +140,8 @@ def _matched(matcher: Matcher, test: CaseBase, plan: Plan, progress: Progress) -
         return _second_stage(matcher, queries, plan, progress)
     adjust, step = plan.adjusted and matcher.distance.name in plan.names, part(progress, 0, 0.6)
     calibration = calibrate(matcher, counted=plan.counted, adjust=adjust, progress=step)
+    if adjust and plan.recalibration:
+        calibration = replace(calibration, recalibration=plan.recalibration)
     times = [] if plan.horizon is None else [plan.horizon]
     said = predict(matcher, calibration, queries, times=times, progress=part(progress, 0.6, 1))
     truth = test.target.values

@@ -1,12 +1,13 @@
 """What was said about the held-out cases, and what really happened to them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
 from casekin.arrays import Bools, Floats, Ints
 from casekin.cases.outcomes import OutcomeKind, Target
+from casekin.evaluation.level import Level, level_of
 from casekin.evidence.votes import patient_weights
 from casekin.storable import storable
 
@@ -29,6 +30,15 @@ class Forecast:
     def take(self, which: Ints | Bools) -> "Forecast":
         columns = (getattr(self, field.name) for field in fields(self))
         return Forecast(*(None if column is None else column[which] for column in columns))  # type: ignore[arg-type]
+
+    def said(self, kind: OutcomeKind, label: int = 0) -> Floats:
+        """The chance of the class ``label``, the number, or the risk by the horizon."""
+        read: dict[str, Callable[[], Floats]] = {
+            "class": lambda: self.estimates[:, label],
+            "number": lambda: self.estimates,
+            "time": lambda: 1 - np.asarray(self.survival),
+        }
+        return read[kind]()
 
     @classmethod
     def joined(cls, parts: Sequence["Forecast"]) -> "Forecast":
@@ -53,6 +63,8 @@ class HeldOut:
     ranks: Ints
     """The case's place among the tested cohort's sorted ids."""
     ruled_out: Bools | None = None
+    folds: Ints | None = None
+    """The number of the split within its repeat."""
 
     @property
     def target(self) -> Target:
@@ -67,6 +79,7 @@ class HeldOut:
             patients=self.patients[which],
             ranks=self.ranks[which],
             ruled_out=None if self.ruled_out is None else self.ruled_out[which],
+            folds=None if self.folds is None else self.folds[which],
         )
 
     @property
@@ -84,3 +97,23 @@ class HeldOut:
     @property
     def patient_count(self) -> int:
         return len(np.unique(self.patients))
+
+    @property
+    def labels(self) -> list[int]:
+        """The classes that some tested case has; 0 alone for another kind of outcome."""
+        return np.unique(self.values).astype(int).tolist() if self.classes else [0]
+
+    def event_count(self, label: int) -> int | None:
+        """The patients seen to have the class, or the event by the horizon; None for a number."""
+        if self.horizon is not None:
+            return round(self.weights @ (self.events & (self.values <= self.horizon)))
+        return round(self.weights @ (self.values == label)) if self.classes else None
+
+    def level(self, forecast: Forecast, label: int = 0) -> Level | None:
+        said = forecast.said(self.kind, label)
+        return level_of(self.target, said, self.patients, label=label, horizon=self.horizon)
+
+
+def first_repeat(truth: HeldOut, forecast: Forecast) -> tuple[HeldOut, Forecast]:
+    first = truth.repeats == 0
+    return truth.take(first), forecast.take(first)

@@ -11,7 +11,7 @@ from scipy import special
 
 from casekin.arrays import Bools, Floats, Ints
 from casekin.evaluation.forecasts import Forecast, HeldOut
-from casekin.evidence.brier import brier_errors
+from casekin.evidence.brier import brier_errors, known_weights
 from casekin.evidence.skill import MAIN, auc
 
 _SUREST = 1e-3  # a probability of 0 or 1 has no logit
@@ -149,7 +149,17 @@ def _time_scores(truth: HeldOut, forecast: Forecast, weights: Floats) -> dict[st
 
 
 def calibration_slope(truth: HeldOut, forecast: Forecast, weights: Floats) -> Floats:
-    """The logistic slope of the outcome on the logit of its chance; the mean over the classes."""
+    """The logistic slope of the outcome on the logit of its chance; the mean over the classes.
+
+    For a time it is of the risk by the horizon, weighted for loss to follow-up as the Brier score.
+    """
+    if truth.horizon is not None:
+        if truth.values.max() < truth.horizon:
+            return np.full(len(weights), np.nan)
+        kept = known_weights(truth.target, np.array([truth.horizon]), weights=truth.weights)[:, 0]
+        logits = special.logit(forecast.said("time").clip(_SUREST, 1 - _SUREST))
+        had, known = truth.events & (truth.values <= truth.horizon), kept > 0
+        return _slopes(logits[known], had[known], (weights * kept)[:, known])
     present = np.unique(truth.values).astype(int)
     slopes = [
         _slopes(
@@ -165,7 +175,7 @@ def calibration_slope(truth: HeldOut, forecast: Forecast, weights: Floats) -> Fl
 def _slopes(logits: Floats, positive: Bools, weights: Floats) -> Floats:
     """Newton's method for all draws at once. There is no slope unless the classes overlap."""
     hits, others = logits[positive], logits[~positive]
-    if not (len(others) and hits.min() < others.max() and others.min() < hits.max()):
+    if not (len(hits) and len(others) and hits.min() < others.max() and others.min() < hits.max()):
         return np.full(len(weights), np.nan)
     design = np.column_stack([np.ones(len(logits)), logits])
     products = (design[:, :, None] * design[:, None, :]).reshape(-1, 4)

@@ -12,8 +12,10 @@ from casekin.distances.pipeline import check_preparation
 from casekin.distances.recipe import Recipe, check_count
 from casekin.distances.registry import default_distance, distance_for
 from casekin.errors import CasekinError
+from casekin.evaluation.divisions import checked
 from casekin.evaluation.models import MODELS
 from casekin.evaluation.splits import Scheme
+from casekin.evidence.recalibration import Recalibration
 from casekin.notices import Remedy
 from casekin.storable import storable
 
@@ -41,6 +43,8 @@ class Plan:
     notes: tuple[str, ...] = ()
     adjusted: bool = False
     """Whether the distances asked for are scored by the adjusted estimate. A baseline never is."""
+    recalibration: Recalibration | None = None
+    """The project's own, which a separate file then tests along with the distances."""
 
     def recipe_for(self, name: str) -> Recipe:
         """Plain matching stays plain: the clinician's weights are not for a baseline."""
@@ -77,6 +81,7 @@ def make_plan(
     second_stage: bool | None = None,
     by_view: bool = False,
     baselines: bool | None = None,
+    recalibration: Recalibration | None = None,
 ) -> Plan:
     """Checks every choice before any work. ``settings`` are a Recipe's, and override a preset's."""
     kind = cases.target.kind
@@ -119,7 +124,7 @@ def make_plan(
         names=asked,
         baselines=tuple(name for name in beside if name not in asked),
         recipe=recipe,
-        cv=str(Scheme.parse(base.cv if cv is None else cv)),
+        cv=str(checked(cases, Scheme.parse(base.cv if cv is None else cv))),
         counted=counted,
         horizon=_horizon(cases, horizon),
         second_stage=second_stage,
@@ -127,6 +132,7 @@ def make_plan(
         preset=preset,
         notes=notes,
         adjusted=counted is None and not second_stage,
+        recalibration=recalibration if recalibration and recalibration.holds(cases) else None,
     )
 
 

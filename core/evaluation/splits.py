@@ -20,6 +20,8 @@ class Split:
     repeat: int
     train: Ints
     test: Ints
+    site: str = ""
+    """The one that is left out, as stored."""
 
 
 @dataclass(frozen=True)
@@ -29,27 +31,41 @@ class Scheme:
     repeats: int = 1
     halves: bool = False
     """Whether only the first of two folds is tested."""
+    column: str = ""
+    """In place of folds drawn by lot: the column of the site, or with ``start`` of the time."""
+    start: str = ""
 
     @classmethod
     def parse(cls, text: str) -> "Scheme":
         if text == "loo":
             return cls(None)
+        if match := re.fullmatch(r"by:(.*\S.*)", str(text), re.DOTALL):
+            return cls(None, column=match[1])
+        if match := re.fullmatch(r"after:(.*\S.*)=\s*([^=\s][^=]*)", str(text), re.DOTALL):
+            return cls(None, column=match[1], start=match[2].strip())
         if match := re.fullmatch(r"(?:half-|(\d{1,9}))x(\d{1,9})", str(text)):
             folds, repeats = int(match[1] or 2), int(match[2])
             if folds >= 2 and 1 <= folds * repeats <= MOST_SPLITS:
                 return cls(folds, repeats, halves=match[1] is None)
         raise CasekinError(
             f'"{text}" is no way to split the cases. Use loo, FOLDSxREPEATS (5x1, 10x3) or '
-            f"half-xREPEATS (half-x10), with at least 2 folds and at most {MOST_SPLITS:,} in all."
+            f"half-xREPEATS (half-x10), with at least 2 folds and at most {MOST_SPLITS:,} in all; "
+            "or by:COLUMN for sites, or after:COLUMN=VALUE for a time."
         )
 
     def __str__(self) -> str:
+        if self.column:
+            return f"after:{self.column}={self.start}" if self.start else f"by:{self.column}"
         if self.folds is None:
             return "loo"
         return f"{'half-' if self.halves else self.folds}x{self.repeats}"
 
     @property
     def title(self) -> str:
+        if self.start:
+            return f"Learned where “{self.column}” is before {self.start}, and tested from then on"
+        if self.column:
+            return f"Each “{self.column}” left out in turn"
         if self.folds is None:
             return "Each patient left out in turn"
         times = "once" if self.repeats == 1 else f"{self.repeats} times"

@@ -1,4 +1,4 @@
-"""The scores among the patients of each sex, site or age band."""
+"""The scores and the level among the patients of each sex, site or age band."""
 
 from dataclasses import dataclass
 
@@ -7,70 +7,90 @@ import pandas as pd
 
 from casekin.cases.casebase import CaseBase
 from casekin.cases.choices import Finder
-from casekin.cases.display import show
-from casekin.cases.schema import Column, Schema
 from casekin.errors import CasekinError
+from casekin.evaluation.groups import grouping_columns, groups_in_file, groups_of, is_demographic
+from casekin.evaluation.level import Level
 from casekin.evaluation.scoring import score
 from casekin.evaluation.validation import Tested, Validation
 from casekin.evidence.skill import Score
 
-_MOST_GROUPS = 12
-_BANDS = 3
-_FEWEST_PATIENTS = 10
+FEWEST_PATIENTS = 10
+_MOST_USUAL = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Subgroup:
     label: str
     cases: int
+    patients: int
+    events: int | None
+    level: Level | None
     scores: dict[str, Score]
-    """Empty for a group too small to score."""
+    """Empty, like ``level``, for a group too small to score."""
+    off: int
+    """As ``Level.off``, allowing for the number of groups."""
 
 
-def grouping_columns(schema: Schema) -> list[Column]:
-    return [c for c in schema.columns if c.role in ("feature", "shown") and c.kind != "text"]
+def groupings(validation: Validation, cases: CaseBase) -> dict[str, str]:
+    """The title of each column that makes subgroups of the tested patients."""
+    known = cases.schema.by_name
+    if validation.test_name is None:
+        names = [validation.scheme.column, *(c.name for c in grouping_columns(cases.schema))]
+    else:
+        names = [] if validation.test_groups is None else list(validation.test_groups)
+    return {name: known[name].title if name in known else name for name in names if name}
 
 
-def grouping_column(cases: CaseBase, name: str) -> Column:
-    column = cases.schema.by_name[Finder(cases.name, cases.schema.by_name).one(name)]
-    if column not in grouping_columns(cases.schema):
+def usual_groupings(validation: Validation, cases: CaseBase) -> tuple[str, ...]:
+    """The sites of a test by site, and age, sex and ethnicity where a column is so named."""
+    names = [name for name in groupings(validation, cases) if is_demographic(name)]
+    sites = [validation.scheme.column] if validation.sites else []
+    return tuple(dict.fromkeys([*sites, *names[:_MOST_USUAL]]))
+
+
+def grouping_name(cases: CaseBase, test: CaseBase | None, name: str) -> str:
+    """The column that the user means, checked before any work."""
+    usable = [column.name for column in grouping_columns(cases.schema)]
+    if test is not None:
+        usable = [] if (groups := groups_in_file(test)) is None else list(groups)
+    names = dict.fromkeys([*cases.schema.by_name, *usable, *getattr(test, "others", ())])
+    source = cases.name if test is None else test.name
+    if (found := Finder(source, names).one(name)) not in usable:
         raise CasekinError(
-            f'"{name}" is an id, an outcome or free text, so it makes no subgroups. '
-            "Choose a category, a number or a date."
+            f'In {source}, "{name}" is an id, an outcome, free text or empty, so it makes no '
+            "subgroups. Choose a category, a number or a date."
         )
-    return column
+    return found
 
 
 def subgroups(
-    validation: Validation, method: Tested, tested: CaseBase, column: Column
+    validation: Validation, method: Tested, cases: CaseBase, name: str, label: int = 0
 ) -> list[Subgroup]:
-    """``tested`` is the cohort, or the separate file if that was the test."""
-    values = tested.frame[column.name].take(np.argsort(tested.id_ranks)).reset_index(drop=True)
-    groups = []
-    for label, members in _groups(column, values).items():
-        inside = members.to_numpy(bool)[validation.truth.ranks]
-        if inside.any():
-            truth = validation.truth.take(inside)
-            enough = truth.patient_count >= _FEWEST_PATIENTS
-            scores = score(truth, method.forecast.take(inside)) if enough else {}
-            groups.append(Subgroup(label, truth.case_count, scores))
+    """``name`` is one of ``groupings``. ``label`` is the class whose events and level count."""
+    of_row, groups = group_of_rows(validation, cases, name), []
+    present = np.unique(of_row.codes)
+    for code in present:
+        inside = of_row.codes == code
+        truth, forecast = validation.truth.take(inside), method.forecast.take(inside)
+        level, scores = None, {}
+        if truth.patient_count >= FEWEST_PATIENTS:
+            level = truth.level(forecast, label)
+            scores = score(truth, forecast, slope="calibration_slope" in method.scores)
+        counts = truth.case_count, truth.patient_count, truth.event_count(label)
+        off = level.off(len(present)) if level else 0
+        groups.append(Subgroup(of_row.categories[code], *counts, level, scores, off))
     return groups
 
 
-def _groups(column: Column, values: pd.Series) -> dict[str, pd.Series]:
-    """Every case is in exactly one group."""
-    counts = values.value_counts().sort_index()
-    if column.kind == "category" or len(counts) <= 2 * _BANDS:
-        common = counts.nlargest(_MOST_GROUPS).sort_index().index
-        groups = {show(column, value): values == value for value in common}
-        groups["All other values"] = values.notna() & ~values.isin(common)
-    else:
-        edges = values.quantile(np.arange(1, _BANDS) / _BANDS, interpolation="lower").unique()
-        bands = sum(values > edge for edge in edges)
-        groups = {}
-        for _, band in values.dropna().groupby(bands):
-            low, high = band.min(), band.max()
-            label = " to ".join(dict.fromkeys(show(column, end) for end in (low, high)))
-            groups[label] = groups.get(label, False) | values.between(low, high)
-    groups["Not recorded"] = groups.get("Not recorded", False) | values.isna()
-    return groups
+def group_of_rows(validation: Validation, cases: CaseBase, name: str) -> pd.Categorical:
+    """Row for row with ``validation.truth``."""
+    truth = validation.truth
+    if validation.test_groups is not None:
+        return validation.test_groups[name].array.take(truth.ranks)
+    column = cases.schema.by_name[name]
+    if validation.sites and name == validation.scheme.column:
+        sites = np.array([column.level_name(site) for site in validation.sites], dtype=object)
+        return pd.Categorical(sites[truth.folds], list(dict.fromkeys(sites)))
+    ranks, places = np.unique(truth.ranks, return_inverse=True)
+    values = cases.frame[name].take(np.argsort(cases.id_ranks)[ranks]).reset_index(drop=True)
+    return groups_of(column, values).take(places)

@@ -6,26 +6,34 @@ from itertools import combinations
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
+from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
 from casekin.distances.registry import DISTANCES
+from casekin.errors import CasekinError
 from casekin.evaluation import folds
+from casekin.evaluation.divisions import Division, divide
 from casekin.evaluation.external import stacked
 from casekin.evaluation.feasibility import fitted_to
 from casekin.evaluation.forecasts import Forecast, HeldOut
+from casekin.evaluation.groups import groups_in_file
 from casekin.evaluation.metrics import METRICS
 from casekin.evaluation.models import MODELS, guess
 from casekin.evaluation.parallel import spread
+from casekin.evaluation.participants import Side, describe
 from casekin.evaluation.plan import Plan
 from casekin.evaluation.scoring import mcnemar, score
-from casekin.evaluation.splits import Scheme, Split, make_splits
+from casekin.evaluation.splits import Scheme, Split
 from casekin.evidence.skill import MAIN, Score
+from casekin.notices import Remedy
 from casekin.progress import Progress, part, silent
 from casekin.retrieval.queries import view_title
 from casekin.storable import storable
 
 Role = Literal["result", "baseline", "guess", "view"]
 _MANY_CLASSES = 20
+_MOST_SIDES = 4
 
 
 @storable("tested-method")
@@ -73,6 +81,31 @@ class Validation:
     methods: tuple[Tested, ...]
     test_name: str | None = None
     """The separate file that was the test, if any."""
+    sites: tuple[str, ...] = ()
+    """As stored, by ``HeldOut.folds``, if each was left out in turn."""
+    sides: tuple[Side, ...] = ()
+    """Those learned from and those tested; or else all cases, and perhaps each site."""
+    left_out: tuple[str, ...] = ()
+    test_groups: pd.DataFrame | None = None
+    """This and the next are of the separate file's cases, by ``HeldOut.ranks``."""
+    test_places: Ints | None = None
+    test_fingerprint: str = ""
+
+    @property
+    def scheme(self) -> Scheme:
+        """One with no column, if a separate file was the test."""
+        return Scheme.parse(self.plan.cv) if self.plan.cv else Scheme(None)
+
+    @property
+    def leader(self) -> Tested:
+        """The best of the methods asked for, and a distance if there is one."""
+        metric, better = self.metric, METRICS[self.metric].better
+
+        def standing(method: Tested) -> tuple[bool, float]:
+            found = method.scores.get(metric)
+            return method.is_distance, better * found.value if found else -np.inf
+
+        return max(self.of_role("result"), key=standing)
 
     @property
     def metric(self) -> str:
@@ -82,7 +115,7 @@ class Validation:
 
     @property
     def design(self) -> str:
-        return Scheme.parse(self.plan.cv).title if self.plan.cv else f"Tested on {self.test_name}"
+        return self.scheme.title if self.plan.cv else f"Tested on {self.test_name}"
 
     def of_role(self, *roles: Role) -> list[Tested]:
         return [method for method in self.methods if method.role in roles]
@@ -105,7 +138,7 @@ def title_of(name: str) -> str:
     if name in DISTANCES or name in MODELS:
         return (DISTANCES.get(name) or MODELS[name]).title
     return (
-        "Always the commonest outcome" if name == "largest-class" else "Always the cohort's average"
+        "Always the commonest outcome" if name == "largest-class" else "Always the average"
     )
 
 
@@ -118,25 +151,28 @@ def validate(
     progress: Progress = silent,
 ) -> Validation:
     """``test`` replaces the plan's folds. It comes from ``read_test``."""
+    plan = _with_recalibration(plan, test)
     if test is None:
-        plan, splits = planned_splits(cases, plan)
+        plan, division = _planned(cases, plan)
     else:
+        stored = len(cases)
         cases, split, notes = stacked(cases, test)
         plan = replace(plan, cv=None, notes=(*plan.notes, *notes))
-        plan, splits = fitted_to(cases.take(split.train), plan), [split]
+        plan, division = fitted_to(cases.take(split.train), plan), Division([split])
+    splits = division.splits
     plan = replace(plan, notes=(*plan.notes, *_limits(plan, splits)))
     tasks = [folds.Fold(plan, split) for split in splits]
     answers = run_folds(cases, tasks, scheduler, part(progress, 0, 0.95))
 
     truth = held_out(cases, splits, plan)
     if test is not None:
-        truth = replace(truth, ranks=truth.ranks - (len(cases) - len(test)))
-    # One guess for all folds: a guess that shifted with each fold would score below chance.
-    stored = np.argsort(cases.id_ranks) if test is None else splits[0].train
-    stored = stored[cases.target.known[stored]]
-    known = cases.target.take(stored), cases.patients[stored]
-    plain = guess(*known, len(truth.values), plan.horizon)
-    has_slope = 0 < len(truth.classes) <= _MANY_CLASSES and not plan.counted
+        truth = replace(truth, ranks=truth.ranks - stored)
+    # One guess for all folds, as one that shifted with each fold would score below chance. It is
+    # the tested patients' own: another cohort's commonest class would be too easy to beat.
+    once = truth.take(np.unique(truth.ranks, return_index=True)[1])
+    plain = guess(once.target, once.patients, len(truth.values), plan.horizon)
+    has_slope = 0 < len(truth.classes) <= _MANY_CLASSES or truth.horizon is not None
+    has_slope = has_slope and not plan.counted
     methods = []
     keys = [key for key in answers[0] if all(key in answer for answer in answers)]
     for done, key in enumerate(keys):
@@ -149,13 +185,72 @@ def validate(
         progress(0.95 + 0.05 * (done + 1) / len(keys))
     name = "largest-class" if truth.classes else "cohort-average"
     methods.append(Tested(name, "guess", plain, score(truth, plain)))
-    return Validation(plan, truth, tuple(methods), None if test is None else test.name)
+    validation = Validation(
+        plan,
+        truth,
+        tuple(methods),
+        sites=tuple(split.site for split in splits if split.site),
+        sides=describe(cases, _sides(cases, plan, splits)),
+        left_out=division.left_out,
+    )
+    if test is None:
+        return validation
+    return replace(
+        validation,
+        test_name=test.name,
+        test_groups=groups_in_file(test),
+        test_places=np.argsort(test.id_ranks),
+        test_fingerprint=test.fingerprint,
+    )
 
 
 def planned_splits(cases: CaseBase, plan: Plan) -> tuple[Plan, list[Split]]:
+    plan, division = _planned(cases, plan)
+    return plan, division.splits
+
+
+def _planned(cases: CaseBase, plan: Plan) -> tuple[Plan, Division]:
     plan = fitted_to(cases, plan)
     assert plan.cv is not None
-    return plan, make_splits(cases, Scheme.parse(plan.cv), plan.recipe.seed)
+    scheme = Scheme.parse(plan.cv)
+    division = divide(cases, scheme, plan.recipe.seed)
+    for split in division.splits if scheme.column else ():
+        where = f'without "{split.site}"' if split.site else f"before {scheme.start}"
+        try:
+            fitted_to(replace(cases.take(split.train), name=f"{cases.name} {where}"), plan)
+        except CasekinError as error:
+            raise CasekinError(f"{error.text} Or split in another way.", Remedy("cv")) from None
+    return replace(plan, notes=(*plan.notes, *division.left_out, *division.notes)), division
+
+
+def _with_recalibration(plan: Plan, test: CaseBase | None) -> Plan:
+    """Only patients of its site can test it, and not those whom it was measured on."""
+    if (adopted := plan.recalibration) is None:
+        return plan
+    named = f"the recalibration for {adopted.site}"
+    if test is None or not plan.adjusted:
+        note = f"This test leaves out {named}. A file of that site's later patients can test it."
+    elif test.fingerprint == adopted.site_fingerprint:
+        note = f"This test leaves out {named}, which was measured on these very patients."
+    else:
+        note = (
+            f"This test includes {named}. If {test.name} holds patients of that file, the level "
+            "looks too good."
+        )
+        return replace(plan, notes=(*plan.notes, note))
+    return replace(plan, recalibration=None, notes=(*plan.notes, note))
+
+
+def _sides(cases: CaseBase, plan: Plan, splits: Sequence[Split]) -> dict[str, Ints]:
+    scheme = Scheme.parse(plan.cv) if plan.cv else None
+    if scheme is None or scheme.start:
+        return {"Learned from": splits[0].train, "Tested": splits[0].test}
+    if not scheme.column:
+        return {"All cases": np.arange(len(cases))}
+    column = cases.schema.by_name[scheme.column]
+    sites = {f"{column.title} {column.level_name(s.site)}": s.test for s in splits}
+    everyone = {"All tested": np.concatenate([split.test for split in splits])}
+    return everyone | (sites if len(splits) <= _MOST_SIDES else {})
 
 
 def run_folds(
@@ -168,7 +263,7 @@ def run_folds(
 
 def held_out(cases: CaseBase, splits: Sequence[Split], plan: Plan) -> HeldOut:
     rows = np.concatenate([split.test for split in splits])
-    target = cases.target.take(rows)
+    target, each = cases.target.take(rows), sum(split.repeat == 0 for split in splits)
     return HeldOut(
         kind=target.kind,
         classes=target.classes,
@@ -179,6 +274,7 @@ def held_out(cases: CaseBase, splits: Sequence[Split], plan: Plan) -> HeldOut:
         patients=cases.patients[rows],
         ranks=cases.id_ranks[rows],
         ruled_out=target.ruled_out,
+        folds=np.repeat(np.arange(len(splits)) % each, [len(split.test) for split in splits]),
     )
 
 

@@ -1,7 +1,7 @@
 """What a validation comes to, in plain words."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from casekin.cases.wording import (
     event_phrase,
     outcome_title,
 )
+from casekin.evaluation.level_words import judge
 from casekin.evaluation.metrics import METRICS, metric_of, of_class
 from casekin.evaluation.validation import Tested, Validation
 from casekin.evidence.skill import MAIN, Score
@@ -33,10 +34,15 @@ class Verdict:
     """The distance to use; None if none clearly beats guessing."""
     plainly: str = ""
     """What the best score means for a pair of patients."""
+    faults: tuple[str, ...] = ()
+    """Where the estimates cannot be taken at face value, however well they rank."""
+    level: tuple[str, ...] = ()
+    """What else there is to say of their level."""
 
     @property
     def text(self) -> str:
-        return " ".join(filter(None, [self.sentence, self.plainly, *self.details]))
+        parts = self.sentence, *self.faults, self.plainly, *self.level, *self.details
+        return " ".join(filter(None, parts))
 
 
 @dataclass(frozen=True)
@@ -67,6 +73,15 @@ class _Contest:
 
 
 def verdict(validation: Validation, cases: CaseBase) -> Verdict:
+    said, leader = _on_ranking(validation, cases), validation.leader
+    judged = judge(validation, leader, cases)
+    faults, level = list(judged.faults), list(judged.remarks)
+    if said.best not in (None, leader.name) and (first := faults or level):
+        first[0] = f"With “{leader.title}”, {first[0][0].lower()}{first[0][1:]}"
+    return replace(said, faults=tuple(faults), level=tuple(level))
+
+
+def _on_ranking(validation: Validation, cases: CaseBase) -> Verdict:
     metric = validation.metric
     scored = [m for m in validation.of_role("result", "baseline") if metric in m.scores]
     if not scored:
@@ -109,7 +124,9 @@ def in_plain_words(cases: CaseBase, validation: Validation, distance: str) -> st
     if method is None or method.role != "result" or main not in method.scores:
         return ""
     plain = "" if validation.plan.adjusted else " That test left the estimates unadjusted."
-    return performance_words(cases, method.scores[main]) + plain
+    faults = " ".join(judge(validation, method, cases).faults)
+    off = f" In that test: {faults[0].lower()}{faults[1:]}" if faults else ""
+    return performance_words(cases, method.scores[main]) + plain + off
 
 
 def performance_words(cases: CaseBase, score: Score) -> str:
@@ -128,7 +145,7 @@ def horizon_words(cases: CaseBase, validation: Validation) -> str:
         return ""
     risk = f"risk of {event_name(cases)} by {time_text(cases, validation.truth.horizon)}"
     rival = competing_name(cases)
-    return f"The Brier score is of the {risk}" + f", allowing for {rival}" * bool(rival) + "."
+    return f"The Brier score and the calibration are of the {risk}" + f", allowing for {rival}" * bool(rival) + "."
 
 
 def _told_apart(cases: CaseBase, times: int) -> str:
@@ -145,7 +162,7 @@ def _class_details(cases: CaseBase, field: _Contest, guess: Tested) -> Iterator[
     unclear = "" if field.lead_over(guess, "accuracy") > 0 else ", which it does not clearly beat"
     yield (
         f"Its likeliest outcome was right for {percent(ours)} of patients. "
-        f"Always naming the commonest is right for {percent(base)}{unclear}."
+        f"Always naming their commonest is right for {percent(base)}{unclear}."
     )
     for place, name in enumerate(cases.target.classes):
         covered = field.best.scores.get(of_class("coverage", name))
@@ -158,7 +175,7 @@ def _class_details(cases: CaseBase, field: _Contest, guess: Tested) -> Iterator[
 
 def _number_details(_: CaseBase, field: _Contest, guess: Tested) -> Iterator[str]:
     ours, base = (number(method.scores["mae"].value) for method in (field.best, guess))
-    yield f"Its estimate was off by {ours} on average; the cohort's mean is off by {base}."
+    yield f"Its estimate was off by {ours} on average; their own mean is off by {base}."
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,177 @@
+"""Measures a recalibration on a test file: the one shift that makes expected equal observed."""
+
+import hashlib
+from collections.abc import Callable
+
+import numpy as np
+from scipy.optimize import brentq
+
+from casekin.arrays import Floats
+from casekin.cases.casebase import CaseBase
+from casekin.distances.recipe import Recipe
+from casekin.errors import CasekinError
+from casekin.evaluation.forecasts import Forecast, HeldOut
+from casekin.evaluation.level import Level
+from casekin.evaluation.level_words import amount, subject, usual_label
+from casekin.evaluation.validation import Validation
+from casekin.evidence.recalibration import SCALES, Recalibration, outcome_key
+from casekin.notices import Notice, Remedy
+
+FEWEST = 10
+"""Patients with the outcome, and without it."""
+ENOUGH = 100
+_LEAST_LEARNED = 0.95
+_Fit = tuple[str, Floats, Floats]
+
+
+def measure(validation: Validation, cases: CaseBase, recipe: Recipe) -> Recalibration:
+    """For the distance in use, whose ``recipe`` the validation must have tested on a file."""
+    plan, truth, method = validation.plan, validation.truth, validation.method(recipe.distance)
+    if validation.test_name is None or not validation.sides:
+        raise CasekinError(
+            "A recalibration is measured on a new site's own patients. Test on a file of them.",
+            Remedy("test"),
+        )
+    as_used = plan.adjusted and plan.recipe_for(recipe.distance) == recipe
+    if method is None or method.role != "result" or not as_used:
+        raise CasekinError(
+            "That test was not of the distance in use, with its settings. Test that one, or use a "
+            "tested one."
+        )
+    if validation.sides[0].cases < _LEAST_LEARNED * len(cases):
+        raise CasekinError(
+            f"Many patients of {validation.test_name} are stored cases, so the estimates have "
+            "already learned their level. Use a file of other patients."
+        )
+    if truth.classes != cases.target.classes:
+        raise CasekinError(
+            f"{validation.test_name} has an outcome that no stored case has. Say which stored "
+            "label it stands for.",
+            Remedy("recode"),
+        )
+    label = usual_label(validation, cases)
+    if (level := truth.level(method.forecast, label)) is None:
+        raise CasekinError(
+            f"No patient of {validation.test_name} was followed to the horizon. Choose an earlier "
+            "one.",
+            Remedy("horizon"),
+        )
+    earlier = plan.recalibration
+    scale, shifts, errors = _KINDS[truth.kind](truth, method.forecast, level, earlier)
+    return Recalibration(
+        scale=scale,
+        shifts=shifts + (earlier.shifts if earlier else 0),
+        errors=errors,
+        site=validation.test_name,
+        site_fingerprint=validation.test_fingerprint,
+        patients=level.patients,
+        label=label,
+        horizon=truth.horizon,
+        expected=_before(truth, method.forecast, label, earlier) if earlier else level.expected,
+        observed=level.observed,
+        outcome=outcome_key(cases),
+        stored=len(cases),
+        fingerprint=cases.fingerprint,
+        recipe=_digest(recipe),
+    )
+
+
+def finding(one: Recalibration, cases: CaseBase) -> str:
+    return (
+        f"Among the {one.patients:,} patients of {one.site}, the "
+        f"{subject(cases, one.label, one.horizon)} was put at {amount(cases, one.expected)} on "
+        f"average and turned out {amount(cases, one.observed)}."
+    )
+
+
+def notices_of(one: Recalibration | None, cases: CaseBase, recipe: Recipe) -> list[Notice]:
+    """What every answer says of it."""
+    if one is None:
+        return []
+    if not one.holds(cases):
+        text = (
+            f"The recalibration for {one.site} is no longer applied, as the stored cases have "
+            "changed too much. Test on that site's patients again."
+        )
+        return [Notice("recalibration-lapsed", text)]
+    text = f"Estimates are recalibrated for another site, and hold for its patients only. "
+    text += finding(one, cases)
+    if (one.fingerprint, one.recipe) != (cases.fingerprint, _digest(recipe)):
+        text += " The cases or the distance have changed since: test again."
+    return [Notice("recalibrated-for-site", text)]
+
+
+def _digest(recipe: Recipe) -> str:
+    """Not the recipe itself, whose weights were learned from patients who may be erased."""
+    return hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
+
+
+def _before(truth: HeldOut, forecast: Forecast, label: int, earlier: Recalibration) -> float:
+    """What would have been expected without the ``earlier`` recalibration."""
+    said = forecast.estimates if truth.classes else forecast.said(truth.kind)[:, None]
+    figures = SCALES[earlier.scale].shifted(said[..., None], -earlier.shifts[: said.shape[1]])
+    return float(np.average(figures[:, label, 0], weights=truth.weights))
+
+
+def _need(counts: list[int | None], whom: str) -> None:
+    if (fewest := min(count or 0 for count in counts)) < FEWEST:
+        raise CasekinError(
+            f"A recalibration needs at least {FEWEST} {whom}, and there are {fewest}. "
+            "Collect more of the site's patients."
+        )
+
+
+def _of_classes(truth: HeldOut, forecast: Forecast, level: Level, _: Recalibration | None) -> _Fit:
+    """Iterative scaling. For two classes it is the logistic intercept with the logit as offset."""
+    labels, shares = range(len(truth.classes)), truth.weights / truth.weights.sum()
+    counts = sorted(truth.event_count(label) or 0 for label in labels)
+    _need([*counts[-2:]], "patients with each of two outcomes")
+    chances = np.maximum(forecast.estimates, 1e-9)[..., None]
+    seen = np.bincount(truth.values.astype(int), shares, len(labels))
+    # A class that the site has yet to see is taken for rare, not for impossible.
+    seen = np.where(seen > 0, seen, np.minimum(shares @ chances[..., 0], 0.5 / level.worth))
+    seen, shifts = seen / seen.sum(), np.zeros(len(labels))
+    for _step in range(2000):
+        fitted = SCALES["odds"].shifted(chances, shifts)[..., 0]
+        shifts += (step := np.log(seen / (shares @ fitted)))
+        if np.abs(step).max() < 1e-10:
+            break
+    information = np.maximum(level.worth * shares @ (fitted * (1 - fitted)), 0.5)
+    return "odds", shifts - shifts.mean(), information**-0.5
+
+
+def _of_number(
+    truth: HeldOut, forecast: Forecast, level: Level, earlier: Recalibration | None
+) -> _Fit:
+    """By a factor where nothing is negative, so that no estimate becomes so."""
+    _need([level.patients], "patients")
+    error = (level.spread or 0) / level.worth**0.5
+    positive = min(truth.values.min(), forecast.estimates.min()) >= 0
+    if min(level.observed, level.expected) > 0 and (earlier.scale == "factor" if earlier else positive):
+        return "factor", np.log([level.observed / level.expected]), np.array([error / level.observed])
+    if earlier and earlier.scale != "sum":
+        raise CasekinError("The earlier recalibration does not suit these values. Remove it first.")
+    return "sum", np.array([level.observed - level.expected]), np.array([error])
+
+
+def _of_time(truth: HeldOut, forecast: Forecast, level: Level, _: Recalibration | None) -> _Fit:
+    free = round(level.worth * (1 - level.observed))
+    _need([level.events, free], "patients with the event by the horizon, and as many without")
+    risks = forecast.said("time").clip(1e-9, 1 - 1e-9)[:, None, None]
+
+    def mean(shift: float) -> float:
+        shifted = SCALES["hazard"].shifted(risks, np.array([shift]))
+        return float(np.average(shifted[:, 0, 0], weights=truth.weights))
+
+    shift = brentq(lambda shift: mean(shift) - level.observed, -30, 30)
+    slope = (mean(shift + 1e-4) - mean(shift - 1e-4)) / 2e-4
+    error = (level.observed * (1 - level.observed) / level.worth) ** 0.5 / slope
+    labels = 1 if truth.ruled_out is None else 2
+    return "hazard", np.array([shift, 0.0][:labels]), np.array([error, 0.0][:labels])
+
+
+_KINDS: dict[str, Callable[[HeldOut, Forecast, Level, Recalibration | None], _Fit]] = {
+    "class": _of_classes,
+    "number": _of_number,
+    "time": _of_time,
+}
