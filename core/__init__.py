@@ -18,7 +18,7 @@ if _TYPE_CHECKING:
     from casekin.cases.casebase import CaseBase as Cases
     from casekin.cases.reading import read_cases as read_cases
     from casekin.errors import CasekinError as CasekinError
-    from casekin.evaluation.scores import evaluate as evaluate
+    from casekin.evaluating import evaluate as evaluate
     from casekin.evidence.classifier import NeighboursClassifier as NeighboursClassifier
     from casekin.evidence.reasons import Reason as Reason
     from casekin.evidence.reasons import Reasons as Reasons
@@ -53,7 +53,7 @@ _HOMES = {
     "Reason": "evidence.reasons.Reason",
     "Reasons": "evidence.reasons.Reasons",
     "Retriever": "api.Retriever",
-    "evaluate": "evaluation.scores.evaluate",
+    "evaluate": "evaluating.evaluate",
     "fit": "api.fit",
     "monitor": "api.monitor",
     "open_project": "api.open_project",

@@ -84,7 +84,12 @@ class Basis:
         """Those that hold for every patient."""
         matched = self.matcher.encoding.position
         leaks = [one for one in suspect_columns(self.cases) if one.column in matched]
-        notices = [Notice("leak", one.message, Remedy("ignore")) for one in leaks[:_MOST_LEAKS]]
+        notices = []
+        if site := self.calibration.recalibration:
+            from casekin.evaluation.recalibrating import notices_of
+
+            notices += notices_of(site, self.cases, self.matcher.recipe)
+        notices += [Notice("leak", one.message, Remedy("ignore")) for one in leaks[:_MOST_LEAKS]]
         lost = [note for note in follow_up_doubts(self.cases) if note.switch in ("time", "visit")]
         notices += [Notice("follow-up", note.sentence, Remedy(note.switch)) for note in lost]
         notices += on_pooled_endpoints(self)

@@ -1,6 +1,7 @@
 """Further cases for a cohort, to add to it or to test on, checked as the first file was."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ from casekin.tables.table import Layout, Table
 from casekin.tables.text import counted, quoted
 
 _MOST_REMARKS = 10
+_MOST_OTHERS = 100
 _FEWEST_TO_JUDGE_BY = 15
 
 
@@ -30,6 +32,8 @@ _FEWEST_TO_JUDGE_BY = 15
 class FurtherCases(CaseBase):
     given: frozenset[str] = frozenset()
     """The names of the file's own columns."""
+    others: Mapping[str, pd.Series] = field(default_factory=dict)
+    """The cells of those that the cohort lacks, by id."""
 
 
 def read_further_cases(
@@ -83,7 +87,12 @@ def read_further_cases(
     further = FurtherCases(frame, own, ids, table.name, (), marks, attachments=attachments | timed)
     check_largest_outcome(further)
     warnings += [text for view in schema.encoded for text in blank_views(further, view.source)]
-    return at_risk(replace(further, warnings=tuple(warnings), given=frozenset(table.columns)), gone)
+    others = {
+        name: pd.Series(pd.arrays.ArrowExtensionArray(table.columns[name]), ids)
+        for name in [name for name in table.columns if name not in schema.by_name][:_MOST_OTHERS]
+    }
+    given = frozenset(table.columns)
+    return at_risk(replace(further, warnings=tuple(warnings), given=given, others=others), gone)
 
 
 def lacking(further: CaseBase) -> list[str]:

@@ -13,15 +13,23 @@ from casekin.cli.sources import saved_project
 
 if TYPE_CHECKING:
     from casekin.cases.casebase import CaseBase
+    from casekin.evidence.recalibration import Recalibration
 
 SchedulerOption = Annotated[
     str | None,
     Option(metavar="ADDRESS", help="Work on this Dask cluster. The cases are sent to it."),
 ]
 
-_CV = "loo, FOLDSxREPEATS or half-xREPEATS, always by patient. Default: 5x1."
+_CV = (
+    "loo, FOLDSxREPEATS or half-xREPEATS, always by patient; by:COL leaves out each site in turn; "
+    "after:COL=VALUE tests from a date or year on. Default: 5x1."
+)
 _K = "Count this many neighbours, with plain votes. Default: as the Patient page does."
 _HORIZON = "The time by which risk is scored, such as 5y. Default: near the median follow-up."
+HorizonOption = Annotated[str | None, Option(metavar="TIME", help=_HORIZON)]
+TestRecordsOption = Annotated[
+    list[Path] | None, Option(metavar="FILE", help="The long records of those cases. Repeatable.")
+]
 
 
 @dataclass(frozen=True)
@@ -31,7 +39,7 @@ class ValidationOptions:
         str | None, Option(metavar="tsymbal|cao", help="Use that paper's settings.")
     ] = None
     k: Annotated[int | None, Option("-k", metavar="N", help=_K)] = None
-    horizon: Annotated[str | None, Option(metavar="TIME", help=_HORIZON)] = None
+    horizon: HorizonOption = None
 
     def given(self) -> dict[str, Any]:
         """As arguments of ``make_plan``."""
@@ -39,11 +47,17 @@ class ValidationOptions:
 
     def open(
         self, paths: Sequence[Path], case_options: CaseOptions, recipe_options: RecipeOptions
-    ) -> tuple["CaseBase", dict[str, Any]]:
-        """The cases and the fields of a Recipe. A project's own apply unless a preset is given."""
+    ) -> tuple["CaseBase", dict[str, Any], "Recalibration | None"]:
+        """The cases, the fields of a Recipe, and any recalibration that a project has adopted.
+
+        A project's own recipe applies unless a preset is given.
+        """
+        from casekin.project.recalibrating import adopted
+
         project = saved_project(paths, case_options)
         if project is None:
-            return case_options.read(paths), recipe_options.given()
+            return case_options.read(paths), recipe_options.given(), None
         matcher = project.state.matcher
         saved = asdict(matcher.recipe) if matcher and not self.preset else {}
-        return case_options.applied_to(project.state.cases), saved | recipe_options.given()
+        cases = case_options.applied_to(project.state.cases)
+        return cases, saved | recipe_options.given(), adopted(project.state)

@@ -1,6 +1,7 @@
 """A validation under the user's subgroups and threshold. Every surface renders this one object."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
@@ -16,10 +17,13 @@ from casekin.evaluation import benefit, curves
 from casekin.evaluation.level import Level
 from casekin.evaluation.level_words import WAYS, subject, usual_label
 from casekin.evaluation.metrics import METRICS
-from casekin.evaluation.subgroups import Subgroup, groupings, subgroups
-from casekin.evaluation.validation import Tested, Validation
+from casekin.evaluation.participants import Side, describe
+from casekin.evaluation.plan import Plan
+from casekin.evaluation.subgroups import Subgroup, grouping_name, groupings, subgroups, usual_groupings
+from casekin.evaluation.validation import Role, Tested, Validation, validate
 from casekin.evaluation.verdict import Verdict, verdict
 from casekin.notices import Remedy
+from casekin.progress import Progress, silent
 from casekin.tables.text import quoted
 
 RATIO = "observed_over_expected"
@@ -30,8 +34,8 @@ _THRESHOLD = re.compile(r"(?:(.+)=)?\s*(\d*[.,]?\d+(?:e-\d+)?)\s*(%?)")
 class Assessment:
     validation: Validation
     cases: CaseBase
-    by: tuple[str, ...] = ()
-    """Some of ``groupings``."""
+    chosen_by: tuple[str, ...] | None = None
+    """Some of ``groupings``; None if the user has not said."""
     threshold: float | None = None
     chosen_label: int | None = None
     chosen_method: str | None = None
@@ -73,6 +77,30 @@ class Assessment:
     def groupings(self) -> dict[str, str]:
         return groupings(self.validation, self.cases)
 
+    @property
+    def by(self) -> tuple[str, ...]:
+        """The sites of a test by site, and the columns chosen."""
+        sites = [self.validation.scheme.column] if self.validation.sites else []
+        return tuple(dict.fromkeys([*sites, *(self.chosen_by or ())]))
+
+    @property
+    def reported_by(self) -> tuple[str, ...]:
+        """A dossier has the usual subgroups even if none were asked for."""
+        return usual_groupings(self.validation, self.cases) if self.chosen_by is None else self.by
+
+    @cached_property
+    def sides(self) -> tuple[Side, ...]:
+        """The first projects did not store them."""
+        everyone = {"Stored cases": np.arange(len(self.cases))}
+        return self.validation.sides or describe(self.cases, everyone)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.cases.warnings, *self.validation.plan.notes]
+
+    def rows(self, *roles: Role) -> list[dict[str, Any]]:
+        return [self._row(method) for method in self.validation.of_role(*roles)]
+
     def level(self, method: Tested) -> Level | None:
         return self.validation.truth.level(method.forecast, self.label)
 
@@ -105,7 +133,7 @@ class Assessment:
         validation, cases = self.validation, self.cases
         plan, truth, results = validation.plan, validation.truth, validation.of_role("result")
         parts = {
-            "views": [self._row(method) for method in validation.of_role("view")],
+            "views": self.rows("view"),
             "mcnemar": validation.mcnemar_tests(),
             "horizon": plan.horizon,
             "cv": plan.cv,
@@ -134,8 +162,8 @@ class Assessment:
             "time": lambda: event_name(cases),
         }
         return {
-            "results": [self._row(method) for method in results],
-            "baselines": [self._row(method) for method in validation.of_role("baseline", "guess")],
+            "results": self.rows("result"),
+            "baselines": self.rows("baseline", "guess"),
             "verdict": self.verdict.text,
             "metric": validation.metric,
             "tested": {"cases": truth.case_count, "patients": truth.patient_count},
@@ -149,7 +177,7 @@ class Assessment:
                 "settings": {k: v for k, v in asdict(plan.recipe).items() if k != "distance"},
             },
             **{key: part for key, part in parts.items() if part},
-            "warnings": [*cases.warnings, *plan.notes],
+            "warnings": self.warnings,
         }
 
     def _row(self, method: Tested) -> dict[str, Any]:
@@ -198,6 +226,24 @@ class Assessment:
             "everyone": listed(self.acting_on_all),
             "net_benefit": {one.name: listed(self.decision_curve(one)) for one in results},
         }
+
+
+def assess(
+    cases: CaseBase,
+    plan: Plan,
+    test: CaseBase | None,
+    *,
+    by: str | Iterable[str] | None = None,
+    threshold: float | str | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> Assessment:
+    """Runs the plan, once the subgroups and the threshold are known to be usable."""
+    names = [by] if isinstance(by, str) else list(by or ())
+    chosen = tuple(grouping_name(cases, test, name) for name in names) or None
+    chance, label = read_threshold(cases, threshold)
+    validation = validate(cases, plan, test=test, scheduler=scheduler, progress=progress)
+    return Assessment(validation, cases, chosen, chance, label, test=test)
 
 
 def read_threshold(cases: CaseBase, given: float | str | None) -> tuple[float | None, int | None]:

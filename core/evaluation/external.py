@@ -11,6 +11,7 @@ from casekin.cases.labels import Recode
 from casekin.cases.records.later import record_warnings
 from casekin.cases.schema import Column
 from casekin.errors import CasekinError
+from casekin.evaluation.divisions import Division
 from casekin.evaluation.feasibility import row_digests
 from casekin.evaluation.splits import Split
 from casekin.notices import Remedy
@@ -18,6 +19,16 @@ from casekin.retrieval.queries import listed
 from casekin.tables.reading import Sources
 from casekin.tables.table import Layout
 from casekin.tables.text import quoted
+
+
+def read_test(
+    cases: CaseBase, source: Sources | None, cv: str | None, recode: Recode
+) -> CaseBase | None:
+    if recode and source is None:
+        raise CasekinError("Only the labels of a test file can be recoded.", Remedy("test"))
+    if source is not None and cv is not None:
+        raise CasekinError("Test either by folds or on a separate file, not both.", Remedy("cv"))
+    return None if source is None else read_test_cases(cases, source, recode)
 
 
 def read_test_cases(
@@ -61,8 +72,8 @@ def _has_known_values(column: Column, test: CaseBase) -> bool:
     return bool((values.isin(column.categories) if column.categories else values.notna()).any())
 
 
-def stacked(cases: CaseBase, test: CaseBase) -> tuple[CaseBase, Split, list[str]]:
-    """Both as one cohort with one split, and notes. ``test`` comes from ``read_test_cases``."""
+def stacked(cases: CaseBase, test: CaseBase) -> tuple[CaseBase, Division]:
+    """Both as one cohort with one split. ``test`` comes from ``read_test_cases``."""
     _check_outcomes(cases, test)
     types = test.frame.dtypes[test.frame.dtypes == "category"].to_dict()
     frame = pd.concat([cases.frame.astype(types), test.frame], ignore_index=True)
@@ -83,9 +94,9 @@ def stacked(cases: CaseBase, test: CaseBase) -> tuple[CaseBase, Split, list[str]
     known = both.target.known[tested]
     split = Split(0, stored[~shared], tested[known])
 
-    notes = list(test.warnings)
+    notes, left_out = [], []
     if shared.any():
-        notes.append(
+        left_out.append(
             f"{shared.sum():,} cases of {cases.name} belong to patients of {test.name}, "
             "and are not learned from."
         )
@@ -100,8 +111,8 @@ def stacked(cases: CaseBase, test: CaseBase) -> tuple[CaseBase, Split, list[str]
             "If they are the same patients, the scores are too good."
         )
     if not known.all():
-        notes.append(f"{(~known).sum():,} cases of {test.name} have no outcome and are not tested.")
-    return both, split, notes + _unlearned(both, split, test.name)
+        left_out.append(f"{(~known).sum():,} cases of {test.name} have no outcome and are not tested.")
+    return both, Division([split], tuple(left_out), (*notes, *_unlearned(both, split, test.name)))
 
 
 def _unlearned(both: CaseBase, split: Split, name: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import Cells, read_cells
@@ -23,7 +24,9 @@ def grouping_columns(schema: Schema) -> list[Column]:
     return [
         column
         for column in schema.columns
-        if column.role in ("feature", "shown") and column.kind != "text" and not column.packed
+        if column.role not in ("id", "patient", "outcome")
+        and column.kind != "text"
+        and not column.packed
     ]
 
 
@@ -69,7 +72,7 @@ def groups_in_file(test: CaseBase) -> pd.DataFrame | None:
 def own_columns(test: CaseBase) -> list[tuple[Column, pd.Series]]:
     """Those that only the test file has, except what could name a patient."""
     others = test.others if isinstance(test, FurtherCases) else {}
-    every = {name: Cells(others[name]) for name in list(others)[:_MOST_KEPT]}
+    every = {name: Cells(pa.array(cells.loc[test.ids])) for name, cells in others.items()}
     habits, found = Habits(decimal_shown(every.values())), []
     for name, cells in every.items():
         column = infer(Column(name, "number", "shown"), cells, "", habits)[0]

@@ -15,6 +15,7 @@ from casekin.evaluation.level import Level
 from casekin.evaluation.level_words import amount, subject, usual_label
 from casekin.evaluation.validation import Validation
 from casekin.evidence.recalibration import SCALES, Recalibration, outcome_key
+from casekin.evidence.wording import together
 from casekin.notices import Notice, Remedy
 
 FEWEST = 10
@@ -84,6 +85,39 @@ def finding(one: Recalibration, cases: CaseBase) -> str:
     )
 
 
+def effect(one: Recalibration) -> str:
+    """What it does to an estimate."""
+    if one.scale in ("factor", "sum"):
+        shift = float(one.shifts[0])
+        done = f"multiplies every estimate by {np.exp(shift):.3g}"
+        return f"The recalibration {done if one.scale == 'factor' else f'adds {shift:+.3g} to each'}."
+    if len(one.shifts) > 2:
+        return "The recalibration multiplies each class's odds by a factor of its own."
+    before = np.array([0.05, 0.2, 0.5])
+    figures = np.repeat(1 - before[:, None], len(one.shifts), axis=1)
+    figures[:, one.label] = before
+    after = SCALES[one.scale].shifted(figures[..., None], one.shifts)[:, one.label, 0]
+    pairs = [f"{old:.0%} into {new:.1%}" for old, new in zip(before, after, strict=True)]
+    return f"The recalibration turns an estimate of {together(pairs)}."
+
+
+def offer_lines(
+    one: Recalibration, validation: Validation, cases: CaseBase, recipe: Recipe
+) -> list[str]:
+    """What a user should know before adopting ``one``, which ``validation`` gave."""
+    method = validation.method(recipe.distance)
+    level = method and validation.truth.level(method.forecast, one.label)
+    assert level is not None
+    lines = [finding(one, cases), effect(one)]
+    if len(one.shifts) <= 2 and not level.off():
+        lines.append("The gap is small or may be chance, so little speaks for changing anything.")
+    if level.events is not None and (few := min(level.events, level.patients - level.events)) < ENOUGH:
+        lines.append(
+            f"It rests on {few} outcomes, where {ENOUGH} are advised; intervals widen for that."
+        )
+    return [*lines, "The similar cases, and the order of patients by risk, stay as they are."]
+
+
 def notices_of(one: Recalibration | None, cases: CaseBase, recipe: Recipe) -> list[Notice]:
     """What every answer says of it."""
     if one is None:
@@ -94,7 +128,7 @@ def notices_of(one: Recalibration | None, cases: CaseBase, recipe: Recipe) -> li
             "changed too much. Test on that site's patients again."
         )
         return [Notice("recalibration-lapsed", text)]
-    text = f"Estimates are recalibrated for another site, and hold for its patients only. "
+    text = "Estimates are recalibrated for a new site, and hold for its patients only. "
     text += finding(one, cases)
     if (one.fingerprint, one.recipe) != (cases.fingerprint, _digest(recipe)):
         text += " The cases or the distance have changed since: test again."

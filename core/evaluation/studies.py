@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from casekin.cases.casebase import CaseBase
+from casekin.cases.wording import outcome_title
 from casekin.distances.registry import DISTANCES
 from casekin.errors import CasekinError
 from casekin.evaluation.damage import Damage
@@ -18,10 +19,12 @@ from casekin.evaluation.models import MODELS
 from casekin.evaluation.parallel import spread
 from casekin.evaluation.plan import Plan, make_plan
 from casekin.evaluation.scoring import score
+from casekin.evaluation.splits import Scheme
 from casekin.evaluation.validation import held_out, planned_splits, run_folds
 from casekin.evidence.skill import MAIN
 from casekin.preparation.imputation import IMPUTATIONS
 from casekin.progress import Progress, silent
+from casekin.storable import storable
 
 _PAIR_SPACES = ("-product", "-difference")
 
@@ -92,6 +95,7 @@ STUDIES = {
 }
 
 
+@storable("study-point")
 @dataclass(frozen=True)
 class Point:
     distance: str
@@ -101,12 +105,15 @@ class Point:
     high: float | None = None
 
 
+@storable("study-findings")
 @dataclass(frozen=True)
 class Findings:
     name: str
     metric: str
     points: tuple[Point, ...]
     notes: tuple[str, ...]
+    design: dict[str, str] = field(default_factory=dict)
+    """What was tested, and how."""
 
     @property
     def metric_title(self) -> str:
@@ -115,7 +122,12 @@ class Findings:
 
     def to_json(self) -> dict[str, Any]:
         points = [{k: v for k, v in vars(point).items() if v is not None} for point in self.points]
-        return {"study": self.name, "metric": self.metric, "points": points}
+        return {"study": self.name, "metric": self.metric, "points": points, "design": self.design}
+
+    def to_rows(self) -> list[dict[str, Any]]:
+        """Each point with all that is needed to read it."""
+        about = {"study": self.name, "setting": STUDIES[self.name].axis, "metric": self.metric}
+        return [about | point | self.design for point in self.to_json()["points"]]
 
 
 def study_called(name: str) -> Study:
@@ -187,7 +199,7 @@ def run_study(
             own = answers[number * len(splits) : (number + 1) * len(splits)]
             if found := score(truth, Forecast.joined([one[name] for one in own])).get(metric):
                 points.append(Point(name, step.at, found.value, found.low, found.high))
-    return Findings(study, metric, tuple(points), plan.notes)
+    return Findings(study, metric, tuple(points), plan.notes, _design(cases, plan))
 
 
 def _metricity(cases: CaseBase, plan: Plan, scheduler: str | None, progress: Progress) -> Findings:
@@ -204,4 +216,11 @@ def _metricity(cases: CaseBase, plan: Plan, scheduler: str | None, progress: Pro
         for name in plan.names
         for rule, step in enumerate(STUDIES["metricity"].steps)
     ]
-    return Findings("metricity", "breaches", tuple(points), plan.notes)
+    return Findings("metricity", "breaches", tuple(points), plan.notes, _design(cases, plan))
+
+
+def _design(cases: CaseBase, plan: Plan) -> dict[str, str]:
+    assert plan.cv is not None
+    split = Scheme.parse(plan.cv).title
+    about = {"cohort": cases.name, "outcome": outcome_title(cases), "split": split}
+    return about | ({"preset": plan.preset} if plan.preset else {})

@@ -90,6 +90,8 @@ class Validation:
     """This and the next are of the separate file's cases, by ``HeldOut.ranks``."""
     test_places: Ints | None = None
     test_fingerprint: str = ""
+    file_notes: tuple[str, ...] = ()
+    """Those of the plan's notes that come from reading the separate file."""
 
     @property
     def scheme(self) -> Scheme:
@@ -156,9 +158,9 @@ def validate(
         plan, division = _planned(cases, plan)
     else:
         stored = len(cases)
-        cases, split, notes = stacked(cases, test)
-        plan = replace(plan, cv=None, notes=(*plan.notes, *notes))
-        plan, division = fitted_to(cases.take(split.train), plan), Division([split])
+        cases, division = stacked(cases, test)
+        notes = *plan.notes, *test.warnings, *division.left_out, *division.notes
+        plan = fitted_to(cases.take(division.splits[0].train), replace(plan, cv=None, notes=notes))
     splits = division.splits
     plan = replace(plan, notes=(*plan.notes, *_limits(plan, splits)))
     tasks = [folds.Fold(plan, split) for split in splits]
@@ -201,6 +203,7 @@ def validate(
         test_groups=groups_in_file(test),
         test_places=np.argsort(test.id_ranks),
         test_fingerprint=test.fingerprint,
+        file_notes=test.warnings,
     )
 
 

@@ -1,4 +1,4 @@
-"""The plots of a validation: scores with intervals, confusion, ROC and calibration."""
+"""The plots of a validation: scores with intervals, confusion, ROC, calibration and benefit."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,6 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from casekin.arrays import Floats, Ints
+from casekin.evaluation.benefit import THRESHOLDS
 from casekin.evaluation.curves import Bin
 from casekin.evaluation.verdict import figure, with_interval
 from casekin.evidence.skill import Score
@@ -146,8 +147,11 @@ def calibration_figure(curves: Mapping[str, Sequence[Bin]], *, shares: bool) -> 
                 f"observed %{{y:{form}}}<extra></extra>",
             )
         )
-    said = [0, 1] if shares else [one.said for bins in curves.values() for one in bins]
-    scale = _SHARES if shares else {}
+    every = [one for bins in curves.values() for one in bins]
+    said, scale = [one.said for one in every], {}
+    if shares:  # a rare outcome would otherwise sit in one corner
+        said = [0, min(1.0, 1.05 * max(0.05, *said, *(one.high for one in every)))]
+        scale = {"tickformat": ".0%", "range": [-0.02 * said[1], 1.02 * said[1]]}
     return palette.new_figure(
         _diagonal(min(said), max(said)),
         *traces,
@@ -156,6 +160,41 @@ def calibration_figure(curves: Mapping[str, Sequence[Bin]], *, shares: bool) -> 
         xaxis={"title": "Estimated", **scale},
         yaxis={"title": "Observed", **scale},
     )
+
+
+def decision_figure(
+    benefits: Mapping[str, Floats], everyone: Floats, threshold: float | None
+) -> go.Figure:
+    """The first curve is the subject. All are at ``THRESHOLDS``."""
+    top = max(0.01, *(np.nanmax(curve, initial=0) for curve in (everyone, *benefits.values())))
+    apart = np.abs(np.nan_to_num(next(iter(benefits.values())))) > 0.03 * top
+    end = min(1.0, 1.1 * max(0.2, threshold or 0, *THRESHOLDS[apart]))
+    subject, other = {"color": palette.ACCENT, "width": 3}, {"color": palette.MUTED, "dash": "dash"}
+    lines = [
+        *((name, curve, other if n else subject) for n, (name, curve) in enumerate(benefits.items())),
+        ("Act on everyone", everyone, {"color": palette.EVENT, "dash": "dashdot"}),
+        ("Act on nobody", np.zeros(len(THRESHOLDS)), _DOTTED),
+    ]
+    drawn = palette.new_figure(
+        *(
+            go.Scatter(
+                x=THRESHOLDS,
+                y=100 * curve,
+                name=name,
+                mode="lines",
+                line=line,
+                hovertemplate="%{y:.1f} per 100 patients, at %{x:.0%}<extra></extra>",
+            )
+            for name, curve, line in lines
+        ),
+        height=_HEIGHT,
+        showlegend=True,
+        xaxis={"title": "Threshold", "tickformat": ".0%", "range": [0, end]},
+        yaxis={"title": "Net benefit per 100 patients", "range": [-25 * top, 108 * top]},
+    )
+    if threshold is not None:
+        drawn.add_vline(threshold, line={"color": palette.MUTED, "width": 1})
+    return drawn
 
 
 def _diagonal(low: float, high: float) -> go.Scatter:

@@ -150,6 +150,7 @@ def adding(state: State, addition: Addition) -> Change:
         state,
         cases=cases,
         validation=None,
+        findings={},
         added=state.added + addition.new,
         updated=state.updated + addition.updated,
     )

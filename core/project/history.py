@@ -28,6 +28,8 @@ TITLES = {
     "steer": "Steered the distance",
     "unsteer": "Removed the steering",
     "validate": "Validated",
+    "recalibrate": "Recalibrated for a site",
+    "unrecalibrate": "Removed the recalibration",
     "query": "Looked up a patient",
     "agree": "Agreed with a result",
     "override": "Overrode a result",

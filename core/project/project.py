@@ -281,12 +281,14 @@ class Project:
         state = change.state
         if current.cases is not base.cases or current.matcher is not base.matcher:
             raise Conflict(self.title)
+        if current.calibration is not base.calibration:  # a recalibration came or went
+            raise Conflict(self.title)
         if current.feedback != base.feedback:
             if state.feedback != base.feedback:
                 raise Conflict(self.title)
             state = replace(state, feedback=current.feedback)
         if state.cases is base.cases:
-            state = replace(state, validation=current.validation)
+            state = replace(state, validation=current.validation, findings=current.findings)
         return replace(change, state=state)
 
     def _describe(self, store: Store, **fields: Any) -> About:

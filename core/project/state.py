@@ -34,6 +34,8 @@ class State:
     updated: int = 0
     """How many updates of a stored case it has not learned from."""
     erased: Erased = field(default_factory=Erased)
+    findings: dict[str, Any] = field(default_factory=dict)
+    """Further tests of these cases, such as studies, by name. They go when ``validation`` does."""
 
     def learned(self, recipe: Recipe, progress: Progress = silent) -> "State":
         matcher = learn(self.cases, recipe, part(progress, 0, 0.5))
@@ -105,7 +107,7 @@ def _relabelled(state: State, cases: CaseBase, progress: Progress = silent) -> S
     old, new = ((shape_of(one), time_unit(one)) for one in (state.cases, cases))
     if old == new:
         return relabelled
-    relabelled = replace(relabelled, validation=None, calibration=None)
+    relabelled = replace(relabelled, validation=None, findings={}, calibration=None)
     return relabelled.under(matcher, progress) if matcher else relabelled
 
 

@@ -14,6 +14,7 @@ from casekin.cases.queries import Patient
 from casekin.distances.recipe import Recipe
 from casekin.errors import CasekinError
 from casekin.evidence.calibration import Calibration
+from casekin.evidence.recalibration import Recalibration
 from casekin.progress import Progress
 from casekin.project import history
 from casekin.project.access import Access
@@ -24,6 +25,7 @@ from casekin.project.feedback import Mark
 from casekin.project.gate import Outdated
 from casekin.project.jobs import Job, stop_if_cancelled
 from casekin.project.project import Conflict, Edition, NotShared
+from casekin.project.recalibrating import recalibrating
 from casekin.project.staleness import ListChange
 from casekin.project.state import Change, State, competing, learning, recipe_details, revision
 from casekin.project.steering import Proposal
@@ -96,12 +98,28 @@ class Workspace(Access):
 
     @validation.setter
     def validation(self, result: Any) -> None:
-        def validated(state: State) -> Change:
+        self._keep_tested(lambda state: replace(state, validation=result))
+
+    @property
+    def findings(self) -> Mapping[str, Any]:
+        return self.project.state.findings if self.project else {}
+
+    def keep_finding(self, name: str, result: Any) -> None:
+        self._keep_tested(lambda state: replace(state, findings=state.findings | {name: result}))
+
+    def _keep_tested(self, changed: Callable[[State], State]) -> None:
+        def tested(state: State) -> Change:
             stop_if_cancelled()  # as it is when the cases have changed
-            return Change(replace(state, validation=result))
+            return Change(changed(state))
 
         check_access(self.user)
-        self.opened.update(validated, undoable=False)
+        self.opened.update(tested, undoable=False)
+
+    def recalibrate(self, recalibration: Recalibration | None) -> None:
+        """None takes the adopted one off."""
+        with self._changing():
+            self.opened.update(lambda state: recalibrating(state, recalibration))
+            self._record_answer()
 
     @property
     def busy(self) -> bool:

@@ -1,5 +1,7 @@
 """``casekin evaluate``: how distances do on patients that they never saw."""
 
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,16 +10,16 @@ import typer
 from casekin.cli.case_options import CaseOptions
 from casekin.cli.commands.add import RecodeOption
 from casekin.cli.options import CasesArgument, JsonOption, expand_groups
-from casekin.cli.output import print_json, print_notes, print_table, progress_bar
+from casekin.cli.output import print_json, print_notes, print_table, progress_bar, writing
 from casekin.cli.recipe_options import RecipeOptions
-from casekin.cli.validation_options import SchedulerOption, ValidationOptions
+from casekin.cli.validation_options import SchedulerOption, TestRecordsOption, ValidationOptions
+from casekin.errors import CasekinError
 
 if TYPE_CHECKING:
-    from casekin.cases.casebase import CaseBase
-    from casekin.cases.schema import Column
-    from casekin.evaluation.validation import Validation
+    from casekin.evaluation.assessment import Assessment
 
 _BASELINES = "Also test plain matching and the plain models. Default: as the cohort's size allows."
+_THRESHOLD = "Give sensitivity and the like at this chance, as 20% or CLASS=20%."
 _STAGE = "Predict with a second forest on the distances, in place of the neighbours' votes."
 
 
@@ -34,13 +36,18 @@ def evaluate(
         list[Path] | None,
         typer.Option(metavar="FILE", help="Test on these cases. Repeat it for one file per view."),
     ] = None,
-    test_records: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="FILE", help="The long records of those cases. Repeatable."),
-    ] = None,
+    test_records: TestRecordsOption = None,
     recode: RecodeOption = None,
     by: Annotated[
-        str | None, typer.Option(metavar="COL", help="Also score each subgroup of this column.")
+        list[str] | None,
+        typer.Option(metavar="COL", help="Also score each subgroup of this column. Repeatable."),
+    ] = None,
+    threshold: Annotated[str | None, typer.Option(metavar="CHANCE", help=_THRESHOLD)] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Write a printable TRIPOD+AI dossier.")
+    ] = None,
+    predictions: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="Write each tested case's estimate.")
     ] = None,
     by_view: Annotated[
         bool, typer.Option("--by-view", help="Also test each view alone, and all as one table.")
@@ -55,13 +62,14 @@ def evaluate(
     --distance takes several names between commas, and also the plain models model-forest,
     model-boost and model-linear.
     """
+    from casekin.evaluation.assessment import assess
+    from casekin.evaluation.external import read_test
     from casekin.evaluation.plan import make_plan
-    from casekin.evaluation.scores import document, read_test
-    from casekin.evaluation.subgroups import grouping_column
-    from casekin.evaluation.validation import validate
     from casekin.tables.records import with_records
 
-    cases, settings = options.open(paths, case_options, recipe_options)
+    if report and predictions and report.resolve() == predictions.resolve():
+        raise CasekinError("The dossier and the predictions need a file each. Give two names.")
+    cases, settings, adopted = options.open(paths, case_options, recipe_options)
     plan = make_plan(
         cases,
         settings.get("distance"),
@@ -69,43 +77,46 @@ def evaluate(
         second_stage=second_stage,
         by_view=by_view,
         baselines=baselines,
+        recalibration=adopted,
         **options.given(),
     )
     other = read_test(cases, with_records(test or None, test_records), options.cv, recode)
-    column = None if by is None else grouping_column(cases, by)
-    with progress_bar("Testing") as progress:
-        validation = validate(cases, plan, test=other, scheduler=scheduler, progress=progress)
+    inputs = [*paths, *(test or ()), *(test_records or ()), *map(Path, case_options.records or ())]
+    with ExitStack() as stack:  # a place that cannot be written is refused before the work
+        dossier, table = (
+            stack.enter_context(writing(path, inputs=inputs)) if path else None
+            for path in (report, predictions)
+        )
+        with progress_bar("Testing") as progress:
+            assessed = assess(
+                cases, plan, other, by=by, threshold=threshold, scheduler=scheduler, progress=progress
+            )
+        if dossier:
+            from casekin.report.dossier import render_dossier
 
-    whole = document(validation, cases)
-    if column is not None:
-        whole["subgroups"] = _subgroups(validation, cases if other is None else other, column)
-    print_notes(whole["warnings"])
+            dossier.write(render_dossier(assessed, adopted).encode())
+        if table:
+            from casekin.evaluation.predictions import predictions as predicted
+            from casekin.tables.export import csv_bytes
+
+            table.write(csv_bytes(predicted(assessed)))
+    print_notes(assessed.warnings)
     if as_json:
-        print_json(whole)
+        print_json(assessed.to_json())
     else:
-        _print(validation, cases, whole)
+        _print(assessed)
 
 
-def _subgroups(validation: "Validation", tested: "CaseBase", column: "Column") -> list[Any]:
-    from casekin.evaluation.metrics import METRICS
-    from casekin.evaluation.subgroups import subgroups
-
-    return [
-        {"distance": method.name, "group": group.label, "cases": group.cases}
-        | {name: score.value for name, score in group.scores.items() if name in METRICS}
-        for method in validation.of_role("result")
-        for group in subgroups(validation, method, tested, column)
-    ]
-
-
-def _print(validation: "Validation", cases: "CaseBase", whole: dict[str, Any]) -> None:
+def _print(assessed: "Assessment") -> None:
     from casekin.evaluation.verdict import figure, horizon_words
+    from casekin.report.validation_tables import subgroup_rows, threshold_rows
 
-    print(whole["verdict"], end="\n\n")
-    print(f"{validation.design}. {horizon_words(cases, validation)}".strip(), end="\n\n")
+    validation = assessed.validation
+    print(assessed.verdict.text, end="\n\n")
+    print(f"{validation.design}. {horizon_words(assessed.cases, validation)}".strip(), end="\n\n")
     main = validation.metric
     rows = []
-    for row in (*whole["results"], *whole.get("views", ()), *whole["baselines"]):
+    for row in (*assessed.rows("result"), *assessed.rows("view"), *assessed.rows("baseline", "guess")):
         name = ", ".join(filter(None, (row["distance"], row.get("variant"))))
         interval = " to ".join(map(figure, row["intervals"].get(main, ())))
         scores = {score: row[score] for score in row["intervals"]}
@@ -119,9 +130,14 @@ def _print(validation: "Validation", cases: "CaseBase", whole: dict[str, Any]) -
             {"distance": name, main: row.get(main), "95% interval": interval} | scores | few
         )
     _print_rows(rows)
-    if "subgroups" in whole:
-        print()
-        _print_rows(whole["subgroups"])
+    for method in validation.of_role("result"):
+        own = replace(assessed, chosen_method=method.name)
+        for name in own.by:
+            print(f"\n{method.name}, by {own.groupings[name]}: the {own.subject}")
+            _print_rows(subgroup_rows(own, name))
+        if found := own.at_threshold(method):
+            print(f"\n{method.name}, at {100 * found.threshold:.3g}%: the {own.subject}")
+            _print_rows(threshold_rows(found))
 
 
 def _print_rows(rows: list[dict[str, Any]]) -> None:

@@ -36,7 +36,7 @@ def study(
     from casekin.figures.validation_studies import standalone, study_figure
 
     axis = study_called(name).axis
-    cases, settings = options.open(paths, case_options, recipe_options)
+    cases, settings, _ = options.open(paths, case_options, recipe_options)
     plan = plan_study(name, cases, recipe_options.distance, settings, **options.given())
     with writing(out, inputs=paths) if out else nullcontext() as file:
         with progress_bar("Studying") as progress:

@@ -1,8 +1,8 @@
-"""The public face of validation: ``casekin.evaluate``, and the document of ``--json``."""
+"""The public face of validation in Python."""
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -10,11 +10,13 @@ import pandas as pd
 from casekin.cases.casebase import CaseBase
 from casekin.distances.recipe import Merge
 from casekin.errors import CasekinError
-from casekin.evaluation.external import read_test_cases
+from casekin.evaluation.assessment import Assessment, assess
+from casekin.evaluation.external import read_test
 from casekin.evaluation.plan import make_plan
-from casekin.evaluation.validation import Validation, validate
-from casekin.evaluation.verdict import verdict
-from casekin.notices import Remedy
+from casekin.evaluation.predictions import predictions
+from casekin.tables.reading import Sources
+from casekin.tables.records import with_records
+from casekin.writing import writing
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,11 +28,31 @@ class Scores:
     baselines: list[dict[str, Any]]
     verdict: str
     warnings: list[str]
+    _assessment: Assessment = field(compare=False)
 
     def to_frame(self) -> pd.DataFrame:
         """One row per result, with a column for ``distance`` and for each score."""
-        flat = [{k: v for k, v in row.items() if not isinstance(v, dict)} for row in self.results]
+        flat = [
+            {k: v for k, v in row.items() if k != "level" and not isinstance(v, dict)}
+            for row in self.results
+        ]
         return pd.DataFrame(flat)
+
+    def to_dict(self) -> dict[str, Any]:
+        """All that ``casekin evaluate --json`` prints, with subgroups, thresholds and curves."""
+        return self._assessment.to_json()
+
+    def predictions(self) -> pd.DataFrame:
+        """What was said of each tested case, beside what happened."""
+        return predictions(self._assessment)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write the dossier: a printable HTML file, laid out by the TRIPOD+AI items."""
+        from casekin.report.dossier import render_dossier
+
+        page = render_dossier(self._assessment)
+        with writing(path) as file:
+            file.write(page.encode())
 
     def __repr__(self) -> str:
         return f"{self.verdict}\n{self.to_frame().round(3).to_string(index=False)}"
@@ -41,8 +63,11 @@ def evaluate(
     distances: str | Iterable[str] | None = None,
     *,
     cv: str | None = None,
-    test: pd.DataFrame | str | os.PathLike[str] | None = None,
+    test: Sources | None = None,
+    test_records: Sources | None = None,
     recode: Mapping[str, str] | Iterable[str] | None = None,
+    by: str | Iterable[str] | None = None,
+    threshold: float | str | None = None,
     preset: str | None = None,
     k: int | None = None,
     horizon: float | str | None = None,
@@ -77,34 +102,12 @@ def evaluate(
         horizon=horizon,
         baselines=baselines,
     )
-    other = read_test(cases, test, cv, recode)
-    validation = validate(cases, plan, test=other, scheduler=scheduler)
-    whole = document(validation, cases)
-    return Scores(whole["results"], whole["baselines"], whole["verdict"], whole["warnings"])
-
-
-def read_test(cases: CaseBase, source: Any, cv: str | None, recode: Any) -> CaseBase | None:
-    if recode and source is None:
-        raise CasekinError("Only the labels of a test file can be recoded.", Remedy("test"))
-    if source is not None and cv is not None:
-        raise CasekinError("Test either by folds or on a separate file, not both.", Remedy("cv"))
-    return None if source is None else read_test_cases(cases, source, recode)
-
-
-def document(validation: Validation, cases: CaseBase) -> dict[str, Any]:
-    plan, truth, said = validation.plan, validation.truth, verdict(validation, cases)
-    parts = {
-        "views": [method.to_json() for method in validation.of_role("view")],
-        "mcnemar": validation.mcnemar_tests(),
-        "horizon": plan.horizon,
-        "cv": plan.cv,
-        "k": None if plan.second_stage else plan.counted,
-    }
-    return {
-        "results": [method.to_json() for method in validation.of_role("result")],
-        "baselines": [method.to_json() for method in validation.of_role("baseline", "guess")],
-        "verdict": said.text,
-        "tested": {"cases": truth.case_count, "patients": truth.patient_count},
-        **{key: part for key, part in parts.items() if part},
-        "warnings": [*cases.warnings, *plan.notes],
-    }
+    other = read_test(cases, with_records(test, test_records), cv, recode)
+    assessed = assess(cases, plan, other, by=by, threshold=threshold, scheduler=scheduler)
+    return Scores(
+        assessed.rows("result"),
+        assessed.rows("baseline", "guess"),
+        assessed.verdict.text,
+        assessed.warnings,
+        assessed,
+    )

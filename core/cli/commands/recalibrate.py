@@ -1,0 +1,57 @@
+"""``casekin recalibrate``: move a project's estimates to the level seen at a new site."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from casekin.cli.commands.add import RecodeOption
+from casekin.cli.output import print_notes, progress_bar
+from casekin.cli.project_options import PreviewOption, ProjectArgument, open_named
+from casekin.cli.validation_options import HorizonOption, TestRecordsOption
+from casekin.errors import CasekinError
+
+_CASES = "The site's own patients, with outcomes. They are not added to the project."
+
+
+def register(app: typer.Typer) -> None:
+    app.command("recalibrate")(recalibrate)
+
+
+def recalibrate(
+    file: ProjectArgument,
+    cases: Annotated[list[Path] | None, typer.Argument(metavar="[CASES]...", help=_CASES)] = None,
+    test_records: TestRecordsOption = None,
+    recode: RecodeOption = None,
+    horizon: HorizonOption = None,
+    remove: Annotated[
+        bool, typer.Option("--remove", help="Go back to the stored cases' own level.")
+    ] = False,
+    preview: PreviewOption = False,
+) -> None:
+    """Move a project's estimates to the level seen at a new site."""
+    from casekin.evaluation.external import read_test_cases
+    from casekin.evaluation.recalibrating import measure, offer_lines
+    from casekin.project.recalibrating import recalibrating, tested_at_site
+    from casekin.tables.records import with_records
+
+    if remove == bool(cases):
+        raise CasekinError("Give either a file of the site's patients, or --remove.")
+    project = open_named(file)
+    state = project.state
+    if state.matcher is None:
+        raise CasekinError(f"{file.name} has no distance yet. Run: casekin fit {file} --out {file}")
+    if remove:
+        change = recalibrating(state, None)
+        print("Without the recalibration, estimates are at the stored cases' own level.")
+    else:
+        test = read_test_cases(state.cases, with_records(cases, test_records), recode)
+        with progress_bar("Testing") as progress:
+            validation = tested_at_site(state.matcher, test, horizon, progress)
+        print_notes(validation.plan.notes)
+        measured = measure(validation, state.cases, state.matcher.recipe)
+        change = recalibrating(state, measured)
+        print(*offer_lines(measured, validation, state.cases, state.matcher.recipe), sep="\n")
+    if not preview:
+        project.commit(state, change)
+    print("Nothing was saved." if preview else f"Kept. To take it back: casekin undo {file}")

@@ -1,0 +1,35 @@
+"""The dossier's unit: one item of TRIPOD+AI (Collins et al. 2024), in Casekin's own words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from casekin.report.pictures import Picture
+from casekin.report.validation_tables import Rows
+
+
+@dataclass(frozen=True)
+class Table:
+    rows: Rows
+    title: str = ""
+    note: str = ""
+
+    @property
+    def header(self) -> list[str]:
+        """The fullest row sets the order."""
+        fullest = sorted(self.rows, key=len, reverse=True)
+        return list(dict.fromkeys(name for row in fullest for name in row))
+
+
+@dataclass(frozen=True)
+class Item:
+    number: str
+    title: str
+    lines: Sequence[str] = ()
+    """An empty one is skipped."""
+    ask: str = ""
+    """What only the user can say."""
+    warnings: Sequence[str] = ()
+    tables: Sequence[Table] = ()
+    pictures: Sequence[Picture] = ()
+    listed: bool = False
+    """Whether the lines are a list, and no paragraph."""

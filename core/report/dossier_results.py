@@ -1,0 +1,216 @@
+"""The dossier's items 1, 2 and 20 to 27: what was found, and how far it goes."""
+
+import re
+from collections.abc import Iterator
+
+from casekin.cases.guard import suspect_columns
+from casekin.evaluation.assessment import Assessment
+from casekin.evaluation.level_words import WAYS
+from casekin.evaluation.recalibrating import ENOUGH, effect, finding
+from casekin.evaluation.subgroups import FEWEST_PATIENTS
+from casekin.evaluation.verdict import horizon_words
+from casekin.evidence.recalibration import Recalibration
+from casekin.evidence.wording import percent, together
+from casekin.report import validation_pictures as pictures
+from casekin.report import validation_tables as tables
+from casekin.report.dossier_items import Item, Table
+from casekin.report.dossier_methods import kind_of_test
+from casekin.tables.text import counted
+
+_MOST_COLUMNS = 4
+_MANY_BLANKS = 0.1
+
+
+def abstract(assessment: Assessment) -> list[Item]:
+    said, method = assessment.verdict, assessment.method
+    design = (
+        f"Estimates of the {assessment.subject} were learned from {assessment.cases.name} and "
+        f"{kind_of_test(assessment)}. {assessment.validation.design}."
+    )
+    lines = [design, said.sentence, said.plainly, *said.level, *said.details]
+    if method.name != said.best:
+        lines.append(f"The rest of this dossier is about “{method.title}”.")
+    ask = "Name the patients and the setting, for the title and this summary."
+    faults = [*said.faults, *_groups_off(assessment)]
+    return [Item("1, 2", "What was found", lines, ask, faults, [Table(tables.level_rows(assessment))])]
+
+
+def results(assessment: Assessment, adopted: Recalibration | None) -> list[Item]:
+    cases, validation = assessment.cases, assessment.validation
+    site = validation.scheme.column if validation.sites else None
+    described = sum(cases.schema.by_name[name].role == "feature" for name in assessment.sides[0].columns)
+    note = "Counts of cases, or the median and the middle half; for a date, the first and last month."
+    if described < len(cases.schema.features):
+        note += f" {described} of the {len(cases.schema.features):,} predictors are shown."
+    characteristics = Table(tables.characteristic_rows(cases, assessment.sides), note=note)
+    plots = [pictures.calibration_picture(assessment), pictures.roc_picture(assessment)]
+    groups = [_groups(assessment, name) for name in assessment.reported_by if name != site]
+    items = [
+        Item("20a", "Who was included and left out", list(_flow(assessment)), listed=True),
+        Item("20b, c", "Characteristics", tables=[characteristics]),
+        Item("21", "Numbers analysed", _numbers(assessment)),
+        Item(
+            "22",
+            "The model in full",
+            [
+                "There is no formula to print. The model is the stored cases and the learned "
+                "distance, which a project file holds. That file contains patients' data."
+            ],
+            "Who may have that file, and on what terms?",
+        ),
+        Item(
+            "23a",
+            "Performance",
+            ["95% intervals are in brackets.", horizon_words(cases, validation)],
+            tables=list(_scores(assessment)),
+            pictures=list(filter(None, plots)),
+        ),
+    ]
+    if decision := pictures.decision_picture(assessment):
+        found = assessment.at_threshold(assessment.method)
+        at = [Table(tables.threshold_rows(found), f"At a threshold of {100 * found.threshold:.3g}%")] if found else []
+        items.append(Item("23a", "Clinical use", tables=at, pictures=[decision]))
+    small = f"A group of under {FEWEST_PATIENTS} patients gets no scores."
+    return [
+        *items,
+        Item("23a", "Subgroups", [small if groups else "None were examined."], tables=groups),
+        Item(
+            "23b",
+            "Differences between sites",
+            [] if site else ["No site was left out in turn."],
+            tables=[_groups(assessment, site)] if site else [],
+        ),
+        Item("24", "Recalibration", _updating(assessment, adopted)),
+    ]
+
+
+def discussion(assessment: Assessment) -> list[Item]:
+    poor = (
+        "A patient may have blanks. Casekin queries impossible values, says when a blank matters, "
+        "and gives no estimate where the cohort holds nobody comparable."
+    )
+    return [
+        Item("25", "Interpretation", ask="What do you conclude, also on fairness and beside other tools?"),
+        Item("26", "Limits", list(_limits(assessment)), "Which others do you know of?", listed=True),
+        Item("27a", "Poor or missing input", [poor], "Who checks what is entered?"),
+        Item("27b", "Users", ask="What must they enter, and what must they know to read the answer?"),
+        Item("27c", "Next steps", ask="What is to be tested next, and who will watch it in use?"),
+    ]
+
+
+def _flow(assessment: Assessment) -> Iterator[str]:
+    cases, validation = assessment.cases, assessment.validation
+    notes = (note.sentence for note in cases.source.notes if note.switch in ("only", "at"))
+    yield from _naming_nobody(assessment, list(notes))
+    yield f"Stored: {counted(len(cases), 'case')} of {counted(int(cases.patients.max()) + 1, 'patient')}."
+    if blank := int((~cases.target.known).sum()):
+        yield f"Not tested, and not counted in any estimate: {counted(blank, 'stored case')} with no outcome."
+    yield from validation.left_out
+    if validation.test_name or validation.scheme.start:
+        for side in validation.sides[:1]:
+            yield f"Learned from: {counted(side.cases, 'case')} of {counted(side.patients, 'patient')}."
+    truth = validation.truth
+    yield f"Tested: {counted(truth.case_count, 'case')} of {counted(truth.patient_count, 'patient')}."
+
+
+def _numbers(assessment: Assessment) -> list[str]:
+    truth, cases = assessment.validation.truth, assessment.cases
+    lines = [f"{counted(truth.patient_count, 'patient')} were tested."]
+    if truth.classes:
+        names = tables.class_labels(cases, truth.classes)
+        each = [f"“{names[c]}” for {truth.event_count(c):,}" for c in truth.labels]
+        lines.append(f"The outcome was {together(each)}.")
+    if truth.horizon is not None:
+        lost = (truth.values < truth.horizon) & ~truth.events & ~truth.target.competing
+        lines.append(
+            f"By the horizon {truth.event_count(0):,} had the event, and "
+            f"{round(truth.weights @ lost):,} were lost to follow-up."
+        )
+    return [*lines, "Item 20b has the outcomes of those learned from. Tuning used the same cases."]
+
+
+def _scores(assessment: Assessment) -> Iterator[Table]:
+    """Scores run down the page, and a few methods across it."""
+    every = assessment.validation.of_role("result", "baseline", "guess")
+    methods = list(dict.fromkeys([assessment.method, *every]))
+    width = -(-len(methods) // -(-len(methods) // _MOST_COLUMNS))
+    for start in range(0, len(methods), width):
+        cells = {m.title: tables.method_cells(assessment, m) for m in methods[start : start + width]}
+        names = dict.fromkeys(name for own in cells.values() for name in own)
+        yield Table([{"": n} | {title: own.get(n, "") for title, own in cells.items()} for n in names])
+
+
+def _groups(assessment: Assessment, name: str) -> Table:
+    return Table(tables.subgroup_rows(assessment, name), assessment.groupings[name])
+
+
+def _groups_off(assessment: Assessment) -> list[str]:
+    """Unless the level is off for everyone. The verdict itself names the sites."""
+    validation, method = assessment.validation, assessment.method
+    level = assessment.level(method)
+    overall = level.off() if level else 0
+    found = [
+        f"{WAYS[group.off]} where {assessment.groupings[name]} is {group.label}"
+        for name in assessment.reported_by
+        if not (validation.sites and name == validation.scheme.column)
+        for group in assessment.subgroups(method, name)
+        if group.off not in (0, overall)
+    ]
+    return [f"Among the subgroups, the estimates ran {together(found)}."] if found else []
+
+
+def _updating(assessment: Assessment, adopted: Recalibration | None) -> list[str]:
+    cases, validation = assessment.cases, assessment.validation
+    tested = validation.plan.recalibration
+    if (one := adopted or tested) is None:
+        return ["The estimates were not recalibrated."]
+    lines = [finding(one, cases), effect(one)]
+    if tested and tested.site_fingerprint == one.site_fingerprint:
+        return [*lines, "The figures above were measured with this recalibration, on another file."]
+    return [
+        *lines,
+        "The figures above are without this recalibration. On the patients that it was measured "
+        "on, observed equals expected by construction; only further patients can test it.",
+    ]
+
+
+def _limits(assessment: Assessment) -> Iterator[str]:
+    cases, validation, method = assessment.cases, assessment.validation, assessment.method
+    level = assessment.level(method)
+    if validation.scheme.start:
+        yield (
+            "The later patients come from the same source. Outcomes learned from may have become "
+            "known only after the split."
+        )
+    elif validation.sites:
+        yield "The model in use learns from all sites. The test shows what to expect at a new one."
+    elif validation.test_name:
+        yield "One separate file shows how it does there, and not everywhere."
+    else:
+        yield "The split was by lot. Performance at another site or a later time is untested."
+    if level and level.events is not None:
+        if (fewer := min(level.events, level.patients - level.events)) < ENOUGH:
+            side = "had" if fewer == level.events else "did not have"
+            yield f"Only {fewer} tested patients {side} the outcome, so calibration is imprecise."
+    if len(validation.of_role("result")) > 1:
+        yield "Several methods were tested on the same patients, which flatters the best a little."
+    if validation.plan.recipe_for(method.name).steering:
+        yield "Clinicians steered the distance, and may have known tested patients' outcomes."
+    if (blank := max(side.blank_share for side in assessment.sides)) > _MANY_BLANKS:
+        yield f"Up to {percent(blank)} of values are blank. Elsewhere, other values may be missing."
+    if (lone := method.scores.get("no_precedent")) and lone.value:
+        yield f"For {percent(lone.value)} of the patients scored, Casekin would show no estimate."
+    yield from _naming_nobody(assessment, [one.message for one in suspect_columns(cases)[:3]])
+    said = {*validation.left_out, *validation.file_notes}
+    yield from (note for note in validation.plan.notes if note not in said)
+    if remarks := len(cases.warnings) + len(validation.file_notes):
+        yield (
+            f"Casekin made {counted(remarks, 'remark')} on reading the files. As they can name "
+            "patients, they are with the downloaded scores and not here."
+        )
+    yield "Estimates describe what happened under past care, and not what a treatment would do."
+
+
+def _naming_nobody(assessment: Assessment, sentences: list[str]) -> list[str]:
+    ids = set(assessment.cases.ids) if assessment.cases.has_ids else set()
+    return [one for one in sentences if ids.isdisjoint(re.findall(r'"([^"]*)"', one))]
