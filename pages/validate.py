@@ -6,6 +6,7 @@ from casekin.ui.jobs import show_job
 from casekin.ui.layout import need_cases
 from casekin.ui.state import workspace
 from casekin.ui.validate.details import show_details
+from casekin.ui.validate.recalibration import show_adopted
 from casekin.ui.validate.research import show_comparison, show_studies
 from casekin.ui.validate.setup import JOB, show_setup
 from casekin.ui.validate.summary import show_summary
@@ -25,6 +26,7 @@ job = work.job(JOB)
 setup, summary = st.columns([1, 2], gap="large")
 
 with summary:
+    show_adopted(work, cases)
     show_job(job)
     testing = job is not None and job.running
     validation = None if testing else work.validation

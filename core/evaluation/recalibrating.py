@@ -1,6 +1,5 @@
 """Measures a recalibration on a test file: the one shift that makes expected equal observed."""
 
-import hashlib
 from collections.abc import Callable
 
 import numpy as np
@@ -14,7 +13,7 @@ from casekin.evaluation.forecasts import Forecast, HeldOut
 from casekin.evaluation.level import Level
 from casekin.evaluation.level_words import amount, subject, usual_label
 from casekin.evaluation.validation import Validation
-from casekin.evidence.recalibration import SCALES, Recalibration, outcome_key
+from casekin.evidence.recalibration import SCALES, Recalibration, outcome_key, recipe_digest
 from casekin.evidence.wording import together
 from casekin.notices import Notice, Remedy
 
@@ -73,7 +72,7 @@ def measure(validation: Validation, cases: CaseBase, recipe: Recipe) -> Recalibr
         outcome=outcome_key(cases),
         stored=len(cases),
         fingerprint=cases.fingerprint,
-        recipe=_digest(recipe),
+        recipe=recipe_digest(recipe),
     )
 
 
@@ -130,14 +129,9 @@ def notices_of(one: Recalibration | None, cases: CaseBase, recipe: Recipe) -> li
         return [Notice("recalibration-lapsed", text)]
     text = "Estimates are recalibrated for a new site, and hold for its patients only. "
     text += finding(one, cases)
-    if (one.fingerprint, one.recipe) != (cases.fingerprint, _digest(recipe)):
+    if not one.is_current(cases, recipe):
         text += " The cases or the distance have changed since: test again."
     return [Notice("recalibrated-for-site", text)]
-
-
-def _digest(recipe: Recipe) -> str:
-    """Not the recipe itself, whose weights were learned from patients who may be erased."""
-    return hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
 
 
 def _before(truth: HeldOut, forecast: Forecast, label: int, earlier: Recalibration) -> float:

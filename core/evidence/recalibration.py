@@ -1,5 +1,6 @@
 """Moves every estimate to the level seen at another site. The order of patients stays."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -9,6 +10,7 @@ from scipy.special import expit, logit
 
 from casekin.arrays import Floats
 from casekin.cases.casebase import CaseBase
+from casekin.distances.recipe import Recipe
 from casekin.evidence.intervals import Z
 from casekin.evidence.pooling import Pooled
 from casekin.storable import storable
@@ -112,6 +114,16 @@ class Recalibration:
 
     def holds(self, cases: CaseBase) -> bool:
         return self.outcome == outcome_key(cases) and len(cases) <= _GROWTH * self.stored
+
+    def is_current(self, cases: CaseBase, recipe: Recipe) -> bool:
+        """Whether the cases and the distance are those that it was measured with."""
+        same = (self.fingerprint, self.recipe) == (cases.fingerprint, recipe_digest(recipe))
+        return same and self.holds(cases)
+
+
+def recipe_digest(recipe: Recipe) -> str:
+    """Not the recipe itself, whose weights were learned from patients who may be erased."""
+    return hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
 
 
 def outcome_key(cases: CaseBase) -> tuple[str, ...]:

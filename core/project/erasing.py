@@ -238,7 +238,7 @@ def _relearned(state: State, base: State, progress: Progress) -> State:
         if base.matcher.recipe.steering:
             feedback = state.feedback
             matcher = matcher.adjusted(steered_recipe(matcher, feedback.kept, feedback.emphasis))
-        return state.under(matcher, part(progress, 0.8, 1))
+        return state.under(matcher, part(progress, 0.8, 1)).at_level_of(base)
     except CasekinError:
         return state
 

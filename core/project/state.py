@@ -47,6 +47,13 @@ class State:
         calibration = calibrate_all(matcher, self.calibration, part(progress, 0.7, 1))
         return replace(self, matcher=matcher, calibration=calibration)
 
+    def at_level_of(self, earlier: "State") -> "State":
+        """With any recalibration for a site that ``earlier`` had adopted."""
+        if not (self.calibration and earlier.calibration and earlier.calibration.recalibration):
+            return self
+        adopted = earlier.calibration.recalibration
+        return replace(self, calibration=replace(self.calibration, recalibration=adopted))
+
     def renewed(self) -> tuple["State", tuple[Notice, ...]]:
         """What an earlier version learned by a method that has since been corrected, done again."""
         matcher, calibration = self.matcher, self.calibration
@@ -108,7 +115,7 @@ def _relabelled(state: State, cases: CaseBase, progress: Progress = silent) -> S
     if old == new:
         return relabelled
     relabelled = replace(relabelled, validation=None, findings={}, calibration=None)
-    return relabelled.under(matcher, progress) if matcher else relabelled
+    return relabelled.under(matcher, progress).at_level_of(state) if matcher else relabelled
 
 
 def learning(state: State, recipe: Recipe, progress: Progress = silent) -> Change:

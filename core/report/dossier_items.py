@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from casekin.report.pictures import Picture
-from casekin.report.validation_tables import Rows
+from casekin.report.validation_tables import Rows, header_of
 
 
 @dataclass(frozen=True)
@@ -15,9 +15,7 @@ class Table:
 
     @property
     def header(self) -> list[str]:
-        """The fullest row sets the order."""
-        fullest = sorted(self.rows, key=len, reverse=True)
-        return list(dict.fromkeys(name for row in fullest for name in row))
+        return header_of(self.rows)
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,11 @@ _SHARES = {
 }
 
 
+def header_of(rows: Rows) -> list[str]:
+    """The fullest row sets the order."""
+    return list(dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row))
+
+
 def class_labels(cases: CaseBase, classes: Sequence[str]) -> list[str]:
     assert cases.schema.outcome is not None
     return [cases.schema.by_name[cases.schema.outcome.column].level_name(c) for c in classes]

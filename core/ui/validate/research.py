@@ -21,35 +21,39 @@ from casekin.ui.validate.state import kept
 
 
 def show_studies(work: Workspace, cases: CaseBase) -> None:
-    with st.expander("Vary one setting and test again"):
+    """A running study shows above the fold, whichever one is chosen in it."""
+    possible = [name for name in STUDIES if subjects(name, cases)]
+    running = [name for name in possible if show_job(work.job(f"study-{name}"))]
+    done = [name for name in possible if f"study-{name}" in work.findings]
+    with st.expander("Vary one setting and test again", expanded=bool(running or done)):
         row = st.container(horizontal=True, vertical_alignment="bottom")
-        possible = [name for name in STUDIES if subjects(name, cases)]
         name = row.selectbox(
             "Study",
             possible,
             format_func=lambda name: STUDIES[name].title,
-            **kept("study", possible[0]),
+            **kept("study", [*running, *done, *possible][0], possible),
         )
         fitting = subjects(name, cases)
         usual = [method for method in STUDIES[name].names if method in fitting]
         methods = row.multiselect(
             "Methods", fitting, format_func=title_of, **kept(f"study-{name}", usual)
         )
-        if row.button("Run the study", disabled=not methods):
+        if row.button("Run the study", disabled=not methods or name in running):
             plan = plan_study(name, cases, methods, preset="tsymbal", cv=DEFAULT_CV)
             work.start(
                 f"study-{name}",
-                "Testing at each setting",
-                lambda progress: run_study(name, cases, plan, progress=progress),
+                STUDIES[name].title,
+                lambda progress: work.keep_finding(
+                    f"study-{name}", run_study(name, cases, plan, progress=progress)
+                ),
             )
+            st.rerun()
         st.caption("With the settings of Tsymbal et al.: 7 neighbours, 50 trees, 200 features.")
-        job = work.job(f"study-{name}")
-        show_job(job)
-        if job is not None and (findings := job.result):
+        if findings := work.findings.get(f"study-{name}"):
             for note in findings.notes:
                 st.info(literal(note))
             show_figure(study_figure(findings), key="validate-study", alt=STUDIES[name].title)
-            points = pd.DataFrame(findings.to_json()["points"])
+            points = pd.DataFrame(findings.to_rows())
             download_button("Download the values", lambda: csv_bytes(points), f"{name}.csv")
 
 

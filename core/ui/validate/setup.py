@@ -9,21 +9,16 @@ from casekin.cases.casebase import CaseBase
 from casekin.distances.registry import default_distance, offered
 from casekin.errors import CasekinError
 from casekin.evaluation.plan import DEFAULT_CV, LARGE, PRESETS, Plan, make_plan
-from casekin.evaluation.splits import Scheme
 from casekin.evaluation.validation import title_of, validate
 from casekin.progress import Progress
+from casekin.project.recalibrating import adopted
 from casekin.project.workspace import Workspace
-from casekin.tables.text import counted
-from casekin.tables.upload import Upload
 from casekin.ui.horizon import ask_horizon
-from casekin.ui.mapping import ask_test_cases
 from casekin.ui.remedies import told
-from casekin.ui.text import literal
-from casekin.ui.validate.state import kept, memory
+from casekin.ui.validate.splitting import ask_split
+from casekin.ui.validate.state import kept
 
 JOB = "validate"
-_FILE = "file"
-_SCHEMES = (DEFAULT_CV, "10x3", "half-x10", "loo", _FILE)
 
 
 def show_setup(work: Workspace, cases: CaseBase) -> None:
@@ -45,7 +40,7 @@ def show_setup(work: Workspace, cases: CaseBase) -> None:
         "weighs every column alike and only counts what happened to the closest cases."
     )
     start = st.container()
-    with st.expander("How to test"):
+    with st.expander("How to test", key="validate-how"):
         options, test = _ask_options(work, cases, last)
 
     job, lacks_file = work.job(JOB), options["cv"] is None and test is None
@@ -74,16 +69,9 @@ def _ask_options(
         **kept("preset", (last and last.preset) or ""),
     )
     usual = PRESETS[preset].cv if preset else DEFAULT_CV
-    if last and (last.preset or "") == preset and (last.cv or _FILE) in _SCHEMES:
-        usual = last.cv or _FILE
-    cv = st.selectbox(
-        "Patients to test on",
-        _SCHEMES,
-        format_func=lambda cv: "A separate file" if cv == _FILE else Scheme.parse(cv).title,
-        **kept(f"cv-{preset}", usual),
-    )
-    options: dict[str, Any] = {"preset": preset or None, "cv": None if cv == _FILE else cv}
-    test = _ask_file(cases) if cv == _FILE else None
+    alike = last if last and (last.preset or "") == preset else None
+    cv, test = ask_split(work, cases, alike, usual, f"cv-{preset}")
+    options: dict[str, Any] = {"preset": preset or None, "cv": cv}
     ask_horizon(work)
     options["horizon"] = work.horizon
     models = len(last.baselines) > 1 if last else len(cases) <= LARGE
@@ -94,35 +82,18 @@ def _ask_options(
     return options, test
 
 
-def _ask_file(cases: CaseBase) -> CaseBase | None:
-    """An uploader is empty after a visit to another page, so the cases that it gave are kept."""
-    store = memory()
-    files = st.file_uploader(
-        "Other patients, with outcomes",
-        accept_multiple_files=True,
-        on_change=lambda: store.update(test=None),
-    )
-    if files:
-        uploads = [Upload(file.name, file.getvalue()) for file in files]
-        store["test"] = ask_test_cases(cases, uploads, key="validate")
-    elif test := store.get("test"):
-        st.caption(literal(f"{test.name}, uploaded earlier: {counted(len(test), 'case')}."))
-    return store.get("test")
-
-
 def _plan(work: Workspace, cases: CaseBase, names: list[str], options: dict[str, Any]) -> Plan:
     """Every distance is tested with the settings of the one in use, unless a paper's are chosen."""
     settings = asdict(work.recipe) if work.recipe and not options["preset"] else {}
     if settings.get("merge") == "concatenate":
         options = options | {"by_view": False}
-    plan = make_plan(cases, names or ["gower"], settings=settings, **options)
+    site = adopted(work.opened.state)
+    plan = make_plan(cases, names or ["gower"], settings=settings, recalibration=site, **options)
     return replace(plan, baselines=("gower",)) if names and not plan.baselines else plan
 
 
 def _start(work: Workspace, cases: CaseBase, plan: Plan, test: CaseBase | None) -> None:
-    def run(progress: Progress) -> CaseBase | None:
-        """The job keeps the separate file, which subgroups need and the project does not hold."""
+    def run(progress: Progress) -> None:
         work.validation = validate(cases, plan, test=test, progress=progress)
-        return test
 
     work.start(JOB, "Testing on patients it never saw", run)

@@ -15,6 +15,7 @@ from casekin.figures.validation import scores_figure
 from casekin.project.workspace import Workspace
 from casekin.ui.linked import show_figure
 from casekin.ui.text import literal
+from casekin.ui.validate.recalibration import show_offer
 
 
 def show_summary(work: Workspace, cases: CaseBase, validation: Validation) -> None:
@@ -22,9 +23,12 @@ def show_summary(work: Workspace, cases: CaseBase, validation: Validation) -> No
     with st.container(border=True):
         if said.best:
             st.markdown(f"**{literal(said.sentence)}**")
-            st.markdown(literal(said.plainly))
         else:
             st.warning(literal(said.sentence))
+        if said.faults:
+            st.warning("\n\n".join(map(literal, said.faults)), icon=":material/warning:")
+        if plainly := " ".join(filter(None, [said.plainly, *said.level])):
+            st.markdown(literal(plainly))
         if said.details:
             st.caption(literal(" ".join(said.details)))
         if said.best and work.recipe == plan.recipe_for(said.best):
@@ -36,6 +40,7 @@ def show_summary(work: Workspace, cases: CaseBase, validation: Validation) -> No
         elif said.best and st.button("Use this distance", type="primary"):
             work.learn(plan.recipe_for(said.best))
             st.switch_page("pages/distance.py")
+    show_offer(work, cases, validation, off=bool(said.faults))
     for note in plan.notes:
         st.info(literal(note))
     if not plan.adjusted:
