@@ -12,6 +12,7 @@ from casekin.answer.answer import Answer, answer_many
 from casekin.answer.basis import Basis
 from casekin.answer.question import Question
 from casekin.cases.casebase import CaseBase
+from casekin.cases.labels import Recode
 from casekin.cases.queries import Patient, read_patients
 from casekin.cases.records.entering import read_patient_with
 from casekin.distances.recipe import Merge, Recipe
@@ -97,6 +98,26 @@ class Retriever:
     ) -> list[Neighbourhood]:
         """One neighbourhood for each row of a table of new patients, in order."""
         return self._matcher.search(self._read_many(patients), k)
+
+    def recalibrated(
+        self,
+        patients: Sources | None,
+        *,
+        horizon: float | str | None = None,
+        recode: Recode = None,
+        records: Sources | None = None,
+    ) -> "Retriever":
+        """A retriever whose estimates are at the level of a new site. This one stays as it is.
+
+        ``patients`` are that site's own, with outcomes; None gives one with no recalibration.
+        """
+        from casekin.project.recalibrating import measured_on
+
+        site = None
+        if patients is not None:
+            site = measured_on(self._matcher, with_records(patients, records), recode, horizon)
+        calibration = replace(self._basis.calibration, recalibration=site)
+        return Retriever(self._matcher, replace(self._basis, calibration=calibration))
 
     def save(self, path: str | os.PathLike[str], passphrase: str | None = None) -> None:
         """Write the cases and the learned distance as a project file.

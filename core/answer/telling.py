@@ -8,7 +8,7 @@ import numpy as np
 
 from casekin.answer.outcomes import outcome_lines
 from casekin.answer.treatment_words import treatment_lines
-from casekin.answer.waterfall import Fall, waterfall
+from casekin.answer.waterfall import RECALIBRATED, Fall, waterfall
 from casekin.evidence.wording import number, together
 from casekin.tables.text import counted
 
@@ -106,6 +106,8 @@ class Telling:
         way = np.sign(falls[-1].end - falls[0].end)
         most = max(falls[1:-1], key=lambda fall: way * (fall.end - fall.start))
         side = "higher" if way > 0 else "lower"
+        if most.words == RECALIBRATED:
+            return f"The estimate is {side} than theirs, above all as it is for the new site."
         if not most.feature:
             return f"The estimate is {side} than theirs, once adjusted to this patient."
         return f"The estimate is {side} than theirs, above all for this patient's {most.feature}."

@@ -19,7 +19,13 @@ from casekin.evaluation.level_words import WAYS, subject, usual_label
 from casekin.evaluation.metrics import METRICS
 from casekin.evaluation.participants import Side, describe
 from casekin.evaluation.plan import Plan
-from casekin.evaluation.subgroups import Subgroup, grouping_name, groupings, subgroups, usual_groupings
+from casekin.evaluation.subgroups import (
+    Subgroup,
+    grouping_name,
+    groupings,
+    subgroups,
+    usual_groupings,
+)
 from casekin.evaluation.validation import Role, Tested, Validation, validate
 from casekin.evaluation.verdict import Verdict, verdict
 from casekin.notices import Remedy
@@ -61,7 +67,9 @@ class Assessment:
     @property
     def compared(self) -> list[Tested]:
         """``method``, and regression beside it if that was tested."""
-        return list(dict.fromkeys(filter(None, [self.method, self.validation.method("model-linear")])))
+        return list(
+            dict.fromkeys(filter(None, [self.method, self.validation.method("model-linear")]))
+        )
 
     @property
     def subject(self) -> str:
@@ -257,14 +265,17 @@ def read_threshold(cases: CaseBase, given: float | str | None) -> tuple[float | 
     chance = float(found[2].replace(",", ".")) / (100 if found[3] else 1) if found else 0.0
     if not (found and 0 < chance < 1):
         raise CasekinError(
-            f'The threshold must be a chance between 0 and 1, as 0.2 or 20%; it is "{given}".', remedy
+            f'The threshold must be a chance between 0 and 1, as 0.2 or 20%; it is "{given}".',
+            remedy,
         )
     if not found[1] and len(target.classes) <= 2:
         return chance, None
     if not target.classes:
         raise CasekinError("The outcome has no classes. Give the threshold alone, as 20%.", remedy)
     assert cases.schema.outcome is not None
-    name = read_category(cases.schema.by_name[cases.schema.outcome.column], (found[1] or "").strip())
+    name = read_category(
+        cases.schema.by_name[cases.schema.outcome.column], (found[1] or "").strip()
+    )
     if name not in target.classes:
         raise CasekinError(
             f"Say which of {quoted(target.classes, 10)} the threshold is for, as in "

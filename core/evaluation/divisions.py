@@ -153,7 +153,9 @@ def _by_time(cases: CaseBase, column: Column, start: str) -> Division:
     back = after & np.isin(cases.patients, cases.patients[before])
     split = _split(cases, before, after & ~back, "")
     if not (cases.target.known[split.train].any() and len(split.test)):
-        ends = [show(column, cases.frame[column.name][at]) for at in (times.idxmin(), times.idxmax())]
+        ends = [
+            show(column, cases.frame[column.name][at]) for at in (times.idxmin(), times.idxmax())
+        ]
         side = "from then on" if cases.target.known[split.train].any() else "before then"
         raise CasekinError(
             f'In {cases.name}, "{column.name}" runs from {ends[0]} to {ends[1]}. Split at {start}, '

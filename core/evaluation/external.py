@@ -111,7 +111,9 @@ def stacked(cases: CaseBase, test: CaseBase) -> tuple[CaseBase, Division]:
             "If they are the same patients, the scores are too good."
         )
     if not known.all():
-        left_out.append(f"{(~known).sum():,} cases of {test.name} have no outcome and are not tested.")
+        left_out.append(
+            f"{(~known).sum():,} cases of {test.name} have no outcome and are not tested."
+        )
     return both, Division([split], tuple(left_out), (*notes, *_unlearned(both, split, test.name)))
 
 

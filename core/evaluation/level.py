@@ -34,6 +34,11 @@ class Level:
     slight: float = 0.0
     """For a number: a difference too small to matter."""
 
+    @property
+    def rarer(self) -> int | None:
+        """The fewer of those with the event and those without."""
+        return None if self.events is None else min(self.events, self.patients - self.events)
+
     def interval(self, tries: int = 1) -> tuple[float, float]:
         """Of ``observed``, at 95%; wider for the most striking of ``tries`` (Bonferroni)."""
         tail = 1 - 0.025 / tries

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+from scipy.special import logit
+
 from casekin.cases.casebase import CaseBase
-from casekin.cases.classes import class_phrase, feared_class
+from casekin.cases.classes import class_happened, class_phrase, feared_class
 from casekin.cases.horizons import time_text
 from casekin.cases.wording import event_name, outcome_title
 from casekin.evaluation.level import Level
@@ -14,6 +17,10 @@ WAYS = {1: "too high", -1: "too low", 0: ""}
 _MOST_NAMED = 3
 _USUAL_SLOPES = (0.8, 1.25)
 _WIDE = 2.0  # an interval's upper end over its lower
+_NOT_FOLLOWED = (
+    "No tested patient was followed to the horizon, so the level of the estimates is unchecked. "
+    "Choose an earlier horizon."
+)
 
 
 @dataclass(frozen=True)
@@ -35,11 +42,15 @@ def usual_label(validation: Validation, cases: CaseBase) -> int:
 def subject(cases: CaseBase, label: int, horizon: float | None) -> str:
     """Such as "risk of death by 5 years"."""
     words = {
-        "class": lambda: f"chance of {class_phrase(cases, label)}",
+        "class": lambda: f"chance of {_noun(cases, label)}",
         "number": lambda: outcome_title(cases),
         "time": lambda: f"risk of {event_name(cases)} by {time_text(cases, horizon or 0)}",
     }
     return words[cases.target.kind]()
+
+
+def _noun(cases: CaseBase, label: int) -> str:
+    return "death" if class_happened(cases, label) == "died" else class_phrase(cases, label)
 
 
 def amount(cases: CaseBase, value: float) -> str:
@@ -62,48 +73,62 @@ def judge(validation: Validation, method: Tested, cases: CaseBase) -> Judgement:
     labels = [c for c in truth.labels if c < stored] if stored > 2 else [usual]
     levels = {label: truth.level(method.forecast, label) for label in labels}
     if not (level := levels.get(usual)):
-        late = (
-            "No tested patient was followed to the horizon, so the level of the estimates is "
-            "unchecked. Choose an earlier horizon."
-        )
-        return Judgement(remarks=(late,))
-
-    def compared(label: int, level: Level) -> str:
-        ratio = f"; observed over expected {ratio_words(level)}" * bool(level.ratio)
-        return (
-            f"the {subject(cases, label, truth.horizon)} was put at "
-            f"{amount(cases, level.expected)} on average and turned out "
-            f"{amount(cases, level.observed)}{ratio}"
-        )
-
+        return Judgement(remarks=(_NOT_FOLLOWED,))
     overall = [
-        f"The estimates ran {WAYS[way]}: {compared(label, one)}."
+        f"The estimated {subject(cases, label, truth.horizon)} ran {WAYS[way]}: "
+        f"{_compared(cases, one)}."
         for label, one in levels.items()
         if one and (way := one.off(len(labels)))
     ][:_MOST_NAMED]
-    local = []
-    for place, site in enumerate(validation.sites):
-        column, inside = cases.schema.by_name[validation.scheme.column], truth.folds == place
-        own, forecast = truth.take(inside), method.forecast.take(inside)
-        for label in sorted(labels, key=lambda label: label != usual):
-            one = own.level(forecast, label)
-            if one and (way := one.off(len(labels) * len(validation.sites))):
-                where = f"Where {column.title} is {column.level_name(site)}"
-                text = f"{where}, the estimates ran {WAYS[way]}: {compared(label, one)}."
-                local.append((-abs(one.observed - one.expected), text))
-                break
-    faults = [*overall, *(text for _, text in sorted(local)[:_MOST_NAMED])]
-    if len(local) > _MOST_NAMED:
-        faults.append(f"In all, the level was off at {len(local)} of {len(validation.sites)} sites.")
+    local = _at_sites(validation, method, cases, labels)
     remarks = []
     if not overall:
-        lead = "Over all sites together" if local else "No fault was found in the level:"
-        if level.ratio and not local and level.ratio[2] > _WIDE * level.ratio[1]:
-            lead = "The events are too few to judge the level:"
-        remarks.append(f"{lead} {compared(usual, level)}.")
-    if not (faults or validation.test_name or validation.scheme.column):
-        remarks.append("A random split cannot show that the level holds elsewhere, or later.")
-    return Judgement((*faults, *_slope(method)), tuple(remarks))
+        found = f"{subject(cases, usual, truth.horizon)}: {_compared(cases, level)}."
+        if local:
+            remarks.append(f"Over all sites together the errors cancel in the {found}")
+        elif level.ratio and level.ratio[2] > _WIDE * level.ratio[1]:
+            remarks.append(f"The events are too few to judge the estimated {found}")
+        else:
+            remarks.append(f"On average, no clear fault was found in the estimated {found}")
+            if not (validation.test_name or validation.scheme.column):
+                remarks.append("A split by lot can't show that this holds elsewhere, or later.")
+    return Judgement((*local, *overall, *_slope(method)), tuple(remarks))
+
+
+def _at_sites(
+    validation: Validation, method: Tested, cases: CaseBase, labels: list[int]
+) -> list[str]:
+    """The worst first, each with the class that it is furthest off in."""
+    truth, sites, found = validation.truth, validation.sites, []
+    for place, site in enumerate(sites):
+        column, inside = cases.schema.by_name[validation.scheme.column], truth.folds == place
+        own, forecast = truth.take(inside), method.forecast.take(inside)
+        faults = [
+            (
+                -_gap(one),
+                f"Where {column.title} is {column.level_name(site)}, the estimated "
+                f"{subject(cases, label, truth.horizon)} ran {WAYS[way]}: {_compared(cases, one)}.",
+            )
+            for label in labels
+            if (one := own.level(forecast, label)) and (way := one.off(len(labels) * len(sites)))
+        ]
+        found += sorted(faults)[:1]
+    more = [f"In all, the level was off at {len(found)} of {len(sites)} sites."]
+    return [text for _, text in sorted(found)[:_MOST_NAMED]] + more * (len(found) > _MOST_NAMED)
+
+
+def _gap(level: Level) -> float:
+    if level.spread is not None:
+        return abs(level.observed - level.expected)
+    return float(np.ptp(logit(np.clip([level.observed, level.expected], 1e-3, 1 - 1e-3))))
+
+
+def _compared(cases: CaseBase, level: Level) -> str:
+    expected, observed = amount(cases, level.expected), amount(cases, level.observed)
+    if level.ratio is None:
+        return f"{expected} expected, {observed_words(cases, level)} observed"
+    ratio = "observed over expected {:.2f}, likely {:.2f} to {:.2f}".format(*level.ratio)
+    return f"{expected} expected, {observed} observed ({ratio})"
 
 
 def _slope(method: Tested) -> list[str]:

@@ -29,7 +29,7 @@ def predictions(assessment: Assessment) -> pd.DataFrame:
     for method in validation.of_role("result"):
         said = _KINDS[truth.kind](truth, method.forecast)
         if method.forecast.no_precedent is not None:
-            said["no_precedent"] = method.forecast.no_precedent.astype(int)
+            said["no_precedent"] = pd.array(method.forecast.no_precedent.astype(int), "Int64")
         frame = pd.DataFrame(shared | said | groups).take(order)
         frame.insert(1, "distance", method.name)
         frames.append(frame)

@@ -89,7 +89,9 @@ def effect(one: Recalibration) -> str:
     if one.scale in ("factor", "sum"):
         shift = float(one.shifts[0])
         done = f"multiplies every estimate by {np.exp(shift):.3g}"
-        return f"The recalibration {done if one.scale == 'factor' else f'adds {shift:+.3g} to each'}."
+        return (
+            f"The recalibration {done if one.scale == 'factor' else f'adds {shift:+.3g} to each'}."
+        )
     if len(one.shifts) > 2:
         return "The recalibration multiplies each class's odds by a factor of its own."
     before = np.array([0.05, 0.2, 0.5])
@@ -110,10 +112,9 @@ def offer_lines(
     lines = [finding(one, cases), effect(one)]
     if len(one.shifts) <= 2 and not level.off():
         lines.append("The gap is small or may be chance, so little speaks for changing anything.")
-    if level.events is not None and (few := min(level.events, level.patients - level.events)) < ENOUGH:
-        lines.append(
-            f"It rests on {few} outcomes, where {ENOUGH} are advised; intervals widen for that."
-        )
+    if level.rarer is not None and level.rarer < ENOUGH:
+        few = f"{level.rarer} patients {'with' if level.rarer == level.events else 'without'}"
+        lines.append(f"It rests on {few} the outcome; {ENOUGH} are advised, so it is rough.")
     return [*lines, "The similar cases, and the order of patients by risk, stay as they are."]
 
 
@@ -175,8 +176,14 @@ def _of_number(
     _need([level.patients], "patients")
     error = (level.spread or 0) / level.worth**0.5
     positive = min(truth.values.min(), forecast.estimates.min()) >= 0
-    if min(level.observed, level.expected) > 0 and (earlier.scale == "factor" if earlier else positive):
-        return "factor", np.log([level.observed / level.expected]), np.array([error / level.observed])
+    if min(level.observed, level.expected) > 0 and (
+        earlier.scale == "factor" if earlier else positive
+    ):
+        return (
+            "factor",
+            np.log([level.observed / level.expected]),
+            np.array([error / level.observed]),
+        )
     if earlier and earlier.scale != "sum":
         raise CasekinError("The earlier recalibration does not suit these values. Remove it first.")
     return "sum", np.array([level.observed - level.expected]), np.array([error])

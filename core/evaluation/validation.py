@@ -139,9 +139,7 @@ class Validation:
 def title_of(name: str) -> str:
     if name in DISTANCES or name in MODELS:
         return (DISTANCES.get(name) or MODELS[name]).title
-    return (
-        "Always the commonest outcome" if name == "largest-class" else "Always the average"
-    )
+    return "Always the commonest outcome" if name == "largest-class" else "Always the average"
 
 
 def validate(

@@ -78,6 +78,10 @@ def verdict(validation: Validation, cases: CaseBase) -> Verdict:
     faults, level = list(judged.faults), list(judged.remarks)
     if said.best not in (None, leader.name) and (first := faults or level):
         first[0] = f"With “{leader.title}”, {first[0][0].lower()}{first[0][1:]}"
+    if faults and said.plainly:
+        said = replace(
+            said, sentence=f"{said.sentence} But don't take the estimates at face value."
+        )
     return replace(said, faults=tuple(faults), level=tuple(level))
 
 
@@ -145,7 +149,11 @@ def horizon_words(cases: CaseBase, validation: Validation) -> str:
         return ""
     risk = f"risk of {event_name(cases)} by {time_text(cases, validation.truth.horizon)}"
     rival = competing_name(cases)
-    return f"The Brier score and the calibration are of the {risk}" + f", allowing for {rival}" * bool(rival) + "."
+    return (
+        f"The Brier score and the calibration are of the {risk}"
+        + f", allowing for {rival}" * bool(rival)
+        + "."
+    )
 
 
 def _told_apart(cases: CaseBase, times: int) -> str:
@@ -162,7 +170,7 @@ def _class_details(cases: CaseBase, field: _Contest, guess: Tested) -> Iterator[
     unclear = "" if field.lead_over(guess, "accuracy") > 0 else ", which it does not clearly beat"
     yield (
         f"Its likeliest outcome was right for {percent(ours)} of patients. "
-        f"Always naming their commonest is right for {percent(base)}{unclear}."
+        f"Always naming the commonest among them is right for {percent(base)}{unclear}."
     )
     for place, name in enumerate(cases.target.classes):
         covered = field.best.scores.get(of_class("coverage", name))
@@ -222,6 +230,8 @@ def brief(metric: str, score: Score) -> str:
     """For a table: shares of cases in percent, the rest as they are."""
     if metric_of(metric).share and metric.partition(":")[0] not in _MAIN:
         return f"{percent(score.value)} ({percents(score.low, score.high)})"
+    if metric == "calibration_slope":
+        return f"{score.value:.2f} ({score.low:.2f} to {score.high:.2f})"
     return with_interval(score)
 
 

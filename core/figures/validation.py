@@ -171,7 +171,10 @@ def decision_figure(
     end = min(1.0, 1.1 * max(0.2, threshold or 0, *THRESHOLDS[apart]))
     subject, other = {"color": palette.ACCENT, "width": 3}, {"color": palette.MUTED, "dash": "dash"}
     lines = [
-        *((name, curve, other if n else subject) for n, (name, curve) in enumerate(benefits.items())),
+        *(
+            (name, curve, other if n else subject)
+            for n, (name, curve) in enumerate(benefits.items())
+        ),
         ("Act on everyone", everyone, {"color": palette.EVENT, "dash": "dashdot"}),
         ("Act on nobody", np.zeros(len(THRESHOLDS)), _DOTTED),
     ]

@@ -10,6 +10,7 @@ from casekin.evidence.calibration import Calibration
 from casekin.project.database import Database, is_project
 from casekin.project.history import computer_user
 from casekin.project.project import About, Conflict, Project, read_about
+from casekin.project.recalibrating import adopted, recalibrating, same_level
 from casekin.project.sealing import Key, Locked
 from casekin.project.state import Change, State, recipe_details, upload
 from casekin.retrieval.matcher import Matcher
@@ -88,10 +89,14 @@ def save_matcher(
     if there is not None and path.resolve() in past.revisions:
         if there.revision != past.revisions[path.resolve()]:
             raise Conflict(path.name)
-        if passphrase is not None:  # it holds this matcher already, and its history too
-            database = Database(path)
-            database.key = past.keys[path.resolve()]
-            Project.open(database, computer_user()).protect(key)
+        database = Database(path)  # it holds this matcher already, and its history too
+        database.key = past.keys[path.resolve()]
+        project = Project.open(database, computer_user())
+        if calibration and not same_level(adopted(project.state), calibration.recalibration):
+            project.update(lambda state: recalibrating(state, calibration.recalibration))
+            past.revisions[path.resolve()] = project.about.revision
+        if passphrase is not None:
+            project.protect(key)
     else:
         state = State(matcher.cases, matcher.complete(), calibration)
         project = Project.create(upload(matcher.cases), computer_user())

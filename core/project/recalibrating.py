@@ -3,13 +3,17 @@
 from dataclasses import asdict, replace
 
 from casekin.cases.casebase import CaseBase
+from casekin.cases.labels import Recode
 from casekin.errors import CasekinError
+from casekin.evaluation.external import read_test_cases
 from casekin.evaluation.plan import make_plan
+from casekin.evaluation.recalibrating import measure
 from casekin.evaluation.validation import Validation, validate
 from casekin.evidence.recalibration import Recalibration
 from casekin.progress import Progress, silent
 from casekin.project.state import Change, State
 from casekin.retrieval.matcher import Matcher
+from casekin.tables.reading import Sources
 
 
 def tested_at_site(
@@ -21,6 +25,19 @@ def tested_at_site(
         cases, [recipe.distance], settings=asdict(recipe), horizon=horizon, baselines=False
     )
     return validate(cases, plan, test=test, progress=progress)
+
+
+def measured_on(
+    matcher: Matcher, source: Sources, recode: Recode, horizon: float | str | None
+) -> Recalibration:
+    validation = tested_at_site(matcher, read_test_cases(matcher.cases, source, recode), horizon)
+    return measure(validation, matcher.cases, matcher.recipe)
+
+
+def same_level(one: Recalibration | None, other: Recalibration | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    return one.site_fingerprint == other.site_fingerprint and list(one.shifts) == list(other.shifts)
 
 
 def adopted(state: State) -> Recalibration | None:

@@ -35,9 +35,9 @@ _MEASURES = {
 def kind_of_test(assessment: Assessment) -> str:
     validation = assessment.validation
     if validation.test_name:
-        return "evaluated on a separate file"
+        return f"evaluated on a separate file, {validation.test_name}"
     if validation.scheme.start:
-        return "evaluated on its later patients (temporal validation)"
+        return f"evaluated on its patients from {validation.scheme.start} on (temporal validation)"
     if validation.sites:
         return "evaluated by leaving out each site in turn (internal–external validation)"
     return "evaluated on patients left out by lot (internal validation)"
@@ -49,7 +49,9 @@ def introduction(assessment: Assessment) -> list[Item]:
         f"method was developed on {assessment.cases.name} and {kind_of_test(assessment)}."
     )
     return [
-        Item("3a", "Clinical context", ask="Which decision is this to support, and what is used now?"),
+        Item(
+            "3a", "Clinical context", ask="Which decision is this to support, and what is used now?"
+        ),
         Item(
             "3b",
             "Population and purpose",
@@ -69,8 +71,12 @@ def open_science(assessment: Assessment) -> list[Item]:
     software = "The version of Casekin is at the top, and the settings are under item 12c."
     return [
         Item("18a, b", "Funding and interests", ask="Who paid, and who has a stake in the result?"),
-        Item("18c, d", "Protocol and registry", ask="Where are they found? Say so if there are none."),
-        Item("18e, f", "Data and code", [software], "Who can get the data and the software, and how?"),
+        Item(
+            "18c, d", "Protocol and registry", ask="Where are they found? Say so if there are none."
+        ),
+        Item(
+            "18e, f", "Data and code", [software], "Who can get the data and the software, and how?"
+        ),
         Item("19", "Patients and the public", ask="What part did they have? Say so if none."),
     ]
 
@@ -78,7 +84,9 @@ def open_science(assessment: Assessment) -> list[Item]:
 def _data(assessment: Assessment) -> list[Item]:
     cases, validation = assessment.cases, assessment.validation
     schema = cases.schema
-    sources = [f"{cases.name} holds {counted(len(cases), 'case')} (fingerprint {cases.fingerprint})."]
+    sources = [
+        f"{cases.name} holds {counted(len(cases), 'case')} (fingerprint {cases.fingerprint})."
+    ]
     if validation.test_name:
         mark = f" (fingerprint {validation.test_fingerprint})" * bool(validation.test_fingerprint)
         sources.append(f"The test patients come from {validation.test_name}{mark}.")
@@ -87,7 +95,9 @@ def _data(assessment: Assessment) -> list[Item]:
     derived = [column for column in schema.features if column.derivation]
     return [
         Item("5a", "Sources", sources, "How were they collected, and how typical are they?"),
-        Item("5b", "Dates", ask="When were the first and last patients seen? When did follow-up end?"),
+        Item(
+            "5b", "Dates", ask="When were the first and last patients seen? When did follow-up end?"
+        ),
         Item("6a", "Setting", [sites * bool(validation.sites)], "Which kind of care, and where?"),
         Item(
             "6b",
@@ -111,7 +121,9 @@ def _data(assessment: Assessment) -> list[Item]:
             ],
             "What was cleaned or checked before the file was made?",
         ),
-        Item("8a", "Outcome", _outcome(assessment), "How and when was it found out? Alike for all?"),
+        Item(
+            "8a", "Outcome", _outcome(assessment), "How and when was it found out? Alike for all?"
+        ),
         Item("8b, c", "Judging the outcome", ask="Who judged it? Could they see the predictors?"),
         Item("9a", "Predictors", _predictors(assessment), "Why these?"),
         Item(
@@ -160,7 +172,7 @@ def _blanks(assessment: Assessment) -> list[str]:
         *(
             f"{side.title}: {percent(side.blank_share)} of the predictors' values are blank, and "
             f"{side.complete:,} of {counted(side.cases, 'case')} are complete."
-            for side in assessment.sides[:2]
+            for side in assessment.sides[: 1 if assessment.validation.sites else 2]
         ),
         "No case was left out of the test for a blank predictor.",
         "Blanks were left for the method itself to deal with."
@@ -183,9 +195,9 @@ def _analysis(assessment: Assessment, adopted: Recalibration | None) -> list[Ite
     sites = "Each site is also scored by itself (item 23b). The sites were pooled to learn from."
     measures = [
         _MEASURES[kind],
-        "Intervals are at 95%. They are Wilson's for the observed share, Student's for the "
-        "observed mean, and otherwise rest on a Bayesian bootstrap of patients. They do not cover "
-        "the choice of cases learned from.",
+        f"Intervals are at 95%: {'Wilson' if assessment.has_chances else 'Student'}'s for what "
+        "was observed, and from a Bayesian bootstrap of patients for the scores. They do not "
+        "cover the choice of cases learned from.",
         "Scores pool the folds and average the repeats; plots and threshold figures use the first."
         * bool(validation.truth.repeats.any()),
     ]
@@ -196,14 +208,20 @@ def _analysis(assessment: Assessment, adopted: Recalibration | None) -> list[Ite
     output = [f"For each patient it gives {_OUTPUTS[kind]}. It makes no decision."]
     if threshold is not None:
         output.append(f"The user chose a threshold of {100 * threshold:.3g}%.")
-    ask = "Why this one? Was it set before the test?" if threshold else "At what chance would you act?"
+    ask = (
+        "Why this one? Was it set before the test?"
+        if threshold
+        else "At what chance would you act?"
+    )
     differs = bool(validation.test_name or validation.scheme.column)
     return [
         Item("12a", "Use of the data", split),
         Item("12b, c", "The model", _model(assessment)),
         Item("12d", "Sites", [sites if validation.sites else "No site was left out in turn."]),
         Item("12e", "Measures", measures),
-        Item("12f", "Updating", [updating if adopted or validation.plan.recalibration else "None."]),
+        Item(
+            "12f", "Updating", [updating if adopted or validation.plan.recalibration else "None."]
+        ),
         Item("12g", "Computing the estimates", [_computing(assessment)]),
         Item("13", "Rare outcomes", ["No class was over- or undersampled to give the chances."]),
         Item(
@@ -258,5 +276,7 @@ def _model(assessment: Assessment) -> list[str]:
 def _computing(assessment: Assessment) -> str:
     plan, method = assessment.validation.plan, assessment.method
     if plan.adjusted and method.role == "result" and method.is_distance:
-        return "By the same code that answers for a patient in Casekin, with the tested cases hidden."
+        return (
+            "By the same code that answers for a patient in Casekin, with the tested cases hidden."
+        )
     return "By Casekin, but not in the way that it answers for a patient, where it adjusts them."

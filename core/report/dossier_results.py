@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from casekin.cases.guard import suspect_columns
 from casekin.evaluation.assessment import Assessment
 from casekin.evaluation.level_words import WAYS
+from casekin.evaluation.metrics import METRICS
 from casekin.evaluation.recalibrating import ENOUGH, effect, finding
 from casekin.evaluation.subgroups import FEWEST_PATIENTS
 from casekin.evaluation.verdict import horizon_words
@@ -19,32 +20,45 @@ from casekin.tables.text import counted
 
 _MOST_COLUMNS = 4
 _MANY_BLANKS = 0.1
+_CASEKINS_OWN = "precision_at_k", "coverage", "no_precedent"
 
 
 def abstract(assessment: Assessment) -> list[Item]:
     said, method = assessment.verdict, assessment.method
     design = (
         f"Estimates of the {assessment.subject} were learned from {assessment.cases.name} and "
-        f"{kind_of_test(assessment)}. {assessment.validation.design}."
+        f"{kind_of_test(assessment)}."
     )
     lines = [design, said.sentence, said.plainly, *said.level, *said.details]
     if method.name != said.best:
         lines.append(f"The rest of this dossier is about “{method.title}”.")
     ask = "Name the patients and the setting, for the title and this summary."
     faults = [*said.faults, *_groups_off(assessment)]
-    return [Item("1, 2", "What was found", lines, ask, faults, [Table(tables.level_rows(assessment))])]
+    return [
+        Item("1, 2", "What was found", lines, ask, faults, [Table(tables.level_rows(assessment))])
+    ]
 
 
 def results(assessment: Assessment, adopted: Recalibration | None) -> list[Item]:
     cases, validation = assessment.cases, assessment.validation
     site = validation.scheme.column if validation.sites else None
-    described = sum(cases.schema.by_name[name].role == "feature" for name in assessment.sides[0].columns)
-    note = "Counts of cases, or the median and the middle half; for a date, the first and last month."
+    described = sum(
+        cases.schema.by_name[name].role == "feature" for name in assessment.sides[0].columns
+    )
+    note = (
+        "Counts of cases, or the median and the middle half; for a date, the first and last month."
+    )
     if described < len(cases.schema.features):
         note += f" {described} of the {len(cases.schema.features):,} predictors are shown."
-    characteristics = Table(tables.characteristic_rows(cases, assessment.sides), note=note)
+    headed = site if len(assessment.sides) > 1 else None
+    characteristics = Table(tables.characteristic_rows(cases, assessment.sides, headed), note=note)
     plots = [pictures.calibration_picture(assessment), pictures.roc_picture(assessment)]
     groups = [_groups(assessment, name) for name in assessment.reported_by if name != site]
+    own = [
+        f"“{METRICS[name].title}”: {METRICS[name].meaning[0].lower()}{METRICS[name].meaning[1:]}"
+        for name in _CASEKINS_OWN
+        if name in assessment.method.scores
+    ]
     items = [
         Item("20a", "Who was included and left out", list(_flow(assessment)), listed=True),
         Item("20b, c", "Characteristics", tables=[characteristics]),
@@ -61,14 +75,18 @@ def results(assessment: Assessment, adopted: Recalibration | None) -> list[Item]
         Item(
             "23a",
             "Performance",
-            ["95% intervals are in brackets.", horizon_words(cases, validation)],
+            ["95% intervals are in brackets.", horizon_words(cases, validation), *own],
             tables=list(_scores(assessment)),
             pictures=list(filter(None, plots)),
         ),
     ]
     if decision := pictures.decision_picture(assessment):
         found = assessment.at_threshold(assessment.method)
-        at = [Table(tables.threshold_rows(found), f"At a threshold of {100 * found.threshold:.3g}%")] if found else []
+        at = (
+            [Table(tables.threshold_rows(found), f"At a threshold of {100 * found.threshold:.3g}%")]
+            if found
+            else []
+        )
         items.append(Item("23a", "Clinical use", tables=at, pictures=[decision]))
     small = f"A group of under {FEWEST_PATIENTS} patients gets no scores."
     return [
@@ -90,27 +108,37 @@ def discussion(assessment: Assessment) -> list[Item]:
         "and gives no estimate where the cohort holds nobody comparable."
     )
     return [
-        Item("25", "Interpretation", ask="What do you conclude, also on fairness and beside other tools?"),
-        Item("26", "Limits", list(_limits(assessment)), "Which others do you know of?", listed=True),
+        Item(
+            "25",
+            "Interpretation",
+            ask="What do you conclude, also on fairness and beside other tools?",
+        ),
+        Item(
+            "26", "Limits", list(_limits(assessment)), "Which others do you know of?", listed=True
+        ),
         Item("27a", "Poor or missing input", [poor], "Who checks what is entered?"),
-        Item("27b", "Users", ask="What must they enter, and what must they know to read the answer?"),
+        Item(
+            "27b", "Users", ask="What must they enter, and what must they know to read the answer?"
+        ),
         Item("27c", "Next steps", ask="What is to be tested next, and who will watch it in use?"),
     ]
 
 
 def _flow(assessment: Assessment) -> Iterator[str]:
     cases, validation = assessment.cases, assessment.validation
-    notes = (note.sentence for note in cases.source.notes if note.switch in ("only", "at"))
-    yield from _naming_nobody(assessment, list(notes))
-    yield f"Stored: {counted(len(cases), 'case')} of {counted(int(cases.patients.max()) + 1, 'patient')}."
+
+    def step(name: str, rows: int, patients: int) -> str:
+        return f"{name}: {counted(rows, 'case')} of {counted(patients, 'patient')}."
+
+    notes = [note.sentence for note in cases.source.notes if note.switch in ("only", "at")]
+    yield from _naming_nobody(assessment, notes)
+    yield step("Stored", len(cases), int(cases.patients.max()) + 1)
     if blank := int((~cases.target.known).sum()):
-        yield f"Not tested, and not counted in any estimate: {counted(blank, 'stored case')} with no outcome."
+        yield f"Neither tested nor counted: {counted(blank, 'stored case')} with no outcome."
     yield from validation.left_out
-    if validation.test_name or validation.scheme.start:
-        for side in validation.sides[:1]:
-            yield f"Learned from: {counted(side.cases, 'case')} of {counted(side.patients, 'patient')}."
-    truth = validation.truth
-    yield f"Tested: {counted(truth.case_count, 'case')} of {counted(truth.patient_count, 'patient')}."
+    if validation.sides and (validation.test_name or validation.scheme.start):
+        yield step("Learned from", validation.sides[0].cases, validation.sides[0].patients)
+    yield step("Tested", validation.truth.case_count, validation.truth.patient_count)
 
 
 def _numbers(assessment: Assessment) -> list[str]:
@@ -135,9 +163,13 @@ def _scores(assessment: Assessment) -> Iterator[Table]:
     methods = list(dict.fromkeys([assessment.method, *every]))
     width = -(-len(methods) // -(-len(methods) // _MOST_COLUMNS))
     for start in range(0, len(methods), width):
-        cells = {m.title: tables.method_cells(assessment, m) for m in methods[start : start + width]}
+        cells = {
+            m.title: tables.method_cells(assessment, m) for m in methods[start : start + width]
+        }
         names = dict.fromkeys(name for own in cells.values() for name in own)
-        yield Table([{"": n} | {title: own.get(n, "") for title, own in cells.items()} for n in names])
+        yield Table(
+            [{"": n} | {title: own.get(n, "") for title, own in cells.items()} for n in names]
+        )
 
 
 def _groups(assessment: Assessment, name: str) -> Table:
@@ -188,10 +220,9 @@ def _limits(assessment: Assessment) -> Iterator[str]:
         yield "One separate file shows how it does there, and not everywhere."
     else:
         yield "The split was by lot. Performance at another site or a later time is untested."
-    if level and level.events is not None:
-        if (fewer := min(level.events, level.patients - level.events)) < ENOUGH:
-            side = "had" if fewer == level.events else "did not have"
-            yield f"Only {fewer} tested patients {side} the outcome, so calibration is imprecise."
+    if level and level.rarer is not None and level.rarer < ENOUGH:
+        side = "had" if level.rarer == level.events else "did not have"
+        yield f"Only {level.rarer} tested patients {side} the outcome, so calibration is imprecise."
     if len(validation.of_role("result")) > 1:
         yield "Several methods were tested on the same patients, which flatters the best a little."
     if validation.plan.recipe_for(method.name).steering:

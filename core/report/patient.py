@@ -22,7 +22,14 @@ from casekin.report.treatments import adjustment_html, outcomes_html, treatments
 
 _MOST_FIELDS = 24  # as many as leave the first page room for the rest
 _MOST_REASONS = 3
-_DOUBTS = {"no-skill", "leak", "views-disagree", "blank-matters", "out-of-range"}
+_DOUBTS = {
+    "no-skill",
+    "leak",
+    "views-disagree",
+    "blank-matters",
+    "out-of-range",
+    "recalibration-lapsed",
+}
 _PAGE_WIDTH = 700  # pixels that fit on A4 and on Letter
 
 

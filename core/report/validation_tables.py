@@ -102,7 +102,7 @@ def threshold_rows(found: benefit.AtThreshold) -> Rows:
     return [dict(zip(("Figure", "Value", "Meaning"), row, strict=True)) for row in rows]
 
 
-def characteristic_rows(cases: CaseBase, sides: Sequence[Side]) -> Rows:
+def characteristic_rows(cases: CaseBase, sides: Sequence[Side], but: str | None) -> Rows:
     """A row for a measurement, or for each common value; then one for the blanks, if any."""
 
     def row(title: str, cells: Sequence[str]) -> dict[str, str]:
@@ -114,20 +114,23 @@ def characteristic_rows(cases: CaseBase, sides: Sequence[Side]) -> Rows:
     rows = [row("Patients", [f"{side.patients:,}" for side in sides])]
     if any(side.cases != side.patients for side in sides):
         rows.append(row("Cases", [f"{side.cases:,}" for side in sides]))
-    for name in sides[0].columns:
+    for name in (name for name in sides[0].columns if name != but):
         column = cases.schema.by_name.get(name) or Column(name, "number")
         own = [side.columns[name] for side in sides]
         if levels := own[0].counts:
             for level in levels:
                 title = f"{column.title}: {column.level_name(level)}"
                 rows.append(row(title, shares([one.counts[level] for one in own])))
-            rest = [s.cases - one.blank - sum(one.counts.values()) for s, one in zip(sides, own, strict=True)]
+            rest = [
+                s.cases - one.blank - sum(one.counts.values())
+                for s, one in zip(sides, own, strict=True)
+            ]
             if any(rest):
                 rows.append(row(f"{column.title}: other values", shares(rest)))
         else:
             rows.append(row(column.title, [one.middle or "none recorded" for one in own]))
         if any(one.blank for one in own):
-            rows.append(row("\N{EM SPACE}blank", shares([one.blank for one in own])))
+            rows.append(row(f"{column.title}: blank", shares([one.blank for one in own])))
     return rows
 
 

@@ -218,11 +218,11 @@ def test_subgroups_hold_every_case_once_and_add_up_to_the_whole(by, separate):
     test = read_further_cases(cases.schema, frame) if separate else None
     result = validate(cases, make_plan(cases, "gower", k=7, baselines=False), test=test)
     method = result.methods[0]
-    groups = subgroups(result, method, test or cases, cases.schema.by_name[by])
+    groups = subgroups(result, method, cases, by)
     assert (groups[-1].label, groups[-1].cases) == ("Not recorded", frame[by].isna().sum())
     right = sum(group.cases * group.scores["accuracy"].value for group in groups)
     assert right == pytest.approx(120 * method.scores["accuracy"].value)
-    guessed = subgroups(result, result.methods[-1], test or cases, cases.schema.by_name[by])[-1]
+    guessed = subgroups(result, result.methods[-1], cases, by)[-1]
     ill = (frame["outcome"][frame[by].isna()] == "ill").mean()
     assert abs(guessed.scores["accuracy"].value - 0.5) == pytest.approx(abs(ill - 0.5))
 

@@ -89,7 +89,13 @@ def evaluate(
         )
         with progress_bar("Testing") as progress:
             assessed = assess(
-                cases, plan, other, by=by, threshold=threshold, scheduler=scheduler, progress=progress
+                cases,
+                plan,
+                other,
+                by=by,
+                threshold=threshold,
+                scheduler=scheduler,
+                progress=progress,
             )
         if dossier:
             from casekin.report.dossier import render_dossier
@@ -116,7 +122,11 @@ def _print(assessed: "Assessment") -> None:
     print(f"{validation.design}. {horizon_words(assessed.cases, validation)}".strip(), end="\n\n")
     main = validation.metric
     rows = []
-    for row in (*assessed.rows("result"), *assessed.rows("view"), *assessed.rows("baseline", "guess")):
+    for row in (
+        *assessed.rows("result"),
+        *assessed.rows("view"),
+        *assessed.rows("baseline", "guess"),
+    ):
         name = ", ".join(filter(None, (row["distance"], row.get("variant"))))
         interval = " to ".join(map(figure, row["intervals"].get(main, ())))
         scores = {score: row[score] for score in row["intervals"]}

@@ -73,7 +73,8 @@ def show_refusal() -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.warning(
                 "The distance was learned before this correction, so it has been dropped, with "
-                "its validation. Learn it again on the Distance page, or undo.",
+                "its validation and any recalibration. Learn it again on the Distance page, or "
+                "undo.",
                 icon=":material/restart_alt:",
             )
             show_undo(workspace(), "correction")

@@ -1,4 +1,4 @@
-"""A validation in detail: every score, the plots, a threshold, subgroups, views and paired tests."""
+"""A validation in detail: scores, plots, a threshold, subgroups, views and paired tests."""
 
 from dataclasses import replace
 

@@ -49,7 +49,7 @@ def show_downloads(work: Workspace, assessed: Assessment) -> None:
         held.append(f"a threshold of {100 * chance:.3g}%" if chance else "no threshold")
     text = (
         f"The dossier is about “{assessed.method.title}”, with {together(held)}, as chosen above. "
-        "It follows the TRIPOD+AI items, marks those that only you can answer, and names no patient."
+        "It follows the TRIPOD+AI items, marks those only you can answer, and names no patient."
     )
     if assessed.validation.test_name and assessed.test is None:
         text += (

@@ -32,10 +32,10 @@ def show_offer(work: Workspace, cases: CaseBase, validation: Validation, *, off:
             )
         return
     one, recipe = adopted(work.opened.state), work.recipe
-    if one and recipe and one.site_fingerprint == validation.test_fingerprint:
-        if one.is_current(cases, recipe):
-            st.caption("This test shows the estimates as they were before the recalibration.")
-            return
+    same = one is not None and one.site_fingerprint == validation.test_fingerprint
+    if one and recipe and same and one.is_current(cases, recipe):
+        st.caption("This test shows the estimates as they were before the recalibration.")
+        return
     with st.expander(literal(f"Recalibrate for the site of {validation.test_name}"), expanded=off):
         if recipe is None:
             st.write("Put a tested distance to use first.")

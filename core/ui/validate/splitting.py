@@ -15,7 +15,11 @@ from casekin.ui.text import literal
 from casekin.ui.validate.state import kept, memory
 
 _BY_LOT = (DEFAULT_CV, "10x3", "half-x10", "loo")
-_TITLES = {"by": "Each site left out in turn", "after": "The later patients", "file": "A separate file"}
+_TITLES = {
+    "by": "Each site left out in turn",
+    "after": "The later patients",
+    "file": "A separate file",
+}
 _SITES = frozenset({"site", "centre", "center", "hospital", "clinic", "unit", "ward", "country"})
 
 
@@ -23,7 +27,9 @@ def ask_split(
     work: Workspace, cases: CaseBase, last: Plan | None, usual: str, key: str
 ) -> tuple[str | None, CaseBase | None]:
     """The plan's ``cv``, or else the cases to test on. It starts as in the ``last`` test."""
-    sites, times = work.cached("validate-splits", lambda: (site_columns(cases), time_columns(cases)))
+    sites, times = work.cached(
+        "validate-splits", lambda: (site_columns(cases), time_columns(cases))
+    )
     ways = [*_BY_LOT, *["by"] * bool(sites), *["after"] * bool(times), "file"]
     before = Scheme.parse(last.cv) if last and last.cv else Scheme(None)
     if last and (way := (last.cv or "file").partition(":")[0]) in ways:
@@ -40,7 +46,9 @@ def ask_split(
         likely = sorted(sites, key=lambda c: _SITES.isdisjoint(fold_name(c.title).split()))
         return str(Scheme(None, column=_ask_column("Site", likely, before).name)), None
     if way == "after":
-        likely = sorted(times, key=lambda c: not ({"year", "date"} & set(fold_name(c.title).split())))
+        likely = sorted(
+            times, key=lambda c: not ({"year", "date"} & set(fold_name(c.title).split()))
+        )
         column = _ask_column("Date or year", likely, before)
         first = (before.column == column.name and before.start) or usual_start(cases, column)
         start = st.text_input("Test from", placeholder=first, **kept(f"from-{column.name}", first))
