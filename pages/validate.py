@@ -6,6 +6,7 @@ from casekin.ui.jobs import show_job
 from casekin.ui.layout import need_cases
 from casekin.ui.state import workspace
 from casekin.ui.validate.details import show_details
+from casekin.ui.validate.monitoring import show_monitoring
 from casekin.ui.validate.recalibration import show_adopted
 from casekin.ui.validate.research import show_comparison, show_studies
 from casekin.ui.validate.setup import JOB, show_setup
@@ -43,6 +44,8 @@ with setup:
 
 if validation is not None:
     show_details(work, cases, validation)
+
+show_monitoring(work)
 
 st.subheader("For researchers", anchor=False)
 show_studies(work, cases)

@@ -113,7 +113,8 @@ class Validation:
     def metric(self) -> str:
         """The score that methods are ranked by."""
         main, scores = MAIN[self.truth.kind].name, self.methods[0].scores
-        return main if main in scores else next(iter(scores), main)
+        shared = (name for name in scores if name in self.of_role("guess")[0].scores)
+        return main if main in scores else next(shared, main)
 
     @property
     def design(self) -> str:

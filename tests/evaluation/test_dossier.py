@@ -127,3 +127,10 @@ def test_each_of_three_classes_has_its_own_level_and_threshold(tmp_path):
 def test_a_threshold_that_is_no_chance_is_refused(threshold):
     with pytest.raises(CasekinError, match="between 0 and 1"):
         casekin.evaluate(clinic_cases(30), "gower", threshold=threshold)
+
+
+def test_events_that_all_come_at_once_give_no_score_and_still_a_dossier(tmp_path):
+    frame = clinic_frame(30, outcome="time").assign(months=0, status="died")
+    scores = casekin.evaluate(cases_of(frame, "time"), "gower", baselines=False)
+    assert scores.verdict.startswith("The tested patients are too few, or too alike")
+    scores.report(tmp_path / "d.html")
