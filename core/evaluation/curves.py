@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import confusion_matrix, roc_curve
 
 from casekin.arrays import Floats, Ints
 from casekin.evaluation.forecasts import Forecast, HeldOut, first_repeat
@@ -37,6 +36,8 @@ class Bin:
 
 def confusion(truth: HeldOut, forecast: Forecast) -> Ints:
     """True classes by likeliest classes."""
+    from sklearn.metrics import confusion_matrix
+
     truth, forecast = first_repeat(truth, forecast)
     labels = np.arange(len(truth.classes))
     sides = truth.values.astype(int), likeliest(truth, forecast)
@@ -51,6 +52,8 @@ def roc_classes(truth: HeldOut) -> list[int]:
 
 def roc(truth: HeldOut, forecast: Forecast, positive: int) -> tuple[Floats, Floats]:
     """The share of false alarms and the share found, as the threshold falls."""
+    from sklearn.metrics import roc_curve
+
     truth, forecast = first_repeat(truth, forecast)
     false, true, _ = roc_curve(
         truth.values == positive, forecast.estimates[:, positive], sample_weight=truth.weights

@@ -8,15 +8,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import optimize
-from sklearn.ensemble import (
-    AdaBoostClassifier,
-    HistGradientBoostingClassifier,
-    HistGradientBoostingRegressor,
-)
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression, RidgeCV
-from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
 from casekin.arrays import Codes, Floats, Ints
@@ -130,17 +121,23 @@ def _boosting(problem: Problem) -> Iterator[tuple[Problem, dict[str, Any]]]:
 
 
 def _boosted_classes(problem: Problem, _: Progress) -> Forecast:
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
     with _boosting(problem) as (narrow, settings):
         return _classified(HistGradientBoostingClassifier(**settings), narrow)
 
 
 def _boosted_number(problem: Problem, _: Progress) -> Forecast:
+    from sklearn.ensemble import HistGradientBoostingRegressor
+
     with _boosting(problem) as (narrow, settings):
         return _regressed(HistGradientBoostingRegressor(**settings), narrow)
 
 
 def _boosted_hazards(problem: Problem, _: Progress) -> tuple[Floats, Floats]:
     """Events as Poisson counts against the cohort's hazard."""
+    from sklearn.ensemble import HistGradientBoostingRegressor
+
     target, weights = problem.training.target, problem.weights
     exposure = np.maximum(target.events - martingale_residuals(target, weights), 1e-9)
     with _boosting(problem) as (narrow, settings):
@@ -151,6 +148,9 @@ def _boosted_hazards(problem: Problem, _: Progress) -> tuple[Floats, Floats]:
 
 def _adaboost(problem: Problem, _: Progress) -> Forecast:
     """Tsymbal et al.'s boosting. Entropy trees of limited size stand in for C4.5."""
+    from sklearn.ensemble import AdaBoostClassifier
+    from sklearn.tree import DecisionTreeClassifier
+
     wide = _standardised(problem)
     training = wide.training
     tree = DecisionTreeClassifier(
@@ -174,6 +174,9 @@ def _adaboost(problem: Problem, _: Progress) -> Forecast:
 
 
 def _logistic(problem: Problem, _: Progress) -> Forecast:
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
     wide = _standardised(problem)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
@@ -181,6 +184,8 @@ def _logistic(problem: Problem, _: Progress) -> Forecast:
 
 
 def _ridge(problem: Problem, _: Progress) -> Forecast:
+    from sklearn.linear_model import RidgeCV
+
     wide = _standardised(problem)
     return _regressed(RidgeCV(_penalty(wide) * np.logspace(-2, 4, 13)), wide)
 
@@ -198,6 +203,8 @@ def _penalty(problem: Problem) -> float:
 
 def cox(design: Floats, target: Target, penalty: float, weights: Floats | None = None) -> Floats:
     """Ridge-penalised Cox slopes with Breslow's ties. Unlike statsmodels, it copes with width."""
+    from scipy import optimize
+
     weights = np.ones(len(design)) if weights is None else weights
     events = weights * target.events
 

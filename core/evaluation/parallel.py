@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, BrokenExecutor, wait
 from typing import Any, TypeVar
 
-from joblib.externals.loky import ProcessPoolExecutor
-
 from casekin.errors import CasekinError
 from casekin.evaluation.cluster import POLL_SECONDS, Parcel, run_on_cluster
 from casekin.progress import Progress, part
@@ -64,6 +62,8 @@ def run_in_processes(
     progress: Progress,
 ) -> list[R]:
     """A failure or a cancellation stops the workers at once."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
     pool = ProcessPoolExecutor(
         workers, initializer=_receive, initargs=(Parcel.of(work, shared),), env=_ONE_THREAD
     )

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from casekin.errors import CasekinError
 
@@ -77,6 +76,8 @@ class Ranking:
 
 def rank_methods(scores: pd.DataFrame, better: int = 1) -> Ranking:
     """``scores`` has a row per cohort and a column per method."""
+    from scipy import stats
+
     complete = scores.dropna(axis="columns")
     warnings = [
         f'"{name}" is left out: not every cohort has a score for it.'
@@ -114,6 +115,8 @@ def rank_methods(scores: pd.DataFrame, better: int = 1) -> Ranking:
 
 def _sign_test(first: pd.Series, second: pd.Series) -> SignTest:
     """Ties are split evenly between the two, and an odd one is dropped."""
+    from scipy import stats
+
     wins, losses = int((first > second).sum()), int((first < second).sum())
     ties = len(first) - wins - losses
     p = stats.binomtest(wins + ties // 2, wins + losses + ties // 2 * 2).pvalue

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import brentq
 
 from casekin.arrays import Floats
 from casekin.cases.casebase import CaseBase
@@ -190,6 +189,8 @@ def _of_number(
 
 
 def _of_time(truth: HeldOut, forecast: Forecast, level: Level, _: Recalibration | None) -> _Fit:
+    from scipy.optimize import brentq
+
     free = round(level.worth * (1 - level.observed))
     _need([level.events, free], "patients with the event by the horizon, and as many without")
     risks = forecast.said("time").clip(1e-9, 1 - 1e-9)[:, None, None]

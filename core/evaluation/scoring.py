@@ -3,7 +3,6 @@
 from collections import defaultdict
 
 import numpy as np
-from scipy import stats
 
 from casekin.arrays import Floats
 from casekin.evaluation.forecasts import Forecast, HeldOut
@@ -50,6 +49,8 @@ def mcnemar(truth: HeldOut, first: Forecast, second: Forecast) -> dict[str, list
 
     A patient with several rows counts once, for the method that got more of them right.
     """
+    from scipy import stats
+
     lead = is_right(truth, first).astype(int) - is_right(truth, second)
     by_patient = [np.bincount(truth.patients[r], lead[r]) for r in truth.each_repeat()]
     wins = np.array([(leads > 0).sum() for leads in by_patient])
