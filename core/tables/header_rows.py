@@ -144,33 +144,39 @@ def _continues(upper: Sequence[str], row: Sequence[str], below: Rows) -> bool:
 
 
 def _combined(rows: Rows) -> list[str]:
-    """Each name under those above it. A group reaches right, or left if only that fits."""
+    """Each name under those above it. A group reaches right, as far as the next heading.
+
+    Where the lower row names every column, it is unclear where the last group ends. Then only the
+    names that recur take their group's.
+    """
     *uppers, names = [[cell if cell.strip(_DASHES) else "" for cell in row] for row in rows]
     for upper in reversed(uppers):
-        pairs = [
-            (above if names_remarks(above) else name, above)
-            for name, above in zip_longest(names, upper, fillvalue="")
-        ]
-        names, lacking = _grouped(pairs)
-        mirrored, still_lacking = _grouped(pairs[::-1])
-        if lacking and not still_lacking:
-            names = mirrored[::-1]
+        pairs = list(zip_longest(names, upper, fillvalue=""))
+        lower = [above if names_remarks(above) else name for name, above in pairs]
+        times, group, names = Counter(lower), "", []
+        complete = all(name for name, (_, above) in zip(lower, pairs, strict=True) if above)
+        for name, above in zip(lower, _at_starts(lower, [up for _, up in pairs]), strict=True):
+            group = above or (group if name else "")
+            wanted = not name or (group != name and (times[name] > 1 or not complete))
+            names.append(f"{group} {name}".strip() if wanted else name)
+            group = group if name else ""
     return names
 
 
-def _grouped(pairs: Sequence[tuple[str, str]]) -> tuple[list[str], bool]:
-    """The names with their groups, each of which reaches as far as the next heading.
-
-    Where the lower row names every column, it is unclear where the last group ends. Then only the
-    names that recur take their group's. Also tells whether one that recurs is left with none.
-    """
-    times = Counter(name for name, _ in pairs)
-    complete = all(name for name, above in pairs if above)
-    names, group, lacking = [], "", False
-    for name, above in pairs:
-        group = above or (group if name else "")
-        wanted = not name or (group != name and (times[name] > 1 or not complete))
-        names.append(f"{group} {name}".strip() if wanted else name)
-        lacking |= bool(name) and times[name] > 1 and not group
-        group = group if name else ""
-    return names, lacking
+def _at_starts(names: Sequence[str], groups: Sequence[str]) -> list[str]:
+    """A group may stand over the middle or the end of the names that recur under each."""
+    times, seen = Counter(names), set[str]()
+    blocks: list[list[int]] = []
+    for place, name in enumerate(names):
+        if name and times[name] > 1:
+            if not blocks or name in seen or blocks[-1][-1] < place - 1:
+                blocks.append([])
+                seen.clear()
+            blocks[-1].append(place)
+            seen.add(name)
+    headed = [[place for place in block if groups[place]] for block in blocks]
+    moved = list(groups)
+    if all(len(places) == 1 for places in headed):
+        for block, (place,) in zip(blocks, headed, strict=True):
+            moved[place], moved[block[0]] = "", groups[place]
+    return moved

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import reduce
 from itertools import chain
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from casekin.tables.frames import is_text, text_of
-from casekin.tables.summaries import unlabelled_summaries
+from casekin.tables.summaries import summaries_below
 from casekin.tables.table import Declared, Note, Table
 from casekin.tables.text import (
     BLANK_MARKS,
@@ -26,9 +27,13 @@ from casekin.tables.text import (
 _SURE = (
     r"(grand |sub-?)?totals?|sum|summe|gesamt|mean|average|avg|median|mittelwert|count|sd|std"
     r"|st(andard|d)?\.? ?dev\w*|minimum|maximum|variance|iqr|range|p[- ]value"
+    r"|standardabweichung|anzahl|durchschnitt|moyenne|médiane|écart[- ]type|promedio|mediana"
 )
 _SURE_SUMMARY = re.compile(rf"(\w+ )?({_SURE})\b.{{0,25}}")
 _SUMMARY = re.compile(rf"({_SURE}|min|max|n|sem?|q[13]|%)( ?[(\[±+/,–-].*)?:?")
+_HEADING = re.compile(
+    r"(.*\W)?(group|arm|cohort|controls|cases|patients|gruppe|kontrollen|patienten)(\W.*)?"
+)
 _STATISTIC = re.compile(r"#.*|[\d\W]+([eE][-+]?\d+)?")
 _FOOTNOTE = re.compile(r"[*†#`].*|(\S+\s+){2}.*|.*:.*|\(.*\)")
 _ID = re.compile(r"(.* |pat|patient|case|record|subject)?(id|nr|no|number|nummer)|mrn|patient")
@@ -41,14 +46,14 @@ _COLUMNS_JUDGED = 50
 def only_cases(table: Table, sections: bool) -> Table:
     """With ``sections``, the headings between the cases become a column."""
     table = _without_labelled(table, sections)
-    count, sure = unlabelled_summaries(_judged(table), len(table))
+    count, sure = summaries_below(_judged(table), len(table))
     if not count:
         return table
     rows = ", ".join(map(str, table.rows[-count:]))
     what = "a total, a mean or the like of the rows above"
     if not sure:
         return table.noting(Note(f"Row {rows} may be {what}. Delete it if so.", asks=True))
-    text = f"Skipped {counted(count, 'row')} with no label that held {what}: row {rows}."
+    text = f"Skipped {counted(count, 'row')} that held {what}: row {rows}."
     return table.take(np.arange(len(table) - count)).noting(Note(text, "all-rows"))
 
 
@@ -73,7 +78,7 @@ def _holds_codes(cells: pa.Array) -> bool:
 
 
 def _without_labelled(table: Table, sections: bool) -> Table:
-    found = _among_cases(table)
+    found = dict(sorted((_among_words(table) | _among_cases(table)).items()))
     rest = np.setdiff1d(np.arange(len(table)), list(found), assume_unique=True)
     foot = _foot(table.take(rest) if found else table)
     rest = rest[: len(rest) - len(foot)]
@@ -114,7 +119,7 @@ def _among_cases(table: Table) -> dict[int, tuple[str, bool]]:
         if not shapes or shape_of(label) in shapes:
             continue
         summary = _SUMMARY.fullmatch(fold(label)) or _SURE_SUMMARY.fullmatch(fold(label))
-        words = sum(not _STATISTIC.fullmatch(cell) for cell in rest)
+        words = sum(not (_STATISTIC.fullmatch(cell) or cell[0].isdigit()) for cell in rest)
         remark = words == 1 < len(rest) - 1 and "" in cells and _SUMMARY.fullmatch(fold(label))
         if summary and (not words or remark):
             found[row] = label, False
@@ -123,6 +128,23 @@ def _among_cases(table: Table) -> dict[int, tuple[str, bool]]:
         ):
             found[row] = label, True
     return found
+
+
+def _among_words(table: Table) -> dict[int, tuple[str, bool]]:
+    """Where the first column holds names or categories, a heading is known by its words."""
+    first, *others = _judged(table) or [pa.nulls(0)]
+    if len(others) < 2 or not is_text(first) or not all(cells.null_count for cells in others):
+        return {}
+    alone = pc.indices_nonzero(reduce(pc.and_, map(pc.is_null, others), pc.is_valid(first)))
+    if len(alone) > min(_MOST_LOOKED_AT, len(table) / 3):
+        return {}
+    shapes, labels = _usual_shapes(first), map(tidy, first.take(alone).to_pylist())
+    return {
+        row: (label, True)
+        for row, label in zip(alone.to_pylist(), labels, strict=True)
+        if not shapes and _HEADING.fullmatch(fold(label))
+        if pc.sum(pc.equal(first, first[row])).as_py() == 1
+    }
 
 
 def _usual_shapes(cells: pa.Array) -> set[str]:

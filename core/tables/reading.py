@@ -21,11 +21,9 @@ from casekin.tables.gathering import gather
 from casekin.tables.grid import transposed
 from casekin.tables.parquet import read_parquet
 from casekin.tables.records import AsRecords
-from casekin.tables.statistical import read_statistical
 from casekin.tables.table import Layout, Table
 from casekin.tables.unpacking import decode, locked, unpack
 from casekin.tables.upload import Upload
-from casekin.tables.workbooks import read_workbook
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Upload | AsRecords
 Sources: TypeAlias = Source | Sequence[Source]
@@ -122,11 +120,16 @@ def _binary_kind(file: Upload) -> str | None:
 def _read_binary(file: Upload, kind: str, layout: Layout) -> list[Table]:
     if kind == "locked":
         raise locked(file.name)
+    if kind == "Parquet":
+        return [read_parquet(file)]
+    # These two load libraries that are slow to import.
     if kind == "workbook":
+        from casekin.tables.workbooks import read_workbook
+
         return read_workbook(file, layout)
-    return [
-        read_parquet(file) if kind == "Parquet" else read_statistical(file, kind, layout.encoding)
-    ]
+    from casekin.tables.statistical import read_statistical
+
+    return [read_statistical(file, kind, layout.encoding)]
 
 
 def _read_text(name: str, text: str, layout: Layout) -> Table:

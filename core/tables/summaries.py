@@ -1,4 +1,4 @@
-"""Summaries below a table that have no label, and are known by their arithmetic."""
+"""Summaries below a table that are known by their arithmetic, in any language or with no label."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -23,7 +23,7 @@ _FEWEST_CASES, _MOST_CASES = 8, 20_000  # larger tables are not kept by hand
 _MOST_COLUMNS = 8
 
 
-def unlabelled_summaries(columns: Sequence[pa.Array], rows: int) -> tuple[int, bool]:
+def summaries_below(columns: Sequence[pa.Array], rows: int) -> tuple[int, bool]:
     """How many of the last rows sum up the others, and whether none of them can be a case."""
     if not _FEWEST_CASES < rows <= _MOST_CASES:
         return 0, False
@@ -31,6 +31,8 @@ def unlabelled_summaries(columns: Sequence[pa.Array], rows: int) -> tuple[int, b
     for row in range(rows - 1, max(rows - len(_STATISTICS), _FEWEST_CASES) - 1, -1):
         cells = {place: as_text(cells[row].as_py()).strip() for place, cells in enumerate(columns)}
         filled = {place: text for place, text in cells.items() if text}
+        if columns and _is_label(columns[0], row):
+            filled.pop(0, None)
         if len(filled) < 2 or not all(map(_NUMBER.fullmatch, filled.values())):
             break
         foot.insert(0, filled)
@@ -39,9 +41,16 @@ def unlabelled_summaries(columns: Sequence[pa.Array], rows: int) -> tuple[int, b
         found = [_statistic(row, numbers, rows - count) for row in foot[-count:]]
         if all(found) and len(set(found)) == count:
             # One patient can be average in everything, but has an id and is no sum.
-            no_id = 0 not in foot[-1] and columns[0].null_count == 1
+            no_id = columns[0].null_count == 1 and not columns[0][-1].is_valid
             return count, count > 1 or found == ["sum"] or no_id
     return 0, False
+
+
+def _is_label(cells: pa.Array, row: int) -> bool:
+    """A word where the first cases have numbers or ids."""
+    texts = [as_text(cell) for cell in (cells[row].as_py(), *cells[:_FEWEST_CASES].to_pylist())]
+    label, *first = (any(map(str.isdigit, text)) for text in texts)
+    return not label and all(first)
 
 
 class _Numbers(dict[int, Floats]):

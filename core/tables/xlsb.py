@@ -1,7 +1,7 @@
 """Walks the sheets of an .xlsb file for their survey. The records are those of [MS-XLSB] 2.4."""
 
 from collections.abc import Iterator
-from struct import unpack_from
+from struct import pack, unpack_from
 from zipfile import ZipFile
 
 from casekin.tables.limits import Tally
@@ -10,7 +10,9 @@ from casekin.tables.xlsx import MOST_COLUMNS, linked
 
 _ROW, _SHARED_CELL, _TEXT, _FORMAT, _STYLE, _COLUMNS = 0, 7, 19, 44, 47, 60
 _SHEET, _MERGED, _CELL_STYLES = 156, 176, 617
-_FILLED_CELLS = range(2, 12)
+_BLANK, _FILLED_CELLS = 1, range(2, 12)
+_SHORT_CELLS = range(12, 19)
+"""The first seven kinds of cell again, each in the column after the last."""
 
 
 def survey_xlsb(archive: ZipFile, tally: Tally) -> Iterator[Survey]:
@@ -26,9 +28,13 @@ def survey_xlsb(archive: ZipFile, tally: Tally) -> Iterator[Survey]:
 
 
 def _walked(archive: ZipFile, survey: Survey, styles: set[int], lengths: list[int]) -> Survey:
-    row = 0
+    row, column = 0, -1
     for kind, body, start, end in _records(archive, survey.member):
-        if kind in _FILLED_CELLS:
+        if kind in _SHORT_CELLS:
+            kind, body = kind - _SHORT_CELLS[0] + _BLANK, pack("<I", column + 1) + body
+        if kind == _BLANK:
+            (column,) = unpack_from("<I", body)
+        elif kind in _FILLED_CELLS:
             column, style = unpack_from("<II", body)
             size = lengths[unpack_from("<I", body, 8)[0]] if kind == _SHARED_CELL else 0
             survey.add(row, column, size, start, end)

@@ -129,7 +129,10 @@ def xlsb(cells, formats=None, hidden_row=None, hidden_column=None, merged=None):
         for column, value in own:
             style = [*formats, column].index(column) + 1 if column in formats else 0
             kind, layout, value = (7, "III", texts[value]) if value in texts else (5, "IId", value)
-            sheet.append(record(kind, layout, column, style, value))
+            if (row, column - 1) in cells and row % 2:
+                sheet.append(record(kind + 11, layout[1:], style, value))
+            else:
+                sheet.append(record(kind, layout, column, style, value))
     sheet += [record(146), record(176, "4I", *merged) if merged else b"", record(130)]
     styles = [record(615, "I", len(formats))]
     styles += [record(44, "H", 164 + key, then=wide(code)) for key, code in formats.items()]

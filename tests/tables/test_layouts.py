@@ -96,6 +96,8 @@ OTHERS = [
     "Mean,45.5,75,5.5,65,6.5,",
     "Mean (SD),45 (3.6),75 (3),5.5 (0.4),65 ± 3,#DIV/0!,",
     "Std. dev.,3,3,0.3,3,0.3,-",
+    "Mean ± SD,45 ± 3,75 ± 3,,,,6 a / 6 b",
+    "Standardabweichung,3,3,0.3,3,0.3,",
     "Subtotal,,900,,,,",
     "Total controls,12,,,,,",
     "Min,40,70,5,60,6,",
@@ -204,12 +206,13 @@ def test_a_row_between_the_rows_of_a_header_names_nothing(between):
         (",45.5,75.5,5.55,65.5,6.55,\n,3.6,3.6,0.36,3.6,0.36,\n", False),
         (",40,70,5,60,6,\n,51,81,6.1,71,7.1,\n", True),
         (",45.5,75.5,5.55,65.5,6.55,\n", True),
+        ("Średnia,45.5,75.5,5.55,65.5,6.55,\nOdchylenie,3.6,3.6,0.36,3.6,0.36,\n", True),
     ],
 )
 def test_a_summary_with_no_label_is_known_by_its_arithmetic(foot, ids):
     lines = (NAMES + BODY + foot).splitlines(keepends=True)
     cases = read("".join(line if ids else line.partition(",")[2] for line in lines))
-    assert len(cases) == 12 and "with no label" in said(cases)
+    assert len(cases) == 12 and "a total, a mean or the like" in said(cases)
 
 
 def test_a_last_row_that_may_be_an_average_patient_is_kept_and_asked_about():
@@ -222,3 +225,19 @@ def test_a_last_row_that_may_be_an_average_patient_is_kept_and_asked_about():
 def test_a_stray_cell_far_below_the_table_is_no_case(stray):
     cases = read((NAMES + BODY).replace("\n", ",,\n") + ",,,,,,,,\n" * 100 + stray + "\n")
     assert cases.frame.shape == (12, 7) and "(row 114)" in said(cases)
+
+
+def test_a_group_may_be_centred_over_its_names():
+    cases = read(
+        "id,,Before,,,After,\n,a,b,c,a,b,c\n" + BODY.replace("a\n", "1\n").replace("b\n", "2\n")
+    )
+    assert list(cases.frame)[1:] == [
+        f"{when} {what}" for when in ("Before", "After") for what in "abc"
+    ]
+
+
+@pytest.mark.parametrize("first", [["Ann", "Bo", "Cy", "Di"], ["f", "m", "f", "m"]])
+def test_a_heading_among_words_is_known_by_its_own(first):
+    rows = [f"{word},{50 + n},{120 + n}\n" for n, word in enumerate(first)]
+    text = "".join(["who,age,bp\nGroup A,,\n", *rows, "Ed,,\nControls,,\n", *rows])
+    assert values(read(text), "section") == ["Group A"] * 5 + ["Controls"] * 4
