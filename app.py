@@ -17,6 +17,7 @@ from casekin.ui.project.passphrase import show_unlocking
 from casekin.ui.project.signin import admit
 from casekin.ui.remedies import told
 from casekin.ui.state import workspace
+from casekin.ui.warming import while_serving
 
 HERE = Path(__file__).resolve().parent
 PAGES = {
@@ -66,6 +67,7 @@ def _show(page: StreamlitPage) -> None:
 # Served as an App, a direct link to a page passes through main() like any other visit.
 app = st.App(
     main,
+    lifespan=while_serving,
     routes=serving.ROUTES,
     middleware=[*serving.MIDDLEWARE, *cookie.MIDDLEWARE, *signin.MIDDLEWARE],
     on_script_error=serving.show_failure,

@@ -14,12 +14,12 @@ from casekin.cases.queries import read_patient
 from casekin.cases.records.entering import with_latest
 from casekin.cases.records.store import Records
 from casekin.cases.records.timing import RECORDS
-from casekin.distances.plain import gower
 from casekin.errors import CasekinError
 from casekin.evidence.estimates import count_votes
 from casekin.evidence.outlooks import Outlook, outlooks
 from casekin.evidence.reasons import feature_title, spread_of, value_text
 from casekin.retrieval.asking import refusing_blanks
+from casekin.retrieval.donors import closest_having, plain_distances
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
 from casekin.tables.folders import OnDisk
@@ -51,7 +51,7 @@ def blanks_of(answer: "Answer") -> Ints:
     """The patient's blank features that some stored case has, the most relied on first."""
     matcher = answer.matcher
     blank = np.flatnonzero(np.isnan(answer.query.codes[0]) & matcher.encoding.plain)
-    blank = blank[~np.isnan(matcher.codes[:, blank]).all(axis=0)]
+    blank = blank[matcher.recorded[blank]]
     return blank[np.argsort(-matcher.relevance[blank], kind="stable")]
 
 
@@ -62,10 +62,8 @@ def worth_measuring(answer: "Answer", most: int = MOST_BLANKS) -> list[Blank]:
     if statement is None or statement.figure is None or len(features) == 0:
         return []
     # Plain resemblance picks the donors: trees send a blank one way, which would bias them.
-    graded = matcher.encoding.graded
-    resemblance = gower(graded(patient), graded(matcher.codes), matcher.relevance + 1e-9)[0]
-    donors = np.lexsort((matcher.cases.id_ranks, resemblance))
-    plausible = [_plausible(matcher, feature, donors) for feature in features]
+    resemblance = plain_distances(matcher, patient)
+    plausible = [_plausible(matcher, feature, resemblance) for feature in features]
     tried = features.repeat([len(values) for values, _ in plausible])
     codes = patient.repeat(len(tried), axis=0)
     codes[np.arange(len(tried)), tried] = np.concatenate([values for values, _ in plausible])
@@ -164,10 +162,9 @@ def firmness(answer: "Answer") -> Floats | None:
     return np.mean([np.isin(near.rows, other.rows) for other in again], axis=0)
 
 
-def _plausible(matcher: Matcher, feature: int, donors: Ints) -> tuple[Floats, Floats]:
+def _plausible(matcher: Matcher, feature: int, resemblance: Floats) -> tuple[Floats, Floats]:
     """Values that the closest donors have, and how often."""
-    recorded = matcher.codes[donors, feature]
-    recorded = recorded[~np.isnan(recorded)][:_DONORS]
+    recorded = matcher.codes[closest_having(matcher, feature, resemblance, _DONORS), feature]
     if not matcher.encoding.categorical[feature]:
         recorded = spread_of(recorded, _VALUES)
     values, counts = np.unique(recorded, return_counts=True)

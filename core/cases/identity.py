@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from casekin.arrays import Array
@@ -88,10 +89,14 @@ def loose_id(text: str) -> str:
 
 def alike_ids(ids: Iterable[str], known: Collection[str]) -> dict[str, str]:
     """For those of ``ids`` that are not ``known``, the one known id that is written like it."""
-    every, known = set(ids), set(known)
-    if not (strangers := every - known):
+    every = set(ids)
+    if not (strangers := every.difference(known)):
         return {}
-    ours, theirs = _by_loose_id(strangers), _by_loose_id(known - every)
+    # Only ids with the same digits can be alike, which spares nearly all of a large cohort's.
+    own, stored = (pa.array(list(some), pa.large_string()) for some in (strangers, known))
+    digits = (pc.replace_substring_regex(some, "[^1-9]+", "") for some in (stored, own))
+    possible = set(stored.filter(pc.is_in(*digits)).to_pylist())
+    ours, theirs = _by_loose_id(strangers), _by_loose_id(possible - every)
     pairs = ((found, theirs.get(loose, ())) for loose, found in sorted(ours.items()))
     return {one[0]: other[0] for one, other in pairs if len(one) == len(other) == 1}
 

@@ -89,6 +89,9 @@ class Refreshable(Protocol):
 class Searcher:
     """Scores queries against all stored cases. A model with an index offers a faster subclass."""
 
+    scans: ClassVar[bool] = True
+    """Whether ``nearest`` holds each query's distance to every case."""
+
     def __init__(self, model: Model, cases: Points) -> None:
         self.model = model
         self.cases = cases

@@ -110,6 +110,7 @@ class _BlendSearcher(Searcher):
 
 class _PruningSearcher(Searcher):
     model: Blend
+    scans = False
 
     @cached_property
     def _index(self) -> tuple[Blocks, Postings]:

@@ -143,6 +143,8 @@ class _ResemblanceSearcher(Searcher):
 class _PruningSearcher(_ResemblanceSearcher):
     """Searches as for a sum that has no other term."""
 
+    scans = False
+
     @cached_property
     def _index(self) -> tuple[pruning.Blocks, Postings, pruning.Sum]:
         cases = _with_no_other_term(self.cases)

@@ -86,6 +86,11 @@ class Matcher:
         return self.ranked[self.encoding.plain[self.ranked]]
 
     @cached_property
+    def recorded(self) -> Bools:
+        """The features that some stored case has."""
+        return ~wholly_blank(self.codes.T)
+
+    @cached_property
     def view_weights(self) -> dict[str, float]:
         """Each view's share in the distance; empty unless views are merged."""
         merged = self._scorer(MAIN).unsteered
@@ -140,7 +145,7 @@ class Matcher:
                 for q, (rows, apart, tied) in zip(which.tolist(), found, strict=True)
             ]
 
-        work = list(self._blocks(queries, len(self.cases)))
+        work = list(self._blocks(queries, None, k))
         found = dict(pair for block in map_threads(search_block, work, progress) for pair in block)
         return [found[query] for query in range(len(queries))]
 
@@ -264,14 +269,19 @@ class Matcher:
     def _scorer_of(self, query: Queries) -> Scorer:
         return self._scorer(MAIN if query.rows[0] < 0 else int(self.folds[query.rows[0]]))
 
-    def _blocks(self, queries: Queries, width: int) -> Iterator[tuple[Scorer, Ints]]:
-        """The queries in blocks of bounded size, each with the scorer that may answer for it."""
+    def _blocks(
+        self, queries: Queries, width: int | None, k: int = 0
+    ) -> Iterator[tuple[Scorer, Ints]]:
+        """The queries in blocks of bounded size, each with the scorer that may answer for it.
+
+        A query takes ``width`` distances or, if None, as many as a search for ``k`` cases holds.
+        """
         folds = np.where(queries.rows < 0, MAIN, self.folds[queries.rows])
-        size = min(_BLOCK_QUERIES, _BLOCK_CELLS // max(width, 1))
         for fold in sorted(set(folds.tolist())):
-            which = np.flatnonzero(folds == fold)
-            for block in blocks(len(which), size):
-                yield self._scorer(fold), which[block]
+            which, scorer = np.flatnonzero(folds == fold), self._scorer(fold)
+            cells = scorer.cells(k) if width is None else width
+            for block in blocks(len(which), min(_BLOCK_QUERIES, _BLOCK_CELLS // max(cells, 1))):
+                yield scorer, which[block]
 
 
 def _unpickled(*fields: Any) -> Matcher:

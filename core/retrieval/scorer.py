@@ -69,6 +69,11 @@ class Scorer:
     def _graded(self) -> Codes:
         return self._encoding.graded(self._codes)
 
+    def cells(self, k: int) -> int:
+        """About how many distances the search for one query's ``k`` nearest holds."""
+        scans = self._visits or self.searcher.scans
+        return len(self._cases) if scans else min(len(self._cases), max(k, len(self._cases) // 30))
+
     def nearest(
         self, codes: Codes, rows: Ints, k: int, allowed: Bools, rng: np.random.Generator | None
     ) -> list[Nearest]:

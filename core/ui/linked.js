@@ -16,6 +16,16 @@ function loadPlotly(path) {
   }));
 }
 
+function whenPainted(work) {
+  const painted = () => new Promise((done) => {
+    requestAnimationFrame(() => setTimeout(done));
+    setTimeout(done, 200); // a hidden tab paints nothing
+  });
+  const turn = (window.casekinTurn ?? Promise.resolve()).then(painted).then(work);
+  window.casekinTurn = turn.catch(() => {});
+  return turn;
+}
+
 function element(tag, className = "", text = "") {
   return Object.assign(document.createElement(tag), { className, textContent: text });
 }
@@ -65,7 +75,11 @@ class LinkedViews {
     this.paper = style.getPropertyValue("--st-background-color").trim() || this.data.paper;
     this.font = style.fontFamily;
     await document.fonts.ready; // text is measured once, so its font must be there
-    await Promise.all(this.charts.map((chart) => chart.draw()));
+    // What is in sight is painted first. The other charts follow, each in a frame of its own.
+    const later = this.charts.filter((chart) => !chart.inSight);
+    await Promise.all(this.charts.map((chart) => later.includes(chart) || chart.draw()));
+    this.mark();
+    for (const chart of later) await whenPainted(() => this.charts.includes(chart) && chart.draw());
     this.mark();
     this.root.dataset.ready = true;
   }
@@ -138,6 +152,11 @@ class Chart {
       displayModeBar: data.still || figure.data[0]?.type === "treemap" ? false : "hover",
     });
     if (first) this.listen();
+  }
+
+  get inSight() {
+    const { top, bottom } = this.plot.getBoundingClientRect();
+    return top < innerHeight && bottom > 0;
   }
 
   get width() {
