@@ -14,7 +14,7 @@ from benchmarks.cohorts import load, parser
 from casekin.arrays import Bools, Floats
 from casekin.distances.base import Origin
 from casekin.distances.papers.pair_sampling import sample_pairs
-from casekin.distances.papers.pairs import SHORTLIST, TREES
+from casekin.distances.papers.pairs import TREES
 from casekin.distances.recipe import Recipe
 from casekin.distances.registry import DISTANCES
 from casekin.preparation.encoding import fit_encoding
@@ -25,6 +25,7 @@ from casekin.progress import silent
 T = TypeVar("T")
 COHORTS = ("heart_four_sites", "support2", "arcene")
 QUERIES = 20
+SCORED = 2000
 FEATURES = 200
 
 
@@ -57,7 +58,7 @@ def compare(training: Training, queries: Floats, name: str) -> str:
 
     peer, peer_fit = timed(fit_peer, 1)
     model, own_fit = timed(lambda: DISTANCES[name].fit(training, Recipe(name), silent), 2)
-    cases = values[:SHORTLIST]
+    cases = values[:SCORED]
 
     def score_peer(some: Floats) -> Floats:
         first, second = np.repeat(some, len(cases), axis=0), np.tile(cases, (len(some), 1))

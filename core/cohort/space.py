@@ -62,7 +62,7 @@ def place_cases(matcher: Matcher, progress: Progress = silent) -> CaseSpace:
     cases, rows = matcher.cases, matchable(matcher)
     if len(rows) < 2:
         raise CasekinError("A map of the cohort needs at least two cases with values to match on.")
-    most, landmark_count = _SIZES_IF_SLOW if matcher.distance.shortlist else _SIZES
+    most, landmark_count = _SIZES_IF_SLOW if matcher.distance.costly else _SIZES
     core = sample(cases, rows, most)
     landmarks = core if len(core) == len(rows) else sample(cases, rows, landmark_count)
     share = len(core) / len(rows)

@@ -135,8 +135,9 @@ class Distance:
     """Whether ``Model.resampled`` does anything."""
     votes_by_similarity: bool = False
     """Whether a neighbour's vote weighs 1 - d, rather than 1 / d."""
-    shortlist: int | None = None
-    """In a larger cohort, only this many cases of closest plain resemblance are scored."""
+    costly: bool = False
+    """Whether a pair takes so long that fewer cases are held out, and fewer are grouped."""
+    shortlist: None = None
     research: bool = True
     """Whether it is folded away on the Distance page."""
     caution: str = ""

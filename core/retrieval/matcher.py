@@ -99,13 +99,7 @@ class Matcher:
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """What a reader of any result under this distance should know."""
-        notes = [self.distance.caution] if self.distance.caution else []
-        if (shortlist := self.distance.shortlist) and len(self.cases) > shortlist:
-            notes.append(
-                f"This distance ranks only the {shortlist:,} of {len(self.cases):,} cases "
-                "that resemble the patient most."
-            )
-        return tuple(notes)
+        return (self.distance.caution,) if self.distance.caution else ()
 
     @cached_property
     def row_of_patient(self) -> dict[object, int]:

@@ -14,8 +14,7 @@ from casekin.distances.base import (
     take,
 )
 from casekin.distances.merging import Merged, MergedSearcher
-from casekin.distances.nearest import Candidates, Wanted, closest
-from casekin.distances.plain import Gower
+from casekin.distances.nearest import Wanted, closest
 from casekin.distances.recipe import Recipe
 from casekin.distances.steered import Steered, SteeredSearcher, steer
 from casekin.preparation.encoding import Encoding
@@ -42,10 +41,7 @@ class Scorer:
         self._index = index
         self._cases = cases
         self._visits = bool(cases.schema.timing and cases.schema.timing.visits)
-        self._codes = codes
-        self._encoding = encoding
         self._ties = ties
-        self._shortlist = distance.shortlist or len(cases)
         self.unsteered = index.model
         if recipe.view_weights and isinstance(index.model, Merged):
             self.unsteered = index.model.weighted(recipe.view_weights)
@@ -65,10 +61,6 @@ class Scorer:
             return SteeredSearcher(self.model, self._points, searcher)
         return searcher
 
-    @cached_property
-    def _graded(self) -> Codes:
-        return self._encoding.graded(self._codes)
-
     def cells(self, k: int) -> int:
         """About how many distances the search for one query's ``k`` nearest holds."""
         scans = self._visits or self.searcher.scans
@@ -84,10 +76,9 @@ class Scorer:
         wanted = Wanted(
             int(min(k, len(patients))), allowed, patients, np.where(rows < 0, -1, patients[rows])
         )
-        if self._shortlist < len(patients):
-            found = self._reranked(codes, queries, wanted)
-        elif self._visits:
-            found = self._closest(self.searcher.distances(queries), wanted)
+        if self._visits:
+            visits = closest_visits(self.searcher.distances(queries), wanted, self._ties.lots)
+            found = closest(visits, self.model.unrelated, wanted)
         else:
             found = self.searcher.nearest(queries, wanted)
         for query in np.flatnonzero(wholly_blank(codes)):
@@ -112,21 +103,3 @@ class Scorer:
     def _place(self, codes: Codes, rows: Ints) -> Points:
         patients = np.where(rows < 0, -1, self._index.patients[rows])
         return self.model.place(codes, Origin(np.full(len(rows), -1), patients))
-
-    def _reranked(self, codes: Codes, queries: Points, wanted: Wanted) -> list[Candidates]:
-        """Scores only the cases that resemble the query most in the features that matter."""
-        relevance = self.model.relevance()
-        plain = Gower(relevance + (relevance.mean() or 1.0)).searcher({"codes": self._graded})
-        size = max(self._shortlist, wanted.k)
-        shortlists = plain.nearest({"codes": self._encoding.graded(codes)}, wanted._replace(k=size))
-        distances = np.full((len(codes), len(self._codes)), np.nan)
-        for query, (rows, resemblance) in enumerate(shortlists):
-            rows = rows[np.lexsort((self._ties.lots[rows], resemblance))[:size]]
-            one = take(queries, slice(query, query + 1))
-            distances[query, rows] = self.model.distances(one, take(self._points, rows))[0]
-        return self._closest(distances, wanted)
-
-    def _closest(self, distances: Floats, wanted: Wanted) -> list[Candidates]:
-        if self._visits:
-            distances = closest_visits(distances, wanted, self._ties.lots)
-        return closest(distances, self.model.unrelated, wanted)

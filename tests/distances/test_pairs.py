@@ -15,6 +15,7 @@ from casekin.distances.registry import DISTANCES
 from casekin.errors import CasekinError
 from casekin.progress import silent
 from casekin.retrieval.matcher import learn
+from casekin.retrieval.queries import strangers
 from tests.cohorts import clinic_cases
 from tests.trainings import between, training_of
 
@@ -169,10 +170,9 @@ def test_refreshing_replaces_the_oldest_trees(name):
     assert len({tuple(sizes) for sizes in once.trees.sizes.reshape(4, 2)}) > 1
 
 
-def test_a_large_cohort_is_shortlisted_and_says_so():
-    matcher = learn(clinic_cases(2100), Recipe("forest-difference", trees=5, pairs=500))
-    assert any("2,000 of 2,100" in note for note in matcher.notes)
-    query = matcher.stored([0])
-    (near,) = matcher.search(query, 10)
-    assert near.distances.tolist() == matcher.distances(query, near.rows)[0].tolist()
-    assert len(near) == 10
+@pytest.mark.parametrize("name", ["forest-difference", "boost-product"])
+def test_a_large_cohort_is_ranked_whole(name):
+    matcher = learn(clinic_cases(4500), Recipe(name, trees=5, pairs=500))
+    queries = strangers(matcher.codes[:5])
+    found = [near.distances for near in matcher.search(queries, 10)]
+    np.testing.assert_array_equal(found, np.sort(matcher.distances(queries))[:, :10])

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from casekin.distances.recipe import Recipe
-from casekin.distances.registry import DISTANCES
 from casekin.preparation.imputation import IMPUTATIONS
 from casekin.retrieval.matcher import learn
 from casekin.retrieval.queries import strangers
@@ -31,9 +30,7 @@ def nearest(matcher, k):
 
 
 @pytest.mark.parametrize("name", ["blend", "resemblance", "gower", "forest", "forest-difference"])
-def test_a_large_tie_is_drawn_by_lot_and_counted(name, monkeypatch):
-    if DISTANCES[name].shortlist:
-        monkeypatch.setitem(DISTANCES, name, replace(DISTANCES[name], shortlist=40))
+def test_a_large_tie_is_drawn_by_lot_and_counted(name):
     frame, recipe = sorted_by_outcome(), Recipe(name, 10, pairs=300)
     matcher = learn(cases_of(frame), recipe)
     near = nearest(matcher, 30)

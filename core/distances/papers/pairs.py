@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 from scipy.special import expit
@@ -20,7 +20,6 @@ from casekin.storable import storable
 from casekin.threads import map_threads
 
 TREES = 50
-SHORTLIST = 2000
 _MOST_FEATURES = 200
 _BOOST_TRIES = 50
 _FOREST_DEPTH = 64
@@ -46,11 +45,6 @@ class PairVotes(Model):
         return np.minimum(scores / len(self.trees), 1.0)
 
     def relevance(self) -> Floats:
-        return self._relevance
-
-    @cached_property
-    def _relevance(self) -> Floats:
-        """Kept, as every shortlist is drawn up with it."""
         relevance = np.zeros(self.width)
         relevance[self.features] = self.trees.gains(len(self.features))
         return relevance
@@ -207,7 +201,7 @@ def _distance(
         fit=partial(_fit, model, learner, product),
         symmetric=not product,
         has_trees=True,
-        shortlist=SHORTLIST,
+        costly=True,
         caution=_ECHO if product else "",
     )
 
