@@ -208,7 +208,7 @@ class Answer:
     def compared(self) -> Treatments | None:
         if self.cases.schema.treatment is None:
             return None
-        return Treatments(self, self.basis.root.studies.practice.peers(self.query, self.allowed))
+        return Treatments(self, *self.basis.root.studies.practice.peers(self.query, self.allowed))
 
     @cached_property
     def applied(self) -> tuple[Rule, ...]:
@@ -271,6 +271,9 @@ def answer_many(
             others = () if first.basis is own else _summaries(first.basis, question, some, None)
             for answer, summary in zip(answers[block], others, strict=False):
                 vars(answer.each[name]).update(summary=summary)
+        if own.cases.schema.treatment and len(queries) <= _BLOCK:  # each holds thousands of cases
+            for answer, peers in zip(answers, own.root.studies.practice.peers(some), strict=True):
+                vars(answer).update(compared=Treatments(answer, peers))
         found = own.matcher.search(some, question.k, progress=part(step, 0.6, 1))
         for answer, summary, near in zip(answers[block], summaries, found, strict=True):
             vars(answer).update(summary=summary, neighbours=near)

@@ -42,8 +42,9 @@ def rendered(
     progress: Progress = silent,
 ) -> list[T]:
     answers = answer_many(basis_on(matcher), question, queries, part(progress, 0, 0.7))
-    found = []
-    for done, answer in enumerate(answers, 1):
-        found.append(render(answer))
-        progress(0.7 + 0.3 * done / len(answers))
+    found: list[T] = []
+    answers.reverse()
+    while answers:  # each is let go of, with all that it has worked out
+        found.append(render(answers.pop()))
+        progress(0.7 + 0.3 * len(found) / len(queries))
     return found

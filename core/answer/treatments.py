@@ -77,17 +77,20 @@ class Result:
     def e_values(self, label: int) -> tuple[float, float] | None:
         """For the difference, and for the end of its interval that is nearer to none."""
         difference = self.difference(label)
-        if difference is None or self.reference.place is None:
-            return None
-        start = self.comparison.figure(self.reference.place, label).value
-        nearer = float(np.clip(0, difference.low, difference.high))
+        return difference and self._e_values(difference, label)
+
+    def _e_values(self, difference: Figure, label: int) -> tuple[float, float]:
+        assert self.reference.place is not None
+        start = self.comparison.value(self.reference.place, label)
+        nearer = min(max(0.0, difference.low), difference.high)
         ratio = self.comparison.measure.risk_ratio
         return e_value(ratio(start, difference.value)), e_value(ratio(start, nearer))
 
     def to_json(self) -> dict[str, Any]:
         measure = self.comparison.measure
         figures = [figure for label in measure.labels if (figure := self.figure(label))]
-        difference, strengths = self.difference(measure.usual), self.e_values(measure.usual)
+        difference = self.difference(measure.usual)
+        strengths = difference and self._e_values(difference, measure.usual)
         return {
             "comparable": self.comparable,
             "estimate": measure.to_json(figures) if figures else None,
@@ -232,11 +235,11 @@ class Treatments:
         return np.ones(len(peers.similar), bool) if place is None else peers.alike_in_choice(place)
 
     def _patients(self, which: Bools) -> int:
-        return len(np.unique(self.answer.cases.patients[self.peers.similar.rows[which]]))
+        return int(np.count_nonzero(np.bincount(self.peers.patients[which])))
 
     def _closest(self, which: Bools) -> Ints:
         places = np.flatnonzero(which)
-        patients = self.answer.cases.patients[self.peers.similar.rows[places]]
+        patients = self.peers.patients[places]
         return places[np.sort(np.unique(patients, return_index=True)[1])[:_CLOSEST]]
 
     def _gap(self, gap: Gap) -> str:

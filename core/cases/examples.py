@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from casekin.cases.casebase import CaseBase
+from casekin.cases.example_board import TITLE, tumour_board
 from casekin.cases.example_scans import lesions
 from casekin.cases.reading import read_cases
 from casekin.cases.records.example import ward
@@ -173,6 +174,12 @@ EXAMPLES = {
         "Over time on a ward (synthetic)",
         "400 invented stays with timed results, compared at 48 hours. Outcome: intensive care.",
         ward,
+    ),
+    "board": Example(
+        TITLE,
+        "1,500 invented patients, of whom the sicker were treated more. Three treatments. "
+        "Outcomes: recurrence, death and side effects.",
+        tumour_board,
     ),
     "lesions": Example(
         "Scans and notes (synthetic)",

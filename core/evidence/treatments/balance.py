@@ -27,7 +27,7 @@ class Balance:
 
 def balance_of(peers: Peers, options: tuple[int, ...]) -> Balance:
     practice, similar = peers.practice, peers.similar
-    own = np.isin(practice.given[similar.rows], options)
+    own = peers.weights(options) > 0
     rows, weights = similar.rows[own], np.stack([similar.weights, peers.weights(options)])[:, own]
     (before, after), (_, errors) = _gaps(practice, rows, weights, options)
     unlike = np.flatnonzero((after > _UNLIKE) & (after > _limit(practice) * errors))
@@ -69,7 +69,7 @@ def _gaps(
     """For each set of ``weights``: the gaps by feature, and the largest standard error of one."""
     shares = weights[:, None] * (practice.given[rows] == np.array(options)[:, None])
     shares /= shares.sum(axis=2, keepdims=True)
-    means = np.einsum("woc,cv->wov", shares, practice.lines(rows))
+    means = np.einsum("woc,cv->wov", shares, practice.lines[rows])
     gaps = np.zeros((practice.matcher.codes.shape[1], len(weights)))
     fields = practice.matcher.encoding.field_of[practice.candidates.variables.features]
     np.maximum.at(gaps, fields, (np.ptp(means, axis=1) / practice.spreads).T)

@@ -6,6 +6,7 @@ of van der Laan and Rubin (2006), which is right if either of those two models i
 then carried from the similar cases to the patient, and laid around the patient's own estimate.
 """
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -22,6 +23,7 @@ from casekin.evidence.treatments.peers import FEWEST, ByRow, Obstacle, Peers, Pr
 
 _ROUNDS = 2
 _STEPS = 5
+_SETTLED = 0.05  # a step in log odds, after which the next would be far smaller
 _LOCAL_SPREAD = 1.5  # in log odds. It matters only where an option's cases have next to no events
 
 
@@ -34,8 +36,7 @@ class _Trend:
 
     def at(self, traits: Floats) -> Floats:
         """Cases by options."""
-        start = np.tile(self.shifts, (len(traits), 1))
-        return sum((one.moves(traits) for one in self.modifiers), start)
+        return sum((one.moves(traits) for one in self.modifiers), self.shifts[None])
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +58,9 @@ class Comparison:
         measure = self.measure
         return measure.together(measure.possible(measure.unscaled(self.scores.T))).T
 
+    def value(self, option: int, label: int) -> float:
+        return float(self._figures[label, self.options.index(option)])
+
     def figure(self, option: int, label: int) -> Figure:
         at = self.options.index(option)
         value, own = self._figures[label, at], np.eye(len(self.options))[at] - self.shares
@@ -66,20 +70,18 @@ class Comparison:
         return Figure(float(value), float(min(low, value)), float(max(high, value)))
 
     def difference(self, option: int, reference: int, label: int) -> Figure:
-        places = [self.options.index(option), self.options.index(reference)]
-        figures, covariance = self._figures[label, places], self.covariances[label]
-        spread = Z * np.sqrt(np.array([1, -1]) @ covariance[np.ix_(places, places)] @ [1, -1])
-        value, scores = figures[0] - figures[1], self.measure.scaled(figures)
-
-        def change(first: float, second: float) -> float:
-            before, after = (self.measure.unscaled(scores + by) for by in ([0, 0], [first, second]))
-            return float(after[0] - after[1] - before[0] + before[1])
-
-        down, up = self.reaches[label]
-        by_level = change(-down, -down), change(up, up), 0.0
-        low = np.hypot(change(-spread / 2, spread / 2), min(by_level))
-        high = np.hypot(change(spread / 2, -spread / 2), max(by_level))
-        return Figure(float(value), float(value - low), float(value + high))
+        own, other = self.options.index(option), self.options.index(reference)
+        figures, covariance = self._figures[label, [own, other]], self.covariances[label]
+        variance = covariance[own, own] + covariance[other, other] - 2 * covariance[own, other]
+        half, (down, up) = Z * math.sqrt(variance) / 2, self.reaches[label]
+        # As it is; with the options nearer and farther; and at a lower and a higher level.
+        moves = [[0, 0], [-half, half], [half, -half], [-down, -down], [up, up]]
+        moved = self.measure.unscaled(self.measure.scaled(figures) + moves)
+        start, *others = (moved[:, 0] - moved[:, 1]).tolist()
+        lower, higher, *by_level = (one - start for one in others)
+        value = float(figures[0] - figures[1])
+        low, high = math.hypot(lower, min(0, *by_level)), math.hypot(higher, max(0, *by_level))
+        return Figure(value, value - low, value + high)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +93,9 @@ class Study:
     model: CrossFit | None
     horizon: float
     fold: int
-    _trends: dict[tuple[int, tuple[int, ...]], _Trend] = field(default_factory=dict, init=False)
+    _trends: dict[tuple[int, tuple[int, ...]], tuple[_Trend, ByRow]] = field(
+        default_factory=dict, init=False
+    )
 
     @cached_property
     def measure(self) -> Measure:
@@ -129,7 +133,7 @@ class Study:
         obstacles, rows = list(peers.obstacles), peers.similar.rows
         weights = peers.weights(peers.open) if peers.open else np.zeros(0)
         for option in peers.open:
-            own = (self.practice.given[rows] == option) & self.cases.target.known[rows]
+            own = (peers.given == option) & self.cases.target.known[rows]
             if peers.worth(weights, own) < FEWEST or not self.measure.seen[rows[own]].any():
                 obstacles[option] = "few"
             elif not self.measure.reaches(rows[own]):
@@ -167,14 +171,22 @@ class Study:
         traits = np.column_stack([self.practice.traits[rows], usual])
         return np.searchsorted(options, self.practice.given[rows]), responses, expected, traits
 
-    def _trend(self, options: tuple[int, ...], label: int) -> _Trend:
+    def _trend(self, options: tuple[int, ...], label: int) -> tuple[_Trend, ByRow]:
+        """With each case's response, its expectation under the trend, and its usual one."""
         if (label, options) not in self._trends:
             practice, measure, rows = self.practice, self.measure, self.practice.sample
             rows = rows[measure.seen[rows] & np.isin(practice.given[rows], options)]
             trend = _Trend(np.zeros(len(options)), ())
             if len(options) > 1 and len(np.unique(practice.given[rows])) == len(options):
                 trend = self._fit_trend(rows, options, label)
-            self._trends[label, options] = trend
+
+            def moved(rows: Ints) -> Floats:
+                given, responses, scores, traits = self._cases(rows, options, label)
+                moves = np.broadcast_to(trend.at(traits), (len(rows), len(options)))
+                scores = scores + moves[np.arange(len(rows)), given]
+                return np.column_stack([responses, scores, traits[:, -1]])
+
+            self._trends[label, options] = trend, ByRow(len(self.cases), moved)
         return self._trends[label, options]
 
     def _fit_trend(self, rows: Ints, options: tuple[int, ...], label: int) -> _Trend:
@@ -196,17 +208,15 @@ class Study:
         self, peers: Peers, weights: Floats, options: tuple[int, ...], label: int, own: float
     ) -> tuple[Floats, Floats]:
         """The options' scores for the patient but for a constant, and their covariance."""
-        measure, trend = self.measure, self._trend(options, label)
-        rows, weights = peers.similar.rows[weights > 0], weights[weights > 0]
-        given, responses, scores, traits = self._cases(rows, options, label)
-        scores = scores + trend.at(traits)[np.arange(len(rows)), given]
-        patients = np.unique(self.cases.patients[rows], return_inverse=True)[1]
+        measure, (trend, moved), own_rows = self.measure, self._trend(options, label), weights > 0
+        responses, scores, usual = moved[peers.similar.rows[own_rows]].T.copy()
+        weights, patients = weights[own_rows], peers.patients[own_rows]
+        given = np.searchsorted(options, peers.given[own_rows])
         shifts, variances = _shifts(
             measure, scores, responses, weights, given, patients, len(options)
         )
         patient = np.append(peers.traits, measure.scaled(np.array(own)))
-        telling = weights * measure.slopes(measure.unscaled(scores))
-        way = patient - np.einsum("c,cj->j", telling / telling.sum(), traits)
+        way = patient - np.append(peers.centre, (weights * usual).sum() / weights.sum())
         covariance = sum((one.covariance(way) for one in trend.modifiers), np.diag(variances))
         return trend.at(patient[None])[0] + shifts, covariance
 
@@ -216,7 +226,9 @@ class Study:
         wanted = measure.scaled(np.array(own))
         scores = scores + wanted - shares @ scores
         for _ in range(2 * _STEPS):
-            scores = scores + wanted - measure.scaled(shares @ measure.unscaled(scores))
+            scores = scores + (step := wanted - measure.scaled(shares @ measure.unscaled(scores)))
+            if abs(step) < _SETTLED / 100:
+                break
         return scores
 
 
@@ -231,14 +243,16 @@ def _shifts(
 ) -> tuple[Floats, Floats]:
     """For each option, the shift that leaves its cases no weighted residual, and its variance."""
 
+    size = patients.max() + 1
+    cells = given * size + patients
+
     def moments(shifts: Floats) -> tuple[Floats, Floats, Floats]:
         figures = measure.unscaled(scores + shifts[given])
         errors, slopes = weights * (responses - figures), weights * measure.slopes(figures)
-        cells = (patients.max() + 1) * count
-        by_patient = np.bincount(patients * count + given, errors, cells).reshape(-1, count)
+        by_patient = np.bincount(cells, errors, count * size).reshape(count, size)
         least = np.bincount(given, weights**2 * measure.least_variances(figures), count)
-        noise = np.maximum((by_patient**2).sum(axis=0), least)
-        return by_patient.sum(axis=0), np.bincount(given, slopes, count).astype(float), noise
+        noise = np.maximum((by_patient**2).sum(axis=1), least)
+        return by_patient.sum(axis=1), np.bincount(given, slopes, count).astype(float), noise
 
     shifts = np.zeros(count)
     for _ in range(_STEPS):
@@ -246,4 +260,6 @@ def _shifts(
         precision = steepness**2 / noise + _LOCAL_SPREAD**-2
         step = (pulls * steepness / noise - shifts / _LOCAL_SPREAD**2) / precision
         shifts = shifts + step.clip(-2, 2)
+        if np.abs(step).max() < _SETTLED:
+            break
     return shifts, 1 / precision

@@ -58,7 +58,7 @@ class Measure(ABC):
         return True
 
     def scaled(self, figures: Floats) -> Floats:
-        return logit(np.clip(figures, _SURE, 1 - _SURE))
+        return logit(np.minimum(np.maximum(figures, _SURE), 1 - _SURE))
 
     def unscaled(self, scores: Floats) -> Floats:
         return expit(scores)

@@ -30,6 +30,7 @@ NOBODY = -1
 """The fold of a new patient."""
 
 _PAIRS = tuple(combinations(range(FOLDS), 2))
+_HALVES = _PAIRS[0], _PAIRS[-1]  # between them they saw everybody, and answer for a new patient
 _SEED = 0
 _MOST_ROWS = 6000
 _CELLS = 10_000_000
@@ -61,7 +62,8 @@ class CrossFit:
 
     def _answering(self, folds: Ints, unseen: int) -> Iterator[tuple[Regression, Ints]]:
         for pair, regression in zip(_PAIRS, self.regressions, strict=True):
-            rows = np.flatnonzero((folds == pair[0]) | (folds == pair[1]) | (folds == NOBODY))
+            halves = (folds == NOBODY) & (pair in _HALVES)
+            rows = np.flatnonzero((folds == pair[0]) | (folds == pair[1]) | halves)
             if len(rows) and unseen in (NOBODY, *pair):
                 yield regression, rows
 

@@ -6,6 +6,7 @@ regression of Wang et al. (2020), here on weighted scores.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import softmax
@@ -13,8 +14,8 @@ from scipy.special import softmax
 from casekin.arrays import Codes, Floats, Ints
 from casekin.evidence.model.variables import Variables
 
-_CUTS = np.array([-1.0, -0.5, 0.0, 0.5, 1.0])  # normal scores
-_MOST_CUT = 40
+_OUTER_CUT = 1.3  # a normal score
+_CUTS_EACH, _CUTS_IN_ALL = 14, 240
 _COMPONENTS = 20
 _SPREAD = 0.4  # of a modifier's effect, in log odds for each of its standard deviations
 _RISK_SHARE = 0.2  # of the prior chance of a modifier: that it is the patient's outlook itself
@@ -28,8 +29,13 @@ class Candidates:
 
     @property
     def _cut(self) -> int:
-        variables = self.variables
-        return variables.numbers if variables.numbers <= _MOST_CUT and not variables.wide else 0
+        """How many variables are cut."""
+        return 0 if self.variables.wide else self.variables.numbers
+
+    @cached_property
+    def _cuts(self) -> Floats:
+        count = int(np.clip(_CUTS_IN_ALL // max(self._cut, 1), 1, _CUTS_EACH))
+        return _OUTER_CUT * (2 * (np.arange(count) + 0.5) / count - 1)
 
     def read(self, codes: Codes) -> Floats:
         variables = self.variables
@@ -37,7 +43,7 @@ class Candidates:
         if variables.wide:
             return np.einsum("cv,vb->cb", lines, variables.components[:, :_COMPONENTS])
         blank = np.isnan(codes[:, variables.features[: self._cut]])[..., None]
-        above = lines[:, : self._cut, None] - _CUTS
+        above = lines[:, : self._cut, None] - self._cuts
         above = np.where(blank, 0.5 + np.tanh(above) / 2, above > 0)
         return np.hstack([lines, above.reshape(len(codes), -1)])
 
@@ -45,7 +51,7 @@ class Candidates:
         """Of ``count`` candidates, the last of which is the outlook. Variables share alike."""
         chances = np.ones(count - 1)
         chances[: self._cut] = 0.5
-        chances[len(chances) - self._cut * len(_CUTS) :] = 0.5 / len(_CUTS)
+        chances[len(chances) - self._cut * len(self._cuts) :] = 0.5 / len(self._cuts)
         return np.append((1 - _RISK_SHARE) * chances / (chances.sum() or 1), _RISK_SHARE)
 
 

@@ -1,7 +1,7 @@
 """The similar patients among whom options are compared, and which options were open to them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -12,7 +12,7 @@ from casekin.cases.treatment import Options, options_of
 from casekin.evidence.treatments.gaps import Gap, least_chances
 from casekin.evidence.treatments.models import NOBODY, Models, drawn_rows, given_of
 from casekin.evidence.treatments.modifiers import Candidates
-from casekin.evidence.votes import Counted, Nearest, effective_patients, weigh
+from casekin.evidence.votes import Counted, Nearest, weigh
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
 
@@ -42,7 +42,7 @@ class ByRow:
             # Pages share this between threads, and only one array may ever be kept.
             self._values.setdefault(None, np.empty((len(self._done), *values.shape[1:])))
             self._values[None][new], self._done[new] = values, True
-        return self._values[None][rows]
+        return self._values[None].take(rows, axis=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,37 +94,48 @@ class Practice:
         codes = self.matcher.codes
         return ByRow(len(codes), lambda rows: self.candidates.read(codes[rows]))
 
-    def lines(self, rows: Ints) -> Floats:
+    @cached_property
+    def lines(self) -> ByRow:
         """The variables' values."""
-        variables = self.candidates.variables
-        if variables.wide:
-            return variables.read(self.matcher.codes[rows], base=False).lines
-        return self.traits[rows][:, : len(variables.features)]
+        codes, variables = self.matcher.codes, self.candidates.variables
+        return ByRow(len(codes), lambda rows: variables.read(codes[rows], base=False).lines)
 
     @cached_property
     def spreads(self) -> Floats:
         """Of ``lines``."""
-        return np.maximum(self.lines(self.sample).std(axis=0), 1e-9)
+        return np.maximum(self.lines[self.sample].std(axis=0), 1e-9)
 
     def balancing(self, rows: Ints, among: tuple[int, ...]) -> Floats:
         """Overlap weights (Li and Li 2019), under which those given each option look alike."""
         inverse = 1 / self.chances[rows].clip(1e-6)
+        kept = (self.given[rows, None] == among).any(axis=1)
         own = inverse[np.arange(len(rows)), self.given[rows]]
-        return np.isin(self.given[rows], among) * own / inverse[:, among].sum(axis=1)
+        return kept * own / inverse[:, among].sum(axis=1)
 
-    def peers(self, query: Queries, allowed: Bools | None) -> "Peers":
+    def peers(self, queries: Queries, allowed: Bools | None = None) -> list["Peers"]:
         """A difference needs more cases than an estimate does, but never most of the cohort."""
         cases, treated = self.matcher.cases, self.options.given >= 0
         size = int(treated.sum())
         count = min(_COUNT * np.sqrt(size * max(len(self.models.options), 2)), size / 2, _MOST)
         allowed = treated if allowed is None else allowed & treated
-        (near,) = self.matcher.search(query, max(int(count), _LEAST), allowed=allowed)
-        similar = Counted(near.rows, near.distances, np.zeros(0), 0.0)
-        if len(near):
-            nearest = Nearest(near.rows[None], near.distances[None])
-            similar = weigh(nearest, cases.patients, "tapered").of(0)
-        own = int(query.rows[0])
-        return Peers(self, query.codes, NOBODY if own < 0 else int(self.folds[own]), similar)
+        folds = np.where(queries.rows < 0, NOBODY, self.folds[queries.rows])
+        chances, traits = np.zeros((2, len(queries), 0))
+        if self.models.choice is not None:
+            chances, traits = (
+                self._chances(queries.codes, folds),
+                self.candidates.read(queries.codes),
+            )
+        found = []
+        for at, near in enumerate(
+            self.matcher.search(queries, max(int(count), _LEAST), allowed=allowed)
+        ):
+            similar = Counted(near.rows, near.distances, np.zeros(0), 0.0)
+            if len(near):
+                nearest = Nearest(near.rows[None], near.distances[None])
+                similar = weigh(nearest, cases.patients, "tapered").of(0)
+            own = queries.codes[at : at + 1], int(folds[at]), chances[at], traits[at]
+            found.append(Peers(self, *own, similar))
+        return found
 
     def _chances(self, codes: Codes, folds: Ints) -> Floats:
         assert self.models.choice is not None
@@ -142,16 +153,22 @@ class Peers:
     practice: Practice
     codes: Codes
     fold: int
+    chances: Floats
+    """That a patient like this one was given each option."""
+    traits: Floats
     similar: Counted
+    _weights: dict[tuple[int, ...], Floats] = field(default_factory=dict, init=False)
 
     @cached_property
-    def chances(self) -> Floats:
-        """That a patient like this one was given each option."""
-        return self.practice._chances(self.codes, np.array([self.fold]))[0]
+    def given(self) -> Ints:
+        return self.practice.given[self.similar.rows]
 
     @cached_property
-    def traits(self) -> Floats:
-        return self.practice.candidates.read(self.codes)
+    def patients(self) -> Ints:
+        """A number from 0 for each similar case's patient."""
+        return np.unique(
+            self.practice.matcher.cases.patients[self.similar.rows], return_inverse=True
+        )[1]
 
     def gap(self, option: int) -> Gap | None:
         gaps = (gap for gap in self.practice.models.gaps if gap.option == option)
@@ -160,7 +177,7 @@ class Peers:
     @cached_property
     def obstacles(self) -> tuple[Obstacle, ...]:
         """Those that hold for every outcome."""
-        practice, given = self.practice, self.practice.given[self.similar.rows]
+        practice, given = self.practice, self.given
         options = range(len(practice.models.options))
         if practice.models.choice is None or not len(self.similar):
             return ("few",) * len(options)
@@ -181,11 +198,23 @@ class Peers:
 
     def weights(self, among: tuple[int, ...]) -> Floats:
         """Of the similar cases: for closeness, and for balance ``among`` some options."""
-        return self.similar.weights * self.practice.balancing(self.similar.rows, among)
+        if among not in self._weights:
+            balancing = self.practice.balancing(self.similar.rows, among)
+            self._weights[among] = self.similar.weights * balancing
+        return self._weights[among]
+
+    @cached_property
+    def centre(self) -> Floats:
+        """The similar cases' mean traits."""
+        weights = self.weights(self.open)
+        return np.einsum(
+            "c,cj->j", weights / weights.sum(), self.practice.traits[self.similar.rows]
+        )
 
     def worth(self, weights: Floats, which: Bools) -> float:
-        patients = self.practice.matcher.cases.patients[self.similar.rows[which]]
-        return effective_patients(weights[which], patients) if which.any() else 0.0
+        """The equally weighted patients that some of the similar cases amount to."""
+        totals = np.bincount(self.patients, weights * which)
+        return float(totals.sum() ** 2 / ((totals**2).sum() or 1.0))
 
     def alike_in_choice(self, option: int) -> Bools:
         """The similar cases to whom ``option`` was as closed as to the patient; else all of them.
