@@ -58,11 +58,11 @@ else:
     outcome, checks = st.columns(2)
     with outcome, st.container(border=True, height="stretch"):
         show_outcome(draft)
-        show_several(draft)
     with checks:
         with st.container(border=True, height="stretch"):
             show_checks(draft)
         show_leaks(draft)
+    show_several(draft)
 
     sections = {
         "Columns": show_columns,

@@ -172,6 +172,7 @@ class Treatments:
             "few": "Too few similar patients had it with this outcome recorded."
             if option.place in self.peers.open
             else "Too few similar patients had it.",
+            "alone": "Too few patients had any other option to compare it with.",
             "follow-up": "Those who had it were not followed for long enough.",
             "no-estimate": f"There is no estimate of {outcome_title(result.answer.cases)}.",
         }

@@ -25,6 +25,7 @@ from casekin.cases.profile import overview
 from casekin.cases.scales import plain_order
 from casekin.cases.schema import Kind, Role, Schema
 from casekin.cases.several import outcomes_of
+from casekin.cases.treatment import stated_treatment
 from casekin.errors import CasekinError
 from casekin.tables.reading import read_tables
 from casekin.tables.table import Layout, Note, Table
@@ -306,7 +307,7 @@ def _choices_of(cases: CaseBase) -> Choices:
         settled=cases.source.settled,
         also=schema.also,
         endpoints=schema.endpoints,
-        treatment=schema.treatment,
+        treatment=stated_treatment(schema),
     )
     choices = replace(choices, timing=schema.timing.choices) if schema.timing else choices
     return (

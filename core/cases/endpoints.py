@@ -225,6 +225,9 @@ def _renamed(choices: Choices, endpoints: Endpoints, finder: Finder) -> Choices:
     changes: dict[str, Any] = {name: keyed(getattr(choices, name)) for name in _MAPS}
     for name in _LISTS:
         changes[name] = tuple(one for entry in getattr(choices, name) for one in wide(entry))
+    apart = tuple(wide_name for name in endpoints.spread for wide_name in wide(name))
+    changes["match"] = tuple(name for name in changes["match"] if name not in apart)
+    changes["ignore"] += apart
     own = finder.find(choices.patient or "") in (None, endpoints.key)
     return replace(
         choices,
@@ -266,7 +269,7 @@ def _wide(table: Table, endpoints: Endpoints) -> Table:
             if name in spread:
                 wide = endpoints.wide(spread[name], value)
                 columns[wide] = cells.take(pa.array(rows, mask=rows < 0))
-                declared[wide] = replace(said, role="shown", label="")
+                declared[wide] = replace(said, role="", label="")
     first = np.where(grid.rows < 0, len(table), grid.rows).min(axis=1)
     notes = _notes(grid, endpoints, shared, patchy)
     return replace(table, columns=columns, declared=declared, rows=table.rows[first]).noting(*notes)

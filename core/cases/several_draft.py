@@ -20,7 +20,7 @@ def with_endpoints(draft: Draft, column: str) -> Draft:
     choices = replace(draft.choices, patient=draft.cases.schema.with_role("patient"))
     choices = by_endpoint(tables, choices, column)
     wide = widened(tables, choices.endpoints)
-    return replace(draft, tables=wide, stored=None).under(choices)
+    return replace(draft, tables=wide).under(choices)
 
 
 def naming_endpoint(draft: Draft, value: str, label: str) -> Draft:

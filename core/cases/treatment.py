@@ -1,13 +1,14 @@
 """What was done: the options in the treatment column, and whether they can be compared at all."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
-from casekin.cases.schema import Column
+from casekin.cases.schema import Column, Schema
+from casekin.cases.stated import Treatment
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
 from casekin.tables.table import Note
@@ -42,6 +43,14 @@ class Options:
         """Those that enough patients had for a comparison."""
         enough = self.patients >= FEWEST_PATIENTS
         return tuple(level for level, ok in zip(self.column.categories, enough, strict=True) if ok)
+
+
+def stated_treatment(schema: Schema) -> Treatment | None:
+    """Without a reference that nobody has any more, as after an erasure."""
+    stated = schema.treatment
+    if stated and stated.reference not in schema.by_name[stated.column].categories:
+        return replace(stated, reference="")
+    return stated
 
 
 def options_of(cases: CaseBase) -> Options:

@@ -75,6 +75,11 @@ def waterfall_html(answer: Answer) -> Markup:
     return _macros().waterfall([bar(*each) for each in enumerate(falls)])
 
 
+def colour_of(statement: Statement) -> str:
+    """Of the icon array of a share that has a figure."""
+    return _picture(statement, True)["people"][0].colour
+
+
 def _macros() -> Any:
     return TEMPLATES.get_template("summary.html").module
 

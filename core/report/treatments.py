@@ -12,7 +12,7 @@ from casekin.answer.outcomes import found_by, outcome_rows
 from casekin.answer.treatments import Option, Result, Treatments
 from casekin.cases.wording import outcome_title, outcome_words
 from casekin.figures.scene import score
-from casekin.report.summary import TEMPLATES, People
+from casekin.report.summary import TEMPLATES, People, colour_of
 
 _STYLE = Markup((files("casekin.report") / "treatments.css").read_text(encoding="utf-8"))
 _ABREAST = 4
@@ -81,7 +81,7 @@ def _cells(treatments: Treatments, results: list[Result]) -> list[_Cell]:
     for result, figure in zip(results, figures, strict=True):
         people = bar = None
         if statement and figure and statement.is_share:
-            people = People("", round(100 * figure.value), 0)
+            people = People("", round(100 * figure.value), 0, colour_of(statement))
         elif figure:
             bar = place(figure.low), place(figure.high) - place(figure.low), place(figure.value)
         said = words.estimate_words(result), words.difference_words(result)

@@ -54,8 +54,14 @@ def _document(cases: "CaseBase") -> dict[str, Any]:
 
 def _print_columns(cases: "CaseBase") -> None:
     from casekin.cases.profile import outcome_read_back, overview, profiles
+    from casekin.cases.several import every_view
+    from casekin.cases.treatment import treatment_read_back
 
-    print(f"{cases.name}: {overview(cases)}\n{outcome_read_back(cases)}\n")
+    views = every_view(cases)
+    said = [f'Outcome "{name}": {outcome_read_back(view)}' for name, view in views.items()]
+    said = said if said[1:] else [outcome_read_back(cases)]
+    said += [treatment_read_back(cases)] if cases.schema.treatment else []
+    print(f"{cases.name}: {overview(cases)}", *said, "", sep="\n")
     columns = cases.schema.columns
     print_table(
         ["column", "kind", "role", "blank", "values"],

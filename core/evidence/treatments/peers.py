@@ -16,9 +16,10 @@ from casekin.evidence.votes import Counted, Nearest, weigh
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
 
-Obstacle = Literal["", "rule", "unlikely", "few", "follow-up", "no-estimate"]
+Obstacle = Literal["", "rule", "unlikely", "few", "alone", "follow-up", "no-estimate"]
 """Why an option has no figure: patients like this one almost never had it, by a plain rule or
-all in all; too few of them did; they were not followed for long enough; or nobody has a figure."""
+all in all; too few of them did; the cohort has too few of any other; they were not followed for
+long enough; or the patient has no estimate."""
 
 FEWEST = 10
 """The patients that an option's cases must be worth."""
@@ -179,6 +180,8 @@ class Peers:
         """Those that hold for every outcome."""
         practice, given = self.practice, self.given
         options = range(len(practice.models.options))
+        if len(options) == 1:
+            return ("alone",)
         if practice.models.choice is None or not len(self.similar):
             return ("few",) * len(options)
         unlikely = self.chances < least_chances(practice.shares)

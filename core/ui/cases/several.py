@@ -27,16 +27,18 @@ def show_several(draft: Draft) -> None:
         if column.kind in ("number", "category") and column.view not in schema.wide_views
         if column.role not in ("id", "patient") and not column.encoded
     ]
+    outcomes, treatment = st.columns(2)
     if schema.outcome:
         further = len(every_view(draft.cases)) > 1
-        with st.expander("More outcomes", expanded=further, key=f"cases-also-{further}"):
+        with outcomes.expander("More outcomes", expanded=further, key=f"cases-also-{further}"):
             _show_outcomes(draft, [column for column in usable if column.role != "treatment"])
     elif endpoints := schema.endpoints:
-        st.info(
+        outcomes.info(
             literal(f"Name the outcome for one value of {endpoints.column}, and the others follow.")
         )
     treated = schema.treatment is not None
-    with st.expander("Treatment", expanded=treated, key=f"cases-treatment-{treated}"):
+    place = treatment if schema.outcome or schema.endpoints else outcomes
+    with place.expander("Treatment", expanded=treated, key=f"cases-treatment-{treated}"):
         _show_treatment(draft, [column for column in usable if column.role != "outcome"])
 
 
@@ -127,7 +129,9 @@ def _show_treatment(draft: Draft, usable: list[Column]) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(literal(treatment_read_back(draft.cases)))
         clearing = partial(changes.with_treatment, draft, None)
-        st.button("No treatment", type="tertiary", on_click=correct, args=[clearing])
+        st.button(
+            "Remove", key("treatment-off"), type="tertiary", on_click=correct, args=[clearing]
+        )
 
 
 def _describe(grid: Any, draft: Draft, stated: Treatment, usable: list[Column]) -> None:
