@@ -220,7 +220,9 @@ def prepare_erasure(
         feedback=base.feedback.only(erasure.spares),
         erased=base.erased.adding(base.cases.take(erasure.rows)),
     )
-    if base.matcher is not None:
+    if not len(erasure.rows) and state.feedback == base.feedback:
+        state = base  # nothing was learned from a patient who was only asked about
+    elif base.matcher is not None:
         state = _relearned(state, base, progress)
     progress(1.0)
     change = Change(state, "erase", {"cases": len(erasure.rows)})

@@ -335,7 +335,7 @@ class Workspace(Access):
         try:
             yield
         finally:  # an erasure holds even if the file could not be compacted after it
-            if self.cases is not cases:
+            if self.cases is not cases or project.about.erasures != erasures:
                 self._jobs.cancel(but="learn")
                 self._afresh()
         if self.matcher is not matcher:

@@ -17,6 +17,7 @@ from casekin.project.adding import adding, plan_addition
 from casekin.project.files import open_file
 from casekin.project.history import result_details
 from casekin.project.monitoring.report import monitoring_of
+from casekin.project.only_asked import erasure_in
 from casekin.project.workspace import Workspace
 from casekin.service.served import Served
 from tests.cohorts import OUTCOME_OPTIONS, clinic_frame
@@ -119,6 +120,22 @@ def test_an_erased_patient_leaves_the_score_and_the_others_stay(asked, command):
     command("erase", path, "--case", "C0000")
     command("erase", path, "--case", later["case_id"].iloc[0])
     assert casekin.monitor(path).to_dict()["overall"]["expected"] == pytest.approx(said[1:].mean())
+
+
+def test_a_patient_who_was_only_asked_about_can_be_erased(asked, command):
+    path, later, _ = asked
+    name, before = later["case_id"].iloc[0], casekin.open_project(path).answer("C0001").to_dict()
+    assert "emptied: 2" in command("erase", path, "--case", name)[1]
+    assert name.encode() not in path.read_bytes()
+    assert casekin.monitor(path).to_dict()["asked"] == 49
+    assert casekin.open_project(path).answer("C0001").to_dict() == before
+    assert command("erase", path, "--case", name)[0] == 2
+
+    work = Workspace()
+    work.open_project(path)
+    work.set_patient(read_patient(work.cases.schema, {"case_id": "OPEN77", "age": 61}))
+    work.erase(erasure_in(work.opened, "OPEN77", False, ())).wait()
+    assert work.patient is None and b"OPEN77" not in path.read_bytes()
 
 
 def test_hindsight_half_filled_forms_and_what_ifs_are_not_scored(tmp_path):

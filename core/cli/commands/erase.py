@@ -38,7 +38,8 @@ def erase_patient(
     preview: PreviewOption = False,
 ) -> None:
     """Erase a patient from the cases, the distance and the history. This cannot be undone."""
-    from casekin.project.erasing import Erasure, prepare_erasure
+    from casekin.project.erasing import prepare_erasure
+    from casekin.project.only_asked import erasure_in
     from casekin.tables.text import counted
 
     if (case is None) == (patient is None):
@@ -46,7 +47,7 @@ def erase_patient(
     project = open_named(file)
     before = project.state
     words = tuple(filter(None, map(str.strip, word or ())))
-    erasure = Erasure.of(before.cases, case or patient or "", by_patient=case is None, words=words)
+    erasure = erasure_in(project, case or patient or "", case is None, words)
     doubts = dict(enumerate(erasure.preview(project).doubts, 1))
     chosen = dict.fromkeys(remove or (), True) | dict.fromkeys(keep or (), False)
     if chosen.keys() - doubts.keys() or set(remove or ()) & set(keep or ()):
@@ -60,6 +61,8 @@ def erase_patient(
     for number, doubt in doubts.items():
         fate = "erase" if chosen.get(number, doubt.suggested) else "keep"
         print(f"Doubtful {number}, {fate}: {doubt.text}")
+    if not len(erasure.rows):
+        print("The patient is in the history, and not among the cases.")
     if preview:
         print(f"This would erase {counted(len(erasure.rows), 'case')}. Nothing was changed.")
         return

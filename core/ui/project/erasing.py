@@ -6,6 +6,7 @@ from dataclasses import replace
 import streamlit as st
 
 from casekin.project.erasing import Erasure, Preview
+from casekin.project.only_asked import erasure_in
 from casekin.project.workspace import Workspace
 from casekin.tables.text import counted
 from casekin.ui.project.history import entries_table
@@ -43,11 +44,15 @@ def show_erasing(work: Workspace) -> None:
     if not name:
         return
     words = tuple(filter(None, map(str.strip, re.split("[,;]", typed))))
-    erasure = Erasure.of(cases, name, by_patient=bool(by_patient), words=words)
-    st.dataframe(cases.frame.take(erasure.rows).iloc[:, :_COLUMNS_SHOWN], hide_index=True)
+    erasure = erasure_in(project, name, bool(by_patient), words)
+    if len(erasure.rows):
+        st.dataframe(cases.frame.take(erasure.rows).iloc[:, :_COLUMNS_SHOWN], hide_index=True)
+    else:
+        st.info("This patient was asked about, and is not among the cases.")
     erasure = _ask_about_doubts(erasure, erasure.preview(project), f"{key}-{name}")
     _show_preview(erasure.preview(project))
-    if st.button(f"Erase {counted(len(erasure.rows), 'case')} for good", type="primary"):
+    what = counted(len(erasure.rows), "case") if len(erasure.rows) else "the patient"
+    if st.button(f"Erase {what} for good", type="primary"):
         work.erase(erasure)
         st.rerun()
 

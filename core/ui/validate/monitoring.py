@@ -26,8 +26,10 @@ def show_monitoring(work: Workspace) -> None:
         if monitoring.notices:
             st.warning(literal(monitoring.sentence))
             st.markdown(
-                "Check first that the outcomes are complete, and recorded as before. Then test "
-                "on these later cases above, where the estimates can be moved to their level."
+                "Every answer now carries this notice. Check first that the outcomes are complete, "
+                "and recorded as before. If they are, learn again from recent cases alone, or test "
+                "on a file of recent cases that the project lacks and move the estimates to their "
+                "level."
             )
         else:
             st.markdown(f"**{literal(monitoring.sentence)}**")
