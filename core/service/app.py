@@ -73,17 +73,16 @@ def make_app(served: Served, recorder: Recorder, guard: Guard, hooks: Hooks) -> 
             nonlocal at_once
             at_once += 1
             try:
-                if work is not health:
-                    guard.admit(request)
+                guard.admit(request, anybody=work is health)
                 if at_once > _MOST_AT_ONCE:
                     text = f"{_MOST_AT_ONCE} requests are waiting already. Try again in a moment."
                     raise Refusal("too-many", text, {"Retry-After": "1"})
                 body = await body_of(request) if request.method == "POST" else None
                 response = await to_thread.run_sync(worked, work, body, limiter=workers)
             except Exception as error:
-                if work is health:  # it is open to all, and the cause may name the project's file
-                    return _json({"status": "unavailable"}, 503)
                 response = _refused(error)
+                if work is health and response.status_code == 503:  # the cause may name a file
+                    response = _json({"status": "unavailable"}, 503)
             finally:
                 at_once -= 1
             response.background = BackgroundTask(wake)

@@ -100,12 +100,16 @@ def _counted(answer: Answer) -> str:
 
 
 def _values(reading: Reading) -> list[str]:
-    lines = [
-        f"{title}: {value}" + f" ({source.removeprefix(f'{value} ')})" * bool(source)
-        for title, value, source in reading.used
-    ]
+    lines = [f"{title}: {_with_source(value, source)}" for title, value, source in reading.used]
     more = len(lines) - _MOST_VALUES
     return lines[:_MOST_VALUES] + [f"and {more:,} more"] * (more > 0)
+
+
+def _with_source(value: str, source: str) -> str:
+    """A result that needed no conversion is given once."""
+    if re.match(f"{re.escape(value)}[ ,]", source):
+        return source
+    return f"{value} ({source})" if source else value
 
 
 def _blanks(answer: Answer) -> str:

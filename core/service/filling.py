@@ -23,6 +23,7 @@ from casekin.tables.text import as_text, fold, quoted
 from casekin.tables.upload import Upload
 
 _NAME = "The prefetch"
+_REMARK = re.compile(r"\{[^}]*\}")  # in UCUM
 _AMOUNT = re.compile(r"([<>]=?)?(-?\d+\.?\d*(?:e[-+]?\d+)?)")
 
 
@@ -184,7 +185,7 @@ def _result(row: Row, found: Finding) -> Filled:
         return _answered(row, found.value, _day(found))
     if not (amount := _AMOUNT.fullmatch(found.value)):
         return Filled(None, warning=f"{quoted([found.value])} is no number, so it is left blank")
-    sent = f"{found.value} {found.unit}".strip()
+    sent = f"{found.value} {_REMARK.sub('', found.unit)}".strip()
     value = _in_unit(float(amount[2]), found.unit, row.unit)
     if value is None and row.other_unit:
         other = _in_unit(float(amount[2]), found.unit, row.other_unit)
@@ -197,8 +198,7 @@ def _result(row: Row, found: Finding) -> Filled:
 
 
 def _in_unit(value: float, unit: str, to: str) -> float | None:
-    """In UCUM, what stands in braces is a remark."""
-    own, wanted = (re.sub(r"\{[^}]*\}", "", one).strip() or UNITLESS for one in (unit, to))
+    own, wanted = (_REMARK.sub("", one).strip() or UNITLESS for one in (unit, to))
     if own != wanted and own.casefold() == wanted.casefold() and {own[0], wanted[0]} & {"G", "M"}:
         return None  # G/L counts cells, and g/L weighs
     return value if unit == to else converted(value, own, wanted)

@@ -35,9 +35,12 @@ class Guard:
     def is_open(self) -> bool:
         return not (self.token or self.client)
 
-    def admit(self, request: Request) -> None:
-        """Refused requests are counted apart, so that they use up nobody's allowance."""
+    def admit(self, request: Request, anybody: bool = False) -> None:
+        """Strangers' requests are counted apart, so that they use up nobody's allowance."""
         address = request.client.host if request.client else ""
+        if anybody:
+            self._spend((address, False))
+            return
         try:
             self._check_local(request) if self.is_open else self._check_token(request)
         except Refusal:

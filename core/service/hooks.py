@@ -10,6 +10,7 @@ from casekin.answer.answer import Answer
 from casekin.answer.question import Question
 from casekin.errors import CasekinError
 from casekin.project.cards import CARD, FEEDBACK_LASTS, find_cards
+from casekin.project.database import SUFFIX
 from casekin.project.history import result_details
 from casekin.project.project import Project
 from casekin.service.bodies import Feedback, FeedbackRequest, HookRequest
@@ -39,7 +40,7 @@ class Hooks:
         service = {
             "hook": "patient-view",
             "id": SERVICE,
-            "title": f"Casekin: {seen.about.name}",
+            "title": f"Casekin: {self._name}",
             "description": about,
             "prefetch": templates(table),
         }
@@ -49,7 +50,7 @@ class Hooks:
         }
 
     def patient_view(self, seen: Snapshot, asked: HookRequest) -> dict[str, Any]:
-        table, name = self._table(seen), seen.about.name
+        table, name = self._table(seen), self._name
         sent = prefetched(table, asked.prefetch or {}, asked.context.patientId)
         who = f"{asked.context.userId}, in the record system"
 
@@ -91,6 +92,10 @@ class Hooks:
         return {"recorded": len(verdicts) - len(unknown)} | (
             {"unknown": unknown} if unknown else {}
         )
+
+    @property
+    def _name(self) -> str:
+        return self.project.title.removesuffix(SUFFIX)
 
     def _table(self, seen: Snapshot) -> CodeTable:
         try:

@@ -27,7 +27,9 @@ def description(cases: CaseBase, needs_token: bool) -> Schema:
     schemas = made["$defs"] | _REPLIES | {"Patient": _patient(cases)}
     schemas["AnswerRequest"]["properties"]["patient"]["anyOf"] = [_named("Patient"), _TEXT]
     hook = f"/cds-services/{SERVICE}"
-    health = _operation("health", "Whether questions can be answered", "Health", refusals=())
+    health = _operation(
+        "health", "Whether questions can be answered", "Health", refusals=("too-many",)
+    )
     health["responses"]["503"] = _reply("They cannot", "Health")
     return {
         "openapi": "3.1.0",

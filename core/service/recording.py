@@ -60,6 +60,9 @@ class Recorder:
                 self._write([(one, _worked_out(one)) for one in batch])
             except CasekinError as error:
                 self._failure = error.text
+            except Exception as error:  # or this thread would end, and the history with it
+                log_fault(error)
+                self._failure = "Casekin ran into a fault of its own."
             else:
                 self._failure = ""
                 del self._waiting[: len(batch)]
@@ -72,6 +75,7 @@ class Recorder:
         if lost := len(self._waiting):
             text = f"Error: {lost:,} of the last questions are not in the history. {self._failure}"
             print(text, file=sys.stderr)
+            self._waiting.clear()
 
     def _run(self) -> None:
         while self._wanted.wait() and not self._closing.is_set():

@@ -64,7 +64,7 @@ def test_the_card_gives_the_one_answer_and_nothing_of_another_patient(service):
     assert card["summary"].startswith(answer.telling.headline)
     assert answer.telling.precedent in card["detail"]
     assert f"From {answer.statement.outlook.patients} similar patients" in card["detail"]
-    assert "- creatinine: 1.7 (mg/dL, 20" in card["detail"]
+    assert "- creatinine: 1.7 mg/dL, 20" in card["detail"]
     assert "MRN0" not in json.dumps(card)
     (link,) = card["links"]
     assert link["type"] == "absolute" and link["label"]

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from scipy.special import betainc
+
 from casekin.evaluation.level import Level
 
 FEWEST = 20
@@ -37,11 +39,23 @@ def alarm_in(
             continue
         doubted = replace(level, worth=1 / (1 / level.worth + 1 / cohort))
         way = doubted.off(_TRIES * figures)
-        if way and not any(_is_mended(level, later) for _, later in runs[:place]):
+        if not way or _chance_of(doubted) > 0.025 / (_TRIES * figures):
+            continue
+        if not any(_is_mended(level, later) for _, later in runs[:place]):
             low, high = doubted.interval()
             strength = abs(level.observed - level.expected) / max(high - low, 1e-12)
             alarms.append(Alarm(size, level, way, strength))
     return max(alarms, key=lambda alarm: alarm.strength, default=None)
+
+
+def _chance_of(level: Level) -> float:
+    """The binomial's exact tail, as the usual interval is too narrow where few are expected."""
+    if level.spread is not None:
+        return 0.0
+    seen, expected = level.observed, level.expected
+    if seen < expected:
+        seen, expected = 1 - seen, 1 - expected
+    return float(betainc(seen * level.worth, (1 - seen) * level.worth + 1, expected))
 
 
 def _is_mended(run: Level, later: Level) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 
 from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
-from casekin.cases.classes import class_phrase, feared_class
+from casekin.cases.classes import class_happened, feared_class
 from casekin.cases.horizons import time_text, time_unit
 from casekin.cases.outcomes import OutcomeKind
 from casekin.cases.units import DAYS_IN
@@ -90,7 +90,11 @@ class _Classes(Scored):
         return np.argsort(-counts, kind="stable")[:_MOST_CLASSES].tolist()
 
     def title(self, label: int) -> str:
-        return f"had {class_phrase(self.cases, label)}"
+        return class_happened(self.cases, label)
+
+    def told(self, label: int, level: Level) -> str:
+        expected = number(round(level.expected * level.patients, 1), 2)
+        return f"{level.events:,} {self.title(label)}, where the estimates expected {expected}"
 
     def _figure(self, estimate: dict[str, Any], label: int) -> float:
         return estimate["probabilities"].get(self.cases.target.classes[label], 0.0)

@@ -28,7 +28,7 @@ def _figures(monitoring: Monitoring, group: Group) -> dict[str, str | int]:
     low, high = (text(end).removesuffix(" in 100") for end in level.interval())
     figures: dict[str, str | int] = {"Patients": level.patients}
     if level.events is not None:
-        figures["Had it"] = level.events
+        figures["Events"] = level.events
     figures["Observed (95%)"] = f"{text(level.observed)} ({low} to {high})"
     figures["Expected"] = text(level.expected)
     if level.spread is None:

@@ -1,5 +1,8 @@
 """The Validate page's part on how the estimates have fared since they were given."""
 
+import time
+from typing import Any
+
 import streamlit as st
 
 from casekin.figures.monitoring import levels_figure
@@ -9,6 +12,7 @@ from casekin.project.workspace import Workspace
 from casekin.ui.linked import show_figure
 from casekin.ui.text import literal
 
+_RESTING = 30  # times as long as the reading took
 _HOW = (
     "Each estimate goes into the history. When you add those patients with their outcomes, under "
     "the same id or with the very same values, what was said at the time is scored here."
@@ -51,14 +55,17 @@ def show_monitoring(work: Workspace) -> None:
 
 
 def _current(work: Workspace) -> Monitoring:
-    """A service's questions reach the history with no change of the project."""
-    project = work.opened
-    stamp = project.state, [entry.number for entry in project.entries(1)]
-    kept: list[tuple[object, Monitoring]] = work.kept("monitoring", list)
-    if not kept or kept[0][0] != stamp:
+    """A service's questions come in all the time, and a long history is slow to read."""
+    project, started = work.opened, time.monotonic()
+    kept: dict[str, Any] = work.kept("monitoring", dict)
+    last = [entry.number for entry in project.entries(1)]
+    if kept.get("state") is not project.state or (kept["last"] != last and started > kept["until"]):
         with st.spinner("Reading the history"):
-            kept[:] = [(stamp, monitoring_of(project))]
-    return kept[0][1]
+            found = monitoring_of(project)
+        seconds = time.monotonic() - started
+        until = started + _RESTING * seconds * (seconds > 1)
+        kept.update(state=found.state, last=last, until=until, found=found)
+    return kept["found"]
 
 
 def _show_chart(monitoring: Monitoring) -> None:
