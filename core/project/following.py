@@ -41,7 +41,7 @@ def follow(work: Workspace, link: Link) -> Link | None:
         patient = Question.from_json(work.opened.state.cases, entry.details["patient"]).patient
         if patient is None:
             raise CasekinError(f"The project's columns have changed since the card. {_AGAIN}")
-        work.ask(patient=patient, rules=(), horizon=None)
+        work.ask(patient=patient, rules=(), horizon=None, outcome=None)
     except CasekinError as error:
         if work.project is not None:
             work.set_patient(None)

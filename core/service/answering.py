@@ -17,7 +17,7 @@ from casekin.service.bodies import AnswerRequest
 
 def answer_to(basis: Basis, asked: AnswerRequest) -> Answer:
     """As for a script, a rule that cannot be applied is an error: nobody may read the notices."""
-    question = Question.of(basis.cases, asked.k, asked.must_match, asked.horizon)
+    question = Question.of(basis.cases, asked.k, asked.must_match, asked.horizon, asked.outcome)
     answer = Answer.to(basis, replace(question, patient=_patient(basis, asked)))
     for rule in question.rules:
         if rule not in answer.applied:

@@ -44,6 +44,7 @@ class AnswerRequest(_Body):
     horizon: float | str | None = Field(
         None, description='When to read a risk: a number in the follow-up\'s unit, or such as "5y"'
     )
+    outcome: str | None = Field(None, description="Of several outcomes, the one to lead with")
 
 
 class HookContext(_Body):

@@ -6,6 +6,7 @@ from typing import Any
 
 from casekin.answer.answer import Answer
 from casekin.answer.notices import nameless
+from casekin.answer.outcomes import outcome_lines
 from casekin.project.monitoring.report import DRIFT
 from casekin.service.filling import Reading
 from casekin.tables.text import counted
@@ -35,6 +36,7 @@ def card_of(answer: Answer, reading: Reading, name: str, card: str, link: str) -
     detail = [
         " ".join(map(_text, said)),
         _text(f"{telling.precedent} {_counted(answer)}"),
+        *_listed("Other outcomes", [line.strip() for line in outcome_lines(answer)]),
         *_listed("Cautions", [nameless(notice) for notice in notices]),
         *_listed("From the record", _values(reading)),
         _text(_blanks(answer)),

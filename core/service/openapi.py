@@ -169,6 +169,8 @@ _REPLIES = {
             "warnings": _list(_TEXT),
         },
         estimate=_ESTIMATE,
+        outcomes={"type": "object", "description": "Of several outcomes, the estimate of each"},
+        treatments={"type": "array", "description": "Each option among similar patients"},
     ),
     "Health": _object({"status": {"enum": ["ok", "unavailable"]}}),
     "Services": _object({"services": _list(_object(_SERVICE, prefetch={"type": "object"}))}),
