@@ -1,5 +1,6 @@
 """How often the drift notice comes by chance, and how soon it comes when the level has moved."""
 
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,16 +8,24 @@ import numpy as np
 from scipy.special import expit, logit
 
 from benchmarks import cohorts
+from casekin.answer.answer import Answer
+from casekin.answer.question import Question
 from casekin.arrays import Floats
 from casekin.cases.casebase import CaseBase
 from casekin.cases.outcomes import OutcomeKind, Target
+from casekin.cases.queries import Patient
 from casekin.distances.recipe import Recipe
 from casekin.distances.registry import default_distance
 from casekin.evaluation.level import Level, level_of
 from casekin.evidence.estimates import predict
+from casekin.project.answering import basis_of
+from casekin.project.history import result_details
 from casekin.project.monitoring.alarm import alarm_in
-from casekin.project.state import State
+from casekin.project.monitoring.report import monitoring_of
+from casekin.project.project import Project
+from casekin.project.state import State, learning, upload
 from casekin.retrieval.queries import strangers
+from tests.cohorts import clinic_cases
 
 
 @dataclass(frozen=True)
@@ -107,11 +116,26 @@ def _estimates(stored: CaseBase, later: CaseBase) -> Floats:
     return chances[:, 1]
 
 
+def reading(questions: int = 10_000) -> None:
+    """The same answer under many ids, as only the length of the history matters here."""
+    first = upload(clinic_cases(200))
+    project = Project.create(first, "")
+    project.commit(project.state, learning(first.state, Recipe("gower")))
+    patient = Patient("", {"age": 61.0, "marker": 0.2, "smoker": "no"})
+    details = result_details(Answer.to(basis_of(project), Question(patient)))
+    asked = (details | {"patient": details["patient"] | {"id": f"N{n}"}} for n in range(questions))
+    project.record_many(lambda _: (("", "query", one) for one in asked))
+    start = time.process_time()
+    count = len(monitoring_of(project).asked)
+    print(f"Reading {count:,} questions: {time.process_time() - start:.1f} s of CPU")
+
+
 def main() -> None:
     parser = cohorts.parser(__doc__)
     parser.add_argument("--runs", type=int, default=400)
     parser.add_argument("--splits", type=int, default=20)
     arguments = parser.parse_args()
+    reading()
     simulated(arguments.runs)
     real(arguments.data, arguments.splits)
 

@@ -39,7 +39,7 @@ def levels_figure(periods: Sequence[tuple[str, Level]], title: str) -> go.Figure
         },
         hovertemplate="Observed %{y:.3r}<extra></extra>",
     )
-    axis = f"Of 100, {title}" if shares else f"{title[:1].upper()}{title[1:]}"
+    axis = f"{title[:1].upper()}{title[1:]}{', of 100' * shares}"
     return palette.new_figure(
         observed,
         expected,

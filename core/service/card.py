@@ -6,7 +6,7 @@ from typing import Any
 
 from casekin.answer.answer import Answer
 from casekin.answer.notices import nameless
-from casekin.answer.outcomes import outcome_lines
+from casekin.answer.outcomes import outcome_rows
 from casekin.project.monitoring.report import DRIFT
 from casekin.service.filling import Reading
 from casekin.tables.text import counted
@@ -20,7 +20,8 @@ OVERRIDES = {
 OVERRIDE_SYSTEM = "urn:casekin:override-reason"
 _LONGEST = 139
 _MOST_VALUES = 30
-_ON_THE_LIST = {"few-cases", "tie", "thin-cases"}  # of similar cases, which a card does not show
+# Notices on the list of similar cases and on treatments, neither of which a card shows.
+_ELSEWHERE = {"few-cases", "tie", "thin-cases", "not-by-lot", "unbalanced"}
 _GRAVE = {DRIFT, "no-skill", "leak"}
 _CAUTION = " See the cautions."
 _USE = "Research software. This is evidence to review, not advice on treatment."
@@ -30,13 +31,16 @@ Card = dict[str, Any]
 
 def card_of(answer: Answer, reading: Reading, name: str, card: str, link: str) -> Card:
     telling = answer.telling
-    notices = [notice for notice in answer.notices if notice.code not in _ON_THE_LIST]
+    notices = [notice for notice in answer.notices if notice.code not in _ELSEWHERE]
     grave = any(notice.code in _GRAVE for notice in notices)
     said = [telling.headline, *telling.beside]
     detail = [
         " ".join(map(_text, said)),
         _text(f"{telling.precedent} {_counted(answer)}"),
-        *_listed("Other outcomes", [line.strip() for line in outcome_lines(answer)]),
+        *_listed(
+            "Other outcomes",
+            [f"{o.title}: {o.estimate}. {o.doubt}" for o in outcome_rows(answer)[1:]],
+        ),
         *_listed("Cautions", [nameless(notice) for notice in notices]),
         *_listed("From the record", _values(reading)),
         _text(_blanks(answer)),

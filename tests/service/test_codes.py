@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 
 import casekin
+from casekin.service.card import card_of
 from casekin.service.codes import CodeTable, read_codes
-from casekin.service.filling import read_prefetched
+from casekin.service.filling import Reading, read_prefetched
 from casekin.service.prefetch import prefetched, sampled, templates
 from tests.service.wards import (
     CODES,
@@ -19,6 +20,7 @@ from tests.service.wards import (
     patient_view,
     quantity,
     ward_cases,
+    ward_frame,
 )
 
 
@@ -168,6 +170,18 @@ def test_cases_that_came_as_fhir_need_no_table(tmp_path):
     ] == [71]
     assert (values()["Diabetes"], values(conditions=None)["Diabetes"]) == ("yes", "no")
     assert "Diabetes" not in values(conditions=bundle(total=3))
+
+
+def test_a_card_keeps_its_figure_under_long_names_and_shows_them_as_text():
+    odd = "![x](http://x.png) <b>" + "very long " * 15 + "end"
+    frame = ward_frame(100).replace({"outcome": {"survived": "!", "died": odd}})
+    cases = casekin.read_cases(frame, outcome="outcome", categorical=["outcome"])
+    answer = casekin.fit(cases, "gower").answer(FIELDS)
+    card = card_of(answer, Reading(answer.question.patient, [], False), "x", "0" * 32, "http://x")
+    assert len(card["summary"]) < 140
+    assert answer.statement.said(answer.statement.outlook) in card["summary"]
+    assert r"!\[x\](http" in card["detail"] and r"\<b\>" in card["detail"]
+    assert "http://" not in card["detail"]
 
 
 def test_a_real_export_is_read(table, shared):

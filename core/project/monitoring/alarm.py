@@ -9,7 +9,8 @@ from casekin.evaluation.level import Level
 
 FEWEST = 20
 _SHORTEST_RUN = 50
-_TRIES = 25  # 99.8% limits, as on a funnel plot of hospitals (Spiegelhalter 2005)
+_TRIES = 25  # 99.8% limits, as on a funnel plot of hospitals
+_FOR_SKEW = 4
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,12 @@ def alarm_in(
         if level.worth < FEWEST / 2:
             continue
         doubted = replace(level, worth=1 / (1 / level.worth + 1 / cohort))
-        way = doubted.off(_TRIES * figures)
-        if not way or _chance_of(doubted) > 0.025 / (_TRIES * figures):
+        tries = _TRIES * figures
+        if level.spread is not None:  # a run that lacks the rare long stay is low, and narrow too
+            tries *= _FOR_SKEW
+            doubted = replace(doubted, spread=max(level.spread, runs[-1][1].spread or 0.0))
+        way = doubted.off(tries)
+        if not way or _chance_of(doubted) > 0.025 / tries:
             continue
         if not any(_is_mended(level, later) for _, later in runs[:place]):
             low, high = doubted.interval()

@@ -31,7 +31,7 @@ def show_monitoring(work: Workspace) -> None:
             st.warning(literal(monitoring.sentence))
             st.markdown(
                 "Every answer now carries this notice. Check first that the outcomes are complete, "
-                "and recorded as before. If they are, learn again from recent cases alone, or test "
+                "and recorded as before. If they are, start a project from recent cases, or test "
                 "on a file of recent cases that the project lacks and move the estimates to their "
                 "level."
             )
