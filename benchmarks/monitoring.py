@@ -1,7 +1,7 @@
 """How often the drift notice comes by chance, and how soon it comes when the level has moved."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -86,7 +86,7 @@ def simulated(runs: int) -> None:
     for name, scenario in outcomes.items():
         cells = []
         for factor in (1.0, 1.5, 1 / 1.5) if scenario.kind == "number" else (1.0, 2.0, 0.5):
-            moved = Scenario(**vars(scenario) | {"factor": factor})
+            moved = replace(scenario, factor=factor)
             tries = runs if factor == 1 else runs // 4
             found = [first_alarm(moved, np.random.default_rng(seed)) for seed in range(tries)]
             start = 0 if factor == 1 else moved.drifted[0]

@@ -95,7 +95,7 @@ def make_app(served: Served, recorder: Recorder, guard: Guard, hooks: Hooks) -> 
         yield
         recorder.close()
 
-    routes = {
+    routes: dict[str, tuple[str, Work]] = {
         "/health": ("GET", health),
         "/openapi.json": ("GET", openapi),
         "/v1/answer": ("POST", answer),

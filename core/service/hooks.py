@@ -128,7 +128,7 @@ def _verdict(feedback: Feedback) -> tuple[str, dict[str, Any]]:
     given = feedback.overrideReason
     coding, comment = (given.reason, given.userComment) if given else (None, "")
     own = coding.code if coding and coding.system in ("", OVERRIDE_SYSTEM) else ""
-    named = coding and (OVERRIDES.get(own) or coding.display or coding.code)
+    named = (OVERRIDES.get(own) or coding.display or coding.code) if coding else ""
     reason = ". ".join(filter(None, [named, comment.strip()]))
     return "override", {
         "reason": reason,

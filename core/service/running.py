@@ -87,7 +87,7 @@ def _listening(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "No such address"
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "No such address"
         raise CasekinError(
             f"Cannot serve on {host}, port {port}: {cause}.", Remedy("port")
         ) from None
