@@ -31,7 +31,7 @@ def survey_ods(archive: ZipFile, tally: Tally) -> Iterator[Survey]:
 
 class _Walk:
     def __init__(self, tally: Tally) -> None:
-        self.tally, self.filled = tally, replace(tally)
+        self.tally, self.repeated = tally, replace(tally)
         self.surveys: list[Survey] = []
         self.rows = self.columns = range(0)
         self.hidden = self.ended = False
@@ -43,10 +43,12 @@ class _Walk:
         self.parser.CharacterDataHandler = self._text
 
     def _start(self, tag: str, said: dict[str, str]) -> None:
-        self._close()
+        if self.ended:
+            self._close()
         if self.depth:  # within a cell, even a table is only its content
             self.depth += 1
-            self.size += max(0, int(said.get("text:c", 0)))
+            if "text:c" in said:
+                self.size += max(0, int(said["text:c"]))
         elif tag in _CELLS:
             self.columns = _following(self.columns, said.get("table:number-columns-repeated"))
             self.cell, self.start, self.depth = said, self.parser.CurrentByteIndex, 1
@@ -66,17 +68,17 @@ class _Walk:
         self.size += len(text)
 
     def _end(self, tag: str) -> None:
-        self._close()
-        self.depth = max(0, self.depth - 1)
+        if self.ended:
+            self._close()
+        self.depth -= self.depth > 0
         self.ended = not self.depth and tag in _CELLS and not _VALUES.isdisjoint(self.cell)
 
     def _close(self) -> None:
         """Adds the cell that has just ended. Only the next tag shows where its bytes stop."""
-        if not self.ended:
-            return
         self.ended = False
         survey, rows, columns = self.surveys[-1], self.rows, self.columns
-        self.filled.add(len(rows) * len(columns))
+        if (times := len(rows) * len(columns)) > 1:
+            self.repeated.add(times)
         for row, column in product(rows, columns):
             survey.add(row, column, self.size, self.start, self.parser.CurrentByteIndex)
         if self.cell.get("office:value-type") == "percentage":

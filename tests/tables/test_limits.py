@@ -95,7 +95,27 @@ def sparse_arff():
     return f"@relation r\n{names}@data\n".encode() + b"{0 1}\n" * 20_000
 
 
+def omop(name, data):
+    return books.zipped({"person.csv": "person_id,gender_concept_id\n1,8507\n", name: data})
+
+
+def measurements():
+    names = gzip.compress(b"person_id,measurement_concept_id,measurement_date\n")
+    return names + gzip.compress(b"1,10,2019-01-01\n" * 10**5) * 1000
+
+
+def notes():
+    ones = np.ones(100_000)
+    names = ("person_id", "observation_concept_id", "observation_date")
+    table = pa.table({**dict.fromkeys(names, ones), "value_as_string": coded(100_000)})
+    parquet.write_table(table, out := io.BytesIO(), store_schema=False)
+    return out.getvalue()
+
+
 EXPANDING = {
+    "omop.zip": lambda: omop("measurement.csv.gz", measurements()),
+    "omop with parquet.zip": lambda: omop("observation.parquet", notes()),
+    "scans.zip": lambda: books.zipped({"a.png": "", "cases.csv": (b"1," * 999 + b"1\n") * 30_000}),
     "text.xlsx": lambda: books.xlsx(REPEATED),
     "text.xlsb": lambda: books.xlsb(REPEATED),
     "text.xls": lambda: books.xls(REPEATED),
