@@ -104,19 +104,25 @@ class Retriever:
         patients: Sources | None,
         *,
         horizon: float | str | None = None,
+        outcome: str | None = None,
         recode: Recode = None,
         records: Sources | None = None,
     ) -> "Retriever":
         """A retriever whose estimates are at the level of a new site. This one stays as it is.
 
         ``patients`` are that site's own, with outcomes; None gives one with no recalibration.
+        Of several outcomes it concerns the main one, or else ``outcome``.
         """
-        from casekin.project.recalibrating import measured_on
+        from casekin.evaluation.external import read_test_cases
+        from casekin.evaluation.outcomes import further_name
+        from casekin.project.recalibrating import measured_at_site, with_level
 
-        site = None
+        cases, site = self._matcher.cases, None
+        name = further_name(cases, outcome)
         if patients is not None:
-            site = measured_on(self._matcher, with_records(patients, records), recode, horizon)
-        calibration = replace(self._basis.calibration, recalibration=site)
+            test = read_test_cases(cases, with_records(patients, records), recode)
+            site = measured_at_site(self._matcher, test, name, horizon)[0]
+        calibration = with_level(self._basis.calibration, cases, site, name)
         return Retriever(self._matcher, replace(self._basis, calibration=calibration))
 
     def save(self, path: str | os.PathLike[str], passphrase: str | None = None) -> None:

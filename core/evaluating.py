@@ -10,9 +10,10 @@ import pandas as pd
 from casekin.cases.casebase import CaseBase
 from casekin.distances.recipe import Merge
 from casekin.errors import CasekinError
-from casekin.evaluation.assessment import Assessment, assess
+from casekin.evaluation.assessment import Assessment
 from casekin.evaluation.external import read_test
-from casekin.evaluation.plan import make_plan
+from casekin.evaluation.outcomes import assess
+from casekin.evaluation.plan import Plan, make_plan
 from casekin.evaluation.predictions import predictions
 from casekin.tables.reading import Sources
 from casekin.tables.records import with_records
@@ -68,6 +69,7 @@ def evaluate(
     recode: Mapping[str, str] | Iterable[str] | None = None,
     by: str | Iterable[str] | None = None,
     threshold: float | str | None = None,
+    outcome: str | None = None,
     preset: str | None = None,
     k: int | None = None,
     horizon: float | str | None = None,
@@ -92,18 +94,22 @@ def evaluate(
         "merge": merge,
     }
     given = {name: value for name, value in settings.items() if value is not None}
-    plan = make_plan(
+
+    def plan_for(_: str | None, view: CaseBase, time: float | None) -> Plan:
+        options: dict[str, Any] = {"preset": preset, "cv": cv, "k": k, "baselines": baselines}
+        return make_plan(view, names, settings=given, horizon=time, **options)
+
+    names = distances if distances is None or isinstance(distances, str) else list(distances)
+    assessed = assess(
         cases,
-        distances,
-        settings=given,
-        preset=preset,
-        cv=cv,
-        k=k,
+        plan_for,
+        read_test(cases, with_records(test, test_records), cv, recode),
+        outcome=outcome,
         horizon=horizon,
-        baselines=baselines,
+        by=by,
+        threshold=threshold,
+        scheduler=scheduler,
     )
-    other = read_test(cases, with_records(test, test_records), cv, recode)
-    assessed = assess(cases, plan, other, by=by, threshold=threshold, scheduler=scheduler)
     return Scores(
         assessed.rows("result"),
         assessed.rows("baseline", "guess"),

@@ -7,6 +7,7 @@ from casekin.ui.layout import need_cases
 from casekin.ui.state import workspace
 from casekin.ui.validate.details import show_details
 from casekin.ui.validate.monitoring import show_monitoring
+from casekin.ui.validate.outcome import ask_outcome, last_validation
 from casekin.ui.validate.recalibration import show_adopted
 from casekin.ui.validate.research import show_comparison, show_studies
 from casekin.ui.validate.setup import JOB, show_setup
@@ -23,16 +24,16 @@ if cases.schema.outcome is None:
         st.page_link("pages/cases.py", label="Name the outcome", icon=":material/arrow_forward:")
     st.stop()
 
+tested = ask_outcome(work, cases)
 job = work.job(JOB)
 setup, summary = st.columns([1, 2], gap="large")
 
 with summary:
-    show_adopted(work, cases)
-    show_job(job)
-    testing = job is not None and job.running
-    validation = None if testing else work.validation
+    show_adopted(work, tested)
+    testing = show_job(job)
+    validation = None if testing else last_validation(work)
     if validation is not None:
-        show_summary(work, cases, validation)
+        show_summary(work, tested, validation)
     elif not testing:
         st.info(
             "Nothing is tested yet. The test hides some of your patients, learns from the rest, "
@@ -43,7 +44,7 @@ with setup:
     show_setup(work, cases)
 
 if validation is not None:
-    show_details(work, cases, validation)
+    show_details(work, tested, validation)
 
 show_monitoring(work)
 

@@ -84,11 +84,15 @@ class Basis:
         """Those that hold for every patient."""
         matched = self.matcher.encoding.position
         leaks = [one for one in suspect_columns(self.cases) if one.column in matched]
-        notices = []
-        if site := self.calibration.recalibration:
-            from casekin.evaluation.recalibrating import notices_of
+        notices, root = [], self.root
+        for name, one in zip(
+            root.names, (root.calibration, *root.calibration.further), strict=False
+        ):
+            if one.recalibration:
+                from casekin.evaluation.recalibrating import notices_of
 
-            notices += notices_of(site, self.cases, self.matcher.recipe)
+                view = cases_under(root.cases, name)
+                notices += notices_of(one.recalibration, view, root.matcher.recipe)
         notices += [Notice("leak", one.message, Remedy("ignore")) for one in leaks[:_MOST_LEAKS]]
         lost = [note for note in follow_up_doubts(self.cases) if note.switch in ("time", "visit")]
         notices += [Notice("follow-up", note.sentence, Remedy(note.switch)) for note in lost]

@@ -47,17 +47,17 @@ def open_basis(
     paths: Sequence[Path], case_options: CaseOptions, recipe_options: RecipeOptions
 ) -> "Basis":
     from casekin.answer.basis import Basis
+    from casekin.evidence.recalibration import at_levels_of
     from casekin.evidence.several import calibrate_all
     from casekin.project.answering import notices_of
-    from casekin.project.recalibrating import adopted
 
     project = saved_project(paths, case_options)
     state = _open(project, paths, case_options, recipe_options)
     assert state.matcher is not None
     with progress_bar("Testing on held-out cases") as progress:
         calibration = state.calibration or calibrate_all(state.matcher, progress=progress)
-    if project and (site := adopted(project.state)):
-        calibration = replace(calibration, recalibration=site)
+    if project and project.state.calibration and not state.calibration:
+        calibration = at_levels_of(calibration, project.state.calibration)
     return Basis(
         state.matcher, calibration, state.validation, notices_of(project) if project else ()
     )

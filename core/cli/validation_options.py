@@ -13,7 +13,7 @@ from casekin.cli.sources import saved_project
 
 if TYPE_CHECKING:
     from casekin.cases.casebase import CaseBase
-    from casekin.evidence.recalibration import Recalibration
+    from casekin.project.state import State
 
 SchedulerOption = Annotated[
     str | None,
@@ -26,6 +26,9 @@ _CV = (
 )
 _K = "Count this many neighbours, with plain votes. Default: as the Patient page does."
 _HORIZON = "The time by which risk is scored, such as 5y. Default: near the median follow-up."
+ForOutcomeOption = Annotated[
+    str | None, Option(metavar="NAME", help="Of several outcomes, only this one.")
+]
 HorizonOption = Annotated[str | None, Option(metavar="TIME", help=_HORIZON)]
 TestRecordsOption = Annotated[
     list[Path] | None, Option(metavar="FILE", help="The long records of those cases. Repeatable.")
@@ -47,17 +50,15 @@ class ValidationOptions:
 
     def open(
         self, paths: Sequence[Path], case_options: CaseOptions, recipe_options: RecipeOptions
-    ) -> tuple["CaseBase", dict[str, Any], "Recalibration | None"]:
-        """The cases, the fields of a Recipe, and any recalibration that a project has adopted.
+    ) -> tuple["CaseBase", dict[str, Any], "State | None"]:
+        """The cases, the fields of a Recipe, and a project's state.
 
         A project's own recipe applies unless a preset is given.
         """
-        from casekin.project.recalibrating import adopted
-
         project = saved_project(paths, case_options)
         if project is None:
             return case_options.read(paths), recipe_options.given(), None
         matcher = project.state.matcher
         saved = asdict(matcher.recipe) if matcher and not self.preset else {}
         cases = case_options.applied_to(project.state.cases)
-        return cases, saved | recipe_options.given(), adopted(project.state)
+        return cases, saved | recipe_options.given(), project.state

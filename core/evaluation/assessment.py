@@ -1,7 +1,6 @@
 """A validation under the user's subgroups and threshold. Every surface renders this one object."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
@@ -11,6 +10,7 @@ import numpy as np
 from casekin.arrays import Floats
 from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import read_category
+from casekin.cases.several import outcomes_of
 from casekin.cases.wording import event_name, outcome_title
 from casekin.errors import CasekinError
 from casekin.evaluation import benefit, curves
@@ -18,18 +18,15 @@ from casekin.evaluation.level import Level
 from casekin.evaluation.level_words import WAYS, subject, usual_label
 from casekin.evaluation.metrics import METRICS
 from casekin.evaluation.participants import Side, describe
-from casekin.evaluation.plan import Plan
 from casekin.evaluation.subgroups import (
     Subgroup,
-    grouping_name,
     groupings,
     subgroups,
     usual_groupings,
 )
-from casekin.evaluation.validation import Role, Tested, Validation, validate
+from casekin.evaluation.validation import Role, Tested, Validation
 from casekin.evaluation.verdict import Verdict, verdict
 from casekin.notices import Remedy
-from casekin.progress import Progress, silent
 from casekin.tables.text import quoted
 
 RATIO = "observed_over_expected"
@@ -47,6 +44,8 @@ class Assessment:
     chosen_method: str | None = None
     test: CaseBase | None = None
     """The separate file, while it is at hand: a project does not keep its ids."""
+    further: dict[str, "Assessment | str"] = field(default_factory=dict)
+    """By name, each other outcome's, or why it could not be tested."""
     memo: dict[Any, Any] = field(default_factory=dict)
     """Assessments of one validation may share it."""
 
@@ -104,7 +103,8 @@ class Assessment:
 
     @property
     def warnings(self) -> list[str]:
-        return [*self.cases.warnings, *self.validation.plan.notes]
+        untested = [one for one in self.further.values() if isinstance(one, str)]
+        return [*self.cases.warnings, *self.validation.plan.notes, *untested]
 
     def rows(self, *roles: Role) -> list[dict[str, Any]]:
         return [self._row(method) for method in self.validation.of_role(*roles)]
@@ -138,6 +138,15 @@ class Assessment:
 
     def to_json(self) -> dict[str, Any]:
         """The document of ``casekin evaluate --json``."""
+        own = self._document()
+        if not self.further:
+            return own
+        others = {
+            n: None if isinstance(one, str) else one.to_json() for n, one in self.further.items()
+        }
+        return own | {"outcomes": {next(iter(outcomes_of(self.cases.schema))): own} | others}
+
+    def _document(self) -> dict[str, Any]:
         validation, cases = self.validation, self.cases
         plan, truth, results = validation.plan, validation.truth, validation.of_role("result")
         parts = {
@@ -234,24 +243,6 @@ class Assessment:
             "everyone": listed(self.acting_on_all),
             "net_benefit": {one.name: listed(self.decision_curve(one)) for one in results},
         }
-
-
-def assess(
-    cases: CaseBase,
-    plan: Plan,
-    test: CaseBase | None,
-    *,
-    by: str | Iterable[str] | None = None,
-    threshold: float | str | None = None,
-    scheduler: str | None = None,
-    progress: Progress = silent,
-) -> Assessment:
-    """Runs the plan, once the subgroups and the threshold are known to be usable."""
-    names = [by] if isinstance(by, str) else list(by or ())
-    chosen = tuple(grouping_name(cases, test, name) for name in names) or None
-    chance, label = read_threshold(cases, threshold)
-    validation = validate(cases, plan, test=test, scheduler=scheduler, progress=progress)
-    return Assessment(validation, cases, chosen, chance, label, test=test)
 
 
 def read_threshold(cases: CaseBase, given: float | str | None) -> tuple[float | None, int | None]:

@@ -84,7 +84,7 @@ def make_plan(
     recalibration: Recalibration | None = None,
 ) -> Plan:
     """Checks every choice before any work. ``settings`` are a Recipe's, and override a preset's."""
-    kind = cases.target.kind
+    kind = cases.as_learned.target.kind
     if kind == "none":
         raise CasekinError(
             f"{cases.name} has no outcome to test a distance against. Name one.", Remedy("outcome")

@@ -6,6 +6,7 @@ import numpy as np
 
 from casekin.arrays import Floats
 from casekin.cases.casebase import CaseBase
+from casekin.cases.wording import outcome_title
 from casekin.distances.recipe import Recipe
 from casekin.errors import CasekinError
 from casekin.evaluation.forecasts import Forecast, HeldOut
@@ -127,8 +128,8 @@ def notices_of(one: Recalibration | None, cases: CaseBase, recipe: Recipe) -> li
             "changed too much. Test on that site's patients again."
         )
         return [Notice("recalibration-lapsed", text)]
-    text = "Estimates are recalibrated for a new site, and hold for its patients only. "
-    text += finding(one, cases)
+    text = f"{outcome_title(cases)}: the estimate is recalibrated for a new site, and holds for "
+    text += f"its patients only. {finding(one, cases)}"
     if not one.is_current(cases, recipe):
         text += " The cases or the distance have changed since: test again."
     return [Notice("recalibrated-for-site", text)]

@@ -3,7 +3,7 @@
 import hashlib
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.special import expit, logit
@@ -14,6 +14,9 @@ from casekin.distances.recipe import Recipe
 from casekin.evidence.intervals import Z
 from casekin.evidence.pooling import Pooled
 from casekin.storable import storable
+
+if TYPE_CHECKING:
+    from casekin.evidence.calibration import Calibration
 
 _TINY = 1e-12
 _GROWTH = 1.05  # beyond this, the added cases may be the site's own and move the level again
@@ -121,6 +124,14 @@ class Recalibration:
         return same and self.holds(cases)
 
 
+def at_levels_of(calibration: "Calibration", earlier: "Calibration") -> "Calibration":
+    """With the recalibrations that ``earlier`` had, outcome by outcome."""
+    further = calibration.further
+    if len(further) == len(earlier.further):
+        further = tuple(map(at_levels_of, further, earlier.further))
+    return replace(calibration, recalibration=earlier.recalibration, further=further)
+
+
 def recipe_digest(recipe: Recipe) -> str:
     """Not the recipe itself, whose weights were learned from patients who may be erased."""
     return hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
@@ -129,7 +140,8 @@ def recipe_digest(recipe: Recipe) -> str:
 def outcome_key(cases: CaseBase) -> tuple[str, ...]:
     outcome = cases.schema.outcome
     statuses = (*getattr(outcome, "events", ()), "", *getattr(outcome, "competing", ()))
-    return (outcome.column if outcome else "", *cases.target.classes, *statuses)
+    columns = getattr(outcome, "column", ""), getattr(outcome, "status", "")
+    return (*columns, *cases.target.classes, *statuses)
 
 
 @dataclass(frozen=True, eq=False)

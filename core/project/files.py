@@ -10,7 +10,7 @@ from casekin.evidence.calibration import Calibration
 from casekin.project.database import Database, is_project
 from casekin.project.history import computer_user
 from casekin.project.project import About, Conflict, Project, read_about
-from casekin.project.recalibrating import adopted, recalibrating, same_level
+from casekin.project.recalibrating import levels_changed, recalibrating
 from casekin.project.sealing import Key, Locked
 from casekin.project.state import Change, State, recipe_details, upload
 from casekin.retrieval.matcher import Matcher
@@ -92,8 +92,10 @@ def save_matcher(
         database = Database(path)  # it holds this matcher already, and its history too
         database.key = past.keys[path.resolve()]
         project = Project.open(database, computer_user())
-        if calibration and not same_level(adopted(project.state), calibration.recalibration):
-            project.update(lambda state: recalibrating(state, calibration.recalibration))
+        for name, one in (
+            levels_changed(project.state, calibration) if calibration else {}
+        ).items():
+            project.commit(project.state, recalibrating(project.state, one, name))
             past.revisions[path.resolve()] = project.about.revision
         if passphrase is not None:
             project.protect(key)

@@ -1,58 +1,84 @@
-"""Adopting a new site's level for a project's estimates, and taking it off again."""
+"""Adopting a new site's level for a project's estimates, and taking it off again.
+
+``name`` is that of a further outcome, or None for the main one. Each has a level of its own.
+"""
 
 from dataclasses import asdict, replace
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.labels import Recode
+from casekin.cases.several import cases_under, outcomes_of
 from casekin.errors import CasekinError
-from casekin.evaluation.external import read_test_cases
-from casekin.evaluation.plan import make_plan
-from casekin.evaluation.recalibrating import measure
-from casekin.evaluation.validation import Validation, validate
+from casekin.evidence.calibration import Calibration
 from casekin.evidence.recalibration import Recalibration
 from casekin.progress import Progress, silent
 from casekin.project.state import Change, State
 from casekin.retrieval.matcher import Matcher
-from casekin.tables.reading import Sources
 
 
-def tested_at_site(
-    matcher: Matcher, test: CaseBase, horizon: float | str | None, progress: Progress = silent
-) -> Validation:
-    """The distance in use, alone and without any earlier recalibration."""
-    cases, recipe = matcher.cases, matcher.recipe
+def measured_at_site(
+    matcher: Matcher,
+    test: CaseBase,
+    name: str | None,
+    horizon: float | str | None,
+    progress: Progress = silent,
+) -> tuple[Recalibration, list[str], tuple[str, ...]]:
+    """For the distance in use, with what to know before adopting it, and notes on the file."""
+    from casekin.evaluation.outcomes import horizon_under
+    from casekin.evaluation.plan import make_plan
+    from casekin.evaluation.recalibrating import measure, offer_lines
+    from casekin.evaluation.validation import validate
+
+    cases, recipe = cases_under(matcher.cases, name), matcher.recipe
+    time = horizon_under(matcher.cases, name, horizon)
     plan = make_plan(
-        cases, [recipe.distance], settings=asdict(recipe), horizon=horizon, baselines=False
+        cases, [recipe.distance], settings=asdict(recipe), horizon=time, baselines=False
     )
-    return validate(cases, plan, test=test, progress=progress)
+    validation = validate(cases, plan, test=cases_under(test, name), progress=progress)
+    found = measure(validation, cases, recipe)
+    return found, offer_lines(found, validation, cases, recipe), validation.plan.notes
 
 
-def measured_on(
-    matcher: Matcher, source: Sources, recode: Recode, horizon: float | str | None
-) -> Recalibration:
-    validation = tested_at_site(matcher, read_test_cases(matcher.cases, source, recode), horizon)
-    return measure(validation, matcher.cases, matcher.recipe)
+def adopted(state: State, name: str | None = None) -> Recalibration | None:
+    every = (state.calibration, *state.calibration.further) if state.calibration else ()
+    place = _place(state.cases, name)
+    return every[place].recalibration if place < len(every) else None
 
 
-def same_level(one: Recalibration | None, other: Recalibration | None) -> bool:
-    if one is None or other is None:
-        return one is other
-    return one.site_fingerprint == other.site_fingerprint and list(one.shifts) == list(other.shifts)
+def with_level(
+    calibration: Calibration, cases: CaseBase, one: Recalibration | None, name: str | None
+) -> Calibration:
+    if name is None:
+        return replace(calibration, recalibration=one)
+    further, place = list(calibration.further), _place(cases, name) - 1
+    further[place] = replace(further[place], recalibration=one)
+    return replace(calibration, further=tuple(further))
 
 
-def adopted(state: State) -> Recalibration | None:
-    return state.calibration.recalibration if state.calibration else None
-
-
-def recalibrating(state: State, recalibration: Recalibration | None) -> Change:
+def recalibrating(state: State, one: Recalibration | None, name: str | None = None) -> Change:
     """None takes the adopted one off."""
-    if state.calibration is None or state.calibration.model is None:
+    if state.calibration is None:
         raise CasekinError("There are no estimates to recalibrate. Learn a distance first.")
-    changed = replace(state, calibration=replace(state.calibration, recalibration=recalibration))
-    if recalibration is not None:
-        found = {name: round(getattr(recalibration, name), 4) for name in ("expected", "observed")}
-        about = {"file": recalibration.site, "patients": recalibration.patients}
-        return Change(changed, "recalibrate", about | found)
-    if (earlier := adopted(state)) is None:
+    changed = replace(state, calibration=with_level(state.calibration, state.cases, one, name))
+    outcome = {"outcome": name} if name else {}
+    if one is not None:
+        found = {"expected": round(one.expected, 4), "observed": round(one.observed, 4)}
+        about = {"file": one.site, "patients": one.patients}
+        return Change(changed, "recalibrate", outcome | about | found)
+    if (earlier := adopted(state, name)) is None:
         raise CasekinError("The estimates are not recalibrated, so there is nothing to remove.")
-    return Change(changed, "unrecalibrate", {"file": earlier.site})
+    return Change(changed, "unrecalibrate", outcome | {"file": earlier.site})
+
+
+def levels_changed(state: State, other: Calibration) -> dict[str | None, Recalibration | None]:
+    """Those of ``other`` that differ from the state's, by outcome."""
+
+    def key(one: Recalibration | None) -> object:
+        return one and (one.site_fingerprint, one.shifts.tolist())
+
+    names = [None, *list(outcomes_of(state.cases.schema))[1:]]
+    wanted = zip(names, (one.recalibration for one in (other, *other.further)), strict=False)
+    return {name: one for name, one in wanted if key(one) != key(adopted(state, name))}
+
+
+def _place(cases: CaseBase, name: str | None) -> int:
+    return 0 if name is None else list(outcomes_of(cases.schema)).index(name)

@@ -8,6 +8,7 @@ from casekin.cases.horizons import time_unit
 from casekin.distances.recipe import Recipe
 from casekin.errors import CasekinError
 from casekin.evidence.calibration import Calibration
+from casekin.evidence.recalibration import at_levels_of
 from casekin.evidence.several import calibrate_all, shape_of
 from casekin.notices import Notice
 from casekin.progress import Progress, part, silent
@@ -49,10 +50,9 @@ class State:
 
     def at_level_of(self, earlier: "State") -> "State":
         """With any recalibration for a site that ``earlier`` had adopted."""
-        if not (self.calibration and earlier.calibration and earlier.calibration.recalibration):
+        if not (self.calibration and earlier.calibration):
             return self
-        adopted = earlier.calibration.recalibration
-        return replace(self, calibration=replace(self.calibration, recalibration=adopted))
+        return replace(self, calibration=at_levels_of(self.calibration, earlier.calibration))
 
     def renewed(self) -> tuple["State", tuple[Notice, ...]]:
         """What an earlier version learned by a method that has since been corrected, done again."""

@@ -115,10 +115,10 @@ class Workspace(Access):
         check_access(self.user)
         self.opened.update(tested, undoable=False)
 
-    def recalibrate(self, recalibration: Recalibration | None) -> None:
+    def recalibrate(self, recalibration: Recalibration | None, outcome: str | None = None) -> None:
         """None takes the adopted one off."""
         with self._changing():
-            self.opened.update(lambda state: recalibrating(state, recalibration))
+            self.opened.update(lambda state: recalibrating(state, recalibration, outcome))
             self._record_answer()
 
     @property

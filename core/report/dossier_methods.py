@@ -270,7 +270,9 @@ def _model(assessment: Assessment) -> list[str]:
         )
     else:
         how = "The outcomes of the most similar cases are weighted by closeness, and not adjusted."
-    return [f"The distance is “{method.title}”.", DISTANCES[method.name].summary, how, said]
+    learned = assessment.cases.as_learned
+    source = f", learned from {outcome_title(learned)}" * (learned is not assessment.cases)
+    return [f"The distance is “{method.title}”{source}.", DISTANCES[method.name].summary, how, said]
 
 
 def _computing(assessment: Assessment) -> str:

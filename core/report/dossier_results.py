@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from casekin.cases.guard import suspect_columns
+from casekin.cases.several import outcomes_of
 from casekin.evaluation.assessment import Assessment
 from casekin.evaluation.level_words import WAYS
 from casekin.evaluation.metrics import METRICS
@@ -32,6 +33,8 @@ def abstract(assessment: Assessment) -> list[Item]:
     lines = [design, said.sentence, said.plainly, *said.level, *said.details]
     if method.name != said.best:
         lines.append(f"The rest of this dossier is about “{method.title}”.")
+    if len(outcomes_of(assessment.cases.schema)) > 1 or assessment.cases.schema.main:
+        lines.append("The cohort has other outcomes too. Each has a dossier of its own.")
     ask = "Name the patients and the setting, for the title and this summary."
     faults = [*said.faults, *_groups_off(assessment)]
     return [

@@ -66,7 +66,7 @@ def test_the_command_names_a_site_that_is_off_and_its_files_agree(run, tmp_path)
 @pytest.mark.parametrize("outcome", ["class", "number", "time"])
 def test_a_test_file_keeps_its_own_subgroups_but_no_id_through_saving(outcome):
     cases = clinic_cases(80, outcome=outcome)
-    frame = clinic_frame(60, outcome=outcome, seed=1, blanks=0.05).sample(frac=1, random_state=0)
+    frame = clinic_frame(60, outcome=outcome, seed=1, blanks=0.2).sample(frac=1, random_state=0)
     frame = frame.assign(
         case_id="T" + frame.case_id,
         ward=["east"] * 35 + ["west"] * 20 + [None] * 5,
@@ -134,3 +134,15 @@ def test_events_that_all_come_at_once_give_no_score_and_still_a_dossier(tmp_path
     scores = casekin.evaluate(cases_of(frame, "time"), "gower", baselines=False)
     assert scores.verdict.startswith("The tested patients are too few, or too alike")
     scores.report(tmp_path / "d.html")
+
+
+def test_every_outcome_is_tested_and_one_that_cannot_be_is_named():
+    frame = clinic_frame(60).assign(stay=clinic_frame(60, outcome="number").outcome)
+    frame["rare"] = ["yes"] + ["no"] * 59
+    cases = casekin.read_cases(frame, outcome="outcome", also=["stay", "rare"])
+    options = {"k": 5, "baselines": False}
+    whole = casekin.evaluate(cases, "gower", **options).to_dict()
+    alone = casekin.evaluate(cases, "gower", outcome="stay", **options)
+    assert whole["outcomes"]["outcome"]["results"] == whole["results"]
+    assert whole["outcomes"]["stay"]["results"] == alone.results and alone.results[0]["r2"] > 0.3
+    assert whole["outcomes"]["rare"] is None and '"rare" could not' in whole["warnings"][-1]

@@ -1,9 +1,12 @@
 import json
+import threading
 from pathlib import Path
 
 import pytest
 from streamlit.testing.v1 import AppTest
 
+import casekin
+from casekin.distances.recipe import Recipe
 from casekin.project.workspace import Workspace
 from tests.cohorts import clinic_cases, clinic_frame
 
@@ -51,7 +54,7 @@ def test_every_part_shows_and_the_result_is_kept_with_the_project(outcome):
     for part in app.segmented_control[0].options:
         app.segmented_control[0].set_value(part).run()
         assert not app.exception and not app.error
-        assert part == "Plots" or len(app.dataframe[0].value) > 1
+        assert part in ("Plots", "Threshold") or len(app.dataframe[0].value) > 1
     later = Workspace()
     later.open_project(work.path)
     assert [m.to_json() for m in later.validation.methods] == [
@@ -81,7 +84,19 @@ def test_a_study_and_a_comparison_run_from_the_page():
     labelled(app.selectbox, "Study").set_value("missing").run()
     labelled(app.multiselect, "Methods").set_value(["gower"])
     finish(app, work, "Run the study", "study-missing")
-    assert len(work.job("study-missing").result.points) == 6
+    assert len(work.findings["study-missing"].points) == 6
+
+    gate = threading.Event()
+    rerun = work.start("study-missing", "Again", lambda progress: gate.wait(60))
+    reloaded = open_page(work=work)[0]
+    assert not any(button.label == "Cancel" for fold in reloaded.expander for button in fold.button)
+    labelled(reloaded.button, "Cancel").click().run()
+    gate.set()
+    later = Workspace()
+    later.open_project(work.path)
+    assert rerun.cancelled and later.findings["study-missing"] == work.findings["study-missing"]
+    row = later.findings["study-missing"].to_rows()[0]
+    assert (row["metric"], row["outcome"], row["preset"]) == ("accuracy", "outcome", "tsymbal")
 
     def scores(best):
         rows = [{"distance": "a", "accuracy": best}, {"distance": "b", "accuracy": 0.5}]
@@ -89,3 +104,29 @@ def test_a_study_and_a_comparison_run_from_the_page():
 
     app.file_uploader[0].set_value([scores(0.6 + n / 100) for n in range(6)]).run()
     assert any("a ranks first" in text.value for text in app.markdown)
+
+
+def test_each_outcome_keeps_its_own_test_and_recalibration():
+    def frame(count, seed, factor):
+        stay = clinic_frame(count, outcome="number", seed=seed).outcome * factor
+        return clinic_frame(count, seed=seed).assign(
+            stay=stay, case_id=lambda f: f.case_id + str(seed)
+        )
+
+    app, work = open_page(casekin.read_cases(frame(80, 0, 1), outcome="outcome", also="stay"))
+    work.learn(Recipe("euclidean")).wait()
+    work.set_patient("C00030")
+    before = work.answer.outcomes
+    labelled(app.run().selectbox, "Outcome").set_value("stay").run()
+    labelled(app.selectbox, "Patients to test on").set_value("file").run()
+    content = frame(40, 1, 2).to_csv(index=False).encode()
+    app.file_uploader[0].set_value([("site.csv", content, "text/csv")]).run()
+    run_test(app, work)
+    assert work.validation is None and any("stay ran too low" in w.value for w in app.warning)
+    labelled(app.button, "Adopt the recalibration").click().run()
+    after = work.answer.outcomes
+    assert after["stay"]["mean"] == pytest.approx(2 * before["stay"]["mean"], rel=0.05)
+    assert after["outcome"] == before["outcome"]
+    assert "recalibrated-for-site" in [notice.code for notice in work.answer.notices]
+    labelled(app.button, "Remove the recalibration").click().run()
+    assert work.answer.outcomes == before

@@ -12,11 +12,19 @@ from casekin.cli.commands.add import RecodeOption
 from casekin.cli.options import CasesArgument, JsonOption, expand_groups
 from casekin.cli.output import print_json, print_notes, print_table, progress_bar, writing
 from casekin.cli.recipe_options import RecipeOptions
-from casekin.cli.validation_options import SchedulerOption, TestRecordsOption, ValidationOptions
+from casekin.cli.validation_options import (
+    ForOutcomeOption,
+    SchedulerOption,
+    TestRecordsOption,
+    ValidationOptions,
+)
 from casekin.errors import CasekinError
 
 if TYPE_CHECKING:
+    from casekin.cases.casebase import CaseBase
     from casekin.evaluation.assessment import Assessment
+    from casekin.evaluation.plan import Plan
+    from casekin.evidence.recalibration import Recalibration
 
 _BASELINES = "Also test plain matching and the plain models. Default: as the cohort's size allows."
 _THRESHOLD = "Give sensitivity and the like at this chance, as 20% or CLASS=20%."
@@ -49,6 +57,7 @@ def evaluate(
     predictions: Annotated[
         Path | None, typer.Option(metavar="FILE.csv", help="Write each tested case's estimate.")
     ] = None,
+    for_outcome: ForOutcomeOption = None,
     by_view: Annotated[
         bool, typer.Option("--by-view", help="Also test each view alone, and all as one table.")
     ] = False,
@@ -62,24 +71,32 @@ def evaluate(
     --distance takes several names between commas, and also the plain models model-forest,
     model-boost and model-linear.
     """
-    from casekin.evaluation.assessment import assess
+    from casekin.cases.wording import outcome_title
     from casekin.evaluation.external import read_test
+    from casekin.evaluation.outcomes import assess, further_name
     from casekin.evaluation.plan import make_plan
+    from casekin.project.recalibrating import adopted
     from casekin.tables.records import with_records
 
     if report and predictions and report.resolve() == predictions.resolve():
         raise CasekinError("The dossier and the predictions need a file each. Give two names.")
-    cases, settings, adopted = options.open(paths, case_options, recipe_options)
-    plan = make_plan(
-        cases,
-        settings.get("distance"),
-        settings=settings,
-        second_stage=second_stage,
-        by_view=by_view,
-        baselines=baselines,
-        recalibration=adopted,
-        **options.given(),
-    )
+    cases, settings, state = options.open(paths, case_options, recipe_options)
+
+    def site(name: str | None) -> "Recalibration | None":
+        return adopted(state, name) if state else None
+
+    def plan_for(name: str | None, view: "CaseBase", horizon: float | None) -> "Plan":
+        return make_plan(
+            view,
+            settings.get("distance"),
+            settings=settings,
+            second_stage=second_stage,
+            by_view=by_view,
+            baselines=baselines,
+            recalibration=site(name),
+            **options.given() | {"horizon": horizon},
+        )
+
     other = read_test(cases, with_records(test or None, test_records), options.cv, recode)
     inputs = [*paths, *(test or ()), *(test_records or ()), *map(Path, case_options.records or ())]
     with ExitStack() as stack:  # a place that cannot be written is refused before the work
@@ -90,8 +107,10 @@ def evaluate(
         with progress_bar("Testing") as progress:
             assessed = assess(
                 cases,
-                plan,
+                plan_for,
                 other,
+                outcome=for_outcome,
+                horizon=options.horizon,
                 by=by,
                 threshold=threshold,
                 scheduler=scheduler,
@@ -100,17 +119,23 @@ def evaluate(
         if dossier:
             from casekin.report.dossier import render_dossier
 
-            dossier.write(render_dossier(assessed, adopted).encode())
+            dossier.write(render_dossier(assessed, site(further_name(cases, for_outcome))).encode())
         if table:
             from casekin.evaluation.predictions import predictions as predicted
             from casekin.tables.export import csv_bytes
 
             table.write(csv_bytes(predicted(assessed)))
     print_notes(assessed.warnings)
+    if assessed.further and (report or predictions):
+        print_notes(["The files are of the main outcome. Choose another with --for-outcome."])
     if as_json:
         print_json(assessed.to_json())
-    else:
-        _print(assessed)
+        return
+    for place, one in enumerate([assessed, *assessed.further.values()]):
+        if not isinstance(one, str):
+            if assessed.further:
+                print("\n" * bool(place) + f"{outcome_title(one.cases)}:")
+            _print(one)
 
 
 def _print(assessed: "Assessment") -> None:

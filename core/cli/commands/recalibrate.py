@@ -8,7 +8,7 @@ import typer
 from casekin.cli.commands.add import RecodeOption
 from casekin.cli.output import print_notes, progress_bar
 from casekin.cli.project_options import PreviewOption, ProjectArgument, open_named
-from casekin.cli.validation_options import HorizonOption, TestRecordsOption
+from casekin.cli.validation_options import ForOutcomeOption, HorizonOption, TestRecordsOption
 from casekin.errors import CasekinError
 
 _CASES = "The site's own patients, with outcomes. They are not added to the project."
@@ -24,6 +24,7 @@ def recalibrate(
     test_records: TestRecordsOption = None,
     recode: RecodeOption = None,
     horizon: HorizonOption = None,
+    for_outcome: ForOutcomeOption = None,
     remove: Annotated[
         bool, typer.Option("--remove", help="Go back to the stored cases' own level.")
     ] = False,
@@ -31,8 +32,8 @@ def recalibrate(
 ) -> None:
     """Move a project's estimates to the level seen at a new site."""
     from casekin.evaluation.external import read_test_cases
-    from casekin.evaluation.recalibrating import measure, offer_lines
-    from casekin.project.recalibrating import recalibrating, tested_at_site
+    from casekin.evaluation.outcomes import further_name
+    from casekin.project.recalibrating import measured_at_site, recalibrating
     from casekin.tables.records import with_records
 
     if remove == bool(cases):
@@ -41,17 +42,17 @@ def recalibrate(
     state = project.state
     if state.matcher is None:
         raise CasekinError(f"{file.name} has no distance yet. Run: casekin fit {file} --out {file}")
+    name = further_name(state.cases, for_outcome)
     if remove:
-        change = recalibrating(state, None)
+        change = recalibrating(state, None, name)
         print("Without the recalibration, estimates are at the stored cases' own level.")
     else:
         test = read_test_cases(state.cases, with_records(cases, test_records), recode)
         with progress_bar("Testing") as progress:
-            validation = tested_at_site(state.matcher, test, horizon, progress)
-        print_notes(validation.plan.notes)
-        measured = measure(validation, state.cases, state.matcher.recipe)
-        change = recalibrating(state, measured)
-        print(*offer_lines(measured, validation, state.cases, state.matcher.recipe), sep="\n")
+            found, lines, notes = measured_at_site(state.matcher, test, name, horizon, progress)
+        change = recalibrating(state, found, name)
+        print_notes(notes)
+        print(*lines, sep="\n")
     if not preview:
         project.commit(state, change)
     print("Nothing was saved." if preview else f"Kept. To take it back: casekin undo {file}")

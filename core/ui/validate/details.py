@@ -6,6 +6,8 @@ import pandas as pd
 import streamlit as st
 
 from casekin.cases.casebase import CaseBase
+from casekin.cases.several import cases_under
+from casekin.cases.wording import outcome_title
 from casekin.evaluation import curves
 from casekin.evaluation.assessment import Assessment
 from casekin.evaluation.scoring import mcnemar
@@ -30,6 +32,7 @@ from casekin.ui.gate import fragment
 from casekin.ui.linked import show_figure
 from casekin.ui.text import literal
 from casekin.ui.validate.exports import show_downloads
+from casekin.ui.validate.outcome import outcome_name
 from casekin.ui.validate.state import chosen, kept, memory
 from casekin.ui.validate.summary import show_scores
 
@@ -67,8 +70,9 @@ def show_details(work: Workspace, cases: CaseBase, validation: Validation) -> No
 def _assessment(work: Workspace, cases: CaseBase, validation: Validation) -> Assessment:
     """Under the subgroups and the threshold that were last chosen."""
     test = memory().get("test")
+    test = test and cases_under(test, outcome_name(work))
     same = test is not None and test.has_ids and test.fingerprint == validation.test_fingerprint
-    percent = chosen("threshold")
+    percent = chosen(_threshold_key(cases))
     assessed = Assessment(
         validation,
         cases,
@@ -78,6 +82,10 @@ def _assessment(work: Workspace, cases: CaseBase, validation: Validation) -> Ass
     )
     by = chosen("by", usual_groupings(validation, cases))
     return replace(assessed, chosen_by=tuple(name for name in by if name in assessed.groupings))
+
+
+def _threshold_key(cases: CaseBase) -> str:
+    return f"threshold-{outcome_title(cases)}"
 
 
 def _ask_subject(assessed: Assessment) -> Assessment:
@@ -132,7 +140,7 @@ def _show_threshold(assessed: Assessment) -> None:
             step=1.0,
             format="%g",
             placeholder="Type a percentage",
-            **kept("threshold"),
+            **kept(_threshold_key(assessed.cases)),
         )
         if found := assessed.at_threshold(assessed.method):
             for row in threshold_rows(found):

@@ -13,12 +13,13 @@ from casekin.report.dossier import render_dossier
 from casekin.tables.export import csv_bytes
 from casekin.ui.downloads import download_button
 from casekin.ui.text import literal
+from casekin.ui.validate.outcome import outcome_name
 
 _ICON = ":material/download:"
 
 
 def show_downloads(work: Workspace, assessed: Assessment) -> None:
-    recalibration = adopted(work.opened.state)
+    recalibration = adopted(work.opened.state, outcome_name(work))
     st.subheader("For a committee", anchor=False)
     with st.container(horizontal=True):
         download_button(

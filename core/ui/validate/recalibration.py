@@ -9,16 +9,17 @@ from casekin.evaluation.validation import Validation
 from casekin.project.recalibrating import adopted
 from casekin.project.workspace import Workspace
 from casekin.ui.text import literal
+from casekin.ui.validate.outcome import outcome_name
 
 
 def show_adopted(work: Workspace, cases: CaseBase) -> None:
-    if (one := adopted(work.opened.state)) is None or work.recipe is None:
+    if (one := adopted(work.opened.state, outcome_name(work))) is None or work.recipe is None:
         return
     with st.container(border=True):
         said = [notice.text for notice in notices_of(one, cases, work.recipe)]
         st.markdown(literal(" ".join([*said, effect(one) * one.holds(cases)])))
         if st.button("Remove the recalibration", icon=":material/undo:", disabled=_learning(work)):
-            work.recalibrate(None)
+            work.recalibrate(None, outcome_name(work))
             st.rerun()
 
 
@@ -31,7 +32,7 @@ def show_offer(work: Workspace, cases: CaseBase, validation: Validation, *, off:
                 "learned from, test on a separate file of that site's patients, and recalibrate."
             )
         return
-    one, recipe = adopted(work.opened.state), work.recipe
+    one, recipe = adopted(work.opened.state, outcome_name(work)), work.recipe
     same = one is not None and one.site_fingerprint == validation.test_fingerprint
     if one and recipe and same and one.is_current(cases, recipe):
         st.caption("This test shows the estimates as they were before the recalibration.")
@@ -51,7 +52,7 @@ def show_offer(work: Workspace, cases: CaseBase, validation: Validation, *, off:
             "come from that site. You can remove it at any time."
         )
         if st.button("Adopt the recalibration", disabled=_learning(work)):
-            work.recalibrate(offered)
+            work.recalibrate(offered, outcome_name(work))
             st.rerun()
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from casekin.cases.casebase import CaseBase
+from casekin.cases.several import cases_under, horizon_for
 from casekin.distances.registry import default_distance, offered
 from casekin.errors import CasekinError
 from casekin.evaluation.plan import DEFAULT_CV, LARGE, PRESETS, Plan, make_plan
@@ -15,6 +16,7 @@ from casekin.project.recalibrating import adopted
 from casekin.project.workspace import Workspace
 from casekin.ui.horizon import ask_horizon
 from casekin.ui.remedies import told
+from casekin.ui.validate.outcome import keep_validation, last_validation, outcome_name
 from casekin.ui.validate.splitting import ask_split
 from casekin.ui.validate.state import kept
 
@@ -27,7 +29,8 @@ def show_setup(work: Workspace, cases: CaseBase) -> None:
     choices = [distance.name for distance in offered(kind) if distance.name != "gower"]
     usual = [work.recipe.distance] if work.recipe else []
     usual += [default_distance(kind), "forest"]
-    last: Plan | None = work.validation and work.validation.plan
+    earlier = last_validation(work) or work.validation
+    last = earlier.plan if earlier else None
     names = st.multiselect(
         "Distances to test",
         choices,
@@ -73,7 +76,7 @@ def _ask_options(
     cv, test = ask_split(work, cases, alike, usual, f"cv-{preset}")
     options: dict[str, Any] = {"preset": preset or None, "cv": cv}
     ask_horizon(work)
-    options["horizon"] = work.horizon
+    options["horizon"] = horizon_for(cases, outcome_name(work), work.question.horizon)
     models = len(last.baselines) > 1 if last else len(cases) <= LARGE
     options["baselines"] = st.checkbox("Also test three standard models", **kept("models", models))
     if len(cases.schema.views) > 1:
@@ -87,13 +90,17 @@ def _plan(work: Workspace, cases: CaseBase, names: list[str], options: dict[str,
     settings = asdict(work.recipe) if work.recipe and not options["preset"] else {}
     if settings.get("merge") == "concatenate":
         options = options | {"by_view": False}
-    site = adopted(work.opened.state)
+    name = outcome_name(work)
+    cases, site = cases_under(cases, name), adopted(work.opened.state, name)
     plan = make_plan(cases, names or ["gower"], settings=settings, recalibration=site, **options)
     return replace(plan, baselines=("gower",)) if names and not plan.baselines else plan
 
 
 def _start(work: Workspace, cases: CaseBase, plan: Plan, test: CaseBase | None) -> None:
+    name = outcome_name(work)
+    view, other = cases_under(cases, name), test and cases_under(test, name)
+
     def run(progress: Progress) -> None:
-        work.validation = validate(cases, plan, test=test, progress=progress)
+        keep_validation(work, name, validate(view, plan, test=other, progress=progress))
 
     work.start(JOB, "Testing on patients it never saw", run)

@@ -45,7 +45,7 @@ def show_summary(work: Workspace, cases: CaseBase, validation: Validation) -> No
         st.info(literal(note))
     if not plan.adjusted:
         st.info("This test left the estimates unadjusted. The Patient page adjusts them.")
-    if suspects := work.cached("validate-suspects", lambda: suspect_columns(cases)):
+    if suspects := work.cached(("validate-suspects", cases), lambda: suspect_columns(cases)):
         st.warning(literal(" ".join(suspect.message for suspect in suspects[:3])))
 
     metric = validation.metric

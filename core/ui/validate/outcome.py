@@ -1,0 +1,35 @@
+"""Which of several outcomes the Validate page is about. Each has a test of its own."""
+
+import streamlit as st
+
+from casekin.cases.casebase import CaseBase
+from casekin.cases.several import cases_under, outcome_titles, outcomes_of
+from casekin.evaluation.validation import Validation
+from casekin.project.workspace import Workspace
+from casekin.ui.validate.state import chosen, kept
+
+
+def ask_outcome(work: Workspace, cases: CaseBase) -> CaseBase:
+    """The cases under the chosen one. It asks only where there are several."""
+    if len(titles := outcome_titles(cases)) > 1:
+        choice = kept("outcome", next(iter(titles)), titles)
+        st.selectbox("Outcome", list(titles), format_func=titles.__getitem__, width=380, **choice)
+    return cases_under(cases, outcome_name(work))
+
+
+def outcome_name(work: Workspace) -> str | None:
+    """None for the main one."""
+    name = chosen("outcome")
+    return name if name in list(outcomes_of(work.opened.state.cases.schema))[1:] else None
+
+
+def last_validation(work: Workspace) -> Validation | None:
+    name = outcome_name(work)
+    return work.validation if name is None else work.findings.get(f"outcome-{name}")
+
+
+def keep_validation(work: Workspace, name: str | None, validation: Validation) -> None:
+    if name is None:
+        work.validation = validation
+    else:
+        work.keep_finding(f"outcome-{name}", validation)
