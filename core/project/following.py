@@ -50,7 +50,7 @@ def follow(work: Workspace, link: Link) -> Link | None:
 
 
 def _entry(project: Project | None, link: Link) -> Entry | None:
-    return project and find_cards(project, {link.card}, LINK_LASTS).get(link.card)
+    return find_cards(project, {link.card}, LINK_LASTS).get(link.card) if project else None
 
 
 def _open(work: Workspace, link: Link) -> Entry | None:

@@ -52,7 +52,7 @@ class Hooks:
     def patient_view(self, seen: Snapshot, asked: HookRequest) -> dict[str, Any]:
         table, name = self._table(seen), self._name
         sent = prefetched(table, asked.prefetch or {}, asked.context.patientId)
-        who = f"{asked.context.userId}, in the record system"
+        who = _who(asked.context.userId)
 
         def declined(why: str, reasons: list[str]) -> dict[str, Any]:
             self.recorder.add(seen, who, "decline", lambda: {"cause": why})
@@ -102,6 +102,12 @@ class Hooks:
             return self.codes.table(seen.basis.cases)
         except CasekinError as error:
             raise Refusal("unavailable", error.text) from None
+
+
+def _who(user: str) -> str:
+    """Who did a thing outlasts an erasure, so a patient or a relative is not named."""
+    private = {"Patient", "RelatedPerson"} & set(user.split("/"))
+    return f"{'a patient or relative' if private else user}, in the record system"
 
 
 def _on_card(answer: Answer, card: uuid.UUID) -> dict[str, Any]:

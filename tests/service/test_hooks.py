@@ -130,6 +130,8 @@ def test_a_call_that_is_not_about_this_patient_is_refused(service, change, words
 
 
 def test_feedback_is_kept_with_the_estimate_that_it_is_on(service, written):
+    own = {"context": {"userId": "Patient/fhir-77", "patientId": "fhir-77"}}
+    assert service.http.post(HOOK, json=patient_view() | own).status_code == 200
     card, stranger = card_for(service, "JUDGED"), str(uuid.uuid4())
     reason = {"reason": card["overrideReasons"][0], "userComment": "fit for her age"}
     reply = send_feedback(service, card["uuid"], stranger, overrideReason=reason)

@@ -230,8 +230,9 @@ class Monitoring:
         return SCORED[self.cases.target.kind].of(self.cases, [one for one in sittings if one[1]])
 
     def _group(self, name: str, scored: Scored) -> Group | None:
-        level = scored.level(self.label)
-        return level and Group(name, level, scored.pairs[0][1].time, scored.pairs[-1][1].time)
+        if (level := scored.level(self.label)) is None:
+            return None
+        return Group(name, level, scored.pairs[0][1].time, scored.pairs[-1][1].time)
 
     @cached_property
     def _watched(self) -> Scored:
