@@ -33,7 +33,12 @@ from casekin.cases.encoded_patient import with_box
 from casekin.cases.previews import preview_in
 from casekin.cases.reading import read_cases
 from casekin.retrieval.asking import as_entered
-from casekin.scans.encoders import USUAL_IMAGE_ENCODER, USUAL_SENTENCE_ENCODER, vector_of
+from casekin.scans.encoders import (
+    USUAL_IMAGE_ENCODER,
+    USUAL_SENTENCE_ENCODER,
+    tokenizer_in,
+    vector_of,
+)
 from casekin.scans.hub import Pretrained
 from casekin.scans.reporting import reporting
 
@@ -114,19 +119,17 @@ def bare_images(paths: list[str]) -> Callable[[], object]:
 def bare_notes(notes: list[str]) -> Callable[[], object]:
     """Reading every token too, in pieces of 256."""
     import onnxruntime
-    from tokenizers import Tokenizer
 
     folder = Pretrained(USUAL_SENTENCE_ENCODER).folder()
     options = onnxruntime.SessionOptions()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     session = onnxruntime.InferenceSession(folder / "onnx" / "model.onnx", options)
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(256)
+    tokenizer = tokenizer_in(folder)
 
     def encode() -> None:
         for whole in map(tokenizer.encode, notes):
-            for ids in (np.array([piece.ids]) for piece in (whole, *whole.overflowing)):
+            every = np.array([list(whole.ids)], np.int64)
+            for ids in np.split(every, range(256, every.size, 256), axis=1):
                 masks = {"attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
                 session.run(None, {"input_ids": ids, **masks})
 

@@ -59,31 +59,44 @@ class ImageEncoder:
 class SentenceEncoder:
     def __init__(self, model: Pretrained) -> None:
         folder = model.folder()
-        if not (folder / "tokenizer.json").is_file():
-            raise _unfit(model, "notes")
         need("tokenizers")
-        from tokenizers import Tokenizer
-
+        try:
+            self._tokenizer = tokenizer_in(folder)
+        except Exception:
+            raise _unfit(model, "notes") from None
         most = _settings(folder, "sentence_bert_config.json").get("max_seq_length", _TOKENS)
-        self._most = min(
-            most, _settings(folder, "config.json").get("max_position_embeddings", most)
-        )
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(self._most)
+        most = min(most, _settings(folder, "config.json").get("max_position_embeddings", most))
+        # The special tokens around a text, which each of its pieces needs.
+        framed, bare = list(self._tokenizer.encode("a").ids), self._ids("a")
+        start = framed.index(bare[0])
+        self._before, self._after = framed[:start], framed[start + len(bare) :]
+        self._room = most - len(self._before) - len(self._after)
         self._first = _settings(folder, "1_Pooling/config.json").get("pooling_mode_cls_token")
         self._run = _runner(model, folder)
 
     def __call__(self, notes: Sequence[str]) -> Array:
         """A long note is read in pieces, each of which counts by its length."""
-        encoded = self._tokenizer.encode_batch(list(notes))
-        pieces = [(n, p.ids) for n, one in enumerate(encoded) for p in (one, *one.overflowing)]
         totals: list[Any] = [0.0] * len(notes)
         # One at a time: on a CPU, padding costs more than a batch saves.
-        for note, ids in pieces:
-            (hidden,) = self._run(np.array([ids], np.int64))
-            totals[note] += len(ids) * _unit(hidden[0] if self._first else hidden.mean(axis=0))
+        for note, ids in enumerate(map(self._ids, notes)):
+            for start in range(0, len(ids) or 1, self._room):
+                piece = [*self._before, *ids[start : start + self._room], *self._after]
+                (hidden,) = self._run(np.array([piece], np.int64))
+                pooled = hidden[0] if self._first else hidden.mean(axis=0)
+                totals[note] += len(piece) * _unit(pooled)
         return _unit(np.array(totals))
+
+    def _ids(self, note: str) -> list[int]:
+        return list(self._tokenizer.encode(note, add_special_tokens=False).ids)
+
+
+def tokenizer_in(folder: Path) -> Any:
+    """One that neither pads nor cuts. From version 1 of the library it has to be compiled."""
+    from tokenizers import Tokenizer
+
+    settings = _settings(folder, "tokenizer.json") | {"padding": None, "truncation": None}
+    tokenizer: Any = Tokenizer.from_str(json.dumps(settings))
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
 
 image_encoder = lru_cache(maxsize=1)(ImageEncoder)
