@@ -31,6 +31,10 @@ from casekin.tables.table import Declared, Note, Table
 from casekin.tables.text import BLANK_MARKS, counted, quoted
 
 PREVIEW = "preview"
+OFFERS = {
+    "text": " Notes can be matched on by what they say.",
+    "image": " The scans that it names can be matched on.",
+}
 SAMPLE = 200
 _MOST_NAMED = 20
 _WORDS_OF_A_NOTE = 8

@@ -26,7 +26,7 @@ from casekin.cases.cells import (
 from casekin.cases.choices import Choices, Finder
 from casekin.cases.derived import TimeBetween
 from casekin.cases.deriving import derive, filled, free_name, source_remark, span_column, split
-from casekin.cases.encoded import SetApart, option_for
+from casekin.cases.encoded import OFFERS, SetApart, option_for
 from casekin.cases.endpoints import endpoint_notes, refuse_repeats
 from casekin.cases.follow_up import (
     FOLLOW_UP,
@@ -400,7 +400,8 @@ class _Reader:
             if reason:
                 self.columns[name] = replace(column, role="shown")
                 option = option_for(self.values[name]) if column.kind == "text" else "match"
-                self.notes.append(Note(f"shown but not matched on ({reason}).", option, (name,)))
+                text = f"shown but not matched on ({reason}).{OFFERS.get(option, '')}"
+                self.notes.append(Note(text, option, (name,), asks=option in OFFERS))
 
 
 def _mark(decimal: str) -> str:

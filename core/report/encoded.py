@@ -18,7 +18,7 @@ def galleries(answer: Answer, ids: bool) -> dict[str, Picture]:
     if not sources:
         return {}
     scene = Scene(answer.matcher, answer.query, answer.neighbours, ids)
-    colours = colouring(answer.cases, horizon=answer.question.horizon)
+    colours = colouring(answer.cases, horizon=answer.horizon)
     cut = f" The closest {gallery.MOST_CASES} are shown." * (len(scene.near) > gallery.MOST_CASES)
     return {
         "gallery" if len(sources) == 1 else f"gallery:{source}": Picture(
