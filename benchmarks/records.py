@@ -157,21 +157,38 @@ def _visits(data: Path) -> None:
     # The Mayo score picks a highest tenth in which the estimate has no say.
     logs = np.log(visits[["bili", "albumin", "protime"]]) @ [0.871, -2.53, 2.38]
     mayo = (logs + 0.039 * visits["age"] + 0.859 * visits["edema"]).to_numpy()
-    for title, ignored in (("with courses", []), ("latest values alone", courses)):
-        risks = [_held_out(visits, ignored, seed) for seed in range(3)]
-        ranks = ", ".join(f"{_concordance(risk, left, died):.3f}" for risk in risks)
-        print(f"Visits, {title}: concordance {ranks} in three draws of {FOLDS} folds")
-        for name, orders in (("its own estimate", risks), ("the Mayo score", [mayo] * len(risks))):
-            tops = [order >= np.quantile(order, 0.9) for order in orders]
-            said = np.mean([risk[top].mean() for risk, top in zip(risks, tops, strict=True)])
-            seen = np.mean([_died_by(left[top], died[top]) for top in tops])
-            print(f"  highest tenth by {name}: estimated {said:.0%}, observed {seen:.0%}")
-        print(f"  all visits: estimated {np.mean(risks):.1%}, observed {_died_by(left, died):.1%}")
+    risks = {
+        "with courses": _held_out(visits, []),
+        "latest values alone": _held_out(visits, courses),
+    }
+    for title, given in risks.items():
+        risk = risks[title] = np.where(np.isnan(given), np.nanmean(given), given)
+        print(f"Visits, {title}: concordance {_concordance(risk, left, died):.3f}")
+        print(f"  {np.isnan(given).sum()} visits got no estimate, and count as of the mean risk")
+        groups = {
+            "highest tenth": risk >= np.quantile(risk, 0.9),
+            "highest tenth by the Mayo score": mayo >= np.quantile(mayo, 0.9),
+            "lowest tenth": risk <= np.quantile(risk, 0.1),
+            "all visits": np.ones(len(risk), bool),
+        }
+        for name, own in groups.items():
+            seen = _died_by(left[own], died[own])
+            print(f"  {name}: estimated {risk[own].mean():.1%}, observed {seen:.1%}")
+    patients, random = list(visits.groupby("id").indices.values()), np.random.default_rng(0)
+    gains = []
+    for _ in range(300):
+        rows = np.concatenate(
+            [patients[n] for n in random.integers(len(patients), size=len(patients))]
+        )
+        ours, plain = (_concordance(risk[rows], left[rows], died[rows]) for risk in risks.values())
+        gains.append(ours - plain)
+    low, high = np.quantile(gains, [0.025, 0.975])
+    print(f"Gain in concordance: {low:+.3f} to {high:+.3f}, by resampling patients")
 
 
-def _held_out(visits: pd.DataFrame, ignored: list[str], seed: int) -> np.ndarray:
+def _held_out(visits: pd.DataFrame, ignored: list[str]) -> np.ndarray:
     patients, _ = pd.factorize(visits["id"])
-    fold = (np.random.default_rng(seed).permutation(patients.max() + 1) % FOLDS)[patients]
+    fold = (np.random.default_rng(0).permutation(patients.max() + 1) % FOLDS)[patients]
     risk = np.empty(len(visits))
     for number in range(FOLDS):
         cases = casekin.read_cases(visits[fold != number], ignore=ignored, **VISITS)
@@ -179,8 +196,7 @@ def _held_out(visits: pd.DataFrame, ignored: list[str], seed: int) -> np.ndarray
         answers = casekin.fit(cases).answer_many(tested, horizon="2y")
         alive = [(answer.estimate or {}).get("survival") for answer in answers]
         risk[fold == number] = 1 - np.array(alive, float)
-    print(f"  ({np.isnan(risk).sum()} visits got no estimate, and count as of the mean risk)")
-    return np.where(np.isnan(risk), np.nanmean(risk), risk)
+    return risk
 
 
 def _concordance(risk: np.ndarray, left: np.ndarray, died: np.ndarray) -> float:
@@ -192,7 +208,7 @@ def _concordance(risk: np.ndarray, left: np.ndarray, died: np.ndarray) -> float:
 
 def _died_by(left: np.ndarray, died: np.ndarray) -> float:
     curve = SurvfuncRight(left, died)
-    return float(1 - curve.surv_prob[curve.surv_times <= TWO_YEARS][-1])
+    return float(1 - curve.surv_prob[curve.surv_times <= TWO_YEARS].min(initial=1))
 
 
 if __name__ == "__main__":

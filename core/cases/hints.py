@@ -14,6 +14,7 @@ from casekin.cases.cells import Cells
 from casekin.cases.derived.course import FromRecords
 from casekin.cases.follow_up import follow_up_doubts
 from casekin.cases.inference import Habits, infer
+from casekin.cases.records.marks import doubtful_marks
 from casekin.cases.schema import Column, Kind
 from casekin.cases.units import is_age
 from casekin.cases.values import parse_number
@@ -76,6 +77,9 @@ def hints(cases: CaseBase) -> list[Hint]:
         cells = counted(sum(columns.values()), "cell" if len(columns) > 1 else "case")
         text = f"{mark} ({cells}) is far from every other value. Does it mean not recorded?"
         found.append(Hint(Note(text, "missing", tuple(columns), asks=True), mark))
+    for mark, names in doubtful_marks(cases).items():
+        text = f"{mark} in the records is far from every other value. Does it mean not recorded?"
+        found.append(Hint(Note(text, "missing", tuple(names), asks=True), mark))
     if coded:
         text = "only a few whole numbers occur. Are they codes for categories, with no order?"
         found.append(Hint(Note(text, "categorical", tuple(coded), asks=True), kind="category"))

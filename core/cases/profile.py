@@ -83,6 +83,12 @@ def _times_read_back(cases: CaseBase, total: str) -> str:
     noun = "death" if event_name(cases) == "death" else "event"
     which = " or ".join(map(status.level_name, outcome.events))
     text = f"{counted(int(events.sum()), noun)} ({status.title} = {which}) in {total}. "
+    if cases.schema.timing and cases.schema.timing.visits:
+        people = len(set(cases.patients[events.index[events]].tolist()))
+        text = (
+            f"{counted(people, 'patient')} had the event ({status.title} = {which}), after "
+            f"{events.sum():,} of {counted(len(times), 'visit')}. "
+        )
     if rivals.any():
         text += f"It was ruled out for {rivals.sum():,}, by {competing_name(cases)}. "
     if len(others := ends[~events & ~rivals]):

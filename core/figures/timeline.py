@@ -17,7 +17,6 @@ from casekin.cases.records.columns import RECENT, is_visited, measures_of
 from casekin.cases.records.store import Records
 from casekin.cases.records.timelines import Line, Timelines, band
 from casekin.cases.records.timing import RECORDS, Timing
-from casekin.cases.wording import event_name
 from casekin.figures import palette
 from casekin.figures.colouring import Colouring
 from casekin.figures.legend import legend
@@ -56,8 +55,8 @@ class Timeline:
     @property
     def caption(self) -> str:
         text = (
-            f"The patient (bold) over the similar cases, with 0 at {self._timing.moment}. The band "
-            "holds the middle half of the cases that were measured before and after each moment."
+            f"The patient (diamonds) over the similar cases, with 0 at {self._timing.moment}. The "
+            "band holds the middle half of those that were measured before and after each moment."
         )
         if self._reach[1] > 0:
             text += (
@@ -99,9 +98,9 @@ class Timeline:
             self._frame(layout, measure, axes)
         traces += self._keys(colours)
         margin = {"l": 8, "r": 8, "t": 8, "b": 84}
-        return palette.new_figure(
-            *traces, height=height, margin=margin, **layout, **legend(colours)
-        )
+        layout |= legend(colours)
+        layout["legend"]["traceorder"] = "normal"
+        return palette.new_figure(*traces, height=height, margin=margin, **layout)
 
     @property
     def _timing(self) -> Timing:
@@ -141,6 +140,8 @@ class Timeline:
         if np.isnan(self._follow_up):
             return -back, min(on, 2 * back or on)
         horizon = self.horizon or usual_horizon(self.scene.matcher.cases)
+        target = self.scene.matcher.cases.target.take(self.scene.near.rows)
+        on = max(on, target.values[target.events].max(initial=0) * self._follow_up)
         return -back, min(on, horizon * self._follow_up)
 
     @cached_property
@@ -224,9 +225,9 @@ class Timeline:
                 own
                 | self._course(line, numbers, place + 1, scene.labels[place])
                 | {
-                    "line": {"color": look.colour, "width": 1.2},
+                    "line": {"color": _stroke(look.colour), "width": 1.2},
                     "marker": {
-                        "color": look.colour,
+                        "color": _stroke(look.colour),
                         "size": 3 if numbers else 7,
                         "symbol": look.symbol,
                     },
@@ -275,11 +276,11 @@ class Timeline:
         return Line(np.zeros(len(values)), np.array(values, float))
 
     def _keys(self, colours: Colouring) -> Iterator[dict[str, Any]]:
-        rows, cases = self.scene.near.rows[:MOST_LINES], self.scene.matcher.cases
+        rows = self.scene.near.rows[:MOST_LINES]
         keys = {escape(shorten(look.label, 32)): look.colour for look, _ in colours.split(rows)}
         blank = {"type": "scatter", "x": [None], "y": [None], "showlegend": True}
         for name, colour in keys.items():
-            yield blank | {"name": name, "mode": "lines", "line": {"color": colour}}
+            yield blank | {"name": name, "mode": "lines", "line": {"color": _stroke(colour)}}
         yield blank | {
             "name": "median",
             "mode": "lines",
@@ -288,7 +289,7 @@ class Timeline:
         if not np.isnan(self._follow_up):
             mark = {"color": palette.MUTED, "symbol": "x"}
             yield blank | {
-                "name": escape(shorten(event_name(cases), 32)),
+                "name": "time of the event",
                 "mode": "markers",
                 "marker": mark,
             }
@@ -299,6 +300,11 @@ def _reaching(line: Line, start: float, end: float) -> Line:
     first, last = line.times.searchsorted(start), line.times.searchsorted(end, "right")
     kept = slice(max(first - 1, 0), last + 1)
     return Line(line.times[kept], line.values[kept])
+
+
+def _stroke(colour: str) -> str:
+    """The colour of those last seen earlier is too pale for a thin line."""
+    return palette.MUTED if colour == palette.LAST_SEEN else colour
 
 
 def _short(values: Floats) -> list[float]:

@@ -17,7 +17,7 @@ def timeline_of(answer: Answer, ids: bool = True) -> Timeline | None:
     if answer.cases.schema.timing is None:
         return None
     scene = Scene(answer.matcher, answer.query, answer.neighbours, ids)
-    timeline = Timeline(scene, answer.question.horizon)
+    timeline = Timeline(scene, answer.horizon)
     return timeline if timeline.measures else None
 
 
@@ -28,6 +28,4 @@ def picture_of(timeline: Timeline, colours: Colouring, chosen: Sequence[Measure]
 def timelines(answer: Answer, ids: bool) -> dict[str, Picture]:
     if (timeline := timeline_of(answer, ids)) is None:
         return {}
-    return {
-        TIMELINE: picture_of(timeline, colouring(answer.cases, horizon=answer.question.horizon))
-    }
+    return {TIMELINE: picture_of(timeline, colouring(answer.cases, horizon=answer.horizon))}

@@ -8,6 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from casekin.errors import CasekinError
+from casekin.notices import Remedy
 from casekin.tables.frames import text_of
 from casekin.tables.omop import find_export, read_omop
 from casekin.tables.records import (
@@ -21,7 +23,7 @@ from casekin.tables.records import (
     records_of,
 )
 from casekin.tables.table import Layout, Note, Table
-from casekin.tables.text import fold_name
+from casekin.tables.text import fold_name, quoted
 
 Reader = Callable[[Sequence[Any], Layout], list[Table]]
 
@@ -63,6 +65,12 @@ def gather(sources: Sequence[Any], layout: Layout, read: Reader) -> list[Table]:
             tables = _with_persons(tables, table)
         else:
             tables.append(table)
+    used = {fold_name(name.strip()) for one in records for _, name in one.headings}
+    absent = [name for _, name in layout.record_columns if name and fold_name(name) not in used]
+    if absent and used and not (layout.has_records or ready):
+        raise CasekinError(
+            f"The records have no column {quoted(absent)}.", Remedy("record-columns")
+        )
     return attached(tables, records)
 
 

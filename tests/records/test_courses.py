@@ -246,3 +246,17 @@ def test_a_date_with_no_hour_may_be_later_on_that_day(seen, expected):
         a,2021-03-04 09:00,urea,3
     """)
     assert row(read_cases(cases, records=records, at="seen"), "a")["urea"] == expected
+
+
+def test_a_mark_for_not_recorded_is_asked_about_and_can_be_blanked():
+    stays, records = ward()
+    records.loc[records.query("name == 'pulse'").index[0], "value"] = "-1"
+    draft = Draft.of_cases(read_cases(stays, records=records, at="48h"))
+    (hint,) = (one for one in draft.questions if one.missing)
+    assert (hint.missing, hint.note.columns) == ("-1", ("pulse",))
+    assert draft.blanking(["pulse"], "-1").cases.frame["pulse lowest"].min() >= 60
+
+
+def test_a_misspelt_column_of_the_records_is_refused():
+    with pytest.raises(CasekinError, match='no column "vlaue"'):
+        ward_cases(record_columns="value=vlaue")

@@ -191,3 +191,10 @@ def test_cases_stored_without_records_still_take_a_fhir_patient():
     schema = Schema(tuple(replace(column, derivation=None) for column in columns))
     values = read_patients(schema, bundle(patient("q"), result("q", 1.1))).patient(0).values
     assert (values[CREATININE], values[DIABETES], values["age"]) == (1.1, "no", 70)
+
+
+def test_a_new_patient_s_undated_diagnosis_is_blank_and_not_no():
+    schema = read_cases(export(condition("c", recordedDate="2019-05-01")), at="2021-01-01").schema
+    own = patient("q"), result("q", 1.1)
+    assert read_patients(schema, bundle(*own)).patient(0).values[DIABETES] == "no"
+    assert DIABETES not in read_patients(schema, bundle(*own, condition("q"))).patient(0).values

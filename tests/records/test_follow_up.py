@@ -153,3 +153,10 @@ def test_a_further_outcome_counts_from_the_index_too_and_is_blank_if_it_came_bef
     np.testing.assert_array_equal(cases_under(cases, "relapse").target.values, left)
     draft = Draft.of_cases(cases)
     assert draft.under(draft.choices).cases.fingerprint == cases.fingerprint
+
+
+def test_a_number_of_the_visit_is_not_quietly_taken_for_its_time():
+    visits = clinic().assign(visit=lambda rows: rows.groupby("patient").cumcount() + 1)
+    assert said(read_cases(visits, **VISITS | {"visit": "visit"}), "may number the visits")
+    assert not said(read_cases(visits, **VISITS), "may number the visits")
+    assert said(read_cases(visits, **VISITS | {"visit": None}), 'perhaps "day"')

@@ -75,6 +75,11 @@ class Course(FromRecords):
     def has_own_levels(self) -> bool:
         return self.summary == "latest"
 
+    @property
+    def is_tally(self) -> bool:
+        """Whether it says "no" or 0 where there is no record."""
+        return self.summary in ("ever", "count")
+
     def is_used(self, values: pd.Series) -> bool:
         nothing = {"ever": ["no"], "count": [0]}.get(self.summary, [])
         return bool((values.notna() & ~values.isin(nothing)).any())

@@ -120,7 +120,6 @@ class RecordReading:
 
         self.notes += [*timing_notes(moments, seen, len(measures), len(visited), plain), *notes]
         self.notes += reading_notes(terms, seen.records, measures, Reading.of(terms, measures))
-        self.notes += planning.doubtful_marks(made)
         if any(column.name == STATUS and DEATH in column.categories for column in facts):
             is_outcome = choices.time == (FOLLOW_UP,) and not choices.competing
             self.choices = replace(choices, competing=(DEATH,)) if is_outcome else choices

@@ -52,8 +52,16 @@ def patients_at_index(
 
 
 def patient_values(moments: Moments, wanted: Sequence[Column]) -> dict[str, Any]:
-    """A count below every stored case's tells of an excerpt, and nothing of the patient."""
-    values = moments.values(wanted)
+    """A count below every stored case's tells of an excerpt, and nothing of the patient.
+
+    A diagnosis that may have come before the index time, as one with no date, is blank and not no.
+    """
+    values, records = moments.values(wanted), moments.records
+    if moments.slack.any():
+        lenient = replace(moments, records=replace(records, stated=np.zeros_like(records.stated)))
+        codes = [c for c in wanted if isinstance(c.derivation, Course) and c.derivation.is_tally]
+        for name, own in lenient.values(codes).items():
+            values[name][np.asarray(own != values[name])] = np.nan
     for column in wanted:
         if isinstance(course := column.derivation, Course) and course.fewest:
             own = values[column.name]

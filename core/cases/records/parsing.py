@@ -84,6 +84,8 @@ def parse(sources: Sequence[LongRecords], habits: Habits) -> Parsed:
         records, lost = _typed(_with_slack(source, one), seconds, habits)
         parts.append(records)
         notes += [*source.notes, *lost]
+        if not (len(source) or source.standard):
+            notes.append(Note(f"There are no records in {source.name}.", "records", asks=True))
     order = next((one.date_order for one in times if one.date_order), habits.date_order)
     return Parsed(together(parts), next(iter(dated), None), unit, order, tuple(notes))
 

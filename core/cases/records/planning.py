@@ -1,6 +1,6 @@
 """Which columns a cohort's records and visits give."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,8 +17,6 @@ from casekin.cases.records.timing import RECORDS, Timing
 from casekin.cases.schema import Column, Schema
 from casekin.cases.units import is_age
 from casekin.cases.values import spelling_key
-from casekin.tables.table import Note
-from casekin.tables.text import as_text
 
 AGE = Column("age", "number", view="demographics", unit="years", derivation=AtIndex("age"))
 SUFFIXES = ("lowest", "highest", "mean", "trend", "count", "last recorded")
@@ -29,7 +27,6 @@ _SUMMARIES: dict[str, tuple[Summary, ...]] = {
 }
 _OF_VISITS: tuple[Summary, ...] = ("lowest", "highest", "mean", "trend")
 _MOST_VISITED = 100
-_MARKS = (-1, -9, -99, -999, -9999, 999, 9999, 99999)
 
 
 def visited_measures(schema: Schema, frame: pd.DataFrame, timing: Timing) -> list[Measure]:
@@ -93,26 +90,6 @@ def course_columns(
         values = moments.values([column for column, _ in found if column.unit == "hours ago"])
         found = [(column, values.get(column.name, own)) for column, own in found]
     return found
-
-
-def doubtful_marks(made: Sequence[tuple[Column, Any]]) -> Iterator[Note]:
-    """Numbers such as -1 or 999 that stand far from all others of a measure."""
-    extremes: dict[Measure, list[Any]] = {}
-    for column, values in made:
-        course = column.derivation
-        if not isinstance(course, Course) or column.kind != "number" or is_visited(course.measure):
-            continue
-        if course.summary in ("latest", "lowest", "highest"):
-            extremes.setdefault(course.measure, []).append(values[~np.isnan(values)])
-    for measure, parts in extremes.items():
-        distinct = np.unique(np.concatenate(parts)).tolist()
-        if len(distinct) < 10:
-            continue
-        low = distinct[0] < 0 <= distinct[1] and distinct[len(distinct) // 2] > 5
-        for mark in [distinct[0]] * low + [distinct[-1]] * (distinct[-1] > 2 * distinct[-2]):
-            if mark in _MARKS:
-                text = f"{as_text(mark)} in the records is far from every other value."
-                yield Note(f"{text} Does it mean not recorded?", "missing", (measure.column,), True)
 
 
 def _column(timing: Timing, measure: Measure, summary: Summary, base: str) -> Column:

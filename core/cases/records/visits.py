@@ -1,13 +1,15 @@
-"""Doubts about a table of visits: not named as one, or with each follow-up cut short."""
+"""Doubts about a table of visits: not named as one, on another clock, or cut short."""
 
 import re
 
 import numpy as np
 
 from casekin.cases.casebase import CaseBase
+from casekin.cases.derived.course import FromIndex
 from casekin.tables.table import Note
 from casekin.tables.text import counted, fold_name, quoted
 
+_MOSTLY_LEFT = 0.9  # of the follow-up, at a patient's last visit
 _TIME_NAME = re.compile(r"visit|date|day|week|month|year|time|start")
 
 
@@ -16,7 +18,7 @@ def unnamed_visits(cases: CaseBase) -> list[Note]:
     timing, patients = cases.schema.timing, cases.patients
     repeated = int(np.sum(np.bincount(patients) > 1))
     if repeated and timing and timing.visits:
-        return _uneven(cases)
+        return [*_other_clock(cases), *_uneven(cases)]
     if not repeated or (timing and timing.start == "column"):
         return []
     likely = likely_visits(cases)
@@ -26,6 +28,27 @@ def unnamed_visits(cases: CaseBase) -> list[Note]:
         "far safer than it is. Name the column with the time of each visit"
     )
     text += f', perhaps "{likely[0]}".' if likely else "."
+    return [Note(text, "visit", asks=True)]
+
+
+def _other_clock(cases: CaseBase) -> list[Note]:
+    """As when visits are numbered 1, 2, 3, or are in months while the follow-up is in days."""
+    schema, timing = cases.schema, cases.schema.timing
+    assert timing is not None and schema.outcome is not None
+    made = schema.by_name[schema.outcome.column].derivation
+    if not isinstance(made, FromIndex) or made.origin != "zero":
+        return []
+    if timing.unit and schema.by_name[made.time].implied_unit:
+        return []
+    left = cases.frame[schema.outcome.column] / cases.frame[made.time]
+    by_patient = left.groupby(cases.patients).agg(["min", "size"]).query("size > 1")
+    if not by_patient["min"].median() > _MOSTLY_LEFT:
+        return []
+    text = (
+        f'"{timing.column}" is so small beside "{made.time}" that it may number the visits, or be '
+        "in another unit. A late visit would then look far safer than it is. Name a column with "
+        "the time of each visit, and give the units of both."
+    )
     return [Note(text, "visit", asks=True)]
 
 
@@ -49,10 +72,11 @@ def _uneven(cases: CaseBase) -> list[Note]:
 
 def likely_visits(cases: CaseBase) -> list[str]:
     """The columns whose name is that of a time, and that differ in each of a patient's rows."""
-    return [
+    names = [
         column.name
         for column in cases.schema.columns[:2000]
         if column.role in ("feature", "shown") and column.kind in ("number", "date")
         if column.kind == "date" or _TIME_NAME.search(fold_name(column.name))
         if cases.frame[column.name].groupby(cases.patients).nunique().sum() > 0.9 * len(cases)
     ]
+    return sorted(names, key=lambda name: -cases.frame[name].nunique())  # a counter has few values

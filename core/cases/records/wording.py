@@ -72,6 +72,12 @@ def _unused(moments: Moments, seen: Seen) -> Iterator[Note]:
     if undated := int(np.sum(records.time == UNDATED)):
         text = f"Not matched on, having no date: {counted(undated, 'record')}."
         yield Note(text, "at", asks=True)
+    if moments.timing.events and not moments.timing.observed_until:
+        text = (
+            "Follow-up ends at each patient's last record. If those who stay well leave no "
+            "records, the risk comes out too high: name the column in which observation ends."
+        )
+        yield Note(text, "observed-until", asks=True)
     if moments.timing.events and (
         late := int(np.sum(moments.first_event > moments.observed_until))
     ):

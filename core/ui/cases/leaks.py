@@ -27,8 +27,10 @@ def show_leaks(draft: Draft) -> None:
     found = open_leaks(draft)
     with st.container(border=True):
         st.subheader("Known when first seen", anchor=False)
+        timing = draft.cases.schema.timing
+        when = f"at {timing.moment}" if timing else "when the patient was first seen"
         st.write(
-            "Which columns were **not yet known** when the patient was first seen? A new patient "
+            f"Which columns were **not yet known** {when}? A new patient "
             "won't have them, and matching on them makes the estimates look better than they are."
         )
         _show_findings(found)

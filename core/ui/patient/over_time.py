@@ -7,6 +7,7 @@ from casekin.answer.answer import Answer
 from casekin.cases.casebase import CaseBase
 from casekin.cases.records.columns import measures_of
 from casekin.cases.records.entering import time_example, with_own_records
+from casekin.cases.records.wording import index_words
 from casekin.errors import CasekinError
 from casekin.figures.colouring import Colouring
 from casekin.figures.timeline import USUAL_PANELS
@@ -37,7 +38,8 @@ def show_record_fields(workspace: Workspace, cases: CaseBase, stamp: str) -> Non
         moment = ""
         if timing.column:
             label = f"{timing.moment.capitalize()}: {literal(timing.column)}"
-            hint = f"Such as {example}" if timing.visits else "Blank for that of the last record"
+            usual = "their last record" if timing.start == "column" else index_words(timing)
+            hint = f"Such as {example}" if timing.visits else f"Blank for {usual}"
             moment = st.text_input(label, key=f"{key}-at", placeholder=hint, autocomplete="off")
         st.caption(f"Type a few values, with times such as {example}. A diagnosis needs no value.")
         typed = st.data_editor(

@@ -24,7 +24,9 @@ def show_adding(work: Workspace) -> None:
     if done == revision:
         st.success(message)
     files = st.file_uploader(
-        "New cases, or later outcomes under the ids of stored cases",
+        "New cases, or later outcomes"
+        + " or records" * bool(cases.schema.timing)
+        + " under the ids of stored cases",
         accept_multiple_files=True,
         help="The columns are read as the stored ones were. A blank never replaces a stored value.",
         key=f"project-further-{revision}",
