@@ -1,13 +1,8 @@
-"""Speed and memory, as ratios to peers in the same run."""
+"""The speed of `forest`, as ratios of CPU time to peers in the same run."""
 
-import resource
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +29,7 @@ from casekin.threads import blocks, map_threads
 TREES = 100
 SINGLE_QUERIES = 200
 BATCH = 10_000
-PARTS = ("queries", "learning", "defaults", "hardness", "scaling", "start")
+PARTS = ("queries", "learning", "hardness")
 
 
 def generated(count: int, seed: int = 0) -> CaseBase:
@@ -54,9 +49,9 @@ def generated(count: int, seed: int = 0) -> CaseBase:
 
 
 def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
+    start = time.process_time()
     work()
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 def median_seconds(work: Callable[[Any], object], items: Iterable[Any]) -> float:
@@ -86,12 +81,12 @@ def indexed(cases: CaseBase, distance: str, trees: int | None = TREES) -> Retrie
     return retriever
 
 
-def _features(cases: CaseBase) -> pd.DataFrame:
+def features_of(cases: CaseBase) -> pd.DataFrame:
     return cases.frame[[column.name for column in cases.schema.features]]
 
 
 def _fields(cases: CaseBase, count: int) -> list[dict[str, Any]]:
-    return _features(cases).head(count).to_dict("records")
+    return features_of(cases).head(count).to_dict("records")
 
 
 def _matcher(retriever: Retriever) -> Matcher:
@@ -149,7 +144,7 @@ def queries(data: Path) -> None:
     ):
         retriever = indexed(stored, "forest")
         matcher = _matcher(retriever)
-        table = _features(new).head(BATCH)
+        table = features_of(new).head(BATCH)
         codes = matcher.encoding.encode(table)
         baseline = Baseline(matcher)
         peer = Proximity(baseline.forest).fit(matcher.codes, stored.target.values)
@@ -189,26 +184,6 @@ def learning(data: Path) -> None:
     row("Its AUC on a held-out tenth", f"{own:.3f}", f"{other:.3f}", f"{own - other:+.3f}")
 
 
-def _cpu_seconds(cases: CaseBase, distance: str) -> tuple[float, float]:
-    """To learn and index, and to retrieve for one patient."""
-    indexed(generated(300), distance, 2)
-    patients = _fields(cases, SINGLE_QUERIES)
-    start = time.process_time()
-    retriever = indexed(cases, distance)
-    learned = time.process_time()
-    for patient in patients:
-        retriever.retrieve(patient | {"lab0": 0.5})  # or it would be held out as a stored case
-    return learned - start, (time.process_time() - learned) / len(patients)
-
-
-def defaults(data: Path) -> None:
-    cases = generated(100_000)
-    for name, peer in (("blend", "forest"), ("resemblance", "gower")):
-        times = (_cpu_seconds(cases, distance) for distance in (name, peer))
-        for work, ours, theirs in zip(("Learn and index", "One patient"), *times, strict=True):
-            slower(f"{work}, `{name}`, 100,000 generated, CPU time", ours, f"`{peer}`", theirs)
-
-
 def hardness(data: Path) -> None:
     cases = load(data, "radiomics_nonidh1")
     indexed(cases, "forest-hardness", 2)
@@ -216,52 +191,14 @@ def hardness(data: Path) -> None:
     slower("Learn `forest-hardness`, radiomics_nonidh1", ours, "`forest`", plain)
 
 
-def _learn_alone(count: int, distance: str) -> tuple[float, float]:
-    """Seconds to learn and index, and the peak memory of the whole process in GB."""
-    indexed(generated(300), distance, 2)
-    cases = generated(count)
-    elapsed = seconds(lambda: indexed(cases, distance))
-    unit = 1 if sys.platform == "darwin" else 1024
-    return elapsed, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
-
-
-def scaling(data: Path) -> None:
-    for distance in ("forest", "blend"):
-        before = None
-        for count in (10_000, 100_000, 1_000_000):
-            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-                elapsed, memory = pool.submit(_learn_alone, count, distance).result()
-            growth = ""
-            if before:
-                growth = f"{elapsed / before[0]:.1f} times the time, "
-                growth += f"{memory / before[1]:.1f} times the memory"
-            work = f"Learn and index {count:,} generated cases, `{distance}`"
-            row(
-                work,
-                f"{_time(elapsed)}, {memory:.2f} GB",
-                "the row above" if before else "",
-                growth,
-            )
-            before = elapsed, memory
-
-
-def start(data: Path) -> None:
-    run = partial(subprocess.run, check=True, capture_output=True)
-    ours = median_seconds(run, [[Path(sys.executable).with_name("casekin"), "--help"]] * 5)
-    bare = median_seconds(run, [[sys.executable, "-c", "import typer"]] * 5)
-    slower("`casekin --help`", ours, "importing Typer", bare)
-
-
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     given = arguments.parse_args()
-    for distance in ("forest", "blend"):  # so that no measurement waits for the compiler
-        indexed(generated(300), distance, 2)
+    indexed(generated(300), "forest", 2)  # so that no measurement waits for the compiler
     row("Work", "Casekin", "Peer", "Ratio")
     row(*["---"] * 4)
-    # Scaling goes first: a child process's peak memory starts from its parent's.
-    for part in (scaling, queries, learning, defaults, hardness, start):
+    for part in (queries, learning, hardness):
         if part.__name__ in given.parts:
             part(given.data)
 
