@@ -19,6 +19,7 @@ from casekin.storable import storable
 _MOST_TIMES = 200
 _PERIODS = 3
 _SLOPE_SPREAD = 0.2
+_RIVAL_PRIOR = 16.0
 _TINY = 1e-12
 _HERMITE = ((-(3**0.5), 1 / 6), (0.0, 2 / 3), (3**0.5, 1 / 6))
 
@@ -102,10 +103,14 @@ class TimeLink(Link):
         return seen.reshape(shape), self._expected(scores, target).reshape(shape)
 
     def shifts(self, seen: Floats, expected: Floats, patients: Floats, prior: float) -> Floats:
-        """One departure for all of follow-up, and a warier one from that in each period."""
+        """One departure for all of follow-up, and a warier one from that in each period.
+
+        ``prior`` was chosen for the event, so what competes with it is never trusted as readily.
+        """
+        priors, periods = np.array([prior, max(prior, _RIVAL_PRIOR)])[: self.columns], len(self.slopes)
         totals = (self._by_cause(tally) for tally in (seen, expected))
-        whole = np.tile(log_ratios(next(totals), next(totals), patients, prior), len(self.slopes))
-        return whole + log_ratios(seen, expected * np.exp(whole), patients, 2 * prior)
+        whole = np.tile(log_ratios(next(totals), next(totals), patients, priors), periods)
+        return whole + log_ratios(seen, expected * np.exp(whole), patients, np.tile(2 * priors, periods))
 
     def figures(self, scores: Floats, shifts: Floats, times: Floats) -> Floats:
         relative = self._relative(scores) * np.exp(shifts).reshape(-1, *self.slopes.shape)

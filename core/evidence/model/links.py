@@ -81,7 +81,7 @@ class Link(ABC):
         return self
 
 
-def log_ratios(seen: Floats, expected: Floats, patients: Floats, prior: float) -> Floats:
+def log_ratios(seen: Floats, expected: Floats, patients: Floats, prior: Floats | float) -> Floats:
     """Observed over expected events, with ``prior`` added to both."""
     return np.log((patients[:, None] * seen + prior) / (patients[:, None] * expected + prior))
 
