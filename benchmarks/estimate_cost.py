@@ -87,7 +87,9 @@ def main() -> None:
             for python in (sys.executable, given.against)
         )
         for work, own in ours.items():
-            print(f"| {kind} | {work} | {own:.3g} | {theirs[work]:.3g} | {own / theirs[work]:.2f} |")
+            print(
+                f"| {kind} | {work} | {own:.3g} | {theirs[work]:.3g} | {own / theirs[work]:.2f} |"
+            )
 
 
 if __name__ == "__main__":

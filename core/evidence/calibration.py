@@ -244,7 +244,7 @@ def _tuned(
         usual = best.under(votes[count])
         lean = _LEANS[choose([replace(usual, lean=lean) for lean in _LEANS], 0.5)]
         pooled = {n: replace(usual.under(own), lean=lean) for n, own in votes.items()}
-        # Most differences are noise. Fewer cases widen the interval, and a low prior lets in chance.
+        # Most differences are noise. Few cases widen the interval; a low prior lets in chance.
         handicaps = np.array([1 + (p < 4) + 1.3 * np.log(count / n) for n, p in trials])
         count, prior = trials[choose([replace(pooled[n], prior=p) for n, p in trials], handicaps)]
         best = replace(pooled[count], prior=prior)

@@ -107,10 +107,15 @@ class TimeLink(Link):
 
         ``prior`` was chosen for the event, so what competes with it is never trusted as readily.
         """
-        priors, periods = np.array([prior, max(prior, _RIVAL_PRIOR)])[: self.columns], len(self.slopes)
+        priors, periods = (
+            np.array([prior, max(prior, _RIVAL_PRIOR)])[: self.columns],
+            len(self.slopes),
+        )
         totals = (self._by_cause(tally) for tally in (seen, expected))
         whole = np.tile(log_ratios(next(totals), next(totals), patients, priors), periods)
-        return whole + log_ratios(seen, expected * np.exp(whole), patients, np.tile(2 * priors, periods))
+        return whole + log_ratios(
+            seen, expected * np.exp(whole), patients, np.tile(2 * priors, periods)
+        )
 
     def figures(self, scores: Floats, shifts: Floats, times: Floats) -> Floats:
         relative = self._relative(scores) * np.exp(shifts).reshape(-1, *self.slopes.shape)
