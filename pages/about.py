@@ -46,6 +46,10 @@ st.write(
     "Cases stay on the machine that runs Casekin, and nothing is sent anywhere else. Projects, "
     "reports and downloads hold patient data, even without ids: keep them as you would the records."
 )
+st.write(
+    "A pretrained model for scans or notes is downloaded only once you agree. Only its name is "
+    "sent, to huggingface.co, and it then runs on this machine."
+)
 st.subheader("Methods", anchor=False)
 st.write(
     "The learned distances follow Tsymbal and colleagues, on distances learned from pairs of cases "
