@@ -130,7 +130,7 @@ def checked_ids(
         raise FaultyIds(
             f'{table.name}, rows {first} and {second}: duplicate id "{twice}" in "{name}". '
             "Give every case its own id or, if a patient has several rows, make this the patient "
-            "column and not the id.",
+            "column and not the id. Timed values beside a table of cases are given as records.",
             Remedy("patient"),
         )
     return cells.words.take(cells.places).to_numpy(zero_copy_only=False)

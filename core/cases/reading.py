@@ -21,7 +21,8 @@ from casekin.cases.several import every_view
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
 from casekin.tables.reading import Sources, read_tables
-from casekin.tables.records import parse_headings, with_records
+from casekin.tables.record_columns import parse_headings
+from casekin.tables.records import with_records
 from casekin.tables.table import Layout
 from casekin.tables.text import as_text, quoted
 

@@ -130,6 +130,7 @@ def _conversion(unit: str, to: str) -> tuple[float, float] | None:
 def _parsed(spelling: str) -> tuple[float, str] | None:
     """A power of ten and Pint's own words. Users' text never reaches Pint's parser."""
     text = unicodedata.normalize("NFKC", spelling).translate(_DROPPED)
+    text = re.sub(r"^(?i:k|thou|thousand)(?=/(?i:[uμ]l|mm3))", "10^3", text)
     scale, words = 1.0, []
     if power := re.match(r"[x×*]?10[\^*eE]?(\d\d?)(?=/)", text):
         scale, text = 10.0 ** int(power[1]), text[power.end() :]

@@ -217,7 +217,7 @@ class CaseOptions:
 
     def layout(self) -> "Layout":
         """The options about the file itself, which hold for further cases too."""
-        from casekin.tables.records import parse_headings
+        from casekin.tables.record_columns import parse_headings
         from casekin.tables.table import Layout
 
         sheets = tuple(self.sheet or ())

@@ -12,6 +12,7 @@ from casekin.errors import CasekinError
 from casekin.notices import Remedy
 from casekin.tables.frames import text_of
 from casekin.tables.omop import find_export, read_omop
+from casekin.tables.record_columns import patient_columns
 from casekin.tables.records import (
     AsRecords,
     LongRecords,
@@ -19,7 +20,6 @@ from casekin.tables.records import (
     frame_records,
     large_records,
     looks_like_records,
-    patient_columns,
     records_of,
 )
 from casekin.tables.table import Layout, Note, Table
@@ -37,7 +37,12 @@ def gather(sources: Sequence[Any], layout: Layout, read: Reader) -> list[Table]:
     ready = [source for source in sources if isinstance(source, Table)]
     others = [source for source in sources if not isinstance(source, AsRecords | Table)]
     tables = _tables(others, layout, read) if others or not named else []
-    long = [t for t in tables if not t.records and looks_like_records(t, layout.record_columns)]
+    long = [
+        table
+        for table in tables
+        if not table.records
+        if looks_like_records(table, layout.record_columns, layout.has_records or len(tables) > 1)
+    ]
     if len(long) == len(tables) and not layout.has_records:
         text = (
             "This looks like long records, with one value a row, but each row was read as a case. "

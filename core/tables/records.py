@@ -2,8 +2,7 @@
 
 import csv
 import os
-import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,11 +14,16 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 import pyarrow.parquet as parquet
 
-from casekin.errors import CasekinError
-from casekin.notices import Remedy
-from casekin.tables.frames import simple_cells
+from casekin.tables.frames import simple_cells, text_of
 from casekin.tables.limits import Tally
 from casekin.tables.parquet import counted_columns
+from casekin.tables.record_columns import (
+    Headings,
+    UnnamedParts,
+    find_parts,
+    meant_for,
+    unknown_columns,
+)
 from casekin.tables.table import Declared, Note, Table
 from casekin.tables.text import as_text, fold_name, quoted
 from casekin.tables.upload import Upload
@@ -27,36 +31,16 @@ from casekin.tables.upload import Upload
 if TYPE_CHECKING:
     from casekin.tables.reading import Source
 
-PARTS = ("id", "time", "name", "value", "unit")
 BORN, DIED, OBSERVED_UNTIL = "birth date", "death date", "observed until"
 """Columns of the table of patients that FHIR and OMOP give."""
 
 WHOLE_DAY = 86400.0
 """The slack of a date with no hour. It is known from the day's end, or at an index of that date."""
 
-Headings = tuple[tuple[str, str], ...]
-"""Parts of a record, each with the name of its column."""
-
-_WHO = "record|patient|pat|subject|person|case|(icu)?stay|hadm|encounter|admission|participant|fall"
-_WHAT = "parameter|variable|test|analyte|item|lab|measure(ment)?|observation|feature|concept|event"
-# For each part, the surest names come first.
-_USUAL = {
-    "id": (rf"({_WHO}) ?(id|no|nr|number|nummer)|id|mrn|pid|u?subjid", _WHO, r".*[ a-z]id"),
-    "time": (
-        r"date ?time|time ?stamp|chart ?time|date|datum|time|zeit(punkt)?|when|t",
-        r".*(date|time|datum|offset|dtc).*|(.* )?\(?(minute|hour|day|week|month|year)s?\)?( .*)?",
-    ),
-    "name": (
-        rf"({_WHAT})( ?(name|label))?|name|label",
-        r"diagnosis|drug|medication|procedure|description|(icd|atc|loinc|snomed).*|.* name",
-        rf"({_WHAT}) ?(id|code|type)|code|type|.* code",
-    ),
-    "value": (r"value|result|wert|ergebnis|val", r"value ?num|.*(value|result).*"),
-    "unit": (r"units?|uom|value ?uom|einheit", r".* units?"),
-}
-_CLOCK = "time|zeit|uhrzeit"
+_PART_WORDS = {"clock": "time of day", "text": "value in words"}
 _LARGE = 2**20
 _MOST_COLUMNS = 6  # of a table that is taken for records without being named as such
+_NUMBER = r"^\s*[-+<>]?\s*\d*[.,]?\d+(/\d+)?\s*$"
 _CODED = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -64,8 +48,8 @@ _CODED = pa.dictionary(pa.int32(), pa.string())
 class LongRecords:
     """``columns`` has the parts that the file gives, each with its distinct cells listed once.
 
-    Beside ``PARTS`` there may be ``clock``, a time of day in a column of its own, and from a
-    standard ``view``, ``codes`` and ``slack``, as ``casekin.cases.records.store.Term`` has them.
+    The parts are those of ``record_columns``. A standard also gives ``view``, ``codes`` and
+    ``slack``, as ``casekin.cases.records.store.Term`` has them.
     """
 
     name: str
@@ -77,8 +61,33 @@ class LongRecords:
     whole: bool = True
     """Whether a diagnosis that it does not mention was never recorded."""
 
+    offered: tuple[str, ...] = ()
+    """All the columns of its file."""
+
     def __len__(self) -> int:
         return len(self.columns["time"])
+
+    def by_stay(self, key: str) -> "LongRecords":
+        """Under its finer ids, if their column is named as ``key`` is."""
+        headings = dict(self.headings)
+        if fold_name(headings.get("stay", "")) != fold_name(key) or not key:
+            return self
+        headings["id"] = headings.pop("stay")
+        columns = {**self.columns, "id": self.columns["stay"]}
+        return replace(self, columns=columns, headings=tuple(headings.items()))
+
+    @property
+    def account(self) -> Note:
+        """Which columns were taken for what."""
+        parts = dict(self.headings)
+        parts.pop("stay", None)
+        text = ", ".join(f'"{name}" as the {_PART_WORDS.get(p, p)}' for p, name in parts.items())
+        rest = [name for name in self.offered if name not in parts.values()]
+        if "name" not in parts:
+            text += ", and each of the other columns as a measure"
+        elif rest:
+            text += f". Not read: {quoted(rest, 8)}"
+        return Note(f"Read {self.name} as records, with {text}.", "record-columns")
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,31 +98,10 @@ class AsRecords:
     whole: bool = True
 
 
-class UnnamedParts(CasekinError):
-    """The columns of records were not recognised."""
-
-    def __init__(self, text: str, names: Sequence[str], found: Mapping[str, str]) -> None:
-        super().__init__(text, Remedy("record-columns", "id=A,time=B,name=C,value=D"))
-        self.names, self.found = names, found
-
-
 def with_records(sources: Any, records: Any) -> Any:
     """``sources`` for ``read_tables``, with one or several sources of records after them."""
     more = [one if isinstance(one, AsRecords) else AsRecords(one) for one in _listed(records)]
     return [*_listed(sources), *more] if more else sources
-
-
-def parse_headings(given: str | Mapping[str, str] | None) -> Headings:
-    """From ``id=A,time=B,name=C,value=D`` or a dict."""
-    if isinstance(given, str):
-        entries = re.split(rf",\s*(?=(?:{'|'.join(PARTS)})\s*=)", given)
-        given = {e.partition("=")[0].strip(): e.partition("=")[2].strip() for e in entries if e}
-    if unknown := [part for part in given or () if part not in PARTS]:
-        raise CasekinError(
-            f"A record has no part {quoted(unknown)}. Its parts are {quoted(PARTS)}.",
-            Remedy("record-columns", "id=A,time=B,name=C,value=D"),
-        )
-    return tuple((part, str(name)) for part, name in (given or {}).items())
 
 
 def coded(cells: pa.Array | pa.ChunkedArray, part: str = "") -> pa.DictionaryArray:
@@ -134,19 +122,56 @@ def coded(cells: pa.Array | pa.ChunkedArray, part: str = "") -> pa.DictionaryArr
 
 def records_of(table: Table, given: Headings, shared: Collection[str] = ()) -> LongRecords:
     """``shared`` are the columns of the table of cases, among which the records' id may be."""
-    found = _headings(table.name, list(table.columns), given, shared)
-    columns = {part: coded(table.columns[name]) for part, name in found.items()}
-    return LongRecords(table.name, columns, tuple(found.items()), table.notes, table.separator)
+    records = _read(table.name, list(table.columns), table.columns.__getitem__, given, shared)
+    return replace(records, notes=table.notes, separator=table.separator)
 
 
 def frame_records(frame: pd.DataFrame, given: Headings, shared: Collection[str]) -> LongRecords:
     """Without the limits of a table of cases, as records are many more."""
-    name = "the table of records"
     frame = frame.reset_index() if any(frame.index.names) else frame
     names = dict(zip(map(str, frame.columns), frame.columns, strict=True))
-    found = _headings(name, list(names), given, shared)
-    columns = {part: coded(_cells(frame[names[heading]]), part) for part, heading in found.items()}
-    return LongRecords(name, columns, tuple(found.items()))
+    return _read(
+        "the table of records", list(names), lambda name: _cells(frame[names[name]]), given, shared
+    )
+
+
+def _read(
+    file: str,
+    names: list[str],
+    cells: Callable[[str], Any],
+    given: Headings,
+    shared: Collection[str],
+) -> LongRecords:
+    try:
+        found = find_parts(file, names, given, shared)
+    except UnnamedParts as error:
+        if (sheet := _flow_sheet(file, names, cells, error.found)) is None:
+            raise
+        return sheet
+    columns = {part: coded(cells(name), part) for part, name in found.items()}
+    return LongRecords(file, columns, tuple(found.items()), offered=tuple(names))
+
+
+def _flow_sheet(
+    file: str, names: list[str], cells: Callable[[str], Any], found: Mapping[str, str]
+) -> LongRecords | None:
+    """A row for each time and a column for each measure, most of which hold numbers."""
+    if "time" not in found or "name" in found or "value" in found:
+        return None
+    found = {part: name for part, name in found.items() if part != "unit"}
+    own = {name: coded(cells(name)) for name in names if name not in found.values()}
+    texts = [text_of(one.dictionary).cast(pa.string()) for one in own.values()]
+    numeric = [pc.mean(pc.match_substring_regex(one, _NUMBER)).as_py() for one in texts]
+    if sum(share is None or share >= 0.5 for share in numeric) <= len(own) / 2:
+        return None
+    values = [text.take(one.indices) for text, one in zip(texts, own.values(), strict=True)]
+    filled = [pc.indices_nonzero(pc.binary_length(pc.utf8_trim_whitespace(v))) for v in values]
+    rows = pa.concat_arrays(filled)
+    columns = {part: coded(cells(name)).take(rows) for part, name in found.items()}
+    which = np.repeat(np.arange(len(own), dtype=np.int32), list(map(len, filled)))
+    columns["name"] = pa.DictionaryArray.from_arrays(which, pa.array(list(own)))
+    columns["value"] = coded(pa.concat_arrays(list(map(pc.take, values, filled))))
+    return LongRecords(file, columns, tuple(found.items()), offered=tuple(names))
 
 
 def _cells(column: pd.Series) -> pa.Array | pa.ChunkedArray:
@@ -170,23 +195,27 @@ def large_records(source: "Source", given: Headings, shared: Collection[str]) ->
             start = stream.read(4)
         if start == b"PAR1":
             file = pa.BufferReader(place) if upload else place
-            found = _headings(path.name, parquet.read_schema(file).names, given, shared)
+            names = parquet.read_schema(file).names
+            found = find_parts(path.name, names, given, shared)
             columns = {
                 part: coded(counted_columns(file, tally, [name])[0], part)
                 for part, name in found.items()
             }
-            return LongRecords(path.name, columns, tuple(found.items()))
+            return LongRecords(path.name, columns, tuple(found.items()), offered=tuple(names))
         packing = "gzip" if start[:2] == b"\x1f\x8b" else None
         with pa.input_stream(place, compression=packing) as stream:
             line = stream.read(2**16).splitlines()[0].decode("utf-8-sig")
         separator = max("\t;|,", key=line.count)
-        found = _headings(path.name, next(csv.reader([line], delimiter=separator)), given, shared)
+        names = next(csv.reader([line], delimiter=separator))
+        found = find_parts(path.name, names, given, shared)
         with pa.input_stream(place, compression=packing) as stream:
             table = read_coded(tally.watching(stream), separator, set(found.values()))
     except (TypeError, OSError, ValueError, csv.Error, pa.ArrowException, UnnamedParts):
         return None
     columns = {part: coded(table[name]) for part, name in found.items()}
-    return LongRecords(path.name, columns, tuple(found.items()), separator=separator)
+    return LongRecords(
+        path.name, columns, tuple(found.items()), separator=separator, offered=tuple(names)
+    )
 
 
 def listing(name: str, ids: Sequence[str], standard: str, whole: bool) -> LongRecords:
@@ -214,33 +243,23 @@ def read_coded(
     ).read_all()
 
 
-def looks_like_records(table: Table, given: Headings) -> bool:
-    """Whether it has all four parts under usual names, and many values under each name."""
-    named = {fold_name(name) for _, name in given if name}
-    if len(named) > 1 and named <= set(map(fold_name, table.columns)):
+def looks_like_records(table: Table, given: Headings, accompanied: bool) -> bool:
+    """By the names of its columns, and by ids that recur. A lone table must be plainer."""
+    names = list(table.columns)
+    named = {part for part, name in (meant_for(names, given) or {}).items() if name}
+    if len(named) > 1 and named & {"name", "value"}:
         return True
-    if len(table.columns) > _MOST_COLUMNS:
+    if len(names) > _MOST_COLUMNS * 3:
         return False
     try:
-        found = _headings(table.name, list(table.columns), given, ())
+        found = find_parts(table.name, names, given, ())
     except UnnamedParts:
         return False
-    if "value" not in found or "id" not in found:
+    if "id" not in found or len(table.columns[found["id"]].unique()) == len(table):
         return False
-    return len(table.columns[found["id"]].unique()) < len(table)
-
-
-def patient_columns(names: Collection[str], usual: str) -> list[str]:
-    """Those whose names say most surely that they hold the ids of patients."""
-    people = r"(patient|pat|subject|person|participant)( ?(id|no|nr|number))?|mrn|pid"
-    for pattern in (people if usual == "id" else fold_name(usual), people, *_USUAL["id"]):
-        if found := [name for name in names if re.fullmatch(pattern, _folded(name))]:
-            return found
-    return []
-
-
-def _folded(name: str) -> str:
-    return fold_name(re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name))
+    if "value" in found and len(names) <= _MOST_COLUMNS:
+        return True
+    return accompanied and not unknown_columns(names, found)
 
 
 def attached(tables: Sequence[Table], records: Sequence[LongRecords]) -> list[Table]:
@@ -260,52 +279,6 @@ def _patients_of(records: Sequence[LongRecords]) -> Table:
     columns = {heading: pa.array(list(ids) or ["new-1"], pa.string())}
     rows = np.arange(len(columns[heading])) + 1
     return Table(records[0].name, columns, rows, {heading: Declared(role="id")})
-
-
-def _headings(
-    file: str, names: Sequence[str], given: Headings, shared: Collection[str]
-) -> dict[str, str]:
-    """The column of each part. A given name that the file lacks may be meant for another file."""
-    folded = {name: _folded(name) for name in names}
-    known = {fold_name(name.strip()): name for name in names}
-    found = {part: known[fold_name(name)] for part, name in given if fold_name(name) in known}
-    lacking = [name for part, name in given if name and part not in found]
-    left_out = {part for part, name in given if not name}
-
-    def first(patterns: Iterable[str], among: Iterable[str]) -> str | None:
-        free = [name for name in among if name not in found.values()]
-        hits = (
-            name for one in patterns for name in free if re.fullmatch(one, folded[name].strip())
-        )
-        return next(hits, None)
-
-    both = [known[name] for name in map(fold_name, shared) if name in known]
-    if "id" not in found and (name := first(_USUAL["id"], both)):
-        found["id"] = name
-    for part in ("unit", "time", "name", "value", "id"):
-        if part not in {*found, *left_out} and (name := first(_USUAL[part], names)):
-            found[part] = name
-    if "id" not in found and (name := first([".*"], both)):
-        found["id"] = name
-    if re.search("date|datum", folded.get(found.get("time", ""), "")) and (
-        name := first([_CLOCK], names)
-    ):
-        found["clock"] = name
-
-    # A column that is left over may hold the values, which must not pass for bare codes.
-    spare = [name for name in names if name not in found.values()]
-    unsure = ["id"] * ("id" not in found) + ["value"] * ("value" not in {*found, *left_out})
-    coded_names = re.fullmatch("|".join(_USUAL["name"][1:]), folded.get(found.get("name", ""), ""))
-    unsure = [part for part in unsure if spare and not (part == "value" and coded_names)]
-    if absent := [part for part in ("time", "name") if part not in found] + unsure:
-        wrong = f" It has no column {quoted(lacking)}." * bool(lacking)
-        raise UnnamedParts(
-            f"In {file}, it is not clear which column holds a record's {' or '.join(absent)}."
-            f"{wrong} Records have one value a row. Choose among {quoted(names, 12)}.",
-            names,
-            found,
-        )
-    return found
 
 
 def _listed(sources: Any) -> list[Any]:

@@ -22,6 +22,7 @@ from casekin.tables.text import fold_name, tidy
 DAY = 86400.0
 _EPOCH = dt.datetime(1970, 1, 1)
 _HOURS = re.compile(r"(-?)(?:(\d+) ?(?:days?|d),? )?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
+_TIME_OF_DAY = re.compile(r"([01]?\d|2[0-3])[:.h]?([0-5]\d)(?::([0-5]\d))?(?: ?([ap])\.?m\.?)?")
 _AMOUNT = re.compile(r"([-+]?\d*[.,]?\d+(?:e[-+]?\d+)?) ?([a-z]+)")
 # As for any date, a time zone is dropped: the hour is that on the clinic's own clock.
 _ISO = r"^\s*(\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?)(?:Z| ?UTC|[-+]\d\d:?\d\d)?\s*$"
@@ -128,6 +129,26 @@ def read_times(cells: pa.Array, place: str, heading: str, order: str, unit: str 
     timed = pc.match_substring(texts, ":").to_numpy(zero_copy_only=False)
     hourless = (found[kind] % DAY == 0) & ~timed if kind == "date" else None
     return Times(found[kind], kind, order, hourless)  # type: ignore[arg-type]
+
+
+def times_of_day(cells: pa.Array, place: str, heading: str) -> tuple[Floats, bool]:
+    """For a column beside one of days. True says that it holds whole times after all."""
+    texts = [tidy(text).lower() for text in text_of(cells).fill_null("").to_pylist()]
+    times = read_times(cells, place, "", "day-first")
+    if times.kind == "date" and np.any(times.values > 0):
+        return read_times(cells, place, "", "").values, True
+    if times.kind == "date" and np.any(times.values < 0):  # a workbook dates a bare hour 1899
+        return times.values % DAY, False
+    if times.kind == "bare" and time_unit_of(fold_name(heading).rpartition(" ")[2]):
+        times = Times(in_seconds(times.values, "hours"), "elapsed")
+    if times.kind == "elapsed" and np.any(times.values > DAY):
+        return times.values, True
+    seconds = times.values if times.kind == "elapsed" else np.full(len(texts), np.nan)
+    for row in np.flatnonzero(np.isnan(seconds)):
+        if found := _TIME_OF_DAY.fullmatch(texts[row]):
+            hour = int(found[1]) % 12 + 12 * (found[4] == "p") if found[4] else int(found[1])
+            seconds[row] = hour * 3600 + int(found[2]) * 60 + int(found[3] or 0)
+    return seconds, False
 
 
 def _order(dates: list[Date], stated: str, place: str, heading: str) -> str:

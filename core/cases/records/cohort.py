@@ -194,6 +194,12 @@ class RecordReading:
         order = choices.dates or (stored.date_order if stored else "")
         decimal = {"comma": ",", "point": "."}.get(choices.decimal or "", choices.decimal or "")
         kept = stored if len(self._kept) else None
+        # Only at a date of its own does a stay see the patient's earlier ones.
+        dates = choices.timing.visit or (index and schema.by_name[index].kind == "date")
+        stay = kept.key if kept else "" if dates else roles.id or ""
+        by_stay = [source.by_stay(stay) for source in sources]
+        if kept or len({dict(source.headings).get("id", "").casefold() for source in by_stay}) == 1:
+            sources = tuple(by_stay)
         parsed = parse(sources, Habits(kept.unit if kept else unit, units, order, decimal))
         dated = kept.dated if kept else parsed.dated
         if kept and (parsed.dated not in (None, dated) or bool(parsed.unit) != bool(kept.unit)):
@@ -216,19 +222,18 @@ class RecordReading:
                 f'No record belongs to a case, by the ids in "{key}". {asked.text}',
                 Remedy(asked.switch or "record-columns", "loose" if asked.switch else "id=COL"),
             )
-        self.lasting += [*parsed.notes, *unknown]
+        self.lasting += [*(s.account for s in sources if s.headings), *parsed.notes, *unknown]
         marks = finder.keyed({name: own for name, own in choices.missing.items() if name})
         missing = {"": choices.missing.get("", ())} | marks
         standard = next(filter(None, (source.standard for source in sources)), "")
+        lists = [*(source.headings for source in sources[::-1]), kept.headings if kept else ()]
         timing = Timing(
             choices.timing,
             key,
             dated,
             unit,
             standard=standard or (stored.standard if stored else ""),
-            headings=next(
-                (s.headings for s in sources if s.headings), kept.headings if kept else ()
-            ),
+            headings=sum(dict.fromkeys(lists), ()),
             date_order=parsed.date_order,
             missing=tuple(
                 (name, own) for name, own in missing.items() if own and name not in frame

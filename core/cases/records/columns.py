@@ -1,5 +1,6 @@
 """The values of the columns that come from records, for any rows: the one path for all of them."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -27,11 +28,12 @@ from casekin.cases.records.timing import Timing
 from casekin.cases.schema import Column
 from casekin.cases.units import time_unit_of
 from casekin.tables.records import BORN, DIED
-from casekin.tables.text import as_text, fold
+from casekin.tables.text import as_text, fold, fold_name
 
 CENSORED, DEATH, EVENT = "censored", "death", "event"
 RECENT = 2 * seconds_in("years")
 """With no look-back given, how far extremes, means, trends and counts go back."""
+_DEATH_DATE = re.compile(r"death ?(date|time|date ?time)|(date|time) of death|dod|died( on| at)?")
 _DIGITS, _TREND_DIGITS = 6, 3
 
 
@@ -165,6 +167,13 @@ class Moments:
         return self.seconds(DIED if self.timing.standard else "")
 
     @cached_property
+    def _dead_by(self) -> Floats:
+        """By a column that is named as the date of death. A bare date counts from its day's end."""
+        dates = (c.name for c in self.columns.values() if c.kind == "date" and self.timing.dated)
+        died = self.seconds(next((n for n in dates if _DEATH_DATE.fullmatch(fold_name(n))), ""))
+        return died + DAY * (died % DAY == 0)
+
+    @cached_property
     def observed_until(self) -> Floats:
         """As the cases give it or else, at least, to the last record or to death."""
         last = np.fmax(self._extreme(np.fmax), self.died)
@@ -178,7 +187,7 @@ class Moments:
             self.timing.moment,
         )
         found = {
-            f"had died before {moment}": self.died < index,
+            f"had died before {moment}": (self.died < index) | (self._dead_by <= index),
             f"had not been born by {moment}": self.seconds(BORN * bool(self.timing.standard))
             > index,
         }

@@ -14,17 +14,36 @@ from casekin.cases.records.store import Records
 from casekin.cases.records.timing import RECORDS, TimeChoices
 from casekin.tables.fhir import MARITAL_STATUS
 from casekin.tables.reading import read_tables
-from casekin.tables.records import DIED, AsRecords, Headings
+from casekin.tables.record_columns import Headings
+from casekin.tables.records import DIED, AsRecords, LongRecords
 from casekin.tables.upload import Upload
 
 
 def with_record_files(draft: Draft, files: Sequence[Upload], headings: Headings = ()) -> Draft:
     named = tuple(map(AsRecords, files))
-    layout = replace(draft.layout, record_columns=headings or draft.layout.record_columns)
+    layout = replace(draft.layout, record_columns=(*draft.layout.record_columns, *headings))
     own: Any = draft.tables or [table_as_typed(draft.stored or draft.cases)]
     tables = read_tables([*own, *named], layout)
     kept = (*draft.files, *named) if draft.files else ()
     return replace(draft, tables=tables, files=kept, layout=layout).under(draft.choices)
+
+
+def record_files(draft: Draft) -> list[LongRecords]:
+    """Those whose columns can be chosen again, as the files are still at hand."""
+    timing = draft.cases.schema.timing
+    if timing is None or not draft.files:
+        return []
+    return [one.by_stay(timing.key) for t in draft.tables for one in t.records if one.headings]
+
+
+def with_record_columns(draft: Draft, headings: Headings) -> Draft:
+    """``headings`` has the columns of each of the ``record_files`` in turn."""
+    layout = replace(draft.layout, record_columns=headings)
+    records = tuple(
+        one for table in read_tables(list(draft.files), layout) for one in table.records
+    )
+    tables = [replace(t, records=() if n else records) for n, t in enumerate(draft.tables)]
+    return replace(draft, tables=tables, layout=layout).under(draft.choices)
 
 
 def with_timing(

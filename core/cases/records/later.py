@@ -176,6 +176,7 @@ def _read(
     timing: Timing, sources: Sequence[LongRecords], keys: Array, only_patient: bool = False
 ) -> tuple[Records, list[Note]]:
     """With ``only_patient``, a lone row that has no id takes the records of whatever one id."""
+    sources = [source.by_stay(timing.key) for source in sources]
     parsed = parse(sources, Habits(timing.unit, None, timing.date_order))
     if parsed.dated not in (None, timing.dated):
         clocks = ("elapsed times", "dates")

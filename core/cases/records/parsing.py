@@ -12,7 +12,7 @@ import pyarrow as pa
 from casekin.arrays import Floats, Ints
 from casekin.cases.cells import Cells, without_missing
 from casekin.cases.inference import decimal_shown
-from casekin.cases.records.clock import DAY, Times, in_seconds, read_times
+from casekin.cases.records.clock import DAY, Times, in_seconds, read_times, times_of_day
 from casekin.cases.records.store import UNDATED, Records, Term, together
 from casekin.cases.schema import Column
 from casekin.cases.units import time_unit_in, time_unit_of
@@ -20,7 +20,7 @@ from casekin.cases.values import NO_VALUE_WORDS, parse_number, spelling_key
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
 from casekin.tables.frames import text_of
-from casekin.tables.records import WHOLE_DAY, LongRecords
+from casekin.tables.records import WHOLE_DAY, LongRecords, coded
 from casekin.tables.table import Note
 from casekin.tables.text import BLANK_MARKS, counted, fold, fold_name, quoted, tidy
 
@@ -64,6 +64,7 @@ class Parsed:
 
 
 def parse(sources: Sequence[LongRecords], habits: Habits) -> Parsed:
+    sources = list(map(_completed, sources))
     times = [_times(source, habits) for source in sources]
     timed = [(s, t) for s, t in zip(sources, times, strict=True) if not np.isnan(t.values).all()]
     dated = {one.kind == "date": source.name for source, one in timed}
@@ -83,7 +84,7 @@ def parse(sources: Sequence[LongRecords], habits: Habits) -> Parsed:
                 notes.append(Note(f"The times in {source.name} were taken as {assumed}.", "unit"))
         records, lost = _typed(_with_slack(source, one), seconds, habits)
         parts.append(records)
-        notes += [*source.notes, *lost]
+        notes += [*source.notes, *lost, *_unread_clock(source)]
         if not (len(source) or source.standard):
             notes.append(Note(f"There are no records in {source.name}.", "records", asks=True))
     order = next((one.date_order for one in times if one.date_order), habits.date_order)
@@ -103,6 +104,21 @@ def without_marks(records: Records, missing: Sequence[tuple[str, tuple[str, ...]
     return records.only(kept)
 
 
+def _completed(source: LongRecords) -> LongRecords:
+    """With its codes as a standard has them, and with words where it has no number."""
+    columns = dict(source.columns)
+    if "code" in columns:
+        places, codes = _column(source, "code")
+        listed = pa.array([f"|{code}" * (code not in BLANK_MARKS) for code in codes])
+        columns["codes"] = pa.DictionaryArray.from_arrays(places, listed)
+    if "text" in columns:
+        (own, values), (other, words) = _column(source, "value"), _column(source, "text")
+        blank = np.array([value in BLANK_MARKS for value in values])[own]
+        cells = pa.array([*values, *words]).take(np.where(blank, other + len(values), own))
+        columns["value"] = coded(cells)
+    return replace(source, columns=columns)
+
+
 def _with_slack(source: LongRecords, times: Times) -> LongRecords:
     """A date with no hour may be of any time on that day. OMOP writes midnight for it."""
     if times.hourless is None or "slack" in source.columns:
@@ -112,16 +128,27 @@ def _with_slack(source: LongRecords, times: Times) -> LongRecords:
         return source
     own = np.append(hourless, False)[_places(source.columns["time"])]
     if "clock" in source.columns:
-        own &= np.isnan(_clock(source))
+        own &= np.isnan(_clock(source)[0])
     slack = pa.DictionaryArray.from_arrays(own.astype(np.int32), pa.array([0.0, WHOLE_DAY]))
     return replace(source, columns={**source.columns, "slack": slack})
 
 
-def _clock(source: LongRecords) -> Floats:
-    """Each record's time of day in seconds, from a column of its own."""
-    clock = read_times(source.columns["clock"].dictionary, source.name, "", "day-first")
-    hours = clock.values if clock.kind == "elapsed" else np.full(len(clock.values), np.nan)
-    return np.append(hours, np.nan)[_places(source.columns["clock"])]
+def _clock(source: LongRecords) -> tuple[Floats, bool]:
+    """Each record's time of day in seconds, or else, with True, its whole time."""
+    heading, cells = dict(source.headings)["clock"], source.columns["clock"]
+    seconds, is_whole = times_of_day(cells.dictionary, source.name, heading)
+    return np.append(seconds, np.nan)[_places(cells)], is_whole
+
+
+def _unread_clock(source: LongRecords) -> list[Note]:
+    if "clock" not in source.columns:
+        return []
+    places, texts = _column(source, "clock")
+    unread = places[np.isnan(_clock(source)[0]) & np.array(list(map(bool, texts)))[places]]
+    if not len(unread):
+        return []
+    text = f"The time of day can't be read in {counted(len(unread), 'record')} of {source.name}"
+    return [Note(f"{text}, as in {quoted([texts[unread[0]]])}. The day alone was used.", asks=True)]
 
 
 def _heading(source: LongRecords) -> str:
@@ -177,7 +204,8 @@ def _typed(source: LongRecords, seconds: Floats, habits: Habits) -> tuple[Record
     if source.standard == "FHIR":
         seconds[np.isnan(seconds)] = UNDATED
     if "clock" in source.columns:
-        seconds = seconds[when] + np.nan_to_num(_clock(source))
+        (clock, is_whole), days = _clock(source), seconds[when]
+        seconds = np.where(np.isnan(clock), days, clock if is_whole else days + clock)
         when = np.arange(len(when), dtype=np.int32)
         when.flags.writeable = False
     who, ids = _column(source, "id")
@@ -243,7 +271,9 @@ def _terms(source: LongRecords, habits: Habits) -> tuple[list[Term], Ints, Ints,
         else:
             word, own_unit, bare = kinds[reading[record]]
             unit = own_unit or ("" if unit in BLANK_MARKS else unit)
-            terms.append(Term(name or codes, view, codes, unit, word, bare, float(slack or 0)))
+            terms.append(
+                Term(name or codes.lstrip("|"), view, codes, unit, word, bare, float(slack or 0))
+            )
     return terms, term, places, numbers
 
 

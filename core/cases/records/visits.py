@@ -38,7 +38,7 @@ def _other_clock(cases: CaseBase) -> list[Note]:
     made = schema.by_name[schema.outcome.column].derivation
     if not isinstance(made, FromIndex) or made.origin != "zero":
         return []
-    if timing.unit and schema.by_name[made.time].implied_unit:
+    if all(schema.by_name[name].implied_unit for name in (timing.column, made.time)):
         return []
     left = cases.frame[schema.outcome.column] / cases.frame[made.time]
     by_patient = left.groupby(cases.patients).agg(["min", "size"]).query("size > 1")

@@ -50,6 +50,14 @@ def timing_notes(
     what = "latest result, or by whether it was ever recorded" if latest_only else "course"
     text = f"The records give {counted(measures, 'measure')}, each matched on by its {what}"
     yield Note(f"{text}, up to {index_words(timing)}.", "at")
+    owners = records.owners[records.owners >= 0]
+    if timing.start != "column" and (shared := int(np.sum(np.bincount(owners) > 1))):
+        text = (
+            f'The records go by "{timing.key}", so all cases of a patient get the same course, for '
+            f"{counted(shared, 'patient')} with several. Give the records each case's id, or each "
+            "case its index time."
+        )
+        yield Note(text, "at", asks=True)
     if timing.has_index:
         yield from _unused(moments, seen)
     else:

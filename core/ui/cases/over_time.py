@@ -1,5 +1,6 @@
 """Records, visits and the index time."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,6 +11,8 @@ from casekin.cases.draft import Draft
 from casekin.cases.records.correcting import (
     event_names,
     record_count,
+    record_files,
+    with_record_columns,
     with_record_files,
     with_timing,
 )
@@ -17,7 +20,7 @@ from casekin.cases.records.timing import TimeChoices
 from casekin.cases.records.visits import likely_visits
 from casekin.cases.records.wording import index_words
 from casekin.cases.units import DAYS_IN
-from casekin.tables.records import PARTS, Headings, UnnamedParts
+from casekin.tables.record_columns import PARTS, Headings, UnnamedParts
 from casekin.tables.text import counted
 from casekin.tables.upload import Upload
 from casekin.ui.cases.state import correct, key
@@ -56,6 +59,7 @@ def show_over_time(draft: Draft) -> None:
         _show_choices(draft)
     with files:
         _show_uploader(draft)
+        _show_columns(draft)
 
 
 def _count(draft: Draft) -> int:
@@ -175,6 +179,31 @@ def _type(grid: Any, name: str, label: str, value: str, hint: str, about: str | 
     return grid.text_input(label, value, key=key(f"time-{name}"), **more).strip()
 
 
+def _show_columns(draft: Draft) -> None:
+    if not (files := record_files(draft)):
+        return
+    with st.popover("Columns of the records", width="stretch", key=key("record-columns")):
+        chosen: Headings = ()
+        for number, file in enumerate(files):
+            st.caption(literal(file.name))
+            chosen += _ask_parts(f"file-{number}", file.offered, dict(file.headings))
+        read = partial(with_record_columns, draft, chosen)
+        st.button("Read them again", type="primary", on_click=correct, args=[read])
+
+
+def _ask_parts(file: str, names: Sequence[str], found: Mapping[str, str]) -> Headings:
+    grid = st.grid(3, min_column_width=130, gap="xsmall")
+    return tuple(
+        (
+            part,
+            _choose(
+                grid, f"{file}-{part}", part.capitalize(), list(names), found.get(part), "None"
+            ),
+        )
+        for part in PARTS
+    )
+
+
 def _show_uploader(draft: Draft) -> None:
     """Files whose columns were not recognised wait with the cases, and go when these change."""
     waiting: list[Any] = workspace().kept("records-waiting", list)
@@ -200,10 +229,5 @@ def _show_uploader(draft: Draft) -> None:
     )
     if waiting:
         files, names, found = waiting
-        grid = st.grid(2, min_column_width=110, gap="xsmall")
-        parts = [
-            (p, _choose(grid, f"part-{p}", p.capitalize(), list(names), found.get(p), "None"))
-            for p in PARTS
-        ]
-        read = partial(add, files, tuple(parts))
+        read = partial(add, files, _ask_parts("waiting", names, found))
         st.button("Read the records", type="primary", on_click=correct, args=[read])
