@@ -288,8 +288,4 @@ def _limits(plan: Plan, splits: Sequence[Split]) -> list[str]:
             f"The second-stage forest reads the distances to {folds.PROTOTYPES:,} of the {size:,} "
             f"training cases, and learns from at most {folds.SECOND_STAGE_ROWS:,} of them."
         )
-    for name in plan.names:
-        shortlist = DISTANCES[name].shortlist if name in DISTANCES else None
-        if shortlist and size > shortlist and not plan.second_stage:
-            notes.append(f"{name} ranks only the {shortlist:,} cases that resemble a patient most.")
     return notes
