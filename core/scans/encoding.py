@@ -15,7 +15,7 @@ from casekin.tables.folders import Folder, Unreadable, loaded
 from casekin.tables.text import quoted
 from casekin.tables.upload import Upload
 
-_METHOD = b"1"  # changes whenever the same file would give other values
+_METHOD = b"2"  # changes whenever the same file would give other values
 
 
 def encode_scans(

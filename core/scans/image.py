@@ -10,6 +10,7 @@ from casekin.tables.folders import Unreadable
 
 MAX_PIXELS = 80_000_000
 MAX_VOXELS = 300_000_000
+_MOST_LABELS = 32
 # From slices, rows and columns to NIfTI's axes: up the body, to the back, to the patient's left.
 _UPRIGHT = np.array([[2, 1], [1, -1], [0, -1]])
 
@@ -76,7 +77,7 @@ def from_colour(colour: Array) -> Image:
 
 
 def outlined(scan: Image, mask: Image) -> tuple[Image, Bools]:
-    """The scan upright, and where on it the mask is not zero."""
+    """The scan upright, and the mask's region on it."""
     if placed := _is_placed(mask) and scan.affine is not None:
         from nibabel.orientations import io_orientation
 
@@ -89,9 +90,25 @@ def outlined(scan: Image, mask: Image) -> tuple[Image, Bools]:
         apart = (mask.affine - scan.affine) @ np.vstack([corners, np.ones(4)])
         if np.abs(apart).max() > max(scan.steps):
             raise Unreadable("lies elsewhere in the body than the scan")
-    if not (region := mask.values > 0).any():
+    if not (region := region_of(mask)).any():
         raise Unreadable("outlines nothing")
+    if region[:, [0, -1]].all() and region[:, :, [0, -1]].all() and not region.all():
+        raise Unreadable("marks all around a region, as if black and white were swapped")
     return scan.upright(), replace(scan, values=region).upright().values
+
+
+def region_of(mask: Image, soft: bool = False) -> Bools:
+    """All that is not zero. Soft edges, as from compression or a model's chances, are cut at half.
+
+    In a scan that was given as a mask, most of what is not black is grey.
+    """
+    marked = mask.values[mask.values > 0]
+    top, some = marked.max(initial=0), marked[:: 1 + len(marked) // 1_000_000]
+    if shaded := len(np.unique(some)) > _MOST_LABELS:
+        grey, white = np.histogram(some / top, [0.1, 0.9, 1])[0]
+        if grey > white:
+            raise Unreadable("has many shades of grey, as a scan has")
+    return mask.values > (top / 2 if soft or shaded else 0)
 
 
 def _is_placed(image: Image) -> bool:

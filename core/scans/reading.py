@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from casekin.scans.dicom import is_dicom, read_dicom
-from casekin.scans.image import Image, check_pixels, from_colour
+from casekin.scans.image import Image, check_pixels, from_colour, region_of
 from casekin.scans.meshes import Mesh, is_mesh, read_mesh
 from casekin.tables.folders import Unreadable, loaded, members
 from casekin.tables.upload import Upload
@@ -84,7 +84,7 @@ def _picture(file: Upload, as_mask: bool) -> Image:
     if len(stack) > 1:
         image = Image(np.concatenate([page.values for page in stack]), window=image.window)
     if as_mask and lossy:  # compression leaves faint specks around the outline
-        return replace(image, values=image.values > image.values.max() / 2)
+        return replace(image, values=region_of(image, soft=True))
     return image
 
 

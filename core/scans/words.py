@@ -7,15 +7,21 @@ from dataclasses import dataclass
 
 DENIED = "¬"
 _REACH = 6  # words after a denial, or after a comma in its list
+# As in "fever (-)", "HIV -ve" and "ER- PR+", but not in "COPD- stable".
+_MINUS = (
+    r"\([-–−]\)|[-–−]ve\b"
+    r"|(?-i:(?:(?<=[A-Z]{2})|(?<=[A-Z]\d)|(?<=[A-Z]\d\d))[-–−](?=$|[,;/).]| [A-Z]\w+[-–−+]))"
+)
 _TOKEN = re.compile(
-    r"\bw/o\b|(?<!gram)(?<=\w)-(?:free|negative)\b|[^\W_]+(?:['’]t\b)?"
-    r"|[,:;()•]|(?<=\s)[-–—*](?=\s)",
+    r"\bw/o\b|(?<!gram)(?<=\w)-(?:free|negative)\b|\+ve\b|[^\W_]+(?:['’]t\b)?"
+    rf"|(?P<minus>{_MINUS})|[,:;()•?]|(?<=\s)[-–—*](?=\s)",
     re.IGNORECASE,
 )
-_SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?=\S))+[.!?]*")
+# A question keeps its answer, as in "Fever? No."
+_SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?=\S)|\?(?= (?i:no|none|nil)(?:[.,;\n]|$)))+[.!?]*")
 # A line break inside a sentence: after a word that can't end one, or where a full line ran out.
 _WRAPPED = re.compile(
-    r"(?:(\b(?i:not|nor|or|and|of|for|any|without|denies|denied)|(?<!: )\b[Nn]o|,) *\n *(?=\w)"
+    r"(?:(\b(?i:not|nor|or|and|of|for|any|without|denies|denied)|(?<![:?–—-] )\b[Nn]o|,) *\n *(?=\w)"
     r"|(^.{50,}\w) *\n *(?=[a-z]))",
     re.MULTILINE,
 )
@@ -36,18 +42,19 @@ _BEFORE = (
 _AFTER = (
     r"(?:(?:is|are|was|were|has been) )?(?:ruled out|excluded|absent|denied|negative"
     r"|not (?:seen|found|present|detected|observed))(?= [,;)]| and | but |$)"
-    r"|: (?:no|none|nil)(?= [,;]|$)|-free|-negative"
+    r"|[:?–—-] (?:no|none|nil|never|neg|negative|denied|absent|-ve)(?= [,;]|$)"
+    r"|neg(?= [,;)]|$)|-free|-negative|-ve"
 )
 _CUE = re.compile(f"(?:(?P<seeming>{_NO_DENIAL})|(?P<after>{_AFTER})|{_BEFORE})(?= |$)")
 _TURNS = frozenset(
-    "; : ( ) • - – — * but however although though except yet apart aside whereas while "  # noqa: SIM905
+    "; : ? ( ) • - – — * but however although though except yet apart aside whereas while "  # noqa: SIM905
     "which who because has reports presents complains admits shows now still".split()
 )
 _COMMON = frozenset(
     "a about after all also an and any are as at be been before being between both by can could "  # noqa: SIM905
     "did do does during each for from had has have he her his in into is it its may of on or our "
     "she such than that the their there these they this those to was we were when which while who "
-    "will with would but however evidence sign signs".split()
+    "will with would but however evidence sign signs +ve".split()
 )
 
 
@@ -72,7 +79,7 @@ def wording(note: str) -> str:
 
 def terms(sentence: str) -> Iterator[Term]:
     tokens = list(_TOKEN.finditer(sentence))
-    words = [token[0].casefold().replace("’", "'") for token in tokens]
+    words = [_word(token) for token in tokens]
     denied, cues = _denials(words)
     for place, (token, word) in enumerate(zip(tokens, words, strict=True)):
         mark = DENIED * (place in denied)
@@ -80,6 +87,10 @@ def terms(sentence: str) -> Iterator[Term]:
             yield Term(f"{mark}{words[place - 1]}-{word}", *token.span())
         elif place not in cues and word not in _COMMON and len(word) > 1 and not word.isdigit():
             yield Term(mark + _singular(word), *token.span())
+
+
+def _word(token: re.Match[str]) -> str:
+    return "-ve" if token["minus"] else token[0].casefold().replace("’", "'")
 
 
 def _denials(words: list[str]) -> tuple[set[int], set[int]]:
@@ -94,7 +105,8 @@ def _denials(words: list[str]) -> tuple[set[int], set[int]]:
         if cue and not cue["seeming"]:
             cues.update(range(place, place + length))
             if cue["after"]:
-                denied.update([place - 1] if cue[0].startswith("-") else _behind(words, place))
+                suffix = length == 1 and cue[0].startswith("-")
+                denied.update([place - 1] if suffix else _behind(words, place))
             elif cue[0] == "negative":  # "HER2 negative tumour", or "a negative troponin"
                 leads = not place or words[place - 1] in {",", *_COMMON, *_TURNS}
                 denied.add(place + 1 if leads else place - 1)
@@ -107,12 +119,17 @@ def _denials(words: list[str]) -> tuple[set[int], set[int]]:
 
 
 def _ahead(words: list[str], start: int, cue: str) -> range:
-    """A comma ends the denial, unless a list goes on: "no fever, cough or rash"."""
+    """A comma ends the denial, unless a list goes on: "no fever, cough or rash".
+
+    Three or more bare words are a list too: "no fever, cough, rash".
+    """
     listing = cue.startswith(("den", "negative for"))
     turns = _TURNS | {"and"} if cue.endswith(("not", "n't")) else _TURNS
     start += cue.startswith("den") and words[start : start + 1] == [":"]
     end = next((p for p in range(start, min(len(words), start + 60)) if words[p] in turns), None)
     clause, left = words[start : end or start + 60], _REACH
+    items = " ".join(clause).split(",")
+    listing |= len(items) > 2 and all(len(item.split()) == 1 for item in items[1:])
     for offset, word in enumerate(clause):
         left -= 1
         if word == ",":

@@ -64,6 +64,18 @@ def test_a_series_and_nifti_in_any_orientation_are_the_same_volume():
     assert values([zipped("a.zip", series(VOLUME))], [nifti("m.nii", REGION.T, np.eye(4))]) == found
 
 
+RADII = np.hypot(*np.mgrid[-40:40, -40:40] + 0.5)
+DISC = np.uint8(255) * (RADII < 20)
+SPECKLE = np.random.default_rng(0).integers(0, 256, DISC.shape, np.uint8)
+
+
+def test_a_mask_outlines_the_same_region_as_labels_as_chances_and_compressed():
+    scan, chances = [picture("a.png", SPECKLE)], 1 / (1 + np.exp(RADII - 20, dtype=np.float32))
+    labels = (RADII < 20).astype(np.uint8) + 2 * (RADII < 5).astype(np.uint8)
+    for mask in picture("m.png", labels), picture("m.tif", chances), picture("m.jpg", DISC):
+        assert values(scan, [mask]) == values(scan, [picture("m.png", DISC)])
+
+
 def huge_png():
     data = picture("a.png", GREY).data
     header = b"IHDR" + struct.pack(">II", 10_000, 9_000) + data[24:29]
@@ -81,6 +93,9 @@ def huge_png():
         ([nifti("a.nii", np.ones((4, 4, 4, 3)), np.eye(4))], None, "3 volumes"),
         ([picture("a.png", GREY)], [picture("m.png", GREY.T)], r"another size \(12 × 16\)"),
         ([picture("a.png", GREY)], [picture("m.png", 0 * GREY)], "outlines nothing"),
+        ([picture("a.png", DISC)], [picture("m.png", SPECKLE)], "shades of grey"),
+        ([picture("a.png", DISC)], [picture("m.jpg", SPECKLE)], "shades of grey"),
+        ([picture("a.png", SPECKLE)], [picture("m.png", 255 - DISC)], "were swapped"),
         (
             series(VOLUME),
             [nifti("m.nii", REGION.T, LEFT_BACK_UP + 40 * np.eye(4, k=3))],

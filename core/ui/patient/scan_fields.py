@@ -57,7 +57,10 @@ def _show_note(workspace: Workspace, cases: CaseBase, view: Encoded) -> None:
 
 
 def _show_scan(workspace: Workspace, cases: CaseBase, view: Encoded) -> None:
-    """The uploaders are emptied once the patient's scan is another than the one that they gave."""
+    """The uploaders are emptied once the patient's scan is not the one that they gave.
+
+    So a mask never stays behind for the next scan.
+    """
     held, name = f"scan-given-{view.source}", _entered(workspace, cases).values.get(view.source)
     if held not in st.session_state or st.session_state[held][1] != name:
         st.session_state[held] = uuid4().hex, name
@@ -70,10 +73,12 @@ def _show_scan(workspace: Workspace, cases: CaseBase, view: Encoded) -> None:
             for column, key in keys.items()
             if (files := st.session_state[key])
         }
-        if view.source in given or st.session_state.get(f"{held}-own") == stamp:
-            _give(workspace, cases, view, given if view.source in given else {})
+        if view.source in given:
+            _give(workspace, cases, view, given)
             st.session_state[held] = stamp, _entered(workspace, cases).values.get(view.source)
             st.session_state[f"{held}-own"] = stamp
+        elif st.session_state.get(f"{held}-own") == stamp:
+            _give(workspace, cases, view, {})
 
     for column, key in keys.items():
         st.file_uploader(
@@ -85,6 +90,9 @@ def _show_scan(workspace: Workspace, cases: CaseBase, view: Encoded) -> None:
             if column == view.source
             else "The mask of the scan given above. With none, drag a box on the scan.",
         )
+    if view.mask and st.session_state[keys[view.mask]] and not st.session_state[keys[view.source]]:
+        again = " again, as only a preview of it was kept" * bool(name)
+        st.warning(f"This mask is not used yet. Upload its scan{again}.")
     if name and st.session_state.get(f"{held}-own") != stamp:
         st.button(
             f"Leave out {literal(str(name))}",
