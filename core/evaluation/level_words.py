@@ -58,8 +58,11 @@ def amount(cases: CaseBase, value: float) -> str:
 
 
 def observed_words(cases: CaseBase, level: Level) -> str:
-    low, high = (amount(cases, end) for end in level.interval())
-    return f"{amount(cases, level.observed)} ({low.rstrip('%')} to {high})"
+    return ranged(cases, level.observed, *level.interval())
+
+
+def ranged(cases: CaseBase, value: float, low: float, high: float) -> str:
+    return f"{amount(cases, value)} ({amount(cases, low).rstrip('%')} to {amount(cases, high)})"
 
 
 def ratio_words(level: Level) -> str:

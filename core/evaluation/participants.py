@@ -1,6 +1,7 @@
 """Who was learned from and who was tested: counts, outcomes, characteristics and blanks."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
+from casekin.cases.derived.course import Course
 from casekin.cases.display import plain, show
 from casekin.cases.schema import Column
 from casekin.cohort.characteristics import middle_words
@@ -15,10 +17,13 @@ from casekin.evaluation.groups import is_demographic
 from casekin.storable import storable
 from casekin.tables.text import as_text
 
-_MOST_FEATURES = 40
+_MOST_FEATURES = 50
 _MOST_DATES = 4
 _FEW_VALUES = 5
 _MOST_LEVELS = 6
+_DROPPED = re.compile(
+    r'Left out [\d,]+ cases? that [^:]*|Kept [\d,]+ of [\d,]+ rows?|Skipped [\d,]+ rows? [^:"]*'
+)
 
 
 @storable("column-summary")
@@ -61,10 +66,25 @@ def describe(cases: CaseBase, sides: Mapping[str, Ints]) -> tuple[Side, ...]:
     )
 
 
+def dropped_on_reading(remarks: Iterable[str]) -> list[str]:
+    """Of a reader's remarks, those on rows that did not become cases, without the ids."""
+    return [f"{found[0]}." for remark in remarks if (found := _DROPPED.match(remark))]
+
+
+def one_per_measure(columns: Iterable[Column]) -> list[Column]:
+    """A measure's lowest, mean, trend and so on would crowd out the other measures."""
+    first: dict[object, Column] = {}
+    for column in columns:
+        course = column.derivation
+        first.setdefault(course.measure if isinstance(course, Course) else column.name, column)
+    return list(first.values())
+
+
 def _described(cases: CaseBase) -> list[Column]:
     schema = cases.schema
     usable = [c for c in schema.columns if c.kind != "text" and not c.encoded]
     features = [c for c in usable if c.role == "feature" and c.view not in schema.wide_views]
+    features = one_per_measure(features)
     features.sort(key=lambda column: not is_demographic(column.name))
     dates = [c for c in usable if c.role == "shown" and c.kind == "date"]
     outcomes = [c for c in usable if c.role == "outcome"]

@@ -1,10 +1,16 @@
 """The dossier's items 3 to 19: what was done, as far as the data and the settings tell."""
 
+from collections.abc import Sequence
+
+from casekin.cases.derived.course import Course, FromIndex, Summary
 from casekin.cases.horizons import time_text
+from casekin.cases.records.wording import index_words
+from casekin.cases.schema import Column, Schema
 from casekin.cases.subset import conditions
 from casekin.cases.wording import competing_name, event_name, outcome_title
 from casekin.distances.registry import DISTANCES
 from casekin.evaluation.assessment import Assessment
+from casekin.evaluation.participants import one_per_measure
 from casekin.evaluation.recalibrating import ENOUGH
 from casekin.evidence.recalibration import Recalibration
 from casekin.evidence.wording import percent, together
@@ -14,6 +20,16 @@ from casekin.report.validation_tables import class_labels
 from casekin.tables.text import counted
 
 _MOST_NAMED = 60
+_SUMMARIES: dict[Summary, str] = {
+    "latest": "its latest value",
+    "ever": "whether it was recorded",
+    "lowest": "its lowest",
+    "highest": "its highest",
+    "mean": "its mean",
+    "trend": "its trend",
+    "count": "how often it was recorded",
+    "since": "how long ago that last was",
+}
 _OUTPUTS = {
     "class": "a chance for each class",
     "number": "an estimate of the number",
@@ -91,7 +107,7 @@ def _data(assessment: Assessment) -> list[Item]:
         mark = f" (fingerprint {validation.test_fingerprint})" * bool(validation.test_fingerprint)
         sources.append(f"The test patients come from {validation.test_name}{mark}.")
     sites = f"The column “{validation.scheme.column}” names {len(validation.sites)} sites."
-    treatments = [f"“{c.title}”" for c in schema.columns if str(c.role) == "treatment"]
+    treatments = [f"“{c.title}”" for c in schema.columns if c.role == "treatment"]
     derived = [column for column in schema.features if column.derivation]
     return [
         Item("5a", "Sources", sources, "How were they collected, and how typical are they?"),
@@ -129,7 +145,8 @@ def _data(assessment: Assessment) -> list[Item]:
         Item(
             "9b, c",
             "Measuring them",
-            ask="How, when and by whom? Is each known at the moment of use, before the outcome?",
+            _courses(schema),
+            "How, when and by whom? Is each known at the moment of use, before the outcome?",
         ),
         Item(
             "10",
@@ -159,11 +176,36 @@ def _outcome(assessment: Assessment) -> list[str]:
 
 
 def _predictors(assessment: Assessment) -> list[str]:
-    features, kept = assessment.cases.schema.features, assessment.validation.plan.recipe.select
-    named = [column.title for column in features[:_MOST_NAMED]]
-    named += [f"{len(features) - _MOST_NAMED:,} more"] * (len(features) > _MOST_NAMED)
-    chosen = f"At most {kept} of each view were selected, without the tested patients."
-    return [f"{len(features):,} in all: {together(named)}.", chosen * bool(kept)]
+    features = list(assessment.cases.schema.features)
+    kept = assessment.validation.plan.recipe.select
+    sources = one_per_measure(features)
+    lead = f"{len(features):,} in all" + f", from {len(sources):,} sources" * (sources != features)
+    columns = assessment.cases.schema.columns
+    used = {name for c in columns if c.derivation for name in c.derivation.sources}
+    used |= {c.derivation.time for c in columns if isinstance(c.derivation, FromIndex)}
+    aside = [c for c in columns if c.role == "shown" and not c.derivation and c.name not in used]
+    return [
+        f"{lead}: {_named(sources)}.",
+        f"At most {kept} of each view were selected, without the tested patients." * bool(kept),
+        f"In the file, but not used as predictors: {_named(aside)}." if aside else "",
+    ]
+
+
+def _named(columns: Sequence[Column]) -> str:
+    more = len(columns) - _MOST_NAMED
+    return together([c.title for c in columns[:_MOST_NAMED]] + [f"{more:,} more"] * (more > 0))
+
+
+def _courses(schema: Schema) -> list[str]:
+    """How the records became predictors."""
+    courses = [c.derivation for c in schema.features if isinstance(c.derivation, Course)]
+    if not (courses and schema.timing):
+        return []
+    ways = together([_SUMMARIES[way] for way in dict.fromkeys(one.summary for one in courses)])
+    end = "No index time was set, so records made after the outcome may be among them."
+    if schema.timing.has_index:
+        end = f"Nothing recorded after {index_words(schema.timing)} was used."
+    return [f"A measure in the records enters by some of these: {ways}.", end]
 
 
 def _blanks(assessment: Assessment) -> list[str]:

@@ -8,6 +8,7 @@ from casekin.cases.several import outcomes_of
 from casekin.evaluation.assessment import Assessment
 from casekin.evaluation.level_words import WAYS
 from casekin.evaluation.metrics import METRICS
+from casekin.evaluation.participants import dropped_on_reading
 from casekin.evaluation.recalibrating import ENOUGH, effect, finding
 from casekin.evaluation.subgroups import FEWEST_PATIENTS
 from casekin.evaluation.verdict import horizon_words
@@ -30,16 +31,16 @@ def abstract(assessment: Assessment) -> list[Item]:
         f"Estimates of the {assessment.subject} were learned from {assessment.cases.name} and "
         f"{kind_of_test(assessment)}."
     )
-    lines = [design, said.sentence, said.plainly, *said.level, *said.details]
+    lines = [said.plainly, *said.level, *said.details]
     if method.name != said.best:
         lines.append(f"The rest of this dossier is about “{method.title}”.")
     if len(outcomes_of(assessment.cases.schema)) > 1 or assessment.cases.schema.main:
         lines.append("The cohort has other outcomes too. Each has a dossier of its own.")
     ask = "Name the patients and the setting, for the title and this summary."
     faults = [*said.faults, *_groups_off(assessment)]
-    return [
-        Item("1, 2", "What was found", lines, ask, faults, [Table(tables.level_rows(assessment))])
-    ]
+    level = [Table(tables.level_rows(assessment))]
+    opening = [design, said.sentence]
+    return [Item("1, 2", "What was found", opening, ask, faults, level, further=lines)]
 
 
 def results(assessment: Assessment, adopted: Recalibration | None) -> list[Item]:
@@ -53,6 +54,7 @@ def results(assessment: Assessment, adopted: Recalibration | None) -> list[Item]
     )
     if described < len(cases.schema.features):
         note += f" {described} of the {len(cases.schema.features):,} predictors are shown."
+        note += " Of a measure in the records, it is the latest." * bool(cases.schema.timing)
     headed = site if len(assessment.sides) > 1 else None
     characteristics = Table(tables.characteristic_rows(cases, assessment.sides, headed), note=note)
     plots = [pictures.calibration_picture(assessment), pictures.roc_picture(assessment)]
@@ -83,6 +85,8 @@ def results(assessment: Assessment, adopted: Recalibration | None) -> list[Item]
             pictures=list(filter(None, plots)),
         ),
     ]
+    if bins := tables.calibration_rows(assessment):
+        items.append(Item("23a", "Calibration, from the lowest estimates up", tables=[Table(bins)]))
     if decision := pictures.decision_picture(assessment):
         found = assessment.at_threshold(assessment.method)
         at = (
@@ -91,10 +95,19 @@ def results(assessment: Assessment, adopted: Recalibration | None) -> list[Item]
             else []
         )
         items.append(Item("23a", "Clinical use", tables=at, pictures=[decision]))
-    small = f"A group of under {FEWEST_PATIENTS} patients gets no scores."
+    small = (
+        f"A group of under {FEWEST_PATIENTS} patients gets no scores. Estimates are said to run "
+        "too high or low only beyond chance; in a small group, a fault can go unseen."
+    )
     return [
         *items,
-        Item("23a", "Subgroups", [small if groups else "None were examined."], tables=groups),
+        Item(
+            "23a",
+            "Subgroups",
+            [] if groups else ["None were examined."],
+            tables=groups,
+            further=[small] * bool(groups),
+        ),
         Item(
             "23b",
             "Differences between sites",
@@ -133,12 +146,20 @@ def _flow(assessment: Assessment) -> Iterator[str]:
     def step(name: str, rows: int, patients: int) -> str:
         return f"{name}: {counted(rows, 'case')} of {counted(patients, 'patient')}."
 
-    notes = [note.sentence for note in cases.source.notes if note.switch in ("only", "at")]
-    yield from _naming_nobody(assessment, notes)
-    yield step("Stored", len(cases), int(cases.patients.max()) + 1)
+    remarks = (note.sentence for note in cases.source.notes)
+    before = [f"On reading {cases.name}: {one}" for one in dropped_on_reading(remarks)]
+    after = [
+        f"On reading {validation.test_name}: {one}"
+        for one in dropped_on_reading(validation.file_notes)
+    ]
     if blank := int((~cases.target.known).sum()):
-        yield f"Neither tested nor counted: {counted(blank, 'stored case')} with no outcome."
-    yield from validation.left_out
+        after.append(
+            f"Neither tested nor counted: {counted(blank, 'stored case')} with no outcome."
+        )
+    after += validation.left_out
+    yield from before
+    yield step("Stored", len(cases), int(cases.patients.max()) + 1)
+    yield from after or ["No stored case was left out."]
     if validation.sides and (validation.test_name or validation.scheme.start):
         yield step("Learned from", validation.sides[0].cases, validation.sides[0].patients)
     yield step("Tested", validation.truth.case_count, validation.truth.patient_count)
@@ -155,9 +176,9 @@ def _numbers(assessment: Assessment) -> list[str]:
         lost = (truth.values < truth.horizon) & ~truth.events & ~truth.target.competing
         lines.append(
             f"By the horizon {truth.event_count(0):,} had the event, and "
-            f"{round(truth.weights @ lost):,} were lost to follow-up."
+            f"{round(truth.weights @ lost):,} were last seen before it."
         )
-    return [*lines, "Item 20b has the outcomes of those learned from. Tuning used the same cases."]
+    return [*lines, "Item 20b has the outcomes of those learned from. Tuning used only them."]
 
 
 def _scores(assessment: Assessment) -> Iterator[Table]:

@@ -1,5 +1,7 @@
 """A validation's plots with their captions, the same on the page and in the dossier."""
 
+import numpy as np
+
 from casekin.evaluation import curves
 from casekin.evaluation.assessment import Assessment
 from casekin.figures.validation import calibration_figure, decision_figure, roc_figure
@@ -34,10 +36,13 @@ def decision_picture(assessment: Assessment) -> Picture | None:
     if not assessment.has_chances:
         return None
     benefits = {method.title: assessment.decision_curve(method) for method in assessment.compared}
+    unknown = np.isnan(benefits[assessment.method.title]).any()
     return Picture(
         "Acting on the estimate (decision curve)",
         f"Suppose you act on every patient whose {assessment.subject} reaches the threshold. "
         "The estimates help at the thresholds where their line is above both acting on everyone "
-        "and on nobody. A threshold of 20% says that finding one is worth four false alarms.",
+        "and on nobody. A threshold of 20% says that finding one is worth four false alarms."
+        + " The line breaks where nobody flagged was followed to the horizon."
+        * bool(unknown),
         decision_figure(benefits, assessment.acting_on_all, assessment.threshold),
     )

@@ -7,7 +7,7 @@ from casekin.cases.schema import Column
 from casekin.evaluation import benefit
 from casekin.evaluation.assessment import Assessment
 from casekin.evaluation.level import Level
-from casekin.evaluation.level_words import WAYS, amount, observed_words, ratio_words
+from casekin.evaluation.level_words import WAYS, amount, observed_words, ranged, ratio_words
 from casekin.evaluation.metrics import METRICS, metric_of
 from casekin.evaluation.participants import Side
 from casekin.evaluation.validation import Tested
@@ -23,6 +23,7 @@ MEANINGS = {metric.title: metric.meaning for metric in METRICS.values()} | {
     "Observed": "What happened, allowing for patients who were lost to follow-up.",
     "Estimates ran": "Said only where the gap is beyond chance, for this many groups.",
 }
+_OF_CHANCE = ("auc", "c_index", "r2", "balanced_accuracy")
 _SHARES = {
     "sensitivity": "Of those who had it, the share who were flagged",
     "specificity": "Of those who did not, the share who were not flagged",
@@ -57,7 +58,11 @@ def method_cells(assessment: Assessment, method: Tested) -> dict[str, str]:
     if ratio and len(cases.target.classes) > 2:
         (name,) = class_labels(cases, [cases.target.classes[assessment.label]])
         ratio = {f"{RATIO} for {name}": ratio[RATIO]}
-    return score_cells(cases, first) | ratio | score_cells(cases, method.scores)
+    cells = score_cells(cases, first) | ratio | score_cells(cases, method.scores)
+    if method.role == "guess":  # these are so by definition, and not measured
+        fixed = [METRICS[name].title for name in _OF_CHANCE if name in method.scores]
+        cells |= {title: cells[title].partition(" (")[0] for title in fixed}
+    return cells
 
 
 def subgroup_rows(assessment: Assessment, name: str) -> Rows:
@@ -88,6 +93,19 @@ def level_rows(assessment: Assessment) -> Rows:
                 row["Events"] = f"{level.events:,}"
             rows.append(row | _level_cells(cases, level))
     return rows
+
+
+def calibration_rows(assessment: Assessment) -> Rows:
+    """The points of the calibration curve, which crowd together where the outcome is rare."""
+    cases = assessment.cases
+    return [
+        {
+            "Patients": f"{one.patients:,}",
+            "Expected": amount(cases, one.said),
+            "Observed": ranged(cases, one.seen, one.low, one.high),
+        }
+        for one in assessment.calibration(assessment.method)
+    ]
 
 
 def threshold_rows(found: benefit.AtThreshold) -> Rows:

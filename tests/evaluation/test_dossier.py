@@ -146,3 +146,30 @@ def test_every_outcome_is_tested_and_one_that_cannot_be_is_named():
     assert whole["outcomes"]["outcome"]["results"] == whole["results"]
     assert whole["outcomes"]["stay"]["results"] == alone.results and alone.results[0]["r2"] > 0.3
     assert whole["outcomes"]["rare"] is None and '"rare" could not' in whole["warnings"][-1]
+
+
+def test_the_dossier_counts_those_not_at_risk_and_describes_every_measure(tmp_path):
+    def files(prefix, count):
+        rng = np.random.default_rng(count)
+        ids = [f"{prefix}{n}q" for n in range(count)]
+        days = np.r_[[0.5] * (count // 10), rng.uniform(3, 60, count - count // 10)]
+        stays = pd.DataFrame({"id": ids, "days": days, "died": np.arange(count) % 2})
+        names = [f"assay{letter}" for letter in "abcdefghijkl"]
+        keys = pd.MultiIndex.from_product([ids, ["1:00", "9:00", "30:00"], names])
+        records = keys.to_frame(index=False, name=["id", "time", "name"])
+        return stays.assign(bed=ids[::-1]), records.assign(value=rng.normal(size=len(keys)))
+
+    (stays, records), (test, test_records) = files("S", 40), files("T", 30)
+    options = {"time": "days", "event": "died=1", "time_unit": "days", "at": "48h"}
+    cases = casekin.read_cases(stays, records=records, id="id", ignore="bed", **options)
+    scores = casekin.evaluate(
+        cases, "gower", test=test, test_records=test_records, k=5, baselines=False
+    )
+    scores.report(tmp_path / "d.html")
+    text = words((tmp_path / "d.html").read_text())
+    assert re.search("Left out 4 cases that .*Stored: 36 .*Left out 3 cases .*Tested: 27", text)
+    assert not re.search(r"[ST]\d+q", text)
+    assert text.count("assayl") == 2 and "assaya lowest" not in text
+    assert "Nothing recorded after 48 hours" in text
+    assert "not used as predictors: bed." in text
+    assert "0.500 (" not in text
