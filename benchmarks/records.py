@@ -30,6 +30,7 @@ FOLDS = 5
 
 def main() -> None:
     parts = {"icu": _intensive_care, "speed": _speed, "scale": _scale, "visits": _visits}
+    parts["simulated"] = _simulated
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("data", type=Path, help="the folder with icu_stays.csv and the others")
     arguments.add_argument("--only", choices=list(parts))
@@ -193,10 +194,51 @@ def _held_out(visits: pd.DataFrame, ignored: list[str]) -> np.ndarray:
     for number in range(FOLDS):
         cases = casekin.read_cases(visits[fold != number], ignore=ignored, **VISITS)
         tested = visits[fold == number].drop(columns=["futime", "status"])
-        answers = casekin.fit(cases).answer_many(tested, horizon="2y")
-        alive = [(answer.estimate or {}).get("survival") for answer in answers]
-        risk[fold == number] = 1 - np.array(alive, float)
+        risk[fold == number] = _risks(cases, tested)
     return risk
+
+
+def _risks(cases: casekin.Cases, tested: pd.DataFrame) -> np.ndarray:
+    answers = casekin.fit(cases).answer_many(tested, horizon="2y")
+    return 1 - np.array([(answer.estimate or {}).get("survival") for answer in answers], float)
+
+
+def _simulated(_: Path) -> None:
+    """Visits whose true risk is known, and depends on where the patient is heading."""
+    found: dict[str, list[list[float]]] = {"with courses": [], "latest values alone": []}
+    for seed in range(3):
+        learned, tested = _clinic(300, seed).drop(columns="truth"), _clinic(100, 100 + seed)
+        truth = tested.pop("truth").to_numpy()
+        left, died = (tested.pop("futime") - tested["day"]).to_numpy(), tested.pop("status") == 2
+        courses = from_records(casekin.read_cases(learned, **VISITS).schema.features)
+        for rows, ignored in zip(found.values(), ([], courses), strict=True):
+            cases = casekin.read_cases(learned, ignore=[c.name for c in ignored], **VISITS)
+            risk = _risks(cases, tested)
+            risk = np.where(np.isnan(risk), np.nanmean(risk), risk)
+            top = risk >= np.quantile(risk, 0.9)
+            means = [values.mean() for values in (risk[top], truth[top], risk, truth)]
+            rows.append([_concordance(risk, left, died.to_numpy()), *means])
+    text = "concordance {:.3f}; highest tenth {:.1%}, truly {:.1%}; all {:.1%}, truly {:.1%}"
+    for title, rows in found.items():
+        print(f"Simulated visits, {title}: {text.format(*np.mean(rows, axis=0))}")
+
+
+def _clinic(patients: int, seed: int) -> pd.DataFrame:
+    """Illness moves in a line, the hazard follows it, and two of four results show it."""
+    random, days, parts = np.random.default_rng(seed), np.arange(4000), []
+    for patient in range(patients):
+        illness = random.normal(0, 1) + random.normal(0.2, 0.4) * days / 365
+        hazard = np.cumsum(np.exp(illness - 3.5) / 365)
+        death, seen = np.searchsorted(hazard, random.exponential()), random.integers(700, 3000)
+        at = np.arange(0, max(min(death, seen), 1), 270)
+        results = {
+            f"lab {n}": illness[at] * (n < 2) + random.normal(0, 0.3, len(at)) for n in range(4)
+        }
+        ending = {"futime": min(death, seen), "status": 2 * (death <= seen)}
+        truth = 1 - np.exp(hazard[at] - hazard[at + 730])
+        rows = {"id": f"{seed}-{patient}", "day": at, **results, **ending, "truth": truth}
+        parts.append(pd.DataFrame(rows))
+    return pd.concat(parts, ignore_index=True)
 
 
 def _concordance(risk: np.ndarray, left: np.ndarray, died: np.ndarray) -> float:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from casekin.arrays import Array, Bools, Floats, Ints
 from casekin.cases.casebase import CaseBase
+from casekin.cases.derived.course import Course
 from casekin.cases.outcomes import Target
 from casekin.cases.schema import Column
 from casekin.tables.text import as_text, fold_name
@@ -73,6 +74,8 @@ def leaks(cases: CaseBase) -> Iterator[Suspect]:
         for check in _PARTIAL[target.kind]:
             yield from check(cases, doubted, classes, chance)
     for column in doubted:
+        if isinstance(column.derivation, Course) and schema.timing and schema.timing.has_index:
+            continue  # it was recorded by the index time, whatever it is called
         words = fold_name(_WORD_BREAK.sub(" ", f"{column.name.rpartition(':')[2]} {column.label}"))
         for what, names in _LATER_NAMES.items():
             if names.search(words) and not _EARLIER.search(words):

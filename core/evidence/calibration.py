@@ -28,6 +28,7 @@ _EDITION = 2
 _COUNTS = (10, 15, 22, 33, 50, 75, 110, 160, 240, 360)
 _USUAL_COUNT = 5.0  # times the root of the number of patients
 _PRIORS = (16.0, 64.0, 4.0, 1.0, 0.25)  # of an adjusted estimate, the usual one first
+_VISIT_PRIOR = 1024.0
 _LEANS = (0.65, 0.3, 0.0)  # likewise
 _SAMPLE = 2000
 _SLOW_SAMPLE = 300  # for a distance so costly that it ranks only a shortlist
@@ -119,7 +120,8 @@ def calibrate(
         if adjust:
             calibration = _with_model(calibration, matcher, earlier, part(progress, 0, 0.3))
             progress = part(progress, 0.3, 1)
-        trials = _adjusted_trials(kind) if calibration.model else _plain_trials(kind)
+        visits = bool(cases.schema.timing and cases.schema.timing.visits)
+        trials = _adjusted_trials(kind, visits) if calibration.model else _plain_trials(kind)
     if matcher.distance.held_out != "unsupervised" and len(np.unique(matcher.folds[rows])) > 1:
         matcher.complete(part(progress, 0, 0.7))
         progress = part(progress, 0.7, 1)
@@ -207,11 +209,17 @@ def _plain_trials(kind: Kind) -> list[tuple[int, float]]:
     return [(count, prior) for count in counts for prior in kind.priors]
 
 
-def _adjusted_trials(kind: Kind) -> list[tuple[int, float]]:
-    """The usual count, which is the largest, and the usual prior come first."""
-    usual = _USUAL_COUNT * np.sqrt(kind.size) * len(kind.rows) / kind.size
-    counts = [count for count in _COUNTS if count <= min(usual * 1.1, len(kind.rows) // 2)]
-    return [(count, prior) for count in counts[::-2] or _COUNTS[:1] for prior in _PRIORS]
+def _adjusted_trials(kind: Kind, visits: bool) -> list[tuple[int, float]]:
+    """The usual count, which is the largest, and the usual prior come first.
+
+    Of ``visits``, one is counted for each patient. A patient who dies has no later ones to offer,
+    so the counted visits are too often last ones, and their departure is not believed by default.
+    """
+    offered = kind.size if visits else len(kind.rows)
+    usual = _USUAL_COUNT * np.sqrt(kind.size) * offered / kind.size
+    counts = [count for count in _COUNTS if count <= min(usual * 1.1, offered // 2)]
+    priors = (_VISIT_PRIOR, *_PRIORS) if visits else _PRIORS
+    return [(count, prior) for count in counts[::-2] or _COUNTS[:1] for prior in priors]
 
 
 def _tuned(

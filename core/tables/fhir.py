@@ -52,6 +52,7 @@ class _Finding(NamedTuple):
     value: str
     unit: str
     firmness: tuple[int, dt.datetime]
+    answer: str
 
 
 def read_fhir(name: str, resources: Iterable[Resource]) -> Table:
@@ -117,8 +118,9 @@ def _findings(entry: Entry, patients: Patients, skipped: Counter[str]) -> Iterat
     for part in (resource, *resource.get("component", ())):
         value, unit = _value(part)
         if value or view == "condition":
-            concept = part.get("code")
-            yield _Finding(who, view, _codes(concept), _title(concept), when, value, unit, firmness)
+            named = _codes(part.get("code")), _title(part.get("code"))
+            answer = _codes(part.get("valueCodeableConcept")).partition("\t")[0]
+            yield _Finding(who, view, *named, when, value, unit, firmness, answer)
         elif "component" not in part and "hasMember" not in part:
             skipped["with no value that can be compared"] += 1
 
@@ -144,7 +146,7 @@ def _long_records(name: str, findings: list[_Finding], whole: bool) -> LongRecor
         for f in findings
     ]
     parts = {"id": "who", "view": "view", "codes": "codes", "name": "name"}
-    parts |= {"value": "value", "unit": "unit"}
+    parts |= {"value": "value", "unit": "unit", "answer": "answer"}
     columns = {
         part: pa.array([getattr(one, field) for one in findings], pa.string())
         for part, field in parts.items()

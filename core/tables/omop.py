@@ -55,7 +55,7 @@ _TRAITS = ("gender", "race", "ethnicity")
 _KNOWN = {"8507": "male", "8532": "female", "9201": "Inpatient Visit", "9202": "Outpatient Visit"}
 _KNOWN |= {"9203": "Emergency Room Visit"}
 _DATE_PARTS = ("year", "month", "day")
-_VALUE_COLUMNS = ("value_as_number", "value_as_concept_id", "value_as_string")
+_VALUE_COLUMNS = ("value_as_number", "value_as_concept_id", "value_as_string", "value_source_value")
 
 
 @dataclass(frozen=True)
@@ -115,6 +115,10 @@ def read_omop(export: Export) -> Table:
     if unnamed := sorted({one for part in ids for one in part} - set(concepts.index)):
         text = f"The concept table lacks {counted(len(unnamed), 'concept')}, named here by number"
         notes.append(Note(f"{text}: {quoted(unnamed)}. Export it too for their names."))
+    cohorts = export.read("cohort", ["subject_id"], ["cohort_definition_id"])
+    if (count := cohorts["cohort_definition_id"].nunique()) > 1:
+        text = f'The cohort table holds {count:,} cohorts, and "cohort start" is the first entry'
+        notes.append(Note(f"{text} into any. To start from one, export only that one.", asks=True))
     everybody = listing(export.name, persons["person_id"].dropna().tolist(), "OMOP", True)
     table = _persons(export, persons, concepts)
     return replace(table, records=(everybody, *records)).noting(*notes)
@@ -197,7 +201,9 @@ def _read_file(
                     name, next(csv.reader([line], delimiter=separator)), needed, wanted
                 )
                 stream = tally.watching(pa.input_stream(file, compression=packing))
-                table = read_coded(stream, separator, names, True)
+                # The vocabularies are published with tabs, and a quotation mark there is just text.
+                published = separator == "\t" and "concept_name" in line.lower().split("\t")
+                table = read_coded(stream, separator, names, True, quotes=not published)
             texts = {one.lower(): table[one].cast(pa.large_string()) for one in table.column_names}
     except (OSError, ValueError, RuntimeError, pa.ArrowException, zipfile.BadZipFile):
         raise damaged(name, "OMOP") from None
@@ -256,10 +262,11 @@ def _records(table: str, events: pd.DataFrame, concepts: pd.DataFrame) -> LongRe
         "codes": ("omop|" + ids + ("\t|" + code).fillna("")),
     }
     if "value_as_number" in events:
-        number, concept, text = (events[name] for name in _VALUE_COLUMNS)
+        number, concept, text, source = (events[name] for name in _VALUE_COLUMNS)
         unit = events["unit_concept_id"]
         named = _looked_up(concept, names).fillna("concept " + concept)
-        columns["value"] = number.fillna(named).fillna(text)
+        columns["value"] = number.fillna(named).fillna(text).fillna(source)
+        columns["answer"] = ("omop|" + concept).where(number.isna())
         spelled = _looked_up(unit, concepts["concept_code"]).fillna(events["unit_source_value"])
         columns["unit"] = spelled.fillna("unit " + unit)
     arrays = {part: coded(pa.array(cells, pa.large_string())) for part, cells in columns.items()}

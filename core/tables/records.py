@@ -48,8 +48,8 @@ _CODED = pa.dictionary(pa.int32(), pa.string())
 class LongRecords:
     """``columns`` has the parts that the file gives, each with its distinct cells listed once.
 
-    The parts are those of ``record_columns``. A standard also gives ``view``, ``codes`` and
-    ``slack``, as ``casekin.cases.records.store.Term`` has them.
+    The parts are those of ``record_columns``. A standard also gives ``view``, ``codes``, ``slack``
+    and ``answer``, as ``casekin.cases.records.store.Term`` has them.
     """
 
     name: str
@@ -227,7 +227,7 @@ def listing(name: str, ids: Sequence[str], standard: str, whole: bool) -> LongRe
 
 
 def read_coded(
-    stream: Any, separator: str, names: Collection[str], prose: bool = False
+    stream: Any, separator: str, names: Collection[str], prose: bool = False, quotes: bool = True
 ) -> pa.Table:
     """Some columns of a CSV file as text, each block with its distinct cells listed once.
 
@@ -236,7 +236,9 @@ def read_coded(
     return arrow_csv.open_csv(
         stream,
         arrow_csv.ReadOptions(block_size=2**22),
-        arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=prose),
+        arrow_csv.ParseOptions(
+            delimiter=separator, quote_char=quotes and '"', newlines_in_values=prose
+        ),
         arrow_csv.ConvertOptions(
             column_types=dict.fromkeys(names, _CODED), include_columns=list(names)
         ),

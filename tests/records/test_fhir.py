@@ -198,3 +198,22 @@ def test_a_new_patient_s_undated_diagnosis_is_blank_and_not_no():
     own = patient("q"), result("q", 1.1)
     assert read_patients(schema, bundle(*own)).patient(0).values[DIABETES] == "no"
     assert DIABETES not in read_patients(schema, bundle(*own, condition("q"))).patient(0).values
+
+
+def test_a_coded_result_is_matched_by_its_code_whatever_the_display():
+    def smoking(who, code, display):
+        coding = [SNOMED | {"code": code, "display": display}]
+        return result(who, None, valueCodeableConcept={"coding": coding})
+
+    reports = [("a", "1", "Ex-smoker"), ("b", "1", "Former smoker"), ("c", "2", "Never")]
+    cases = read_cases(bundle(*(smoking(*one) for one in reports)))
+    assert cases.frame[CREATININE].tolist() == ["Ex-smoker", "Ex-smoker", "Never"]
+    query = read_patients(cases.schema, bundle(smoking("q", "2", "Nie geraucht")))
+    assert query.patient(0).values[CREATININE] == "Never"
+
+
+def test_a_death_with_no_date_is_not_quietly_taken_for_survival():
+    dead = patient("d", deceasedBoolean=True), result("d", 1, "2021-01-01")
+    later = result("b", 1, "2021-01-01"), patient("e", deceasedDateTime="2021-01-01")
+    cases = read_cases(export(*dead, *later), at="2020-06-01", event_codes="death")
+    assert said(cases, "no date for the death of 1 case")

@@ -128,6 +128,7 @@ def test_a_patient_counts_once_at_their_most_similar_visit():
     )
     counted = answer.summary.counted.rows
     assert patients[counted].is_unique
+    assert len(counted) <= patients.nunique() / 2
 
 
 def test_repeated_patients_with_no_visit_time_are_warned_of():

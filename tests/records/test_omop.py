@@ -119,3 +119,20 @@ def test_a_death_date_that_can_t_be_read_is_not_taken_for_no_death(tmp_path):
     path.write_text("person_id,death_date\n3,11/01/2020\n")
     with pytest.raises(CasekinError, match="year-month-day"):
         read_cases(tmp_path)
+
+
+def test_the_published_vocabulary_source_values_and_several_cohorts(tmp_path):
+    files = {
+        "CONCEPT": 'concept_id\tconcept_name\n1\t"5 needle\n10\tBody weight\n40\tDischarged\n',
+        "observation": "person_id,observation_concept_id,observation_date,value_source_value\n"
+        "1,40,2019-01-01,home\n",
+        "cohort": "cohort_definition_id,subject_id,cohort_start_date\n"
+        "1,1,2019-01-01\n2,1,2020-01-01\n",
+    }
+    written(tmp_path)
+    for name, text in files.items():
+        (tmp_path / f"{name}.csv").write_text(text)
+    cases = read_cases(tmp_path, at="2020-01-01", event_codes="20")
+    assert (row(cases, "1")[WEIGHT], row(cases, "1")["observation:Discharged"]) == (70, "home")
+    assert said(cases, "2 cohorts")
+    assert not said(cases, "By its name")

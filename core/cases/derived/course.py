@@ -51,6 +51,8 @@ class Measure:
     unit: str = ""
     codes: tuple[str, ...] = ()
     """As ``system|code``, its own first and then its translations."""
+    answers: tuple[tuple[str, str], ...] = ()
+    """A category's coded values, each with the one wording that it goes by."""
 
     @property
     def column(self) -> str:

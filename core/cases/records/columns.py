@@ -294,7 +294,10 @@ class Moments:
         records, texts = self.records, np.full(len(values), None, object)
         places = values[~np.isnan(values)].astype(np.int64)
         read = zip(records.term[places].tolist(), records.value[places].tolist(), strict=True)
-        texts[~np.isnan(values)] = [records.terms[t].word or as_text(number) for t, number in read]
+        usual, terms = dict(course.measure.answers), records.terms
+        texts[~np.isnan(values)] = [
+            usual.get(terms[t].answer, terms[t].word) or as_text(number) for t, number in read
+        ]
         return categories(column, texts)
 
 

@@ -163,7 +163,11 @@ def _measure(
     if valued < counts.total() / 5:
         return named
     if 2 * numbers < valued or named.column in categorical:
-        return Measure(named.name, "category", named.view, codes=codes)
+        answers = tuple(
+            (code, commonest("word", [term for term in counts if term.answer == code]))
+            for code in sorted({term.answer for term in counts} - {""})
+        )
+        return Measure(named.name, "category", named.view, codes=codes, answers=answers)
     unit = units.get(named.column) or commonest("unit", numbered)
     return Measure(named.name, "number", named.view, unit, codes)
 

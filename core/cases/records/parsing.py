@@ -239,7 +239,8 @@ def _terms(source: LongRecords, habits: Habits) -> tuple[list[Term], Ints, Ints,
     """The distinct terms and each record's, then each record's place among the numbers."""
     from casekin.cases.records.kernels import numbered
 
-    parts = {part: _column(source, part) for part in ("name", "view", "codes", "unit", "slack")}
+    named = ("name", "view", "codes", "unit", "slack", "answer")
+    parts = {part: _column(source, part) for part in named}
     cells = source.columns.get("value")
     places = _first_places(source) if cells is None else _places(cells)
     distinct = pa.array([], pa.string()) if cells is None else cells.dictionary
@@ -264,7 +265,7 @@ def _terms(source: LongRecords, habits: Habits) -> tuple[list[Term], Ints, Ints,
 
     terms = []
     for record in example.tolist():
-        name, view, codes, unit, slack = (options[own[record]] for own, options in parts.values())
+        name, view, codes, unit, slack, answer = (of[own[record]] for own, of in parts.values())
         if reading[record] >= len(kinds):
             code = texts[reading[record] - len(kinds)]
             terms.append(Term(f"{name} {code}".rstrip(), bare=True))
@@ -272,7 +273,16 @@ def _terms(source: LongRecords, habits: Habits) -> tuple[list[Term], Ints, Ints,
             word, own_unit, bare = kinds[reading[record]]
             unit = own_unit or ("" if unit in BLANK_MARKS else unit)
             terms.append(
-                Term(name or codes.lstrip("|"), view, codes, unit, word, bare, float(slack or 0))
+                Term(
+                    name or codes.lstrip("|"),
+                    view,
+                    codes,
+                    unit,
+                    word,
+                    bare,
+                    float(slack or 0),
+                    answer,
+                )
             )
     return terms, term, places, numbers
 

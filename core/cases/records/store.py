@@ -35,6 +35,8 @@ class Term:
     """It has no value at all."""
     slack: float = 0.0
     """How much later than its time it may have been made, as when only the year is given."""
+    answer: str = ""
+    """The ``word`` as ``system|code``, where a standard gives that."""
 
     @classmethod
     def of_column(cls, name: str) -> "Term":

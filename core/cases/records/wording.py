@@ -10,6 +10,7 @@ from casekin.cases.records.columns import RECENT, Moments
 from casekin.cases.records.measures import Seen
 from casekin.cases.records.store import UNDATED
 from casekin.cases.records.timing import Timing
+from casekin.tables.fhir import DECEASED
 from casekin.tables.table import Note
 from casekin.tables.text import as_text, counted, quoted
 
@@ -86,6 +87,11 @@ def _unused(moments: Moments, seen: Seen) -> Iterator[Note]:
             "records, the risk comes out too high: name the column in which observation ends."
         )
         yield Note(text, "observed-until", asks=True)
+    if moments.timing.events and moments.timing.standard and DECEASED in moments.frame:
+        dead = (moments.frame[DECEASED] == "yes").to_numpy(bool) & np.isnan(moments.died)
+        if dead.any():
+            text = f"There is no date for the death of {counted(int(dead.sum()), 'case')}"
+            yield Note(f"{text}, so they count as alive at their last record.", asks=True)
     if moments.timing.events and (
         late := int(np.sum(moments.first_event > moments.observed_until))
     ):
