@@ -51,7 +51,7 @@ class Assessment:
 
     @cached_property
     def verdict(self) -> Verdict:
-        return verdict(self.validation, self.cases)
+        return verdict(self.validation, self.cases, self.chosen_method)
 
     @cached_property
     def label(self) -> int:

@@ -24,6 +24,7 @@ from casekin.retrieval.queries import listed
 
 _MAIN = {main.name for main in MAIN.values()}
 _LEAST_COVERAGE = 0.85
+_MOST_OTHERS = 3
 
 
 @dataclass(frozen=True)
@@ -72,17 +73,33 @@ class _Contest:
         return f"{name if name.isupper() else name.lower()} {figure(score.value)}"
 
 
-def verdict(validation: Validation, cases: CaseBase) -> Verdict:
+def verdict(validation: Validation, cases: CaseBase, chosen: str | None = None) -> Verdict:
+    """The level of the method ``chosen`` is judged too: the best may not be the one in use."""
     said, leader = _on_ranking(validation, cases), validation.leader
     judged = judge(validation, leader, cases)
     faults, level = list(judged.faults), list(judged.remarks)
     if said.best not in (None, leader.name) and (first := faults or level):
-        first[0] = f"With “{leader.title}”, {first[0][0].lower()}{first[0][1:]}"
+        first[0] = _with(leader, first[0])
     if faults and said.plainly:
         said = replace(
             said, sentence=f"{said.sentence} But don't take the estimates at face value."
         )
+    about_leader = len(faults)
+    others = [m for m in validation.of_role("result") if m.is_distance and m.name != chosen]
+    if (own := validation.method(chosen or "")) and own is not leader:
+        judged = judge(validation, own, cases)
+        faults += [_with(own, fault) for fault in judged.faults]
+        level += [_with(own, remark) for remark in judged.remarks[: not judged.faults]]
+    if not faults:  # or a sound leader would seem to speak for them all
+        found = ((m, judge(validation, m, cases).faults) for m in others if m is not leader)
+        faults = [_with(method, theirs[0]) for method, theirs in found if theirs][:_MOST_OTHERS]
+    if len(faults) > about_leader and said.plainly and said.best == leader.name:
+        said = replace(said, plainly=_with(leader, said.plainly))
     return replace(said, faults=tuple(faults), level=tuple(level))
+
+
+def _with(method: Tested, sentence: str) -> str:
+    return f"With “{method.title}”, {sentence[0].lower()}{sentence[1:]}"
 
 
 def _on_ranking(validation: Validation, cases: CaseBase) -> Verdict:

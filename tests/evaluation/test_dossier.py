@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -173,3 +174,19 @@ def test_the_dossier_counts_those_not_at_risk_and_describes_every_measure(tmp_pa
     assert "Nothing recorded after 48 hours" in text
     assert "not used as predictors: bed." in text
     assert "0.500 (" not in text
+
+
+def test_a_sound_leader_does_not_speak_for_a_distance_whose_level_is_off():
+    cases = clinic_cases(200)
+    validation = validate(cases, make_plan(cases, "gower", baselines=False))
+    sound, guess = validation.methods
+    assert not Assessment(validation, cases).verdict.faults
+    odds = sound.forecast.estimates * [1, 5]
+    skewed = replace(sound.forecast, estimates=odds / odds.sum(axis=1, keepdims=True))
+    both = replace(
+        validation, methods=(sound, replace(sound, name="forest", forecast=skewed), guess)
+    )
+    for chosen in (None, "forest"):
+        said = Assessment(both, cases, chosen_method=chosen).verdict
+        assert said.best == "gower" and "face value" not in said.sentence
+        assert re.match("With “Random forest”, the estimated .* ran too", said.faults[0])

@@ -34,7 +34,7 @@ from casekin.ui.text import literal
 from casekin.ui.validate.exports import show_downloads
 from casekin.ui.validate.outcome import outcome_name
 from casekin.ui.validate.state import chosen, kept, memory
-from casekin.ui.validate.summary import show_scores
+from casekin.ui.validate.summary import in_use, show_scores
 
 _ALL, _PLOTS, _THRESHOLD, _GROUPS = "All scores", "Plots", "Threshold", "Subgroups"
 _VIEWS, _PAIRS = "Views", "Head to head"
@@ -55,7 +55,7 @@ def show_details(work: Workspace, cases: CaseBase, validation: Validation) -> No
     parts = [part for part, there in offered.items() if there]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         part = st.segmented_control("Show", parts, required=True, **kept("part", parts[0], parts))
-        assessed = _ask_subject(assessed)
+        assessed = _ask_subject(assessed, in_use(work, validation))
     {
         _VIEWS: lambda: _show_views(cases, validation, assessed.method),
         _ALL: lambda: _show_all(assessed),
@@ -88,10 +88,10 @@ def _threshold_key(cases: CaseBase) -> str:
     return f"threshold-{outcome_title(cases)}"
 
 
-def _ask_subject(assessed: Assessment) -> Assessment:
+def _ask_subject(assessed: Assessment, used: str | None) -> Assessment:
     validation, cases = assessed.validation, assessed.cases
     titles = {method.name: method.title for method in validation.of_role("result", "baseline")}
-    first = kept("method", validation.leader.name, titles)
+    first = kept("method", used or validation.leader.name, titles)
     name = st.selectbox("For", list(titles), format_func=titles.__getitem__, width=320, **first)
     label, stored = None, cases.target.classes
     if len(stored) > 2 and (labels := [c for c in validation.truth.labels if c < len(stored)]):

@@ -13,13 +13,14 @@ from casekin.evaluation.verdict import verdict
 from casekin.evidence.skill import Score
 from casekin.figures.validation import scores_figure
 from casekin.project.workspace import Workspace
+from casekin.tables.text import counted
 from casekin.ui.linked import show_figure
 from casekin.ui.text import literal
 from casekin.ui.validate.recalibration import show_offer
 
 
 def show_summary(work: Workspace, cases: CaseBase, validation: Validation) -> None:
-    said, plan = verdict(validation, cases), validation.plan
+    said, plan = verdict(validation, cases, in_use(work, validation)), validation.plan
     with st.container(border=True):
         if said.best:
             st.markdown(f"**{literal(said.sentence)}**")
@@ -42,7 +43,12 @@ def show_summary(work: Workspace, cases: CaseBase, validation: Validation) -> No
             st.switch_page("pages/distance.py")
     show_offer(work, cases, validation, off=bool(said.faults))
     for note in plan.notes:
-        st.info(literal(note))
+        if note not in validation.file_notes:
+            st.info(literal(note))
+    if remarks := validation.file_notes:
+        title = f"{counted(len(remarks), 'remark')} on reading {validation.test_name}"
+        with st.expander(literal(title), icon=":material/info:"):
+            st.markdown("\n".join(f"- {literal(remark)}" for remark in remarks))
     if not plan.adjusted:
         st.info("This test left the estimates unadjusted. The Patient page adjusts them.")
     if suspects := work.cached(("validate-suspects", cases), lambda: suspect_columns(cases)):
@@ -62,6 +68,12 @@ def show_summary(work: Workspace, cases: CaseBase, validation: Validation) -> No
             f"{METRICS[metric].title}: {meaning[0].lower()}{meaning[1:]} Lines are 95% intervals. "
             f"{literal(validation.design)}{paper}."
         )
+
+
+def in_use(work: Workspace, validation: Validation) -> str | None:
+    """The name of the project's distance, if the test was asked for it."""
+    tested = {method.name for method in validation.of_role("result")}
+    return work.recipe.distance if work.recipe and work.recipe.distance in tested else None
 
 
 def show_scores(
