@@ -11,6 +11,7 @@ import pandas as pd
 from casekin.arrays import Array, Ints
 from casekin.cases.attachments import Attachments, taken
 from casekin.cases.cells import read_levels
+from casekin.cases.derived.course import Course
 from casekin.cases.outcomes import Target, TimeOutcome, target_of
 from casekin.cases.schema import Schema
 from casekin.cases.source import Source
@@ -148,6 +149,7 @@ class CaseBase:
                 frame[column.name] = frame[column.name].cat.remove_unused_categories()
                 used = tuple(frame[column.name].cat.categories)
                 labels = tuple(pair for pair in column.level_labels if pair[0] in used)
-                column = replace(column, categories=used, level_labels=labels)
+                made = made.among(used) if isinstance(made, Course) else made
+                column = replace(column, categories=used, level_labels=labels, derivation=made)
             columns.append(column)
         return replace(self, frame=frame, schema=replace(self.schema, columns=tuple(columns)))

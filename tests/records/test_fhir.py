@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from casekin import read_cases
@@ -210,6 +211,7 @@ def test_a_coded_result_is_matched_by_its_code_whatever_the_display():
     assert cases.frame[CREATININE].tolist() == ["Ex-smoker", "Ex-smoker", "Never"]
     query = read_patients(cases.schema, bundle(smoking("q", "2", "Nie geraucht")))
     assert query.patient(0).values[CREATININE] == "Never"
+    assert "Never" not in repr(cases.take(np.arange(2)).without_unused_levels().schema.columns)
 
 
 def test_a_death_with_no_date_is_not_quietly_taken_for_survival():

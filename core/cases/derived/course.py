@@ -1,12 +1,13 @@
 """Columns that come from a patient's records as they stood at the index time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import pandas as pd
 
 from casekin.cases.derived.base import Derivation
 from casekin.storable import storable
+from casekin.tables.text import fold
 
 Summary = Literal["latest", "ever", "lowest", "highest", "mean", "trend", "count", "since"]
 Fact = Literal["age", "index", "follow-up", "status"]
@@ -85,6 +86,12 @@ class Course(FromRecords):
     def is_used(self, values: pd.Series) -> bool:
         nothing = {"ever": ["no"], "count": [0]}.get(self.summary, [])
         return bool((values.notna() & ~values.isin(nothing)).any())
+
+    def among(self, levels: tuple[str, ...]) -> "Course":
+        """Without the wording of other coded values, which may be an erased patient's."""
+        kept = set(map(fold, levels))
+        answers = tuple(one for one in self.measure.answers if fold(one[1]) in kept)
+        return replace(self, measure=replace(self.measure, answers=answers))
 
     def compared(self, patient: Any, case: Any) -> str:
         """A trend in words, such as "creatinine rising in both"; empty for any other summary."""
