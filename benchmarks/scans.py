@@ -161,9 +161,12 @@ def boxed(cases: CaseBase) -> None:
     for way, found in chances.items():
         given = ~np.isnan(found)
         truth, risks = cases.frame["class"][given] == "malignant", np.array(found)[given]
+        order, tenth = np.argsort(risks), len(risks) // 10
+        parts = ("all", order), ("lowest tenth", order[:tenth]), ("highest tenth", order[-tenth:])
         print(
             f"By the {way}: {given.sum()} estimates, auc {roc_auc_score(truth, risks):.3f}, "
-            f"{risks.mean():.0%} malignant expected and {truth.mean():.0%} found",
+            "malignant expected and found:",
+            *(f"{n} {risks[r].mean():.0%} and {truth.iloc[r].mean():.0%};" for n, r in parts),
             flush=True,
         )
 

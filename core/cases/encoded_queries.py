@@ -76,7 +76,8 @@ def scan_warnings(schema: Schema, attachments: Attachments) -> Iterator[tuple[in
                 0,
                 (
                     f'In "{view.source}", the oval in the box is compared with the stored cases\' '
-                    f"{others}. It has no form of its own, so only some measures are used."
+                    f"{others}. It has no form of its own, so only some measures are used, and any "
+                    "estimate is rough."
                 ),
             )
 

@@ -19,7 +19,8 @@ _SHRINKING = 12  # a vector keeps one axis for so many of its numbers
 _MOST_TERMS = 10_000
 _MOST_FITTED = 20_000
 _HASHES = 2**22
-_FOREIGN = 0.55  # of the length that the axes keep of a typical held-out case
+# Of the share that is familiar in a typical held-out case. Even unrelated vectors have some.
+_FOREIGN_TERMS, _FOREIGN_VECTOR = 0.55, 2 / 3
 _SHORT = 16  # terms; of a shorter note the axes keep less, whatever it is about
 
 
@@ -36,7 +37,7 @@ class Embedding:
     rarities: Floats | None = None
     """Each term's inverse document frequency, and last that of a term which is not known."""
     least: float = 0.0
-    """A case of whose length the axes keep a smaller share is about something else."""
+    """A case of which a smaller share is ``familiar`` is about something else."""
 
     @property
     def width(self) -> int:
@@ -53,13 +54,23 @@ class Embedding:
             least = np.full(len(rows), self.least)
             if self.terms is not None:
                 least *= np.sqrt([min(len(cell.split()) / _SHORT, 1) for cell in given])
-            usable = kept > np.maximum(least, 1e-6)
+            usable = (kept > 1e-6) & (self.familiar(given, along) > least)
             placed[rows[usable]] = (along[usable] / kept[usable, None]).round(9)
         return placed
 
     def along(self, cells: Sequence[str]) -> Floats:
         """Each case, at length 1, on the axes."""
         return self._values(cells) @ self.axes.astype(float)
+
+    def familiar(self, cells: Sequence[str], along: Floats) -> Floats:
+        """The share of each case's length that lies in the cohort's directions.
+
+        A vector is taken uncentred: centring would give the most foreign one a known direction.
+        """
+        if self.terms is None:
+            directions = np.linalg.qr(np.column_stack([self.centre, self.axes]))[0]
+            along = np.nan_to_num(_vectors(cells, len(self.centre))) @ directions
+        return np.linalg.norm(along, axis=1)
 
     def _values(self, cells: Sequence[str]) -> Any:
         from sklearn.preprocessing import normalize
@@ -83,8 +94,10 @@ def fit_embedding(cells: Sequence[Any], of_terms: bool) -> Embedding:
     if len(given) < 4:
         return whole
     sample = given[:: 1 + len(given) // 2000]
-    kept = np.linalg.norm(_fitted(sample[::2], of_terms).along(sample[1::2]), axis=1)
-    return replace(whole, least=round(_FOREIGN * float(np.median(kept)), 6))
+    half, others = _fitted(sample[::2], of_terms), sample[1::2]
+    typical = float(np.median(half.familiar(others, half.along(others))))
+    share = _FOREIGN_TERMS if of_terms else _FOREIGN_VECTOR
+    return replace(whole, least=round(share * typical, 6))
 
 
 def _fitted(given: Sequence[str], of_terms: bool) -> Embedding:

@@ -4,12 +4,14 @@ import os
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import casekin
 from casekin.cases.encoded import at_hand
 from casekin.cases.encoded_patient import with_box
 from casekin.errors import CasekinError
+from casekin.preparation.embedding import fit_embedding
 from casekin.retrieval.asking import as_entered
 from casekin.scans import encoders, hub
 from casekin.scans.hub import Pretrained
@@ -20,12 +22,15 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::F
 
 
 def real(name, for_images):
+    """Once downloads are agreed to, a model that can't be had fails the test."""
     try:
-        agreed = os.environ.get("CASEKIN_TEST_DOWNLOADS") == "1"
-        model = at_hand(Pretrained(name), for_images, agreed)
+        hub.need(*(("torch", "transformers") if for_images else ("tokenizers", "onnxruntime")))
     except CasekinError as error:
         pytest.skip(error.text)
-    return model
+    try:
+        return at_hand(Pretrained(name), for_images, os.getenv("CASEKIN_TEST_DOWNLOADS") == "1")
+    except hub.NotDownloaded as error:
+        pytest.skip(error.text)
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +64,14 @@ def test_meaning_counts_more_than_words_and_a_long_note_is_read_to_its_end(sente
     ends = ["Metastatic melanoma of the liver. " * 12, "Fracture of the left wrist. " * 12]
     cancer, broken, *long = encode(["skin cancer", "broken arm", *(start + end for end in ends)])
     assert long[0] @ cancer > long[1] @ cancer and long[1] @ broken > long[0] @ broken
+
+
+def test_a_note_about_something_else_is_not_compared(sentences, shared):
+    notes = pd.read_csv(shared / "notes" / "abstracts.csv.gz", nrows=100)["text"].str[:150].tolist()
+    asked = ["Heart attack.", "Seizures since childhood.", "Recipe for apple pie.", "Lorem ipsum"]
+    cells = list(map(encoders.written, encoders.sentence_encoder(sentences)(notes + asked)))
+    placed = fit_embedding(cells[:-4], of_terms=False).place(cells[-4:])
+    assert np.isnan(placed).all(axis=1).tolist() == [False, False, True, True]
 
 
 def test_a_project_names_its_encoder_and_says_what_is_needed_without_it(
