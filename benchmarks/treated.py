@@ -11,7 +11,7 @@ from casekin.arrays import Bools, Floats
 
 HORIZON = 5.0
 EFFECTS = ("none", "real", "subgroup", "threshold")
-GAPS = ("rule", "category", "two features", "smooth")
+GAPS = ("rule", "category", "two features", "two numbers", "score", "smooth", "sickest")
 OPTIONS: dict[str, dict[str, Any]] = {
     "class": {"outcome": "died"},
     "time": {"time": "years", "event": "status=dead"},
@@ -55,8 +55,12 @@ def simulate(count: int, seed: int, effect: str = "real", gap: str = "", arms: i
         "rule": x[:, 6] < 0.8,
         "category": features["ward"].to_numpy() != "west",
         "two features": ~((x[:, 6] > 0) & smoker),
+        "two numbers": ~((x[:, 0] > 0.5) & (x[:, 7] < -0.2)),
+        "score": x[:, 1] + x[:, 6] - 0.7 * x[:, 7] + marker < 2,
         "smooth": expit(-8 * (x[:, 6] + x[:, 7] - 0.8)),
+        "sickest": 1,
     }[gap]
+    chances[(gap == "sickest") & (sickness > 1.3)] = 1
     treated = rng.random(count) < chances
     benefits = {"subgroup": marker, "threshold": x[:, 5] > 0.2}.get(effect, np.ones(count, bool))
     moves = {"none": 0.0, "real": -0.65}.get(effect, -1.2) * benefits

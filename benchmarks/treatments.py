@@ -2,7 +2,7 @@
 
 import argparse
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -12,19 +12,27 @@ import pandas as pd
 
 import casekin
 from benchmarks.treated import EFFECTS, GAPS, HORIZON, OPTIONS, Cohort, simulate
+from benchmarks.treated_otherwise import TRUTHS, simulate_otherwise
 
 CASES, NEW_PATIENTS = 3000, 150
 TRIAL = Path(__file__).resolve().parents[2] / "shared/data/records/colon_trial.csv"
 
 
 def _asked(cohort: Cohort, new: Cohort, kind: str) -> list[dict[str, Any]]:
-    cases = casekin.read_cases(cohort.frame(kind), treatment="given", **OPTIONS[kind])
+    frame = cohort.frame(kind)
+    rivals = {"competing": "other"} if kind == "time" and "other" in set(frame["status"]) else {}
+    cases = casekin.read_cases(frame, treatment="given", **OPTIONS[kind], **rivals)
     horizon = HORIZON if kind == "time" else None
     answers = casekin.fit(cases).answer_many(new.features, horizon=horizon)
     return [answer.treatments[1] for answer in answers]
 
 
-def truths(seeds: range, kinds: list[str]) -> Iterator[list[str]]:
+def truths(
+    seeds: range,
+    kinds: list[str],
+    effects: Iterable[str] = EFFECTS,
+    simulate: Callable[[int, int, str], Cohort] = simulate,
+) -> Iterator[list[str]]:
     """A number's figures are in its standard deviations."""
     yield [
         "Outcome",
@@ -38,7 +46,7 @@ def truths(seeds: range, kinds: list[str]) -> Iterator[list[str]]:
         "Width",
         "Compared",
     ]
-    for kind, effect in product(kinds, EFFECTS):
+    for kind, effect in product(kinds, effects):
         rows, plain = [], []
         for seed in seeds:
             cohort = simulate(CASES, 2 * seed, effect)
@@ -67,6 +75,10 @@ def truths(seeds: range, kinds: list[str]) -> Iterator[list[str]]:
         ]
 
 
+def others(seeds: range, kinds: list[str]) -> Iterator[list[str]]:
+    return truths(seeds, kinds, TRUTHS, simulate_otherwise)
+
+
 def _unadjusted(later: pd.DataFrame, kind: str) -> float:
     control, drug = (own for _, own in later.groupby("given"))
     read: dict[str, Callable[[pd.DataFrame], float]] = {
@@ -87,7 +99,7 @@ def _kaplan_meier(times: pd.Series, events: pd.Series, at: float) -> tuple[float
 
 
 def overlap(seeds: range, kinds: list[str]) -> Iterator[list[str]]:
-    yield ["Never treated", "Such patients", "With no difference", "Of the others, compared"]
+    yield ["No overlap", "Such patients", "With no difference", "Of the others, compared"]
     for gap in GAPS:
         never, compared, chances = [], [], []
         for seed in seeds:
@@ -95,7 +107,7 @@ def overlap(seeds: range, kinds: list[str]) -> Iterator[list[str]]:
             compared += [bool(one["difference"]) for one in _asked(cohort, new, kinds[0])]
             chances += new.chances.tolist()
         found, chance = np.array(compared), np.array(chances)
-        never, usual = chance < 0.01, (chance > 0.1) & (chance < 0.9)
+        never, usual = abs(chance - 0.5) > 0.49, abs(chance - 0.5) < 0.4
         yield [gap, str(never.sum()), f"{(~found[never]).mean():.1%}", f"{found[usual].mean():.1%}"]
 
 
@@ -160,7 +172,7 @@ def speed(seeds: range, kinds: list[str], count: int = CASES) -> Iterator[list[s
         yield [step, f"{1000 * one:,.0f} ms", f"{1000 * three:,.0f} ms", f"{three / one:.1f}"]
 
 
-PARTS = {"truths": truths, "overlap": overlap, "trial": trial, "speed": speed}
+PARTS = {"truths": truths, "others": others, "overlap": overlap, "trial": trial, "speed": speed}
 
 
 def main() -> None:

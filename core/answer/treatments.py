@@ -16,7 +16,7 @@ from casekin.evidence.outlooks import Figure
 from casekin.evidence.reasons import feature_title, value_text
 from casekin.evidence.treatments.balance import Balance, balance_of, e_value, not_by_lot
 from casekin.evidence.treatments.comparing import Comparison
-from casekin.evidence.treatments.gaps import Gap
+from casekin.evidence.treatments.gaps import Border, Condition, Gap
 from casekin.evidence.treatments.peers import Obstacle, Peers
 from casekin.evidence.wording import together
 from casekin.notices import Notice, Remedy
@@ -244,9 +244,15 @@ class Treatments:
         return places[np.sort(np.unique(patients, return_index=True)[1])[:_CLOSEST]]
 
     def _gap(self, gap: Gap) -> str:
-        matcher = self.answer.matcher
-        title = feature_title(matcher, gap.feature)
-        value = "" if gap.side == "blank" else value_text(matcher, gap.feature, gap.code)
-        side = {"equal": f"“{value}”", "blank": "not recorded"}.get(gap.side)
-        cases = f"{counted(gap.cases, 'case')} with {title} {side or f'{gap.side} {value}'}"
+        cases = f"{counted(gap.cases, 'case')} {together([*map(self._condition, gap.conditions)])}"
         return f"{f'{gap.had:,}' if gap.had else 'none'} of the {cases} did"
+
+    def _condition(self, one: Condition | Border) -> str:
+        matcher = self.answer.matcher
+        if isinstance(one, Border):
+            titles = [feature_title(matcher, feature) for feature in one.features]
+            named = titles if len(titles) <= 4 else [*titles[:3], "others"]
+            return f"like them in {together(named)} taken together"
+        value = "" if one.side == "blank" else value_text(matcher, one.feature, one.code)
+        side = {"equal": f"“{value}”", "blank": "not recorded"}.get(one.side)
+        return f"with {feature_title(matcher, one.feature)} {side or f'{one.side} {value}'}"

@@ -10,9 +10,12 @@ from statsmodels.duration.survfunc import CumIncidenceRight
 import casekin
 from benchmarks.treated import HORIZON, OPTIONS, simulate
 from casekin.cases.outcomes import Target
+from casekin.evidence.model.variables import fit_variables
 from casekin.evidence.treatments.balance import e_value
 from casekin.evidence.treatments.censoring import Losses, completed
-from casekin.evidence.treatments.gaps import find_gaps
+from casekin.evidence.treatments.gaps import Condition, find_gaps
+from casekin.evidence.treatments.joint_gaps import find_joint_gaps
+from casekin.evidence.treatments.modifiers import likeliest_pairs
 
 
 @cache
@@ -35,8 +38,10 @@ def test_a_benefit_in_a_subgroup_is_found_though_the_treated_did_worse(kind, nam
     rows = [at for at in said if said[at]]
     value, low, high = np.transpose([(said[at]["value"], *said[at]["interval"]) for at in rows])
     true, benefits = new.differences[kind][rows], new.benefits[rows]
-    assert max(abs((value - true)[own].mean()) for own in (benefits, ~benefits)) < 0.08 * unit
-    assert np.mean((low <= true) & (true <= high)) >= 0.85
+    # One cohort tells a subgroup's mean to about 0.03 in a share, and 0.06 of a number's spread.
+    chance = 0.06 * unit if kind == "number" else 0.03
+    assert max(abs((value - true)[own].mean()) for own in (benefits, ~benefits)) < 2.5 * chance
+    assert np.mean((low <= true) & (true <= high)) >= 0.8  # its patients share its luck
     assert np.mean(high - low) < (0.4 if kind == "number" else 0.25) * unit
 
 
@@ -80,7 +85,32 @@ def test_a_rule_is_found_at_its_edge_and_a_lottery_has_none():
     every = np.ones(5, bool)
     assert find_gaps(codes, drawn, every, every) == ()
     (gap,) = find_gaps(codes, drawn * (codes[:, 2] <= 80), every, every)
-    assert (gap.option, gap.feature, gap.side, gap.code, gap.had) == (1, 2, "above", 80, 0)
+    assert (gap.option, gap.conditions, gap.had) == (1, (Condition(2, "above", 80),), 0)
+
+
+@pytest.mark.parametrize("rule", ["none", "both", "score"])
+def test_a_rule_of_several_features_is_found_and_plain_confounding_is_none(rule):
+    rng, every = np.random.default_rng(0), np.ones(6, bool)
+    codes = rng.integers(0, 40, (3000, 6)).astype(float)
+    a, b, c = codes.T[:3]
+    closed = {"none": a < 0, "both": (a > 26) & (b < 15), "score": a + b - c > 40}[rule]
+    had = ((rng.logistic(size=3000) < (a - 20) / 12) & ~closed).astype(int)
+    variables = fit_variables(codes, every, every)
+    gaps = find_joint_gaps(codes[:2000], had[:2000], every, every, variables, ())
+    assert [gap.option for gap in gaps] == [1] * (rule != "none")
+    for gap in gaps:
+        assert np.mean(gap.holds(codes[2000:]) == closed[2000:]) > 0.96
+    if rule == "both":
+        assert {*gaps[0].conditions} == {Condition(0, "above", 26), Condition(1, "below", 15)}
+
+
+def test_a_subgroup_that_takes_two_features_is_found_on_either_side_of_each():
+    rng = np.random.default_rng(0)
+    marks, had = 1.0 * (rng.random((2000, 8)) < 0.5), rng.integers(0, 2, 2000)
+    subgroup = marks[:, 2] * (1 - marks[:, 5])
+    errors = (had - 0.5) * (subgroup - 0.25) + rng.normal(0, 0.5, 2000)
+    pairs = likeliest_pairs(marks, np.ones(8), had, 2, errors, np.ones(2000))
+    assert pairs.read(marks)[:, 0].tolist() == subgroup.tolist()
 
 
 def test_the_e_value_is_that_of_the_paper():

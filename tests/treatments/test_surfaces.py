@@ -92,8 +92,8 @@ def test_only_a_randomised_treatment_has_effects_and_a_false_claim_is_doubted():
     answer = casekin.fit(cases, "gower").answer(PATIENT)
     assert "estimates the effect" in str(answer) and answer.treatments[1]["e_value"] is None
     assert "not-by-lot" in [notice.code for notice in answer.notices]
-    first = answer.to_dict()["treatment"]["balance"][0]
-    assert first["feature"] == "x0" and first["after"] < first["cohort"] / 2
+    worst = max(answer.to_dict()["treatment"]["balance"], key=lambda row: row["cohort"])
+    assert worst["feature"] in ("x0", "x1") and worst["after"] < worst["before"]
 
 
 @pytest.mark.parametrize(

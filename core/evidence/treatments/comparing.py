@@ -18,7 +18,13 @@ from casekin.evidence.intervals import Z
 from casekin.evidence.outlooks import Figure, Outlook
 from casekin.evidence.treatments.measures import MEASURES, Measure
 from casekin.evidence.treatments.models import CrossFit
-from casekin.evidence.treatments.modifiers import Modifier, fit_modifier
+from casekin.evidence.treatments.modifiers import (
+    NO_PAIRS,
+    Modifier,
+    Pairs,
+    fit_modifier,
+    likeliest_pairs,
+)
 from casekin.evidence.treatments.peers import FEWEST, ByRow, Obstacle, Peers, Practice
 
 _ROUNDS = 2
@@ -32,7 +38,8 @@ class _Trend:
     """How the options differ over the whole cohort, in one figure."""
 
     shifts: Floats
-    modifiers: tuple[Modifier, ...]
+    modifiers: tuple[Modifier, ...] = ()
+    pairs: Pairs = NO_PAIRS
 
     def at(self, traits: Floats) -> Floats:
         """Cases by options."""
@@ -172,19 +179,21 @@ class Study:
         return np.searchsorted(options, self.practice.given[rows]), responses, expected, traits
 
     def _trend(self, options: tuple[int, ...], label: int) -> tuple[_Trend, ByRow]:
-        """With each case's response, its expectation under the trend, and its usual one."""
+        """With each case's response, expectation under the trend, usual one, and pairs."""
         if (label, options) not in self._trends:
             practice, measure, rows = self.practice, self.measure, self.practice.sample
             rows = rows[measure.seen[rows] & np.isin(practice.given[rows], options)]
-            trend = _Trend(np.zeros(len(options)), ())
+            trend = _Trend(np.zeros(len(options)))
             if len(options) > 1 and len(np.unique(practice.given[rows])) == len(options):
                 trend = self._fit_trend(rows, options, label)
 
             def moved(rows: Ints) -> Floats:
                 given, responses, scores, traits = self._cases(rows, options, label)
-                moves = np.broadcast_to(trend.at(traits), (len(rows), len(options)))
+                pairs = trend.pairs.read(practice.candidates.marks(traits))
+                moves = trend.at(np.hstack([traits, pairs]))
+                moves = np.broadcast_to(moves, (len(rows), len(options)))
                 scores = scores + moves[np.arange(len(rows)), given]
-                return np.column_stack([responses, scores, traits[:, -1]])
+                return np.column_stack([responses, scores, traits[:, -1], pairs])
 
             self._trends[label, options] = trend, ByRow(len(self.cases), moved)
         return self._trends[label, options]
@@ -193,30 +202,38 @@ class Study:
         measure, count, each = self.measure, len(options), np.arange(len(rows))
         given, responses, scores, traits = self._cases(rows, options, label)
         weights = self.practice.balancing(rows, options)
-        chances = self.practice.candidates.chances(traits.shape[1])
-        total, modifiers = np.zeros(count), []
-        for _ in range(_ROUNDS):
+        candidates, total, modifiers = self.practice.candidates, np.zeros(count), []
+        chances, pairs = candidates.chances(traits.shape[1]), NO_PAIRS
+        for done in range(_ROUNDS):
             shifts = _shifts(measure, scores, responses, weights, given, each, count)[0]
             total, scores = total + shifts, scores + shifts[given]
             figures = measure.unscaled(scores)
-            errors, slopes = weights * (responses - figures), weights * measure.slopes(figures)
-            modifiers.append(fit_modifier(traits, chances, given, count, errors, slopes))
+            left = given, count, weights * (responses - figures), weights * measure.slopes(figures)
+            if not done:
+                marks = candidates.marks(traits)
+                pairs = likeliest_pairs(marks, candidates.mark_chances(len(chances)), *left)
+                traits = np.hstack([traits, pairs.read(marks)])
+                chances = np.append(chances, pairs.chances)
+            modifiers.append(fit_modifier(traits, chances, *left))
             scores = scores + modifiers[-1].moves(traits)[each, given]
-        return _Trend(total, tuple(modifiers))
+        return _Trend(total, tuple(modifiers), pairs)
 
     def _fitted(
         self, peers: Peers, weights: Floats, options: tuple[int, ...], label: int, own: float
     ) -> tuple[Floats, Floats]:
         """The options' scores for the patient but for a constant, and their covariance."""
         measure, (trend, moved), own_rows = self.measure, self._trend(options, label), weights > 0
-        responses, scores, usual = moved[peers.similar.rows[own_rows]].T.copy()
+        read = moved[peers.similar.rows[own_rows]]
+        responses, scores = read[:, :2].T.copy()
         weights, patients = weights[own_rows], peers.patients[own_rows]
         given = np.searchsorted(options, peers.given[own_rows])
         shifts, variances = _shifts(
             measure, scores, responses, weights, given, patients, len(options)
         )
-        patient = np.append(peers.traits, measure.scaled(np.array(own)))
-        way = patient - np.append(peers.centre, (weights * usual).sum() / weights.sum())
+        pairs = trend.pairs.read(self.practice.candidates.marks(peers.traits[None]))[0]
+        patient = np.concatenate([peers.traits, measure.scaled(np.array([own])), pairs])
+        centre = np.einsum("c,cj->j", weights / weights.sum(), read[:, 2:])
+        way = patient - np.append(peers.centre, centre)
         covariance = sum((one.covariance(way) for one in trend.modifiers), np.diag(variances))
         return trend.at(patient[None])[0] + shifts, covariance
 

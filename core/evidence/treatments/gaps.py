@@ -8,25 +8,23 @@ import numpy as np
 from scipy.special import bdtr, xlogy
 
 from casekin.arrays import Bools, Codes, Floats, Ints
+from casekin.evidence.model.variables import Variables
 from casekin.storable import storable
 
 Side = Literal["above", "below", "equal", "blank"]
 
-_MOST_FEATURES = 300
-_BY_CHANCE = 2e-3  # of finding any gap at all where treatment was drawn by lot
+MOST_FEATURES = 300
+BY_CHANCE = 2e-3  # of finding any gap at all where treatment was drawn by lot
 
 
-@storable("treatment-gap")
+@storable("treatment-condition")
 @dataclass(frozen=True)
-class Gap:
-    """Of ``cases`` on one ``side`` of a feature's ``code``, only ``had`` were given the option."""
+class Condition:
+    """To be on one ``side`` of a feature's ``code``."""
 
-    option: int
     feature: int
     side: Side
     code: float
-    cases: int
-    had: int
 
     def holds(self, codes: Codes) -> Bools:
         values = codes[:, self.feature]
@@ -36,40 +34,85 @@ class Gap:
         return compare(values, self.code)
 
 
+@storable("treatment-border")
+@dataclass(frozen=True, eq=False)
+class Border:
+    """To have a weighted sum of several features below an ``edge``, as with a clinical score."""
+
+    variables: Variables
+    slopes: Floats
+    edge: float
+    ranked: bool
+    """Whether numbers count by their normal score, or on their own scale."""
+
+    @property
+    def features(self) -> list[int]:
+        """The weightiest first."""
+        order = np.argsort(-np.abs(self.slopes), kind="stable")[: np.count_nonzero(self.slopes)]
+        return list(dict.fromkeys(self.variables.features[order].tolist()))
+
+    def holds(self, codes: Codes) -> Bools:
+        terms = border_terms(self.variables, codes, ranked=self.ranked)
+        return np.einsum("cv,v->c", terms, self.slopes) < self.edge
+
+
+def border_terms(variables: Variables, codes: Codes, *, ranked: bool) -> Floats:
+    lines, count = variables.read(codes, base=False).lines, variables.numbers
+    if not ranked:
+        own = variables.standard(codes, np.arange(count))
+        lines[:, :count] = np.where(np.isnan(own), lines[:, :count], own)
+    return lines
+
+
+@storable("treatment-gap")
+@dataclass(frozen=True)
+class Gap:
+    """Of the ``cases`` that meet all the ``conditions``, only ``had`` were given the option."""
+
+    option: int
+    conditions: tuple[Condition | Border, ...]
+    cases: int
+    had: int
+
+    def holds(self, codes: Codes) -> Bools:
+        return np.logical_and.reduce([one.holds(codes) for one in self.conditions])
+
+
 def least_chances(shares: Floats) -> Floats:
     """With a lower chance of an option than this, a patient almost never had it."""
     return np.minimum(0.04, shares / 5)
 
 
 def find_gaps(codes: Codes, given: Ints, numeric: Bools, plain: Bools) -> tuple[Gap, ...]:
-    """The widest first."""
+    """Those that one feature marks out, the widest first."""
     features, shares = np.flatnonzero(plain), np.bincount(given) / len(given)
-    if len(features) > _MOST_FEATURES:
+    if len(features) > MOST_FEATURES:
         return ()
-    limits, level = least_chances(shares) / 2, _BY_CHANCE / (10 * len(shares) * len(plain))
+    limits, level = least_chances(shares) / 2, BY_CHANCE / (10 * len(shares) * len(plain))
     gaps = [
-        gap
+        Gap(option, (condition,), cases, had)
         for option in range(len(shares))
         for feature in features.tolist()
-        for gap in _of(
-            option, feature, codes[:, feature], given == option, numeric[feature], limits[option]
+        for condition, cases, had in rare_groups(
+            feature, codes[:, feature], given == option, numeric[feature], limits[option]
         )
-        if bdtr(gap.had, gap.cases, shares[option]) < level
+        if bdtr(had, cases, shares[option]) < level
     ]
     return tuple(sorted(gaps, key=lambda gap: -gap.cases))
 
 
-def _of(
-    option: int, feature: int, values: Floats, had: Bools, numeric: bool, limit: float
-) -> Iterator[Gap]:
+def rare_groups(
+    feature: int, values: Floats, had: Bools, numeric: bool, limit: float
+) -> Iterator[tuple[Condition, int, int]]:
+    """Where at most the share ``limit`` had it: with the cases there, and those that did."""
     blank = np.isnan(values)
     if blank.any() and had[blank].mean() <= limit:
-        yield Gap(option, feature, "blank", 0.0, int(blank.sum()), int(had[blank].sum()))
+        yield Condition(feature, "blank", 0.0), int(blank.sum()), int(had[blank].sum())
     levels, places, cases = np.unique(values[~blank], return_inverse=True, return_counts=True)
     hits = np.bincount(places, had[~blank], len(levels))
     if not numeric:
         for at in np.flatnonzero(hits <= limit * cases):
-            yield Gap(option, feature, "equal", float(levels[at]), int(cases[at]), int(hits[at]))
+            yield Condition(feature, "equal", float(levels[at])), int(cases[at]), int(hits[at])
         return
     ends: dict[Side, slice] = {"below": slice(None), "above": slice(None, None, -1)}
     for side, order in ends.items():
@@ -78,7 +121,7 @@ def _of(
             fit = _fit(taken, within) + _fit(hits.sum() - taken, cases.sum() - within)
             at = int(np.where(rare, fit, -np.inf).argmax())
             edge = float(levels[order][at + 1])
-            yield Gap(option, feature, side, edge, int(within[at]), int(taken[at]))
+            yield Condition(feature, side, edge), int(within[at]), int(taken[at])
 
 
 def _fit(hits: Floats, cases: Ints) -> Floats:

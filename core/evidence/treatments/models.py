@@ -19,6 +19,7 @@ from casekin.evidence.model.fitting import sample_rows
 from casekin.evidence.model.regression import Regression, fit_regression
 from casekin.evidence.model.variables import Variables, fit_variables
 from casekin.evidence.treatments.gaps import Gap, find_gaps
+from casekin.evidence.treatments.joint_gaps import find_joint_gaps
 from casekin.preparation.training import patient_folds
 from casekin.progress import Progress, part, silent
 from casekin.retrieval.matcher import Matcher
@@ -122,8 +123,12 @@ def fit_models(matcher: Matcher, source: str = "", progress: Progress = silent) 
                 folds,
                 part(progress, done / len(targets), (done + 1) / len(targets)),
             )
-    some = rows[: _CELLS // len(numeric)]
-    gaps = find_gaps(matcher.codes[some], given[some], numeric, encoding.plain) if fitted[0] else ()
+        gaps: tuple[Gap, ...] = ()
+        if fitted[0]:
+            some = rows[: _CELLS // len(numeric)]
+            seen = matcher.codes[some], given[some], numeric, encoding.plain
+            gaps = find_gaps(*seen)
+            gaps += find_joint_gaps(*seen, fitted[0].variables, gaps)
     stored = folds.astype(np.uint8)
     return Models(options, source, stored, fitted[0], tuple(fitted[1:]), gaps)
 

@@ -172,8 +172,11 @@ class Peers:
         )[1]
 
     def gap(self, option: int) -> Gap | None:
-        gaps = (gap for gap in self.practice.models.gaps if gap.option == option)
-        return next((gap for gap in gaps if gap.holds(self.codes)[0]), None)
+        return next((gap for gap in self._gaps if gap.option == option), None)
+
+    @cached_property
+    def _gaps(self) -> list[Gap]:
+        return [gap for gap in self.practice.models.gaps if gap.holds(self.codes)[0]]
 
     @cached_property
     def obstacles(self) -> tuple[Obstacle, ...]:
