@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from casekin.answer.outcomes import on_pooled_endpoints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.follow_up import follow_up_doubts
-from casekin.cases.guard import suspect_columns
+from casekin.cases.guard import findings
 from casekin.cases.several import cases_under, horizon_for, outcomes_of
 from casekin.evidence.calibration import Calibration, calibrate
 from casekin.evidence.treatments.models import fit_models
@@ -83,7 +83,7 @@ class Basis:
     def notices(self) -> tuple[Notice, ...]:
         """Those that hold for every patient."""
         matched = self.matcher.encoding.position
-        leaks = [one for one in suspect_columns(self.cases) if one.column in matched]
+        leaks = [one for one in findings(self.cases) if one.column in matched]
         notices, root = [], self.root
         for name, one in zip(
             root.names, (root.calibration, *root.calibration.further), strict=False

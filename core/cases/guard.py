@@ -48,16 +48,21 @@ def suspect_columns(cases: CaseBase) -> list[Suspect]:
     return list(_FOUND[cases])
 
 
-def guard_warnings(cases: CaseBase) -> list[str]:
-    """The findings as the command line gives them."""
+def findings(cases: CaseBase) -> list[Suspect]:
+    """The suspects as they are told, with a scan's many measures as one."""
     firsts: dict[str, Suspect] = {}
-    for suspect in suspect_columns(cases):  # a scan's many measures are one finding
+    for suspect in suspect_columns(cases):
         part = cases.schema.by_name[suspect.column].encoded
         if part and suspect.leaks:
             finding = suspect.finding.replace(f'"{suspect.column}"', f'"{part.source}"')
             suspect = replace(suspect, finding=finding)
         firsts.setdefault(part.source if part else suspect.column, suspect)
-    found = list(firsts.values())
+    return list(firsts.values())
+
+
+def guard_warnings(cases: CaseBase) -> list[str]:
+    """The findings as the command line gives them."""
+    found = findings(cases)
     matched = {column.name for column in cases.schema.features}
     notes = [Note(s.message, "ignore" * (s.column in matched)) for s in found[:_MOST_TOLD]]
     if rest := [suspect.column for suspect in found[_MOST_TOLD:]]:

@@ -21,8 +21,8 @@ _TOKEN = re.compile(
 _SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?=\S)|\?(?= (?i:no|none|nil)(?:[.,;\n]|$)))+[.!?]*")
 # A line break inside a sentence: after a word that can't end one, or where a full line ran out.
 _WRAPPED = re.compile(
-    r"(?:(\b(?i:not|nor|or|and|of|for|any|without|denies|denied)|(?<![:?–—-] )\b[Nn]o|,) *\n *(?=\w)"
-    r"|(^.{50,}\w) *\n *(?=[a-z]))",
+    r"(?:(\b(?i:not|nor|or|and|of|for|any|without|denies|denied)|(?<![:?–—-] )\b[Nn]o|,)"
+    r" *\n *(?=\w)|(^.{50,}\w) *\n *(?=[a-z]))",
     re.MULTILINE,
 )
 # What a lone number or letter tells apart: type 1 is not type 2.

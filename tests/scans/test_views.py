@@ -132,8 +132,11 @@ def test_the_commands_point_to_the_options_and_count_a_view_once(run, folder, ta
 
 def test_masks_that_only_one_class_has_are_one_finding(read, files, table):
     table.loc[table["biopsy"] == "benign", "outline"] = None
-    said = [one for one in read([as_file(table), *files[1:]]).warnings if "--ignore" in one]
-    assert len(said) == 1 and said[0].startswith('Whether "scan" is filled in')
+    cases = read([as_file(table), *files[1:]])
+    notices = casekin.fit(cases, "euclidean").answer("L001").notices
+    for texts in cases.warnings, [notice.text for notice in notices]:
+        (said,) = (text for text in texts if "gives the outcome away" in text)
+        assert said.startswith('Whether "scan" is filled in')
 
 
 def test_a_scan_on_another_scale_of_greys_is_queried(retriever, folder):
