@@ -8,7 +8,7 @@ import numpy as np
 from casekin.arrays import Bools, Floats, Ints
 from casekin.cases.outcomes import OutcomeKind, Target
 from casekin.evaluation.level import Level, level_of
-from casekin.evidence.votes import patient_weights
+from casekin.evidence.votes import case_weights
 from casekin.storable import storable
 
 
@@ -84,8 +84,8 @@ class HeldOut:
 
     @property
     def weights(self) -> Floats:
-        """A patient's rows share a weight of 1."""
-        return patient_weights(self.patients)
+        """A patient's rows share a weight of 1, but visits weigh alike."""
+        return case_weights(self.target, self.patients)
 
     def each_repeat(self) -> list[Ints]:
         return [np.flatnonzero(self.repeats == repeat) for repeat in np.unique(self.repeats)]

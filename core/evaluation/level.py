@@ -11,7 +11,7 @@ from casekin.arrays import Floats, Ints
 from casekin.cases.outcomes import Target
 from casekin.evidence.intervals import Z, wilson
 from casekin.evidence.survival import Curve
-from casekin.evidence.votes import effective_patients, patient_weights
+from casekin.evidence.votes import case_weights, effective_patients
 
 _SLIGHT = 1.1  # a smaller factor between observed and expected odds is not called off
 _SLIGHT_SPREADS = 0.05  # likewise for a number, in standard deviations of the outcome
@@ -87,12 +87,12 @@ def level_of(
 ) -> Level | None:
     """``said`` is each case's chance of the class ``label``, number, or risk by the ``horizon``.
 
-    Every outcome is known. A patient's rows share one weight, unless ``weights`` are given. None
+    Every outcome is known. Rows weigh as in ``case_weights``, unless ``weights`` are given. None
     if there is nobody, or if follow-up ends before the horizon with some still free of the event.
     """
     if not len(said):
         return None
-    weights = patient_weights(patients) if weights is None else weights
+    weights = case_weights(target, patients) if weights is None else weights
     group = _Group(target, said, patients, weights / weights.sum(), label, horizon)
     return _KINDS[target.kind](group)
 

@@ -16,7 +16,7 @@ from casekin.cases.responses import martingale_residuals, responses
 from casekin.distances.recipe import Recipe
 from casekin.evaluation.forecasts import Forecast
 from casekin.evidence.survival import Curve
-from casekin.evidence.votes import patient_weights
+from casekin.evidence.votes import case_weights
 from casekin.preparation.growing import grow_forest, growth_for
 from casekin.preparation.imputation import fit_typical_values
 from casekin.preparation.selection import select_features
@@ -42,7 +42,7 @@ class Problem:
     @property
     def weights(self) -> Floats | None:
         """A patient's rows count as one, as in the scores. None if each has one row."""
-        weights = patient_weights(self.training.patients)
+        weights = case_weights(self.training.target, self.training.patients)
         return weights if weights.min() < 1 else None
 
 
@@ -62,7 +62,7 @@ class PlainModel:
 
 def guess(target: Target, patients: Ints, count: int, horizon: float | None) -> Forecast:
     """The same answer for everyone: the cohort's shares, mean or risk."""
-    weights = patient_weights(patients)
+    weights = case_weights(target, patients)
     mean = np.average(responses(target), axis=0, weights=weights)
 
     def risk() -> Forecast:

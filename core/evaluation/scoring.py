@@ -15,7 +15,7 @@ def score(truth: HeldOut, forecast: Forecast, *, slope: bool = False) -> dict[st
     repeats = [(truth.take(rows), forecast.take(rows), rows) for rows in truth.each_repeat()]
     overall = truth.weights
     draws, count = defaultdict(list), 0
-    for weights in reweightings(truth.patients):
+    for weights in reweightings(truth.patients, overall):
         count += len(weights)
         by_repeat = defaultdict(list)
         for held, said, rows in repeats:

@@ -18,7 +18,7 @@ from casekin.cases.outcomes import OutcomeKind, Target
 from casekin.evidence.brier import brier_errors
 from casekin.evidence.intervals import conformal_limit
 from casekin.evidence.survival import Curve, ending_masses, running_total
-from casekin.evidence.votes import Votes, effective_patients, patient_weights, ratio
+from casekin.evidence.votes import Votes, case_weights, effective_patients, ratio
 
 _SPREAD_PRIOR = 4  # cases' worth of the cohort's variance, so that no spread is ever 0
 _LARGE_MOVE = 0.15
@@ -40,8 +40,8 @@ class Kind(ABC):
 
     @cached_property
     def weights(self) -> Floats:
-        """Of ``rows``. Each patient has 1 in all."""
-        return patient_weights(self.patients[self.rows])
+        """Of ``rows``. They add up to the number of patients."""
+        return case_weights(self.target.take(self.rows), self.patients[self.rows])
 
     @cached_property
     def size(self) -> int:

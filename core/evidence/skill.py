@@ -14,6 +14,7 @@ from scipy.special import ndtri
 from casekin.arrays import Bools, Floats, Ints
 from casekin.cases.outcomes import Target
 from casekin.evidence.intervals import Z, wilson
+from casekin.evidence.votes import case_weights
 from casekin.storable import storable
 from casekin.threads import blocks
 
@@ -61,10 +62,11 @@ def _margin(draws: Floats, tries: int) -> float:
     return float(-ndtri(0.025 / tries) * np.std(draws)) + 1e-9
 
 
-def reweightings(patients: Ints) -> Iterator[Floats]:
+def reweightings(patients: Ints, shares: Floats | None = None) -> Iterator[Floats]:
     """Blocks of draws by rows: the Bayesian bootstrap of whole patients, after one plain draw.
 
     A patient's rows share one weight, so neither they nor repeats pass for further evidence.
+    ``shares`` are the rows' plain weights, where those are not 1 in all for each patient.
     """
     distinct, places, rows = np.unique(patients, return_inverse=True, return_counts=True)
     count = 1 + int(np.clip(2 * _CELLS // len(distinct), _FEWEST_DRAWS, _DRAWS))
@@ -73,7 +75,7 @@ def reweightings(patients: Ints) -> Iterator[Floats]:
         weights = rng.exponential(size=(block.stop - block.start, len(distinct)))
         if block.start == 0:
             weights[0] = 1.0
-        yield (weights / rows)[:, places]
+        yield (weights / rows)[:, places] if shares is None else weights[:, places] * shares
 
 
 def main_score(target: Target, estimates: Floats, patients: Ints) -> Score | None:
@@ -82,7 +84,8 @@ def main_score(target: Target, estimates: Floats, patients: Ints) -> Score | Non
     ``estimates`` are class probabilities, numbers, or risks that are higher for an earlier event.
     """
     main = MAIN[target.kind]
-    draws = np.concatenate([main.measure(target, estimates, w) for w in reweightings(patients)])
+    weights = reweightings(patients, case_weights(target, patients))
+    draws = np.concatenate([main.measure(target, estimates, w) for w in weights])
     return main.summed(draws, target, patients) if np.isfinite(draws).all() else None
 
 

@@ -6,6 +6,8 @@ from typing import Literal
 import numpy as np
 
 from casekin.arrays import Bools, Floats, Ints
+from casekin.cases.outcomes import Target
+from casekin.evidence.model.fitting import outcome_weights
 from casekin.progress import Progress, silent
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
@@ -105,6 +107,16 @@ def patient_weights(patients: Ints) -> Floats:
     """A weight for each row, so that every patient has 1 in all."""
     _, place, rows = np.unique(patients, return_inverse=True, return_counts=True)
     return 1 / rows[place]
+
+
+def case_weights(target: Target, patients: Ints) -> Floats:
+    """As ``patient_weights``, but visits, which each have a follow-up of their own, weigh alike.
+
+    Whoever dies early has few visits, so sharing would weigh those that led to a death the most.
+    """
+    if target.kind == "time" and len(patients):
+        return outcome_weights(target, patients)
+    return patient_weights(patients)
 
 
 def ratio(above: Floats, below: Floats) -> Floats:

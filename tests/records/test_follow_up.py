@@ -8,6 +8,8 @@ import casekin
 from casekin import CasekinError, read_cases
 from casekin.cases.draft import Draft
 from casekin.cases.several import cases_under
+from casekin.evaluation.level import level_of
+from casekin.evidence.kinds import kind_of
 from tests.records.wards import features, frame, row, said
 
 VISITS = {"id": "row", "patient": "patient", "visit": "day", "time": "days", "event": "dead=1"}
@@ -129,6 +131,17 @@ def test_a_patient_counts_once_at_their_most_similar_visit():
     counted = answer.summary.counted.rows
     assert patients[counted].is_unique
     assert len(counted) <= patients.nunique() / 2
+
+
+def test_the_visits_before_an_early_death_weigh_no_more_than_others():
+    """One of ten visits is followed by death within a year, so a tenth is the true risk."""
+    days = [0, *range(0, 900, 100)]
+    visits = pd.DataFrame({"patient": ["a"] + ["b"] * 9, "day": days, "bili": range(10)})
+    visits = visits.assign(row=range(10), days=[50] + [2000] * 9, dead=[1] + [0] * 9)
+    cases = read_cases(visits, **VISITS)
+    level = level_of(cases.target, np.full(10, 0.1), cases.patients, horizon=365)
+    assert level.observed == pytest.approx(0.1)
+    assert kind_of(cases).read(365)[0] == pytest.approx([0.1])
 
 
 def test_repeated_patients_with_no_visit_time_are_warned_of():

@@ -8,7 +8,7 @@ import streamlit as st
 
 from casekin.answer.answer import Answer
 from casekin.cases.display import show
-from casekin.evidence.votes import patient_weights
+from casekin.evidence.votes import case_weights
 from casekin.figures.colouring import Colouring
 from casekin.figures.scene import Scene, score
 from casekin.project.workspace import Workspace
@@ -78,7 +78,8 @@ def counts_html(scene: Scene, outcomes: Colouring) -> str:
     rows, patients = scene.near.rows, scene.matcher.cases.patients
     total = patients.max() + 1
     places = outcomes.places % len(outcomes.groups)
-    stored = np.bincount(places, patient_weights(patients), len(outcomes.groups))
+    weights = case_weights(scene.matcher.cases.target, patients)
+    stored = np.bincount(places, weights, len(outcomes.groups))
     shown = np.bincount(places[rows], minlength=len(outcomes.groups))
     listed = np.flatnonzero(stored if len(outcomes.groups) <= 6 else shown)
     items = "".join(
