@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 DESCRIPTION_ONLY = (
     "This describes what was recorded. It is not the effect of a treatment: the groups differ in "
-    "other ways, including the reasons for choosing it."
+    "other ways, including the reasons for choosing it. For an adjusted comparison, name the "
+    "treatment on the Cases page."
 )
 _MOST_GROUPS = 6
 

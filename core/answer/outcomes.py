@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from casekin.arrays import Ints
+from casekin.cases.display import show
 from casekin.cases.hints import Hint
-from casekin.cases.wording import outcome_title
+from casekin.cases.wording import outcome_title, outcome_words
 from casekin.notices import Notice, Remedy
 
 if TYPE_CHECKING:
@@ -48,6 +50,17 @@ def outcome_lines(answer: "Answer") -> list[str]:
         for row in outcome_rows(answer)
     ]
     return ["Every outcome, with its likely range:", *lines, found_by(answer)] if lines else []
+
+
+def beside_the_outcome(answer: "Answer", rows: Ints) -> list[tuple[str, list[str]]]:
+    """Titled columns for some stored cases: their other outcomes, and then their treatment."""
+    others = [one.cases for one in answer.each.values() if one.basis is not answer.basis]
+    columns = [(outcome_title(cases), outcome_words(cases, rows)) for cases in others]
+    if treatment := answer.cases.schema.treatment:
+        column = answer.cases.schema.by_name[treatment.column]
+        given = answer.cases.frame[column.name].take(rows)
+        columns.append((column.title, [show(column, one) or "Not recorded" for one in given]))
+    return columns
 
 
 def on_other_outcomes(answer: "Answer") -> Iterator[Notice]:

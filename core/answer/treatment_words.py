@@ -17,11 +17,21 @@ _RANDOMISED = (
     "The treatment is stated to have been randomised, so a difference estimates the effect of "
     "being assigned to it."
 )
+_WIDER = (
+    "A comparison needs more patients than one estimate does, so it reaches further, with the "
+    "closest weighing most."
+)
 _NO_ADVICE = "This is no recommendation, and harms that are not listed are not weighed."
 
 
 def meaning(treatments: Treatments) -> str:
     return f"{_RANDOMISED if treatments.stated.randomised else _ASSOCIATION} {_NO_ADVICE}"
+
+
+def breadth(treatments: Treatments) -> str:
+    """Why these similar patients are more than those behind the estimate; else empty."""
+    wider = len(treatments.peers.similar) > len(treatments.answer.summary.counted)
+    return _WIDER * (wider and treatments.answer.statement is not None)
 
 
 def count_words(option: Option) -> str:
@@ -119,7 +129,8 @@ def treatment_lines(treatments: Treatments) -> list[str]:
             said.append(f"    {result_title(result)}: {words}" if parts[0] else f"    {words}")
         lines += dict.fromkeys(said)
     confounders = [f"  {line}" for line in confounder_lines(treatments)]
-    lines += [meaning(treatments), *adjustment_lines(treatments)[:-1]]
+    lines += filter(None, [breadth(treatments), meaning(treatments)])
+    lines += adjustment_lines(treatments)[:-1]
     return lines + [CONFOUNDER] * bool(confounders) + confounders
 
 

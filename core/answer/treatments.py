@@ -17,7 +17,7 @@ from casekin.evidence.reasons import feature_title, value_text
 from casekin.evidence.treatments.balance import Balance, balance_of, e_value, not_by_lot
 from casekin.evidence.treatments.comparing import Comparison
 from casekin.evidence.treatments.gaps import Border, Condition, Gap
-from casekin.evidence.treatments.peers import Obstacle, Peers
+from casekin.evidence.treatments.peers import FEWEST, Obstacle, Peers
 from casekin.evidence.wording import together
 from casekin.notices import Notice, Remedy
 from casekin.tables.text import counted
@@ -169,9 +169,7 @@ class Treatments:
             "": "" if result.comparable else f"No difference, as {reference.title} has no figure.",
             "rule": f"Patients like this one almost never had it: {gap and self._gap(gap)}.",
             "unlikely": "Patients like this one almost never had it.",
-            "few": "Too few similar patients had it with this outcome recorded."
-            if option.place in self.peers.open
-            else "Too few similar patients had it.",
+            "few": self._too_few(option),
             "alone": "Too few patients had any other option to compare it with.",
             "follow-up": "Those who had it were not followed for long enough.",
             "no-estimate": f"There is no estimate of {outcome_title(result.answer.cases)}.",
@@ -184,6 +182,14 @@ class Treatments:
         def named(features: Ints) -> str:
             return together([feature_title(matcher, feature) for feature in features[:3]])
 
+        if len(telling := practice.telltales):
+            yield Notice(
+                "tells-treatment",
+                f"{self.title} can be told from {named(telling)} alone. If that was known only "
+                "after the choice, as a dose is, say so: while it is matched on, patients who had "
+                "different options are never alike.",
+                Remedy("after-treatment"),
+            )
         if self.stated.randomised and practice.models.choice and len(odd := not_by_lot(practice)):
             yield Notice(
                 "not-by-lot",
@@ -226,6 +232,13 @@ class Treatments:
             "adjusted_for": list(self.answer.matcher.encoding.field_names),
             "balance": [dict(zip(keys, row, strict=True)) for row in self.balance_rows],
         }
+
+    def _too_few(self, option: Option) -> str:
+        if option.place in self.peers.open:
+            return "Too few similar patients had it with this outcome recorded."
+        if option.patients >= 2 * FEWEST and self.peers.practice.models.gaps:
+            return "Too few of those who had it could have had another option."
+        return "Too few similar patients had it."
 
     def _among(self, place: int | None) -> Bools:
         """With no two options to compare, all are counted among those like the patient in that."""

@@ -73,6 +73,12 @@ class Beside:
         if choices.endpoints and (first := choices.endpoints.origin("".join(main[:1]))):
             wide = choices.endpoints.wide
             origins = list(filter(None, map(choices.endpoints.origin, main)))
+            if len({value for _, value in origins}) > 1:
+                raise CasekinError(
+                    f"{quoted(main)} belong to different endpoints. Choose the time and the "
+                    "status of the same one.",
+                    Remedy("event"),
+                )
             siblings = [
                 Also(
                     value, wide(first[0], value), wide(origins[1][0], value) if origins[1:] else ""

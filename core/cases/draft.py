@@ -168,7 +168,15 @@ class Draft:
 
     def with_follow_up(self, chosen: FollowUp) -> "Draft":
         schema, choices = self.cases.schema, self._without_outcome()
-        now, ends = follow_up_of(schema), chosen.ends
+        now = follow_up_of(schema)
+        if endpoints := schema.endpoints:  # whichever column was changed, the others follow it
+            lead = chosen.status if chosen.ends == now.ends else chosen.ends[0]
+            *times, status = (
+                endpoints.beside(n or "", lead or "") for n in (*chosen.ends, chosen.status)
+            )
+            chosen = chosen._replace(ends=tuple(times), status=status)
+            choices = replace(choices, endpoints=endpoints)
+        ends = chosen.ends
         if now.status == chosen.status:
             competing = tuple(s for s in self.choices.competing if s not in chosen.events)
             name = self.choices.event_name if now.events == chosen.events else ""

@@ -45,6 +45,11 @@ class Endpoints:
         pairs = ((name, value) for name in self.spread for value in self.values)
         return next((pair for pair in pairs if self.wide(*pair) == wide), None)
 
+    def beside(self, wide: str, other: str) -> str:
+        """``wide`` for the endpoint that ``other`` is of, if both are of one."""
+        own, theirs = self.origin(wide), self.origin(other)
+        return self.wide(own[0], theirs[1]) if own and theirs else wide
+
     def title(self, value: str) -> str:
         worded = len(value) > 1 and any(map(str.isalpha, value))
         return dict(self.labels).get(value) or (value if worded else f"{self.column} {value}")

@@ -35,7 +35,7 @@ def outcomes_html(answer: Answer) -> Markup:
 
 
 def treatments_html(answer: Answer, *, ids: bool = True) -> Markup:
-    """The options side by side. Without ``ids``, the closest cases go by their rank."""
+    """The options side by side. Without ``ids``, the closest cases are not named."""
     if (treatments := answer.compared) is None:
         return Markup()
     options = [
@@ -49,7 +49,8 @@ def treatments_html(answer: Answer, *, ids: bool = True) -> Markup:
     rows = [(words.result_title(r[0]), _cells(treatments, r)) for r in treatments.results.values()]
     abreast = 3 if len(options) in (5, 6, 9) else _ABREAST
     groups = [range(len(options))[at : at + abreast] for at in range(0, len(options), abreast)]
-    return _macros().treatments(_STYLE, options, rows, groups, words.meaning(treatments))
+    said = words.meaning(treatments), words.breadth(treatments)
+    return _macros().treatments(_STYLE, options, rows, groups, *said)
 
 
 def adjustment_html(answer: Answer) -> Markup:

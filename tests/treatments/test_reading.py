@@ -150,6 +150,19 @@ def test_the_page_reads_endpoints_as_the_command_does(named_first):
     assert outcome_titles(draft.cases)["os"] == "Time to death"
 
 
+def test_a_time_is_never_read_with_the_status_of_another_endpoint():
+    cases = casekin.read_cases(long(), **TIMED, endpoint="etype", event_name="death")
+    draft, pfs = Draft.of_cases(cases), cases_under(cases, "pfs").target
+    for time, status in (("pfs", "os"), ("os", "pfs")):
+        mixed = FollowUp((f"days for etype {time}",), None, f"status for etype {status}", ("1",))
+        changed = draft.with_follow_up(mixed).cases
+        assert changed.target.values.tolist() == pfs.values.tolist()
+        assert changed.target.events.tolist() == pfs.events.tolist()
+        assert outcome_titles(changed) == {"pfs": "Time to pfs", "os": "Time to death"}
+    with pytest.raises(CasekinError, match="different endpoints"):
+        draft.choosing(time=("days for etype pfs",))
+
+
 def test_later_rows_by_endpoint_update_only_their_endpoint():
     cases = casekin.read_cases(long(), **TIMED, endpoint="etype")
     later = pd.DataFrame({"id": ["P3"], "etype": ["PFS"], "days": [1], "status": [0]})

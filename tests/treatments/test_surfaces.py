@@ -127,6 +127,17 @@ def test_a_rare_option_three_classes_and_no_outcome_are_all_answered():
         assert "similar patient" in answer._repr_html_()
 
 
+def test_a_dose_that_is_matched_on_gives_no_difference_and_is_named():
+    frame = FRAME.assign(dose=(FRAME["given"] != "control") * (10 + FRAME.index % 30))
+    cases = casekin.read_cases(
+        frame, outcome="died", treatment="given", ignore="years,status,score"
+    )
+    answer = casekin.fit(cases, "gower").answer(PATIENT)
+    assert [one["difference"] for one in answer.treatments] == [None, None]
+    (notice,) = (one for one in answer.notices if one.code == "tells-treatment")
+    assert "from dose alone" in notice.text and "could have had another" in str(answer)
+
+
 def test_the_report_keeps_text_as_text_and_can_leave_ids_out(tmp_path):
     answer = retriever().answer(PATIENT)
     closest = answer.treatments[1]["closest"][0]

@@ -9,12 +9,13 @@ import numpy as np
 
 from casekin.arrays import Bools, Codes, Floats, Ints
 from casekin.cases.treatment import Options, options_of
-from casekin.evidence.treatments.gaps import Gap, least_chances
+from casekin.evidence.treatments.gaps import Condition, Gap, least_chances
 from casekin.evidence.treatments.models import NOBODY, Models, drawn_rows, given_of
 from casekin.evidence.treatments.modifiers import Candidates
 from casekin.evidence.votes import Counted, Nearest, weigh
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
+from casekin.threads import blocks
 
 Obstacle = Literal["", "rule", "unlikely", "few", "alone", "follow-up", "no-estimate"]
 """Why an option has no figure: patients like this one almost never had it, by a plain rule or
@@ -28,6 +29,7 @@ _COUNT = 14.0  # times the root of the number of cases times that of options
 _LEAST, _MOST = 150, 3000
 _SAMPLE, _CELLS = 8000, 10_000_000
 _IN_A_GAP = 1e-3
+_NEARLY_ALL = 0.97
 
 
 class ByRow:
@@ -83,6 +85,27 @@ class Practice:
         """Of each option."""
         codes = self.matcher.codes
         return ByRow(len(codes), lambda rows: self._chances(codes[rows], self.folds[rows]))
+
+    @cached_property
+    def closed(self) -> Bools:
+        """Cases by options: whether a rule of practice kept it from them."""
+        closed = np.zeros((len(self.given), len(self.models.options)), bool)
+        for gap in self.models.gaps:
+            for block in blocks(len(closed), _SAMPLE):
+                closed[block, gap.option] |= gap.holds(self.matcher.codes[block])
+        return closed
+
+    @cached_property
+    def telltales(self) -> Ints:
+        """The features that set all who had one option apart from all who had another."""
+        given, features = self.given[self.sample], set()
+        for gap in self.models.gaps:
+            match gap.conditions:
+                case (Condition(feature),):
+                    within = np.bincount(given, gap.holds(self.matcher.codes)[self.sample])
+                    if (within > _NEARLY_ALL * np.bincount(given)).any():
+                        features.add(feature)
+        return np.array(sorted(features), dtype=np.int64)
 
     @cached_property
     def candidates(self) -> Candidates:
@@ -188,13 +211,16 @@ class Peers:
         if practice.models.choice is None or not len(self.similar):
             return ("few",) * len(options)
         unlikely = self.chances < least_chances(practice.shares)
+        possible = [one for one in options if not (unlikely[one] or self.gap(one))]
+        had_a_choice = ~practice.closed[self.similar.rows][:, possible].any(axis=1)
+        weights = self.similar.weights * had_a_choice
 
         def obstacle(option: int) -> Obstacle:
             if self.gap(option):
                 return "rule"
             if unlikely[option]:
                 return "unlikely"
-            return "few" if self.worth(self.similar.weights, given == option) < FEWEST else ""
+            return "few" if self.worth(weights, given == option) < FEWEST else ""
 
         return tuple(map(obstacle, options))
 

@@ -7,6 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from casekin.answer.answer import Answer
+from casekin.answer.outcomes import beside_the_outcome
 from casekin.cases.display import show
 from casekin.evidence.votes import case_weights
 from casekin.figures.colouring import Colouring
@@ -47,7 +48,7 @@ def ask_panels(controls: Controls, answer: Answer) -> tuple[list[Panel], CaseTab
         icon=":material/download:",
         size="small",
     )
-    return panels, case_table(scene, colours)
+    return panels, case_table(answer, scene, colours)
 
 
 @fragment
@@ -91,7 +92,7 @@ def counts_html(scene: Scene, outcomes: Colouring) -> str:
     return f'<div class="ck-counts"><span>{escape(outcomes.title)}:</span>{items}</div>'
 
 
-def case_table(scene: Scene, colours: Colouring) -> CaseTable:
+def case_table(answer: Answer, scene: Scene, colours: Colouring) -> CaseTable:
     cases, rows = scene.matcher.cases, scene.near.rows
     columns = [
         ("Rank", [str(rank + 1) for rank in range(len(rows))]),
@@ -99,6 +100,7 @@ def case_table(scene: Scene, colours: Colouring) -> CaseTable:
         ("Similarity", [score(similarity) for similarity in scene.similarity]),
         ("Compared on", scene.compared),
     ]
+    columns[2:2] = beside_the_outcome(answer, rows)
     if cases.schema.outcome:
         columns.insert(2, ("Outcome", scene.outcomes))
     if name := cases.schema.with_role("patient"):
