@@ -177,6 +177,12 @@ def unknown_columns(names: Iterable[str], found: Mapping[str, str]) -> list[str]
     return [name for name in names if name not in found.values() and not _is(_EXTRA, name)]
 
 
+def are_sure(found: Mapping[str, str]) -> bool:
+    """Whether the name and the value have such usual headings that no other column casts doubt."""
+    named = _is(_USUAL["name"][0], found["name"]) and _folded(found["name"]) != "name"
+    return named and _is("|".join(_USUAL["value"][:2]), found.get("value", ""))
+
+
 def patient_columns(names: Collection[str], usual: str) -> list[str]:
     """Those whose names say most surely that they hold the ids of patients."""
     for pattern in (_PEOPLE if usual == "id" else fold_name(usual), _PEOPLE, *_USUAL["id"]):

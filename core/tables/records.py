@@ -20,6 +20,7 @@ from casekin.tables.parquet import counted_columns
 from casekin.tables.record_columns import (
     Headings,
     UnnamedParts,
+    are_sure,
     find_parts,
     meant_for,
     unknown_columns,
@@ -261,7 +262,7 @@ def looks_like_records(table: Table, given: Headings, accompanied: bool) -> bool
         return False
     if "value" in found and len(names) <= _MOST_COLUMNS:
         return True
-    return accompanied and not unknown_columns(names, found)
+    return accompanied and (are_sure(found) or not unknown_columns(names, found))
 
 
 def attached(tables: Sequence[Table], records: Sequence[LongRecords]) -> list[Table]:

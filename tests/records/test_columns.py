@@ -123,7 +123,7 @@ def test_whoever_had_died_by_the_index_time_is_left_out():
 
 
 def test_files_given_together_are_told_apart_and_their_columns_can_be_chosen_again():
-    names = "date,other_date,test,result,unit,ref_range,flag"
+    names = "date,other_date,test,result,unit,ref_range,analyser"
     tables = {
         "labs": labs(names, *(f"2020-01-0{n},2020-01-0{9 - n},urea,{n},,," for n in (1, 2))),
         "cases": CASES,
