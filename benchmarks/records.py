@@ -176,15 +176,19 @@ def _visits(data: Path) -> None:
             seen = _died_by(left[own], died[own])
             print(f"  {name}: estimated {risk[own].mean():.1%}, observed {seen:.1%}")
     patients, random = list(visits.groupby("id").indices.values()), np.random.default_rng(0)
-    gains = []
+    gains, excesses, risk = [], [], risks["with courses"]
+    top = risk >= np.quantile(risk, 0.9)
     for _ in range(300):
         rows = np.concatenate(
             [patients[n] for n in random.integers(len(patients), size=len(patients))]
         )
         ours, plain = (_concordance(risk[rows], left[rows], died[rows]) for risk in risks.values())
         gains.append(ours - plain)
-    low, high = np.quantile(gains, [0.025, 0.975])
-    print(f"Gain in concordance: {low:+.3f} to {high:+.3f}, by resampling patients")
+        high = rows[top[rows]]
+        excesses.append(risk[high].mean() - _died_by(left[high], died[high]))
+    for title, draws in (("Gain in concordance", gains), ("Excess in the highest tenth", excesses)):
+        least, most = np.quantile(draws, [0.025, 0.975])
+        print(f"{title}: {least:+.3f} to {most:+.3f}, by resampling patients")
 
 
 def _held_out(visits: pd.DataFrame, ignored: list[str]) -> np.ndarray:
@@ -204,23 +208,18 @@ def _risks(cases: casekin.Cases, tested: pd.DataFrame) -> np.ndarray:
 
 
 def _simulated(_: Path) -> None:
-    """Visits whose true risk is known, and depends on where the patient is heading."""
-    found: dict[str, list[list[float]]] = {"with courses": [], "latest values alone": []}
+    """Visits whose true risk is known."""
+    found = []
     for seed in range(3):
         learned, tested = _clinic(300, seed).drop(columns="truth"), _clinic(100, 100 + seed)
-        truth = tested.pop("truth").to_numpy()
-        left, died = (tested.pop("futime") - tested["day"]).to_numpy(), tested.pop("status") == 2
-        courses = from_records(casekin.read_cases(learned, **VISITS).schema.features)
-        for rows, ignored in zip(found.values(), ([], courses), strict=True):
-            cases = casekin.read_cases(learned, ignore=[c.name for c in ignored], **VISITS)
-            risk = _risks(cases, tested)
-            risk = np.where(np.isnan(risk), np.nanmean(risk), risk)
-            top = risk >= np.quantile(risk, 0.9)
-            means = [values.mean() for values in (risk[top], truth[top], risk, truth)]
-            rows.append([_concordance(risk, left, died.to_numpy()), *means])
-    text = "concordance {:.3f}; highest tenth {:.1%}, truly {:.1%}; all {:.1%}, truly {:.1%}"
-    for title, rows in found.items():
-        print(f"Simulated visits, {title}: {text.format(*np.mean(rows, axis=0))}")
+        truth, asked = tested.pop("truth").to_numpy(), tested.drop(columns=["futime", "status"])
+        risk = _risks(casekin.read_cases(learned, **VISITS), asked)
+        risk = np.where(np.isnan(risk), np.nanmean(risk), risk)
+        groups = risk >= np.quantile(risk, 0.9), risk <= np.quantile(risk, 0.1), slice(None)
+        found.append([[risk[own].mean(), truth[own].mean()] for own in groups])
+    names = "highest tenth", "lowest tenth", "all visits"
+    for name, (said, true) in zip(names, np.mean(found, axis=0), strict=True):
+        print(f"Simulated, {name}: estimated {said:.1%}, truly {true:.1%}")
 
 
 def _clinic(patients: int, seed: int) -> pd.DataFrame:

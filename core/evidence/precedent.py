@@ -111,9 +111,9 @@ def judge(
     weakened = {
         "Blanks take away {lost} of what the matching relies on.": sparse,
         "Only one field is filled in.": (~np.isnan(codes)).sum(axis=1) < min(2, codes.shape[1]),
-        "A value lies far outside the range of the stored cases.": matcher.encoding.far_out(
-            codes
-        ).any(axis=1),
+        "A value lies far outside the range of the stored cases.": matcher.far_out(codes).any(
+            axis=1
+        ),
         "The closest cases are less alike than usual.": ~twinned
         & (far | unlike | (signs.numbers > limits.numbers[0])),
         "The patient lies beyond the most similar cases, so most of the estimate is adjustment.": (

@@ -95,7 +95,7 @@ def _queries(
     value_of: Callable[[int, str], Any],
 ) -> Queries:
     encoding = matcher.encoding
-    far = encoding.far_out(codes)
+    far = matcher.far_out(codes)
     odd = np.asarray((far | (given & np.isnan(codes))).any(axis=1))
     rows = np.full(len(ids), -1)
     said = []

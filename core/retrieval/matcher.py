@@ -11,6 +11,7 @@ import numpy as np
 
 from casekin.arrays import Bools, Codes, Floats, Ints, wholly_blank
 from casekin.cases.casebase import CaseBase
+from casekin.cases.derived.course import Course
 from casekin.distances.base import Distance
 from casekin.distances.merging import Merged, pipelines_of
 from casekin.distances.pipeline import check_preparation
@@ -84,6 +85,15 @@ class Matcher:
     def ranked_plain(self) -> Ints:
         """Without scans and notes, for whatever needs a value to show or to change."""
         return self.ranked[self.encoding.plain[self.ranked]]
+
+    def far_out(self, codes: Codes) -> Bools:
+        """Values well beyond the cohort's range. How often and when they were taken is no value."""
+        return self.encoding.far_out(codes) & ~self._of_timing
+
+    @cached_property
+    def _of_timing(self) -> Bools:
+        made = (self.cases.schema.by_name[name].derivation for name in self.encoding.names)
+        return np.array([isinstance(m, Course) and m.summary in ("count", "since") for m in made])
 
     @cached_property
     def recorded(self) -> Bools:

@@ -36,6 +36,13 @@ def courses(answer, **meta):
     return [t for t in traces if all(getattr(t, key) == own for key, own in meta.items())]
 
 
+def test_being_measured_often_is_no_value_to_check(retriever):
+    often = frame("hours,name,value\n" + "".join(f"{n},creatinine,3\n" for n in range(40)))
+    answer = retriever.answer({"age": 60}, records=often)
+    assert value(answer, "creatinine count") == pytest.approx(40)
+    assert "out-of-range" not in [notice.code for notice in answer.notices]
+
+
 def test_an_excerpt_of_records_is_not_taken_for_a_patient_who_was_hardly_measured(retriever):
     answer = retriever.answer({"age": 60}, records=LABS)
     assert (value(answer, "creatinine trend"), value(answer, "creatinine count")) == (2, None)
