@@ -38,7 +38,7 @@ def abstract(assessment: Assessment) -> list[Item]:
         lines.append("The cohort has other outcomes too. Each has a dossier of its own.")
     ask = "Name the patients and the setting, for the title and this summary."
     faults = [*said.faults, *_groups_off(assessment)]
-    level = [Table(tables.level_rows(assessment))]
+    level = [Table(tables.level_rows(assessment), method.title)]
     opening = [design, said.sentence]
     return [Item("1, 2", "What was found", opening, ask, faults, level, further=lines)]
 
@@ -80,8 +80,8 @@ def results(assessment: Assessment, adopted: Recalibration | None) -> list[Item]
         Item(
             "23a",
             "Performance",
-            ["95% intervals are in brackets.", horizon_words(cases, validation), *own],
             tables=list(_scores(assessment)),
+            further=["95% intervals are in brackets.", horizon_words(cases, validation), *own],
             pictures=list(filter(None, plots)),
         ),
     ]
