@@ -185,7 +185,7 @@ def _result(row: Row, found: Finding) -> Filled:
         return _answered(row, found.value, _day(found))
     if not (amount := _AMOUNT.fullmatch(found.value)):
         return Filled(None, warning=f"{quoted([found.value])} is no number, so it is left blank")
-    sent = f"{found.value} {_REMARK.sub('', found.unit)}".strip()
+    sent = f"{found.value} {_REMARK.sub('', found.unit)}".strip().removesuffix(f" {UNITLESS}")
     value = _in_unit(float(amount[2]), found.unit, row.unit)
     if value is None and row.other_unit:
         other = _in_unit(float(amount[2]), found.unit, row.other_unit)
@@ -210,7 +210,9 @@ def _answered(row: Row, given: str, source: str) -> Filled:
     if fold(given) not in row.answers:
         told = f"{quoted([given])} is not among its answers in the table of codes"
         return Filled(None, warning=f"{told}, so it is left blank")
-    return Filled(row.answers[fold(given)] or None, source)
+    value = row.answers[fold(given)] or None
+    recoded = fold(value or "") != fold(given)  # so that the clinician can check a code such as 0
+    return Filled(value, ", ".join(filter(None, [given * recoded, source])))
 
 
 def _agree(one: Any, other: Any) -> bool:

@@ -43,6 +43,13 @@ def read(table, **prefetch):
     return read_prefetched(table, sent).patient
 
 
+def test_a_card_shows_what_a_code_stood_for_and_no_unit_of_one(table):
+    own = table(CODES.replace(",mmHg,", ",1,"))
+    sent = patient_view(observations=bundle(observation("8480-6", 141, "1")))["prefetch"]
+    used = read_prefetched(own, prefetched(own, sent, "fhir-77")).used
+    assert {("sex", "f", "female"), ("sbp", "141", f"141, {days_ago(2)}")} <= set(used)
+
+
 def test_only_confirmed_rows_are_read(table):
     patient = read(table(), observations=bundle(observation("29463-7", 80, "kg")))
     assert patient.values == {"case_id": "NEW4711", "age": 71, "sex": "f", "diabetes": "yes"}

@@ -138,6 +138,17 @@ def test_a_patient_who_was_only_asked_about_can_be_erased(asked, command):
     assert work.patient is None and b"OPEN77" not in path.read_bytes()
 
 
+def test_a_new_patient_with_a_stored_cases_values_is_scored_by_their_own_id(tmp_path):
+    work, twin = Workspace(), clinic_frame(200)[2:3].assign(case_id="NEW")
+    work.open_project(path := saved(tmp_path))
+    work.set_patient(
+        read_patient(work.cases.schema, twin.iloc[0][["case_id", *FEATURES]].to_dict())
+    )
+    assert "already-stored" in [notice.code for notice in work.answer.notices]
+    add(path, twin.assign(noise=9.5))
+    assert monitoring_of(open_file(path)).scored.rows.tolist() == [200]
+
+
 def test_hindsight_half_filled_forms_and_what_ifs_are_not_scored(tmp_path):
     stored, later = clinic_frame(200), later_patients(3)
     stored.loc[5, [*FEATURES[:3], "outcome"]] = 60, 0.1, 0.2, None

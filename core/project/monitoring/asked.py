@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from casekin.answer.question import Question
+from casekin.cases.casebase import CaseBase
 from casekin.cases.display import plain
 from casekin.cases.queries import Patient
 from casekin.project.circumstances import CIRCUMSTANCES, outcome_mark
@@ -104,6 +105,9 @@ def _said(state: State, entries: Iterable[Entry]) -> Iterator[Said]:
         noted = details.get(CIRCUMSTANCES)
         if noted is None:  # an earlier version noted less
             noted = {"outcome": "" if revised else mark, "hindsight": "values" not in given}
+        if "values" in given and _names(cases, given["id"]) and noted.get("id") != given["id"]:
+            # A few values can be a stored case's by chance, so an id of their own counts more.
+            noted = noted | {"id": None, "hindsight": False}
         if noted["outcome"] != mark or noted.get("hindsight"):
             continue
         patient = given["id"]
@@ -123,6 +127,10 @@ def _said(state: State, entries: Iterable[Entry]) -> Iterator[Said]:
                 noted.get("level", ""),
                 relearned,
             )
+
+
+def _names(cases: CaseBase, patient_id: str) -> bool:
+    return cases.has_ids and not _NAMELESS.fullmatch(patient_id)
 
 
 def _figures(estimate: dict[str, Any] | None) -> dict[str, Any] | None:
@@ -164,7 +172,7 @@ class _Finder:
         patient = said.patient
         if isinstance(patient, str) or said.case is not None:
             return self._by_id(said.case or str(patient))
-        if self._cases.has_ids and not _NAMELESS.fullmatch(patient.id):
+        if _names(self._cases, patient.id):
             return self._by_id(patient.id)
         row = -1
         if self._matcher is not None:
