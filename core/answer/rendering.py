@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from casekin.answer.answer import Answer, answer_many
 from casekin.answer.basis import Basis
+from casekin.answer.outcomes import beside_the_outcome
 from casekin.answer.question import Question
 from casekin.cases.wording import outcome_words
 from casekin.notices import Notice
@@ -29,6 +30,10 @@ class Printout:
         near, features = answer.neighbours, len(answer.matcher.encoding.fields)
         shared = [f"{count} of {features}" for count in answer.compared_on]
         outcomes = outcome_words(answer.cases, near.rows)
+        for title, texts in beside_the_outcome(answer, near.rows):
+            named = "" if title.startswith("Time to ") else f"{title}: "
+            pairs = zip(outcomes, texts, strict=True)
+            outcomes = [f"{said}; {named}{text}".removeprefix("; ") for said, text in pairs]
         rows = list(zip(near.ids, near.distances.tolist(), outcomes, shared, strict=True))
         return cls(f"Cases most like {near.query_id}", answer.telling.lines, rows, answer.notices)
 

@@ -35,7 +35,8 @@ def breadth(treatments: Treatments) -> str:
 
 
 def count_words(option: Option) -> str:
-    return f"{option.patients:,} of {counted(option.among, 'similar patient')}"
+    among = counted(option.among, "similar patient")
+    return f"{option.patients:,} of {among} {option.narrowed}".rstrip()
 
 
 def result_title(result: Result) -> str:

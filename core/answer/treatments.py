@@ -39,6 +39,8 @@ class Option:
     """Among the options that are modelled."""
     patients: int
     among: int
+    narrowed: str
+    """What marks out those that it is counted among, unless they are all the similar patients."""
     closest: Ints
     """Places among the similar cases."""
 
@@ -128,9 +130,9 @@ class Treatments:
         for level in every.order:
             name = every.column.categories[level]
             place = modelled.index(name) if name in modelled else None
-            among = self._among(place)
+            among, narrowed = self._among(place)
             had = among & (given == level)
-            counts = self._patients(had), self._patients(among)
+            counts = self._patients(had), self._patients(among), narrowed
             options.append(Option(name, every.name(level), place, *counts, self._closest(had)))
         return options
 
@@ -240,13 +242,16 @@ class Treatments:
             return "Too few of those who had it could have had another option."
         return "Too few similar patients had it."
 
-    def _among(self, place: int | None) -> Bools:
+    def _among(self, place: int | None) -> tuple[Bools, str]:
         """With no two options to compare, all are counted among those like the patient in that."""
         peers = self.peers
         closed = [at for at, obstacle in enumerate(peers.obstacles) if obstacle in _NEVER]
         if place not in closed:
             place = closed[0] if closed and len(peers.open) < 2 else None
-        return np.ones(len(peers.similar), bool) if place is None else peers.alike_in_choice(place)
+        if place is None or (among := peers.alike_in_choice(place)).all():
+            return np.ones(len(peers.similar), bool), ""
+        gap = peers.gap(place)
+        return among, self._conditions(gap) if gap else "alike in what decided the treatment"
 
     def _patients(self, which: Bools) -> int:
         return int(np.count_nonzero(np.bincount(self.peers.patients[which])))
@@ -257,15 +262,18 @@ class Treatments:
         return places[np.sort(np.unique(patients, return_index=True)[1])[:_CLOSEST]]
 
     def _gap(self, gap: Gap) -> str:
-        cases = f"{counted(gap.cases, 'case')} {together([*map(self._condition, gap.conditions)])}"
+        cases = f"{counted(gap.cases, 'case')} {self._conditions(gap)}"
         return f"{f'{gap.had:,}' if gap.had else 'none'} of the {cases} did"
+
+    def _conditions(self, gap: Gap) -> str:
+        return together([self._condition(one) for one in gap.conditions])
 
     def _condition(self, one: Condition | Border) -> str:
         matcher = self.answer.matcher
         if isinstance(one, Border):
             titles = [feature_title(matcher, feature) for feature in one.features]
             named = titles if len(titles) <= 4 else [*titles[:3], "others"]
-            return f"like them in {together(named)} taken together"
+            return f"like this one in {together(named)} taken together"
         value = "" if one.side == "blank" else value_text(matcher, one.feature, one.code)
         side = {"equal": f"“{value}”", "blank": "not recorded"}.get(one.side)
         return f"with {feature_title(matcher, one.feature)} {side or f'{one.side} {value}'}"

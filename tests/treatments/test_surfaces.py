@@ -1,5 +1,6 @@
 import json
 import pickle
+import re
 from functools import cache
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 import casekin
 from benchmarks.treated import OPTIONS, simulate
+from casekin.answer.rendering import Printout
 from casekin.cases.further import read_further_cases
 from casekin.cli.main import main
 from casekin.distances.recipe import Recipe
@@ -82,6 +84,8 @@ def test_the_command_a_saved_project_a_batch_and_a_pickle_agree(tmp_path, capsys
         )
     assert json.loads(capsys.readouterr().out)["queries"] == [said]
     assert retriever().answer_many(query)[0].to_dict() == said
+    rows = Printout.of(retriever().answer(PATIENT)).rows
+    assert all(f"given: {FRAME.set_index('id')['given'][row[0]]}" in row[2] for row in rows)
     assert pickle.loads(pickle.dumps(retriever())).answer(PATIENT).to_dict() == said
 
 
@@ -136,6 +140,8 @@ def test_a_dose_that_is_matched_on_gives_no_difference_and_is_named():
     assert [one["difference"] for one in answer.treatments] == [None, None]
     (notice,) = (one for one in answer.notices if one.code == "tells-treatment")
     assert "from dose alone" in notice.text and "could have had another" in str(answer)
+    said = str(answer.what_if({"dose": 20}))
+    assert re.search(r"control: 0 of \d+ similar patients with dose above 0", said)
 
 
 def test_the_report_keeps_text_as_text_and_can_leave_ids_out(tmp_path):
