@@ -22,15 +22,24 @@ from casekin.cases.records.parsing import Habits, parse
 from casekin.tables.records import frame_records, large_records
 
 DIED = "In-hospital_death"
-ICU = {"at": "48h", "outcome": DIED, "ignore": "SAPS-I,SOFA,Length_of_stay,Survival"}
-VISITS = {"patient": "id", "visit": "day", "time": "futime", "event": "status=2"}
+ICU: dict[str, Any] = {
+    "at": "48h",
+    "outcome": DIED,
+    "ignore": "SAPS-I,SOFA,Length_of_stay,Survival",
+}
+VISITS: dict[str, Any] = {"patient": "id", "visit": "day", "time": "futime", "event": "status=2"}
 TWO_YEARS = 730.5
 FOLDS = 5
 
 
 def main() -> None:
-    parts = {"icu": _intensive_care, "speed": _speed, "scale": _scale, "visits": _visits}
-    parts["simulated"] = _simulated
+    parts: dict[str, Callable[[Path], None]] = {
+        "icu": _intensive_care,
+        "speed": _speed,
+        "scale": _scale,
+        "visits": _visits,
+        "simulated": _simulated,
+    }
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("data", type=Path, help="the folder with icu_stays.csv and the others")
     arguments.add_argument("--only", choices=list(parts))
@@ -86,7 +95,7 @@ def _speed(data: Path) -> None:
         ),
     }
     for name, (own, theirs) in pairs.items():
-        a, b = _seconds(own), _seconds(theirs)
+        a, b = np.min([[_seconds(own), _seconds(theirs)] for _ in range(7)], axis=0)
         print(f"{len(table):,} records, {name}: {a:.2f} s; pandas {b:.2f} s; ratio {b / a:.1f}")
 
 
@@ -110,14 +119,11 @@ def _group_by(table: pd.DataFrame) -> pd.DataFrame:
     return found[["last", "min", "max", "mean", "trend", "count", "since"]].unstack()
 
 
-def _seconds(work: Callable[[], object], repeats: int = 3) -> float:
-    """The least processor time, over all threads."""
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
+def _seconds(work: Callable[[], object]) -> float:
+    """Processor time, over all threads."""
+    start = time.process_time()
+    work()
+    return time.process_time() - start
 
 
 def _scale(data: Path) -> None:
@@ -144,7 +150,7 @@ def _scale(data: Path) -> None:
 def _read(stays: Path, records: Path) -> tuple[float, float]:
     tiny = pd.DataFrame({"id": ["a", "b"], "day": 0, "name": "x", "value": [1, 2]})
     casekin.read_cases([], records=tiny)  # loads the compiled code
-    seconds = _seconds(lambda: casekin.read_cases(stays, records=records, **ICU), 1)
+    seconds = _seconds(lambda: casekin.read_cases(stays, records=records, **ICU))
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
@@ -229,7 +235,7 @@ def _clinic(patients: int, seed: int) -> pd.DataFrame:
         illness = random.normal(0, 1) + random.normal(0.2, 0.4) * days / 365
         hazard = np.cumsum(np.exp(illness - 3.5) / 365)
         death, seen = np.searchsorted(hazard, random.exponential()), random.integers(700, 3000)
-        at = np.arange(0, max(min(death, seen), 1), 270)
+        at = np.arange(0, max(min(int(death), int(seen)), 1), 270)
         results = {
             f"lab {n}": illness[at] * (n < 2) + random.normal(0, 0.3, len(at)) for n in range(4)
         }

@@ -89,7 +89,7 @@ class Uploaded(Folder):
     @classmethod
     def of(cls, uploads: Iterable[Upload], whole: Iterable[Upload] = ()) -> "Uploaded":
         """An archive stands for its files, unless it is among the ``whole``."""
-        files = [file for one in uploads for file in members(one) or [_whole(one)]]
+        files = [file for one in uploads for file in list[File](members(one)) or [_whole(one)]]
         return cls((*files, *map(_whole, whole)))
 
     def find(self, paths: Iterable[str]) -> dict[str, Sequence[File] | Unreadable]:

@@ -83,12 +83,12 @@ def find_export(sources: Sequence[Any]) -> tuple[Export | None, list[Any]]:
             own = source if isinstance(source, Upload) else Path(source)
             if export := _export(own.name, _members(own), [own]):
                 return export, [*sources[:place], *sources[place + 1 :]]
-    loose = {}
+    loose: dict[int, tuple[PurePath, Any]] = {}
     for place, source in enumerate(sources):
         if isinstance(source, Upload) and _table_of(PurePath(source.name)):
             loose[place] = PurePath(source.name), partial(io.BytesIO, source.data)
         elif isinstance(source, str | Path) and _table_of(path := PurePath(Path(source).name)):
-            loose[place] = path, partial(Path(source).open, "rb")  # type: ignore[assignment]
+            loose[place] = path, partial(_opened, Path(source))
     given = [sources[place] for place in loose]
     export = _export("the OMOP tables", list(loose.values()), given) if len(loose) > 1 else None
     return export, [one for place, one in enumerate(sources) if not (export and place in loose)]
@@ -128,7 +128,7 @@ def _members(source: Path | Upload) -> list[tuple[PurePath, Callable[[], IO[byte
     try:
         if isinstance(source, Path) and source.is_dir():
             paths = [*source.glob("*"), *source.glob("*/*")]
-            return [(path.relative_to(source), partial(path.open, "rb")) for path in sorted(paths)]
+            return [(path.relative_to(source), partial(_opened, path)) for path in sorted(paths)]
         if not source.name.lower().endswith(".zip"):
             return []
         file = source if isinstance(source, Path) else io.BytesIO(source.data)
@@ -143,6 +143,10 @@ def _members(source: Path | Upload) -> list[tuple[PurePath, Callable[[], IO[byte
             return archive.open(name)
 
     return [(PurePath(m.filename), partial(opened, m.filename)) for m in members]
+
+
+def _opened(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def _table_of(path: PurePath) -> str:

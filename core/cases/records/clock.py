@@ -108,7 +108,9 @@ def read_times(cells: pa.Array, place: str, heading: str, order: str, unit: str 
     found["elapsed"][is_clock] = hours * 3600 + minutes * 60
     dates: dict[int, Date] = {}
     rest = ~(is_iso | is_clock)
-    for row, text in zip(np.flatnonzero(rest), texts.filter(rest).to_pylist(), strict=True):
+    for row, text in zip(
+        np.flatnonzero(rest).tolist(), texts.filter(rest).to_pylist(), strict=True
+    ):
         text = tidy(text)
         if (seconds := elapsed(text)) is not None:
             found["elapsed"][row] = seconds

@@ -234,7 +234,7 @@ class Moments:
         left = times[first, np.arange(len(index))] - index
         known = (left >= 0) & ~np.isnan(end) & self.records.by_row(self.records.whole, False)
         statuses = np.array([EVENT, DEATH, CENSORED], object)[first]
-        return np.where(known, left, np.nan), np.where(known, statuses, None)
+        return np.where(known, left, np.nan), np.where(known, statuses, np.array(None))
 
     def _courses(self, columns: Sequence[Column]) -> dict[str, Any]:
         from casekin.cases.records.kernels import SUMMARIES, summarise

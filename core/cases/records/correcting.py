@@ -24,7 +24,7 @@ def with_record_files(draft: Draft, files: Sequence[Upload], headings: Headings 
     layout = replace(draft.layout, record_columns=(*draft.layout.record_columns, *headings))
     own: Any = draft.tables or [table_as_typed(draft.stored or draft.cases)]
     tables = read_tables([*own, *named], layout)
-    kept = (*draft.files, *named) if draft.files else ()
+    kept: Any = (*draft.files, *named) if draft.files else ()
     return replace(draft, tables=tables, files=kept, layout=layout).under(draft.choices)
 
 

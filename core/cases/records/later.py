@@ -140,7 +140,8 @@ def with_records_added(
     records = together([stored.yielding_to(more), more]) if count or new.any() else stored
     moments = Moments.of(timing, after.schema.by_name, after.frame, keys, records)
 
-    frame, updates, columns = after.frame.copy(deep=False), {}, dict(after.schema.by_name)
+    frame, columns = after.frame.copy(deep=False), dict(after.schema.by_name)
+    updates: dict[str, Ints] = {}
     unrecorded = moments.records.owners < 0
     for name, values in moments.values(from_records(after.schema.columns)).items():
         old, cells = frame[name], pd.Series(values)

@@ -54,7 +54,7 @@ class Reading:
         places = np.array(_matches(terms, measures), np.int64)
         lines = np.tile([1.0, 0.0], (len(terms), 1))
         unknown = places < 0
-        for number in np.flatnonzero(~unknown):
+        for number in np.flatnonzero(~unknown).tolist():
             term, measure = terms[number], measures[places[number]]
             if term.bare and measure.kind != "code":
                 places[number] = -1
@@ -85,7 +85,7 @@ def choose_measures(
         else:
             found.append((int(seen.holders[numbers].sum()), measure))
     found.sort(key=lambda one: (-one[0], one[1].column, one[1].codes))
-    kept, rare, kinds = [], [], Counter[str]()
+    kept, rare, kinds = list[Measure](), list[Measure](), Counter[str]()
     for holders, measure in found:
         kinds[measure.kind] += 1
         common = (
@@ -105,7 +105,7 @@ def reading_notes(
 ) -> list[Note]:
     """On the records, counted by term, that were not simply read."""
     said: dict[tuple[str, bool], Counter[str]] = defaultdict(Counter)
-    for number in np.flatnonzero((counts > 0) & ~reading.unknown):
+    for number in np.flatnonzero((counts > 0) & ~reading.unknown).tolist():
         term, place = terms[number], reading.measures[number]
         if place < 0:
             said["Left out {} with no value", False][f'"{term.name}"'] += counts[number]

@@ -63,8 +63,7 @@ def course_columns(
             names.add(columns[-1].name)
     values = moments.values(columns)
 
-    ages = [values[c.name] for c in columns if c.unit == "days ago"]
-    ages = np.concatenate([[0.0], *ages])
+    ages = np.concatenate([[0.0], *(values[c.name] for c in columns if c.unit == "days ago")])
     hourly = np.nanquantile(ages, 0.9) < 3 and not np.all(np.nan_to_num(ages) % 1 == 0)
     courses: list[Any] = [column.derivation for column in columns]
     by_measure: dict[Measure, dict[str, Any]] = {measure: {} for measure in measures}
