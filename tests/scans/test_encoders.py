@@ -119,3 +119,11 @@ def test_a_box_around_a_lesion_looks_most_like_that_lesion_to_the_image_encoder(
     boxed = with_box(cases.schema, patient, cases.schema.encoded[0], [*line.min(0), *line.max(0)])
     stored = np.array([encoders.vector_of(cell) for cell in cases.frame["scan:appearance"]], float)
     assert (stored @ encoders.vector_of(boxed.values["scan:appearance"])).argmax() == 1
+
+
+def test_the_sentence_encoder_under_its_short_name_gives_the_same_vectors(sentences):
+    pytest.importorskip("torch")  # its makers' copy may come without ONNX weights
+    model = real(Pretrained.named("all-MiniLM-L6-v2").name, for_images=False)
+    notes = ["A hard lump that has grown."]
+    theirs, ours = (encoders.SentenceEncoder(one)(notes) for one in (model, sentences))
+    assert theirs == pytest.approx(ours, abs=1e-3)
