@@ -262,7 +262,7 @@ class Treatments:
         return places[np.sort(np.unique(patients, return_index=True)[1])[:_CLOSEST]]
 
     def _gap(self, gap: Gap) -> str:
-        cases = f"{counted(gap.cases, 'case')} {self._conditions(gap)}"
+        cases = f"{counted(gap.cases, 'patient')} {self._conditions(gap)}"
         return f"{f'{gap.had:,}' if gap.had else 'none'} of the {cases} did"
 
     def _conditions(self, gap: Gap) -> str:

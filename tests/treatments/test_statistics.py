@@ -9,6 +9,7 @@ from statsmodels.duration.survfunc import CumIncidenceRight
 
 import casekin
 from benchmarks.treated import HORIZON, OPTIONS, simulate
+from benchmarks.treated_otherwise import simulate_otherwise
 from casekin.cases.outcomes import Target
 from casekin.evidence.model.variables import fit_variables
 from casekin.evidence.treatments.balance import e_value
@@ -102,6 +103,13 @@ def test_a_rule_of_several_features_is_found_and_plain_confounding_is_none(rule)
         assert np.mean(gap.holds(codes[2000:]) == closed[2000:]) > 0.96
     if rule == "both":
         assert {*gaps[0].conditions} == {Condition(0, "above", 26), Condition(1, "below", 15)}
+
+
+def test_many_weak_confounders_and_repeated_visits_make_no_rule():
+    frame = simulate_otherwise(150, 0, "30 weak confounders, no effect").frame()
+    visits = pd.concat([frame.assign(who=frame.index)] * 4)
+    cases = casekin.read_cases(visits, patient="who", treatment="given")
+    assert casekin.fit(cases, "gower").answer("1").compared.peers.practice.models.gaps == ()
 
 
 def test_a_subgroup_that_takes_two_features_is_found_on_either_side_of_each():

@@ -42,25 +42,28 @@ class Border:
     variables: Variables
     slopes: Floats
     edge: float
-    ranked: bool
-    """Whether numbers count by their normal score, or on their own scale."""
+    bent: bool
+    """Whether numbers count by their normal score and its square, or on their own scale."""
 
     @property
     def features(self) -> list[int]:
         """The weightiest first."""
         order = np.argsort(-np.abs(self.slopes), kind="stable")[: np.count_nonzero(self.slopes)]
-        return list(dict.fromkeys(self.variables.features[order].tolist()))
+        features = self.variables.features
+        return list(dict.fromkeys(features[order % len(features)].tolist()))
 
     def holds(self, codes: Codes) -> Bools:
-        terms = border_terms(self.variables, codes, ranked=self.ranked)
+        terms = border_terms(self.variables, codes, bent=self.bent)
         return np.einsum("cv,v->c", terms, self.slopes) < self.edge
 
 
-def border_terms(variables: Variables, codes: Codes, *, ranked: bool) -> Floats:
+def border_terms(variables: Variables, codes: Codes, *, bent: bool) -> Floats:
+    """One for each variable, and if ``bent`` then one more for each number."""
     lines, count = variables.read(codes, base=False).lines, variables.numbers
-    if not ranked:
-        own = variables.standard(codes, np.arange(count))
-        lines[:, :count] = np.where(np.isnan(own), lines[:, :count], own)
+    if bent:
+        return np.hstack([lines, variables.can_bend[:count] * (lines[:, :count] ** 2 - 1) / 2])
+    own = variables.standard(codes, np.arange(count))
+    lines[:, :count] = np.where(np.isnan(own), lines[:, :count], own)
     return lines
 
 

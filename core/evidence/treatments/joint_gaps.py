@@ -34,6 +34,7 @@ _FEWEST = 20
 _CLEARLY = 3.0  # in log likelihood, to displace a rule that is easier to state
 _GATE_SPREAD = 10.0  # log odds for a standard deviation: next to a step
 _SLIGHT = 0.12  # of a border's largest slope
+_MOST_TERMS = 10  # with more, a border can be drawn around chance
 _SURE = 1e-9
 
 
@@ -86,7 +87,7 @@ class _Search:
             return ()
         best: tuple[Condition | Border, ...] = ()
         most, base = 0.0, self._base[1]
-        borders = (one for ranked in (False, True) for one in self._borders(ranked=ranked))
+        borders = (one for bent in (False, True) for one in self._borders(bent=bent))
         for conditions, cost in (*self._pairs(), *borders):
             within = Gap(0, conditions, 0, 0).holds(self.codes)
             hits, cases = self.had[within].sum(), within.sum()
@@ -153,14 +154,17 @@ class _Search:
         groups = rare_groups(rough.feature, values, self.had[rows], True, self.limit)
         return next((one for one, _, _ in groups if one.side == rough.side), rough)
 
-    def _borders(self, *, ranked: bool) -> Iterator[tuple[tuple[Border], float]]:
-        terms = border_terms(self.variables, self.codes, ranked=ranked)
-        used = np.flatnonzero(np.isin(self.variables.features, self._features))
-        if len(used) < 2:
+    def _borders(self, *, bent: bool) -> Iterator[tuple[tuple[Border], float]]:
+        terms = border_terms(self.variables, self.codes, bent=bent)
+        features = self.variables.features
+        used = np.flatnonzero(np.isin(np.resize(features, terms.shape[1]), self._features))
+        if len(self._features) < 2:
             return
-        slopes = self._gate(terms[:, used], self._base[0][used])
+        start = np.pad(self._base[0][: len(features)], (0, len(features)))
+        slopes, offered = self._gate(terms[:, used], start[used]), len(used)
         for _ in range(2):
             kept = np.abs(slopes) >= _SLIGHT * np.abs(slopes).max()
+            kept[np.argsort(-np.abs(slopes), kind="stable")[_MOST_TERMS:]] = False
             if not kept.all():
                 used = used[kept]
                 slopes = self._gate(terms[:, used], slopes[kept])
@@ -170,8 +174,8 @@ class _Search:
         for group, _, _ in rare_groups(0, scores, self.had, True, self.limit):
             if group.side == "below":
                 edge = (group.code + scores[scores < group.code].max()) / 2
-                cost = 2 * len(used) - math.log(BY_CHANCE)
-                yield (Border(self.variables, every, float(edge), ranked),), cost
+                cost = 1.5 * len(used) + math.log(math.comb(offered, len(used)) / BY_CHANCE)
+                yield (Border(self.variables, every, float(edge), bent),), cost
 
     def _gate(self, terms: Floats, start: Floats) -> Floats:
         """The chance is the plain regression's times that of passing a steep one: its slopes."""

@@ -104,6 +104,11 @@ def drawn_rows(matcher: Matcher, given: Ints) -> Ints:
     return rows[((given >= 0) & ~wholly_blank(matcher.codes))[rows]]
 
 
+def one_each(cases: CaseBase, rows: Ints) -> Ints:
+    """The first of ``rows`` for each patient, as their visits are no independent evidence."""
+    return rows[np.sort(np.unique(cases.patients[rows], return_index=True)[1])]
+
+
 def fit_models(matcher: Matcher, source: str = "", progress: Progress = silent) -> Models:
     cases, encoding = matcher.cases, matcher.encoding
     options = options_of(cases).common
@@ -125,7 +130,7 @@ def fit_models(matcher: Matcher, source: str = "", progress: Progress = silent) 
             )
         gaps: tuple[Gap, ...] = ()
         if fitted[0]:
-            some = rows[: _CELLS // len(numeric)]
+            some = one_each(cases, rows)[: _CELLS // len(numeric)]
             seen = matcher.codes[some], given[some], numeric, encoding.plain
             gaps = find_gaps(*seen)
             gaps += find_joint_gaps(*seen, fitted[0].variables, gaps)

@@ -10,7 +10,7 @@ import numpy as np
 from casekin.arrays import Bools, Codes, Floats, Ints
 from casekin.cases.treatment import Options, options_of
 from casekin.evidence.treatments.gaps import Condition, Gap, least_chances
-from casekin.evidence.treatments.models import NOBODY, Models, drawn_rows, given_of
+from casekin.evidence.treatments.models import NOBODY, Models, drawn_rows, given_of, one_each
 from casekin.evidence.treatments.modifiers import Candidates
 from casekin.evidence.votes import Counted, Nearest, weigh
 from casekin.retrieval.matcher import Matcher
@@ -71,9 +71,8 @@ class Practice:
     @cached_property
     def sample(self) -> Ints:
         """Cases that stand for the cohort, one for a patient."""
-        rows = drawn_rows(self.matcher, self.given)
-        firsts = np.unique(self.matcher.cases.patients[rows], return_index=True)[1]
-        return rows[np.sort(firsts)][: min(_SAMPLE, _CELLS // self.matcher.codes.shape[1])]
+        rows = one_each(self.matcher.cases, drawn_rows(self.matcher, self.given))
+        return rows[: min(_SAMPLE, _CELLS // self.matcher.codes.shape[1])]
 
     @cached_property
     def shares(self) -> Floats:
