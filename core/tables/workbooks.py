@@ -100,17 +100,17 @@ def _grids(file: Upload) -> tuple[dict[str, _Grid], dict[str, Survey]]:
     if _ENCRYPTED in file.data:
         raise locked(file.name)
     try:
-        surveys = _surveys(file)
+        surveys, is_ods = _surveys(file)
         data = without_strays(file.data, surveys.values())
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
         grids = {}
         for about in book.sheets_metadata:
             visible = about.visible == calamine.SheetVisibleEnum.Visible
             if visible and about.typ == calamine.SheetTypeEnum.WorkSheet:
-                sheet = book.get_sheet_by_name(about.name)
+                sheet = book.get_sheet_by_name(about.name, load_merged_cells=not is_ods)
                 if sheet.end is not None:
                     grids[about.name] = sheet.to_python(skip_empty_area=False)
-                    surveys[about.name].merged += sheet.merged_cell_ranges or []
+                    surveys[about.name].merged += [] if is_ods else sheet.merged_cell_ranges
     except calamine.PasswordError:
         raise locked(file.name) from None
     except (*_DAMAGE, *_BAD_BYTES, LookupError, ValueError, OverflowError):
@@ -118,15 +118,19 @@ def _grids(file: Upload) -> tuple[dict[str, _Grid], dict[str, Survey]]:
     return grids, surveys
 
 
-def _surveys(file: Upload) -> dict[str, Survey]:
-    """Calamine lays out the whole rectangle of a sheet at once, so each is counted beforehand."""
+def _surveys(file: Upload) -> tuple[dict[str, Survey], bool]:
+    """Calamine lays out the whole rectangle of a sheet at once, so each is counted beforehand.
+
+    The flag is for an ODS file, whose merged cells only the survey knows.
+    """
     tally = Tally(file.name, len(file.data), AS_OBJECT)
     if not file.data.startswith(b"PK"):
-        return {one.name: one.counted() for one in survey_xls(file.data, tally)}
+        return {one.name: one.counted() for one in survey_xls(file.data, tally)}, False
     with zipfile.ZipFile(io.BytesIO(file.data)) as archive:
         for member, survey in _SURVEYS.items():
             if member in archive.namelist():
-                return {one.name: one.counted() for one in survey(archive, tally)}
+                found = {one.name: one.counted() for one in survey(archive, tally)}
+                return found, survey is survey_ods
     raise CasekinError(
         f"{file.name} is a document or an archive, not a spreadsheet. "
         "Save the table as .xlsx or CSV."
