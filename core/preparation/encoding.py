@@ -160,6 +160,8 @@ class Encoding:
         if name in self.levels:
             return self.levels[name][round(code)]
         number = float(f"{self.low[feature] + code * self._span[feature]:.12g}")
+        if abs(number) < 1e-14 * abs(self.low[feature]):  # what rounding leaves of a zero
+            number = 0.0
         return _EPOCH + number * _DAY if name in self.dates else number
 
     def far_out(self, codes: Codes) -> Bools:

@@ -1,8 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import casekin
 from casekin.preparation.components import fit_components
 from casekin.preparation.scaling import fit_scaling
 from tests.trainings import training_of
@@ -58,3 +60,11 @@ def test_guesses_beat_the_mean_and_err_no_more_than_they_say():
     assert erred[:5].max() < 0.65 * np.abs(whole[:, :5]).mean() and erred[6] < 0.2
     assert (0.9 * erred[:6] < said[:6]).all() and (said[:6] < 1.4 * erred[:6]).all()
     assert said[6] == pytest.approx(erred[6], abs=0.12)
+
+
+def test_a_zero_above_negative_values_is_read_back_as_zero():
+    for low in (-2.6, -1.1, -0.9, -0.5, -0.1):
+        frame = pd.DataFrame({"depression": [low, 0, 6.2], "age": [50, 61, 72]})
+        encoding = casekin.fit(casekin.read_cases(frame), "gower")._matcher.encoding
+        place = encoding.position["depression"]
+        assert encoding.decode(place, encoding.encode(frame)[1, place]) == 0
