@@ -19,7 +19,8 @@ def open_page(cases=None, work=None):
         work.open_cases(cases)
     app = AppTest.from_file(APP, default_timeout=120)
     app.session_state["workspace"] = work
-    return app.switch_page("pages/validate.py").run(), work
+    # Until app.py has run once, AppTest runs a page on its own, and so without the gate.
+    return app.run().switch_page("pages/validate.py").run(), work
 
 
 def labelled(widgets, label):
