@@ -28,7 +28,6 @@ IN_PIXELS = " in pixels"
 _MOST_VOXELS = 4_000_000  # of a larger region, every second or third voxel is measured
 _AROUND = 0.25  # of the region's longer side, which an encoder sees on each side of it
 _SIZES = ("area", "maximum 2D diameter", "major axis length", "minor axis length")
-_OF_AN_EDGE = ("contrast with the surroundings", "contrast across the margin")
 
 
 class BadMask(Unreadable):
@@ -81,8 +80,8 @@ def measure(
 def measure_box(preview: Preview, box: Sequence[float], model: Pretrained | None) -> Measured:
     """``box`` is left, top, right and bottom, as shares of the preview, which stands for the scan.
 
-    The oval in the box is the region. It has a size but no form or margin of its own, and a
-    preview that was shrunk no longer has the scan's texture, so those measures are left out.
+    The oval in the box is the region. It has a size but no form of its own, and a preview that
+    was shrunk no longer has the scan's texture, so those measures are left out.
     """
     count, rows, columns = preview.shape
     left, top, right, bottom = box
@@ -104,7 +103,6 @@ def measure_box(preview: Preview, box: Sequence[float], model: Pretrained | None
     measures = _named(sizes, bool(preview.spacing)) if count == 1 else {}
     whole = count == 1 and preview.size == preview.shape[:0:-1]
     values = _finite(measures | _looks(replace(scan, spacing=steps), region[None], texture=whole))
-    values = {name: value for name, value in values.items() if name not in _OF_AN_EDGE}
     if model:
         values[APPEARANCE] = _appearance(model, picture, region)
     outline = (left, top, right, top, right, bottom, left, bottom, left, top)

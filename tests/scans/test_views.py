@@ -176,7 +176,7 @@ def test_a_box_replaces_the_outline_keeps_the_case_held_out_and_can_be_removed(r
     around = with_box(cases.schema, patient, view, [*line.min(axis=0), *line.max(axis=0)])
     for name in ("scan:median intensity", "scan:area in pixels"):
         assert around.values[name] == pytest.approx(patient.values[name], rel=0.25)
-    assert not {"scan:circularity", "scan:contrast across the margin"} & around.values.keys()
+    assert "scan:circularity" not in around.values
 
     corner = with_box(cases.schema, around, view, [0, 0, 0.2, 0.2])
     assert corner.values["scan:mean intensity"] > patient.values["scan:mean intensity"] + 30
