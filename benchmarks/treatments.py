@@ -20,8 +20,8 @@ TRIAL = Path(__file__).resolve().parents[2] / "shared/data/records/colon_trial.c
 
 def _asked(cohort: Cohort, new: Cohort, kind: str) -> list[dict[str, Any]]:
     frame = cohort.frame(kind)
-    rivals = {"competing": "other"} if kind == "time" and "other" in set(frame["status"]) else {}
-    cases = casekin.read_cases(frame, treatment="given", **OPTIONS[kind], **rivals)
+    rivals = ["other"] if kind == "time" and "other" in set(frame["status"]) else []
+    cases = casekin.read_cases(frame, treatment="given", competing=rivals, **OPTIONS[kind])
     horizon = HORIZON if kind == "time" else None
     answers = casekin.fit(cases).answer_many(new.features, horizon=horizon)
     return [answer.treatments[1] for answer in answers]
@@ -115,7 +115,7 @@ def trial(seeds: range, kinds: list[str]) -> Iterator[list[str]]:
     """Every patient of the trial is asked about as a stored case, so held out."""
     yield ["Outcome", "Against observation", "The trial", "Mean over patients", "Compared"]
     frame, days = pd.read_csv(TRIAL), 5 * 365.25
-    outcomes = {"time": "time", "event": "status=1", "endpoint": "etype"}
+    outcomes: dict[str, Any] = {"time": "time", "event": "status=1", "endpoint": "etype"}
     cases = casekin.read_cases(TRIAL, treatment="rx", randomised=True, **outcomes)
     retriever = casekin.fit(cases)
     asked = [retriever.answer(case, horizon=days).treatments for case in cases.ids]
@@ -159,7 +159,7 @@ def speed(seeds: range, kinds: list[str], count: int = CASES) -> Iterator[list[s
 
     for _ in seeds:
         both = [
-            timed("Learn, and answer once", *at, ready, c) for *at, c in enumerate((alone, several))
+            timed("Learn, and answer once", at, ready, c) for at, c in enumerate((alone, several))
         ]
         for patient, (side, retriever) in product(patients[1:30], enumerate(both)):
             timed(

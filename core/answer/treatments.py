@@ -79,7 +79,7 @@ class Result:
     def e_values(self, label: int) -> tuple[float, float] | None:
         """For the difference, and for the end of its interval that is nearer to none."""
         difference = self.difference(label)
-        return difference and self._e_values(difference, label)
+        return self._e_values(difference, label) if difference else None
 
     def _e_values(self, difference: Figure, label: int) -> tuple[float, float]:
         assert self.reference.place is not None
@@ -161,7 +161,8 @@ class Treatments:
         gaps = np.stack([balance.cohort, balance.before, balance.after], axis=1)
         order = np.argsort(-gaps.max(axis=1), kind="stable")[:_MOST_BALANCED]
         matcher = self.answer.matcher
-        return [(feature_title(matcher, f), *gaps[f].tolist()) for f in order if gaps[f].any()]
+        rows = zip(order.tolist(), gaps[order].tolist(), strict=True)
+        return [(feature_title(matcher, f), a, b, c) for f, (a, b, c) in rows if a or b or c]
 
     def why_not(self, result: Result) -> str:
         """Why an option has no difference for an outcome; empty if it has, or needs none."""

@@ -33,7 +33,7 @@ def calibrate_all(
     if cases.schema.treatment:
         read = [one.learned_from for one in (main, *further)], shape_of(cases), cases.fingerprint
         source = hashlib.sha256(repr(read).encode()).hexdigest()[:16]
-        models = earlier and earlier.treatment
+        models = earlier.treatment if earlier else None
         if models is None or models.source != source or not main.learned_from:
             models = fit_models(matcher, source, part(progress, 1 - 1 / steps, 1))
     return replace(main, further=tuple(further), treatment=models)

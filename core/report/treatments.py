@@ -72,7 +72,7 @@ def _macros() -> Any:
 
 def _cells(treatments: Treatments, results: list[Result]) -> list[_Cell]:
     statement = results[0].statement
-    figures = [statement and result.figure(statement.label) for result in results]
+    figures = [result.figure(statement.label) if statement else None for result in results]
     ends = [end for figure in figures if figure for end in (figure.low, figure.high)]
 
     def place(value: float) -> float:

@@ -82,7 +82,7 @@ class Comparison:
         variance = covariance[own, own] + covariance[other, other] - 2 * covariance[own, other]
         half, (down, up) = Z * math.sqrt(variance) / 2, self.reaches[label]
         # As it is; with the options nearer and farther; and at a lower and a higher level.
-        moves = [[0, 0], [-half, half], [half, -half], [-down, -down], [up, up]]
+        moves = np.array([[0, 0], [-half, half], [half, -half], [-down, -down], [up, up]])
         moved = self.measure.unscaled(self.measure.scaled(figures) + moves)
         start, *others = (moved[:, 0] - moved[:, 1]).tolist()
         lower, higher, *by_level = (one - start for one in others)

@@ -112,9 +112,9 @@ def rare_groups(
     if blank.any() and had[blank].mean() <= limit:
         yield Condition(feature, "blank", 0.0), int(blank.sum()), int(had[blank].sum())
     levels, places, cases = np.unique(values[~blank], return_inverse=True, return_counts=True)
-    hits = np.bincount(places, had[~blank], len(levels))
+    hits: Floats = np.bincount(places, had[~blank], len(levels)).astype(float)
     if not numeric:
-        for at in np.flatnonzero(hits <= limit * cases):
+        for at in np.flatnonzero(hits <= limit * cases).tolist():
             yield Condition(feature, "equal", float(levels[at])), int(cases[at]), int(hits[at])
         return
     ends: dict[Side, slice] = {"below": slice(None), "above": slice(None, None, -1)}

@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 from scipy.optimize import minimize
@@ -24,6 +25,8 @@ from casekin.evidence.treatments.gaps import (
     least_chances,
     rare_groups,
 )
+
+_Rule = tuple[Condition | Border, ...]
 
 _ROUNDS = 3
 _MOST_ROWS, _MOST_FEATURES = 8000, 30
@@ -82,13 +85,13 @@ class _Search:
     plain: Bools
     variables: Variables
 
-    def best(self) -> tuple[Condition | Border, ...]:
+    def best(self) -> _Rule:
         if min(self.had.sum(), (~self.had).sum()) < _FEWEST:
             return ()
-        best: tuple[Condition | Border, ...] = ()
+        best: _Rule = ()
         most, base = 0.0, self._base[1]
-        borders = (one for bent in (False, True) for one in self._borders(bent=bent))
-        for conditions, cost in (*self._pairs(), *borders):
+        rules = chain(self._pairs(), self._borders(bent=False), self._borders(bent=True))
+        for conditions, cost in rules:
             within = Gap(0, conditions, 0, 0).holds(self.codes)
             hits, cases = self.had[within].sum(), within.sum()
             if cases >= _FEWEST and hits <= self.limit * cases:
@@ -125,7 +128,7 @@ class _Search:
             for code in levels[np.argsort(-counts, kind="stable")[:_COMMONEST]]:
                 yield Condition(feature, "equal", float(code))
 
-    def _pairs(self) -> Iterator[tuple[tuple[Condition, ...], float]]:
+    def _pairs(self) -> Iterator[tuple[_Rule, float]]:
         """With the log likelihood that so wide a search could gain by luck."""
         conditions = [one for f in self._features.tolist() for one in self._conditions(f)]
         if len(self._features) < 2 or not conditions:
@@ -154,7 +157,7 @@ class _Search:
         groups = rare_groups(rough.feature, values, self.had[rows], True, self.limit)
         return next((one for one, _, _ in groups if one.side == rough.side), rough)
 
-    def _borders(self, *, bent: bool) -> Iterator[tuple[tuple[Border], float]]:
+    def _borders(self, *, bent: bool) -> Iterator[tuple[_Rule, float]]:
         terms = border_terms(self.variables, self.codes, bent=bent)
         features = self.variables.features
         used = np.flatnonzero(np.isin(np.resize(features, terms.shape[1]), self._features))

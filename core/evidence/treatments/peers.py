@@ -142,12 +142,11 @@ class Practice:
         count = min(_COUNT * np.sqrt(size * max(len(self.models.options), 2)), size / 2, _MOST)
         allowed = treated if allowed is None else allowed & treated
         folds = np.where(queries.rows < 0, NOBODY, self.folds[queries.rows])
-        chances, traits = np.zeros((2, len(queries), 0))
+        chances: Floats = np.zeros((len(queries), 0))
+        traits = chances
         if self.models.choice is not None:
-            chances, traits = (
-                self._chances(queries.codes, folds),
-                self.candidates.read(queries.codes),
-            )
+            chances = self._chances(queries.codes, folds)
+            traits = self.candidates.read(queries.codes)
         found = []
         for at, near in enumerate(
             self.matcher.search(queries, max(int(count), _LEAST), allowed=allowed)
@@ -208,7 +207,8 @@ class Peers:
         if len(options) == 1:
             return ("alone",)
         if practice.models.choice is None or not len(self.similar):
-            return ("few",) * len(options)
+            few: tuple[Obstacle, ...] = ("few",)
+            return few * len(options)
         unlikely = self.chances < least_chances(practice.shares)
         possible = [one for one in options if not (unlikely[one] or self.gap(one))]
         had_a_choice = ~practice.closed[self.similar.rows][:, possible].any(axis=1)

@@ -81,11 +81,12 @@ def _ask_outcome(draft: Draft, usable: list[Column]) -> None:
     grid = st.grid(3, min_column_width=150, gap="xsmall", vertical_alignment="bottom")
 
     def ask(label: str, offered: list[Column]) -> Any:
-        names, more = [column.name for column in offered], {"placeholder": "Choose"}
+        names, own = [column.name for column in offered], key(f"also-{label}")
         return grid.selectbox(
-            label, names, None, lambda name: columns[name].title, key(f"also-{label}"), **more
+            label, names, None, lambda name: columns[name].title, own, placeholder="Choose"
         )
 
+    also: Any
     if timed:
         time = ask("Its follow-up time", [c for c in usable if c.kind == "number"])
         status = ask("Its status column", [c for c in usable if c.name != time])
