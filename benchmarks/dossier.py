@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ def held_out_unit(data: Path) -> None:
     """A recalibration is measured on every other patient of the unit, and tested on the rest."""
     stays, records = pd.read_csv(data / "icu_stays.csv"), data / "icu_records.csv.gz"
     unit = stays[stays["ICUType"] == CARDIAC_SURGERY]
-    options = ICU | {"ignore": f"{ICU['ignore']},ICUType", "missing": "-1"}
+    options: dict[str, Any] = ICU | {"ignore": f"{ICU['ignore']},ICUType", "missing": "-1"}
     cases = casekin.read_cases(stays.drop(unit.index), records=records, **options)
     scores = casekin.evaluate(cases, test=unit, test_records=records, baselines=False)
     print(scores.verdict)

@@ -106,8 +106,8 @@ class HeldOut:
     def event_count(self, label: int) -> int | None:
         """The patients seen to have the class, or the event by the horizon; None for a number."""
         if self.horizon is not None:
-            return round(self.weights @ (self.events & (self.values <= self.horizon)))
-        return round(self.weights @ (self.values == label)) if self.classes else None
+            return round(float(self.weights @ (self.events & (self.values <= self.horizon))))
+        return round(float(self.weights @ (self.values == label))) if self.classes else None
 
     def level(self, forecast: Forecast, label: int = 0) -> Level | None:
         said = forecast.said(self.kind, label)

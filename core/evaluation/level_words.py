@@ -104,7 +104,8 @@ def _at_sites(
     """The worst first, each with the class that it is furthest off in."""
     truth, sites, found = validation.truth, validation.sites, []
     for place, site in enumerate(sites):
-        column, inside = cases.schema.by_name[validation.scheme.column], truth.folds == place
+        column = cases.schema.by_name[validation.scheme.column]
+        inside = np.asarray(truth.folds == place)
         own, forecast = truth.take(inside), method.forecast.take(inside)
         faults = [
             (

@@ -107,7 +107,7 @@ def offer_lines(
 ) -> list[str]:
     """What a user should know before adopting ``one``, which ``validation`` gave."""
     method = validation.method(recipe.distance)
-    level = method and validation.truth.level(method.forecast, one.label)
+    level = validation.truth.level(method.forecast, one.label) if method else None
     assert level is not None
     lines = [finding(one, cases), effect(one)]
     if len(one.shifts) <= 2 and not level.off():

@@ -176,7 +176,7 @@ def _numbers(assessment: Assessment) -> list[str]:
         lost = (truth.values < truth.horizon) & ~truth.events & ~truth.target.competing
         lines.append(
             f"By the horizon {truth.event_count(0):,} had the event, and "
-            f"{round(truth.weights @ lost):,} were last seen before it."
+            f"{round(float(truth.weights @ lost)):,} were last seen before it."
         )
     return [*lines, "Item 20b has the outcomes of those learned from. Tuning used only them."]
 

@@ -86,6 +86,7 @@ def evaluate(
         return adopted(state, name) if state else None
 
     def plan_for(name: str | None, view: "CaseBase", horizon: float | None) -> "Plan":
+        given: dict[str, Any] = options.given() | {"horizon": horizon}
         return make_plan(
             view,
             settings.get("distance"),
@@ -94,7 +95,7 @@ def evaluate(
             by_view=by_view,
             baselines=baselines,
             recalibration=site(name),
-            **options.given() | {"horizon": horizon},
+            **given,
         )
 
     other = read_test(cases, with_records(test or None, test_records), options.cv, recode)
