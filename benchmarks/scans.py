@@ -9,7 +9,6 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -178,7 +177,10 @@ def run(part: str, arguments: argparse.Namespace) -> None:
     if arguments.extras:
         seeing |= {"encoder": {"scan": USUAL_IMAGE_ENCODER}, "download": arguments.download}
         reading |= {"encoder": {"text": USUAL_SENTENCE_ENCODER}, "download": arguments.download}
-    masked = partial(read, mask="mask", **seeing)
+
+    def masked(table: pd.DataFrame) -> CaseBase:
+        return read(table, mask="mask", **seeing)
+
     if part == "masked":
         score("Scan and mask", cases := masked(scans), "auc", "5x5")
         print(f"  a tuned linear model on all that was encoded: {linear_on_everything(cases):.3f}")

@@ -5,6 +5,7 @@ from functools import partial
 from typing import TypeVar
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from casekin.cases.schema import Schema
 from casekin.errors import CasekinError
@@ -26,7 +27,8 @@ def while_encoding(schema: Schema, read: Callable[[], T], key: str | None = None
         st.button("Read them after all", on_click=st.session_state.pop, args=[_CANCELLED, None])
         raise CasekinError("Reading these files was cancelled. Nothing was changed.")
     place = st.empty()
-    bars, shown = [], [0.0]
+    bars: list[DeltaGenerator] = []
+    shown = [0.0]
 
     def report(done: float) -> None:
         if not bars:
