@@ -137,7 +137,6 @@ class Distance:
     """Whether a neighbour's vote weighs 1 - d, rather than 1 / d."""
     costly: bool = False
     """Whether a pair takes so long that fewer cases are held out, and fewer are grouped."""
-    shortlist: None = None
     research: bool = True
     """Whether it is folded away on the Distance page."""
     caution: str = ""

@@ -31,7 +31,7 @@ _PRIORS = (16.0, 64.0, 4.0, 1.0, 0.25)  # of an adjusted estimate, the usual one
 _VISIT_PRIOR = 1024.0
 _LEANS = (0.65, 0.3, 0.0)  # likewise
 _SAMPLE = 2000
-_SLOW_SAMPLE = 300  # for a distance so costly that it ranks only a shortlist
+_SLOW_SAMPLE = 300  # for a costly distance
 _PER_STRATUM = 0.075  # of the sample
 
 
@@ -193,7 +193,7 @@ def _held_out_rows(matcher: Matcher) -> tuple[Ints, int]:
     rows = np.argsort(cases.id_ranks)
     rows = np.random.default_rng(matcher.recipe.seed).permutation(rows[usable[rows]])
     rows = rows[np.argsort(-matcher.folds[rows], kind="stable")]
-    size = _SLOW_SAMPLE if matcher.distance.shortlist else _SAMPLE
+    size = _SLOW_SAMPLE if matcher.distance.costly else _SAMPLE
     if len(rows) <= size or cases.target.kind == "none":
         return rows[:size], min(size, len(rows))
     strata = kind_of(cases).strata(rows)

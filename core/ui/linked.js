@@ -66,7 +66,10 @@ class LinkedViews {
       this.table = data.table ? new CaseTable(this, data.table) : null;
     }
     this.root.dataset.ready = false;
-    this.work = this.work.then(() => this.draw()).catch(reportError);
+    const work = (this.work = this.work
+      .then(() => this.draw())
+      .then(() => (this.root.dataset.ready = work === this.work))
+      .catch(reportError));
   }
 
   async draw() {
@@ -81,7 +84,6 @@ class LinkedViews {
     this.mark();
     for (const chart of later) await whenPainted(() => this.charts.includes(chart) && chart.draw());
     this.mark();
-    this.root.dataset.ready = true;
   }
 
   select(ids) {

@@ -28,6 +28,8 @@ _OPTIONS_BY_CONTROL = {
     ),
     "the matching of labels, below": "recode",
     "the choice of how to test, on the Validate page": "cv test",
+    "“Threshold”, on the Validate page": "threshold",
+    "“Within”, on the Patient page": "horizon",
 }
 CONTROLS = {
     option: control

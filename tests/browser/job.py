@@ -37,16 +37,19 @@ _MIDDLE_OF_CASE = """(plot, id) => {
         return [x + width / 2, y + (height * (row + 0.5)) / plot.data[0].meta.rows.length];
     }
     const tiles = plot.data[0].type === "treemap";
-    const caseOf = ({ data }) => (tiles ? plot.data[0].customdata[data.data.i] : data);
+    const caseOf = (node) => tiles
+        ? node.closest(".treemap").__data__[0].trace.customdata[node.__data__.data.data.i]
+        : node.__data__.data;
     const drawn = [...plot.querySelectorAll(tiles ? ".slice .surface" : ".scatterlayer .point")];
-    return middle(drawn.find((node) => caseOf(node.__data__) === id));
+    return middle(drawn.find((node) => caseOf(node) === id));
 }"""
 _MARKED = """(plot) => {
     const [first] = plot.data;
     if (first.type === "treemap") {
         return [...plot.querySelectorAll(".slice .surface")]
             .filter((tile) => parseFloat(getComputedStyle(tile).strokeWidth) > 3)
-            .map((tile) => first.customdata[tile.__data__.data.data.i]);
+            .map((tile) =>
+                tile.closest(".treemap").__data__[0].trace.customdata[tile.__data__.data.data.i]);
     }
     const marks = plot.layout.shapes.filter((shape) => shape.name === "selected");
     if (first.type === "heatmap") {

@@ -9,8 +9,9 @@ ROW = "age,noise,smoker,stage\n62,0.1,yes,II"
 def choose(page, label, option):
     page.get_by_role("combobox", name=label).click()
     page.get_by_role("option", name=option, exact=True).click()
-    page.keyboard.press("Escape")
     settle(page)
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("listbox")).to_have_count(0)  # an open list hides the rest of the page
 
 
 def open_tab(page, name):

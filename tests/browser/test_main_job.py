@@ -95,7 +95,7 @@ def test_odd_names_show_as_typed_and_a_formula_stays_text(serve, visit, tmp_path
     shows_all(page.locator(".ck-comparison"))
     for place in (".st-key-rail-patient", '[data-title="Heatmap"]', ".ck-scroller"):
         shows_all(page.locator(place))
-    expect(page.get_by_test_id("stAlert").first).to_contain_text("is 547, far outside")
+    expect(page.locator(".st-key-evidence-summary")).to_contain_text("is 547, far outside")
     ink = job.plot(page, "Heatmap").locator(".ytick text").first
     expect(ink).to_have_css("fill", "rgb(227, 235, 239)")
 

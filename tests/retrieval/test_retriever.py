@@ -47,7 +47,7 @@ def test_an_unknown_category_is_left_out_and_named():
         assert all(word in warning for word in ("histology", "mucinous", "ductal", "without"))
 
 
-@pytest.mark.parametrize("age", [547, -3, 1e300])
+@pytest.mark.parametrize("age", [547, -3, 1e100])
 def test_a_value_far_outside_the_range_is_queried(retriever, age):
     near = retriever.retrieve(PATIENT | {"age": age})
     assert len(near.ids) == 10

@@ -10,6 +10,7 @@ from casekin.ui.remedies import CONTROLS, told
 
 ROOT = Path(__file__).resolve().parents[2]
 FOR_COMMANDS = ("score_files.py", "files.py")  # they quote a whole command, to one who typed one
+ONLY_FOR_SERVE = {"port", "dashboard"}
 SOURCES = [
     path
     for path in [ROOT / "app.py", *ROOT.glob("pages/*.py"), *ROOT.glob("core/**/*.py")]
@@ -38,7 +39,7 @@ def test_every_remedy_has_a_control():
         for argument in {"Remedy": node.args[:1], "Note": node.args[1:2]}.get(node.func.id, [])
         if isinstance(argument, ast.Constant) and argument.value
     }
-    assert len(options) > 20 and options - CONTROLS.keys() == set()
+    assert len(options) > 20 and options - CONTROLS.keys() == ONLY_FOR_SERVE
 
 
 def test_each_surface_words_a_remedy_its_own_way():
