@@ -8,6 +8,7 @@ from streamlit.navigation.page import StreamlitPage
 from casekin.errors import CasekinError
 from casekin.ui import serving
 from casekin.ui.gate import whole_page
+from casekin.ui.layout import PageEnd
 from casekin.ui.linked import load_plotly
 from casekin.ui.project import cookie, signin
 from casekin.ui.project.browsers import browsers
@@ -60,6 +61,8 @@ def _show(page: StreamlitPage) -> None:
             show_unlocking(workspace())
         else:
             page.run()
+    except PageEnd:
+        pass
     except CasekinError as error:
         st.error(told(error))
 

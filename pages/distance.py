@@ -6,7 +6,7 @@ from casekin.figures.relevance import relevance_figure
 from casekin.ui.distance.choice import ask_settings, chosen_distance, show_distances
 from casekin.ui.distance.weights import show_view_weights
 from casekin.ui.jobs import show_job
-from casekin.ui.layout import need_cases
+from casekin.ui.layout import PageEnd, need_cases
 from casekin.ui.linked import show_figure
 from casekin.ui.state import workspace
 from casekin.ui.text import literal
@@ -25,7 +25,7 @@ with choice:
 
 with result, st.container(border=True, key="rail-distance"):
     if show_job(work.job("learn")):
-        st.stop()
+        raise PageEnd
     matcher = work.matcher
     if matcher is None or matcher.recipe.as_learned() != recipe.as_learned():
         st.subheader(literal(distance.title), anchor=False)

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from casekin.ui.jobs import show_job
-from casekin.ui.layout import need_cases
+from casekin.ui.layout import PageEnd, need_cases
 from casekin.ui.state import workspace
 from casekin.ui.validate.details import show_details
 from casekin.ui.validate.monitoring import show_monitoring
@@ -22,7 +22,7 @@ if cases.schema.outcome is None:
         st.subheader("No outcome is named yet", anchor=False)
         st.write("A distance is tested by how well similar cases foretell what happened.")
         st.page_link("pages/cases.py", label="Name the outcome", icon=":material/arrow_forward:")
-    st.stop()
+    raise PageEnd
 
 tested = ask_outcome(work, cases)
 job = work.job(JOB)

@@ -41,7 +41,7 @@ class Problem:
 
     @property
     def weights(self) -> Floats | None:
-        """A patient's rows count as one, as in the scores. None if each has one row."""
+        """As in the scores. None if each patient has one row."""
         weights = case_weights(self.training.target, self.training.patients)
         return weights if weights.min() < 1 else None
 

@@ -13,12 +13,12 @@ from casekin.cases.outcomes import TimeOutcome
 from casekin.distances.recipe import check_count
 from casekin.evidence import pooling
 from casekin.evidence.kinds import Kind, kind_of
-from casekin.evidence.model.fitting import OutcomeModel, fit_model, outcome_weights
+from casekin.evidence.model.fitting import OutcomeModel, fit_model
 from casekin.evidence.pooling import Adjusted, Pooled
 from casekin.evidence.precedent import Limits, learn_limits
 from casekin.evidence.recalibration import Recalibrated, Recalibration
 from casekin.evidence.skill import MAIN, Score, main_score
-from casekin.evidence.votes import Nearest, Votes, Weighting, find_nearest, weigh
+from casekin.evidence.votes import Nearest, Votes, Weighting, case_weights, find_nearest, weigh
 from casekin.progress import Progress, part, silent
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
@@ -235,7 +235,7 @@ def _tuned(
     kind, patients = kind_of(cases), cases.patients[rows]
     counts = dict.fromkeys(count for count, _ in trials)
     votes = {n: weigh(nearest.first(n), cases.patients, calibration.weighting) for n in counts}
-    weights = outcome_weights(cases.target.take(rows), patients)
+    weights = case_weights(cases.target.take(rows), patients)
     of_row = np.unique(patients[:drawn], return_inverse=True)[1]
 
     def choose(rivals: Sequence[Pooled], handicaps: Floats | float) -> int:

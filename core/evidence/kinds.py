@@ -110,16 +110,16 @@ class _Averaged(Kind):
         return self._totals(np.arange(count)[:, None], count, votes.rows, votes.weights)[..., None]
 
     def cohort(self, own_rows: Ints, times: Floats) -> Floats:
-        by_patient, total, has_outcome = self._by_patient
-        own = self.patients[own_rows]
-        left_out = ((own_rows >= 0) & has_outcome[own])[:, None]
-        return ratio(total - by_patient[own] * left_out, self.size - 1.0 * left_out)[..., None]
+        by_patient, total, weights = self._by_patient
+        own, stored = self.patients[own_rows], (own_rows >= 0)[:, None]
+        others = self.size - weights[own, None] * stored
+        return ratio(total - by_patient[own] * stored, others.round(9))[..., None]
 
     @cached_property
     def _by_patient(self) -> tuple[Floats, Floats, Floats]:
         patients, count = self.patients[self.rows], self.patients.max() + 1
         totals = self._totals(patients, count, self.rows, self.weights)
-        return totals, totals.sum(axis=0), np.bincount(patients, minlength=count) > 0
+        return totals, totals.sum(axis=0), np.bincount(patients, self.weights, count)
 
     def _totals(self, groups: Ints, count: int, rows: Ints, weights: Floats) -> Floats:
         width, labels, values = self._responses(rows)

@@ -7,7 +7,6 @@ import numpy as np
 
 from casekin.arrays import Bools, Floats, Ints
 from casekin.cases.outcomes import Target
-from casekin.evidence.model.fitting import outcome_weights
 from casekin.progress import Progress, silent
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
@@ -103,20 +102,22 @@ def effective_patients(weights: Floats, patients: Ints) -> float:
     return float(ratio(totals.sum() ** 2, (totals**2).sum()))
 
 
-def patient_weights(patients: Ints) -> Floats:
-    """A weight for each row, so that every patient has 1 in all."""
-    _, place, rows = np.unique(patients, return_inverse=True, return_counts=True)
-    return 1 / rows[place]
-
-
 def case_weights(target: Target, patients: Ints) -> Floats:
-    """As ``patient_weights``, but visits, which each have a follow-up of their own, weigh alike.
+    """Weights that add up to the number of patients.
 
-    Whoever dies early has few visits, so sharing would weigh those that led to a death the most.
+    Where a patient's rows repeat one outcome, they share one weight. Where each visit has its own,
+    all rows weigh alike: a readmission brings another row and an early death few, so sharing would
+    hide the one and overstate the other.
     """
-    if target.kind == "time" and len(patients):
-        return outcome_weights(target, patients)
-    return patient_weights(patients)
+    _, first, place, rows = np.unique(
+        patients, return_index=True, return_inverse=True, return_counts=True
+    )
+    firsts = target.take(first[place])
+    own = (target.values != firsts.values) | (target.events != firsts.events)
+    own &= target.known & firsts.known
+    if own.sum() > 0.05 * (len(patients) - len(rows)):
+        return np.full(len(patients), len(rows) / len(patients))
+    return 1 / rows[place]
 
 
 def ratio(above: Floats, below: Floats) -> Floats:

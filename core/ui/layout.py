@@ -3,11 +3,20 @@
 from typing import NoReturn
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import StopException
 
 from casekin.cases.casebase import CaseBase
 from casekin.retrieval.matcher import Matcher
 from casekin.ui.jobs import show_job
 from casekin.ui.state import workspace
+
+
+class PageEnd(StopException):
+    """Ends a page early, but lets the run finish.
+
+    After ``st.stop`` the server keeps the values of controls that the browser has dropped. They
+    come back empty, which their callbacks then take for the user's doing.
+    """
 
 
 def need_cases() -> CaseBase:
@@ -28,7 +37,7 @@ def need_matcher() -> Matcher:
     job = workspace().job("learn")
     awaited = job is not None and (job.running or workspace().matcher is None)
     if awaited and show_job(job):
-        st.stop()
+        raise PageEnd
     matcher = workspace().matcher
     if matcher is None:
         _stop_at(
@@ -46,4 +55,4 @@ def _stop_at(title: str, advice: str, page: str) -> NoReturn:
         st.page_link(
             f"pages/{page}.py", label=f"Go to {page.title()}", icon=":material/arrow_forward:"
         )
-    st.stop()
+    raise PageEnd

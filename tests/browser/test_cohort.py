@@ -8,7 +8,9 @@ from tests.cohort.planted import planted_frame
 
 
 def selected(page):
-    return json.loads(page.locator(".ck-linked[data-selected]").first.get_attribute("data-selected"))
+    return json.loads(
+        page.locator(".ck-linked[data-selected]").first.get_attribute("data-selected")
+    )
 
 
 def test_the_three_views_share_a_selection_and_a_case_opens_as_the_patient(serve, visit, tmp_path):

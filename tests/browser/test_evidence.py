@@ -9,9 +9,8 @@ ROW = "age,noise,smoker,stage\n62,0.1,yes,II"
 def choose(page, label, option):
     page.get_by_role("combobox", name=label).click()
     page.get_by_role("option", name=option, exact=True).click()
-    settle(page)
     page.keyboard.press("Escape")
-    expect(page.get_by_role("listbox")).to_have_count(0)  # an open list hides the rest of the page
+    settle(page)
 
 
 def open_tab(page, name):
@@ -41,13 +40,14 @@ def test_a_clinician_reads_the_evidence_and_prints_it(serve, visit, tmp_path):
     expect(summary).to_contain_text("had transplant first")
     page.keyboard.press("Escape")
     choose(page, "Must match", "smoker")
+    expect(summary).to_be_visible()  # the pasted patient outlasts the job that took over the page
     choose(page, "Within", "5 years")
     expect(summary).to_contain_text(f"the same smoker: {(frame['smoker'] == 'yes').sum()} of 200")
     expect(summary).to_contain_text("died within 5 years")
     before = summary.inner_text()
     page.reload()
     settle(page)
-    assert summary.inner_text() == before
+    expect(summary).to_have_text(before, use_inner_text=True)
 
     open_tab(page, "Report")
     with page.expect_download() as download:

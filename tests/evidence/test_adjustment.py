@@ -15,6 +15,7 @@ from benchmarks import estimates, truths
 from casekin.distances.recipe import Recipe
 from casekin.evidence.calibration import Calibration, calibrate
 from casekin.evidence.estimates import count_votes, predict
+from casekin.evidence.kinds import kind_of
 from casekin.evidence.outlooks import outlooks
 from casekin.evidence.summary import summarise_many
 from casekin.retrieval.matcher import learn
@@ -299,3 +300,13 @@ def test_any_awkward_cohort_gives_finite_figures_within_their_intervals(seed, co
         if figure := outlook.figure():
             assert figure.low <= figure.value <= figure.high
             assert figure.low < figure.high
+
+
+def test_stays_with_outcomes_of_their_own_weigh_alike_and_repeats_of_one_outcome_share():
+    """A readmission brings another stay, so 3 of these 6 stays is the true chance."""
+    stays = pd.DataFrame({"patient": list("aaaabc"), "age": [50, 51, 52, 53, 60, 70]})
+    for again, chance in (("yyynnn", 1 / 2), ("yyyynn", 1 / 3)):
+        frame = stays.assign(again=[{"y": "yes", "n": "no"}[one] for one in again])
+        kind = kind_of(casekin.read_cases(frame, outcome="again", patient="patient"))
+        new, of_a = kind.cohort(np.array([-1, 0]), kind.times)[:, 1, 0]
+        assert (kind.size, new, of_a) == pytest.approx((3, chance, 0))

@@ -8,6 +8,7 @@ from casekin.arrays import Bools, Codes, Floats, Ints, wholly_blank
 from casekin.cases.outcomes import Target
 from casekin.evidence.model.regression import Regression, fit_regression
 from casekin.evidence.model.variables import Variables, fit_variables
+from casekin.evidence.votes import case_weights
 from casekin.preparation.training import patient_folds
 from casekin.progress import Progress, silent
 from casekin.storable import storable
@@ -95,26 +96,9 @@ def fit_model(
     return OutcomeModel(tuple(regressions), folds, used)
 
 
-def outcome_weights(target: Target, patients: Ints) -> Floats:
-    """Weights that add up to the number of patients, for cases that all have an outcome.
-
-    Where a patient's rows repeat one outcome, they share one weight. Where each visit has its own,
-    all rows weigh alike: a readmission brings another row, so sharing would hide half of them.
-    """
-    _, first, place, rows = np.unique(
-        patients, return_index=True, return_inverse=True, return_counts=True
-    )
-    own = (target.values != target.values[first][place]) | (
-        target.events != target.events[first][place]
-    )
-    if own.sum() > 0.05 * (len(patients) - len(rows)):
-        return np.full(len(patients), len(rows) / len(patients))
-    return 1 / rows[place]
-
-
 def sample_rows(target: Target, patients: Ints, size: int) -> tuple[Ints, Floats]:
     """About ``size`` of the cases, which are in random order. A rare outcome is spared."""
-    weights = outcome_weights(target, patients)
+    weights = case_weights(target, patients)
     if len(patients) <= size:
         return np.arange(len(patients)), weights
     endings = np.where(target.competing, 2, target.events) if target.events.any() else target.values

@@ -11,6 +11,7 @@ from casekin.distances.recipe import Recipe
 from casekin.progress import Progress
 from casekin.project.jobs import Job
 from casekin.ui.jobs import show_job
+from casekin.ui.layout import PageEnd
 from casekin.ui.remembering import remembered
 from casekin.ui.state import workspace
 
@@ -77,14 +78,14 @@ def awaited(name: str, key: Hashable, title: str, work: Callable[[Progress], T])
     job: Job[T] = latest(name, key, lambda: workspace().start(f"cohort-{name}", title, work))
     job.wait(0 if job.cancelled else _PATIENCE)
     if show_job(job):
-        st.stop()
+        raise PageEnd
     if job.result is None:
         if job.cancelled:
             st.info(f"Cancelled: {title.lower()}.")
         if st.button("Start again"):
             del _results()[name]
             st.rerun()
-        st.stop()
+        raise PageEnd
     return job.result
 
 
