@@ -65,7 +65,7 @@ def command(*arguments: object, **environment: str) -> Work:
 
 def one_by_one(ask: Callable[[dict[str, object]], object], table: pd.DataFrame) -> Work:
     patients = cycle(table.head(200).rename(columns=str).to_dict("records"))
-    return lambda: ask(next(patients))  # type: ignore[arg-type]
+    return lambda: ask(next(patients))
 
 
 def whole_answer(retriever: Retriever, patient: dict[str, object]) -> None:

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,10 @@ from casekin.evidence.summary import summarise, summarise_many
 from casekin.retrieval.matcher import learn
 
 _PATIENTS = 200
-_OUTCOMES = {"class": {"outcome": "ill"}, "time": {"time": "years", "event": "ill=yes"}}
+_OUTCOMES: dict[str, dict[str, Any]] = {
+    "class": {"outcome": "ill"},
+    "time": {"time": "years", "event": "ill=yes"},
+}
 
 
 def cohort(count: int, kind: str) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from benchmarks.truths import HORIZON, OUTCOMES, TRUTHS, simulate
 from casekin.distances.recipe import Recipe
 from casekin.evidence.calibration import calibrate
 from casekin.evidence.estimates import predict
-from casekin.evidence.outlooks import outlooks
+from casekin.evidence.outlooks import Figure, outlooks
 from casekin.retrieval.matcher import learn
 from casekin.retrieval.queries import strangers
 
@@ -37,15 +37,16 @@ def measure(truth: str, outcome: str, count: int, seed: int, distance: str) -> d
     queries = strangers(matcher.encoding.encode(new.frame))
     said = predict(matcher, calibration, queries)
     horizon = HORIZON if cases.target.kind == "time" else None
-    found = outlooks(matcher, calibration, queries, said.counted, horizon)
+    assert said.counted is not None
+    every = outlooks(matcher, calibration, queries, said.counted, horizon)
     label = max(len(cases.target.classes) - 1, 0)
-    given = np.array([one is not None and one.figure(label) is not None for one in found])
-    found, true = [one for one, has in zip(found, given, strict=True) if has], true[given]
+    given = np.array([one is not None and one.figure(label) is not None for one in every])
+    found, true = [one for one, has in zip(every, given, strict=True) if one and has], true[given]
     unit = 1.0 if said.numbers is None else cases.target.values.std()
     tenths = true >= np.quantile(true, 0.9), true <= np.quantile(true, 0.1)
 
-    def judged(figures: list) -> list[float]:
-        value, low, high = np.transpose([(f.value, f.low, f.high) for f in figures])
+    def judged(figures: list[Figure | None]) -> list[float]:
+        value, low, high = np.transpose([(f.value, f.low, f.high) for f in figures if f])
         errors = (value - true) / unit
         return [
             np.mean((low <= true) & (true <= high)),
@@ -58,10 +59,10 @@ def measure(truth: str, outcome: str, count: int, seed: int, distance: str) -> d
     if said.sets is not None:
         worst = min(said.sets[outcomes == c, c].mean() for c in range(said.sets.shape[1]))
     if said.intervals is not None:
-        worst = np.mean((said.intervals[:, 0] <= outcomes) & (outcomes <= said.intervals[:, 1]))
+        worst = ((said.intervals[:, 0] <= outcomes) & (outcomes <= said.intervals[:, 1])).mean()
     adjusted = judged([one.figure(label) for one in found])
     observed = judged([one.observed(label) for one in found])[::2]
-    adjusting = np.mean([one.adjusting for one in found])
+    adjusting = sum(one.adjusting for one in found) / len(found)
     return dict(zip(COLUMNS, [*adjusted, *observed, worst, adjusting], strict=True))
 
 

@@ -85,13 +85,14 @@ def measure(cases: CaseBase, recipe: Recipe) -> dict[str, str]:
     far = predict(matcher, calibration, far_out(matcher, probes)).precedent
     single = predict(matcher, calibration, single_field(probes)).precedent
     ranking = pooled("risk" if horizon else "probabilities")
+    score = main_score(target, ranking, cases.patients[rows])
     figures = {
         "counted": "/".join(str(fold[1].counted) for fold in folds),
         "none": f"{np.mean(pooled('precedent') == 'none'):.3f}",
         "weak": f"{np.mean(pooled('precedent') == 'weak'):.3f}",
         "ten SD out, none": f"{np.mean(far == 'none'):.2f}",
         "one field, good": f"{np.mean(single == 'good'):.2f}",
-        "score": f"{main_score(target, ranking, cases.patients[rows]).value:.3f}",
+        "score": f"{score.value:.3f}" if score else "–",
     }
     if not horizon:
         sets = pooled("sets")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
-from casekin.arrays import Floats
+from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.reading import read_cases
 
@@ -23,8 +23,8 @@ class Patients:
 
     x: Floats
     smoker: Floats
-    site: Floats
-    ward: Floats
+    site: Ints
+    ward: Ints
 
 
 def _additive(p: Patients) -> Floats:

@@ -62,7 +62,7 @@ def read_further_cases(
     has_ids = id_name in table.columns or not len(table)
     ids = (
         checked_ids(table, id_name)
-        if id_name in table.columns and len(table)
+        if id_name and id_name in table.columns and len(table)
         else row_numbers(table)
     )
     frame, timed, gone, told = cases_at_index(schema, table, frame, ids)

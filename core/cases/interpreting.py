@@ -163,7 +163,7 @@ class _Reader:
             names[joint] = None
         self.roles = roles = assign_roles(table, self.cells, choices, finder)
         main = {*roles.times, *filter(None, (roles.outcome, roles.status))}
-        if roles.id in table.columns:
+        if roles.id and roles.id in table.columns:
             refuse_repeats(table, roles.id, main)
         if roles.id:
             self.ids = checked_ids(table, roles.id, self.cells.get(roles.id))
@@ -182,7 +182,7 @@ class _Reader:
         self.units = roles.beside.units(self.units.get(self.time, ""), unit) | self.units
 
         self.notes = [*table.notes, *roles.notes, *notes]
-        if roles.patient in table.columns and not choices.timing.visit:
+        if roles.patient and roles.patient in table.columns and not choices.timing.visit:
             self.notes += endpoint_notes(table, roles.patient, main)
         self.columns: dict[str, Column] = {}
         self.values: dict[str, Any] = {}

@@ -84,7 +84,7 @@ class Merged(Model):
             compared.append(~np.isnan(distances))
             total = total + self.weights[number] * np.where(compared[-1], distances, 0.0)
             shared = shared + self.weights[number] * compared[-1]
-        mean = total / np.where(shared > 0, shared, np.nan)
+        mean: Floats = total / np.where(shared > 0, shared, np.nan)
         if self.references is not None and len(numbers) > 1 and not all(map(np.all, compared)):
             sample = np.array(list(self.by_view(queries, self.references).values()))[numbers]
             mean = _with_lacking(mean, shared, compared, sample, self.weights[numbers])
@@ -171,7 +171,9 @@ def _with_lacking(
     carried = np.clip(products / np.maximum(((views - 1) * squares).sum(axis=1), 1e-12), 0, 1)
 
     lacking, expected, usual_shared = np.zeros((3, *mean.shape))
-    for weight, own, asked, has in zip(weights, usual, known.any(axis=2), compared, strict=True):
+    for weight, own, asked, has in zip(
+        weights, usual, np.asarray(known.any(axis=2)), compared, strict=True
+    ):
         lacks = weight * (asked[:, None] & ~has)
         lacking += lacks
         expected += lacks * own[:, None]

@@ -33,7 +33,7 @@ class FirstBlend(Model):
     folds: Ints
     weights: Floats
 
-    def _refuse(self, *_: Any) -> NoReturn:
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise CasekinError("This distance was learned by an earlier version. Learn it again.")
 
     place = distances = relevance = _refuse

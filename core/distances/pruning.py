@@ -6,7 +6,7 @@ the floor passes the k-th best sum. The few cases that could still make the list
 very arithmetic of the full scan, so the list is the same, ties included.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -72,7 +72,8 @@ def pruned(
     leaves = postings.starts, postings.rows, queries["leaves"], queries["uses"].astype(np.uint16)
     own = queries["steps"], queries["doubts"], queries["fold"], queries["risks"]
     # Plain tuples, as numba takes far longer to tell a named tuple's type.
-    ends, rows, distances = _pruned(tuple(blocks), tuple(terms), *leaves, *own, *wanted)
+    weighing: Any = tuple(terms)
+    ends, rows, distances = _pruned(tuple(blocks), weighing, *leaves, *own, *wanted)
     bounds = ends.tolist()
     return [(rows[a:b], distances[a:b]) for a, b in zip([0, *bounds], bounds, strict=False)]
 
@@ -208,7 +209,7 @@ def _count_shared(shared: Array, starts: Ints, posted: Array, leaves: Array, use
 
 
 @njit(nogil=True, cache=True, inline="always", error_model="numpy")
-def _unshared(shared: int, trees: int) -> float:
+def _unshared(shared: Any, trees: int) -> float:
     return 1 - shared / trees if trees else 0.0
 
 
@@ -269,7 +270,7 @@ def _most_steps(curve: Floats, cost: float, step: float) -> int:
 
 
 @njit(nogil=True, cache=True)
-def _doubled(rows: Ints, distances: Floats, more: int) -> tuple[Ints, Floats]:
+def _doubled(rows: Ints, distances: Floats, more: int) -> tuple[Any, Any]:
     size = 2 * (len(rows) + more)
     new_rows, new_distances = np.empty(size, np.int64), np.empty(size)
     for place in range(len(rows)):

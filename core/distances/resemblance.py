@@ -21,7 +21,7 @@ from casekin.distances.postings import Postings
 from casekin.distances.recipe import Recipe
 from casekin.preparation.components import Components, fit_components
 from casekin.preparation.scaling import Scaling, fit_scaling
-from casekin.preparation.training import Training, columns_of
+from casekin.preparation.training import Training
 from casekin.progress import Progress
 from casekin.storable import storable
 from casekin.threads import blocks, map_threads, one_blas_thread
@@ -46,7 +46,7 @@ class Columns(NamedTuple):
     @classmethod
     def of(cls, cases: Points) -> "Columns":
         steps, doubts, profiles = (cases[key].T.copy() for key in ("steps", "doubts", "profile"))
-        return cls(steps, doubts, doubts.any(axis=1), profiles)
+        return cls(steps, doubts, np.asarray(doubts.any(axis=1)), profiles)
 
 
 @storable("expected-resemblance")
@@ -173,7 +173,7 @@ def fit_resemblance(scaled: Training, scaling: Scaling, used: Bools) -> Resembla
     features = np.flatnonzero(used.any(axis=0))
     levels = np.bincount(components.sources, minlength=width)
     rivals = np.where(scaled.categorical, np.maximum(levels - 1, 1), 0).astype(np.uint8)[features]
-    used = np.ascontiguousarray(columns_of(used, features))
+    used = used.take(features, axis=1)
     model = Resemblance(
         scaling, components, features, rivals, used, np.zeros(0), np.zeros(int(width > WIDE))
     )

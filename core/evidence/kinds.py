@@ -119,7 +119,7 @@ class _Averaged(Kind):
     def _by_patient(self) -> tuple[Floats, Floats, Floats]:
         patients, count = self.patients[self.rows], self.patients.max() + 1
         totals = self._totals(patients, count, self.rows, self.weights)
-        return totals, totals.sum(axis=0), np.bincount(patients, self.weights, count)
+        return totals, totals.sum(axis=0), np.bincount(patients, self.weights, count).astype(float)
 
     def _totals(self, groups: Ints, count: int, rows: Ints, weights: Floats) -> Floats:
         width, labels, values = self._responses(rows)

@@ -126,7 +126,8 @@ class Outlook(ABC):
     def steps(self, label: int = 0) -> tuple[Step, ...]:
         """From ``observed`` to ``figure``."""
         if label not in self._steps:
-            batch, steps = self._batch, ()
+            batch = self._batch
+            steps: tuple[Step, ...] = ()
             if self.observed(label) is not None:
                 whole = (batch.unshifted - batch.observed)[self._query, label, 0]
                 changes = self._alone.changes(label, batch.horizon)

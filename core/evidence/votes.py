@@ -35,8 +35,9 @@ class Votes(Nearest):
     """The number of equally weighted, independent patients that each query's cases are worth."""
 
     def take(self, which: Ints) -> "Votes":
-        parts = self.rows, self.distances, self.weights, self.effective
-        return Votes(*(part[which] for part in parts))
+        return Votes(
+            self.rows[which], self.distances[which], self.weights[which], self.effective[which]
+        )
 
     def of(self, query: int) -> "Counted":
         found = self.rows[query] >= 0

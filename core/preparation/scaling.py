@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from casekin.arrays import Bools, Codes, Floats
+from casekin.arrays import Array, Bools, Codes, Floats
 from casekin.preparation.training import Training
 from casekin.storable import storable
 from casekin.threads import blocks, map_threads
@@ -30,7 +30,7 @@ class Scaling:
     ends: Floats
     """Features by the usual range's low end, its width, and the same two in ranks."""
 
-    def apply(self, codes: Codes) -> Floats:
+    def apply(self, codes: Codes) -> Array:
         """In float32, as trees are grown."""
         scaled = np.empty(codes.shape, np.float32)
         map_threads(

@@ -47,7 +47,7 @@ def with_redcap(table: Table, dictionaries: Iterable[Table]) -> Table:
     ids = [name for name, said in fields.items() if said.role == "id"]
     ids += [name for name in table.columns if fold_name(name) == "record id"]
     # REDCap writes the record's id first. Where it comes last, the columns were turned round.
-    order = list(table.columns)[:: -1 if next(reversed(table.columns)) in ids else 1]
+    order = list(table.columns)[:: -1 if list(table.columns)[-1] in ids else 1]
     first = [*ids, *order][0]
     last = [name for name in order if not names_remarks(name)][-1:]
     statuses = [n for n in order if n not in fields and _is_status(table, n, n in last)]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,7 @@ import pyarrow as pa
 from casekin.arrays import Floats
 from casekin.tables.text import as_text
 
-_STATISTICS: dict[str, Callable[[Floats], float]] = {
+_STATISTICS: dict[str, Callable[[Floats], Any]] = {
     "sum": np.sum,
     "mean": np.mean,
     "median": np.median,
@@ -77,7 +78,7 @@ def _statistic(row: dict[int, str], numbers: _Numbers, cases: int) -> str:
         fitting = [n for n in fitting if abs(_STATISTICS[n](above) - _value(text)) <= slack]
         if not fitting:
             return ""
-        telling += len(np.unique(above)) > 5 and np.ptp(above) > 10 * slack
+        telling += bool(len(np.unique(above)) > 5 and np.ptp(above) > 10 * slack)
     return fitting[0] if telling > 1 else ""
 
 

@@ -44,7 +44,7 @@ def _mark() -> Path:
     )
     setting = repr((changed, numba.__version__, sys.version, platform.node()))
     name = f"compiled-{hashlib.sha256(setting.encode()).hexdigest()[:16]}"
-    return Path(admit.stats.cache_path, name)
+    return Path(str(admit.stats.cache_path), name)
 
 
 def rehearse() -> None:

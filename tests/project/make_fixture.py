@@ -8,6 +8,10 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from casekin import fit, read_cases
+from casekin.cases.examples import EXAMPLES
 from casekin.cases.further import read_further_cases
 from casekin.cases.queries import read_patient
 from casekin.distances.recipe import Recipe
@@ -42,7 +46,58 @@ def small_recipes():
     return recipes + [Recipe("gower", imputation=name, select=4) for name in IMPUTATIONS]
 
 
+def kept_cohorts():
+    """What hospitals hold beyond one plain table: each kind is a small project of its own."""
+    for name, count in (("ward", 40), ("board", 150), ("lesions", 20)):
+        yield name, fit(EXAMPLES[name].load().take(np.arange(count)), trees=4)
+    frame = clinic_frame(120).assign(
+        pressure=[f"{110 + n % 50}/{70 + n % 20}" for n in range(120)],
+        drugs=["aspirin; statin", "statin", "insulin; aspirin"] * 40,
+        born="1950-03-04",
+        seen=[f"20{10 + n % 12}-06-01" for n in range(120)],
+    )
+    cases = read_cases(
+        frame[:40],
+        outcome="outcome",
+        years={"years": ("born", "seen")},
+        split=["pressure", "drugs"],
+    )
+    yield "sheet", fit(cases, trees=4).recalibrated(frame[40:])
+
+
+def figures(retriever):
+    """The neighbours of a stored case, their distances and the estimates."""
+
+    def leaves(part):
+        if isinstance(part, dict | list):
+            return [
+                leaf
+                for one in (part.values() if isinstance(part, dict) else part)
+                for leaf in leaves(one)
+            ]
+        return [part] * isinstance(part, float)
+
+    answer = retriever.answer(retriever._matcher.cases.ids[3], k=4)
+    said = answer.to_dict()
+    estimates = [said["estimate"], *said.get("outcomes", {}).values()]
+    headlines = [
+        [one.get(key) for key in ("probabilities", "survival", "incidence")] for one in estimates
+    ]
+    return [answer.neighbours.ids, leaves([said["neighbours"], headlines])]
+
+
+def write_kept_cohorts():
+    expected = {}
+    for name, retriever in kept_cohorts():
+        path = FIXTURES / f"synthetic-{FORMAT}-{name}.casekin"
+        path.unlink(missing_ok=True)
+        retriever.save(path)
+        expected[path.name] = figures(retriever)
+    (FIXTURES / f"synthetic-{FORMAT}-kinds.json").write_text(json.dumps(expected) + "\n")
+
+
 def main():
+    write_kept_cohorts()
     frame = clinic_frame(26, blanks=0.1)
     frame["seen"] = "2021-03-04"
     cases = replace(cases_of(frame[:24]), name="synthetic clinic")

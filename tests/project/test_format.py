@@ -27,7 +27,7 @@ from casekin.project.workspace import Workspace
 from casekin.retrieval.matcher import learn
 from casekin.storable import STORABLE
 from tests.cohorts import cases_of, clinic_cases, clinic_frame
-from tests.project.make_fixture import FIXTURES, PASSPHRASE, answers, small_recipes
+from tests.project.make_fixture import FIXTURES, PASSPHRASE, answers, figures, small_recipes
 
 
 def round_trip(value):
@@ -149,6 +149,14 @@ def test_a_project_of_each_format_still_gives_its_answers(version, tmp_path, mon
         project.undo()
     assert project.state.matcher is first is None
     assert "damaged" not in {entry.action for entry in project.entries()}
+
+
+@pytest.mark.parametrize("name", ["ward", "board", "lesions", "sheet"])
+def test_format_2_keeps_records_treatments_scans_and_derived_columns(name, tmp_path):
+    file = f"synthetic-2-{name}.casekin"
+    ids, numbers = json.loads((FIXTURES / "synthetic-2-kinds.json").read_text())[file]
+    retriever = casekin.open_project(shutil.copy(FIXTURES / file, tmp_path))
+    assert figures(retriever) == [ids, pytest.approx(numbers, abs=1e-5)] and len(numbers) > 4
 
 
 def test_format_1_keeps_its_fingerprints_and_its_history(tmp_path, monkeypatch):

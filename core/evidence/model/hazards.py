@@ -48,7 +48,7 @@ class TimeLink(Link):
         link = cls(times, nothing, nothing, periods, np.ones((1, causes)), nothing)
         places = link._places(target)
         events = [np.bincount(places, weights * had, len(times) + 1) for had in link._had(target).T]
-        link = replace(link, events=np.transpose(events)[:-1])
+        link = replace(link, events=np.array(events, float).T[:-1])
         for _ in range(4):
             link = link.refitted(np.zeros((len(weights), causes)), target, weights)
         return [replace(link, average=link.hazards)]
@@ -107,10 +107,8 @@ class TimeLink(Link):
 
         ``prior`` was chosen for the event, so what competes with it is never trusted as readily.
         """
-        priors, periods = (
-            np.array([prior, max(prior, _RIVAL_PRIOR)])[: self.columns],
-            len(self.slopes),
-        )
+        priors = np.array([prior, max(prior, _RIVAL_PRIOR)])[: self.columns]
+        periods = len(self.slopes)
         totals = (self._by_cause(tally) for tally in (seen, expected))
         whole = np.tile(log_ratios(next(totals), next(totals), patients, priors), periods)
         return whole + log_ratios(

@@ -48,7 +48,7 @@ def smooth_terms(
     ``strengths`` is each variable's squared z statistic as a straight line.
     """
     bendable = np.flatnonzero(variables.can_bend)
-    bends = fit_terms([(Factor(v, Shape.BEND), ONE) for v in bendable], variables, values)
+    bends = fit_terms([(Factor(v, Shape.BEND), ONE) for v in bendable.tolist()], variables, values)
     bent = bends.read(variables, values)
     strengths = strengths.copy()
     strengths[bendable] += sum(_plain_scores(bent, one) for one in residuals) / 2

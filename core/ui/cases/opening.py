@@ -61,9 +61,9 @@ def show_uploader() -> None:
 
 def show_examples(compact: bool = False) -> None:
     st.markdown("**Or try an example**")
-    places = st.container() if compact else st.grid(3, min_column_width=240, border=True)
+    grid = None if compact else st.grid(3, min_column_width=240, border=True)
     for name, example in EXAMPLES.items():
-        place = places if compact else places.cell()
+        place = st.container() if grid is None else grid.cell()
         place.button(example.title, on_click=_open_example, args=[name], width="stretch")
         if not compact:
             place.caption(example.description)

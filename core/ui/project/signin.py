@@ -80,7 +80,10 @@ def _turn_away(title: str, error: CasekinError, button: str = "") -> NoReturn:
             "you are. Try again in a moment, and tell whoever runs this server if it lasts."
         )
     if button and st.button(button, type="primary"):
-        (st.login if button == "Sign in" else _sign_out)()
+        if button == "Sign in":
+            st.login()
+        else:
+            _sign_out()
     st.stop()
 
 
