@@ -12,7 +12,7 @@ import casekin
 from benchmarks.records import DIED, ICU
 from casekin.evaluation.benefit import at_threshold
 from casekin.evaluation.forecasts import Forecast, HeldOut
-from casekin.evaluation.scoring import score, score_group
+from casekin.evaluation.scoring import score
 
 CARDIAC_SURGERY = 2
 _SAMPLES = ("class", 1000, 0.2), ("class", 150, 0.02), ("time", 400, 0.2), ("time", 60, 0.02)
@@ -62,8 +62,6 @@ def _figures(truth: HeldOut, forecast: Forecast, threshold: float) -> dict[str, 
     level = truth.level(forecast, label)
     kept = ("auc", "c_index", "calibration_slope")
     found = {name: (s.value, s.low, s.high) for name, s in scores.items() if name in kept}
-    ranking = score_group(truth, forecast, slope=False).get(kept[truth.kind == "time"])
-    found |= {"as a subgroup": (ranking.value, ranking.low, ranking.high)} if ranking else {}
     found |= {"observed/expected": level.ratio} if level and level.ratio else {}
     return dict(found | at_threshold(truth, forecast, label, threshold).shares)
 

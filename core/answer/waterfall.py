@@ -74,12 +74,14 @@ def _difference(answer: "Answer", step: Step) -> tuple[str, str]:
     title, own = feature_title(matcher, feature), answer.query.codes[0, feature]
     if not matcher.encoding.plain[feature]:
         given = not np.isnan(answer.query.codes[0, matcher.encoding.field_of == feature]).all()
-        return f"How their {title} differed" if given else f"The patient has no {title}", title
+        if not given:
+            return f"The patient has no {title}", f"missing {title}"
+        return f"How their {title} differed", title
     theirs, ours = (value_text(matcher, feature, code) for code in (step.typical, own))
     was = "were" if _PLURAL.search(title) else "was"
     if np.isnan(own):
-        words = f"{title} is blank for this patient"
-    elif np.isnan(step.typical):
+        return f"{title} is blank for this patient", f"missing {title}"
+    if np.isnan(step.typical):
         words = f"Their {title} {was} not recorded, against {ours}"
     elif theirs == ours:
         words = f"Their {title} {was} not always {ours}"

@@ -1,14 +1,12 @@
 """Scores over all repeats, how uncertain they are, and whether two methods really differ."""
 
 from collections import defaultdict
-from dataclasses import replace
 
 import numpy as np
 
 from casekin.arrays import Floats
 from casekin.evaluation.forecasts import Forecast, HeldOut
 from casekin.evaluation.metrics import METRICS, calibration_slope, is_right, measure, metric_of
-from casekin.evidence.intervals import wilson
 from casekin.evidence.skill import MAIN, Score, reweightings, smallest_class
 
 
@@ -33,25 +31,6 @@ def score(truth: HeldOut, forecast: Forecast, *, slope: bool = False) -> dict[st
     names = [name for name in METRICS if name in draws] + sorted(set(draws) - set(METRICS))
     whole = {name: np.concatenate(draws[name]) for name in names}
     return {name: _summed(name, d, truth) for name, d in whole.items() if len(d) == count}
-
-
-def score_group(truth: HeldOut, forecast: Forecast, *, slope: bool) -> dict[str, Score]:
-    """As ``score``, where events can be a handful and a bootstrap of them varies too little.
-
-    The interval of the AUC or the concordance is at least that of Newcombe's variance (2006),
-    which needs only the counts.
-    """
-    scores = score(truth, forecast, slope=slope)
-    for name in scores.keys() & {"auc", "c_index"}:
-        one, whole = scores[name], truth.patient_count
-        few = len(np.unique(truth.patients[truth.events]))
-        few = smallest_class(truth.target, truth.patients) if truth.classes else few
-        few = max(min(few, whole // 2), 1)
-        overlap = (1 - one.value) / (2 - one.value) + one.value / (1 + one.value)
-        worth = few * (whole - few) / (1 + (whole / 2 - 1) * overlap)
-        low, high = map(float, wilson(np.array(one.value), float(worth)))
-        scores[name] = replace(one, low=min(low, one.low), high=max(high, one.high))
-    return scores
 
 
 def _summed(name: str, draws: Floats, truth: HeldOut) -> Score:

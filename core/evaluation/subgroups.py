@@ -10,7 +10,7 @@ from casekin.cases.choices import Finder
 from casekin.errors import CasekinError
 from casekin.evaluation.groups import grouping_columns, groups_in_file, groups_of, is_demographic
 from casekin.evaluation.level import Level
-from casekin.evaluation.scoring import score_group
+from casekin.evaluation.scoring import score
 from casekin.evaluation.validation import Tested, Validation
 from casekin.evidence.skill import Score
 
@@ -75,7 +75,7 @@ def subgroups(
         level, scores = None, {}
         if truth.patient_count >= FEWEST_PATIENTS:
             level = truth.level(forecast, label)
-            scores = score_group(truth, forecast, slope="calibration_slope" in method.scores)
+            scores = score(truth, forecast, slope="calibration_slope" in method.scores)
         counts = truth.case_count, truth.patient_count, truth.event_count(label)
         off = level.off(len(present)) if level else 0
         groups.append(Subgroup(of_row.categories[code], *counts, level, scores, off))

@@ -5,7 +5,7 @@ A measure takes ``weights`` of draws by cases, and gives one value for each draw
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numba import njit
@@ -20,6 +20,7 @@ from casekin.threads import blocks
 
 _DRAWS = 200
 _FEWEST_DRAWS = 50
+_ENOUGH_EVENTS = 30
 _CELLS = 2_000_000
 
 
@@ -170,6 +171,22 @@ def smallest_class(target: Target, patients: Ints) -> int:
     return min(len(np.unique(patients[target.values == c])) for c in np.unique(target.values))
 
 
+def _ranking(draws: Floats, events: int, patients: Ints) -> Score:
+    """A bootstrap of a handful of events varies too little.
+
+    The interval is then at least that of Newcombe's variance (2006), which needs only the counts.
+    """
+    score = Score.of_share(draws, events)
+    if events >= _ENOUGH_EVENTS:
+        return score
+    whole = max(len(np.unique(patients)), 2)
+    few = max(min(events, whole // 2), 1)
+    overlap = (1 - score.value) / (2 - score.value) + score.value / (1 + score.value)
+    worth = few * (whole - few) / (1 + (whole / 2 - 1) * overlap)
+    low, high = map(float, wilson(np.array(score.value), worth))
+    return replace(score, low=min(low, score.low), high=max(high, score.high))
+
+
 @dataclass(frozen=True)
 class MainScore:
     name: str
@@ -181,13 +198,13 @@ class MainScore:
 # Not the mean error: with a skewed outcome, mere noise can beat the cohort's mean at that.
 MAIN = {
     "class": MainScore(
-        "auc", 0.5, mean_auc, lambda draws, t, who: Score.of_share(draws, smallest_class(t, who))
+        "auc", 0.5, mean_auc, lambda draws, t, who: _ranking(draws, smallest_class(t, who), who)
     ),
     "number": MainScore("r2", 0.0, r_squared, lambda draws, *_: Score.of(draws, highest=1)),
     "time": MainScore(
         "c_index",
         0.5,
         concordance,
-        lambda draws, t, who: Score.of_share(draws, len(np.unique(who[t.events]))),
+        lambda draws, t, who: _ranking(draws, len(np.unique(who[t.events])), who),
     ),
 }

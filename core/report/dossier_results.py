@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from casekin.cases.guard import suspect_columns
+from casekin.cases.guard import findings
 from casekin.cases.several import outcomes_of
 from casekin.evaluation.assessment import Assessment
 from casekin.evaluation.level_words import WAYS
@@ -255,7 +255,7 @@ def _limits(assessment: Assessment) -> Iterator[str]:
         yield f"Up to {percent(blank)} of values are blank. Elsewhere, other values may be missing."
     if (lone := method.scores.get("no_precedent")) and lone.value:
         yield f"For {percent(lone.value)} of the patients scored, Casekin would show no estimate."
-    yield from _naming_nobody(assessment, [one.message for one in suspect_columns(cases)[:3]])
+    yield from _naming_nobody(assessment, [one.message for one in findings(cases)[:3]])
     said = {*validation.left_out, *validation.file_notes}
     yield from (note for note in validation.plan.notes if note not in said)
     if remarks := len(cases.warnings) + len(validation.file_notes):

@@ -7,7 +7,7 @@ from statsmodels.stats.weightstats import DescrStatsW
 from benchmarks.dossier import drawn
 from casekin.cases.outcomes import Target
 from casekin.evaluation.level import level_of
-from casekin.evaluation.scoring import score_group
+from casekin.evaluation.scoring import score
 
 
 def classes(had):
@@ -85,11 +85,11 @@ def test_a_slight_difference_is_not_off_however_certain():
     assert level.ratio[2] < 1 and level.off() == 0
 
 
-def test_a_subgroups_auc_on_a_handful_of_events_holds_the_truth():
+def test_an_auc_on_a_handful_of_events_holds_the_truth():
     rng, held = np.random.default_rng(0), []
     for _ in range(150):
-        found = score_group(*drawn("class", 100, 0.02, rng), slope=False).get("auc")
+        found = score(*drawn("class", 100, 0.02, rng), slope=False).get("auc")
         held += [found.low <= 0.84 <= found.high] if found else []
     assert np.mean(held) > 0.9
-    many = score_group(*drawn("time", 400, 0.2, rng), slope=False)["c_index"]
+    many = score(*drawn("time", 400, 0.2, rng), slope=False)["c_index"]
     assert many.high - many.low < 0.15

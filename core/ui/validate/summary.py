@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.guard import suspect_columns
+from casekin.cases.guard import findings
 from casekin.evaluation.metrics import METRICS
 from casekin.evaluation.plan import PRESETS
 from casekin.evaluation.validation import Validation
@@ -51,7 +51,7 @@ def show_summary(work: Workspace, cases: CaseBase, validation: Validation) -> No
             st.markdown("\n".join(f"- {literal(remark)}" for remark in remarks))
     if not plan.adjusted:
         st.info("This test left the estimates unadjusted. The Patient page adjusts them.")
-    if suspects := work.cached(("validate-suspects", cases), lambda: suspect_columns(cases)):
+    if suspects := work.cached(("validate-suspects", cases), lambda: findings(cases)):
         st.warning(literal(" ".join(suspect.message for suspect in suspects[:3])))
 
     metric = validation.metric
