@@ -30,16 +30,16 @@ VIEW_SETS = (
 COUNTS = ("accuracy", "ranking", "neighbours", "views")
 
 
-def scores(cases: CaseBase, methods: list[str], key: str, cv: str, k: int | None) -> list[float]:
-    results = evaluate(cases, methods, cv=cv, k=k, baselines=False).results
-    return [result[key] for result in results]
+def accuracies(cases: CaseBase, methods: list[str], cv: str) -> list[float]:
+    results = evaluate(cases, methods, cv=cv, k=7, baselines=False).results
+    return [result["accuracy"] for result in results]
 
 
 def accuracy(data: Path, methods: list[str]) -> None:
     rows = []
     for name in PAPER_SETS:
         cv = "loo" if name in GENE_SETS else "10x3"
-        rows.append(scores(load(data, name), methods, "accuracy", cv, 7))
+        rows.append(accuracies(load(data, name), methods, cv))
         print_row(f"Accuracy, {name}", rows[-1])
     print_row("**Mean accuracy**", np.mean(rows, axis=0))
 
@@ -48,7 +48,9 @@ def ranking(data: Path, methods: list[str]) -> None:
     for name in CLINICAL_SETS:
         cases = load(data, name)
         key, title = ("c_index", "Concordance") if cases.target.kind == "time" else ("auc", "AUC")
-        print_row(f"{title}, {name}", scores(cases, methods, key, "5x1", None))
+        results = evaluate(cases, methods, cv="5x1", baselines=False).results
+        print_row(f"{title}, {name}", (result[key] for result in results))
+        print_row(f"Brier score, {name}", (result["brier"] for result in results))
 
 
 def neighbours(data: Path, methods: list[str]) -> None:
@@ -79,7 +81,7 @@ def top_ten(cases: CaseBase, distance: str) -> tuple[float, float]:
 
 def views(data: Path, methods: list[str]) -> None:
     for name in VIEW_SETS:
-        print_row(f"Views, {name}", scores(load(data, name), methods, "accuracy", "5x1", 7))
+        print_row(f"Views, {name}", accuracies(load(data, name), methods, "5x1"))
 
 
 def print_row(title: str, values: Iterable[float], digits: int = 3) -> None:

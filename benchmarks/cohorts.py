@@ -17,6 +17,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "ignore": ["num", "site"],
         "categorical": ["cp", "restecg", "slope", "thal"],
     },
+    "flchain": {"time": "futime", "event": "death=1", "ignore": ["chapter"]},
     "gbsg": {"time": "rfstime", "event": "status=1", "ignore": ["pid"]},
     "pbc": {"time": "time", "event": "status=2", "ignore": ["id"]},
     "rotterdam": {"time": "dtime", "event": "death=1", "ignore": ["pid", "rtime", "recur"]},

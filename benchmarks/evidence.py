@@ -22,7 +22,7 @@ from casekin.progress import silent
 from casekin.retrieval.matcher import Matcher, learn
 from casekin.retrieval.queries import Queries, strangers
 
-COHORTS = "heart_four_sites,support2,gbsg,pbc,rotterdam"
+COHORTS = "heart_four_sites,support2,gbsg,pbc,rotterdam,flchain"
 FOLDS = 5
 PROBES = 100
 
