@@ -31,8 +31,8 @@ limits.markdown(
     """
 - **It knows only your cohort.** Results may not hold at another hospital, in another period, or
   for groups that the cohort has few of. Past care carries its own biases.
-- **It describes, and does not show effects.** Patients on different treatments differ in other
-  ways too. The same goes for a *what if*.
+- **A difference between treatments is an association,** unless they were randomised: it is
+  adjusted only for what was recorded. A *what if* shows no effect either.
 - **Similar means similar for the chosen outcome.** A difference that matters to you may have been
   ignored. Use *Must match* to insist on it.
 - **A column recorded after the outcome** makes every result look better than it is. The Cases
