@@ -1,4 +1,4 @@
-"""Retakes the pictures in docs/images on the synthetic example."""
+"""Retakes the pictures in docs/images on the synthetic example of the tutorial."""
 
 import tempfile
 from pathlib import Path
@@ -22,7 +22,7 @@ def main() -> None:
 
         try:
             page.goto(server.url)
-            job.press(page, job.EXAMPLE)
+            job.press(page, "Heart failure follow-up")
             job.learn(page)
             job.paste(page, job.EXAMPLE_PATIENT)
             page.get_by_text("Form", exact=True).click()

@@ -62,9 +62,7 @@ class _Signs:
 
 def learn_limits(matcher: Matcher, codes: Codes, nearest: Nearest) -> Limits:
     """From held-out cases with these ``codes`` and their ``nearest``."""
-    stored = np.ma.masked_invalid(matcher.codes[np.argsort(matcher.cases.id_ranks)])
-    centres = stored.mean(axis=0).filled(0.0)
-    spreads = np.where(matcher.encoding.categorical, 0.0, stored.std(axis=0).filled(0.0))
+    centres, spreads = _moments(matcher)
     found = nearest.rows[:, 0] >= 0
     if found.sum() < _FEWEST_HELD_OUT:
         never = float(np.finfo(np.float32).max)
@@ -82,6 +80,16 @@ def learn_limits(matcher: Matcher, codes: Codes, nearest: Nearest) -> Limits:
         numbers=_fences(signs.numbers[found], _NUMBERS_NONE),
         completeness=(float(np.clip(low, 0.5, 0.8)), float(min(least / 2, 0.25))),
     )
+
+
+def _moments(matcher: Matcher) -> tuple[Floats, Floats]:
+    """Each feature's mean and spread. A few columns at a time spare a large cohort three copies."""
+    order, width = np.argsort(matcher.cases.id_ranks), matcher.codes.shape[1]
+    centres, spreads = np.zeros((2, width))
+    for block in blocks(width, _BLOCK_CELLS // len(order)):
+        stored = np.ma.masked_invalid(matcher.codes[order, block])
+        centres[block], spreads[block] = stored.mean(0).filled(0.0), stored.std(0).filled(0.0)
+    return centres, np.where(matcher.encoding.categorical, 0.0, spreads)
 
 
 def judge(
