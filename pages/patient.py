@@ -66,7 +66,7 @@ def show_results() -> None:
         ask_count(work)
         panels, table = ask_panels(controls, answer)
     if matcher.cases.schema.outcome:
-        st.html(counts_html(scene, controls.groups()))
+        st.html(counts_html(work, scene, controls.groups()))
     show_selection(work, answer, scene, panels, table)
 
 

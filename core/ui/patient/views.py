@@ -74,12 +74,14 @@ def show_selection(
     show_steering(workspace, answer, selected)
 
 
-def counts_html(scene: Scene, outcomes: Colouring) -> str:
+def counts_html(workspace: Workspace, scene: Scene, outcomes: Colouring) -> str:
     """Each outcome's count among the cases shown, beside its count in the cohort."""
-    rows, patients = scene.near.rows, scene.matcher.cases.patients
-    total = patients.max() + 1
+    rows, cases = scene.near.rows, scene.matcher.cases
+    total = cases.patients.max() + 1
     places = outcomes.places % len(outcomes.groups)
-    weights = case_weights(scene.matcher.cases.target, patients)
+    weights = workspace.cached(
+        ("weights", cases), lambda: case_weights(cases.target, cases.patients)
+    )
     stored = np.bincount(places, weights, len(outcomes.groups))
     shown = np.bincount(places[rows], minlength=len(outcomes.groups))
     listed = np.flatnonzero(stored if len(outcomes.groups) <= 6 else shown)
