@@ -92,8 +92,8 @@ class Statement(ABC):
 
     def in_cohort(self) -> str:
         figure = self.outlook.overall(self.label)
-        size = f"{self.outlook.cohort_patients:,}"
-        return f"In the whole cohort of {size}, {self.text(figure.value)}." if figure else ""
+        size, lead = f"{self.outlook.cohort_patients:,}", "" if self.is_share else "it was "
+        return f"In the whole cohort of {size}, {lead}{self.text(figure.value)}." if figure else ""
 
     def aside(self) -> str:
         return ""
@@ -253,6 +253,11 @@ class NumberStatement(Statement):
 
 
 @dataclass(frozen=True, eq=False)
+def _came_first(cases: CaseBase) -> str:
+    name = competing_name(cases)
+    return "died first" if name == "death" else f"had {name} first"
+
+
 class TimeStatement(Statement):
     outlook: TimeOutlook
 
@@ -279,7 +284,7 @@ class TimeStatement(Statement):
         tally = self.outlook.tally
         parts = [f"{tally.events:,} {event_phrase(self.cases)}"]
         if tally.competing:
-            parts.append(f"{tally.competing:,} had {competing_name(self.cases)} first")
+            parts.append(f"{tally.competing:,} {_came_first(self.cases)}")
         parts.append(f"{tally.free:,} {_were(tally.free)} {self._free}")
         if tally.lost:
             parts.append(f"{tally.lost:,} {_were(tally.lost)} last seen earlier")
@@ -287,8 +292,8 @@ class TimeStatement(Statement):
 
     def further(self) -> Iterator[str]:
         if self.rival and (figure := self.outlook.figure(self.rival)):
-            name, risk = competing_name(self.cases), self.text(figure.value)
-            yield f"Of those like this one, {risk} had {name} first (likely {self.span(figure)})."
+            first, risk = _came_first(self.cases), self.text(figure.value)
+            yield f"Of those like this one, {risk} {first} (likely {self.span(figure)})."
 
     def aside(self) -> str:
         if (median := self.outlook.median) is None:

@@ -87,7 +87,7 @@ def counts_html(workspace: Workspace, scene: Scene, outcomes: Colouring) -> str:
     listed = np.flatnonzero(stored if len(outcomes.groups) <= 6 else shown)
     items = "".join(
         f'<span><i style="background:{outcomes.groups[place].colour}"></i>'
-        f"{escape(outcomes.groups[place].label)} <b>{shown[place]} of {len(rows)}</b> "
+        f"{escape(outcomes.groups[place].label)}: <b>{shown[place]} of {len(rows)}</b> "
         f"<small>(cohort {stored[place]:,.0f} of {total:,})</small></span>"
         for place in listed
     )
