@@ -18,7 +18,7 @@ from playwright.sync_api import Browser, Page, ViewportSize, WebSocket, expect, 
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
-PATIENCE = 60
+PATIENCE = 180
 """Seconds. Generous, as a first start compiles kernels and test machines are busy."""
 SCREEN: ViewportSize = {"width": 1366, "height": 768}
 _WAITING: WeakSet[Page] = WeakSet()
