@@ -252,12 +252,12 @@ class NumberStatement(Statement):
         return int(np.clip(np.log10(abs(value) / self.scale + 1e-300) + 3, 3, 8))
 
 
-@dataclass(frozen=True, eq=False)
 def _came_first(cases: CaseBase) -> str:
     name = competing_name(cases)
     return "died first" if name == "death" else f"had {name} first"
 
 
+@dataclass(frozen=True, eq=False)
 class TimeStatement(Statement):
     outlook: TimeOutlook
 
