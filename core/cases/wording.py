@@ -75,8 +75,8 @@ class _TimeWords(_Words):
         event = outcome.name or _noun(status, outcome.events) or "event"
         without = "Alive at" if event == "death" else f"No {event} by"
         dead = (level for level in status.categories if is_death(status.level_name(level)))
-        rivals = {s: f"{_capital(_rival(cases, s))} at" for s in (*outcome.competing, *dead)}
-        had = "Died at" if event == "death" else f"{_capital(event)} at"
+        rivals = {s: _happened_at(_rival(cases, s)) for s in (*outcome.competing, *dead)}
+        had = _happened_at(event)
         starts = [
             had if ending in outcome.events else rivals.get(ending, without)
             for ending in cases.frame[outcome.status].take(rows)
@@ -157,6 +157,10 @@ def competing_name(cases: CaseBase) -> str:
 def is_death(status: str) -> bool:
     """Whether a status says in words that the patient died."""
     return _DEATH.search(fold(status)) is not None
+
+
+def _happened_at(event: str) -> str:
+    return "Died at" if event == "death" else f"{_capital(event)} at"
 
 
 def _column(cases: CaseBase) -> Column:

@@ -102,4 +102,6 @@ def _closest(treatments: Treatments, option: Option, ids: bool) -> list[tuple[st
             outcomes[place] = [f"{outcome_title(one.cases)}: {said}" for said in outcomes[place]]
     names = answer.cases.ids[rows] if ids else ["A case"] * len(rows)
     similarities = map(score, answer.matcher.similarity(similar.distances[option.closest]))
-    return list(zip(names, similarities, map("; ".join, zip(*outcomes, strict=True)), strict=True))
+    # A death ends the follow-up of every outcome, and is said once.
+    stories = ("; ".join(dict.fromkeys(said)) for said in zip(*outcomes, strict=True))
+    return list(zip(names, similarities, stories, strict=True))

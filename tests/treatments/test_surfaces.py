@@ -172,3 +172,19 @@ def test_the_page_the_history_adding_and_erasing_cover_each():
     work.erase(Erasure.of(work.cases, gone)).wait()
     assert len(work.calibration.treatment.folds) == 299 and len(work.answer.outcomes) == 3
     assert f'"{gone}"' not in json.dumps([entry.details for entry in work.project.entries()])
+
+
+def test_a_death_that_ends_two_outcomes_is_said_once(tmp_path):
+    frame = FRAME.assign(status="dead", first=np.where(FRAME.index % 9, "dead", "relapse"))
+    first = {"time": "years", "event": "first=relapse", "competing": "dead", "time_unit": "years"}
+    cases = casekin.read_cases(
+        frame.assign(lived=frame["years"]),
+        **first,
+        also=["death=lived,status=dead"],
+        treatment="given",
+        ignore="died,score",
+    )
+    casekin.fit(cases, "gower").answer(PATIENT).report(tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text()
+    options = re.search(r'<table class="ck-options.*?</table>', page, re.S)[0]
+    assert "Died at" in options and not re.search(r"(Died|Death) at [^<;]*; Died at", options)
