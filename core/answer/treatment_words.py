@@ -56,6 +56,8 @@ def difference_words(result: Result) -> str:
     statement = result.statement
     if statement is None or (difference := result.difference(statement.label)) is None:
         return ""
+    if statement.is_share and (own := result.figure(statement.label)):
+        difference = _as_subtracted(difference, own.value)
     middle, low, high = _amounts(statement, difference)
     than = f"{middle}{' in 100' * statement.is_share} than"
     than = "About the same as" if middle == "0" else than
@@ -133,6 +135,13 @@ def treatment_lines(treatments: Treatments) -> list[str]:
     lines += filter(None, [breadth(treatments), meaning(treatments)])
     lines += adjustment_lines(treatments)[:-1]
     return lines + [CONFOUNDER] * bool(confounders) + confounders
+
+
+def _as_subtracted(difference: Figure, share: float) -> Figure:
+    """Between the two whole numbers that are shown, so that 72 is never "1 more" than 72."""
+    people = round(100 * share) - round(100 * (share - difference.value))
+    within = min(max(people / 100, difference.low), difference.high)
+    return Figure(within, difference.low, difference.high)
 
 
 def _amounts(statement: Statement, difference: Figure) -> list[str]:

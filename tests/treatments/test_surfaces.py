@@ -9,6 +9,7 @@ import pytest
 import casekin
 from benchmarks.treated import OPTIONS, simulate
 from casekin.answer.rendering import Printout
+from casekin.answer.treatment_words import difference_words, estimate_words
 from casekin.cases.further import read_further_cases
 from casekin.cli.main import main
 from casekin.distances.recipe import Recipe
@@ -188,3 +189,16 @@ def test_a_death_that_ends_two_outcomes_is_said_once(tmp_path):
     page = (tmp_path / "r.html").read_text()
     options = re.search(r'<table class="ck-options.*?</table>', page, re.S)[0]
     assert "Died at" in options and not re.search(r"(Died|Death) at [^<;]*; Died at", options)
+
+
+def test_a_difference_is_that_of_the_whole_numbers_beside_it():
+    told = 0
+    for case in FRAME["id"][:30]:
+        reference, other = retriever().answer(case).compared.results["died"]
+        shown = [re.match(r"\d+", estimate_words(result)) for result in (reference, other)]
+        if all(shown) and (said := difference_words(other)):
+            apart = int(shown[1][0]) - int(shown[0][0])
+            side = "more" if apart > 0 else "fewer"
+            assert said.startswith(f"{abs(apart)} {side}" if apart else "About the same")
+            told += 1
+    assert told > 15
