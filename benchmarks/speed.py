@@ -137,10 +137,9 @@ def top_ten(shared: Callable[[Codes], Any], codes: Codes) -> list[Floats]:
 def queries(data: Path) -> None:
     from forestgeom import Proximity  # the only part that needs the "benchmarks" extra
 
-    diabetes = load(data, "diabetes130")
     for name, stored, new in (
         ("100,000 generated", generated(100_000), generated(BATCH, seed=1)),
-        ("diabetes130", diabetes, split(diabetes)[1]),
+        ("diabetes130", *split(load(data, "diabetes130"))),
     ):
         retriever = indexed(stored, "forest")
         matcher = _matcher(retriever)

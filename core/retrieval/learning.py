@@ -80,6 +80,7 @@ def learn_index(
 ) -> Index:
     training, origin = training_of(cases, encoding, codes, distance, learn_from)
     model = fit_views(distance, training, encoding.view_features, recipe, part(progress, 0, 0.9))
+    del training  # a copy of the codes, and placing the cases is the peak of memory
     if isinstance(model, Merged) and recipe.merge == "average":
         model = model.weighted(weights) if (weights := view_weights(cases.schema)) else model
     index = Index(model, model.place(codes, origin), origin.patients)
