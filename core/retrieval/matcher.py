@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from casekin.arrays import Bools, Codes, Floats, Ints, wholly_blank
 from casekin.cases.casebase import CaseBase
@@ -297,6 +298,7 @@ def learn(cases: CaseBase, recipe: Recipe, progress: Progress = silent) -> Match
     """Fit ``recipe`` on ``cases``."""
     distance = distance_for(recipe.distance, cases.as_learned.target.kind)
     check_preparation(recipe, has_outcome=cases.target.kind != "none")
+    pa.default_memory_pool().release_unused()  # Arrow keeps what reading the cases has freed
     encoding, codes = fit_encoding(cases)
     _check_views(recipe, encoding)
     folds = np.full(len(cases), MAIN)
