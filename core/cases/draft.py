@@ -17,7 +17,7 @@ from casekin.cases.endpoints import widened
 from casekin.cases.follow_up import FOLLOW_UP, OUTCOME_OPTIONS, FollowUp, follow_up_of
 from casekin.cases.guard import Suspect, suspect_columns
 from casekin.cases.hints import Hint, hints, open_dates
-from casekin.cases.interpreting import check_usable, interpret
+from casekin.cases.interpreting import interpret
 from casekin.cases.joining import join
 from casekin.cases.labelling import labelled_cases
 from casekin.cases.outcomes import TimeOutcome
@@ -26,6 +26,7 @@ from casekin.cases.scales import plain_order
 from casekin.cases.schema import Kind, Role, Schema
 from casekin.cases.several import outcomes_of
 from casekin.cases.treatment import stated_treatment
+from casekin.cases.usable import check_usable
 from casekin.errors import CasekinError
 from casekin.tables.reading import read_tables
 from casekin.tables.table import Layout, Note, Table

@@ -14,10 +14,11 @@ from casekin.cases.endpoints import by_endpoint, widened
 from casekin.cases.follow_up import follow_up_doubts
 from casekin.cases.guard import guard_warnings
 from casekin.cases.hints import hints
-from casekin.cases.interpreting import check_usable, interpret
+from casekin.cases.interpreting import interpret
 from casekin.cases.labelling import parse_range
 from casekin.cases.records.timing import TimeChoices
 from casekin.cases.several import every_view
+from casekin.cases.usable import check_usable
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
 from casekin.tables.reading import Sources, read_tables

@@ -12,7 +12,7 @@ import numpy as np
 from casekin.answer.question import patient_to_json
 from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
-from casekin.cases.interpreting import check_usable
+from casekin.cases.usable import check_usable
 from casekin.errors import CasekinError
 from casekin.progress import Progress, part, silent
 from casekin.project import entries
