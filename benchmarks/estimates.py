@@ -9,7 +9,8 @@ from benchmarks.truths import HORIZON, OUTCOMES, TRUTHS, simulate
 from casekin.distances.recipe import Recipe
 from casekin.evidence.calibration import calibrate
 from casekin.evidence.estimates import predict
-from casekin.evidence.outlooks import Figure, outlooks
+from casekin.evidence.outlooks.base import Figure
+from casekin.evidence.outlooks.making import outlooks
 from casekin.retrieval.matcher import learn
 from casekin.retrieval.queries import strangers
 

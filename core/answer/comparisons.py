@@ -13,7 +13,8 @@ from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.display import show
 from casekin.evidence.calibration import Calibration
-from casekin.evidence.outlooks import Outlook, outlooks
+from casekin.evidence.outlooks.base import Outlook
+from casekin.evidence.outlooks.making import outlooks
 from casekin.evidence.votes import Nearest, weigh
 from casekin.retrieval.queries import view_title
 

@@ -16,7 +16,8 @@ from casekin.cases.records.store import Records
 from casekin.cases.records.timing import RECORDS
 from casekin.errors import CasekinError
 from casekin.evidence.estimates import count_votes
-from casekin.evidence.outlooks import Outlook, outlooks
+from casekin.evidence.outlooks.base import Outlook
+from casekin.evidence.outlooks.making import outlooks
 from casekin.evidence.reasons import feature_title, spread_of, value_text
 from casekin.retrieval.asking import refusing_blanks
 from casekin.retrieval.donors import closest_having, plain_distances

@@ -23,7 +23,10 @@ from casekin.cases.wording import (
 )
 from casekin.errors import CasekinError
 from casekin.evidence.followup import other_statuses, time_outcome
-from casekin.evidence.outlooks import ClassOutlook, Figure, NumberOutlook, Outlook, TimeOutlook
+from casekin.evidence.outlooks.base import Figure, Outlook
+from casekin.evidence.outlooks.classes import ClassOutlook
+from casekin.evidence.outlooks.numbers import NumberOutlook
+from casekin.evidence.outlooks.times import TimeOutlook
 from casekin.evidence.wording import in_100, in_100_span, number, numbers, together
 from casekin.notices import Notice, Remedy
 from casekin.tables.text import quoted

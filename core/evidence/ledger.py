@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from casekin.cases.wording import outcome_words
-from casekin.evidence.outlooks import Outlook
+from casekin.evidence.outlooks.base import Outlook
 from casekin.evidence.steps import Step, step_name
 from casekin.retrieval.matcher import Matcher
 

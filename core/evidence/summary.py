@@ -9,7 +9,8 @@ from casekin.arrays import Bools
 from casekin.cases.horizons import parse_horizon
 from casekin.evidence.calibration import Calibration
 from casekin.evidence.estimates import count_votes
-from casekin.evidence.outlooks import Outlook, outlooks
+from casekin.evidence.outlooks.base import Outlook
+from casekin.evidence.outlooks.making import outlooks
 from casekin.evidence.precedent import Precedent, judge
 from casekin.evidence.votes import Counted
 from casekin.progress import Progress, silent

@@ -8,7 +8,10 @@ import plotly.graph_objects as go
 
 from casekin.arrays import Ints
 from casekin.cases.wording import class_name, outcome_title
-from casekin.evidence.outlooks import ClassOutlook, NumberOutlook, Outlook, TimeOutlook
+from casekin.evidence.outlooks.base import Outlook
+from casekin.evidence.outlooks.classes import ClassOutlook
+from casekin.evidence.outlooks.numbers import NumberOutlook
+from casekin.evidence.outlooks.times import TimeOutlook
 from casekin.evidence.wording import percent, percents
 from casekin.figures import palette
 from casekin.figures.evidence_survival import risk_figure, timeline_figure

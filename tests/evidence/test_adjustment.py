@@ -16,7 +16,7 @@ from casekin.distances.recipe import Recipe
 from casekin.evidence.calibration import Calibration, calibrate
 from casekin.evidence.estimates import count_votes, predict
 from casekin.evidence.kinds import kind_of
-from casekin.evidence.outlooks import outlooks
+from casekin.evidence.outlooks.making import outlooks
 from casekin.evidence.summary import summarise_many
 from casekin.retrieval.matcher import learn
 from casekin.retrieval.queries import strangers

@@ -10,7 +10,7 @@ import casekin
 from casekin.cases.outcomes import Target
 from casekin.evidence.intervals import conformal_limit, wilson
 from casekin.evidence.model.hazards import TimeLink
-from casekin.evidence.outlooks import Tally
+from casekin.evidence.outlooks.times import Tally
 from casekin.evidence.survival import Curve
 from tests.evidence.asked import prepared, summary_of
 

@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 
 from casekin.arrays import Bools, Floats, Ints
 from casekin.cases.outcomes import OutcomeKind, Target
-from casekin.evidence.outlooks import Figure
+from casekin.evidence.outlooks.base import Figure
 from casekin.evidence.treatments.censoring import Losses, completed
 
 _SURE = 1e-3

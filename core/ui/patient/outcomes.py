@@ -6,7 +6,7 @@ import streamlit as st
 from casekin.answer.answer import Answer
 from casekin.answer.comparisons import DESCRIPTION_ONLY, Subset, split_by
 from casekin.evidence.ledger import ADDS, WEIGHT
-from casekin.evidence.outlooks import TimeOutlook
+from casekin.evidence.outlooks.times import TimeOutlook
 from casekin.figures.evidence import outlook_figures
 from casekin.figures.evidence_survival import groups_figure
 from casekin.tables.export import csv_bytes

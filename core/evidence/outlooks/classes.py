@@ -1,0 +1,88 @@
+"""The outlook for a class: the chance of each."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from casekin.arrays import Floats, Ints
+from casekin.evidence.kinds import ClassKind
+from casekin.evidence.outlooks.base import (
+    NEW_PATIENT,
+    Figure,
+    Outlook,
+    ends_of,
+    share_of,
+    whole_counts,
+)
+
+
+class ClassOutlook(Outlook):
+    @property
+    def probabilities(self) -> Floats:
+        return self._batch.figures[self._query, :, 0]
+
+    @cached_property
+    def interval(self) -> tuple[Floats, Floats]:
+        low, high = np.transpose([ends_of(self.figure(c)) for c in range(len(self.probabilities))])
+        return low, high
+
+    @property
+    def likeliest(self) -> int:
+        return int(self.probabilities.argmax())
+
+    @property
+    def possible(self) -> tuple[str, ...] | None:
+        """The 90% conformal set; None if the cohort is too small to give one."""
+        if (sets := self._batch.predicted["sets"]) is None:
+            return None
+        return tuple(self.cases.target.classes[c] for c in np.flatnonzero(sets[self._query]))
+
+    @property
+    def counts(self) -> Ints:
+        """Of the counted patients, each by their closest row."""
+        labels = self._kind.strata(self._closest_rows)
+        return np.bincount(labels, minlength=len(self.probabilities))
+
+    @cached_property
+    def cohort_shares(self) -> Floats:
+        return self._kind.cohort(NEW_PATIENT, self._kind.times)[0, :, 0]
+
+    @property
+    def cohort_counts(self) -> Ints:
+        return whole_counts(self.cohort_shares * self.cohort_patients)
+
+    def overall(self, label: int = 0) -> Figure:
+        return share_of(float(self.cohort_shares[label]), self.cohort_patients)
+
+    def parts(self, label: int = 0) -> tuple[Floats, Floats]:
+        return self.counted.weights, 1.0 * (self._kind.strata(self.counted.rows) == label)
+
+    def to_json(self) -> dict[str, Any]:
+        classes = self.cases.target.classes
+
+        def by_class(values: Any) -> dict[str, Any]:
+            return dict(zip(classes, np.asarray(values).tolist(), strict=True))
+
+        followed = classes.index(max(classes)) if len(classes) == 2 else self.likeliest
+        return {
+            "probabilities": by_class(self.probabilities),
+            "intervals": by_class(np.column_stack(self.interval)),
+            "prediction_set": None if self.possible is None else list(self.possible),
+            "counts": by_class(self.counts),
+            "cohort": {"counts": by_class(self.cohort_counts)},
+            "observed": {
+                "probabilities": by_class(self._batch.observed[self._query, :, 0]),
+                "intervals": by_class([ends_of(self.observed(c)) for c in range(len(classes))]),
+            },
+            "adjustments": self._adjustments(followed),
+        }
+
+    def _by_chance(self, value: float, label: int) -> Figure:
+        return share_of(value, self.counted.effective)
+
+    @property
+    def _kind(self) -> ClassKind:
+        kind = self._batch.pooled.kind
+        assert isinstance(kind, ClassKind)
+        return kind

@@ -1,0 +1,45 @@
+"""From counted cases to an outlook of the outcome's kind."""
+
+from casekin.cases.outcomes import OutcomeKind
+from casekin.evidence.calibration import Calibration
+from casekin.evidence.estimates import horizon_of
+from casekin.evidence.kinds import kind_of
+from casekin.evidence.outlooks.base import Batch, Outlook
+from casekin.evidence.outlooks.classes import ClassOutlook
+from casekin.evidence.outlooks.numbers import NumberOutlook
+from casekin.evidence.outlooks.times import TimeOutlook
+from casekin.evidence.pooling import Pooled
+from casekin.evidence.votes import Votes
+from casekin.retrieval.matcher import Matcher
+from casekin.retrieval.queries import Queries
+
+_OUTLOOKS: dict[OutcomeKind, type[ClassOutlook | NumberOutlook | TimeOutlook]] = {
+    "class": ClassOutlook,
+    "number": NumberOutlook,
+    "time": TimeOutlook,
+}
+
+
+def outlooks(
+    matcher: Matcher,
+    calibration: Calibration,
+    queries: Queries,
+    votes: Votes,
+    horizon: float | None = None,
+    *,
+    adjust: bool = True,
+) -> list[Outlook | None]:
+    """One for each query, whatever its precedent; None where its row of ``votes`` holds nobody.
+
+    The votes need not have been found for these very codes. Without ``adjust``, an estimate is the
+    counted cases' own figure.
+    """
+    cases = matcher.cases
+    if cases.target.kind == "none" or not votes.effective.any():
+        return [None] * len(queries)
+    pooled, doubt = Pooled(kind_of(cases), queries, votes, 0.0), None
+    if adjust:
+        pooled, doubt = calibration.pool(matcher, queries, votes), calibration.doubt
+    batch = Batch(matcher, pooled, doubt, horizon_of(cases, horizon))
+    outlook = _OUTLOOKS[cases.target.kind]
+    return [outlook(batch, query) if some else None for query, some in enumerate(votes.effective)]
