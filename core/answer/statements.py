@@ -16,7 +16,7 @@ from casekin.cases.classes import class_happened, class_phrase, feared_class
 from casekin.cases.horizons import duration_text, time_text
 from casekin.cases.wording import (
     class_name,
-    competing_name,
+    competing_phrase,
     event_name,
     event_phrase,
     outcome_title,
@@ -255,11 +255,6 @@ class NumberStatement(Statement):
         return int(np.clip(np.log10(abs(value) / self.scale + 1e-300) + 3, 3, 8))
 
 
-def _came_first(cases: CaseBase) -> str:
-    name = competing_name(cases)
-    return "died first" if name == "death" else f"had {name} first"
-
-
 @dataclass(frozen=True, eq=False)
 class TimeStatement(Statement):
     outlook: TimeOutlook
@@ -287,7 +282,7 @@ class TimeStatement(Statement):
         tally = self.outlook.tally
         parts = [f"{tally.events:,} {event_phrase(self.cases)}"]
         if tally.competing:
-            parts.append(f"{tally.competing:,} {_came_first(self.cases)}")
+            parts.append(f"{tally.competing:,} {competing_phrase(self.cases)} first")
         parts.append(f"{tally.free:,} {_were(tally.free)} {self._free}")
         if tally.lost:
             parts.append(f"{tally.lost:,} {_were(tally.lost)} last seen earlier")
@@ -295,8 +290,8 @@ class TimeStatement(Statement):
 
     def further(self) -> Iterator[str]:
         if self.rival and (figure := self.outlook.figure(self.rival)):
-            first, risk = _came_first(self.cases), self.text(figure.value)
-            yield f"Of those like this one, {risk} {first} (likely {self.span(figure)})."
+            did, risk = competing_phrase(self.cases), self.text(figure.value)
+            yield f"Of those like this one, {risk} {did} first (likely {self.span(figure)})."
 
     def aside(self) -> str:
         if (median := self.outlook.median) is None:

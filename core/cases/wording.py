@@ -141,22 +141,28 @@ def has_event_name(cases: CaseBase) -> bool:
 
 def event_phrase(cases: CaseBase) -> str:
     """What patients did: "died", "had relapse" or "had the event (status = 2)"."""
-    name = event_name(cases)
-    if name == "death" or name.startswith(("death from ", "death of ")):
-        return "died" + name.removeprefix("death")
-    return f"had the {name}" if name.split()[0] == "event" else f"had {name}"
+    return _as_done(event_name(cases))
 
 
 def competing_name(cases: CaseBase) -> str:
     """A noun for what rules the event out, such as "transplant". Empty if nothing does."""
-    outcome = cases.schema.outcome
-    competing = outcome.competing if isinstance(outcome, TimeOutcome) else ()
-    return " or ".join(dict.fromkeys(_rival(cases, status) for status in competing))
+    return " or ".join(_rivals(cases))
+
+
+def competing_phrase(cases: CaseBase) -> str:
+    """What patients did in place of the event: "had transplant" or "died from other causes"."""
+    return " or ".join(map(_as_done, _rivals(cases)))
 
 
 def is_death(status: str) -> bool:
     """Whether a status says in words that the patient died."""
     return _DEATH.search(fold(status)) is not None
+
+
+def _as_done(name: str) -> str:
+    if name == "death" or name.startswith(("death from ", "death of ")):
+        return "died" + name.removeprefix("death")
+    return f"had the {name}" if name.split()[0] == "event" else f"had {name}"
 
 
 def _happened_at(event: str) -> str:
@@ -171,6 +177,12 @@ def _column(cases: CaseBase) -> Column:
 def _timed(cases: CaseBase) -> TimeOutcome:
     assert isinstance(cases.schema.outcome, TimeOutcome)
     return cases.schema.outcome
+
+
+def _rivals(cases: CaseBase) -> list[str]:
+    outcome = cases.schema.outcome
+    competing = outcome.competing if isinstance(outcome, TimeOutcome) else ()
+    return list(dict.fromkeys(_rival(cases, status) for status in competing))
 
 
 def _rival(cases: CaseBase, level: str) -> str:

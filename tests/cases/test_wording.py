@@ -65,3 +65,20 @@ def test_digits_are_sensible_and_hide_no_laboratory_difference():
     assert [show(column, value) for value in values] == shown
     assert [flag(column, value) for value in (0.2, 1.2, 1.3, np.nan)] == ["low", "", "high", ""]
     assert show(replace(column, kind="category", level_labels=(("1", "yes"),)), "1") == "yes"
+
+
+@pytest.mark.parametrize(
+    ("competing", "phrase"),
+    [
+        (["died"], "died"),
+        (["transplant"], "had transplant"),
+        (["died of other cause"], "died from other cause"),
+        (["died", "transplant"], "died or had transplant"),
+    ],
+)
+def test_a_competing_status_is_put_as_an_event_is(competing, phrase):
+    statuses = ["alive", "relapsed", *competing] * 6
+    frame = pd.DataFrame({"status": statuses, "months": range(1, len(statuses) + 1)})
+    frame["age"] = 50 + frame.index % 7
+    cases = read_cases(frame, time="months", event="status=relapsed", competing=competing)
+    assert wording.competing_phrase(cases) == phrase
