@@ -7,12 +7,12 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.cohorts import parser, path_of
-from casekin.cases.reading import read_cases
 from casekin.cohort.drawing import GraphKind, arrange
 from casekin.cohort.grouping import survey
 from casekin.cohort.review import review
 from casekin.cohort.space import place_cases
 from casekin.distances.recipe import Recipe
+from casekin.reading.pipeline import read_cases
 from casekin.retrieval.matcher import Matcher, learn
 from tests.cohort.planted import planted_frame
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.reading import read_cases
+from casekin.reading.pipeline import read_cases
 
 _SUPPORT_LATER = (
     "death,d.time,sfdm2,slos,charges,totcst,totmcst,avtisst,dnr,dnrday,surv2m,surv6m,prg2m,prg6m"

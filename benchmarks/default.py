@@ -25,10 +25,10 @@ from benchmarks.speed import faster, features_of, generated, row, slower, split
 from casekin import threads
 from casekin.api import Retriever, fit, open_project
 from casekin.cases.casebase import CaseBase
-from casekin.cases.further import read_further_cases
 from casekin.distances.blend import _PruningSearcher
 from casekin.project.adding import adding, plan_addition
 from casekin.project.files import open_file
+from casekin.reading.further import read_further_cases
 from casekin.retrieval.matcher import MAIN
 from casekin.ui.warming import rehearse
 

@@ -15,7 +15,7 @@ import pandas as pd
 
 import casekin
 from casekin.distances.recipe import Recipe
-from casekin.evidence.calibration import calibrate
+from casekin.evidence.estimate.calibration import calibrate
 from casekin.evidence.summary import summarise, summarise_many
 from casekin.retrieval.matcher import learn
 

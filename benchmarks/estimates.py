@@ -7,8 +7,8 @@ import numpy as np
 
 from benchmarks.truths import HORIZON, OUTCOMES, TRUTHS, simulate
 from casekin.distances.recipe import Recipe
-from casekin.evidence.calibration import calibrate
-from casekin.evidence.estimates import predict
+from casekin.evidence.estimate.calibration import calibrate
+from casekin.evidence.estimate.estimates import predict
 from casekin.evidence.outlooks.base import Figure
 from casekin.evidence.outlooks.making import outlooks
 from casekin.retrieval.matcher import learn

@@ -13,9 +13,9 @@ from casekin.cases.outcomes import Target
 from casekin.distances.recipe import Recipe
 from casekin.distances.registry import default_distance
 from casekin.evaluation.models import MODELS, Problem
-from casekin.evidence.calibration import Calibration, calibrate
-from casekin.evidence.estimates import predict
-from casekin.evidence.skill import main_score
+from casekin.evidence.estimate.calibration import Calibration, calibrate
+from casekin.evidence.estimate.estimates import predict
+from casekin.evidence.scores.skill import main_score
 from casekin.evidence.survival import Curve
 from casekin.preparation.training import Training, patient_folds
 from casekin.progress import silent

@@ -13,17 +13,17 @@ from casekin.answer.question import Question
 from casekin.arrays import Floats
 from casekin.cases.casebase import CaseBase
 from casekin.cases.outcomes import OutcomeKind, Target
-from casekin.cases.queries import Patient
 from casekin.distances.recipe import Recipe
 from casekin.distances.registry import default_distance
 from casekin.evaluation.level import Level, level_of
-from casekin.evidence.estimates import predict
+from casekin.evidence.estimate.estimates import predict
 from casekin.project.answering import basis_of
 from casekin.project.history import result_details
 from casekin.project.monitoring.alarm import alarm_in
 from casekin.project.monitoring.report import monitoring_of
 from casekin.project.project import Project
 from casekin.project.state import State, learning, upload
+from casekin.reading.queries import Patient
 from casekin.retrieval.queries import strangers
 from tests.cohorts import clinic_cases
 

@@ -16,11 +16,10 @@ from casekin.answer.basis import Basis
 from casekin.answer.question import Question
 from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
-from casekin.cases.further import read_further_cases
 from casekin.distances.plain import gower
 from casekin.distances.recipe import Recipe
 from casekin.distances.registry import default_distance
-from casekin.evidence.estimates import predict
+from casekin.evidence.estimate.estimates import predict
 from casekin.preparation.training import patient_folds
 from casekin.project.adding import adding, plan_addition
 from casekin.project.feedback import Mark
@@ -31,6 +30,7 @@ from casekin.project.sealing import Key
 from casekin.project.staleness import refreshing
 from casekin.project.state import State, learning, upload
 from casekin.project.steering import steered_recipe
+from casekin.reading.further import read_further_cases
 from casekin.retrieval.asking import ask
 from casekin.retrieval.matcher import Matcher, learn
 from casekin.retrieval.queries import Queries

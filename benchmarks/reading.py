@@ -16,9 +16,9 @@ import pandas as pd
 
 from benchmarks.cohorts import parser, path_of
 from casekin.cases.profile import profiles
-from casekin.cases.queries import read_patient
-from casekin.cases.reading import read_cases
 from casekin.errors import CasekinError
+from casekin.reading.pipeline import read_cases
+from casekin.reading.queries import read_patient
 
 
 def main() -> None:

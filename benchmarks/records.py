@@ -16,9 +16,9 @@ from sklearn.metrics import roc_auc_score
 from statsmodels.duration.survfunc import SurvfuncRight
 
 import casekin
-from casekin.cases.records.columns import Moments, from_records
-from casekin.cases.records.owners import keys_in
-from casekin.cases.records.parsing import Habits, parse
+from casekin.sources.records.columns import Moments, from_records
+from casekin.sources.records.owners import keys_in
+from casekin.sources.records.parsing import Habits, parse
 from casekin.tables.records import frame_records, large_records
 
 DIED = "In-hospital_death"

@@ -30,16 +30,16 @@ from casekin.answer.question import Question
 from casekin.cases.casebase import CaseBase
 from casekin.cases.encoded_patient import with_box
 from casekin.cases.previews import preview_in
-from casekin.cases.reading import read_cases
+from casekin.reading.pipeline import read_cases
 from casekin.retrieval.asking import as_entered
-from casekin.scans.encoders import (
+from casekin.sources.scans.encoders import (
     USUAL_IMAGE_ENCODER,
     USUAL_SENTENCE_ENCODER,
     tokenizer_in,
     vector_of,
 )
-from casekin.scans.hub import Pretrained
-from casekin.scans.reporting import reporting
+from casekin.sources.scans.hub import Pretrained
+from casekin.sources.scans.reporting import reporting
 
 
 def lesions(data: Path) -> pd.DataFrame:

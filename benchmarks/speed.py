@@ -16,11 +16,11 @@ from benchmarks.cohorts import load, parser
 from casekin.api import Retriever, fit
 from casekin.arrays import Codes, Floats
 from casekin.cases.casebase import CaseBase
-from casekin.cases.reading import read_cases
-from casekin.evidence.calibration import calibrate
-from casekin.evidence.estimates import predict
+from casekin.evidence.estimate.calibration import calibrate
+from casekin.evidence.estimate.estimates import predict
 from casekin.preparation.growing import growth_for, tree_grower
 from casekin.preparation.training import patient_folds
+from casekin.reading.pipeline import read_cases
 from casekin.retrieval.learning import training_of
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import strangers

@@ -10,7 +10,7 @@ from scipy.special import expit, softmax
 
 from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
-from casekin.cases.reading import read_cases
+from casekin.reading.pipeline import read_cases
 
 HORIZON = 5.0
 _NUMBERS = 12

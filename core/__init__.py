@@ -16,13 +16,13 @@ if _TYPE_CHECKING:
     from casekin.api import monitor as monitor
     from casekin.api import open_project as open_project
     from casekin.cases.casebase import CaseBase as Cases
-    from casekin.cases.reading import read_cases as read_cases
     from casekin.errors import CasekinError as CasekinError
     from casekin.evaluating import evaluate as evaluate
     from casekin.evidence.classifier import NeighboursClassifier as NeighboursClassifier
-    from casekin.evidence.reasons import Reason as Reason
-    from casekin.evidence.reasons import Reasons as Reasons
+    from casekin.evidence.explain.reasons import Reason as Reason
+    from casekin.evidence.explain.reasons import Reasons as Reasons
     from casekin.notices import Notice as Notice
+    from casekin.reading.pipeline import read_cases as read_cases
     from casekin.retrieval.neighbourhood import Neighbourhood as Neighbourhood
 
 __all__ = [
@@ -50,14 +50,14 @@ _HOMES = {
     "NeighboursClassifier": "evidence.classifier.NeighboursClassifier",
     "Neighbourhood": "retrieval.neighbourhood.Neighbourhood",
     "Notice": "notices.Notice",
-    "Reason": "evidence.reasons.Reason",
-    "Reasons": "evidence.reasons.Reasons",
+    "Reason": "evidence.explain.reasons.Reason",
+    "Reasons": "evidence.explain.reasons.Reasons",
     "Retriever": "api.Retriever",
     "evaluate": "evaluating.evaluate",
     "fit": "api.fit",
     "monitor": "api.monitor",
     "open_project": "api.open_project",
-    "read_cases": "cases.reading.read_cases",
+    "read_cases": "reading.pipeline.read_cases",
 }
 
 _provide_kernel_cache()

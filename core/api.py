@@ -12,9 +12,6 @@ from casekin.answer.answer import Answer, answer_many
 from casekin.answer.basis import Basis
 from casekin.answer.question import Question
 from casekin.cases.casebase import CaseBase
-from casekin.cases.labels import Recode
-from casekin.cases.queries import Patient, read_patients
-from casekin.cases.records.entering import read_patient_with
 from casekin.distances.recipe import Merge, Recipe
 from casekin.distances.registry import default_distance
 from casekin.errors import CasekinError
@@ -23,10 +20,13 @@ from casekin.evidence.several import calibrate_all
 from casekin.project.answering import basis_of
 from casekin.project.files import open_file, open_with_distance, save_matcher
 from casekin.project.monitoring.report import Monitoring, monitoring_of
+from casekin.reading.labels import Recode
+from casekin.reading.queries import Patient, read_patients
 from casekin.retrieval.asking import ask, ask_many, refusing_blanks
 from casekin.retrieval.matcher import Matcher, learn
 from casekin.retrieval.neighbourhood import Neighbourhood
 from casekin.retrieval.queries import Queries
+from casekin.sources.records.entering import read_patient_with
 from casekin.tables.folders import OnDisk
 from casekin.tables.reading import Sources
 from casekin.tables.records import with_records

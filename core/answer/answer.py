@@ -20,9 +20,9 @@ from casekin.arrays import Bools, Floats
 from casekin.cases.casebase import CaseBase
 from casekin.cases.wording import outcome_value
 from casekin.errors import CasekinError
+from casekin.evidence.explain.ledger import ledger
+from casekin.evidence.explain.reasons import Reasons, explain
 from casekin.evidence.filters import Rule, allowed_by, can_apply
-from casekin.evidence.ledger import ledger
-from casekin.evidence.reasons import Reasons, explain
 from casekin.evidence.summary import Summary, summarise_many
 from casekin.notices import Notice
 from casekin.progress import Progress, part, silent

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from casekin.answer.outcomes import on_pooled_endpoints
 from casekin.cases.casebase import CaseBase
-from casekin.cases.follow_up import follow_up_doubts
-from casekin.cases.guard import findings
 from casekin.cases.several import cases_under, horizon_for, outcomes_of
-from casekin.evidence.calibration import Calibration, calibrate
+from casekin.evidence.estimate.calibration import Calibration, calibrate
 from casekin.evidence.treatments.models import fit_models
 from casekin.evidence.treatments.peers import Practice
 from casekin.evidence.treatments.studies import Studies
 from casekin.notices import Notice, Remedy
+from casekin.reading.follow_up import follow_up_doubts
+from casekin.reading.guard import findings
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import view_title
 

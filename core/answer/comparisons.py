@@ -12,10 +12,10 @@ from casekin.answer.statements import statement_of
 from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.display import show
-from casekin.evidence.calibration import Calibration
+from casekin.evidence.estimate.calibration import Calibration
+from casekin.evidence.estimate.votes import Nearest, weigh
 from casekin.evidence.outlooks.base import Outlook
 from casekin.evidence.outlooks.making import outlooks
-from casekin.evidence.votes import Nearest, weigh
 from casekin.retrieval.queries import view_title
 
 if TYPE_CHECKING:

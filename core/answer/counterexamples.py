@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from casekin.cases.wording import outcome_words
-from casekin.evidence.reasons import Reason
+from casekin.evidence.explain.reasons import Reason
 
 if TYPE_CHECKING:
     from casekin.answer.answer import Answer

@@ -7,9 +7,9 @@ from weakref import WeakKeyDictionary
 
 from casekin.cases.casebase import CaseBase
 from casekin.cases.previews import note_in
-from casekin.cases.queries import Patient
-from casekin.scans.passages import Passage, shared_passages
-from casekin.scans.words import wording
+from casekin.reading.queries import Patient
+from casekin.sources.notes.passages import Passage, shared_passages
+from casekin.sources.notes.words import wording
 
 if TYPE_CHECKING:
     from casekin.answer.answer import Answer

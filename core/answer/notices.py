@@ -8,7 +8,7 @@ import numpy as np
 from casekin.answer.comparisons import disagreement
 from casekin.answer.outcomes import on_other_outcomes
 from casekin.answer.sensitivity import blank_that_matters, blanks_of
-from casekin.evidence.reasons import feature_title
+from casekin.evidence.explain.reasons import feature_title
 from casekin.notices import Notice
 
 if TYPE_CHECKING:

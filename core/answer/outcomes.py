@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from casekin.arrays import Ints
 from casekin.cases.display import show
-from casekin.cases.hints import Hint
 from casekin.cases.wording import outcome_title, outcome_words
 from casekin.notices import Notice, Remedy
+from casekin.reading.hints import Hint
 
 if TYPE_CHECKING:
     from casekin.answer.answer import Answer

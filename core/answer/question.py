@@ -12,12 +12,12 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.display import plain
 from casekin.cases.horizons import parse_horizon
 from casekin.cases.previews import Previews
-from casekin.cases.queries import Patient
-from casekin.cases.records.store import Records
-from casekin.cases.records.timing import RECORDS
 from casekin.cases.several import first_timed, outcome_named, outcomes_of
 from casekin.distances.recipe import check_count
 from casekin.evidence.filters import Rule, Rules, parse_rules
+from casekin.reading.queries import Patient
+from casekin.sources.records.store import Records
+from casekin.sources.records.timing import RECORDS
 
 
 @dataclass(frozen=True)

@@ -9,20 +9,20 @@ import numpy as np
 
 from casekin.arrays import Codes, Floats, Ints
 from casekin.cases.attachments import Attachments
-from casekin.cases.naming import column_for
-from casekin.cases.queries import read_patient
-from casekin.cases.records.entering import with_latest
-from casekin.cases.records.store import Records
-from casekin.cases.records.timing import RECORDS
 from casekin.errors import CasekinError
-from casekin.evidence.estimates import count_votes
+from casekin.evidence.estimate.estimates import count_votes
+from casekin.evidence.explain.reasons import feature_title, spread_of, value_text
 from casekin.evidence.outlooks.base import Outlook
 from casekin.evidence.outlooks.making import outlooks
-from casekin.evidence.reasons import feature_title, spread_of, value_text
+from casekin.reading.naming import column_for
+from casekin.reading.queries import read_patient
 from casekin.retrieval.asking import refusing_blanks
 from casekin.retrieval.donors import closest_having, plain_distances
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
+from casekin.sources.records.entering import with_latest
+from casekin.sources.records.store import Records
+from casekin.sources.records.timing import RECORDS
 from casekin.tables.folders import OnDisk
 
 if TYPE_CHECKING:

@@ -3,8 +3,8 @@
 from casekin.answer.statements import Statement
 from casekin.answer.treatments import Option, Result, Treatments
 from casekin.cases.wording import outcome_title
+from casekin.evidence.explain.reasons import feature_title
 from casekin.evidence.outlooks.base import Figure
-from casekin.evidence.reasons import feature_title
 from casekin.evidence.wording import number, together
 from casekin.tables.text import counted
 

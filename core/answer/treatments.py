@@ -11,9 +11,9 @@ from casekin.answer.statements import Statement
 from casekin.arrays import Bools, Ints
 from casekin.cases.stated import Treatment
 from casekin.cases.wording import outcome_title
-from casekin.evidence.estimates import horizon_of
+from casekin.evidence.estimate.estimates import horizon_of
+from casekin.evidence.explain.reasons import feature_title, value_text
 from casekin.evidence.outlooks.base import Figure
-from casekin.evidence.reasons import feature_title, value_text
 from casekin.evidence.treatments.balance import Balance, balance_of, e_value, not_by_lot
 from casekin.evidence.treatments.comparing import Comparison
 from casekin.evidence.treatments.gaps import Border, Condition, Gap

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from casekin.evidence.reasons import feature_title, value_text
-from casekin.evidence.steps import SITE, Step
+from casekin.evidence.explain.reasons import feature_title, value_text
+from casekin.evidence.explain.steps import SITE, Step
 from casekin.evidence.wording import number
 
 if TYPE_CHECKING:

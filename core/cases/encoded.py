@@ -15,17 +15,17 @@ import pyarrow as pa
 from casekin.cases.attachments import Attachments, of_kind
 from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import Cells
-from casekin.cases.choices import Choices, Finder
 from casekin.cases.derived.encoded import MEANING, WORDING, Encoded
 from casekin.cases.previews import Previews, key_of
 from casekin.cases.schema import Column
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
-from casekin.scans.encoders import check_installed
-from casekin.scans.encoding import encode_notes, encode_scans
-from casekin.scans.hub import NotDownloaded, Pretrained
-from casekin.scans.measuring import IN_PIXELS, Measured, unit_of
-from casekin.scans.previews import Preview
+from casekin.reading.choices import Choices, Finder
+from casekin.sources.scans.encoders import check_installed
+from casekin.sources.scans.encoding import encode_notes, encode_scans
+from casekin.sources.scans.hub import NotDownloaded, Pretrained
+from casekin.sources.scans.measuring import IN_PIXELS, Measured, unit_of
+from casekin.sources.scans.previews import Preview
 from casekin.tables.folders import Uploaded, is_scan_name
 from casekin.tables.table import Declared, Note, Table
 from casekin.tables.text import BLANK_MARKS, counted, quoted

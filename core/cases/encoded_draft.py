@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from casekin.cases.as_typed import table_as_typed
 from casekin.cases.cells import Cells
 from casekin.cases.derived import Encoded
-from casekin.cases.draft import Draft, with_kind
 from casekin.cases.encoded import SAMPLE, option_for, with_views, without_view
+from casekin.reading.as_typed import table_as_typed
+from casekin.reading.draft import Draft, with_kind
 from casekin.tables.folders import Layered, Uploaded, is_scan_name
 from casekin.tables.table import Table
 from casekin.tables.upload import Upload

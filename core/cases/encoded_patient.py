@@ -8,11 +8,11 @@ from typing import Any
 from casekin.cases.derived import Encoded
 from casekin.cases.encoded_queries import encoded_fields, lacking_encoder, scan_warnings
 from casekin.cases.previews import key_of, note_key, preview_in, single
-from casekin.cases.queries import Patient
 from casekin.cases.schema import Schema
 from casekin.errors import CasekinError
-from casekin.scans.measuring import measure_box
-from casekin.scans.previews import Preview
+from casekin.reading.queries import Patient
+from casekin.sources.scans.measuring import measure_box
+from casekin.sources.scans.previews import Preview
 from casekin.tables.folders import Unreadable
 
 

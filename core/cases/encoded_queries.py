@@ -14,7 +14,7 @@ from casekin.cases.encoded import PREVIEW, detached, problems_in, texts_of, with
 from casekin.cases.previews import Notes, Previews, key_of, note_key
 from casekin.cases.schema import Schema
 from casekin.errors import CasekinError
-from casekin.scans.encoders import check_installed
+from casekin.sources.scans.encoders import check_installed
 from casekin.tables.folders import Folder, Layered, Uploaded
 from casekin.tables.table import Note, Table, table_of
 from casekin.tables.text import as_text, fold_name

@@ -7,7 +7,7 @@ import numpy as np
 
 from casekin.arrays import Array, Ints
 from casekin.cases.attachments import Attachment, Attachments, of_kind
-from casekin.scans.previews import Preview
+from casekin.sources.scans.previews import Preview
 from casekin.storable import storable
 
 

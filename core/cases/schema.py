@@ -7,10 +7,10 @@ from typing import Literal
 
 from casekin.cases.derived import Derivation, Encoded, TimeBetween
 from casekin.cases.outcomes import Outcome
-from casekin.cases.records.timing import Timing
 from casekin.cases.stated import Also, Endpoints, Treatment
 from casekin.cases.units import same_unit, unit_in
 from casekin.cases.values import spelling_key
+from casekin.sources.records.timing import Timing
 from casekin.storable import storable
 from casekin.tables.text import fold_name
 

@@ -235,8 +235,8 @@ class CaseOptions:
 
     def read(self, paths: Sequence[Path | str]) -> "CaseBase":
         """The cases. Their ``warnings`` include the columns that deserve a second look."""
-        from casekin.cases.reading import read_cases
         from casekin.cli.encoding import asking_to_download
+        from casekin.reading.pipeline import read_cases
 
         given = {field.name: getattr(self, field.name) for field in fields(self)}
         for name, flag in (("views", "--view"), ("years", "--years"), ("days", "--days")):
@@ -245,7 +245,7 @@ class CaseOptions:
 
     def applied_to(self, cases: "CaseBase") -> "CaseBase":
         """A project's cases under the options that change no value, for one command."""
-        from casekin.cases.follow_up import restated
+        from casekin.reading.follow_up import restated
 
         self.fetch_encoders(cases)
         return restated(cases, self.competing, self.event_name, self.time_unit)

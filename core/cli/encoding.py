@@ -9,14 +9,14 @@ import typer
 
 from casekin.cli.output import progress_bar
 from casekin.progress import Progress
-from casekin.scans.reporting import reporting
+from casekin.sources.scans.reporting import reporting
 
 T = TypeVar("T")
 
 
 def asking_to_download(read: Callable[[], T]) -> T:
     """Only at a terminal is the user asked."""
-    from casekin.scans.hub import NotDownloaded
+    from casekin.sources.scans.hub import NotDownloaded
 
     try:
         return read()

@@ -47,7 +47,7 @@ def open_basis(
     paths: Sequence[Path], case_options: CaseOptions, recipe_options: RecipeOptions
 ) -> "Basis":
     from casekin.answer.basis import Basis
-    from casekin.evidence.recalibration import at_levels_of
+    from casekin.evidence.estimate.recalibration import at_levels_of
     from casekin.evidence.several import calibrate_all
     from casekin.project.answering import notices_of
 
@@ -82,7 +82,7 @@ def saved_project(paths: Sequence[Path], case_options: CaseOptions) -> "Project 
 
 def check_options(project: "Project", options: CaseOptions) -> None:
     """A project has its own way of reading cases. Options may repeat it, but not contradict it."""
-    from casekin.cases.follow_up import follow_up_of
+    from casekin.reading.follow_up import follow_up_of
 
     if options == CaseOptions():
         return

@@ -3,7 +3,7 @@
 import numpy as np
 
 from casekin.arrays import Bools, Ints
-from casekin.evidence.votes import Nearest
+from casekin.evidence.estimate.votes import Nearest
 from casekin.progress import Progress, part, silent
 from casekin.retrieval.matcher import Matcher
 from casekin.threads import blocks

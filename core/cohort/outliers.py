@@ -5,7 +5,7 @@ import numpy as np
 from casekin.arrays import Bools, Floats, Ints
 from casekin.cases.display import show
 from casekin.cohort.duplicates import plain_gaps
-from casekin.evidence.votes import Nearest
+from casekin.evidence.estimate.votes import Nearest
 from casekin.retrieval.matcher import Matcher
 
 _FENCE = 1.5  # Tukey's

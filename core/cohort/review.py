@@ -17,7 +17,7 @@ from casekin.cohort.neighbours import nearest_stored
 from casekin.cohort.outliers import find_outliers, isolation_of
 from casekin.cohort.sampling import one_per_patient, sample
 from casekin.cohort.space import matchable
-from casekin.evidence.votes import Votes, weigh
+from casekin.evidence.estimate.votes import Votes, weigh
 from casekin.evidence.wording import number
 from casekin.progress import Progress, part, silent
 from casekin.retrieval.matcher import Matcher

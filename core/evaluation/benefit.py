@@ -12,7 +12,7 @@ import numpy as np
 from casekin.arrays import Bools, Floats
 from casekin.evaluation.forecasts import Forecast, HeldOut, first_repeat
 from casekin.evaluation.level import Level, level_of
-from casekin.evidence.intervals import wilson
+from casekin.evidence.estimate.intervals import wilson
 
 THRESHOLDS = np.arange(1, 100) / 100
 TITLES = {

@@ -9,13 +9,13 @@ import pandas as pd
 from casekin.arrays import Bools
 from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import natural_order, read_category
-from casekin.cases.choices import Finder
 from casekin.cases.display import plain, show
 from casekin.cases.schema import Column
 from casekin.cases.values import parse_date
 from casekin.errors import CasekinError
 from casekin.evaluation.splits import Scheme, Split, make_splits
 from casekin.notices import Remedy
+from casekin.reading.choices import Finder
 from casekin.tables.text import as_text, counted
 
 MOST_SITES = 200

@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.further import lacking, read_further_cases, unlikely_values
-from casekin.cases.labels import Recode
-from casekin.cases.records.later import record_warnings
 from casekin.cases.schema import Column
 from casekin.errors import CasekinError
 from casekin.evaluation.divisions import Division
 from casekin.evaluation.feasibility import row_digests
 from casekin.evaluation.splits import Split
 from casekin.notices import Remedy
+from casekin.reading.further import lacking, read_further_cases, unlikely_values
+from casekin.reading.labels import Recode
 from casekin.retrieval.queries import listed
+from casekin.sources.records.later import record_warnings
 from casekin.tables.reading import Sources
 from casekin.tables.table import Layout
 from casekin.tables.text import quoted

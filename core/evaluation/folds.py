@@ -12,8 +12,8 @@ from casekin.evaluation.damage import Damage
 from casekin.evaluation.forecasts import Forecast
 from casekin.evaluation.plan import Plan
 from casekin.evaluation.splits import Split
-from casekin.evidence.calibration import calibrate
-from casekin.evidence.estimates import predict
+from casekin.evidence.estimate.calibration import calibrate
+from casekin.evidence.estimate.estimates import predict
 from casekin.preparation.encoding import fit_encoding
 from casekin.preparation.imputation import IMPUTATIONS
 from casekin.preparation.selection import select_features

@@ -8,7 +8,7 @@ import numpy as np
 from casekin.arrays import Bools, Floats, Ints
 from casekin.cases.outcomes import OutcomeKind, Target
 from casekin.evaluation.level import Level, level_of
-from casekin.evidence.votes import case_weights
+from casekin.evidence.estimate.votes import case_weights
 from casekin.storable import storable
 
 

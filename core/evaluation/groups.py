@@ -7,11 +7,11 @@ import pyarrow as pa
 from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import Cells, read_cells
 from casekin.cases.display import show
-from casekin.cases.further import FurtherCases
-from casekin.cases.identity import id_rank
-from casekin.cases.inference import Habits, decimal_shown, infer
 from casekin.cases.schema import Column, Schema
 from casekin.cases.wording import NOT_RECORDED
+from casekin.reading.further import FurtherCases
+from casekin.reading.identity import id_rank
+from casekin.reading.inference import Habits, decimal_shown, infer
 from casekin.tables.text import fold_name
 
 _MOST_GROUPS = 12

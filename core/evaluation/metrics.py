@@ -11,8 +11,8 @@ from scipy import special
 
 from casekin.arrays import Bools, Floats, Ints
 from casekin.evaluation.forecasts import Forecast, HeldOut
-from casekin.evidence.brier import brier_errors, known_weights
-from casekin.evidence.skill import MAIN, auc
+from casekin.evidence.scores.brier import brier_errors, known_weights
+from casekin.evidence.scores.skill import MAIN, auc
 
 _SUREST = 1e-3  # a probability of 0 or 1 has no logit
 

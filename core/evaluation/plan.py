@@ -15,7 +15,7 @@ from casekin.errors import CasekinError
 from casekin.evaluation.divisions import checked
 from casekin.evaluation.models import MODELS
 from casekin.evaluation.splits import Scheme
-from casekin.evidence.recalibration import Recalibration
+from casekin.evidence.estimate.recalibration import Recalibration
 from casekin.notices import Remedy
 from casekin.storable import storable
 

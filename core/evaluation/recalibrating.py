@@ -13,7 +13,12 @@ from casekin.evaluation.forecasts import Forecast, HeldOut
 from casekin.evaluation.level import Level
 from casekin.evaluation.level_words import amount, subject, usual_label
 from casekin.evaluation.validation import Validation
-from casekin.evidence.recalibration import SCALES, Recalibration, outcome_key, recipe_digest
+from casekin.evidence.estimate.recalibration import (
+    SCALES,
+    Recalibration,
+    outcome_key,
+    recipe_digest,
+)
 from casekin.evidence.wording import together
 from casekin.notices import Notice, Remedy
 

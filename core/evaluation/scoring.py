@@ -7,7 +7,7 @@ import numpy as np
 from casekin.arrays import Floats
 from casekin.evaluation.forecasts import Forecast, HeldOut
 from casekin.evaluation.metrics import METRICS, calibration_slope, is_right, measure, metric_of
-from casekin.evidence.skill import MAIN, Score, reweightings, smallest_class
+from casekin.evidence.scores.skill import MAIN, Score, reweightings, smallest_class
 
 
 def score(truth: HeldOut, forecast: Forecast, *, slope: bool = False) -> dict[str, Score]:

@@ -21,7 +21,7 @@ from casekin.evaluation.plan import Plan, make_plan
 from casekin.evaluation.scoring import score
 from casekin.evaluation.splits import Scheme
 from casekin.evaluation.validation import held_out, planned_splits, run_folds
-from casekin.evidence.skill import MAIN
+from casekin.evidence.scores.skill import MAIN
 from casekin.preparation.imputation import IMPUTATIONS
 from casekin.progress import Progress, silent
 from casekin.storable import storable

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.choices import Finder
 from casekin.errors import CasekinError
 from casekin.evaluation.groups import grouping_columns, groups_in_file, groups_of, is_demographic
 from casekin.evaluation.level import Level
 from casekin.evaluation.scoring import score
 from casekin.evaluation.validation import Tested, Validation
-from casekin.evidence.skill import Score
+from casekin.evidence.scores.skill import Score
+from casekin.reading.choices import Finder
 
 FEWEST_PATIENTS = 10
 _MOST_USUAL = 4

@@ -25,7 +25,7 @@ from casekin.evaluation.participants import Side, describe
 from casekin.evaluation.plan import Plan
 from casekin.evaluation.scoring import mcnemar, score
 from casekin.evaluation.splits import Scheme, Split
-from casekin.evidence.skill import MAIN, Score
+from casekin.evidence.scores.skill import MAIN, Score
 from casekin.notices import Remedy
 from casekin.progress import Progress, part, silent
 from casekin.retrieval.queries import view_title

@@ -18,7 +18,7 @@ from casekin.cases.wording import (
 from casekin.evaluation.level_words import judge
 from casekin.evaluation.metrics import METRICS, metric_of, of_class
 from casekin.evaluation.validation import Tested, Validation
-from casekin.evidence.skill import MAIN, Score
+from casekin.evidence.scores.skill import MAIN, Score
 from casekin.evidence.wording import number, percent, percents
 from casekin.retrieval.queries import listed
 

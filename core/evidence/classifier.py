@@ -15,8 +15,8 @@ from casekin.cases.outcomes import ClassOutcome
 from casekin.cases.schema import Column, Schema
 from casekin.distances.recipe import Recipe
 from casekin.distances.registry import default_distance
-from casekin.evidence.calibration import calibrate
-from casekin.evidence.estimates import predict
+from casekin.evidence.estimate.calibration import calibrate
+from casekin.evidence.estimate.estimates import predict
 from casekin.retrieval.matcher import learn
 from casekin.retrieval.queries import strangers
 

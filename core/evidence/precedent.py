@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from casekin.arrays import Bools, Codes, Floats
+from casekin.evidence.estimate.votes import Nearest, Votes, ratio
 from casekin.evidence.impossible import impossible_values
-from casekin.evidence.votes import Nearest, Votes, ratio
 from casekin.evidence.wording import percent
 from casekin.retrieval.matcher import Matcher
 from casekin.storable import storable

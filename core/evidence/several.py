@@ -6,7 +6,7 @@ from dataclasses import replace
 from casekin.cases.casebase import CaseBase
 from casekin.cases.several import every_view
 from casekin.cases.treatment import options_of
-from casekin.evidence.calibration import Calibration, calibrate
+from casekin.evidence.estimate.calibration import Calibration, calibrate
 from casekin.evidence.treatments.models import fit_models
 from casekin.progress import Progress, part, silent
 from casekin.retrieval.matcher import Matcher

@@ -7,12 +7,12 @@ import numpy as np
 
 from casekin.arrays import Bools
 from casekin.cases.horizons import parse_horizon
-from casekin.evidence.calibration import Calibration
-from casekin.evidence.estimates import count_votes
+from casekin.evidence.estimate.calibration import Calibration
+from casekin.evidence.estimate.estimates import count_votes
+from casekin.evidence.estimate.votes import Counted
 from casekin.evidence.outlooks.base import Outlook
 from casekin.evidence.outlooks.making import outlooks
 from casekin.evidence.precedent import Precedent, judge
-from casekin.evidence.votes import Counted
 from casekin.progress import Progress, silent
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries

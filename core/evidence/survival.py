@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from casekin.arrays import Bools, Floats, Ints
-from casekin.evidence.intervals import wilson
-from casekin.evidence.votes import ratio
+from casekin.evidence.estimate.intervals import wilson
+from casekin.evidence.estimate.votes import ratio
 
 
 def ending_masses(times: Floats, ended: Bools, weights: Floats) -> Floats:

@@ -11,7 +11,7 @@ from casekin.figures.colouring import Colouring
 from casekin.figures.legend import HIDDEN_AXIS, legend, marks
 from casekin.figures.scene import PATIENT, Scene
 from casekin.figures.text import escape, shorten
-from casekin.scans.previews import Preview
+from casekin.sources.scans.previews import Preview
 
 CAPTION = "The most similar case comes first. A yellow line is the outline that was measured."
 OUTLINE = "#ffd84d"

@@ -10,7 +10,7 @@ from casekin.arrays import Bools, Codes, Floats, Ints, wholly_blank
 from casekin.cases.display import flag, show
 from casekin.cases.schema import Column
 from casekin.cases.wording import outcome_words
-from casekin.evidence.likeness import likeness
+from casekin.evidence.explain.likeness import likeness
 from casekin.figures.text import escape, shorten
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.neighbourhood import Neighbourhood

@@ -12,16 +12,16 @@ import plotly.graph_objects as go
 from casekin.arrays import Floats
 from casekin.cases.derived.course import Course, Measure
 from casekin.cases.horizons import time_unit, usual_horizon
-from casekin.cases.records.clock import seconds_in
-from casekin.cases.records.columns import RECENT, is_visited, measures_of
-from casekin.cases.records.store import Records
-from casekin.cases.records.timelines import Line, Timelines, band
-from casekin.cases.records.timing import RECORDS, Timing
 from casekin.figures import palette
 from casekin.figures.colouring import Colouring
 from casekin.figures.legend import legend
 from casekin.figures.scene import PATIENT, Scene
 from casekin.figures.text import escape, shorten
+from casekin.sources.records.clock import seconds_in
+from casekin.sources.records.columns import RECENT, is_visited, measures_of
+from casekin.sources.records.store import Records
+from casekin.sources.records.timelines import Line, Timelines, band
+from casekin.sources.records.timing import RECORDS, Timing
 
 USUAL_PANELS = 4
 MOST_LINES = 20

@@ -9,7 +9,7 @@ from casekin.arrays import Floats, Ints
 from casekin.evaluation.benefit import THRESHOLDS
 from casekin.evaluation.curves import Bin
 from casekin.evaluation.verdict import figure, with_interval
-from casekin.evidence.skill import Score
+from casekin.evidence.scores.skill import Score
 from casekin.figures import palette
 from casekin.figures.text import escape, shorten
 

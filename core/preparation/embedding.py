@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from casekin.arrays import Array, Codes, Floats, Ints
-from casekin.scans.encoders import vector_of
+from casekin.sources.scans.encoders import vector_of
 from casekin.storable import storable
 from casekin.threads import one_blas_thread
 

@@ -14,7 +14,7 @@ from casekin.project.jobs import Jobs
 from casekin.project.project import About, NotShared, Project, read_about
 from casekin.project.sealing import Key, Locked
 from casekin.project.state import upload
-from casekin.scans.cache import empty_cache
+from casekin.sources.scans.cache import empty_cache
 
 
 class Access:

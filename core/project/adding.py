@@ -9,12 +9,8 @@ import pandas as pd
 from casekin.arrays import Array, Bools, Ints
 from casekin.cases.attachments import merged
 from casekin.cases.casebase import CaseBase
-from casekin.cases.deriving import derive_again
 from casekin.cases.display import show
-from casekin.cases.further import FurtherCases, cases_named, lacking, unlikely_values
-from casekin.cases.identity import alike_ids
 from casekin.cases.outcomes import TimeOutcome
-from casekin.cases.records.later import with_records_added, without_courses
 from casekin.cases.schema import Schema
 from casekin.cases.several import cases_under, follow_up_columns, outcomes_of
 from casekin.distances.base import Origin
@@ -22,8 +18,12 @@ from casekin.errors import CasekinError
 from casekin.evidence.several import shape_of
 from casekin.notices import Remedy
 from casekin.project.state import Change, State
+from casekin.reading.deriving import derive_again
+from casekin.reading.further import FurtherCases, cases_named, lacking, unlikely_values
+from casekin.reading.identity import alike_ids
 from casekin.retrieval.learning import Index
 from casekin.retrieval.matcher import Matcher
+from casekin.sources.records.later import with_records_added, without_courses
 from casekin.tables.text import counted, quoted
 
 _MADE_UP = "added-"

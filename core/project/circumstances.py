@@ -6,7 +6,7 @@ from typing import Any
 from casekin.answer.answer import Answer
 from casekin.arrays import Bools
 from casekin.cases.casebase import CaseBase
-from casekin.evidence.calibration import Calibration
+from casekin.evidence.estimate.calibration import Calibration
 
 CIRCUMSTANCES = "circumstances"
 """The key in an entry's details."""

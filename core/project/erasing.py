@@ -12,7 +12,6 @@ import numpy as np
 from casekin.answer.question import patient_to_json
 from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
-from casekin.cases.usable import check_usable
 from casekin.errors import CasekinError
 from casekin.progress import Progress, part, silent
 from casekin.project import entries
@@ -23,6 +22,7 @@ from casekin.project.project import Conflict, Project
 from casekin.project.state import Change, State
 from casekin.project.steering import steered_recipe, unsteered_recipe
 from casekin.project.traces import ERASED, Likeness, Traces
+from casekin.reading.usable import check_usable
 from casekin.retrieval.matcher import learn
 from casekin.tables.text import counted
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.queries import Patient
 from casekin.errors import CasekinError
+from casekin.reading.queries import Patient
 from casekin.storable import storable
 from casekin.tables.reading import Sources, read_tables
 from casekin.tables.table import Layout

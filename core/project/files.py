@@ -6,7 +6,7 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from casekin.errors import CasekinError
-from casekin.evidence.calibration import Calibration
+from casekin.evidence.estimate.calibration import Calibration
 from casekin.project.database import Database, is_project
 from casekin.project.history import computer_user
 from casekin.project.project import About, Conflict, Project, read_about

@@ -18,7 +18,7 @@ from casekin.project.database import FORMAT, Database, Store, readable
 from casekin.project.home import projects_folder
 from casekin.project.sealing import Key
 from casekin.project.state import Change, State
-from casekin.scans.cache import empty_cache
+from casekin.sources.scans.cache import empty_cache
 
 
 class Conflict(CasekinError):

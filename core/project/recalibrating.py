@@ -8,8 +8,8 @@ from dataclasses import asdict, replace
 from casekin.cases.casebase import CaseBase
 from casekin.cases.several import cases_under, outcomes_of
 from casekin.errors import CasekinError
-from casekin.evidence.calibration import Calibration
-from casekin.evidence.recalibration import Recalibration
+from casekin.evidence.estimate.calibration import Calibration
+from casekin.evidence.estimate.recalibration import Recalibration
 from casekin.progress import Progress, silent
 from casekin.project.state import Change, State
 from casekin.retrieval.matcher import Matcher

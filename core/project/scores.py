@@ -7,9 +7,9 @@ import numpy as np
 
 from casekin.arrays import Floats, Ints
 from casekin.evaluation.metrics import METRICS
-from casekin.evidence.calibration import calibrate
-from casekin.evidence.estimates import predict
-from casekin.evidence.skill import MAIN, Score, reweightings
+from casekin.evidence.estimate.calibration import calibrate
+from casekin.evidence.estimate.estimates import predict
+from casekin.evidence.scores.skill import MAIN, Score, reweightings
 from casekin.progress import Progress, part
 from casekin.project.state import State
 from casekin.tables.text import counted

@@ -6,10 +6,10 @@ import numpy as np
 import scipy
 
 from casekin.arrays import Floats
-from casekin.cases.queries import Patient
 from casekin.errors import CasekinError
 from casekin.progress import Progress, part, silent
 from casekin.project.state import Change, State
+from casekin.reading.queries import Patient
 from casekin.retrieval.asking import ask
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import listed

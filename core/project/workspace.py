@@ -10,11 +10,10 @@ from casekin.answer.answer import Answer
 from casekin.answer.question import Question
 from casekin.cases.casebase import CaseBase
 from casekin.cases.horizons import usual_horizon
-from casekin.cases.queries import Patient
 from casekin.distances.recipe import Recipe
 from casekin.errors import CasekinError
-from casekin.evidence.calibration import Calibration
-from casekin.evidence.recalibration import Recalibration
+from casekin.evidence.estimate.calibration import Calibration
+from casekin.evidence.estimate.recalibration import Recalibration
 from casekin.progress import Progress
 from casekin.project import history
 from casekin.project.access import Access
@@ -30,6 +29,7 @@ from casekin.project.staleness import ListChange
 from casekin.project.state import Change, State, competing, learning, recipe_details, revision
 from casekin.project.steering import Proposal
 from casekin.project.team import check_access
+from casekin.reading.queries import Patient
 from casekin.report.patient import render_report
 from casekin.retrieval.matcher import Matcher
 

@@ -7,7 +7,7 @@ from plotly.offline import get_plotlyjs
 
 from casekin.cases.wording import outcome_title
 from casekin.evaluation.assessment import Assessment
-from casekin.evidence.recalibration import Recalibration
+from casekin.evidence.estimate.recalibration import Recalibration
 from casekin.figures import palette
 from casekin.report.dossier_methods import introduction, methods, open_science
 from casekin.report.dossier_results import abstract, discussion, results

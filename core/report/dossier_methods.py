@@ -4,19 +4,19 @@ from collections.abc import Sequence
 
 from casekin.cases.derived.course import Course, FromIndex, Summary
 from casekin.cases.horizons import time_text
-from casekin.cases.records.wording import index_words
 from casekin.cases.schema import Column, Schema
-from casekin.cases.subset import conditions
 from casekin.cases.wording import competing_name, event_name, outcome_title
 from casekin.distances.registry import DISTANCES
 from casekin.evaluation.assessment import Assessment
 from casekin.evaluation.participants import one_per_measure
 from casekin.evaluation.recalibrating import ENOUGH
-from casekin.evidence.recalibration import Recalibration
+from casekin.evidence.estimate.recalibration import Recalibration
 from casekin.evidence.wording import percent, together
+from casekin.reading.subset import conditions
 from casekin.report.dossier_items import Item
 from casekin.report.method import INTENDED_USE
 from casekin.report.validation_tables import class_labels
+from casekin.sources.records.wording import index_words
 from casekin.tables.text import counted
 
 _MOST_NAMED = 60

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from casekin.cases.guard import findings
 from casekin.cases.several import outcomes_of
 from casekin.evaluation.assessment import Assessment
 from casekin.evaluation.level_words import WAYS
@@ -12,8 +11,9 @@ from casekin.evaluation.participants import dropped_on_reading
 from casekin.evaluation.recalibrating import ENOUGH, effect, finding
 from casekin.evaluation.subgroups import FEWEST_PATIENTS
 from casekin.evaluation.verdict import horizon_words
-from casekin.evidence.recalibration import Recalibration
+from casekin.evidence.estimate.recalibration import Recalibration
 from casekin.evidence.wording import percent, together
+from casekin.reading.guard import findings
 from casekin.report import validation_pictures as pictures
 from casekin.report import validation_tables as tables
 from casekin.report.dossier_items import Item, Table

@@ -9,7 +9,7 @@ from plotly.offline import get_plotlyjs
 from casekin.answer.answer import Answer
 from casekin.answer.notices import nameless
 from casekin.cases.wording import outcome_words
-from casekin.evidence.reasons import feature_title
+from casekin.evidence.explain.reasons import feature_title
 from casekin.figures import palette
 from casekin.figures.evidence import outlook_figures
 from casekin.figures.scene import Scene, score

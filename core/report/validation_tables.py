@@ -12,7 +12,7 @@ from casekin.evaluation.metrics import METRICS, metric_of
 from casekin.evaluation.participants import Side
 from casekin.evaluation.validation import Tested
 from casekin.evaluation.verdict import brief
-from casekin.evidence.skill import Score
+from casekin.evidence.scores.skill import Score
 from casekin.evidence.wording import percent, percents
 
 Rows = list[dict[str, str]]

@@ -9,9 +9,9 @@ import numpy as np
 from casekin.arrays import Bools, Codes, wholly_blank
 from casekin.cases.attachments import taken
 from casekin.cases.casebase import CaseBase
-from casekin.cases.queries import Patient, Patients
 from casekin.errors import CasekinError
 from casekin.notices import Notice
+from casekin.reading.queries import Patient, Patients
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries, listed, value_notices, view_notices
 from casekin.retrieval.recognising import recognise

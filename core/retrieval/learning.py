@@ -7,7 +7,6 @@ import numpy as np
 
 from casekin.arrays import Bools, Codes, Ints, wholly_blank
 from casekin.cases.casebase import CaseBase
-from casekin.cases.records.weights import view_weights
 from casekin.distances.base import Distance, Model, Origin, Points, Searcher, joined
 from casekin.distances.merging import Merged, fit_views
 from casekin.distances.pipeline import preparation_reads_outcomes
@@ -16,6 +15,7 @@ from casekin.errors import CasekinError
 from casekin.preparation.encoding import Encoding
 from casekin.preparation.training import Training
 from casekin.progress import Progress, part
+from casekin.sources.records.weights import view_weights
 from casekin.storable import storable
 
 

@@ -7,12 +7,12 @@ import pandas as pd
 from casekin.answer.answer import Answer
 from casekin.answer.basis import Basis
 from casekin.answer.question import Question
-from casekin.cases.queries import Patient
-from casekin.cases.records.entering import read_patient_with
 from casekin.errors import CasekinError
 from casekin.project.history import result_details
+from casekin.reading.queries import Patient
 from casekin.retrieval.asking import as_entered
 from casekin.service.bodies import AnswerRequest
+from casekin.sources.records.entering import read_patient_with
 
 
 def answer_to(basis: Basis, asked: AnswerRequest) -> Answer:

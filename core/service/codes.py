@@ -9,11 +9,11 @@ from pathlib import Path
 
 from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import read_category
-from casekin.cases.naming import column_for
 from casekin.cases.schema import Column, Schema
 from casekin.cases.units import converted, time_unit_of
 from casekin.cases.values import parse_number
 from casekin.errors import CasekinError
+from casekin.reading.naming import column_for
 from casekin.tables.reading import read_tables
 from casekin.tables.table import Layout
 from casekin.tables.text import as_text, fold, fold_name, quoted, tidy

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from casekin.cases.display import show
-from casekin.cases.queries import Patient, read_patient, read_patients
 from casekin.cases.units import DAYS_IN, converted, time_unit_of
 from casekin.errors import CasekinError
+from casekin.reading.queries import Patient, read_patient, read_patients
 from casekin.service.codes import ABSENT, CONDITION, PATIENT, PRESENT, UNITLESS, CodeTable, Row
 from casekin.service.prefetch import Prefetched, today
 from casekin.tables.fhir import DECEASED, read_fhir

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from casekin.cases.records.columns import measures_of
 from casekin.errors import CasekinError
 from casekin.service.codes import CONDITION, OBSERVATION, CodeTable
 from casekin.service.drafting import LOINC
 from casekin.service.refusals import Refusal
+from casekin.sources.records.columns import measures_of
 from casekin.tables.fhir_bundles import Resource
 from casekin.tables.text import quoted
 

@@ -50,7 +50,7 @@ class LongRecords:
     """``columns`` has the parts that the file gives, each with its distinct cells listed once.
 
     The parts are those of ``record_columns``. A standard also gives ``view``, ``codes``, ``slack``
-    and ``answer``, as ``casekin.cases.records.store.Term`` has them.
+    and ``answer``, as ``casekin.sources.records.store.Term`` has them.
     """
 
     name: str

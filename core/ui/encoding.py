@@ -9,7 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from casekin.cases.schema import Schema
 from casekin.errors import CasekinError
-from casekin.scans.reporting import reporting
+from casekin.sources.scans.reporting import reporting
 from casekin.ui.state import workspace
 
 TITLE = "Reading the scans and notes"

@@ -53,8 +53,8 @@ def rehearse() -> None:
     import pandas as pd
 
     from casekin.api import fit
-    from casekin.cases.reading import read_cases
     from casekin.distances.pruning import LEAST_CASES
+    from casekin.reading.pipeline import read_cases
 
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(LEAST_CASES, 4)), columns=["a", "b", "c", "score"])

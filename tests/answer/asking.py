@@ -3,7 +3,7 @@
 from casekin.answer.answer import Answer
 from casekin.answer.basis import Basis
 from casekin.answer.question import Question
-from casekin.cases.queries import read_patient
+from casekin.reading.queries import read_patient
 from tests.evidence.asked import PATIENT
 
 

@@ -13,9 +13,9 @@ from hypothesis import strategies as some
 
 import casekin
 from casekin.answer.question import Question
-from casekin.cases.queries import read_patient
 from casekin.evidence.filters import Rule
 from casekin.evidence.wording import in_100, in_100_span
+from casekin.reading.queries import read_patient
 from tests.answer.asking import answered, notices
 from tests.cohorts import cases_of, clinic_cases, clinic_frame
 from tests.evidence.asked import OUTCOMES, PATIENT, learned, prepared, without

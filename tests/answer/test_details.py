@@ -8,9 +8,9 @@ import pytest
 import casekin
 from casekin.answer.comparisons import split_by
 from casekin.distances.registry import offered
-from casekin.evidence.calibration import calibrate
+from casekin.evidence.estimate.calibration import calibrate
+from casekin.evidence.explain.reasons import explain
 from casekin.evidence.filters import Rule, parse_rules
-from casekin.evidence.reasons import explain
 from tests.answer.asking import answered, notices
 from tests.cohorts import cases_of, clinic_cases, clinic_frame
 from tests.evidence.asked import OUTCOMES, PATIENT, learned, prepared, without

@@ -11,10 +11,10 @@ from streamlit.testing.v1 import AppTest
 
 import casekin
 from casekin.answer.question import Question
-from casekin.cases.queries import read_patient
 from casekin.cli.main import main
 from casekin.distances.recipe import Recipe
 from casekin.project.workspace import Workspace
+from casekin.reading.queries import read_patient
 from tests.cohorts import OUTCOME_OPTIONS, clinic_frame
 
 APP = Path(__file__).parents[2] / "app.py"

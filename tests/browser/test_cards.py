@@ -4,11 +4,11 @@ from playwright.sync_api import expect
 
 from casekin.answer.answer import Answer
 from casekin.answer.question import Question
-from casekin.cases.queries import read_patient
 from casekin.project.answering import basis_of
 from casekin.project.cards import CARD, register
 from casekin.project.files import open_file
 from casekin.project.history import result_details
+from casekin.reading.queries import read_patient
 from tests.browser.dashboard import go_to
 from tests.service.wards import FIELDS, save_ward
 

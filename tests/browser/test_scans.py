@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from playwright.sync_api import expect
 
-from casekin.cases.example_scans import lesion_files
+from casekin.examples.lesions import lesion_files
 from tests.browser.dashboard import go_to, settle
 from tests.scans.files import written, zipped
 

@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 import casekin
 from casekin import CasekinError, read_cases
 from casekin.cases.display import flag, show
-from casekin.cases.draft import Draft
-from casekin.cases.further import read_further_cases
-from casekin.cases.queries import read_patient, read_patients
-from casekin.cases.scales import recognised
 from casekin.cases.schema import Column, Schema
 from casekin.cases.units import converted
 from casekin.cli.case_options import CaseOptions
+from casekin.reading.draft import Draft
+from casekin.reading.further import read_further_cases
+from casekin.reading.queries import read_patient, read_patients
+from casekin.reading.scales import recognised
 from tests.cases.typed import file, one_column, read, said, values
 
 CLINIC = """id,bp,history,age

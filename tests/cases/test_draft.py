@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 
 from casekin import CasekinError
 from casekin.cases.browsing import among, between, exported, laid_out, mentioning
-from casekin.cases.choices import Choices
-from casekin.cases.draft import Draft, with_kind, with_role, with_view
-from casekin.cases.examples import EXAMPLES
-from casekin.cases.queries import read_patient
+from casekin.examples.catalogue import EXAMPLES
 from casekin.project.blocks import compressed
 from casekin.project.codec import pack, unpack
 from casekin.project.state import State
+from casekin.reading.choices import Choices
+from casekin.reading.draft import Draft, with_kind, with_role, with_view
+from casekin.reading.queries import read_patient
 from casekin.tables.table import Layout
 from tests.cases.typed import file, read, values
 

@@ -5,11 +5,11 @@ from statsmodels.duration.survfunc import SurvfuncRight
 
 from casekin import CasekinError, read_cases
 from casekin.cases import wording
-from casekin.cases.choices import Choices
-from casekin.cases.deriving import derive_again
-from casekin.cases.draft import Draft, NeedsBlanks
-from casekin.cases.follow_up import FollowUp, follow_up_of
 from casekin.cases.horizons import time_unit
+from casekin.reading.choices import Choices
+from casekin.reading.deriving import derive_again
+from casekin.reading.draft import Draft, NeedsBlanks
+from casekin.reading.follow_up import FollowUp, follow_up_of
 from casekin.tables.table import Layout
 from tests.cases.typed import file, read, said
 

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from casekin import CasekinError, read_cases
-from casekin.cases.further import read_further_cases
 from casekin.evaluation.external import read_test_cases
 from casekin.project.adding import plan_addition
+from casekin.reading.further import read_further_cases
 from tests.cases.typed import file, said, values
 
 RANDOM = np.random.default_rng(0)

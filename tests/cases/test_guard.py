@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 
 from casekin import read_cases
-from casekin.cases.choices import Choices
-from casekin.cases.draft import Draft
-from casekin.cases.guard import suspect_columns
-from casekin.cases.hints import hints
-from casekin.cases.known import answering, is_answered
+from casekin.reading.choices import Choices
+from casekin.reading.draft import Draft
+from casekin.reading.guard import suspect_columns
+from casekin.reading.hints import hints
+from casekin.reading.known import answering, is_answered
 from casekin.tables.table import Layout
 from tests.cases.typed import file
 from tests.cohorts import clinic_frame

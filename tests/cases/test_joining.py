@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from casekin import CasekinError, read_cases
-from casekin.cases.queries import read_patient, read_patients
+from casekin.reading.queries import read_patient, read_patients
 from tests.cases.typed import file, said, values
 
 CLINIC = file("id,class,age,size\nA,ill,50,1\nB,well,60,2\nC,ill,70,3\n", "clinic.csv")

@@ -3,7 +3,7 @@
 import pytest
 
 from casekin import CasekinError
-from casekin.cases.further import read_further_cases
+from casekin.reading.further import read_further_cases
 from tests.cases.typed import file, one_column, said, values
 
 USUAL = [number + 0.5 for number in range(30)]

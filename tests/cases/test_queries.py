@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from casekin import CasekinError
-from casekin.cases.further import read_further_cases
-from casekin.cases.queries import read_patient, read_patients
+from casekin.reading.further import read_further_cases
+from casekin.reading.queries import read_patient, read_patients
 from tests.cases.typed import file, read, values
 
 COHORT = read(

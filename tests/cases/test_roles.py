@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from casekin import CasekinError, read_cases
-from casekin.cases.examples import EXAMPLES
 from casekin.cases.profile import outcome_read_back, overview, profiles
+from casekin.examples.catalogue import EXAMPLES
 from tests.cases.typed import one_column, read, said, values
 
 FOLLOWED = "id,months,status,age\nA,2,1,50\nB,4,2,60\nC,6,0,70\nD,8,2.0,80\nE,9,,90\n"

@@ -6,7 +6,6 @@ import pytest
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist
 
-from casekin.cases.queries import read_patient
 from casekin.cohort import drawing as scenes
 from casekin.cohort.drawing import arrange, group_links, neighbours_by_group
 from casekin.cohort.graphml import drawn_graphml
@@ -18,6 +17,7 @@ from casekin.figures.cohort_heatmap import cohort_heatmap
 from casekin.figures.cohort_marks import few_colours
 from casekin.figures.cohort_treemap import cohort_treemap
 from casekin.figures.colouring import colouring, labelled
+from casekin.reading.queries import read_patient
 from casekin.retrieval.asking import ask
 from casekin.retrieval.matcher import learn
 from tests.cohort.planted import grouped, planted_frame

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from casekin.cases.outcomes import Target
-from casekin.evidence.brier import brier_errors
-from casekin.evidence.skill import has_skill
+from casekin.evidence.scores.brier import brier_errors
+from casekin.evidence.scores.skill import has_skill
 
 
 def followed(seed, count):

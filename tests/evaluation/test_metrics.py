@@ -16,7 +16,7 @@ from casekin.evaluation.metricity import breaches
 from casekin.evaluation.models import cox
 from casekin.evaluation.ranking import rank_methods
 from casekin.evaluation.scoring import mcnemar, score
-from casekin.evidence.skill import concordance
+from casekin.evidence.scores.skill import concordance
 
 seeds = st.integers(0, 10_000)
 

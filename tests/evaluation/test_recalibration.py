@@ -7,11 +7,11 @@ from scipy.special import logit
 
 import casekin
 from casekin import CasekinError
-from casekin.cases.further import read_further_cases
 from casekin.project.adding import adding, plan_addition
 from casekin.project.erasing import Erasure, prepare_erasure
 from casekin.project.files import open_file
 from casekin.project.recalibrating import adopted
+from casekin.reading.further import read_further_cases
 from tests.cohorts import cases_of, clinic_frame
 from tests.evaluation.test_dossier import spared
 

@@ -8,7 +8,6 @@ from sklearn.preprocessing import MinMaxScaler
 
 import casekin
 from benchmarks.cohorts import load
-from casekin.cases.further import read_further_cases
 from casekin.distances.recipe import Recipe
 from casekin.evaluation import curves, folds
 from casekin.evaluation.forecasts import Forecast
@@ -16,9 +15,10 @@ from casekin.evaluation.plan import make_plan
 from casekin.evaluation.subgroups import subgroups
 from casekin.evaluation.validation import planned_splits, validate
 from casekin.evaluation.verdict import in_plain_words
-from casekin.evidence.calibration import calibrate
-from casekin.evidence.estimates import predict
+from casekin.evidence.estimate.calibration import calibrate
+from casekin.evidence.estimate.estimates import predict
 from casekin.progress import Cancelled, silent
+from casekin.reading.further import read_further_cases
 from casekin.retrieval.matcher import learn
 from casekin.retrieval.queries import strangers
 from tests.cohorts import cases_of, clinic_cases, clinic_frame

@@ -2,10 +2,10 @@
 
 from functools import cache
 
-from casekin.cases.queries import read_patient
 from casekin.distances.recipe import Recipe
-from casekin.evidence.calibration import calibrate
+from casekin.evidence.estimate.calibration import calibrate
 from casekin.evidence.summary import summarise
+from casekin.reading.queries import read_patient
 from casekin.retrieval.asking import ask
 from casekin.retrieval.matcher import learn
 from tests.cohorts import clinic_cases

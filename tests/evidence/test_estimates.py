@@ -10,11 +10,11 @@ from benchmarks import cohorts
 from benchmarks.evidence import far_out, measure, single_field
 from casekin.distances.recipe import Recipe
 from casekin.distances.registry import default_distance
-from casekin.evidence.calibration import calibrate
-from casekin.evidence.estimates import predict
-from casekin.evidence.ledger import ADDS, WEIGHT, ledger
+from casekin.evidence.estimate.calibration import calibrate
+from casekin.evidence.estimate.estimates import predict
+from casekin.evidence.estimate.votes import Nearest, weigh
+from casekin.evidence.explain.ledger import ADDS, WEIGHT, ledger
 from casekin.evidence.summary import summarise, summarise_many
-from casekin.evidence.votes import Nearest, weigh
 from casekin.evidence.wording import number, numbers, percent, percents
 from casekin.retrieval.matcher import learn
 from casekin.retrieval.queries import Queries

@@ -8,8 +8,8 @@ from statsmodels.duration.survfunc import CumIncidenceRight, SurvfuncRight
 
 import casekin
 from casekin.cases.outcomes import Target
-from casekin.evidence.intervals import conformal_limit, wilson
-from casekin.evidence.model.hazards import TimeLink
+from casekin.evidence.estimate.intervals import conformal_limit, wilson
+from casekin.evidence.estimate.model.hazards import TimeLink
 from casekin.evidence.outlooks.times import Tally
 from casekin.evidence.survival import Curve
 from tests.evidence.asked import prepared, summary_of

@@ -6,8 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from casekin.cases.queries import read_patient
-from casekin.cases.reading import read_cases
 from casekin.distances.recipe import Recipe
 from casekin.figures import palette
 from casekin.figures.colouring import colouring
@@ -17,6 +15,8 @@ from casekin.figures.relevance import relevance_figure
 from casekin.figures.scene import Scene
 from casekin.figures.text import escape
 from casekin.figures.treemap import clusters, treemap_figure
+from casekin.reading.pipeline import read_cases
+from casekin.reading.queries import read_patient
 from casekin.retrieval.asking import ask
 from casekin.retrieval.matcher import learn
 from tests.cohorts import cases_of, clinic_cases, clinic_frame

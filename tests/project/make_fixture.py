@@ -11,13 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from casekin import fit, read_cases
-from casekin.cases.examples import EXAMPLES
-from casekin.cases.further import read_further_cases
-from casekin.cases.queries import read_patient
 from casekin.distances.recipe import Recipe
 from casekin.distances.registry import DISTANCES
 from casekin.evaluation.plan import Plan
 from casekin.evaluation.validation import validate
+from casekin.examples.catalogue import EXAMPLES
 from casekin.preparation.imputation import IMPUTATIONS
 from casekin.project.adding import adding, plan_addition
 from casekin.project.database import FORMAT
@@ -26,6 +24,8 @@ from casekin.project.project import Project
 from casekin.project.sealing import Key
 from casekin.project.state import Change, learning, upload
 from casekin.project.steering import propose
+from casekin.reading.further import read_further_cases
+from casekin.reading.queries import read_patient
 from casekin.retrieval.asking import ask
 from tests.cohorts import cases_of, clinic_cases, clinic_frame
 

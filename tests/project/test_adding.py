@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as some
 
 import casekin
-from casekin.cases.further import read_further_cases
-from casekin.cases.queries import read_patient
 from casekin.project.adding import plan_addition
 from casekin.project.files import open_file
 from casekin.project.staleness import reasons_to_relearn, refreshing
+from casekin.reading.further import read_further_cases
+from casekin.reading.queries import read_patient
 from casekin.retrieval.asking import ask
 from tests.cohorts import cases_of, clinic_frame
 from tests.project.make_fixture import answers

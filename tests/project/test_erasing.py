@@ -7,8 +7,6 @@ import pyarrow as pa
 import pytest
 
 import casekin
-from casekin.cases.further import read_further_cases
-from casekin.cases.queries import read_patient
 from casekin.project.adding import plan_addition
 from casekin.project.codec import pack
 from casekin.project.erasing import Erasure
@@ -19,6 +17,8 @@ from casekin.project.history import result_details
 from casekin.project.steering import propose, steered_recipe, unsteered_recipe
 from casekin.project.traces import ERASED
 from casekin.project.workspace import Workspace
+from casekin.reading.further import read_further_cases
+from casekin.reading.queries import read_patient
 from casekin.retrieval.matcher import learn
 from tests.cohorts import cases_of, clinic_frame
 

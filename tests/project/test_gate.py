@@ -14,12 +14,12 @@ from starlette.routing import Route
 
 import casekin.ui.serving  # noqa: F401  (sets how uploads are held)
 from casekin import CasekinError
-from casekin.cases.queries import read_patient
 from casekin.project.erasing import Erasure
 from casekin.project.files import open_file
 from casekin.project.folder import saved_projects
 from casekin.project.gate import Outdated, Tab
 from casekin.project.workspace import Workspace
+from casekin.reading.queries import read_patient
 from tests.cohorts import clinic_cases
 from tests.project.test_pages import app_with, labelled
 from tests.project.test_team import SETTINGS

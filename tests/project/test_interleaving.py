@@ -14,7 +14,6 @@ from dataclasses import dataclass, replace
 import pytest
 
 from casekin import CasekinError
-from casekin.cases.further import read_further_cases
 from casekin.distances.recipe import Recipe
 from casekin.project.adding import plan_addition
 from casekin.project.erasing import Erasure
@@ -22,6 +21,7 @@ from casekin.project.gate import Tab
 from casekin.project.project import Project
 from casekin.project.team import end_sign_in
 from casekin.project.workspace import Workspace
+from casekin.reading.further import read_further_cases
 from tests.cohorts import cases_of, clinic_frame
 from tests.project.test_erasing import decoded
 from tests.project.test_team import SETTINGS

@@ -6,9 +6,9 @@ import pytest
 import streamlit as st
 from streamlit.testing.v1 import AppTest
 
-from casekin.cases.further import read_further_cases
 from casekin.project.adding import plan_addition
 from casekin.project.workspace import Workspace
+from casekin.reading.further import read_further_cases
 from tests.cohorts import clinic_frame
 
 APP = Path(__file__).parents[2] / "app.py"

@@ -8,7 +8,6 @@ from hypothesis import strategies as some
 
 import casekin
 from benchmarks.project import agreement, simulated_triplets
-from casekin.cases.queries import read_patient
 from casekin.distances.comparisons import emphasised
 from casekin.distances.recipe import Recipe
 from casekin.project.feedback import Feedback, Mark, read_marks
@@ -16,6 +15,7 @@ from casekin.project.files import open_file
 from casekin.project.staleness import ListChange
 from casekin.project.state import State
 from casekin.project.steering import propose, steered_recipe, unsteering
+from casekin.reading.queries import read_patient
 from casekin.retrieval.asking import ask
 from casekin.retrieval.matcher import learn
 from tests.cohorts import clinic_cases, clinic_frame

@@ -6,7 +6,6 @@ from dataclasses import replace
 import pytest
 
 import casekin
-from casekin.cases.queries import read_patient
 from casekin.cases.wording import outcome_words
 from casekin.distances.recipe import Recipe
 from casekin.project.feedback import Mark
@@ -15,6 +14,7 @@ from casekin.project.folder import saved_projects
 from casekin.project.jobs import Job
 from casekin.project.state import Change, learning
 from casekin.project.workspace import Workspace
+from casekin.reading.queries import read_patient
 from tests.cohorts import cases_of, clinic_cases, clinic_frame
 from tests.project.make_fixture import PATIENT, answers
 

@@ -3,10 +3,10 @@
 import pytest
 
 from casekin import CasekinError, read_cases
-from casekin.cases.choices import Choices
-from casekin.cases.draft import Draft
-from casekin.cases.queries import read_patients
-from casekin.cases.records.correcting import record_files, with_record_columns
+from casekin.reading.choices import Choices
+from casekin.reading.draft import Draft
+from casekin.reading.queries import read_patients
+from casekin.sources.records.correcting import record_files, with_record_columns
 from casekin.tables.records import with_records
 from casekin.tables.table import Layout
 from casekin.tables.upload import Upload

@@ -8,9 +8,9 @@ from hypothesis import strategies as some
 
 import casekin
 from casekin import CasekinError, read_cases
-from casekin.cases.draft import Draft
-from casekin.cases.queries import read_patients
-from casekin.cases.records.timing import TimeChoices
+from casekin.reading.draft import Draft
+from casekin.reading.queries import read_patients
+from casekin.sources.records.timing import TimeChoices
 from casekin.tables import records as long_records
 from tests.records.wards import features, frame, row, said, ward, ward_cases
 

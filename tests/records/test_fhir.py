@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from casekin import read_cases
-from casekin.cases.queries import read_patients
 from casekin.cases.schema import Schema
+from casekin.reading.queries import read_patients
 from casekin.tables import Upload
 from tests.records.wards import frame, row, said
 

@@ -6,10 +6,10 @@ from hypothesis import strategies as some
 
 import casekin
 from casekin import CasekinError, read_cases
-from casekin.cases.draft import Draft
 from casekin.cases.several import cases_under
 from casekin.evaluation.level import level_of
-from casekin.evidence.kinds import kind_of
+from casekin.evidence.estimate.kinds import kind_of
+from casekin.reading.draft import Draft
 from tests.records.wards import features, frame, row, said
 
 VISITS = {"id": "row", "patient": "patient", "visit": "day", "time": "days", "event": "dead=1"}

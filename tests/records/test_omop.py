@@ -3,7 +3,7 @@ import zipfile
 import pytest
 
 from casekin import CasekinError, read_cases
-from casekin.cases.queries import read_patients
+from casekin.reading.queries import read_patients
 from tests.records.wards import frame, row, said
 
 TABLES = {

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 import casekin
-from casekin.cases.further import read_further_cases
 from casekin.cli.main import main
 from casekin.project.adding import plan_addition
 from casekin.project.erasing import Erasure
 from casekin.project.files import open_file
+from casekin.reading.further import read_further_cases
 from casekin.tables.records import with_records
 from tests.records.test_follow_up import VISITS, clinic
 from tests.records.wards import features, frame, row, ward, ward_cases

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import casekin
-from casekin.cases.example_scans import lesion_files
 from casekin.cli.main import main
+from casekin.examples.lesions import lesion_files
 from tests.scans.files import written
 
 

@@ -13,8 +13,8 @@ from casekin.cases.encoded_patient import with_box
 from casekin.errors import CasekinError
 from casekin.preparation.embedding import fit_embedding
 from casekin.retrieval.asking import as_entered
-from casekin.scans import encoders, hub
-from casekin.scans.hub import Pretrained
+from casekin.sources.scans import encoders, hub
+from casekin.sources.scans.hub import Pretrained
 from casekin.tables.upload import Upload
 
 # Raised inside the libraries as they load.

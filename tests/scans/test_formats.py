@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from casekin.scans.measuring import measure
-from casekin.scans.reading import read_scan
+from casekin.sources.scans.measuring import measure
+from casekin.sources.scans.reading import read_scan
 from casekin.tables.folders import Unreadable, Uploaded
 from casekin.tables.upload import Upload
 from tests.scans.files import dicom, nifti, picture, series, zipped

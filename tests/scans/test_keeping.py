@@ -10,12 +10,12 @@ import pandas as pd
 import pytest
 
 import casekin
-from casekin.cases.draft import Draft
 from casekin.cases.encoded_draft import with_encoded
-from casekin.cases.further import read_further_cases
 from casekin.cases.previews import preview_in
 from casekin.project.adding import plan_addition
-from casekin.scans.cache import Cache, cache_file
+from casekin.reading.draft import Draft
+from casekin.reading.further import read_further_cases
+from casekin.sources.scans.cache import Cache, cache_file
 from casekin.tables.upload import Upload
 from tests.scans.files import zipped
 

@@ -6,9 +6,9 @@ import trimesh
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from casekin.scans import intensity, shape
-from casekin.scans.measuring import measure
-from casekin.scans.words import wording
+from casekin.sources.notes.words import wording
+from casekin.sources.scans import intensity, shape
+from casekin.sources.scans.measuring import measure
 from casekin.tables.upload import Upload
 from tests.scans.files import picture
 

@@ -12,19 +12,19 @@ import pytest
 import casekin
 from casekin.answer.question import Question
 from casekin.cases.derived import Encoded
-from casekin.cases.draft import Draft
 from casekin.cases.encoded_draft import likely_views, tables_of, with_encoded
 from casekin.cases.encoded_patient import with_box, without_box
-from casekin.cases.further import read_further_cases
 from casekin.cases.previews import preview_in
-from casekin.cases.queries import read_patient
 from casekin.errors import CasekinError
 from casekin.progress import Cancelled, silent
 from casekin.project.adding import plan_addition
+from casekin.reading.draft import Draft
+from casekin.reading.further import read_further_cases
+from casekin.reading.queries import read_patient
 from casekin.retrieval.asking import as_entered, ask
-from casekin.scans import encoding
-from casekin.scans.previews import Preview
-from casekin.scans.reporting import reporting
+from casekin.sources.scans import encoding
+from casekin.sources.scans.previews import Preview
+from casekin.sources.scans.reporting import reporting
 from casekin.tables.upload import Upload
 from tests.scans.files import dicom, picture, written, zipped
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import casekin
-from casekin.cases.example_scans import lesion_files
+from casekin.examples.lesions import lesion_files
 from casekin.service.answering import answer_to
 from casekin.service.bodies import AnswerRequest, checked
 

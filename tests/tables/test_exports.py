@@ -5,7 +5,7 @@ import pyreadstat
 import pytest
 
 from casekin import CasekinError, read_cases
-from casekin.cases.queries import read_patients
+from casekin.reading.queries import read_patients
 from casekin.tables.reading import read_tables
 from casekin.tables.table import Layout
 from tests.cases.typed import file, read, said, values

@@ -9,8 +9,8 @@ import pyreadstat
 import pytest
 
 from casekin import CasekinError, read_cases
-from casekin.cases.further import read_further_cases
-from casekin.cases.queries import read_patient, read_patients
+from casekin.reading.further import read_further_cases
+from casekin.reading.queries import read_patient, read_patients
 from casekin.tables.table import Layout
 from tests.cases.typed import file, read, said, values
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from casekin import CasekinError
-from casekin.cases.queries import read_patients
+from casekin.reading.queries import read_patients
 from casekin.tables.reading import read_tables
 from casekin.tables.table import Layout
 from tests.cases.typed import file, read, said, values

@@ -3,17 +3,17 @@ import pandas as pd
 import pytest
 
 import casekin
-from casekin.cases import several_draft as changes
-from casekin.cases.draft import Draft
-from casekin.cases.examples import EXAMPLES
-from casekin.cases.follow_up import FollowUp
-from casekin.cases.further import read_further_cases
-from casekin.cases.queries import read_patients
 from casekin.cases.several import cases_under, horizon_for, outcome_titles, outcomes_of
 from casekin.cases.stated import Also
 from casekin.cases.treatment import options_of
 from casekin.errors import CasekinError
+from casekin.examples.catalogue import EXAMPLES
 from casekin.project.adding import plan_addition
+from casekin.reading import several_draft as changes
+from casekin.reading.draft import Draft
+from casekin.reading.follow_up import FollowUp
+from casekin.reading.further import read_further_cases
+from casekin.reading.queries import read_patients
 
 TIMED = {"time": "days", "event": "status=1"}
 

@@ -11,7 +11,7 @@ import casekin
 from benchmarks.treated import HORIZON, OPTIONS, simulate
 from benchmarks.treated_otherwise import simulate_otherwise
 from casekin.cases.outcomes import Target
-from casekin.evidence.model.variables import fit_variables
+from casekin.evidence.estimate.model.variables import fit_variables
 from casekin.evidence.treatments.balance import e_value
 from casekin.evidence.treatments.censoring import Losses, completed
 from casekin.evidence.treatments.gaps import Condition, find_gaps

@@ -10,12 +10,12 @@ import casekin
 from benchmarks.treated import OPTIONS, simulate
 from casekin.answer.rendering import Printout
 from casekin.answer.treatment_words import difference_words, estimate_words
-from casekin.cases.further import read_further_cases
 from casekin.cli.main import main
 from casekin.distances.recipe import Recipe
 from casekin.errors import CasekinError
 from casekin.project.adding import plan_addition
 from casekin.project.erasing import Erasure
+from casekin.reading.further import read_further_cases
 from tests.ui import test_patient_pages as pages
 
 FRAME = simulate(300, 0).frame(*OPTIONS).rename_axis("id").reset_index()

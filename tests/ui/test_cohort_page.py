@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from casekin.cases.queries import read_patient
 from casekin.cohort import space
 from casekin.distances.recipe import Recipe
+from casekin.reading.queries import read_patient
 from casekin.ui.cohort import state as cohort_state
 from tests.cohort.planted import planted_frame
 from tests.cohorts import cases_of, clinic_cases

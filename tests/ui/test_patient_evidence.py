@@ -1,9 +1,9 @@
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from casekin.cases.queries import read_patient
 from casekin.distances.recipe import Recipe
 from casekin.evidence.filters import Rule
+from casekin.reading.queries import read_patient
 from tests.cohorts import cases_of, clinic_cases, clinic_frame
 from tests.evidence.asked import OUTCOMES, PATIENT, without
 from tests.ui import test_patient_pages as pages

@@ -31,7 +31,7 @@ _FACTS = {
 
 
 class FromRecords(Derivation):
-    """It reads no other column of its row: ``casekin.cases.records.columns`` works it out."""
+    """It reads no other column of its row: ``casekin.sources.records.columns`` works it out."""
 
     @property
     def sources(self) -> tuple[str, ...]:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from casekin.cases.derived.base import Derivation
-from casekin.scans.hub import Pretrained
-from casekin.scans.measuring import APPEARANCE
+from casekin.sources.scans.hub import Pretrained
+from casekin.sources.scans.measuring import APPEARANCE
 from casekin.storable import storable
 
 WORDING, MEANING = "wording", "meaning"

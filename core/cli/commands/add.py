@@ -39,10 +39,10 @@ def add(
     json: JsonOption = False,
 ) -> None:
     """Add cases to a project and update stored ones, without relearning."""
-    from casekin.cases.further import read_further_cases
     from casekin.project.adding import adding, plan_addition
     from casekin.project.monitoring.report import drift_notices
     from casekin.project.staleness import reasons_to_relearn
+    from casekin.reading.further import read_further_cases
     from casekin.tables.records import with_records
 
     project = open_named(file)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from casekin.cases.casebase import CaseBase
     from casekin.evaluation.assessment import Assessment
     from casekin.evaluation.plan import Plan
-    from casekin.evidence.recalibration import Recalibration
+    from casekin.evidence.estimate.recalibration import Recalibration
 
 _BASELINES = "Also test plain matching and the plain models. Default: as the cohort's size allows."
 _THRESHOLD = "Give sensitivity and the like at this chance, as 20% or CLASS=20%."

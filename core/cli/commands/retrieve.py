@@ -117,7 +117,7 @@ def retrieve(
 
 def _queries(basis: "Basis", question: "Question", asked: QuestionOptions) -> "Queries":
     """A script is stopped by a rule that cannot be applied, as nobody may read its notices."""
-    from casekin.cases.queries import read_patients
+    from casekin.reading.queries import read_patients
     from casekin.retrieval.asking import ask, ask_many, refusing_blanks
     from casekin.tables.records import with_records
 

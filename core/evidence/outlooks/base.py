@@ -9,11 +9,11 @@ import numpy as np
 
 from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
-from casekin.evidence.estimates import work_done
-from casekin.evidence.intervals import wilson
-from casekin.evidence.pooling import Pooled
-from casekin.evidence.steps import SITE, Step, step_name, steps_of
-from casekin.evidence.votes import Counted
+from casekin.evidence.estimate.estimates import work_done
+from casekin.evidence.estimate.intervals import wilson
+from casekin.evidence.estimate.pooling import Pooled
+from casekin.evidence.estimate.votes import Counted
+from casekin.evidence.explain.steps import SITE, Step, step_name, steps_of
 from casekin.retrieval.matcher import Matcher
 
 NEW_PATIENT = np.array([-1])

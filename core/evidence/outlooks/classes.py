@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from casekin.arrays import Floats, Ints
-from casekin.evidence.kinds import ClassKind
+from casekin.evidence.estimate.kinds import ClassKind
 from casekin.evidence.outlooks.base import (
     NEW_PATIENT,
     Figure,

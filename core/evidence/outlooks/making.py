@@ -1,15 +1,15 @@
 """From counted cases to an outlook of the outcome's kind."""
 
 from casekin.cases.outcomes import OutcomeKind
-from casekin.evidence.calibration import Calibration
-from casekin.evidence.estimates import horizon_of
-from casekin.evidence.kinds import kind_of
+from casekin.evidence.estimate.calibration import Calibration
+from casekin.evidence.estimate.estimates import horizon_of
+from casekin.evidence.estimate.kinds import kind_of
+from casekin.evidence.estimate.pooling import Pooled
+from casekin.evidence.estimate.votes import Votes
 from casekin.evidence.outlooks.base import Batch, Outlook
 from casekin.evidence.outlooks.classes import ClassOutlook
 from casekin.evidence.outlooks.numbers import NumberOutlook
 from casekin.evidence.outlooks.times import TimeOutlook
-from casekin.evidence.pooling import Pooled
-from casekin.evidence.votes import Votes
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
 

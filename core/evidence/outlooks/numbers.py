@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from casekin.arrays import Floats
-from casekin.evidence.intervals import Z
-from casekin.evidence.kinds import NumberKind
+from casekin.evidence.estimate.intervals import Z
+from casekin.evidence.estimate.kinds import NumberKind
 from casekin.evidence.outlooks.base import NEW_PATIENT, Figure, Outlook, ends_of
 
 

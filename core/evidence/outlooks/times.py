@@ -8,8 +8,8 @@ import numpy as np
 
 from casekin.arrays import Floats
 from casekin.cases.outcomes import TimeOutcome
-from casekin.evidence.intervals import wilson
-from casekin.evidence.kinds import TimeKind
+from casekin.evidence.estimate.intervals import wilson
+from casekin.evidence.estimate.kinds import TimeKind
 from casekin.evidence.outlooks.base import (
     Figure,
     Outlook,

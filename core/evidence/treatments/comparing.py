@@ -14,7 +14,7 @@ import numpy as np
 
 from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
-from casekin.evidence.intervals import Z
+from casekin.evidence.estimate.intervals import Z
 from casekin.evidence.outlooks.base import Figure, Outlook
 from casekin.evidence.treatments.measures import MEASURES, Measure
 from casekin.evidence.treatments.models import CrossFit

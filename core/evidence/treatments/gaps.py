@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import bdtr, xlogy
 
 from casekin.arrays import Bools, Codes, Floats, Ints
-from casekin.evidence.model.variables import Variables
+from casekin.evidence.estimate.model.variables import Variables
 from casekin.storable import storable
 
 Side = Literal["above", "below", "equal", "blank"]

@@ -15,7 +15,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit, xlogy
 
 from casekin.arrays import Bools, Codes, Floats, Ints
-from casekin.evidence.model.variables import Variables
+from casekin.evidence.estimate.model.variables import Variables
 from casekin.evidence.treatments.gaps import (
     BY_CHANCE,
     Border,

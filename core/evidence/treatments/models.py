@@ -15,9 +15,9 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.outcomes import Target
 from casekin.cases.several import every_view
 from casekin.cases.treatment import options_of
-from casekin.evidence.model.fitting import sample_rows
-from casekin.evidence.model.regression import Regression, fit_regression
-from casekin.evidence.model.variables import Variables, fit_variables
+from casekin.evidence.estimate.model.fitting import sample_rows
+from casekin.evidence.estimate.model.regression import Regression, fit_regression
+from casekin.evidence.estimate.model.variables import Variables, fit_variables
 from casekin.evidence.treatments.gaps import Gap, find_gaps
 from casekin.evidence.treatments.joint_gaps import find_joint_gaps
 from casekin.preparation.training import patient_folds

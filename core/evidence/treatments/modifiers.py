@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import softmax
 
 from casekin.arrays import Codes, Floats, Ints
-from casekin.evidence.model.variables import Variables
+from casekin.evidence.estimate.model.variables import Variables
 from casekin.threads import one_blas_thread
 
 _OUTER_CUT = 1.3  # a normal score

@@ -9,10 +9,10 @@ import numpy as np
 
 from casekin.arrays import Bools, Codes, Floats, Ints
 from casekin.cases.treatment import Options, options_of
+from casekin.evidence.estimate.votes import Counted, Nearest, weigh
 from casekin.evidence.treatments.gaps import Condition, Gap, least_chances
 from casekin.evidence.treatments.models import NOBODY, Models, drawn_rows, given_of, one_each
 from casekin.evidence.treatments.modifiers import Candidates
-from casekin.evidence.votes import Counted, Nearest, weigh
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
 from casekin.threads import blocks

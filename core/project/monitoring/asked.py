@@ -12,10 +12,10 @@ import pandas as pd
 from casekin.answer.question import Question
 from casekin.cases.casebase import CaseBase
 from casekin.cases.display import plain
-from casekin.cases.queries import Patient
 from casekin.project.circumstances import CIRCUMSTANCES, outcome_mark
 from casekin.project.history import Entry
 from casekin.project.state import State
+from casekin.reading.queries import Patient
 from casekin.retrieval.recognising import recognise
 
 _ONE_SITTING = timedelta(minutes=30)

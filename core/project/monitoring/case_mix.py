@@ -9,12 +9,12 @@ import pandas as pd
 from casekin.arrays import Floats
 from casekin.cases.casebase import CaseBase
 from casekin.cases.display import show
-from casekin.cases.queries import Patient
 from casekin.cases.schema import Column
 from casekin.evidence.wording import percent
 from casekin.project.monitoring.alarm import FEWEST
 from casekin.project.monitoring.asked import Said
 from casekin.project.staleness import FALSE_ALARMS, differ
+from casekin.reading.queries import Patient
 
 LATEST = 300
 _REFERENCE = 5_000

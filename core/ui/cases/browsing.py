@@ -9,10 +9,10 @@ import streamlit as st
 from casekin.arrays import Bools
 from casekin.cases.browsing import among, between, exported, laid_out, mentioning
 from casekin.cases.casebase import CaseBase
-from casekin.cases.draft import Draft
 from casekin.cases.profile import few_values
-from casekin.cases.subset import conditions
 from casekin.cases.wording import NOT_RECORDED
+from casekin.reading.draft import Draft
+from casekin.reading.subset import conditions
 from casekin.tables.export import csv_bytes
 from casekin.tables.text import counted
 from casekin.ui.cases.state import correct, key

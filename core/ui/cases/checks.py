@@ -6,9 +6,9 @@ from functools import partial
 
 import streamlit as st
 
-from casekin.cases.draft import Draft, with_role
-from casekin.cases.hints import Hint, unit_in_cells
-from casekin.cases.several_draft import with_endpoints
+from casekin.reading.draft import Draft, with_role
+from casekin.reading.hints import Hint, unit_in_cells
+from casekin.reading.several_draft import with_endpoints
 from casekin.tables.text import counted, quoted
 from casekin.ui.cases.state import correct, key
 from casekin.ui.remedies import told

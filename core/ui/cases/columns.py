@@ -6,12 +6,12 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from casekin.cases.draft import Draft, with_view
-from casekin.cases.labelling import parse_range, range_text
 from casekin.cases.profile import profiles
 from casekin.cases.schema import Column, Kind, Role
-from casekin.cases.several_draft import with_use
 from casekin.figures.palette import ACCENT
+from casekin.reading.draft import Draft, with_view
+from casekin.reading.labelling import parse_range, range_text
+from casekin.reading.several_draft import with_use
 from casekin.ui.cases.state import correct, key
 
 _MOST_LISTED = 200

@@ -5,8 +5,8 @@ from functools import partial
 
 import streamlit as st
 
-from casekin.cases.draft import Draft, with_split, with_view
 from casekin.cases.schema import Column
+from casekin.reading.draft import Draft, with_split, with_view
 from casekin.tables.text import counted, quoted
 from casekin.ui.cases.state import correct, key
 from casekin.ui.text import literal

@@ -9,11 +9,11 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from casekin.cases.choices import Choices
-from casekin.cases.draft import Draft
-from casekin.cases.joining import pair, repeated_ids, view_names
-from casekin.cases.pairing import Pairing
 from casekin.errors import CasekinError
+from casekin.reading.choices import Choices
+from casekin.reading.draft import Draft
+from casekin.reading.joining import pair, repeated_ids, view_names
+from casekin.reading.pairing import Pairing
 from casekin.tables.export import csv_bytes
 from casekin.tables.table import Table
 from casekin.tables.text import counted

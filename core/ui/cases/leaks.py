@@ -4,9 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from casekin.cases.draft import Draft
-from casekin.cases.known import answering, asked_about, is_answered, open_leaks, set_aside
-from casekin.cases.leaks import Suspect
+from casekin.reading.draft import Draft
+from casekin.reading.known import answering, asked_about, is_answered, open_leaks, set_aside
+from casekin.reading.leaks import Suspect
 from casekin.tables.text import counted, quoted
 from casekin.ui.cases.state import correct, key
 from casekin.ui.text import literal

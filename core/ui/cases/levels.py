@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from casekin.cases.draft import Draft
 from casekin.cases.profile import few_values
 from casekin.cases.schema import Column
+from casekin.reading.draft import Draft
 from casekin.ui.cases.state import correct, key
 
 _CHOSEN = "cases-levels-column"

@@ -5,14 +5,14 @@ from typing import Literal
 
 import streamlit as st
 
-from casekin.cases.choices import Choices
-from casekin.cases.draft import Draft
-from casekin.cases.examples import EXAMPLES
-from casekin.cases.identity import FaultyIds
-from casekin.cases.join_keys import Unjoined
 from casekin.errors import CasekinError
+from casekin.examples.catalogue import EXAMPLES
 from casekin.notices import Remedy
 from casekin.project.database import is_project_upload
+from casekin.reading.choices import Choices
+from casekin.reading.draft import Draft
+from casekin.reading.identity import FaultyIds
+from casekin.reading.join_keys import Unjoined
 from casekin.tables import Upload
 from casekin.tables.folders import has_scans
 from casekin.tables.stacking import are_alike

@@ -4,11 +4,11 @@ import re
 
 import streamlit as st
 
-from casekin.cases.draft import Draft, with_kind
-from casekin.cases.follow_up import OUTCOME_OPTIONS
 from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.profile import few_values, outcome_read_back
 from casekin.cases.schema import Column
+from casekin.reading.draft import Draft, with_kind
+from casekin.reading.follow_up import OUTCOME_OPTIONS
 from casekin.ui.cases.follow_up import show_follow_up
 from casekin.ui.cases.state import correct, key
 from casekin.ui.text import literal

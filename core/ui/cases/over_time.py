@@ -7,8 +7,9 @@ from typing import Any
 
 import streamlit as st
 
-from casekin.cases.draft import Draft
-from casekin.cases.records.correcting import (
+from casekin.cases.units import DAYS_IN
+from casekin.reading.draft import Draft
+from casekin.sources.records.correcting import (
     event_names,
     record_count,
     record_files,
@@ -16,10 +17,9 @@ from casekin.cases.records.correcting import (
     with_record_files,
     with_timing,
 )
-from casekin.cases.records.timing import TimeChoices
-from casekin.cases.records.visits import likely_visits
-from casekin.cases.records.wording import index_words
-from casekin.cases.units import DAYS_IN
+from casekin.sources.records.timing import TimeChoices
+from casekin.sources.records.visits import likely_visits
+from casekin.sources.records.wording import index_words
 from casekin.tables.record_columns import PARTS, Headings, UnnamedParts
 from casekin.tables.text import counted
 from casekin.tables.upload import Upload

@@ -5,8 +5,8 @@ from functools import partial
 
 import streamlit as st
 
-from casekin.cases.choices import Choices, missing_marks
-from casekin.cases.draft import Draft
+from casekin.reading.choices import Choices, missing_marks
+from casekin.reading.draft import Draft
 from casekin.tables.delimited import SEPARATORS
 from casekin.tables.table import Layout
 from casekin.ui.cases.state import correct, key

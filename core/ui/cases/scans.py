@@ -6,9 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from casekin.cases.choices import Choices
 from casekin.cases.derived import Encoded
-from casekin.cases.draft import Draft
 from casekin.cases.encoded import at_hand
 from casekin.cases.encoded_draft import likely_views, tables_of, with_encoded, worded
 from casekin.cases.encoded_queries import needs
@@ -16,9 +14,11 @@ from casekin.errors import CasekinError
 from casekin.progress import Progress
 from casekin.project.jobs import Job
 from casekin.project.team import read_team
-from casekin.scans.encoders import USUAL_IMAGE_ENCODER, USUAL_SENTENCE_ENCODER
-from casekin.scans.hub import NotDownloaded, Pretrained
-from casekin.scans.reporting import reporting
+from casekin.reading.choices import Choices
+from casekin.reading.draft import Draft
+from casekin.sources.scans.encoders import USUAL_IMAGE_ENCODER, USUAL_SENTENCE_ENCODER
+from casekin.sources.scans.hub import NotDownloaded, Pretrained
+from casekin.sources.scans.reporting import reporting
 from casekin.tables.folders import has_scans
 from casekin.tables.reading import read_tables
 from casekin.tables.table import Layout, Table

@@ -7,14 +7,14 @@ from typing import Any
 
 import streamlit as st
 
-from casekin.cases import several_draft as changes
-from casekin.cases.draft import Draft
 from casekin.cases.profile import few_values, outcome_read_back
 from casekin.cases.schema import Column
 from casekin.cases.several import every_view
 from casekin.cases.stated import Also, Endpoints, Treatment
 from casekin.cases.treatment import options_of, treatment_read_back
 from casekin.cases.wording import outcome_title
+from casekin.reading import several_draft as changes
+from casekin.reading.draft import Draft
 from casekin.ui.cases.state import correct, key
 from casekin.ui.text import literal
 

@@ -8,8 +8,8 @@ from uuid import uuid4
 
 import streamlit as st
 
-from casekin.cases.draft import Draft, NeedsBlanks
 from casekin.errors import CasekinError
+from casekin.reading.draft import Draft, NeedsBlanks
 from casekin.ui.project.panel import show_undo
 from casekin.ui.remedies import told
 from casekin.ui.state import workspace

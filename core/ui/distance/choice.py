@@ -5,11 +5,11 @@ from dataclasses import replace
 import streamlit as st
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.records.weights import view_weights
 from casekin.distances.base import Distance
 from casekin.distances.recipe import MERGES, MOST_TREES, Recipe
 from casekin.distances.registry import DISTANCES, default_distance, offered
 from casekin.preparation.imputation import IMPUTATIONS
+from casekin.sources.records.weights import view_weights
 from casekin.ui.text import literal
 
 _CHOSEN = "distance-chosen"

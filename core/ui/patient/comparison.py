@@ -6,9 +6,9 @@ from itertools import groupby
 import numpy as np
 
 from casekin.cases.display import show
-from casekin.cases.queries import Patient
 from casekin.figures.heatmap import closeness
 from casekin.figures.scene import FILLED_MARK, Cell, Scene, score, title_in_view
+from casekin.reading.queries import Patient
 from casekin.retrieval.queries import view_title
 
 MOST_ROWS = 60

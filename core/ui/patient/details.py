@@ -5,7 +5,7 @@ import streamlit as st
 
 from casekin.answer.answer import Answer
 from casekin.answer.sensitivity import MOST_BLANKS, RESAMPLES, blanks_of
-from casekin.evidence.reasons import Reason
+from casekin.evidence.explain.reasons import Reason
 from casekin.figures.scene import score
 from casekin.ui.text import literal
 

@@ -5,9 +5,9 @@ import random
 import streamlit as st
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.queries import Patients, read_patients
 from casekin.errors import CasekinError
 from casekin.project.workspace import Workspace
+from casekin.reading.queries import Patients, read_patients
 from casekin.retrieval.matcher import Matcher
 from casekin.tables.upload import Upload
 from casekin.ui.encoding import while_encoding

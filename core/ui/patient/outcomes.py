@@ -5,7 +5,7 @@ import streamlit as st
 
 from casekin.answer.answer import Answer
 from casekin.answer.comparisons import DESCRIPTION_ONLY, Subset, split_by
-from casekin.evidence.ledger import ADDS, WEIGHT
+from casekin.evidence.explain.ledger import ADDS, WEIGHT
 from casekin.evidence.outlooks.times import TimeOutlook
 from casekin.figures.evidence import outlook_figures
 from casekin.figures.evidence_survival import groups_figure

@@ -5,15 +5,15 @@ import streamlit as st
 
 from casekin.answer.answer import Answer
 from casekin.cases.casebase import CaseBase
-from casekin.cases.records.columns import measures_of
-from casekin.cases.records.entering import time_example, with_own_records
-from casekin.cases.records.wording import index_words
 from casekin.errors import CasekinError
 from casekin.figures.colouring import Colouring
 from casekin.figures.timeline import USUAL_PANELS
 from casekin.project.workspace import Workspace
 from casekin.report.timeline import picture_of, timeline_of
 from casekin.retrieval.asking import as_entered
+from casekin.sources.records.columns import measures_of
+from casekin.sources.records.entering import time_example, with_own_records
+from casekin.sources.records.wording import index_words
 from casekin.tables.upload import Upload
 from casekin.ui.linked import Panel
 from casekin.ui.remedies import told

@@ -9,11 +9,11 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.derived import Encoded
 from casekin.cases.encoded_patient import with_given
 from casekin.cases.encoded_queries import lacking_encoder
-from casekin.cases.queries import Patient
 from casekin.errors import CasekinError
 from casekin.project.workspace import Workspace
+from casekin.reading.queries import Patient
 from casekin.retrieval.asking import as_entered
-from casekin.scans.hub import NotDownloaded
+from casekin.sources.scans.hub import NotDownloaded
 from casekin.tables.folders import bundled
 from casekin.tables.upload import Upload
 from casekin.ui.remedies import told

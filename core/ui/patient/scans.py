@@ -14,14 +14,14 @@ from casekin.cases.derived import Encoded
 from casekin.cases.display import show
 from casekin.cases.encoded_patient import with_box, without_box
 from casekin.cases.previews import preview_in
-from casekin.cases.queries import Patient
 from casekin.cases.wording import outcome_words
 from casekin.errors import CasekinError
 from casekin.figures.scene import PATIENT, title_in_view
 from casekin.project.workspace import Workspace
+from casekin.reading.queries import Patient
 from casekin.report.encoded import passages_html
 from casekin.retrieval.asking import as_entered
-from casekin.scans.previews import Preview
+from casekin.sources.scans.previews import Preview
 from casekin.ui.remedies import told
 from casekin.ui.text import literal
 

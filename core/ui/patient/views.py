@@ -9,7 +9,7 @@ import streamlit as st
 from casekin.answer.answer import Answer
 from casekin.answer.outcomes import beside_the_outcome
 from casekin.cases.display import show
-from casekin.evidence.votes import case_weights
+from casekin.evidence.estimate.votes import case_weights
 from casekin.figures.colouring import Colouring
 from casekin.figures.scene import Scene, score
 from casekin.project.workspace import Workspace

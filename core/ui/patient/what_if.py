@@ -8,7 +8,7 @@ from casekin.answer.answer import Answer
 from casekin.arrays import Ints
 from casekin.cases.wording import outcome_words
 from casekin.errors import CasekinError
-from casekin.evidence.reasons import value_text
+from casekin.evidence.explain.reasons import value_text
 from casekin.tables.text import counted
 from casekin.ui.remedies import told
 from casekin.ui.text import literal

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import streamlit as st
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.guard import findings
 from casekin.evaluation.metrics import METRICS
 from casekin.evaluation.plan import PRESETS
 from casekin.evaluation.validation import Validation
 from casekin.evaluation.verdict import verdict
-from casekin.evidence.skill import Score
+from casekin.evidence.scores.skill import Score
 from casekin.figures.validation import scores_figure
 from casekin.project.workspace import Workspace
+from casekin.reading.guard import findings
 from casekin.tables.text import counted
 from casekin.ui.linked import show_figure
 from casekin.ui.text import literal

@@ -1,0 +1,1 @@
+"""The estimate: a regression, corrected by the similar cases."""

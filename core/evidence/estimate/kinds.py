@@ -1,0 +1,305 @@
+"""What each kind of outcome does its own way: how cases are pooled, and how that is judged.
+
+A *figure* is what is estimated, as an array of queries by labels by times. The labels are the
+classes, or the one number, or the event and what competes with it. Only the last has several times.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from casekin.arrays import Bools, Floats, Ints
+from casekin.cases.casebase import CaseBase
+from casekin.cases.outcomes import OutcomeKind, Target
+from casekin.evidence.estimate.intervals import conformal_limit
+from casekin.evidence.estimate.votes import Votes, case_weights, effective_patients, ratio
+from casekin.evidence.scores.brier import brier_errors
+from casekin.evidence.survival import Curve, ending_masses, running_total
+
+_SPREAD_PRIOR = 4  # cases' worth of the cohort's variance, so that no spread is ever 0
+_LARGE_MOVE = 0.15
+_LARGE_ODDS = 3.0
+_LEAST_MOVE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Kind(ABC):
+    target: Target
+    patients: Ints
+    rows: Ints
+    """The cases that have an outcome, in id order."""
+
+    priors: ClassVar[tuple[float, ...]] = (0.25, 1.0, 4.0, 16.0)
+    """The numbers of patients that the cohort may count as in a plain vote."""
+    headline: ClassVar[slice] = slice(None)
+    """The labels that an answer may lead with."""
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Of ``rows``. They add up to the number of patients."""
+        return case_weights(self.target.take(self.rows), self.patients[self.rows])
+
+    @cached_property
+    def size(self) -> int:
+        """The number of patients with an outcome."""
+        return round(self.weights.sum())
+
+    @cached_property
+    def times(self) -> Floats:
+        """At which estimates are judged."""
+        return np.zeros(1)
+
+    @property
+    def large_move(self) -> float:
+        """A change in a figure that a clinician would not call small."""
+        return _LARGE_MOVE
+
+    def far_apart(self, one: Floats, other: Floats) -> Bools:
+        """Whether two figures tell different stories."""
+        low, high = np.minimum(one, other), np.maximum(one, other)
+        return (high - low > _LEAST_MOVE) & (high * (1 - low) > _LARGE_ODDS * low * (1 - high))
+
+    def strata(self, rows: Ints) -> Ints:
+        """Groups that each need enough held-out cases."""
+        return np.zeros(len(rows), dtype=np.int64)
+
+    @abstractmethod
+    def observed(self, votes: Votes, times: Floats) -> Floats:
+        """The figures among the counted cases; 0 with none."""
+
+    @abstractmethod
+    def cohort(self, own_rows: Ints, times: Floats) -> Floats:
+        """The figures among all patients, where possible without those of ``Queries.rows``."""
+
+    @abstractmethod
+    def losses(self, rows: Ints, figures: Floats) -> Floats:
+        """For each held-out case, from its figures at ``times``."""
+
+    @abstractmethod
+    def ranking(self, figures: Floats) -> Floats:
+        """Figures at ``times`` as the test of skill takes them."""
+
+    def limits(
+        self, rows: Ints, figures: Floats, spreads: Floats, weights: Floats
+    ) -> Floats | None:
+        """The conformal limit of each label, from held-out cases; None if they are too few."""
+        return None
+
+    @abstractmethod
+    def predicted(self, figures: Floats, spreads: Floats, limits: Floats | None) -> dict[str, Any]:
+        """Fields of ``Predictions``, from figures at any times asked for and then at ``times``."""
+
+    def spreads(self, votes: Votes) -> Floats:
+        """The scale of one patient's error, for each query."""
+        return np.ones(len(votes.rows))
+
+
+class _Averaged(Kind):
+    """An outcome whose figures are plain means."""
+
+    @abstractmethod
+    def _responses(self, rows: Ints) -> tuple[int, Ints, Floats]:
+        """The number of labels, and for each of ``rows`` its label and what it adds to that."""
+
+    def observed(self, votes: Votes, times: Floats) -> Floats:
+        count = len(votes.rows)
+        return self._totals(np.arange(count)[:, None], count, votes.rows, votes.weights)[..., None]
+
+    def cohort(self, own_rows: Ints, times: Floats) -> Floats:
+        by_patient, total, weights = self._by_patient
+        own, stored = self.patients[own_rows], (own_rows >= 0)[:, None]
+        others = self.size - weights[own, None] * stored
+        return ratio(total - by_patient[own] * stored, others.round(9))[..., None]
+
+    @cached_property
+    def _by_patient(self) -> tuple[Floats, Floats, Floats]:
+        patients, count = self.patients[self.rows], self.patients.max() + 1
+        totals = self._totals(patients, count, self.rows, self.weights)
+        return totals, totals.sum(axis=0), np.bincount(patients, self.weights, count).astype(float)
+
+    def _totals(self, groups: Ints, count: int, rows: Ints, weights: Floats) -> Floats:
+        width, labels, values = self._responses(rows)
+        cells = (groups * width + labels).ravel()
+        sums = np.bincount(cells, (weights * values).ravel(), minlength=count * width)
+        return sums.astype(float).reshape(count, width)
+
+
+class ClassKind(_Averaged):
+    def _responses(self, rows: Ints) -> tuple[int, Ints, Floats]:
+        return len(self.target.classes), self.strata(rows), np.ones(rows.shape)
+
+    def strata(self, rows: Ints) -> Ints:
+        return np.nan_to_num(self.target.values[rows]).astype(int)
+
+    def losses(self, rows: Ints, figures: Floats) -> Floats:
+        return -np.log(np.maximum(figures[np.arange(len(rows)), self.strata(rows), 0], 1e-6))
+
+    def ranking(self, figures: Floats) -> Floats:
+        return figures[..., 0]
+
+    def limits(
+        self, rows: Ints, figures: Floats, spreads: Floats, weights: Floats
+    ) -> Floats | None:
+        """A class too rare to set a limit by is never ruled out, unless no case has it."""
+        labels = self.strata(rows)
+        scores = 1 - figures[np.arange(len(rows)), labels, 0]
+        if conformal_limit(scores, weights) is None:
+            return None
+        limits = np.full(len(self.target.classes), -1.0)
+        for label in np.unique(self.strata(self.rows)):
+            own = labels == label
+            limit = conformal_limit(scores[own], weights[own], assured=True)
+            limits[label] = 1.0 if limit is None else limit
+        return limits
+
+    def predicted(self, figures: Floats, spreads: Floats, limits: Floats | None) -> dict[str, Any]:
+        chances = figures[..., 0]
+        likeliest = chances == chances.max(axis=1, keepdims=True)
+        sets = None if limits is None else likeliest | (1 - chances <= limits)
+        return {"probabilities": chances, "sets": sets}
+
+
+class NumberKind(_Averaged):
+    def _responses(self, rows: Ints) -> tuple[int, Ints, Floats]:
+        return 1, np.zeros(rows.shape, dtype=int), np.nan_to_num(self.target.values[rows])
+
+    @cached_property
+    def spread(self) -> float:
+        """The standard deviation among all patients."""
+        mean = self.cohort(np.array([-1]), self.times).item()
+        squares = (self.target.values[self.rows] - mean) ** 2
+        return float(np.sqrt(np.average(squares, weights=self.weights))) or 1.0
+
+    @cached_property
+    def floor(self) -> float:
+        """No interval reaches below it."""
+        return 0.0 if self.target.values[self.rows].min() >= 0 else -np.inf
+
+    @property
+    def large_move(self) -> float:
+        return self.spread / 2
+
+    def far_apart(self, one: Floats, other: Floats) -> Bools:
+        return np.abs(one - other) > self.spread
+
+    def spreads(self, votes: Votes) -> Floats:
+        values = self._responses(votes.rows)[2]
+        means = (votes.weights * values).sum(axis=1, keepdims=True)
+        within = (votes.weights * (values - means) ** 2).sum(axis=1)
+        pull = _SPREAD_PRIOR / (votes.effective + _SPREAD_PRIOR)
+        return np.sqrt((1 - pull) * within + pull * self.spread**2)
+
+    def losses(self, rows: Ints, figures: Floats) -> Floats:
+        return (self.ranking(figures) - self.target.values[rows]) ** 2
+
+    def ranking(self, figures: Floats) -> Floats:
+        return figures[:, 0, 0]
+
+    def limits(
+        self, rows: Ints, figures: Floats, spreads: Floats, weights: Floats
+    ) -> Floats | None:
+        limit = conformal_limit(np.sqrt(self.losses(rows, figures)) / spreads, weights)
+        return None if limit is None else np.array([limit])
+
+    def predicted(self, figures: Floats, spreads: Floats, limits: Floats | None) -> dict[str, Any]:
+        numbers = self.ranking(figures)
+        if limits is None:
+            return {"numbers": numbers}
+        # A limit of 0 says that 90% of held-out cases were hit exactly. The interval keeps a width.
+        ends = numbers[:, None] + (max(limits[0], 0.01) * spreads)[:, None] * [-1, 1]
+        return {"numbers": numbers, "intervals": np.maximum(ends, self.floor)}
+
+
+class TimeKind(Kind):
+    """The figures are risks by each time. A curve stays level past its follow-up."""
+
+    priors = (0.0,)
+    headline = slice(1)
+
+    @cached_property
+    def times(self) -> Floats:
+        """Spread over the cohort's events."""
+        known = self.target.take(self.rows)
+        times = known.values[known.events] if known.events.any() else known.values
+        return np.quantile(times, np.linspace(0.05, 0.95, 10))
+
+    @cached_property
+    def curve(self) -> Curve:
+        """Of all patients. Its cases are in order of time, which makes it quick to read."""
+        order = np.argsort(self.target.values[self.rows], kind="stable")
+        return self.curve_of(self.rows[order], self.weights[order])
+
+    def read(self, time: float) -> tuple[Floats, float]:
+        """The cohort's risks by ``time``, and the patients that they are worth."""
+        last = self._last_read.get(time)
+        if last is None:
+            curve, at = self.curve, np.array([time])
+            causes = [curve.events, curve.competing][: self._causes]
+            risks = [running_total(curve.times, curve.masses * had, at)[0] for had in causes]
+            self._last_read.clear()
+            last = self._last_read[time] = np.minimum(risks, 1.0), float(curve.worth(at)[0])
+        return last
+
+    @cached_property
+    def _last_read(self) -> dict[float, tuple[Floats, float]]:
+        return {}
+
+    def curve_of(self, rows: Ints, weights: Floats) -> Curve:
+        target = self.target.take(rows)
+        effective = effective_patients(weights, self.patients[rows])
+        return Curve(
+            target.values, target.events, target.competing, weights / weights.sum(), effective
+        )
+
+    def observed(self, votes: Votes, times: Floats) -> Floats:
+        target = self.target.take(votes.rows)
+        followed = np.nan_to_num(target.values)
+        masses = ending_masses(followed, target.events | target.competing, votes.weights)
+        causes = [target.events, target.competing][: self._causes]
+        risks = [[(masses * (had & (followed <= t))).sum(axis=1) for t in times] for had in causes]
+        return np.minimum(np.transpose(risks, (2, 0, 1)), 1.0)
+
+    def cohort(self, own_rows: Ints, times: Floats) -> Floats:
+        if len(times) == 1:
+            return np.tile(self.read(float(times[0]))[0][:, None], (len(own_rows), 1, 1))
+        curve = self.curve
+        causes = [curve.events, curve.competing][: self._causes]
+        risks = [running_total(curve.times, curve.masses * had, times) for had in causes]
+        return np.tile(np.minimum(risks, 1.0), (len(own_rows), 1, 1))
+
+    def losses(self, rows: Ints, figures: Floats) -> Floats:
+        tested = self.target.take(rows)
+        return brier_errors(tested, figures[:, 0], self.times).mean(axis=1)
+
+    def ranking(self, figures: Floats) -> Floats:
+        return figures[:, 0, -len(self.times) :].mean(axis=1)
+
+    def predicted(self, figures: Floats, spreads: Floats, limits: Floats | None) -> dict[str, Any]:
+        return {"risk": self.ranking(figures), "survival": 1 - figures[:, 0, : -len(self.times)]}
+
+    @property
+    def _causes(self) -> int:
+        return 1 if self.target.ruled_out is None else 2
+
+
+_KINDS: dict[OutcomeKind, type[ClassKind | NumberKind | TimeKind]] = {
+    "class": ClassKind,
+    "number": NumberKind,
+    "time": TimeKind,
+}
+_OF_CASES: WeakKeyDictionary[CaseBase, Kind] = WeakKeyDictionary()
+
+
+def kind_of(cases: CaseBase) -> Kind:
+    """For cases with an outcome. What it works out about the cohort lasts as long as they do."""
+    if (kind := _OF_CASES.get(cases)) is None:
+        rows = np.argsort(cases.id_ranks)
+        kind = _KINDS[cases.target.kind](
+            cases.target, cases.patients, rows[cases.target.known[rows]]
+        )
+        _OF_CASES[cases] = kind
+    return kind

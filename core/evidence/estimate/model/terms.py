@@ -1,0 +1,101 @@
+"""Curves, thresholds and interactions: each term is the product of two factors."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from casekin.arrays import Floats, Ints
+from casekin.evidence.estimate.model.variables import Values, Variables
+from casekin.storable import storable
+
+
+class Shape(IntEnum):
+    """What a factor makes of its variable. Project files hold the numbers."""
+
+    ONE = 0
+    LINE = 1
+    SKEW = 2
+    """From the normal score to the number on its own scale."""
+    BEND = 3
+    WAVE = 4
+    RIPPLE = 5
+    ABOVE = 6
+    BELOW = 7
+
+
+CURVES = (Shape.BEND, Shape.WAVE, Shape.RIPPLE)
+
+# On a normal score the curves are nearly uncorrelated with it and with each other. Finer ones are
+# smaller, so that under one prior variance the fit is smooth.
+_SHAPES: dict[Shape, Callable[[Floats, Floats], Floats]] = {
+    Shape.BEND: lambda z, _: 2 * np.sqrt(z**2 + 0.3) - 2,
+    Shape.WAVE: lambda z, _: 2 * np.tanh(1.5 * z) - 1.4 * z,
+    Shape.RIPPLE: lambda z, _: 1.8 / (1 + 3 * z**2) + 0.85 * np.sqrt(z**2 + 0.3) - 1.75,
+    Shape.ABOVE: lambda z, cuts: 1.5 * (z > cuts),
+    Shape.BELOW: lambda z, cuts: 1.5 * (z <= cuts),
+}
+
+
+class Factor(NamedTuple):
+    variable: int
+    shape: Shape
+    cut: float = 0.0
+
+
+ONE = Factor(0, Shape.ONE)
+Term = tuple[Factor, Factor]
+
+
+@storable("model-terms")
+@dataclass(frozen=True, eq=False)
+class Terms:
+    variables: Ints
+    shapes: Ints
+    cuts: Floats
+    means: Floats
+    """These four are by factor. A blank gets the mean, unless the factor is a line."""
+    pairs: Ints
+    """The two factors of each term."""
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    def factors(self, variables: Variables, values: Values) -> Floats:
+        """Factors by cases."""
+        factors = values.lines.T[self.variables]
+        factors[self.shapes == Shape.ONE] = 1.0
+        for shape, function in _SHAPES.items():
+            if (which := self.shapes == shape).any():
+                factors[which] = function(factors[which], self.cuts[which, None])
+        if (skews := self.shapes == Shape.SKEW).any():
+            own = variables.standard(values.codes, self.variables[skews])
+            factors[skews] = own.T - factors[skews]
+        blank = np.isnan(values.codes).T[variables.features[self.variables]]
+        np.copyto(factors, self.means[:, None], where=blank & (self.shapes > Shape.LINE)[:, None])
+        return factors
+
+    def read(self, variables: Variables, values: Values) -> Floats:
+        """Terms by cases."""
+        factors = self.factors(variables, values)
+        products = factors[self.pairs[:, 0]]
+        paired = np.flatnonzero(self.shapes[self.pairs[:, 1]] != Shape.ONE)
+        products[paired] *= factors[self.pairs[paired, 1]]
+        return products
+
+
+def fit_terms(terms: Sequence[Term], variables: Variables, values: Values) -> Terms:
+    factors = list(dict.fromkeys(factor for term in terms for factor in term))
+    place = {factor: number for number, factor in enumerate(factors)}
+    blanked = Terms(
+        np.array([factor.variable for factor in factors], dtype=np.int64),
+        np.array([factor.shape for factor in factors], dtype=np.int64),
+        np.array([factor.cut for factor in factors], dtype=float),
+        np.full(len(factors), np.nan),
+        np.array([[place[a], place[b]] for a, b in terms], dtype=np.int64).reshape(-1, 2),
+    )
+    sample = blanked.factors(variables, values.take(slice(2000)))
+    filled = np.maximum((~np.isnan(sample)).sum(axis=1), 1)
+    return replace(blanked, means=np.nansum(sample, axis=1) / filled)

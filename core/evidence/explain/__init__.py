@@ -1,0 +1,1 @@
+"""Why a case is close, and how an estimate came about."""

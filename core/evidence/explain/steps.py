@@ -1,0 +1,64 @@
+"""The way from what happened to the counted cases to the estimate for the patient."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from casekin.arrays import Floats
+from casekin.evidence.estimate.votes import Counted
+from casekin.preparation.encoding import Encoding
+from casekin.retrieval.matcher import Matcher
+
+OTHERS = -1
+"""In place of a feature: all those that have no step of their own."""
+SITE = -2
+"""In place of a feature: the recalibration for another site, which comes last of all."""
+
+_MOST_NAMED = 12
+_NAMES = {OTHERS: "(other features)", SITE: "(recalibration)", None: "(whole cohort)"}
+_NOTHING = 1e-12
+
+
+@dataclass(frozen=True)
+class Step:
+    feature: int | None
+    """A place in the encoding, or ``OTHERS``. None is the last step, by which the whole cohort
+    evens out chance among the counted cases."""
+    typical: float
+    """The counted cases' median code, or their commonest category. NaN if they have none."""
+    change: float
+
+
+def steps_of(matcher: Matcher, counted: Counted, changes: Floats, whole: float) -> tuple[Step, ...]:
+    """The largest of the features' ``changes`` first. Together the steps make ``whole``."""
+    changes = matcher.encoding.by_field(changes)
+    order = np.argsort(-np.abs(changes), kind="stable")
+    order = order[np.abs(changes[order]) > _NOTHING]
+    steps = [
+        Step(feature, _typical(matcher, counted, feature), float(changes[feature]))
+        for feature in order[:_MOST_NAMED].tolist()
+    ]
+    if len(order) > _MOST_NAMED:
+        steps.append(Step(OTHERS, math.nan, float(changes[order[_MOST_NAMED:]].sum())))
+    rest = whole - sum(step.change for step in steps)
+    return (*steps, Step(None, math.nan, rest)) if steps or abs(rest) > _NOTHING else ()
+
+
+def step_name(encoding: Encoding, step: Step) -> str:
+    if step.feature is None or step.feature < 0:
+        return _NAMES[step.feature]
+    return encoding.field_name(step.feature)
+
+
+def _typical(matcher: Matcher, counted: Counted, feature: int) -> float:
+    codes = matcher.codes[counted.rows, feature]
+    filled = ~np.isnan(codes)
+    codes, weights = codes[filled], counted.weights[filled]
+    if len(codes) == 0:
+        return math.nan
+    if matcher.encoding.categorical[feature] and not matcher.encoding.ordered[feature]:
+        return float(np.bincount(codes.astype(int), weights).argmax())
+    order = np.argsort(codes)
+    totals = np.cumsum(weights[order])
+    return float(codes[order[np.searchsorted(totals, totals[-1] / 2)]])

@@ -1,0 +1,1 @@
+"""From tables and a protocol to cases, a patient or added cases."""

@@ -1,0 +1,244 @@
+"""Further outcomes and the treatment while a table is read: their columns, and their words."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from casekin.cases.casebase import CaseBase
+from casekin.cases.cells import read_category, read_levels
+from casekin.cases.outcomes import TimeOutcome
+from casekin.cases.schema import Column, Role, Schema
+from casekin.cases.several import every_view, outcomes_of
+from casekin.cases.stated import Also, Treatment
+from casekin.cases.treatment import check_treatment
+from casekin.cases.units import time_unit_in
+from casekin.errors import CasekinError
+from casekin.notices import Remedy
+from casekin.reading.choices import Choices, Finder
+from casekin.reading.follow_up import check_times, time_outcome
+from casekin.sources.records.follow_up import on_typed_time
+from casekin.tables.table import Note, Table
+from casekin.tables.text import counted, fold_name, quoted
+
+MOST_OUTCOMES = 12
+_TIMED = re.compile(r"([^=]+)=([^=]+?),([^=]+)=(.+)")
+_FORM = Remedy("also", "NAME=TIME,STATUS=VALUE")
+
+
+def parse_also(
+    entries: Iterable[str], competing: Iterable[str]
+) -> tuple[tuple[Also, ...], tuple[str, ...]]:
+    """With the competing statuses that are the main outcome's. Others are given as ``NAME=A,B``."""
+    also, rivals = [], list(competing)
+    for entry in entries:
+        if found := _TIMED.fullmatch(entry):
+            name, time, status, events = (part.strip() for part in found.groups())
+            own = [one for one in rivals if one.startswith(f"{name}=")]
+            rivals = [one for one in rivals if one not in own]
+            also.append(Also(name, time, status, (events,), tuple(o[len(name) + 1 :] for o in own)))
+        else:
+            also.append(Also("", entry))
+    return tuple(also), tuple(rivals)
+
+
+def parse_treatment(text: str | None, randomised: bool, later: tuple[str, ...]) -> Treatment | None:
+    if text:
+        return Treatment(text, "", randomised, later)
+    if randomised or later:
+        raise CasekinError("Name the column that holds the treatment too.", Remedy("treatment"))
+    return None
+
+
+@dataclass(frozen=True)
+class Beside:
+    """What stands beside the main outcome, with every column under its exact name."""
+
+    also: tuple[Also, ...] = ()
+    siblings: tuple[Also, ...] = ()
+    """The columns of the other endpoints."""
+    treatment: Treatment | None = None
+
+    @classmethod
+    def of(cls, choices: Choices, finder: Finder, main: tuple[str, ...]) -> "Beside":
+        """``main`` is the main outcome's column, or its times and then its status."""
+        also = [one for typed in choices.also for one in _found(typed, finder)]
+        if finder.exact:  # on a page, a further outcome may have been made the main one
+            events = choices.event[1] if choices.event else ()
+            also = [one for one in also if (one.columns, one.events) != (main, events)]
+        elif also and not main:
+            raise CasekinError("Name the main outcome before further ones.", Remedy("outcome"))
+        siblings = []
+        if choices.endpoints and (first := choices.endpoints.origin("".join(main[:1]))):
+            wide = choices.endpoints.wide
+            origins = list(filter(None, map(choices.endpoints.origin, main)))
+            if len({value for _, value in origins}) > 1:
+                raise CasekinError(
+                    f"{quoted(main)} belong to different endpoints. Choose the time and the "
+                    "status of the same one.",
+                    Remedy("event"),
+                )
+            siblings = [
+                Also(
+                    value, wide(first[0], value), wide(origins[1][0], value) if origins[1:] else ""
+                )
+                for value in choices.endpoints.values
+                if value != first[1]
+            ]
+        return cls(tuple(also), tuple(siblings), _found_treatment(choices.treatment, finder))
+
+    @cached_property
+    def plain(self) -> set[str]:
+        return {one.column for one in (*self.also, *self.siblings) if not one.status}
+
+    @cached_property
+    def times(self) -> set[str]:
+        return {one.column for one in (*self.also, *self.siblings) if one.status}
+
+    @cached_property
+    def categories(self) -> set[str]:
+        statuses = {one.status for one in (*self.also, *self.siblings) if one.status}
+        return statuses | ({self.treatment.column} if self.treatment else set())
+
+    @cached_property
+    def roles(self) -> dict[str, Role]:
+        roles: dict[str, Role] = {}
+        if self.treatment:
+            roles = dict.fromkeys(self.treatment.later, "shown")
+        roles |= {name: "outcome" for one in (*self.also, *self.siblings) for name in one.columns}
+        return roles | ({self.treatment.column: "treatment"} if self.treatment else {})
+
+    def check(self, ids: set[str | None], main: tuple[str, ...], match: set[str]) -> None:
+        """A column may serve two times to an event, and otherwise only one purpose."""
+        treated = {self.treatment.column} if self.treatment else set()
+        outcomes = {name for one in (*self.also, *self.siblings) for name in one.columns}
+        twice = (treated | outcomes) & ids | treated & {*main, *outcomes}
+        twice |= self.plain & {*main, *self.times} | self.times & {*self.categories, *main[-1:]}
+        if twice:
+            raise CasekinError(f"{quoted(twice)} was given two roles. Use another column for one.")
+        if never := match & self.roles.keys():
+            raise CasekinError(
+                f"{quoted(never)} can't be matched on: a new patient has neither a treatment nor "
+                "an outcome yet, nor what is known only after the treatment.",
+                Remedy("match"),
+            )
+
+    def units(self, main: str, stated: str) -> dict[str, str]:
+        """Other endpoints are in the ``main`` unit, and times that name none as ``stated``."""
+        units = {one.column: main for one in self.siblings if one.status and main}
+        return units | {time: stated for time in self.times if stated and not time_unit_in(time)}
+
+    def added_to(self, schema: Schema, table: Table, values: Mapping[str, Any]) -> Schema:
+        columns, also = schema.by_name, []
+        for one in (*self.also, *self.siblings):
+            column = columns[Finder(table.name, columns).one(one.column)]
+            if one.status:
+                check_times(table, column, values[column.name])
+            elif column.kind in ("date", "text"):
+                raise CasekinError(
+                    f'In {table.name}, "{column.name}" holds neither classes nor numbers, so it '
+                    "can't be an outcome. Choose another column, or read this one as categories.",
+                    Remedy("categorical"),
+                )
+        for one in self.also:
+            also.append(_with_levels(one, columns[one.status], table.name) if one.status else one)
+        treatment = self.treatment
+        if treatment and treatment.reference:
+            treatment = _with_reference(treatment, columns[treatment.column])
+        return replace(schema, also=tuple(also), treatment=treatment)
+
+
+def checked_beside(cases: CaseBase) -> list[Note]:
+    """Refuses further outcomes and a treatment that can't be used, and notes what they lack."""
+    schema, notes = cases.schema, []
+    outcomes = outcomes_of(schema)
+    names = [fold_name(one.name) for one in schema.also]
+    names += map(fold_name, schema.endpoints.values if schema.endpoints else ())
+    meant = [
+        (o.column, getattr(o, "status", ""), getattr(o, "events", ())) for o in outcomes.values()
+    ]
+    if len(set(names)) < len(names) or len(set(meant)) < len(meant):
+        raise CasekinError("An outcome, or its name, was given twice.", Remedy("also"))
+    if len(outcomes) > MOST_OUTCOMES:
+        raise CasekinError(
+            f"A project holds at most {MOST_OUTCOMES} outcomes, and {len(outcomes)} were named.",
+            Remedy("also"),
+        )
+    for name, view in list(every_view(cases).items())[1:]:
+        _check_further(name, view)
+        if unknown := int((~view.target.known).sum()):
+            notes.append(Note(f'The outcome "{name}" is blank for {counted(unknown, "case")}.'))
+    return notes + (check_treatment(cases) if schema.treatment else [])
+
+
+def with_words(schema: Schema, choices: Choices) -> Schema:
+    """Under what ``Choices.reads_like`` passes over."""
+    endpoints, outcome = choices.endpoints, schema.outcome
+    origin = endpoints and outcome and endpoints.origin(on_typed_time(schema, outcome).column)
+    if endpoints and origin and isinstance(outcome, TimeOutcome):
+        if outcome.name:
+            labels = dict(endpoints.labels) | {origin[1]: outcome.name}
+            endpoints = replace(endpoints, labels=tuple(sorted(labels.items())))
+        outcome = replace(outcome, name=endpoints.title(origin[1]))
+    return replace(schema, outcome=outcome, endpoints=endpoints)
+
+
+def _found(also: Also, finder: Finder) -> list[Also]:
+    if also.status:
+        return [replace(also, column=finder.one(also.column), status=finder.one(also.status))]
+    if "=" in also.column and not finder.find(also.column):
+        raise CasekinError(
+            f'A further outcome is a column, or a name, a time and an event: not "{also.column}".',
+            _FORM,
+        )
+    return [Also(name, name) for name in finder.listed([also.column])]
+
+
+def _found_treatment(treatment: Treatment | None, finder: Finder) -> Treatment | None:
+    if treatment is None:
+        return None
+    column, reference = treatment.column, treatment.reference
+    if not finder.find(column):
+        column, _, reference = (part.strip() for part in column.partition("="))
+    column = finder.one(column)
+    later = tuple(sorted(finder.several(treatment.later) - {column}))
+    return Treatment(column, reference, treatment.randomised, later)
+
+
+def _with_reference(treatment: Treatment, column: Column) -> Treatment:
+    reference = read_category(column, treatment.reference)
+    if reference not in column.categories:
+        raise CasekinError(
+            f'No case has "{reference}" in "{column.name}". '
+            f"Compare with one of {quoted(column.categories, 12)}.",
+            Remedy("treatment", f"{column.name}=OPTION"),
+        )
+    return replace(treatment, reference=reference)
+
+
+def _with_levels(also: Also, status: Column, source: str) -> Also:
+    events = time_outcome(source, also.column, status, also.events).events
+    competing = read_levels(status, also.competing)
+    others = [level for level in status.categories if level not in events]
+    if wrong := [level for level in competing if level not in others]:
+        raise CasekinError(
+            f'{quoted(wrong)} cannot rule out "{also.name}". Choose among: {quoted(others, 10)}.',
+            Remedy("competing", f"{also.name}=A,B"),
+        )
+    return replace(also, events=events, competing=competing)
+
+
+def _check_further(name: str, view: CaseBase) -> None:
+    target = view.target.take(view.target.known)
+    timed = isinstance(view.schema.outcome, TimeOutcome)
+    if not len(target.values):
+        fault = "is blank for every case"
+    elif not (target.events.any() if timed else target.values.min() < target.values.max()):
+        fault = "has no event" if timed else "is the same for every case"
+    else:
+        return
+    raise CasekinError(
+        f'In {view.name}, the outcome "{name}" {fault}. Leave it out.',
+        Remedy("also"),
+    )

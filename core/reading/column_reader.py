@@ -1,0 +1,378 @@
+"""Gives every column of a table its kind, role, view and values."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from casekin.arrays import Array, Ints
+from casekin.cases.cells import (
+    Cells,
+    Typed,
+    blanks_of,
+    cells_by_name,
+    is_blank,
+    read_cells,
+)
+from casekin.cases.derived import TimeBetween
+from casekin.cases.encoded import OFFERS, option_for
+from casekin.cases.outcomes import ClassOutcome, NumberOutcome, Outcome
+from casekin.cases.schema import Column, Schema
+from casekin.cases.units import time_unit_of
+from casekin.errors import CasekinError
+from casekin.notices import Remedy
+from casekin.reading.as_typed import Kept, typed_otherwise
+from casekin.reading.choices import Choices, Finder
+from casekin.reading.deriving import derive, filled, free_name, source_remark, span_column, split
+from casekin.reading.endpoints import endpoint_notes, refuse_repeats
+from casekin.reading.follow_up import (
+    FOLLOW_UP,
+    check_times,
+    checked_time_unit,
+    first_filled,
+    status_from,
+    time_outcome,
+)
+from casekin.reading.identity import checked_ids, row_numbers
+from casekin.reading.inference import Habits, decimal_shown, infer
+from casekin.reading.labelling import range_in
+from casekin.reading.roles import assign_roles
+from casekin.reading.scales import with_known_order, with_order
+from casekin.sources.records.cohort import RecordReading
+from casekin.tables.frames import labelled
+from casekin.tables.table import Declared, Note, Table
+from casekin.tables.text import BLANK_MARKS, counted, quoted
+
+_MOST_CLASS_CODES = 10
+_VIEW = re.compile(r"([^:()\[\]<>]*[^:()\[\]<>\s]):[^\s:/].*", re.DOTALL)
+_UNDECLARED = Declared()
+_MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
+
+
+class ColumnReader:
+    """Collects the columns of one table, the file's own and then the derived ones."""
+
+    def __init__(
+        self, timed: RecordReading, earlier: Schema, exact: bool, labels: Array | None
+    ) -> None:
+        self.timed, table, choices = timed, timed.table, timed.choices
+        self.choices, self.earlier = choices, earlier.by_name
+        self.cells = cells_by_name(table.columns)
+        self.given = {column.name: self.cells.pop(column.name) for column in earlier.derived}
+        self.table = table = replace(table, columns={n: c.array for n, c in self.cells.items()})
+        if taken := [name for name in choices.spans if name in table.columns]:
+            raise CasekinError(
+                f"{table.name} already has a column {quoted(taken)}. Choose another name."
+            )
+        # The options may name derived columns too, so their names are settled first.
+        names = dict.fromkeys([*table.columns, *choices.spans, *timed.names])
+        self.finder = finder = Finder(table.name, names, exact)
+        self.parts = self._split(names)
+        joint = free_name(FOLLOW_UP, names)
+        if len(finder.listed(choices.time)) > 1:
+            names[joint] = None
+        self.roles = roles = assign_roles(table, self.cells, choices, finder)
+        main = {*roles.times, *filter(None, (roles.outcome, roles.status))}
+        if roles.id and roles.id in table.columns:
+            refuse_repeats(table, roles.id, main)
+        if roles.id:
+            self.ids = checked_ids(table, roles.id, self.cells.get(roles.id))
+        else:
+            self.ids = row_numbers(table) if labels is None else labels
+        self.habits = _habits(table, self.cells.values(), choices)
+        self.decimals = finder.keyed(choices.decimals)
+        self.views, notes = _views(table, choices, finder)
+        self.missing = finder.keyed({name: m for name, m in choices.missing.items() if name})
+        self.units = finder.keyed(choices.units)
+        if choices.time_unit and not (roles.times or roles.beside.times):
+            raise CasekinError("A unit of time needs a time-to-event outcome.", Remedy("time"))
+        self.time = joint if len(roles.times) > 1 else "".join(roles.times)
+        if unit := checked_time_unit(choices.time_unit):
+            self.units.setdefault(self.time, unit)
+        self.units = roles.beside.units(self.units.get(self.time, ""), unit) | self.units
+
+        self.notes = [*table.notes, *roles.notes, *notes]
+        if roles.patient and roles.patient in table.columns and not choices.timing.visit:
+            self.notes += endpoint_notes(table, roles.patient, main)
+        self.columns: dict[str, Column] = {}
+        self.values: dict[str, Any] = {}
+        self.marks: dict[str, dict[str, str]] = {}
+        self.kept: dict[str, Kept] = {}
+
+    def read(self) -> Outcome | None:
+        for name, cells in self.cells.items():
+            if name in self.parts and self.roles.of(name) == "feature":
+                self._read_parts(name, cells)
+            else:
+                self._read_column(name, cells)
+        for name, span in self.choices.spans.items():
+            self._read_span(name, span)
+        for column, values in self.timed.columns(
+            self.columns, self.values, self.roles, self.finder
+        ):
+            self._add(column, values)
+        outcome = self._time_outcome() if self.roles.times else self._plain_outcome()
+        self._set_aside()
+        return outcome
+
+    def _split(self, names: dict[str, None]) -> dict[str, tuple[list[Column], list[Note]]]:
+        """What each column of pressures or lists stands for. The parts are added to ``names``."""
+        choices = self.choices
+        asked = self.finder.several(choices.split)
+        single = [choices.id, choices.patient, choices.outcome, choices.event and choices.event[0]]
+        kinds = choices.categorical, choices.numeric, choices.date, choices.text, choices.as_typed
+        settled = self.finder.among(
+            chain(*kinds, choices.ordered, choices.time, filter(None, single))
+        )
+        found = {}
+        for name, cells in self.cells.items():
+            said = self.table.declared.get(name, _UNDECLARED)
+            if name in asked or not (name in settled or said.codes or said.kind == "category"):
+                parts, notes = split(Column(name, "category"), cells, name in asked)
+                for place, part in enumerate(parts):
+                    parts[place] = replace(part, name=free_name(part.name, names))
+                    names[parts[place].name] = None
+                if parts:
+                    found[name] = parts, notes
+        return found
+
+    def _blank_column(self, name: str) -> Column:
+        """All that is known of a column before its cells are looked at."""
+        roles, said = self.roles, self.table.declared.get(name, _UNDECLARED)
+        as_typed = name in roles.as_typed
+        missing = self.missing.get(name, ())
+        if name not in (roles.id, roles.patient):
+            declared = () if as_typed else said.missing
+            missing = (*declared, *self.choices.missing.get("", ()), *missing)
+        return Column(
+            name,
+            "number",
+            roles.of(name),
+            self.views.get(name, ""),
+            said.label,
+            self.units.get(name, said.unit),
+            codes=() if as_typed or name in roles.numeric else said.codes,
+            missing=missing,
+            as_typed=as_typed,
+            reference=said.reference or range_in(name),
+        )
+
+    def _read_column(self, name: str, cells: Cells) -> None:
+        draft, said = self._blank_column(name), self.table.declared.get(name, _UNDECLARED)
+        if draft.codes:
+            cells = Cells(labelled(cells.array, draft.codes, draft.missing))
+            self.notes.append(Note("codes were read as the file's labels.", "as-typed", (name,)))
+        kind, habits = self.roles.kind_of(name, said), self.habits
+        if old := self.earlier.get(name):
+            # What was a category stays one, even if it reads like a blank.
+            draft = replace(draft, categories=old.categories if kind == "category" else ())
+            if old.kind == kind:
+                draft = replace(draft, decimal=old.decimal, date_order=old.date_order)
+                order = habits.date_order or old.date_order
+                habits = Habits(old.decimal, date_order=order, stated=True)
+        elif name == self.roles.status or (
+            draft.role == "outcome" and name in self.roles.beside.categories
+        ):  # such a patient was followed, and is censored
+            draft = replace(draft, categories=("unknown",))
+        if name in self.decimals:
+            draft = replace(draft, decimal=".")
+            habits = replace(habits, decimal=_mark(self.decimals[name]), stated=True)
+
+        column, notes = self._inferred(draft, cells, kind, habits)
+        if column.kind == "category" and column.role in ("feature", "shown"):
+            column, more = self._ordered(column, said)
+            notes += more
+        typed = read_cells(column, cells)
+        self.notes += notes
+        self._keep(replace(column, codes=old.codes) if old else column, cells, typed)
+
+    def _inferred(
+        self, draft: Column, cells: Cells, kind: str, habits: Habits
+    ) -> tuple[Column, list[Note]]:
+        column, notes = infer(draft, cells, kind, habits)
+        name, roles = column.name, self.roles
+        coded = name in (roles.outcome, *roles.beside.plain) and name not in roles.numeric
+        wanted = column.kind == "text" and kind != "text" and name in roles.match
+        if (coded and _are_class_codes(column, cells)) or (
+            wanted and not any(n.asks for n in notes)
+        ):
+            # In a column of codes, "not done" was a blank and must not become a class.
+            marks = tuple(t for t in cells.counts if t not in BLANK_MARKS and is_blank(column, t))
+            return infer(replace(draft, missing=draft.missing + marks), cells, "category", habits)
+        return column, notes
+
+    def _ordered(self, column: Column, said: Declared) -> tuple[Column, list[Note]]:
+        name, roles = column.name, self.roles
+        if name in roles.ordered:
+            return with_order(column, roles.ordered[name] or said.order), []
+        if name in roles.categorical or column.as_typed:
+            return column, []
+        if said.order and set(column.categories) <= set(said.order):
+            order = tuple(level for level in said.order if not is_blank(column, level))
+            return replace(column, categories=order, ordered=True), []
+        return with_known_order(column)
+
+    def _keep(self, column: Column, cells: Cells, typed: Typed) -> None:
+        name = column.name
+        self.columns[name], self.values[name] = column, typed.values
+        if kept := typed_otherwise(column, cells, typed.values, name in self.roles.numeric):
+            self.kept[name] = kept
+        if typed.remarks:
+            rows = cells.rows_of(typed.remarks)
+            self.marks[name] = {self.ids[row]: cells.texts[cells.places[row]] for row in rows}
+            self.notes += _remarks(self.table, column, cells, typed, rows)
+
+    def _read_parts(self, name: str, cells: Cells) -> None:
+        parts, notes = self.parts[name]
+        draft = replace(self._blank_column(name), kind="category")
+        marks = tuple(sorted(blanks_of(draft, cells) - BLANK_MARKS - set(draft.missing)))
+        source = replace(draft, kind="text", role="shown", missing=draft.missing + marks)
+        texts = (text for text in cells.counts if not is_blank(source, text))
+        remarks = {text: said for text in texts if (said := source_remark(parts, name, text))}
+        self._keep(source, cells, Typed(read_cells(source, cells).values, remarks))
+        self.notes += notes
+        for part in parts:
+            self._add(replace(part, view=source.view))
+
+    def _read_span(self, name: str, span: tuple[str, ...]) -> None:
+        *dates, unit = span
+        unit = checked_time_unit(self.units.pop(name, "")) or unit
+        column = span_column(name, (*map(self.finder.one, dates), unit), self.columns)
+        self._add(column)
+        assert isinstance(column.derivation, TimeBetween)
+        if backwards := int(np.sum(self.values[name] < 0)):
+            ends = " or ".join(f'"{end}"' for end in column.derivation.ends)
+            text = f'{ends} is before "{column.derivation.start}" in {counted(backwards, "case")}.'
+            self.notes.append(Note(text, columns=(name,)))
+
+    def _add(self, column: Column, values: Any = None) -> None:
+        """A derived column, under what the user has said of it."""
+        name, said = column.name, self.table.declared.get(column.name, _UNDECLARED)
+        column = replace(
+            column,
+            role=self.roles.of(name) if column.role == "feature" else column.role,
+            view=self.views.get(name, column.view),
+            label=said.label or column.label,
+            missing=self.missing.get(name, ()),
+            reference=said.reference,
+        )
+        values = derive(column, self.values) if values is None else values
+        if name in self.given and self.earlier[name].kind == column.kind:
+            values = filled(values, read_cells(column, self.given[name]).values)
+        self.columns[name], self.values[name] = column, values
+
+    def _plain_outcome(self) -> Outcome | None:
+        if not self.roles.outcome:
+            return None
+        column = self._column(self.roles.outcome)
+        if column.kind in ("date", "text"):
+            held = "dates" if column.kind == "date" else "free text"
+            raise CasekinError(
+                f'In {self.table.name}, "{column.name}" holds {held}, '
+                "so it can't be the outcome. Choose a column of classes or numbers, or read this "
+                "one as categories.",
+                Remedy("categorical"),
+            )
+        return NumberOutcome(column.name) if column.kind == "number" else ClassOutcome(column.name)
+
+    def _time_outcome(self) -> Outcome:
+        assert self.choices.event is not None
+        sources = [self._column(name) for name in self.roles.times]
+        if len(sources) > 1:
+            for source in sources:
+                if source.name in self.marks and np.isnan(self.values[source.name]).all():
+                    check_times(self.table, source, self.values[source.name])
+            unit = time_unit_of(self.units.get(self.time, ""))
+            self._add(first_filled(self.time, sources, unit))
+        check_times(self.table, self.columns[self.time], self.values[self.time])
+        status, events = self.roles.status, self.choices.event[1]
+        if status is None:
+            end = self.finder.one(self.choices.event[0])
+            status, events = free_name(f"{end} recorded", self.columns), ("yes",)
+            self._add(status_from(status, end, self.time, self.columns))
+        return time_outcome(self.table.name, self.time, self._column(status), events)
+
+    def _column(self, name: str) -> Column:
+        """The part of a column that was set aside has a name, but is not made."""
+        return self.columns[Finder(self.table.name, self.columns).one(name)]
+
+    def _set_aside(self) -> None:
+        """Make free text, dates and empty columns shown only."""
+        for name, column in self.columns.items():
+            if column.role != "feature" or (name in self.roles.match and column.kind != "text"):
+                continue
+            if column.kind == "number":
+                reason = "no values" if np.isnan(self.values[name]).all() else ""
+            elif column.kind == "category":
+                reason = "" if column.categories else "no values"
+            else:
+                reason = "dates" if column.kind == "date" else "free text"
+            if reason:
+                self.columns[name] = replace(column, role="shown")
+                option = option_for(self.values[name]) if column.kind == "text" else "match"
+                text = f"shown but not matched on ({reason}).{OFFERS.get(option, '')}"
+                self.notes.append(Note(text, option, (name,), asks=option in OFFERS))
+
+
+def _mark(decimal: str) -> str:
+    if decimal not in _MARKS:
+        raise CasekinError(
+            f'The decimal mark is point or comma, not "{decimal}".', Remedy("decimal")
+        )
+    return _MARKS[decimal]
+
+
+def _habits(table: Table, cells: Collection[Cells], choices: Choices) -> Habits:
+    if choices.dates not in (None, "day-first", "month-first"):
+        raise CasekinError(
+            f'Dates are day-first or month-first, not "{choices.dates}".', Remedy("dates")
+        )
+    stated = "" if choices.decimal is None else _mark(choices.decimal)
+    likely = "," if table.separator == ";" else "."
+    return Habits(stated or decimal_shown(cells), likely, choices.dates or "", bool(stated))
+
+
+def _views(table: Table, choices: Choices, finder: Finder) -> tuple[dict[str, str], list[Note]]:
+    views = {name: found[1] for name in table.columns if (found := _VIEW.fullmatch(name))}
+    notes = []
+    if len(views) == 1 and len(table.columns) > 4:  # such as "albumin:creatinine"
+        (name,) = views
+        notes.append(Note("no other name has a colon, so this is not a view.", "view", (name,)))
+        views = {}
+    views |= {name: said.view for name, said in table.declared.items() if said.view}
+    for view, names in choices.views.items():
+        views |= dict.fromkeys(finder.several(names), view)
+    return views, notes
+
+
+def _are_class_codes(column: Column, cells: Cells) -> bool:
+    if column.kind != "number" or column.unit:
+        return False
+    values = read_cells(column, cells).values
+    known = values[~np.isnan(values)]
+    codes = np.unique(known)
+    recur = len(codes) <= max(2, len(known) // 2) or np.ptp(codes) < len(codes) < len(known)
+    few = recur and len(codes) <= _MOST_CLASS_CODES
+    return bool(few and np.all(codes == codes.round()))
+
+
+def _remarks(table: Table, column: Column, cells: Cells, typed: Typed, rows: Ints) -> list[Note]:
+    """One note for each way in which cells were not simply read. A lost value is asked about."""
+    groups: dict[tuple[bool, bool], list[int]] = {}
+    lost = pd.isna(typed.values[rows]) | (column.kind == "text")
+    for row, blanked in zip(rows.tolist(), lost.tolist(), strict=True):
+        number = cells.numbers[cells.texts[cells.places[row]]] if column.kind == "number" else None
+        united = bool(number and number.unit and (blanked or not number.bounded))
+        groups.setdefault((blanked, united), []).append(row)
+    notes = []
+    for (blanked, united), (first, *others) in sorted(groups.items(), reverse=True):
+        text = cells.texts[cells.places[first]]
+        more = f" So it is with {counted(len(others), 'more cell')}." * bool(others)
+        place = f"{quoted([text])} in row {table.rows[first]} of {table.name}"
+        switch = "unit" if united else "as-typed"
+        notes.append(Note(f"{place} {typed.remarks[text]}.{more}", switch, (column.name,), blanked))
+    return notes

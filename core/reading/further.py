@@ -1,0 +1,168 @@
+"""Further cases for a cohort, to add to it or to test on, checked as the first file was."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from casekin.arrays import Ints
+from casekin.cases.casebase import CaseBase
+from casekin.cases.encoded import blank_views, detached
+from casekin.cases.schema import Column, Schema
+from casekin.cases.several import follow_up_columns
+from casekin.errors import CasekinError
+from casekin.reading.identity import checked_ids, row_numbers
+from casekin.reading.labels import Recode, with_stored_labels
+from casekin.reading.magnitudes import check_largest_outcome
+from casekin.reading.naming import matched_table, none_known, table_warnings
+from casekin.reading.queries import cell_warning, typed_frame
+from casekin.reading.subset import kept_rows
+from casekin.sources.records.later import at_risk, cases_at_index
+from casekin.tables.reading import Sources
+from casekin.tables.table import Layout, Table
+from casekin.tables.text import counted, quoted
+
+_MOST_REMARKS = 10
+_MOST_OTHERS = 100
+_FEWEST_TO_JUDGE_BY = 15
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FurtherCases(CaseBase):
+    given: frozenset[str] = frozenset()
+    """The names of the file's own columns."""
+    others: Mapping[str, pd.Series] = field(default_factory=dict)
+    """The cells of those that the cohort lacks, by id."""
+
+
+def read_further_cases(
+    schema: Schema,
+    source: Sources,
+    layout: Layout | None = None,
+    recode: Recode = None,
+    strict: bool = False,
+) -> FurtherCases:
+    """More cases for a cohort, with outcomes and ids.
+
+    ``recode`` says what the file's outcome labels stand for; with ``strict`` it must do so for
+    every new one. A category that the cohort lacks comes after those it has. If the file has no
+    ids, they are row numbers, and the result's ``has_ids`` is false.
+    """
+    table = matched_table(schema, source, layout)[0]
+    id_name = schema.with_role("id")
+    if table.records and len(table.columns) == 1:  # records alone make no new cases
+        table = table.take(np.arange(0))
+    elif not any(name in schema.by_name and name != id_name for name in table.columns):
+        raise none_known(schema, table)
+    table = with_stored_labels(schema, kept_rows(schema, table), recode, strict)
+    table, attachments = detached(table)
+    frame, remarks = typed_frame(schema, table, storing=True)
+    _check_times(schema, table, frame)
+    has_ids = id_name in table.columns or not len(table)
+    ids = (
+        checked_ids(table, id_name)
+        if id_name and id_name in table.columns and len(table)
+        else row_numbers(table)
+    )
+    frame, timed, gone, told = cases_at_index(schema, table, frame, ids)
+
+    columns = []
+    for column in schema.columns:
+        if column.kind == "category":
+            column = replace(column, categories=tuple(frame[column.name].cat.categories))
+        columns.append(
+            replace(column, role="shown") if column.role == "id" and not has_ids else column
+        )
+    warnings = [*table_warnings(schema, table), *told]
+    marks: dict[str, dict[str, str]] = {}
+    for row, column, text, _ in remarks:
+        marks.setdefault(column.name, {})[ids[row]] = text
+    for row, column, text, remark in remarks[:_MOST_REMARKS]:
+        place = f"{table.name}, row {table.rows[row]}"
+        warnings.append(f"{place}: {cell_warning(column, text, remark)}")
+    if len(remarks) > _MOST_REMARKS:
+        warnings.append(f"So it is with {counted(len(remarks) - _MOST_REMARKS, 'more cell')}.")
+    own = replace(schema, columns=tuple(columns))
+    further = FurtherCases(frame, own, ids, table.name, (), marks, attachments=attachments | timed)
+    check_largest_outcome(further)
+    warnings += [text for view in schema.encoded for text in blank_views(further, view.source)]
+    others = {
+        name: pd.Series(pd.arrays.ArrowExtensionArray(table.columns[name]), ids)
+        for name in [name for name in table.columns if name not in schema.by_name][:_MOST_OTHERS]
+    }
+    given = frozenset(table.columns)
+    return at_risk(replace(further, warnings=tuple(warnings), given=given, others=others), gone)
+
+
+def lacking(further: CaseBase) -> list[str]:
+    """The warning for new cases whose file has no column for something."""
+    if not isinstance(further, FurtherCases):
+        return []
+    schema = further.schema
+    used = (c.name for c in schema.columns if c.role != "shown" and c.name not in further.given)
+    absent = dict.fromkeys(
+        source
+        for name in used
+        for source in (name, *schema.sources_of(name))
+        if source not in further.given and not schema.by_name[source].derivation
+    )
+    text = f"{further.name} lacks {quoted(absent)}; its new cases get blanks there."
+    return [text] if absent else []
+
+
+def unlikely_values(cases: CaseBase, further: CaseBase) -> list[str]:
+    """Warnings about numbers unlike the stored ones, as from a missing code or another unit."""
+    wide, times = cases.schema.wide_views, follow_up_columns(cases.schema)
+    warnings = []
+    for column in cases.schema.columns:
+        if column.encoded:
+            continue
+        if column.kind == "number" and column.role != "shown" and column.view not in wide:
+            # Follow-up grows with every year, so it is given more room.
+            grows = column.name in times
+            if warning := _unlikely(column, cases, further, grows):
+                warnings.append(warning)
+    if rest := warnings[_MOST_REMARKS:]:
+        return [*warnings[:_MOST_REMARKS], f"So it is with {counted(len(rest), 'more column')}."]
+    return warnings
+
+
+def cases_named(cases: CaseBase, rows: Ints) -> str:
+    return f"{counted(len(rows), 'case')} ({quoted(cases.ids[rows])})"
+
+
+def _unlikely(column: Column, cases: CaseBase, further: CaseBase, grows: bool) -> str:
+    stored, values = (one.frame[column.name].to_numpy() for one in (cases, further))
+    stored, filled = stored[~np.isnan(stored)], values[~np.isnan(values)]
+    if len(stored) < _FEWEST_TO_JUDGE_BY or not len(filled):
+        return ""
+    low, high = stored.min(), stored.max()
+    span, reach = high - low, f"the stored cases run from {low:g} to {high:g}"
+    if len(filled) >= 5:
+        least, most = np.quantile(stored, [0.02, 0.98])
+        if np.mean((filled < least) | (filled > most)) > 0.8:
+            return (
+                f'In {further.name}, "{column.name}" runs from {filled.min():g} to '
+                f"{filled.max():g}, while {reach}. Check that both use the same unit."
+            )
+    impossible = ((values < 0) & (low >= 0)) | ((values == 0) & (low > span / 4))
+    far = np.flatnonzero(
+        (values < low - span) | (values > high + span * (1 + 4 * grows)) | impossible
+    )
+    if not len(far) or not span:
+        return ""
+    return (
+        f'In {further.name}, "{column.name}" is far out in {cases_named(further, far)}: '
+        f"{values[far[0]]:g}, while {reach}. If that means not recorded, leave the cell empty."
+    )
+
+
+def _check_times(schema: Schema, table: Table, frame: pd.DataFrame) -> None:
+    for name in follow_up_columns(schema):
+        times = frame[name].to_numpy()
+        if len(negative := np.flatnonzero(times < 0)):
+            raise CasekinError(
+                f'{table.name}, row {table.rows[negative[0]]}, column "{name}": the follow-up time '
+                f"{times[negative[0]]:g} is negative. Correct it, or leave the cell empty."
+            )

@@ -1,0 +1,106 @@
+"""Columns that should probably not be matched on: they give the outcome away, or name people."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from casekin.cases.casebase import CaseBase
+from casekin.cases.schema import Column
+from casekin.reading.leaks import Suspect as Suspect
+from casekin.reading.leaks import leaks
+from casekin.tables.table import Note
+from casekin.tables.text import fold_name, quoted
+
+_MOST_CASES = 20_000
+_MOST_TOLD = 20
+_PERSONAL_NAMES = {
+    "names": r"((first|last|sur|family|given|middle|maiden|full|patient|fore|nach|vor) ?)?name"
+    r"|name (first|last|middle)|initials|nom|prénom",
+    "contact details": r"(.* )?(e-?mail|(tele)?phone|mobile (number|no)|fax|address|street"
+    r"|(zip|post(al)?) ?code)( ?(\d|number|no|address))?|zip",
+    "dates of birth": r"dob|d\.o\.b|date of birth|birth ?(date|day)",
+    "personal numbers": r"ssn|mrn|(nhs|social security|insurance|passport|hospital) (number|no)",
+}
+_PERSONAL = [(what, re.compile(pattern)) for what, pattern in _PERSONAL_NAMES.items()]
+_CONTACT = re.compile(
+    r"[^@\s]{1,64}@[^@\s]{1,200}\.\w+"
+    r"|(\+\d{1,3}[ -]?)?\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}|\+\d[\d -]{8,}"
+)
+_PEOPLE = {"patient", "subject", "participant", "person", "case", "id"}
+_FOUND: WeakKeyDictionary[CaseBase, list[Suspect]] = WeakKeyDictionary()
+
+
+def suspect_columns(cases: CaseBase) -> list[Suspect]:
+    """At most one finding for each column, those that give the outcome away first.
+
+    They are worked out once for each ``CaseBase``, since every answer quotes them.
+    """
+    if cases not in _FOUND:
+        step = -(-len(cases) // _MOST_CASES)
+        sample = cases.take(np.flatnonzero(cases.id_ranks % step == 0)) if step > 1 else cases
+        found: dict[str, Suspect] = {}
+        for suspect in (*leaks(sample), *_identifying(sample)):
+            found.setdefault(suspect.column, suspect)
+        _FOUND[cases] = list(found.values())
+    return list(_FOUND[cases])
+
+
+def findings(cases: CaseBase) -> list[Suspect]:
+    """The suspects as they are told, with a scan's many measures as one."""
+    firsts: dict[str, Suspect] = {}
+    for suspect in suspect_columns(cases):
+        part = cases.schema.by_name[suspect.column].encoded
+        if part and suspect.leaks:
+            finding = suspect.finding.replace(f'"{suspect.column}"', f'"{part.source}"')
+            suspect = replace(suspect, finding=finding)
+        firsts.setdefault(part.source if part else suspect.column, suspect)
+    return list(firsts.values())
+
+
+def guard_warnings(cases: CaseBase) -> list[str]:
+    """The findings as the command line gives them."""
+    found = findings(cases)
+    matched = {column.name for column in cases.schema.features}
+    notes = [Note(s.message, "ignore" * (s.column in matched)) for s in found[:_MOST_TOLD]]
+    if rest := [suspect.column for suspect in found[_MOST_TOLD:]]:
+        notes.append(Note(f"Look also at {quoted(rest)}."))
+    return list(map(str, notes))
+
+
+def _identifying(cases: CaseBase) -> Iterator[Suspect]:
+    for column in cases.schema.columns:
+        name = fold_name(column.name.removeprefix(f"{column.view}:"))
+        what = next((what for what, pattern in _PERSONAL if pattern.fullmatch(name)), None)
+        if what is None and column.kind in ("text", "category"):
+            texts = cases.frame[column.name].iloc[:200].dropna().tolist()
+            if sum(_CONTACT.fullmatch(text) is not None for text in texts) > len(texts) / 2:
+                what = "contact details"
+            elif name in _PEOPLE and sum(map(_is_full_name, texts)) > len(texts) / 2:
+                what = "names"
+        if what:
+            use = "Don't match on it, and consider" if column.role == "feature" else "Consider"
+            text = f'"{column.name}" seems to hold {what}, which identify people.'
+            yield Suspect(column.name, "personal", text, f"{use} removing it from the file.")
+        elif column.role == "feature" and _is_serial(cases, column):
+            text = f'"{column.name}" looks like an id or a row number, not like a finding.'
+            yield Suspect(column.name, "id", text, "")
+
+
+def _is_full_name(text: str) -> bool:
+    words = re.split(r"[ ,.'-]+", text.strip("."))
+    return " " in text and all(word.isalpha() and word[0].isupper() for word in words)
+
+
+def _is_serial(cases: CaseBase, column: Column) -> bool:
+    if len(cases) < 20 or column.view in cases.schema.wide_views:
+        return False
+    cells = cases.frame[column.name]
+    if not cells.is_unique:
+        return False
+    if column.kind != "number":
+        return column.kind == "category"
+    whole = bool((cells == cells.round()).all())
+    return whole and (np.ptp(cells.to_numpy()) < 1.5 * len(cells) or cells.min() >= 1e6)

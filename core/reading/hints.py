@@ -1,0 +1,224 @@
+"""Values that may not be what they seem. They are pointed out, and never changed unasked."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from casekin.arrays import Floats, Ints
+from casekin.cases.casebase import CaseBase
+from casekin.cases.cells import Cells
+from casekin.cases.derived.course import FromRecords
+from casekin.cases.schema import Column, Kind
+from casekin.cases.units import is_age
+from casekin.cases.values import parse_number
+from casekin.reading.follow_up import follow_up_doubts
+from casekin.reading.inference import Habits, infer
+from casekin.sources.records.marks import doubtful_marks
+from casekin.tables.table import Note
+from casekin.tables.text import as_text, counted, fold_name, quoted
+
+_MISSING_CODES = [0, -1, -7, -8, -9, 9, -88, 88, -99, 99, 99.9, 777, 888, -999, 999, 999.9]
+_MISSING_CODES += [8888, -9999, 9999, 99999, 999999]
+_CODES_AMONG_WORDS = frozenset(as_text(float(code)) for code in _MISSING_CODES if code)
+_OLDEST = 122
+_CODE_NAME = re.compile(r"\b(id|code|type|site|centre|center|group|source|race|ethnicity)\b")
+_ORDERED_NAME = re.compile(r"\b(stage|grade|score|scale|count|num|number|n|days|nyha|ecog|asa)\b")
+_DATE_NAME = re.compile(r"\b(date|datum|dob|born)\b")
+
+
+@dataclass(frozen=True)
+class Hint:
+    """``missing`` may stand for a blank, or else the column may be of another ``kind``."""
+
+    note: Note
+    missing: str = ""
+    kind: Kind | None = None
+
+    @property
+    def key(self) -> str:
+        """The same while the question is, whatever its counts. It gives no value away."""
+        note = self.note
+        about = note.switch, sorted(note.columns) or note.text, self.missing, self.kind
+        return hashlib.sha256(repr(about).encode()).hexdigest()[:8]
+
+
+def hints(cases: CaseBase) -> list[Hint]:
+    schema = cases.schema
+    # In a wide view, some gene would always fit by chance.
+    used = [c for c in schema.columns if c.role in ("feature", "outcome")]
+    used = [c for c in used if c.role == "outcome" or c.view not in schema.wide_views]
+    used = [c for c in used if not isinstance(c.derivation, FromRecords)]
+    found = [Hint(note) for note in follow_up_doubts(cases)]
+    missing: dict[str, dict[str, int]] = {}
+    coded = []
+    for column in used:
+        distinct, counts = _numbers_in(cases, column)
+        codes = _missing_codes(column, distinct, counts)
+        for code in codes:
+            missing.setdefault(as_text(code), {})[column.name] = int(counts[distinct == code].sum())
+        kept = ~np.isin(distinct, codes)
+        distinct, counts = distinct[kept], counts[kept]
+        if _has_dates_among_codes(distinct, counts):
+            text = (
+                f"holds codes such as {distinct[0]:g} beside what look like a spreadsheet's dates, "
+                f"such as {distinct[-1]:g}. Put the dates in a column of their own."
+            )
+            found.append(Hint(Note(text, "", (column.name,), asks=True)))
+        elif column.kind == "number":
+            found += _number_hints(cases, column, distinct, counts)
+            plain = column.role == "feature" and not (column.unit or column.level_labels)
+            if plain and _are_codes(column.name, distinct, counts):
+                coded.append(column.name)
+    for mark, columns in missing.items():
+        cells = counted(sum(columns.values()), "cell" if len(columns) > 1 else "case")
+        text = f"{mark} ({cells}) is far from every other value. Does it mean not recorded?"
+        found.append(Hint(Note(text, "missing", tuple(columns), asks=True), mark))
+    for mark, names in doubtful_marks(cases).items():
+        text = f"{mark} in the records is far from every other value. Does it mean not recorded?"
+        found.append(Hint(Note(text, "missing", tuple(names), asks=True), mark))
+    if coded:
+        text = "only a few whole numbers occur. Are they codes for categories, with no order?"
+        found.append(Hint(Note(text, "categorical", tuple(coded), asks=True), kind="category"))
+    return found
+
+
+def open_dates(cases: CaseBase) -> list[Note]:
+    """The questions on stored dates that are still text, as their order was never given."""
+    notes = []
+    for column in cases.schema.columns:
+        if column.kind == "text" and column.role == "shown":
+            cells = Cells(
+                pa.array(
+                    cases.frame[column.name].iloc[:2000].tolist(), pa.string(), from_pandas=True
+                )
+            )
+            _, found = infer(Column(column.name, "number"), cells, "", Habits())
+            notes += [note for note in found if note.asks and note.switch == "dates"]
+    return notes
+
+
+def unit_in_cells(cases: CaseBase, name: str) -> str:
+    """The unit that some cells have, in a column that has none."""
+    numbers = map(parse_number, cases.marks.get(name, {}).values())
+    units = {number.unit for number in numbers if number and number.unit}
+    return units.pop() if len(units) == 1 and not cases.schema.by_name[name].implied_unit else ""
+
+
+def _numbers_in(cases: CaseBase, column: Column) -> tuple[Floats, Ints]:
+    """The distinct numbers and their counts. Of a category, the levels that are whole numbers."""
+    cells = cases.frame[column.name]
+    if column.kind == "number":
+        values = cells.to_numpy()
+        return np.unique(values[~np.isnan(values)], return_counts=True)
+    levels = sorted(
+        filter(re.compile(r"0|-?[1-9][0-9]{0,8}").fullmatch, column.categories), key=int
+    )
+    counts = cells.value_counts()[levels].to_numpy() if levels else np.arange(0)
+    return np.array(levels, dtype=float)[counts > 0], counts[counts > 0]
+
+
+def _missing_codes(column: Column, distinct: Floats, counts: Ints) -> list[float]:
+    named = dict(column.level_labels)
+    if (
+        column.kind == "category"
+        and len(distinct) <= 2
+        and len(column.categories) - len(distinct) >= 2
+    ):
+        codes = [code for code in distinct.tolist() if as_text(code) in _CODES_AMONG_WORDS]
+        codes = codes if len(codes) == len(distinct) else []
+    else:
+        ends = (0, -1) if len(distinct) > 2 else ()
+        codes = [
+            float(distinct[end])
+            for end in ends
+            if distinct[end] in _MISSING_CODES and _stands_apart(distinct, counts, end)
+        ]
+        codes = [
+            code for code in codes if column.kind == "number" or (code and len(distinct) <= 12)
+        ]
+    return [code for code in codes if as_text(code) not in named]
+
+
+def _number_hints(
+    cases: CaseBase, column: Column, distinct: Floats, counts: Ints
+) -> Iterator[Hint]:
+    names = (column.name,)
+    if column.role == "feature" and _are_day_numbers(column.name, distinct):
+        text = "these look like a spreadsheet's day numbers. Are they dates?"
+        yield Hint(Note(text, "ignore", names, asks=True), kind="date")
+    elif len(wild := _wild(column, distinct, counts)):
+        rest = np.setdiff1d(distinct, wild)
+        for value in wild[np.argsort(-np.abs(wild))][:5].tolist():
+            whose = quoted(cases.ids[cases.frame[column.name].to_numpy() == value], 3)
+            others = f"{rest[0]:g} to {rest[-1]:g}"
+            text = f"{value:g} (case {whose}) is far beyond the others, {others}. Is it a slip?"
+            yield Hint(Note(text, "missing", names, asks=True), as_text(value))
+
+
+def _wild(column: Column, distinct: Floats, counts: Ints) -> Floats:
+    """Ages that nobody has, or a few values that even a skewed laboratory result won't explain."""
+    if (
+        len(distinct)
+        and column.implied_unit in ("", "years")
+        and is_age(column.label or column.name)
+    ):
+        impossible = (distinct < 0) | (distinct > _OLDEST)
+        if (
+            0 < counts[impossible].sum() <= counts.sum() / 4
+            and distinct[distinct > _OLDEST].min(initial=np.inf) > 1.2 * distinct[~impossible][-1]
+        ):
+            return distinct[impossible]
+    if len(distinct) < 10:
+        return distinct[:0]
+    scaled = (
+        np.log(distinct) if distinct[0] > 0 else np.arcsinh(distinct / np.median(np.abs(distinct)))
+    )
+    low, high = np.quantile(scaled, [0.25, 0.75])
+    beyond = (scaled > high + 2.5 * (high - low)) | (scaled < low - 2.5 * (high - low))
+    for size in range(min(5, 1 + len(distinct) // 50), 0, -1):
+        for wild, rest in ((slice(-size, None), distinct[:-size]), (slice(size), distinct[size:])):
+            gap = max(distinct[wild][0] - rest[-1], rest[0] - distinct[wild][-1])
+            if (
+                gap > 2 * np.ptp(rest)
+                and beyond[wild].all()
+                and counts[wild].sum() <= max(1, counts.sum() / 5)
+            ):
+                return distinct[wild]
+    return distinct[:0]
+
+
+def _has_dates_among_codes(distinct: Floats, counts: Ints) -> bool:
+    """As when "died" is 0, 1 or, where somebody knew it, the date."""
+    codes, dates = np.isin(distinct, (0, 1, 2)), (distinct > 25569) & (distinct < 55000)
+    return bool(np.all(codes | dates) and dates.any() and counts[codes].sum() >= 3)
+
+
+def _stands_apart(distinct: Floats, counts: Ints, end: int) -> bool:
+    rest, weights = np.delete(distinct, end), np.delete(counts, end)
+    gap = abs(distinct[end] - rest[end])
+    if distinct[end] == 0:  # a true zero, as of pack-years, has small values next to it
+        low, high = np.quantile(rest, [0.25, 0.75], weights=weights, method="inverted_cdf")
+        return bool(end == 0 and len(rest) >= 10 and gap > high - low and gap > np.ptp(rest) / 10)
+    return bool(gap > max(2, np.ptp(rest) / 2) or (distinct[end] < 0 <= rest[0] and gap > 5))
+
+
+def _are_day_numbers(name: str, distinct: Floats) -> bool:
+    """A spreadsheet counts 1 January 2000 as 36526. Older dates need a name that says so."""
+    first = 3000 if _DATE_NAME.search(fold_name(name)) else 36526
+    return bool(len(distinct) >= 10 and distinct[0] >= first and distinct[-1] < 50000)
+
+
+def _are_codes(name: str, distinct: Floats, counts: Ints) -> bool:
+    if len(distinct) < 3 or counts.sum() < 5 * len(distinct) or np.any(distinct % 1):
+        return False
+    if _ORDERED_NAME.search(fold_name(name)):
+        return False
+    if _CODE_NAME.search(fold_name(name)):
+        return len(distinct) <= 50
+    # A count starts at zero and thins out.
+    is_count = distinct[0] == 0 and np.all(np.diff(counts) <= 0)
+    return len(distinct) <= 7 and distinct[-1] <= 10 and not is_count

@@ -1,0 +1,78 @@
+"""From a table and the user's choices to the cases, with notes on all that was interpreted."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from casekin.cases.casebase import CaseBase
+from casekin.cases.cells import (
+    frame_of,
+)
+from casekin.cases.encoded import SetApart
+from casekin.cases.schema import Schema
+from casekin.cases.source import Source
+from casekin.reading.also import checked_beside
+from casekin.reading.as_typed import kept_cells
+from casekin.reading.choices import Choices, Finder
+from casekin.reading.column_reader import ColumnReader
+from casekin.reading.identity import row_numbers
+from casekin.reading.labelling import labelled_cases
+from casekin.reading.subset import chosen_values, rows_with
+from casekin.sources.records.cohort import RecordReading
+from casekin.tables.table import Note, Table, merged
+from casekin.tables.text import counted
+
+_NOTES_OF_A_KIND = 25
+
+
+def interpret(
+    table: Table, choices: Choices, stored: CaseBase | None = None, exact: bool = False
+) -> CaseBase:
+    """The cases, with all that was interpreted in ``source.notes``. They are not yet checked.
+
+    ``stored`` are the cases that the table was made from, if it comes from no file: their values
+    no longer show how they were written. ``exact`` is as for ``Finder``.
+    """
+    only = stored.schema.only if stored else ()
+    asked = Finder(table.name, table.columns, exact).keyed(choices.only)
+    labels = stored.ids if stored and not stored.has_ids else None
+    if asked:
+        more = chosen_values(table, asked)
+        rows, note = rows_with(table, more)
+        labels = (row_numbers(table) if labels is None else labels)[rows]
+        table, only = table.take(rows).noting(note), tuple((dict(only) | dict(more)).items())
+
+    apart = SetApart.of(table, choices, stored, exact)
+    timed = RecordReading(apart.table, apart.choices, stored)
+    reader = ColumnReader(timed, stored.schema if stored else Schema(()), exact, labels)
+    outcome = reader.read()
+    schema = Schema(tuple(reader.columns.values()), outcome, only, endpoints=choices.endpoints)
+    schema = reader.roles.beside.added_to(schema, table, reader.values)
+    frame = frame_of(schema.columns, reader.values, len(table))
+    source = Source(kept_cells(reader.kept))
+    cases = CaseBase(frame, schema, reader.ids, table.name, marks=reader.marks, source=source)
+    cases = timed.finished(apart.added_to(cases))
+    notes = [*reader.notes, *apart.notes(cases), *timed.notes, *timed.lasting]
+    notes += checked_beside(cases)
+    if outcome and (unknown := int(np.sum(~cases.target.known))):
+        text = f"No outcome is recorded for {counted(unknown, 'case')} of {len(cases):,}."
+        notes.append(Note(f"{text} They are kept and can be found, but are not learned from."))
+    notes = merged(notes)
+    source = Source(cases.source.cells, tuple(notes), (*table.notes, *timed.lasting))
+    cases = replace(cases, warnings=warnings_of(notes), source=source)
+    return labelled_cases(cases, timed.choices, exact)
+
+
+def warnings_of(notes: Sequence[Note]) -> tuple[str, ...]:
+    """The notes as sentences. A wide table can have thousands, so each kind has a limit."""
+    seen: Counter[str] = Counter()
+    warnings = []
+    for note in notes:
+        seen[note.switch] += bool(note.columns)
+        if not note.columns or seen[note.switch] <= _NOTES_OF_A_KIND:
+            warnings.append(str(note))
+    if more := len(notes) - len(warnings):
+        warnings.append(f"The Cases page lists {counted(more, 'more note')} of these kinds.")
+    return tuple(warnings)

@@ -1,0 +1,95 @@
+"""Further outcomes, endpoints and the treatment on the Cases page: each a change of draft."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from casekin.cases.encoded_draft import tables_of
+from casekin.cases.outcomes import TimeOutcome
+from casekin.cases.schema import Role
+from casekin.cases.several import outcomes_of
+from casekin.cases.stated import Also, Treatment
+from casekin.errors import CasekinError
+from casekin.reading.draft import Draft, with_kind, with_role
+from casekin.reading.endpoints import by_endpoint, widened
+from casekin.tables.text import tidy
+
+
+def with_endpoints(draft: Draft, column: str) -> Draft:
+    """Each value of ``column`` becomes an outcome, and each patient one case."""
+    tables = tables_of(draft)
+    choices = replace(draft.choices, patient=draft.cases.schema.with_role("patient"))
+    choices = by_endpoint(tables, choices, column)
+    wide = widened(tables, choices.endpoints)
+    return replace(draft, tables=wide).under(choices)
+
+
+def naming_endpoint(draft: Draft, value: str, label: str) -> Draft:
+    schema = draft.cases.schema
+    assert schema.endpoints is not None
+    labels = {v: text for v, text in schema.endpoints.labels if v != value}
+    labels |= {value: tidy(label)} if tidy(label) else {}
+    endpoints = replace(schema.endpoints, labels=tuple(sorted(labels.items())))
+    return draft.choosing(endpoints=endpoints, event_name="")
+
+
+def with_also(draft: Draft, also: Also) -> Draft:
+    if also.status and not (name := tidy(also.name)):
+        raise CasekinError("Give the event a name, such as recurrence.")
+    also = replace(also, name=name) if also.status else also
+    if not also.status and also.column in _main_columns(draft):
+        raise CasekinError(f'"{also.column}" is part of the main outcome already.')
+    return draft.choosing(also=(*draft.cases.schema.also, also))
+
+
+def without_also(draft: Draft, gone: Iterable[Also]) -> Draft:
+    """Its columns are set aside, as they are not known beforehand either."""
+    gone, choices = list(gone), draft.choices
+    names = tuple(name for one in gone for name in one.columns)
+    return draft.choosing(
+        also=tuple(one for one in draft.cases.schema.also if one not in gone),
+        ignore=(*choices.ignore, *names),
+        match=tuple(name for name in choices.match if name not in names),
+    )
+
+
+def with_treatment(draft: Draft, column: str | None) -> Draft:
+    """What was the treatment until now, and what came after it, is set aside."""
+    choices, before = draft.choices, draft.cases.schema.treatment
+    for name in (before.column, *before.later) if before else ():
+        choices = with_role(choices, draft.cases.schema, name, "shown")
+    if column and draft.cases.schema.by_name[column].kind != "category":
+        choices = with_kind(choices, column, None)
+    return draft.under(replace(choices, treatment=Treatment(column) if column else None))
+
+
+def stating(draft: Draft, treatment: Treatment) -> Draft:
+    """A column that is no longer said to come after the treatment is matched on again."""
+    choices, schema = draft.choices, draft.cases.schema
+    assert schema.treatment is not None
+    for name in set(schema.treatment.later).difference(treatment.later):
+        choices = with_role(choices, schema, name, "feature")
+    return draft.under(replace(choices, treatment=treatment))
+
+
+def with_use(draft: Draft, name: str, role: Role) -> Draft:
+    """As ``with_role``, for a column that may have one of the uses here."""
+    schema = draft.cases.schema
+    if role == "treatment":
+        return with_treatment(draft, name)
+    if schema.treatment and name == schema.treatment.column:
+        draft = with_treatment(draft, None)
+    elif schema.treatment and name in schema.treatment.later:
+        later = tuple(other for other in schema.treatment.later if other != name)
+        draft = stating(draft, replace(schema.treatment, later=later))
+    if own := [one for one in schema.also if name in one.columns]:
+        draft = without_also(draft, own)
+    if draft.cases.schema.by_name[name].role == "outcome" and name not in _main_columns(draft):
+        raise CasekinError(f'"{name}" is the outcome of an endpoint, and can have no other use.')
+    return draft.under(with_role(draft.choices, draft.cases.schema, name, role))
+
+
+def _main_columns(draft: Draft) -> set[str]:
+    schema = draft.cases.schema
+    main = next(iter(outcomes_of(schema).values()), None)
+    own = [main.column, *([main.status] if isinstance(main, TimeOutcome) else [])] if main else []
+    return {name for column in own for name in (column, *schema.sources_of(column))}

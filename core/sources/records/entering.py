@@ -1,0 +1,156 @@
+"""One new patient with their records: given in Python, uploaded, typed, or changed afterwards."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from casekin.cases.derived.course import Course, FromRecords, Measure
+from casekin.cases.encoded_patient import carrying, own_names
+from casekin.cases.schema import Column, Schema
+from casekin.errors import CasekinError
+from casekin.reading.naming import column_for
+from casekin.reading.queries import Patient, read_patient, read_patients
+from casekin.sources.records.columns import Moments, is_visited, measures_of
+from casekin.sources.records.later import patient_values, remarks
+from casekin.sources.records.measures import Reading
+from casekin.sources.records.store import Records, Term, together
+from casekin.sources.records.timing import RECORDS, Timing
+from casekin.tables.folders import Folder
+from casekin.tables.records import AsRecords, with_records
+from casekin.tables.text import as_text
+from casekin.tables.upload import Upload
+
+
+def read_patient_with(
+    schema: Schema, fields: Mapping[Any, Any], records: Any, folder: Folder | None = None
+) -> Patient:
+    """One patient from their fields and, unless they are None, their long records or FHIR.
+
+    A scan's path is looked for in ``folder`` and nowhere else.
+    """
+    if records is None:
+        return read_patient(schema, fields, folder)
+    names = own_names(schema)
+    columns = {name: column_for(schema, as_text(name)) for name in fields}
+    encoded = {name: fields[name] for name, one in columns.items() if one and one.name in names}
+    row = {name: [value] for name, value in fields.items() if name not in encoded}
+    patients = read_patients(schema, with_records([pd.DataFrame(row)] * bool(row), records))
+    if len(patients) > 1:
+        raise CasekinError(f"The records are of {len(patients):,} patients. Give the id of one.")
+    patient = patients.patient(0)
+    return carrying(schema, patient, read_patient(schema, encoded, folder)) if encoded else patient
+
+
+def with_own_records(
+    schema: Schema,
+    patient: Patient | None,
+    files: Sequence[Upload],
+    typed: pd.DataFrame,
+    moment: str,
+) -> Patient:
+    """The records replace whatever earlier ones gave. ``moment`` is the index time, as typed.
+
+    A few ``typed`` values say nothing of all that they leave out, as a whole file does.
+    """
+    assert schema.timing is not None
+    if schema.timing.visits and not moment.strip():
+        raise CasekinError("Give the time of this visit too, on the clock of the earlier ones.")
+    earlier = patient.values if patient else {}
+    had_records = bool(patient and RECORDS in patient.attachments)
+    own = {
+        name: value
+        for name, value in earlier.items()
+        if not (had_records and isinstance(schema.by_name[name].derivation, FromRecords))
+    }
+    given = {schema.timing.column: moment.strip()} if moment.strip() else {}
+    typed = typed.replace("", np.nan).dropna(how="all")
+    sources = [*files, *[AsRecords(typed, whole=False)] * bool(len(typed))]
+    # What was typed in a course's field stays only where the records have nothing to say.
+    apart = own_names(schema) | {c.name for c in schema.columns if isinstance(c.derivation, Course)}
+    plain = {name: value for name, value in own.items() if name not in apart}
+    read = read_patient_with(schema, plain | given, sources)
+    if patient is None:
+        return read
+    read = carrying(schema, read, patient)
+    return replace(read, id=patient.id, values=own | read.values)
+
+
+def with_latest(
+    schema: Schema, records: Records, name: str, value: Any
+) -> tuple[Records, dict[str, float]]:
+    """One patient's records with another ``value`` as the latest of the column ``name``.
+
+    With them comes that measure's course, NaN where blank; none if ``name`` is no latest number.
+    """
+    measure = _measure_of(schema, name)
+    if measure is None or records.owners[0] < 0 or np.isnan(records.index[0]):
+        return records, {}
+    course = [
+        column
+        for column in schema.columns
+        if isinstance(column.derivation, Course) and column.derivation.measure == measure
+    ]
+    measures = measures_of(schema.columns)
+    own = Reading.of(records.terms, measures).measures[records.term] == measures.index(measure)
+    if value is None:
+        return records.only(~own), dict.fromkeys((column.name for column in course), np.nan)
+
+    times = records.time[own & records.known(0)]
+    when = records.index[0] if is_visited(measure) or not len(times) else times.max()
+    term = Term(measure.name, measure.view, "\t".join(measure.codes), measure.unit)
+    first = np.zeros(1, np.int32)
+    one = Records.of(
+        records.keys, records.whole, [term], first, first, np.array([when]), np.array([value])
+    )
+    changed = together([records.only(~(own & (records.time == when))), one])
+    changed = replace(changed, owners=records.owners, index=records.index, stated=records.stated)
+    values = patient_values(_alone(schema, changed), course)
+    return changed, {name: float(own[0]) for name, own in values.items()}
+
+
+def after_edit(
+    schema: Schema, patient: Patient, name: str, said: Sequence[str]
+) -> tuple[Patient, dict[str, float]]:
+    """The patient, whose course follows the field ``name``, and what has changed with it.
+
+    What was ``said`` of their records before is kept, where it still holds.
+    """
+    records, value = patient.attachments.get(RECORDS), patient.values.get(name)
+    if not isinstance(records, Records):
+        return patient, {}
+    records, course = with_latest(schema, records, name, value)
+    still = tuple(text for text in remarks(_alone(schema, records), 0) if text in said)
+    patient = replace(patient, warnings=patient.warnings + still)
+    values = {n: v for n, v in (patient.values | course).items() if not pd.isna(v)}
+    attachments = patient.attachments | {RECORDS: records}
+    return replace(patient, values=values, attachments=attachments), course
+
+
+def is_summary(column: Column) -> bool:
+    """Whether it sums up several records, and so is nothing that anybody would type."""
+    course = column.derivation
+    return isinstance(course, Course) and course.summary not in ("latest", "ever")
+
+
+def time_example(timing: Timing) -> str:
+    if timing.dated:
+        return "2024-03-21"
+    if timing.unit in ("hours", "minutes"):
+        return "12:30 or 12h"
+    return f"180, in {timing.unit}" if timing.unit else "180"
+
+
+def _alone(schema: Schema, records: Records) -> Moments:
+    assert schema.timing is not None
+    return Moments(schema.timing, schema.by_name, pd.DataFrame(index=[0]), records)
+
+
+def _measure_of(schema: Schema, name: str) -> Measure | None:
+    course = schema.by_name[name].derivation
+    if isinstance(course, Course):
+        is_latest = course.summary == "latest" and course.measure.kind == "number"
+        return course.measure if is_latest else None
+    return next((m for m in measures_of(schema.columns) if is_visited(m) and m.name == name), None)

@@ -1,0 +1,245 @@
+"""The records of new patients and of further cases, read by the cohort's recipe."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, TypeVar, cast
+
+import numpy as np
+import pandas as pd
+
+from casekin.arrays import Array, Bools, Ints
+from casekin.cases.attachments import Attachments
+from casekin.cases.casebase import CaseBase
+from casekin.cases.derived.course import Course
+from casekin.cases.schema import Column, Schema
+from casekin.errors import CasekinError
+from casekin.reading.deriving import filled
+from casekin.sources.records.clock import duration_words
+from casekin.sources.records.columns import Moments, from_records, is_visited, measures_of
+from casekin.sources.records.measures import Reading, Seen, reading_notes
+from casekin.sources.records.owners import keys_in, owned, strangers
+from casekin.sources.records.parsing import Habits, parse, without_marks
+from casekin.sources.records.store import Records, together
+from casekin.sources.records.timing import RECORDS, Timing
+from casekin.sources.records.wording import index_words, left_out_notes
+from casekin.tables.records import LongRecords
+from casekin.tables.table import Note, Table
+from casekin.tables.text import counted, quoted
+
+Further = TypeVar("Further", bound=CaseBase)
+Warnings = list[tuple[str, ...]]
+
+
+def patients_at_index(
+    schema: Schema, sources: Sequence[LongRecords], frame: pd.DataFrame, ids: Array
+) -> tuple[pd.DataFrame, Attachments, Warnings]:
+    """New patients' ``frame`` with what their records and visits give, and each row's warnings.
+
+    A patient with no index time of their own is taken as they are at their last record.
+    """
+    timing = schema.timing
+    if timing is None or not (sources or timing.visits):
+        return frame, {}, [()] * len(frame)
+    own = keys_in(frame[timing.key])
+    keys = np.where(pd.isna(own), ids, own)
+    records, notes = _read(timing, sources, keys, only_patient=pd.isna(own).all())
+    notes += strangers(records, keys, "the table of patients")
+    moments = Moments.of(timing, schema.by_name, frame, keys, records, now=True)
+    wanted = [column for column in from_records(schema.columns) if column.role == "feature"]
+    general = tuple(note.sentence for note in notes)
+    warnings = [general + (remarks(moments, row) if sources else ()) for row in range(len(frame))]
+    return _filled(frame, patient_values(moments, wanted)), {RECORDS: moments.records}, warnings
+
+
+def patient_values(moments: Moments, wanted: Sequence[Column]) -> dict[str, Any]:
+    """A count below every stored case's tells of an excerpt, and nothing of the patient.
+
+    A diagnosis that may have come before the index time, as one with no date, is blank and not no.
+    """
+    values, records = moments.values(wanted), moments.records
+    if moments.slack.any():
+        lenient = replace(moments, records=replace(records, stated=np.zeros_like(records.stated)))
+        codes = [c for c in wanted if isinstance(c.derivation, Course) and c.derivation.is_tally]
+        for name, own in lenient.values(codes).items():
+            values[name][np.asarray(own != values[name])] = np.nan
+    for column in wanted:
+        if isinstance(course := column.derivation, Course) and course.fewest:
+            own = values[column.name]
+            values[column.name] = np.where(own < course.fewest, np.nan, own)
+    return values
+
+
+def cases_at_index(
+    schema: Schema, table: Table, frame: pd.DataFrame, ids: Array
+) -> tuple[pd.DataFrame, Attachments, Bools, list[str]]:
+    """As for patients, with outcomes too. The rows that were not at risk are marked."""
+    timing, nobody = schema.timing, np.zeros(len(frame), bool)
+    if timing is None:
+        return frame, {}, nobody, []
+    keys = keys_in(frame[timing.key])
+    records, notes = _read(timing, table.records, keys)
+    moments = Moments.of(timing, schema.by_name, frame, keys, records)
+    measures, terms = measures_of(schema.columns), moments.records.terms
+    counts = Seen.of(moments.records).records
+    notes += reading_notes(terms, counts, measures, reading := Reading.of(terms, measures))
+    notes += _unknown(moments.records, np.flatnonzero(reading.unknown & (counts > 0)))
+    gone, more = left_out_notes(ids, moments.left_out())
+    frame = _filled(frame, moments.values(from_records(schema.columns)))
+    return frame, {RECORDS: moments.records}, gone, [note.sentence for note in notes + more]
+
+
+def record_warnings(cases: CaseBase, rows: Ints | None = None) -> list[str]:
+    """On cases to test on, or on the new ``rows`` of a cohort: whose records are missing."""
+    timing, records = cases.schema.timing, cases.attachments.get(RECORDS)
+    if timing is None or not isinstance(records, Records):
+        return []
+    notes = strangers(records.without_columns(), keys_in(cases.frame[timing.key]), cases.name)
+    warnings = [note.sentence for note in notes]
+    rows = np.arange(len(cases)) if rows is None else rows
+    lacking = {f"no time for {timing.moment}": records.stated & np.isnan(records.index)}
+    if not all(map(is_visited, measures_of(cases.schema.columns))):
+        lacking["no records"] = ~records.by_row(records.whole | (records.counts > 0), False)
+    for what, which in lacking.items():
+        if len(ids := cases.ids[rows[which[rows]]]):
+            text = f"There is {what}" if "time" in what else f"There are {what}"
+            warnings.append(
+                f"{text} for {counted(len(ids), 'case')}, so their course is blank: {quoted(ids)}."
+            )
+    return warnings
+
+
+def without_courses(schema: Schema, frame: pd.DataFrame) -> pd.DataFrame:
+    """Further cases may bring only some of a patient's records, so these update nothing."""
+    names = [column.name for column in from_records(schema.columns)]
+    return frame.assign(**{name: frame[name].mask(np.ones(len(frame), bool)) for name in names})
+
+
+def with_records_added(
+    before: CaseBase, after: CaseBase, further: CaseBase
+) -> tuple[CaseBase, dict[str, Ints], int, list[str]]:
+    """``after`` as all its records now have it.
+
+    With it come the stored rows that change by column, the number of new records, and warnings.
+    """
+    timing, stored = after.schema.timing, before.attachments.get(RECORDS)
+    if timing is None or not isinstance(stored, Records):
+        return after, {}, 0, []
+    more = further.attachments.get(RECORDS)
+    stored = stored.without_columns()
+    more = more.without_columns() if isinstance(more, Records) else Records.none()
+    keys = keys_in(after.frame[timing.key])
+    more = owned(more, keys, (), timing.choices.loose)
+    warnings = [note.sentence for note in strangers(more, keys, "the project")]
+    # A file of further records is silent on those it does not name, and says nothing of them.
+    new = stored.find(more.keys) < 0
+    added = more.find(keys[len(before) :])
+    kept = np.union1d(np.flatnonzero(~new | (more.counts > 0)), added[added >= 0])
+    more = more.for_rows(np.intersect1d(more.keys[kept], keys[~pd.isna(keys)]))
+    more = more.take(np.arange(len(more.owners)))
+    count = int(stored.lacks(more).sum())
+    records = together([stored.yielding_to(more), more]) if count or new.any() else stored
+    moments = Moments.of(timing, after.schema.by_name, after.frame, keys, records)
+
+    frame, columns = after.frame.copy(deep=False), dict(after.schema.by_name)
+    updates: dict[str, Ints] = {}
+    unrecorded = moments.records.owners < 0
+    for name, values in moments.values(from_records(after.schema.columns)).items():
+        old, cells = frame[name], pd.Series(values)
+        if columns[name].kind == "category":
+            columns[name] = replace(columns[name], categories=tuple(cells.cat.categories))
+            old = old.cat.set_categories(cells.cat.categories)
+        if isinstance(columns[name].derivation, Course):
+            cells = cells.mask(unrecorded, old)
+        differs = ((cells != old) & (cells.notna() | old.notna())).to_numpy()[: len(before)]
+        frame[name] = cells
+        if differs.any():
+            updates[name] = np.flatnonzero(differs)
+    schema = replace(after.schema, columns=tuple(columns.values()))
+    attachments = after.attachments | {RECORDS: moments.records.take(np.arange(len(after)))}
+    after = replace(after, frame=frame, schema=schema, attachments=attachments)
+    warnings += record_warnings(after, np.arange(len(before), len(after)))
+    return after, updates, count, warnings
+
+
+def at_risk(further: Further, gone: Bools) -> Further:
+    """Without the rows that are ``gone``. Records of no row stay: they may be a stored case's."""
+    if not gone.any():
+        return further
+    records, kept = further.attachments[RECORDS], further.take(np.flatnonzero(~gone))
+    assert isinstance(records, Records)
+    dropped = np.setdiff1d(records.owners[gone], records.owners[~gone])
+    rows = {name: getattr(records, name)[~gone] for name in ("owners", "index", "stated")}
+    records = replace(records.only(~np.isin(records.owner, dropped)), **rows)
+    return cast(Further, replace(kept, attachments=kept.attachments | {RECORDS: records}))
+
+
+def _read(
+    timing: Timing, sources: Sequence[LongRecords], keys: Array, only_patient: bool = False
+) -> tuple[Records, list[Note]]:
+    """With ``only_patient``, a lone row that has no id takes the records of whatever one id."""
+    sources = [source.by_stay(timing.key) for source in sources]
+    parsed = parse(sources, Habits(timing.unit, None, timing.date_order))
+    if parsed.dated not in (None, timing.dated):
+        clocks = ("elapsed times", "dates")
+        raise CasekinError(
+            f"{sources[0].name} has {clocks[not timing.dated]}, and the stored cases have "
+            f"{clocks[timing.dated]}. Write the times as theirs are."
+        )
+    if parsed.unit and not timing.unit:
+        raise CasekinError(
+            f"The times in {sources[0].name} are in {parsed.unit}, and the unit of the stored ones "
+            "is not known. Write the times as theirs are."
+        )
+    records = parsed.records
+    if only_patient and len(keys) == len(records.keys) == 1:
+        records = replace(records, keys=keys)
+    records = owned(records, keys, sources, timing.choices.loose)
+    return without_marks(records, timing.missing), list(parsed.notes)
+
+
+def _filled(frame: pd.DataFrame, values: dict[str, Any]) -> pd.DataFrame:
+    """A value that was given outright stays."""
+    made = {}
+    for name, own in values.items():
+        given = frame[name]
+        if given.dtype == "category":
+            made[name] = filled(given.array, own)
+        else:
+            made[name] = given.fillna(pd.Series(own, given.index))
+    rest = frame.drop(columns=list(made))
+    return pd.concat([rest, pd.DataFrame(made, frame.index)], axis=1)[frame.columns]
+
+
+def _unknown(records: Records, numbers: Ints) -> list[Note]:
+    names = sorted({records.terms[number].name for number in numbers})
+    return [Note(f"Records that cases are not compared on: {quoted(names, 8)}.")] if names else []
+
+
+def remarks(moments: Moments, row: int) -> tuple[str, ...]:
+    """What one patient should be told about their records."""
+    records, timing = moments.records, moments.timing
+    own, index, known = records.span(row), records.index[row], records.known(row)
+    reading, measures = moments.reading, moments.measures
+    time, term = records.time[own], records.term[own]
+    counts = np.bincount(term[known], minlength=len(records.terms))
+    notes = reading_notes(records.terms, counts, measures, reading)
+    notes += _unknown(records, np.flatnonzero(reading.unknown & (counts > 0)))
+    texts = [note.sentence for note in notes]
+    if not known.any():
+        texts.append(f"The patient has no record up to {timing.moment}.")
+    if timing.has_index and not records.stated[row] and known.any():
+        texts.append(
+            f'"{timing.column}" is not given, so the patient is matched as at their last record.'
+        )
+    if (later := int(np.sum(~known))) and not timing.visits:
+        text = f"Not used, being undated or after the index time ({index_words(timing)})"
+        own_date = f' To match at another date, give it as "{timing.column}".'
+        own_date *= timing.start == "fixed" and timing.dated
+        texts.append(f"{text}: {counted(later, 'record')}.{own_date}")
+    elif timing.start == "fixed" and not timing.dated and known.any() and time.max() < 0.6 * index:
+        last = duration_words(time.max(), bool(timing.unit))
+        texts.append(
+            f"The patient's records end at {last}, and the stored cases are compared at "
+            f"{index_words(timing)}. Whatever came between is missing from the match."
+        )
+    return tuple(texts)

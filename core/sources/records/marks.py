@@ -1,0 +1,35 @@
+"""Numbers such as -1 or 999 that stand far from all others of a measure in the records."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from casekin.cases.casebase import CaseBase
+from casekin.cases.derived.course import Course, Measure
+from casekin.sources.records.columns import is_visited
+from casekin.tables.text import as_text
+
+_MARKS = (-1, -9, -99, -999, -9999, 999, 9999, 99999)
+_FEWEST_VALUES = 10
+
+
+def doubtful_marks(cases: CaseBase) -> dict[str, list[str]]:
+    """For each such number, the measures that have it."""
+    readings: dict[Measure, list[str]] = defaultdict(list)
+    for column in cases.schema.features if cases.schema.timing else ():
+        course = column.derivation
+        if not isinstance(course, Course) or column.kind != "number" or is_visited(course.measure):
+            continue
+        if course.summary in ("latest", "lowest", "highest"):
+            readings[course.measure].append(column.name)
+    found = defaultdict(list)
+    for measure, names in readings.items():
+        values = cases.frame[names].to_numpy(float)
+        distinct = np.unique(values[~np.isnan(values)]).tolist()
+        if len(distinct) < _FEWEST_VALUES:
+            continue
+        low = distinct[0] < 0 <= distinct[1] and distinct[len(distinct) // 2] > 5
+        for mark in [distinct[0]] * low + [distinct[-1]] * (distinct[-1] > 2 * distinct[-2]):
+            if mark in _MARKS:
+                found[as_text(mark)].append(measure.column)
+    return found

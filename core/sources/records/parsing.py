@@ -1,0 +1,339 @@
+"""From the cells of long records to typed ones. Whatever can't be used is counted."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from casekin.arrays import Floats, Ints
+from casekin.cases.cells import Cells, without_missing
+from casekin.cases.schema import Column
+from casekin.cases.units import time_unit_in, time_unit_of
+from casekin.cases.values import NO_VALUE_WORDS, parse_number, spelling_key
+from casekin.errors import CasekinError
+from casekin.notices import Remedy
+from casekin.reading.inference import decimal_shown
+from casekin.sources.records.clock import DAY, Times, in_seconds, read_times, times_of_day
+from casekin.sources.records.store import UNDATED, Records, Term, together
+from casekin.tables.frames import text_of
+from casekin.tables.records import WHOLE_DAY, LongRecords, coded
+from casekin.tables.table import Note
+from casekin.tables.text import BLANK_MARKS, counted, fold, fold_name, quoted, tidy
+
+# Under such a name, each value is a code of its own: a patient has many at once.
+_LISTS = re.compile(
+    r"(diagnos[ie]s?|dx|condition|problem|drug|medication|med|rx|prescription|procedure|icd|atc)s?"
+    r"( ?-?\d+)?( ?code)?"
+)
+_PRESSURE = re.compile(r"(\d{2,3}) ?/ ?(\d{2,3})(?: ?mm ?hg)?", re.IGNORECASE)
+_NAMELESS = BLANK_MARKS - {"NA", "na"}  # sodium
+_FAULTS = (
+    "no patient's id",
+    "no name",
+    "a time that is blank or can't be read",
+    'a value such as "not done"',
+)
+_MOST_COMBINED = 2**24
+_NO_VALUE = "no value"
+
+
+@dataclass(frozen=True)
+class Habits:
+    """What is known beforehand of how records are written."""
+
+    unit: str = ""
+    """Of bare times that name none."""
+    units: Mapping[str, str] | None = None
+    """The user's, by the name of a column of times."""
+    date_order: str = ""
+    decimal: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Parsed:
+    records: Records
+    dated: bool | None
+    """None if there is no time to tell by."""
+    unit: str
+    date_order: str
+    notes: tuple[Note, ...]
+
+
+def parse(sources: Sequence[LongRecords], habits: Habits) -> Parsed:
+    sources = list(map(_completed, sources))
+    times = [_times(source, habits) for source in sources]
+    timed = [(s, t) for s, t in zip(sources, times, strict=True) if not np.isnan(t.values).all()]
+    dated = {one.kind == "date": source.name for source, one in timed}
+    if len(dated) > 1:
+        raise CasekinError(
+            f"{dated[True]} has dates and {dated[False]} has elapsed times, so they can't be put "
+            "on one clock. Write the times of all records in the same way."
+        )
+    own = [_unit(source, one, habits) for source, one in zip(sources, times, strict=True)]
+    unit = next(filter(None, own), habits.unit)
+    parts, notes = [], []
+    for source, one, own_unit in zip(sources, times, own, strict=True):
+        seconds = one.values
+        if one.kind == "bare" and len(source):
+            seconds = in_seconds(seconds, own_unit or habits.unit or unit)
+            if assumed := "" if own_unit else habits.unit or unit:
+                notes.append(Note(f"The times in {source.name} were taken as {assumed}.", "unit"))
+        records, lost = _typed(_with_slack(source, one), seconds, habits)
+        parts.append(records)
+        notes += [*source.notes, *lost, *_unread_clock(source)]
+        if not (len(source) or source.standard):
+            notes.append(Note(f"There are no records in {source.name}.", "records", asks=True))
+    order = next((one.date_order for one in times if one.date_order), habits.date_order)
+    return Parsed(together(parts), next(iter(dated), None), unit, order, tuple(notes))
+
+
+def without_marks(records: Records, missing: Sequence[tuple[str, tuple[str, ...]]]) -> Records:
+    """Without the records whose value means not recorded."""
+    kept = np.ones(len(records), bool)
+    for name, marks in missing:
+        terms, words = records.terms, set(map(spelling_key, marks))
+        own = np.array([name in ("", t.name, f"{t.view}:{t.name}") for t in terms], bool)
+        worded = np.array([bool(t.word) and spelling_key(t.word) in words for t in terms], bool)
+        numbered = np.array([not (t.word or t.bare) for t in terms], bool)
+        blank = np.isnan(without_missing(Column(name, "number", missing=marks), records.value))
+        kept &= ~((own & worded)[records.term] | ((own & numbered)[records.term] & blank))
+    return records.only(kept)
+
+
+def _completed(source: LongRecords) -> LongRecords:
+    """With its codes as a standard has them, and with words where it has no number."""
+    columns = dict(source.columns)
+    if "code" in columns:
+        places, codes = _column(source, "code")
+        listed = pa.array([f"|{code}" * (code not in BLANK_MARKS) for code in codes])
+        columns["codes"] = pa.DictionaryArray.from_arrays(places, listed)
+    if "text" in columns:
+        (own, values), (other, words) = _column(source, "value"), _column(source, "text")
+        blank = np.array([value in BLANK_MARKS for value in values])[own]
+        cells = pa.array([*values, *words]).take(np.where(blank, other + len(values), own))
+        columns["value"] = coded(cells)
+    return replace(source, columns=columns)
+
+
+def _with_slack(source: LongRecords, times: Times) -> LongRecords:
+    """A date with no hour may be of any time on that day. OMOP writes midnight for it."""
+    if times.hourless is None or "slack" in source.columns:
+        return source
+    hourless = times.values % DAY == 0 if source.standard else times.hourless
+    if not hourless.any():
+        return source
+    own = np.append(hourless, False)[_places(source.columns["time"])]
+    if "clock" in source.columns:
+        own &= np.isnan(_clock(source)[0])
+    slack = pa.DictionaryArray.from_arrays(own.astype(np.int32), pa.array([0.0, WHOLE_DAY]))
+    return replace(source, columns={**source.columns, "slack": slack})
+
+
+def _clock(source: LongRecords) -> tuple[Floats, bool]:
+    """Each record's time of day in seconds, or else, with True, its whole time."""
+    heading, cells = dict(source.headings)["clock"], source.columns["clock"]
+    seconds, is_whole = times_of_day(cells.dictionary, source.name, heading)
+    return np.append(seconds, np.nan)[_places(cells)], is_whole
+
+
+def _unread_clock(source: LongRecords) -> list[Note]:
+    if "clock" not in source.columns:
+        return []
+    places, texts = _column(source, "clock")
+    unread = places[np.isnan(_clock(source)[0]) & np.array(list(map(bool, texts)))[places]]
+    if not len(unread):
+        return []
+    text = f"The time of day can't be read in {counted(len(unread), 'record')} of {source.name}"
+    return [Note(f"{text}, as in {quoted([texts[unread[0]]])}. The day alone was used.", asks=True)]
+
+
+def _heading(source: LongRecords) -> str:
+    return dict(source.headings).get("time", "")
+
+
+def _times(source: LongRecords, habits: Habits) -> Times:
+    heading = _heading(source)
+    unit = _stated_unit(heading, habits) or habits.unit
+    cells = source.columns["time"].dictionary
+    return read_times(cells, source.name, heading, habits.date_order, unit)
+
+
+def _stated_unit(heading: str, habits: Habits) -> str:
+    return time_unit_of((habits.units or {}).get(heading, "")) or time_unit_in(heading)
+
+
+def _unit(source: LongRecords, times: Times, habits: Habits) -> str:
+    """What a bare number would be counted in, beside these times."""
+    usual = {"date": "days", "elapsed": habits.unit or "hours", "bare": ""}[times.kind]
+    return _stated_unit(_heading(source), habits) or usual
+
+
+def _column(source: LongRecords, part: str) -> tuple[Ints, list[str]]:
+    """Each record's place among the part's distinct texts, of which the last is empty."""
+    if part not in source.columns:
+        return _first_places(source), [""]
+    distinct = source.columns[part].dictionary
+    if pa.types.is_integer(distinct.type):
+        texts = distinct.cast(pa.string()).fill_null("").to_pylist()
+        return _places(source.columns[part]), [*texts, ""]
+    texts = text_of(distinct).fill_null("").to_pylist()
+    return _places(source.columns[part]), [*map(tidy, texts), ""]
+
+
+def _first_places(source: LongRecords) -> Ints:
+    """Read-only, as Arrow's are, so that one compiled kernel serves for both."""
+    places = np.zeros(len(source), np.int32)
+    places.flags.writeable = False
+    return places
+
+
+def _places(cells: pa.DictionaryArray) -> Ints:
+    places = cells.indices.cast(pa.int32())
+    places = places.fill_null(len(cells.dictionary)) if places.null_count else places
+    return places.to_numpy()
+
+
+def _typed(source: LongRecords, seconds: Floats, habits: Habits) -> tuple[Records, list[Note]]:
+    from casekin.sources.records.kernels import usable
+
+    when, seconds = _places(source.columns["time"]), np.append(seconds, np.nan)
+    if source.standard == "FHIR":
+        seconds[np.isnan(seconds)] = UNDATED
+    if "clock" in source.columns:
+        (clock, is_whole), days = _clock(source), seconds[when]
+        seconds = np.where(np.isnan(clock), days, clock if is_whole else days + clock)
+        when = np.arange(len(when), dtype=np.int32)
+        when.flags.writeable = False
+    who, ids = _column(source, "id")
+    owners, keys = pd.factorize(np.array([i or None for i in ids] if len(ids) > 1 else ids, object))
+    terms, term, places, numbers = _terms(source, habits)
+
+    nameless = np.array([one.name in _NAMELESS for one in terms], bool)
+    valueless = np.array([one.word == _NO_VALUE for one in terms], bool)
+    cells = (who, owners), (term, nameless, valueless), (when, seconds), (places, numbers)
+    columns, counts, firsts = usable(*cells)
+    faults = zip(_FAULTS, counts.tolist(), firsts.tolist(), strict=True)
+    notes = [_lost(source, fault, count, first) for fault, count, first in faults if count]
+    if notes and not (len(columns[0]) or source.standard):
+        raise CasekinError(
+            f"No record of {source.name} can be used. {notes[0].text}", Remedy("record-columns")
+        )
+    whole = np.full(len(keys), source.whole)
+    return _with_pressures(Records.of(np.asarray(keys, object), whole, terms, *columns)), notes
+
+
+def _lost(source: LongRecords, fault: str, count: int, first: int) -> Note:
+    text = f"Left out {counted(count, 'record')} of {source.name} with {fault}"
+    time = text_of(source.columns["time"][first : first + 1].dictionary_decode())[0].as_py()
+    example = f", at {quoted([time])}" if time else ""
+    return Note(
+        f"{text} (the first is record {first + 1:,}{example}).", asks=count > len(source) / 20
+    )
+
+
+def _terms(source: LongRecords, habits: Habits) -> tuple[list[Term], Ints, Ints, Floats]:
+    """The distinct terms and each record's, then each record's place among the numbers."""
+    from casekin.sources.records.kernels import numbered
+
+    named = ("name", "view", "codes", "unit", "slack", "answer")
+    parts = {part: _column(source, part) for part in named}
+    cells = source.columns.get("value")
+    places = _first_places(source) if cells is None else _places(cells)
+    distinct = pa.array([], pa.string()) if cells is None else cells.dictionary
+    numbers, readings, kinds = _values(distinct, source, habits)
+    reading = readings[places]
+    names = parts["name"][1]
+    listing = np.array([bool(_LISTS.fullmatch(fold_name(name))) for name in names])
+    texts: list[str] = []
+    if listing.any() and not source.standard:
+        texts = _column(source, "value")[1]
+        reading = np.where(listing[parts["name"][0]], places + np.int64(len(kinds)), reading)
+
+    term, count = reading, len(kinds) + len(texts)
+    for own, options in parts.values():
+        if len(options) > 1:
+            term, count = term * np.int64(len(options)), count * len(options)
+            term += own
+            if count > _MOST_COMBINED:
+                term = pd.factorize(term)[0]
+                count = int(term.max(initial=0)) + 1
+    term, example = numbered(term.astype(np.int64, copy=False), count)
+
+    terms = []
+    for record in example.tolist():
+        name, view, codes, unit, slack, answer = (of[own[record]] for own, of in parts.values())
+        if reading[record] >= len(kinds):
+            code = texts[reading[record] - len(kinds)]
+            terms.append(Term(f"{name} {code}".rstrip(), bare=True))
+        else:
+            word, own_unit, bare = kinds[reading[record]]
+            unit = own_unit or ("" if unit in BLANK_MARKS else unit)
+            terms.append(
+                Term(
+                    name or codes.lstrip("|"),
+                    view,
+                    codes,
+                    unit,
+                    word,
+                    bare,
+                    float(slack or 0),
+                    answer,
+                )
+            )
+    return terms, term, places, numbers
+
+
+def _values(
+    distinct: pa.Array, source: LongRecords, habits: Habits
+) -> tuple[Floats, Ints, list[tuple[str, str, bool]]]:
+    """For each distinct cell and then a blank: its number, and which word, unit and bareness."""
+    cells = Cells(distinct)
+    kinds = {("", "", False): 0, ("", "", True): 1}
+    decimal = habits.decimal or "."
+    if not (source.standard or habits.decimal) and cells.is_text:
+        decimal = decimal_shown([cells]) or "."
+    if cells.plain is not None and cells.is_plain(decimal):
+        numbers = np.append(cells.plain, np.nan)
+        blank = np.isnan(numbers)
+        numbers[blank] = 0
+        return numbers, blank.view(np.int8), list(kinds)
+    texts = [*map(tidy, text_of(distinct).fill_null("").to_pylist()), ""]
+    read = [_value(text, "." if source.standard else decimal) for text in texts]
+    readings = np.array([kinds.setdefault(kind, len(kinds)) for _, kind in read], np.int32)
+    return np.array([number for number, _ in read]), readings, list(kinds)
+
+
+def _value(text: str, decimal: str) -> tuple[float, tuple[str, str, bool]]:
+    if text in BLANK_MARKS:
+        return 0.0, ("", "", True)
+    if (number := parse_number(text)) and math.isfinite(number.value(decimal)):
+        return number.value(decimal), ("", number.unit, False)
+    unknown = fold(text) in NO_VALUE_WORDS and text != "-"
+    return 0.0, (_NO_VALUE if unknown else text, "", False)
+
+
+def _with_pressures(records: Records) -> Records:
+    """A value such as 120/80 is two measures."""
+    found = [_PRESSURE.fullmatch(term.word) for term in records.terms]
+    found = [one if one and int(one[1]) > int(one[2]) else None for one in found]
+    if not any(found):
+        return records
+    which = np.array([one is not None for one in found])[records.term]
+    halves = [
+        replace(
+            records,
+            terms=tuple(_half(term, part) for term in records.terms),
+            value=np.array([float(one[place]) if one else 0.0 for one in found])[records.term],
+        ).only(which)
+        for place, part in enumerate(("systolic", "diastolic"), 1)
+    ]
+    return together([records.only(~which), *halves])
+
+
+def _half(term: Term, part: str) -> Term:
+    codes = "\t".join(f"{code} {part}" for code in term.code_list)
+    return replace(term, name=f"{term.name} {part}", codes=codes, unit="mmHg", word="")
