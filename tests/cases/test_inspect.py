@@ -1,9 +1,12 @@
 import json
+from pathlib import Path
 
 import pytest
 
 from casekin.cli.main import main
 from tests.cohorts import clinic_frame
+
+FORMATS = Path(__file__).resolve().parents[3] / "shared" / "data" / "formats"
 
 
 def run(capsys, *arguments):
@@ -40,3 +43,17 @@ def test_a_missing_file_exits_with_status_2(tmp_path, capsys):
     code, out, err = run(capsys, tmp_path / "none.csv", "--json")
     assert (code, out) == (2, "")
     assert "There is no file" in err
+
+
+@pytest.mark.parametrize("text", ["1,2\n3,4\n5,7\n", "age\n50\n61\n", "sex\nm\nf\nm\n"])
+def test_json_of_a_table_whose_columns_are_all_of_one_kind(tmp_path, capsys, text):
+    (path := tmp_path / "plain.csv").write_text(text)
+    code, out, _ = run(capsys, path, "--json")
+    assert (code, len(json.loads(out)["preview"])) == (0, json.loads(out)["rows"])
+
+
+@pytest.mark.skipif(not FORMATS.is_dir(), reason="the public files are not here")
+def test_every_public_format_gives_json_or_a_refusal(capsys):
+    codes = {path.name: run(capsys, path, "--json")[0] for path in sorted(FORMATS.iterdir())}
+    assert set(codes.values()) <= {0, 2}
+    assert codes["processed.cleveland.data"] == 0

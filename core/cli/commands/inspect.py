@@ -46,7 +46,7 @@ def _document(cases: "CaseBase") -> dict[str, Any]:
         | {"view": c.view or None, "label": c.label or None, "unit": c.unit or None}
         for c, missing in zip(cases.schema.columns, frame.isna().sum().tolist(), strict=True)
     ]
-    rows = frame.head(_PREVIEW_CASES).to_numpy(dtype=object)
+    rows = frame.head(_PREVIEW_CASES).to_numpy(dtype=object, copy=True)
     rows[:, [column.packed for column in cases.schema.columns]] = None
     preview = [dict(zip(names, map(plain, row), strict=True)) for row in rows]
     return {"rows": len(cases), "columns": columns, "preview": preview, "warnings": cases.warnings}
