@@ -1,5 +1,7 @@
 """The dashboard. Start it with ``casekin``, or with ``streamlit run app.py``."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import streamlit as st
@@ -10,7 +12,7 @@ from casekin.ui import serving
 from casekin.ui.gate import whole_page
 from casekin.ui.layout import PageEnd
 from casekin.ui.linked import load_plotly
-from casekin.ui.project import cookie, signin
+from casekin.ui.project import cookie, door, signin
 from casekin.ui.project.browsers import browsers
 from casekin.ui.project.links import follow_link, take_link
 from casekin.ui.project.panel import show_notices, show_saving
@@ -67,12 +69,19 @@ def _show(page: StreamlitPage) -> None:
         st.error(told(error))
 
 
+@asynccontextmanager
+async def _serving(app: object) -> AsyncIterator[None]:
+    door.announce()
+    async with while_serving(app):
+        yield
+
+
 # Served as an App, a direct link to a page passes through main() like any other visit.
 app = st.App(
     main,
-    lifespan=while_serving,
+    lifespan=_serving,
     routes=serving.ROUTES,
-    middleware=[*serving.MIDDLEWARE, *cookie.MIDDLEWARE, *signin.MIDDLEWARE],
+    middleware=[*serving.MIDDLEWARE, *door.MIDDLEWARE, *cookie.MIDDLEWARE, *signin.MIDDLEWARE],
     on_script_error=serving.show_failure,
 )
 

@@ -101,7 +101,7 @@ def measure(browser: Browser, data: Path, run: str, folder: Path, shots: Path | 
     page = browser.new_page(viewport=SCREEN)
     page.set_default_timeout(900_000)
     try:
-        page.goto(server.url)
+        page.goto(server.link())
         settle(page)
         meter = Meter(server, page)
         step = f"{'open cases' if flags else 'upload'} to pictures"

@@ -33,7 +33,7 @@ def measure(
         page = browser.new_page(viewport={"width": SCREEN["width"], "height": SCREEN["height"]})
         try:
             page.set_default_timeout(_LONGEST_WAIT * 1000)
-            page.goto(f"{server.url}/distance")
+            page.goto(server.link("distance"))
             page.get_by_role("button", name="Learn this distance").click()
             page.get_by_text("In use:").wait_for()
             settle(page)

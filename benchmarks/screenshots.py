@@ -21,7 +21,7 @@ def main() -> None:
             page.screenshot(path=IMAGES / f"{name}.png", style=".st-key-foot { display: none }")
 
         try:
-            page.goto(server.url)
+            page.goto(server.link())
             job.press(page, "Heart failure follow-up")
             job.learn(page)
             job.paste(page, job.EXAMPLE_PATIENT)

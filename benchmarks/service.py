@@ -41,7 +41,9 @@ def measure(path: Path, patients: list[Fields]) -> None:
             return lambda patient: http.post("/v1/answer", json={"patient": patient}).json()
 
         def client(own: list[Fields]) -> list[tuple[float, Any]]:
-            with httpx.Client(base_url=service.url, timeout=60, trust_env=False) as http:
+            with httpx.Client(
+                base_url=service.url, headers=service.http.headers, timeout=60, trust_env=False
+            ) as http:
                 return timed(over(http), own)
 
         direct(patients[0])

@@ -49,7 +49,7 @@ def in_the_dashboard(server, patient):
         page = browser.new_page(viewport=SCREEN)
         follow_runs(page)
         page.set_default_timeout(PATIENCE * 1000)
-        page.goto(server.url)
+        page.goto(server.link())
         settle(page)
         job.upload(page, Path("cases.csv"), "outcome")
         job.learn(page)

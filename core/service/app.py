@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -27,7 +28,6 @@ from casekin.service.refusals import Refusal
 from casekin.service.served import Served, Snapshot
 from casekin.threads import CORES
 
-CALLER = "the service"
 _MOST_AT_ONCE = 64
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
@@ -42,12 +42,13 @@ def make_app(served: Served, recorder: Recorder, guard: Guard, hooks: Hooks) -> 
         return {"status": "ok"}
 
     def openapi(seen: Snapshot, _: None) -> Any:
-        return description(seen.basis.cases, needs_token=not guard.is_open)
+        return description(seen.basis.cases)
 
     def answer(seen: Snapshot, document: Any) -> Any:
         found = answer_to(seen.basis, checked(AnswerRequest, document))
         said = found.to_dict()
-        recorder.add(seen, CALLER, "query", partial(result_details, found, said))
+        who = f"{seen.caller}, through the service"
+        recorder.add(seen, who, "query", partial(result_details, found, said))
         return said
 
     def discovery(seen: Snapshot, _: None) -> Any:
@@ -59,9 +60,9 @@ def make_app(served: Served, recorder: Recorder, guard: Guard, hooks: Hooks) -> 
     def feedback(seen: Snapshot, document: Any) -> Any:
         return hooks.feedback(seen, checked(FeedbackRequest, document))
 
-    def worked(work: Work, body: bytes | None) -> Response:
+    def worked(work: Work, body: bytes | None, caller: str) -> Response:
         document = None if body is None else parsed(body)
-        seen = served.current()
+        seen = replace(served.current(), caller=caller)
         recorder.check()
         return _json(work(seen, document))
 
@@ -73,12 +74,12 @@ def make_app(served: Served, recorder: Recorder, guard: Guard, hooks: Hooks) -> 
             nonlocal at_once
             at_once += 1
             try:
-                guard.admit(request, anybody=work is health)
+                caller = guard.admit(request, anybody=work is health)
                 if at_once > _MOST_AT_ONCE:
                     text = f"{_MOST_AT_ONCE} requests are waiting already. Try again in a moment."
                     raise Refusal("too-many", text, {"Retry-After": "1"})
                 body = await body_of(request) if request.method == "POST" else None
-                response = await to_thread.run_sync(worked, work, body, limiter=workers)
+                response = await to_thread.run_sync(worked, work, body, caller, limiter=workers)
             except Exception as error:
                 response = _refused(error)
                 if work is health and response.status_code == 503:  # the cause may name a file

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from pydantic_core import from_json
 from starlette.requests import ClientDisconnect, Request
 
-from casekin.project.team import is_loopback
 from casekin.service.refusals import Refusal
 
 if TYPE_CHECKING:
@@ -20,55 +19,44 @@ TOKEN = "CASEKIN_TOKEN"
 MOST_BYTES = 5_000_000
 _PATIENCE = 30  # seconds for a body
 _MOST_ADDRESSES = 10_000
-_RELAYED = ("origin", "forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+_LONGEST_PROGRAM = 60
 
 
 @dataclass(eq=False)
 class Guard:
     rate: int
     """Requests a minute from one address."""
-    token: str = field(default="", repr=False)
+    tokens: dict[str, str] = field(repr=False)
+    """By the name of their holder."""
     client: "TrustedClient | None" = None
     _buckets: dict[tuple[str, bool], tuple[float, float]] = field(default_factory=dict)
 
-    @property
-    def is_open(self) -> bool:
-        return not (self.token or self.client)
-
-    def admit(self, request: Request, anybody: bool = False) -> None:
-        """Strangers' requests are counted apart, so that they use up nobody's allowance."""
+    def admit(self, request: Request, anybody: bool = False) -> str:
+        """Who is calling, for the history. Strangers use up nobody's allowance."""
         address = request.client.host if request.client else ""
         if anybody:
             self._spend((address, False))
-            return
+            return ""
         try:
-            self._check_local(request) if self.is_open else self._check_token(request)
+            holder = self._holder(request)
         except Refusal:
             self._spend((address, False))
             raise
         self._spend((address, True))
+        program = request.headers.get("user-agent", "")[:_LONGEST_PROGRAM]
+        return f"{holder} at {address}" + (f" ({program})" if program else "")
 
-    def _check_local(self, request: Request) -> None:
-        """A web page or a proxy can reach loopback on behalf of anybody."""
-        host = request.headers.get("host", "").lower()
-        name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
-        if not is_loopback(name) or any(header in request.headers for header in _RELAYED):
-            raise Refusal(
-                "not-local",
-                "With no token, the service answers only programs on this computer that call it "
-                f"as localhost. For anything else, start it with a token in {TOKEN}.",
-            )
-
-    def _check_token(self, request: Request) -> None:
+    def _holder(self, request: Request) -> str:
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         given = given.strip() if scheme.lower() == "bearer" else ""
-        if self.token and secrets.compare_digest(given.encode(), self.token.encode()):
-            return
+        for holder, token in self.tokens.items():
+            if secrets.compare_digest(given.encode(), token.encode()):
+                return holder
         text = 'Send the service\'s token in the header "Authorization: Bearer TOKEN".'
         path = request.scope["path"]
         if given and self.client and path.startswith("/cds-services"):
             if not (text := self.client.objection(given, path)):
-                return
+                return self.client.issuer
         elif given:
             text = "That is not the service's token."
         raise Refusal("unauthorised", text, {"WWW-Authenticate": "Bearer"})

@@ -13,13 +13,13 @@ from casekin.service.refusals import STATUSES
 
 _MOST_FIELDS, _MOST_LEVELS = 1000, 30
 _TEXT, _NUMBER, _COUNT = ({"type": name} for name in ("string", "number", "integer"))
-_ALWAYS = ("unauthorised", "not-local", "too-many", "unavailable")
+_ALWAYS = ("unauthorised", "too-many", "unavailable")
 _WITH_BODY = ("malformed", "too-slow", "too-large", "not-json", "invalid")
 
 Schema = dict[str, Any]
 
 
-def description(cases: CaseBase, needs_token: bool) -> Schema:
+def description(cases: CaseBase) -> Schema:
     bodies = (AnswerRequest, HookRequest, FeedbackRequest)
     _, made = models_json_schema(
         [(body, "validation") for body in bodies], ref_template="#/components/schemas/{model}"
@@ -39,7 +39,7 @@ def description(cases: CaseBase, needs_token: bool) -> Schema:
             "description": "The past cases most like a patient, what happened to them, and how far "
             "to trust that. Research software: it gives evidence to review, and no directive.",
         },
-        "security": [{"token": []}] if needs_token else [],
+        "security": [{"token": []}],
         "paths": {
             "/health": {"get": health | {"security": []}},
             "/v1/answer": {

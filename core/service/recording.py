@@ -23,6 +23,7 @@ class _Waiting(NamedTuple):
     action: str
     details: Callable[[], Details]
     erasures: int
+    caller: str
 
 
 class Recorder:
@@ -46,7 +47,7 @@ class Recorder:
             raise Refusal("unavailable", f"The history cannot be written. {cause}")
 
     def add(self, seen: Snapshot, who: str, action: str, details: Callable[[], Details]) -> None:
-        self._waiting.append(_Waiting(who, action, details, seen.about.erasures))
+        self._waiting.append(_Waiting(who, action, details, seen.about.erasures, seen.caller))
 
     def wake(self) -> None:
         """Once the caller has its answer."""
@@ -104,7 +105,7 @@ class Recorder:
 
 def _worked_out(waiting: _Waiting) -> Details:
     try:
-        return waiting.details()
+        return {**waiting.details(), **({"caller": waiting.caller} if waiting.caller else {})}
     except Exception as error:  # it must not hold up the entries behind it
         log_fault(error)
         return {"note": "not kept, by a fault of Casekin's own"}

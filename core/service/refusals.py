@@ -5,7 +5,6 @@ from casekin.errors import CasekinError
 STATUSES = {
     "malformed": (400, "The body is not JSON"),
     "unauthorised": (401, "The token is missing or wrong"),
-    "not-local": (403, "No token is set, and the request came from a web page or another computer"),
     "not-found": (404, "No such route, service or card"),
     "wrong-method": (405, "The route takes another method"),
     "too-slow": (408, "The body did not arrive in time"),

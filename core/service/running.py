@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -11,8 +12,10 @@ import uvicorn
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
 from casekin.project.cards import register
+from casekin.project.history import computer_user
 from casekin.project.project import Project
 from casekin.project.team import is_loopback
+from casekin.project.tokens import kept_token, token_path
 from casekin.service.answering import warm_up
 from casekin.service.app import make_app
 from casekin.service.codes import CodeFile
@@ -35,21 +38,36 @@ class Settings:
 
 
 def guard_for(settings: Settings) -> Guard:
-    token = os.environ.get(TOKEN, "").strip()
-    if not (token.isascii() and token.isprintable()):
-        raise CasekinError(f"{TOKEN} may hold only ASCII letters, digits and signs.")
+    tokens = _given_tokens()
     client = None
     if settings.trust is not None:
         from casekin.service.clients import TrustedClient
 
         client = TrustedClient.read(settings.trust)
-    if not is_loopback(settings.host) and len(token) < _SHORTEST_TOKEN and (token or not client):
+    short = any(len(token) < _SHORTEST_TOKEN for token in tokens.values())
+    if not is_loopback(settings.host) and (short or not (tokens or client)):
         raise CasekinError(
             f"Serving on {settings.host or 'every address'} would show patient data to other "
             f"computers, so it needs a token. Put at least {_SHORTEST_TOKEN} random characters in "
             f"{TOKEN}, or serve on 127.0.0.1."
         )
-    return Guard(settings.rate, token, client)
+    if not (tokens or client):
+        tokens = {computer_user(): kept_token("service")}
+        print(f"Note: Callers need the token in {token_path('service')}", file=sys.stderr)
+    return Guard(settings.rate, tokens, client)
+
+
+def _given_tokens() -> dict[str, str]:
+    """``CASEKIN_TOKEN_WARD`` holds the token of the caller "ward"."""
+    tokens = {}
+    for variable, given in sorted(os.environ.items()):
+        if f"{variable}_".startswith(f"{TOKEN}_") and (token := given.strip()):
+            if not (token.isascii() and token.isprintable()):
+                raise CasekinError(f"{variable} may hold only ASCII letters, digits and signs.")
+            if token in tokens.values():
+                raise CasekinError(f"{variable} repeats another token. Give each caller its own.")
+            tokens[variable[len(TOKEN) + 1 :].lower() or "a caller"] = token
+    return tokens
 
 
 def run(project: Project, passphrase: str, guard: Guard, settings: Settings) -> None:

@@ -17,6 +17,8 @@ class Snapshot:
 
     basis: Basis
     about: About
+    caller: str = ""
+    """Who sent the request."""
 
 
 class Served:

@@ -59,7 +59,7 @@ def visit(browser):
         page.on("request", lambda request: check_address(request.url))
         page.on("console", check_message)
         page.on("pageerror", lambda error: faults.append(f"script error: {error}"))
-        page.goto(f"{server.url}/{path}")
+        page.goto(server.link(path))
         settle(page)
         return page
 

@@ -1,6 +1,7 @@
 """Starts the dashboard and drives it as a user would. The browser benchmark uses it too."""
 
 import os
+import re
 import secrets
 import shutil
 import socket
@@ -36,6 +37,11 @@ class Server:
     @property
     def url(self) -> str:
         return self.address or f"http://localhost:{self.port}"
+
+    def link(self, path: str = "") -> str:
+        """The address of a page, with the token that a new browser needs, if there is one."""
+        token = re.search(r"token=\w+", self.log.read_text())
+        return f"{self.url}/{path}" + (f"{'&' if '?' in path else '?'}{token[0]}" if token else "")
 
     def stop(self) -> None:
         self.process.terminate()

@@ -10,11 +10,11 @@ from tests.service.wards import save_ward
 
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
-    """One server for all tests that need no token. It must log nothing but its address."""
+    """One server with no set-up. It must log nothing but its token's file and its address."""
     project = save_ward(tmp_path_factory.mktemp("service"))
     with serving(project, "--codes", project.with_name("codes.csv")) as service:
         yield service
-    assert len(service.log.read_text().splitlines()) == 1
+    assert len(service.log.read_text().splitlines()) == 2
 
 
 @pytest.fixture

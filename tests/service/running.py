@@ -48,7 +48,10 @@ def serving(
             if process.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"The service did not start:\n{log.read_text()}")
             time.sleep(0.1)
-        with httpx.Client(base_url=found[1], timeout=PATIENCE, trust_env=False) as http:
+        kept = re.search(r"the token in (.+)", log.read_text())
+        headers = {"Authorization": f"Bearer {Path(kept[1]).read_text()}"} if kept else {}
+        client = httpx.Client(base_url=found[1], headers=headers, timeout=PATIENCE, trust_env=False)
+        with client as http:
             yield Service(project, found[1], log, process, http)
     finally:
         process.terminate()

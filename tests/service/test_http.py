@@ -3,7 +3,9 @@
 import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import httpx
 import jsonschema
 import pandas as pd
 import pytest
@@ -109,10 +111,13 @@ def test_wrong_routes_types_and_sizes_are_refused(service):
     assert ask(service).status_code == 200
 
 
-@pytest.mark.parametrize("header", ["Host", "Origin", "X-Forwarded-For"])
-def test_with_no_token_a_web_page_or_a_proxy_is_refused(service, header):
-    reply = service.http.post("/v1/answer", json={"patient": FIELDS}, headers={header: "ward.test"})
-    assert (reply.status_code, reply.json()["error"]["code"]) == (403, "not-local")
+@pytest.mark.parametrize("path", ["/v1/answer", HOOK, "/openapi.json", "/cds-services"])
+def test_with_no_set_up_a_caller_needs_the_token_that_only_its_owner_can_read(service, path):
+    method = "POST" if path in ("/v1/answer", HOOK) else "GET"
+    reply = httpx.request(method, service.url + path, json={"patient": FIELDS}, trust_env=False)
+    assert (reply.status_code, reply.json()["error"]["code"]) == (401, "unauthorised")
+    kept = Path(service.log.read_text().splitlines()[0].partition("token in ")[2])
+    assert kept.stat().st_mode & 0o777 == 0o600 and kept.read_text() not in service.log.read_text()
 
 
 def test_eight_clients_get_their_own_answers_and_each_is_in_the_history(service, written):

@@ -43,6 +43,7 @@ def test_a_protected_service_from_start_to_stop(tmp_path, written):
     trust.write_text(json.dumps({"iss": ISSUER, "aud": ADDRESS, "keys": [public]}))
     options = "--codes", tmp_path / "codes.csv", "--trust", trust, "--rate", RATE
     env = {"CASEKIN_TOKEN": TOKEN, "CASEKIN_PASSPHRASE": PASSPHRASE}
+    env |= {"CASEKIN_TOKEN_WARD": "the-wards-own-token"}
     with serving(project, *options, env=env) as service:
         http, body = service.http, {"patient": FIELDS | {"case_id": "SEALED"}}
 
@@ -83,7 +84,8 @@ def test_a_protected_service_from_start_to_stop(tmp_path, written):
         work.unlock(PASSPHRASE)
         assert follow(work, waiting) is None and work.patient.id == "NEW4711"
 
-        answered = 0
+        assert ask(bearing("the-wards-own-token") | {"User-Agent": "rounds/2"}).is_success
+        answered = 1
         while (reply := ask(bearing(TOKEN))).status_code == 200:
             answered += 1
             assert answered < 20 * RATE
@@ -92,6 +94,10 @@ def test_a_protected_service_from_start_to_stop(tmp_path, written):
         service.stop()
     entries = open_file(project, PASSPHRASE).entries()
     assert sum("SEALED" in entry.summary for entry in entries) == answered
+    callers = [entry.who for entry in entries if "SEALED" in entry.summary]
+    assert callers[-1] == "ward at 127.0.0.1 (rounds/2), through the service"
+    assert callers[0].startswith("a caller at 127.0.0.1")
+    assert any(entry.details.get("caller", "").startswith(ISSUER) for entry in entries)
     assert b"SEALED" not in project.read_bytes()
     assert len(service.log.read_text().splitlines()) == 1
 

@@ -56,7 +56,7 @@ def open_dashboard(
 
     script = str(_app_script())
     dashboard = runpy.run_path(script)["app"]
-    threading.Thread(target=_announce, args=(host, port, browser), daemon=True).start()
+    threading.Thread(target=_announce, args=(host, port, browser, not team), daemon=True).start()
     sys.argv = [script]  # Streamlit reads the settings beside this file
     dashboard.run(config=config | team)
 
@@ -93,7 +93,9 @@ def _free_port(host: str, wanted: int | None) -> int:
     raise CasekinError(f"Cannot serve on {host}, port {port}: {cause}. Try another with --port.")
 
 
-def _announce(host: str, port: int, browser: bool) -> None:
+def _announce(host: str, port: int, browser: bool, needs_token: bool) -> None:
+    from casekin.ui.project.door import launcher, with_token
+
     name = "localhost" if host in (_LOOPBACK, "0.0.0.0", "::") else host
     while True:
         try:
@@ -102,6 +104,7 @@ def _announce(host: str, port: int, browser: bool) -> None:
         except OSError:
             time.sleep(0.1)
     address = f"http://[{name}]:{port}" if ":" in name else f"http://{name}:{port}"
-    print(f"Casekin is at {address} (Ctrl+C stops it)", flush=True)
+    printed = with_token(address) if needs_token else address
+    print(f"Casekin is at {printed} (Ctrl+C stops it)", flush=True)
     if browser:
-        webbrowser.open(address)
+        webbrowser.open(launcher(address) if needs_token else address)

@@ -8,7 +8,7 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 COOKIE = "casekin_browser"
-_LIFETIME = 400 * 24 * 3600  # the longest that browsers allow
+LIFETIME = 400 * 24 * 3600  # the longest that browsers allow
 
 
 class _BrowserCookie:
@@ -32,7 +32,7 @@ def _cookie(request: HTTPConnection) -> str:
     token = request.cookies.get(COOKIE, "")
     token = token if token.isascii() and token.isalnum() else secrets.token_hex(32)
     secure = "; Secure" if request.url.scheme == "https" else ""
-    return f"{COOKIE}={token}; Max-Age={_LIFETIME}; Path=/; HttpOnly; SameSite=Lax{secure}"
+    return f"{COOKIE}={token}; Max-Age={LIFETIME}; Path=/; HttpOnly; SameSite=Lax{secure}"
 
 
 MIDDLEWARE = [Middleware(_BrowserCookie)]

@@ -35,6 +35,8 @@ def admit() -> None:
         tested = st.get_option("global.appTest")
         if team_for("localhost" if tested else st.get_option("server.address")):
             _check_provider()
+        elif "is_logged_in" in st.user and not tested:  # such a server asks for no token either
+            raise CasekinError("Sign-in is no longer set up. Restart the server.")
         check_access(signed_in_user(), sign_in_id())
         stay()
         tab().enter()
