@@ -1,8 +1,20 @@
 """What the user should know, and what they can do about it, as data that each surface words."""
 
+import shlex
 from dataclasses import dataclass
+from typing import Literal
+
+from casekin.storable import storable
+
+Grade = Literal["remark", "safe", "open"]
+"""What Casekin does about a notice.
+
+``remark``: it goes on. ``safe``: it takes the reading whose error does least harm, and offers the
+other. ``open``: it lists the cases, and gives no figure that depends on the answer.
+"""
 
 
+@storable("remedy")
 @dataclass(frozen=True)
 class Remedy:
     """An option to set. The command line names it as a flag, and a page as its own control."""
@@ -10,12 +22,14 @@ class Remedy:
     option: str
     """The flag without its dashes, such as ``missing``."""
     value: str = ""
+    """A value that works as it stands, or a pattern in capitals. Never a guess."""
 
     @property
     def flag(self) -> str:
-        return f"--{self.option} {self.value}".rstrip()
+        return f"--{self.option} {shlex.quote(self.value)}" if self.value else f"--{self.option}"
 
 
+@storable("notice")
 @dataclass(frozen=True)
 class Notice:
     """Programs act on ``code``. ``text`` is for people, and names neither a flag nor a control."""
@@ -23,3 +37,23 @@ class Notice:
     code: str
     text: str
     remedy: Remedy | None = None
+    grade: Grade = "remark"
+    columns: tuple[str, ...] = ()
+    """The columns that it is about, if any."""
+
+    @property
+    def option(self) -> str:
+        """The option of its remedy, or empty."""
+        return self.remedy.option if self.remedy else ""
+
+    @property
+    def key(self) -> str:
+        """What accepts this notice alone, where its code accepts all of its kind."""
+        return f"{self.code}:{','.join(sorted(self.columns))}" if self.columns else self.code
+
+    @property
+    def with_flags(self) -> str:
+        """As the command line and Python tell it."""
+        flags = [self.remedy.flag] if self.remedy else []
+        flags += [Remedy("accept", self.code).flag] * (self.grade == "open")
+        return f"{self.text} (See {', or '.join(flags)}.)" if flags else self.text

@@ -12,7 +12,7 @@ from casekin.evidence.estimate.calibration import Calibration, calibrate
 from casekin.evidence.treatments.models import fit_models
 from casekin.evidence.treatments.peers import Practice
 from casekin.evidence.treatments.studies import Studies
-from casekin.notices import Notice, Remedy
+from casekin.notices import Notice
 from casekin.reading.follow_up import follow_up_doubts
 from casekin.reading.guard import findings
 from casekin.retrieval.matcher import Matcher
@@ -83,7 +83,7 @@ class Basis:
     def notices(self) -> tuple[Notice, ...]:
         """Those that hold for every patient."""
         matched = self.matcher.encoding.position
-        leaks = [one for one in findings(self.cases) if one.column in matched]
+        leaks = [one for one in findings(self.cases) if one.columns[0] in matched]
         notices, root = [], self.root
         for name, one in zip(
             root.names, (root.calibration, *root.calibration.further), strict=False
@@ -93,9 +93,8 @@ class Basis:
 
                 view = cases_under(root.cases, name)
                 notices += notices_of(one.recalibration, view, root.matcher.recipe)
-        notices += [Notice("leak", one.message, Remedy("ignore")) for one in leaks[:_MOST_LEAKS]]
-        lost = [note for note in follow_up_doubts(self.cases) if note.switch in ("time", "visit")]
-        notices += [Notice("follow-up", note.sentence, Remedy(note.switch)) for note in lost]
+        notices += leaks[:_MOST_LEAKS]
+        notices += follow_up_doubts(self.cases)
         notices += on_pooled_endpoints(self)
         notices += [Notice("distance-caution", note) for note in self.matcher.notes]
         counting = [view for view, weight in self.matcher.recipe.view_weights.items() if weight]

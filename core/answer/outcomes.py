@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 from casekin.arrays import Ints
 from casekin.cases.display import show
 from casekin.cases.wording import outcome_title, outcome_words
-from casekin.notices import Notice, Remedy
-from casekin.reading.hints import Hint
+from casekin.notices import Notice
 
 if TYPE_CHECKING:
     from casekin.answer.answer import Answer
@@ -75,8 +74,8 @@ def on_other_outcomes(answer: "Answer") -> Iterator[Notice]:
 def on_pooled_endpoints(basis: "Basis") -> Iterator[Notice]:
     source = basis.cases.source
     for note in source.notes:
-        if note.switch == "endpoint" and Hint(note).key not in source.settled:
-            yield Notice("endpoints-pooled", note.sentence, Remedy("endpoint"))
+        if note.option == "endpoint" and note.key not in source.settled:
+            yield note
 
 
 def _row(name: str, answer: "Answer", chosen: bool) -> OutcomeRow:

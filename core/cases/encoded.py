@@ -19,7 +19,7 @@ from casekin.cases.derived.encoded import MEANING, WORDING, Encoded
 from casekin.cases.previews import Previews, key_of
 from casekin.cases.schema import Column
 from casekin.errors import CasekinError
-from casekin.notices import Remedy
+from casekin.notices import Notice, Remedy
 from casekin.reading.choices import Choices, Finder
 from casekin.sources.scans.encoders import check_installed
 from casekin.sources.scans.encoding import encode_notes, encode_scans
@@ -27,7 +27,8 @@ from casekin.sources.scans.hub import NotDownloaded, Pretrained
 from casekin.sources.scans.measuring import IN_PIXELS, Measured, unit_of
 from casekin.sources.scans.previews import Preview
 from casekin.tables.folders import Uploaded, is_scan_name
-from casekin.tables.table import Declared, Note, Table
+from casekin.tables.notices import about
+from casekin.tables.table import Declared, Table
 from casekin.tables.text import BLANK_MARKS, counted, quoted
 
 PREVIEW = "preview"
@@ -225,7 +226,7 @@ class SetApart:
             attachments=cases.attachments | self.attachments,
         )
 
-    def notes(self, cases: CaseBase) -> list[Note]:
+    def notes(self, cases: CaseBase) -> list[Notice]:
         """How each view was read, and each case whose view is blank. Refuses one that all are."""
         notes = []
         for view in self.views:
@@ -243,8 +244,13 @@ class SetApart:
                     Remedy("image" if view.is_scan else "text"),
                 )
             later = " A note written once the outcome was known gives it away."
-            notes.append(Note(f"{view.method}.{later * (not view.is_scan)}", "", (view.source,)))
-            notes += [Note(text, "image", asks=True) for text in blank_views(cases, view.source)]
+            notes.append(
+                about([view.source], "view-read", f"{view.method}.{later * (not view.is_scan)}")
+            )
+            notes += [
+                Notice("blank-view", text, Remedy("image"), "safe")
+                for text in blank_views(cases, view.source)
+            ]
             notes += _cautions(view, {name.removeprefix(f"{view.source}:") for name in own})
         return notes
 
@@ -271,7 +277,7 @@ def blank_views(cases: CaseBase, source: str) -> list[str]:
     return said
 
 
-def _cautions(view: Encoded, parts: set[str]) -> list[Note]:
+def _cautions(view: Encoded, parts: set[str]) -> list[Notice]:
     in_pixels = {part.removesuffix(IN_PIXELS) for part in parts if part.endswith(IN_PIXELS)}
     apart = "are compared only within each kind."
     said = {
@@ -285,7 +291,7 @@ def _cautions(view: Encoded, parts: set[str]) -> list[Note]:
             "surface flatness" in parts and (view.mask or view.encoder)
         ),
     }
-    return [Note(text, "", (view.source,)) for text, holds in said.items() if holds]
+    return [about([view.source], "scans-differ", text) for text, holds in said.items() if holds]
 
 
 def texts_of(table: Table, name: str) -> list[str]:

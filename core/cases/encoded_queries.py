@@ -14,9 +14,11 @@ from casekin.cases.encoded import PREVIEW, detached, problems_in, texts_of, with
 from casekin.cases.previews import Notes, Previews, key_of, note_key
 from casekin.cases.schema import Schema
 from casekin.errors import CasekinError
+from casekin.notices import Notice, Remedy
 from casekin.sources.scans.encoders import check_installed
 from casekin.tables.folders import Folder, Layered, Uploaded
-from casekin.tables.table import Note, Table, table_of
+from casekin.tables.notices import about
+from casekin.tables.table import Table, table_of
 from casekin.tables.text import as_text, fold_name
 from casekin.tables.upload import Upload
 
@@ -45,11 +47,19 @@ def with_cohort_views(schema: Schema, table: Table) -> Table:
             if view.mask in table.columns:
                 text = f'a mask can only be measured with its scan, and "{view.source}" is missing.'
                 others = {name: own for name, own in table.columns.items() if name != view.mask}
-                table = replace(table, columns=others).noting(Note(text, "", (view.mask,)))
+                table = replace(table, columns=others).noting(
+                    about([view.mask], "mask-alone", text)
+                )
             continue
         if error := lacking_encoder(view):
             option = error.remedy.option if error.remedy else ""
-            table = table.noting(Note(f"{error.text} Until then, it is left out.", option))
+            table = table.noting(
+                Notice(
+                    "no-encoder",
+                    f"{error.text} Until then, it is left out.",
+                    Remedy(option) if option else None,
+                )
+            )
             continue
         stale = {column.name for column in schema.parts_of(view.source)}
         own = {name: cells for name, cells in table.columns.items() if name not in stale}
@@ -57,7 +67,7 @@ def with_cohort_views(schema: Schema, table: Table) -> Table:
         made = fresh.columns.keys() - own.keys() - {replace(view, part=PREVIEW).column}
         if not made and stale & table.columns.keys():  # stored rows, away from their scans
             text = "no scan could be read, so the measures that came with them are used."
-            table = table.noting(Note(text, "", (view.source,)))
+            table = table.noting(about([view.source], "stored-measures", text))
             continue
         columns = {name: cells for name, cells in fresh.columns.items() if name not in made - stale}
         table = replace(fresh, columns=columns).noting(*_other_kind(view, made - stale))
@@ -119,9 +129,7 @@ def encoded_fields(
         if problem and measured:
             warnings.append(f"The measures that were given are used, as {problem}.")
             continue
-        warnings += [note.sentence for note in table.notes] + [
-            t for _, t in scan_warnings(schema, own)
-        ]
+        warnings += [note.text for note in table.notes] + [t for _, t in scan_warnings(schema, own)]
         fields = {name: value for name, value in fields.items() if name not in parts}
         fields |= {name: table.columns[name][0].as_py() for name in parts if name in table.columns}
         attachments |= own
@@ -130,13 +138,13 @@ def encoded_fields(
     return fields, attachments, warnings
 
 
-def _other_kind(view: Encoded, unknown: set[str]) -> list[Note]:
+def _other_kind(view: Encoded, unknown: set[str]) -> list[Notice]:
     """Measures that no stored case has, as of a volume among flat scans."""
     text = (
         "a scan is of another kind than the stored ones (flat or a volume, with a spacing or "
         "without, grey or in colour), so only some of its measures are compared."
     )
-    return [Note(text, "", (view.source,))] if unknown else []
+    return [about([view.source], "scans-differ", text)] if unknown else []
 
 
 def _named(field: str, upload: Upload) -> Upload:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
-from casekin.cases.derived import Derivation, Encoded, TimeBetween
+from casekin.cases.derived import Derivation, Encoded
 from casekin.cases.outcomes import Outcome
 from casekin.cases.stated import Also, Endpoints, Treatment
 from casekin.cases.units import same_unit, unit_in
@@ -40,8 +40,6 @@ class Column:
     decimal: str = "."
     date_order: str = ""
     as_typed: bool = False
-    span: tuple[str, ...] = ()
-    """How the first projects stored a ``TimeBetween``."""
     ordered: bool = False
     """``categories`` run from the lowest to the highest."""
     reference: tuple[float, ...] = ()
@@ -51,12 +49,6 @@ class Column:
     known: bool = False
     """The user has said that it was known when the patient was first seen."""
     derivation: Derivation | None = None
-
-    def __post_init__(self) -> None:
-        if self.span:
-            between = TimeBetween(self.span[0], self.span[1:], self.unit)
-            object.__setattr__(self, "derivation", between)
-            object.__setattr__(self, "span", ())
 
     @property
     def title(self) -> str:

@@ -6,10 +6,8 @@ import numpy as np
 import pandas as pd
 
 from casekin.arrays import Ints
+from casekin.notices import Notice
 from casekin.storable import storable
-from casekin.tables.table import Note
-
-storable("note")(Note)
 
 
 @storable("source")
@@ -18,8 +16,8 @@ class Source:
     """``cells`` has the ``column``, ``row`` and ``text`` of cells whose value doesn't show them."""
 
     cells: pd.DataFrame | None = None
-    notes: tuple[Note, ...] = ()
-    file_notes: tuple[Note, ...] = ()
+    notes: tuple[Notice, ...] = ()
+    file_notes: tuple[Notice, ...] = ()
     """Those of the notes that reading the stored cells again would not give."""
     settled: tuple[str, ...] = ()
 

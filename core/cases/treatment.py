@@ -10,8 +10,8 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.schema import Column, Schema
 from casekin.cases.stated import Treatment
 from casekin.errors import CasekinError
-from casekin.notices import Remedy
-from casekin.tables.table import Note
+from casekin.notices import Notice, Remedy
+from casekin.tables.notices import about
 from casekin.tables.text import counted, fold, quoted
 
 MOST_OPTIONS = 12
@@ -71,7 +71,7 @@ def options_of(cases: CaseBase) -> Options:
     return Options(column, given, patients, tuple(order))
 
 
-def check_treatment(cases: CaseBase) -> list[Note]:
+def check_treatment(cases: CaseBase) -> list[Notice]:
     """Refuses a column that can give no comparison, and says what limits one that can."""
     options, remedy = options_of(cases), Remedy("treatment")
     name, blank = options.column.name, int((options.given < 0).sum())
@@ -98,10 +98,10 @@ def check_treatment(cases: CaseBase) -> list[Note]:
     notes = []
     if blank:
         text = f"blank for {counted(blank, 'case')}, which no comparison of treatments counts."
-        notes.append(Note(text, columns=(name,)))
+        notes.append(about([name], "treatment-blank", text))
     if rare := [options.name(o) for o in options.order if options.patients[o] < FEWEST_PATIENTS]:
         text = f"fewer than {FEWEST_PATIENTS} patients had {quoted(rare)}: too few to compare."
-        notes.append(Note(text, columns=(name,)))
+        notes.append(about([name], "treatment-rare", text))
     return notes
 
 

@@ -24,7 +24,7 @@ def print_notes(notes: Iterable[str]) -> None:
 
 
 def with_flag(notice: Notice) -> str:
-    return f"{notice.text} (See {notice.remedy.flag}.)" if notice.remedy else notice.text
+    return notice.with_flags
 
 
 def print_table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:

@@ -14,6 +14,8 @@ import pyarrow as pa
 
 from casekin.arrays import Array
 from casekin.project.blocks import Fetch, assembled, cut, digest
+from casekin.project.database import FORMAT
+from casekin.project.migration import migrated
 from casekin.storable import STORABLE
 from casekin.threads import map_threads
 
@@ -36,12 +38,12 @@ class Packed:
 
 def pack(value: Any) -> Packed:
     packer = _Packer()
-    return Packed(packer.json(packer.node(value)), packer.blocks)
+    return Packed(packer.json(packer.node(value)) | {"format": FORMAT}, packer.blocks)
 
 
 def unpack(root: dict[str, Any], fetch: Fetch) -> Any:
     unpacker = _Unpacker(fetch)
-    return unpacker.value(unpacker.json(root))
+    return unpacker.value(migrated(unpacker.json(root), root))
 
 
 def _remember(array: Array, digests: list[str]) -> None:

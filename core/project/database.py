@@ -13,7 +13,7 @@ from pathlib import Path, PurePath
 from casekin.errors import CasekinError
 from casekin.project.sealing import Key, Locked, salt_of
 
-FORMAT = 2
+FORMAT = 3
 SUFFIX = ".casekin"
 _APPLICATION = b"CKIN"
 _SQLITE = b"SQLite format 3\0"

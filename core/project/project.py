@@ -345,9 +345,10 @@ def _about(store: Store, name: str) -> About:
 
 def _upgrade(store: Store) -> None:
     """Format 1 had no passphrase, and no digests of its steps and history."""
-    _write_about(store, _about(store, ""))
-    steps.vouch(store)
-    entries.add_digests(store)
+    if store.version == 1:
+        _write_about(store, _about(store, ""))
+        steps.vouch(store)
+        entries.add_digests(store)
     store.execute(f"PRAGMA user_version = {FORMAT}")
 
 

@@ -15,11 +15,11 @@ from casekin.cases.stated import Also, Treatment
 from casekin.cases.treatment import check_treatment
 from casekin.cases.units import time_unit_in
 from casekin.errors import CasekinError
-from casekin.notices import Remedy
+from casekin.notices import Notice, Remedy
 from casekin.reading.choices import Choices, Finder
 from casekin.reading.follow_up import check_times, time_outcome
 from casekin.sources.records.follow_up import on_typed_time
-from casekin.tables.table import Note, Table
+from casekin.tables.table import Table
 from casekin.tables.text import counted, fold_name, quoted
 
 MOST_OUTCOMES = 12
@@ -149,7 +149,7 @@ class Beside:
         return replace(schema, also=tuple(also), treatment=treatment)
 
 
-def checked_beside(cases: CaseBase) -> list[Note]:
+def checked_beside(cases: CaseBase) -> list[Notice]:
     """Refuses further outcomes and a treatment that can't be used, and notes what they lack."""
     schema, notes = cases.schema, []
     outcomes = outcomes_of(schema)
@@ -168,7 +168,12 @@ def checked_beside(cases: CaseBase) -> list[Note]:
     for name, view in list(every_view(cases).items())[1:]:
         _check_further(name, view)
         if unknown := int((~view.target.known).sum()):
-            notes.append(Note(f'The outcome "{name}" is blank for {counted(unknown, "case")}.'))
+            notes.append(
+                Notice(
+                    "outcome-blank",
+                    f'The outcome "{name}" is blank for {counted(unknown, "case")}.',
+                )
+            )
     return notes + (check_treatment(cases) if schema.treatment else [])
 
 

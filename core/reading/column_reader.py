@@ -24,7 +24,7 @@ from casekin.cases.outcomes import ClassOutcome, NumberOutcome, Outcome
 from casekin.cases.schema import Column, Schema
 from casekin.cases.units import time_unit_of
 from casekin.errors import CasekinError
-from casekin.notices import Remedy
+from casekin.notices import Notice, Remedy
 from casekin.reading.as_typed import Kept, typed_otherwise
 from casekin.reading.choices import Choices, Finder
 from casekin.reading.deriving import derive, filled, free_name, source_remark, span_column, split
@@ -44,7 +44,8 @@ from casekin.reading.roles import assign_roles
 from casekin.reading.scales import with_known_order, with_order
 from casekin.sources.records.cohort import RecordReading
 from casekin.tables.frames import labelled
-from casekin.tables.table import Declared, Note, Table
+from casekin.tables.notices import about
+from casekin.tables.table import Declared, Table
 from casekin.tables.text import BLANK_MARKS, counted, quoted
 
 _MOST_CLASS_CODES = 10
@@ -119,7 +120,7 @@ class ColumnReader:
         self._set_aside()
         return outcome
 
-    def _split(self, names: dict[str, None]) -> dict[str, tuple[list[Column], list[Note]]]:
+    def _split(self, names: dict[str, None]) -> dict[str, tuple[list[Column], list[Notice]]]:
         """What each column of pressures or lists stands for. The parts are added to ``names``."""
         choices = self.choices
         asked = self.finder.several(choices.split)
@@ -165,7 +166,14 @@ class ColumnReader:
         draft, said = self._blank_column(name), self.table.declared.get(name, _UNDECLARED)
         if draft.codes:
             cells = Cells(labelled(cells.array, draft.codes, draft.missing))
-            self.notes.append(Note("codes were read as the file's labels.", "as-typed", (name,)))
+            self.notes.append(
+                about(
+                    [name],
+                    "codes-labelled",
+                    "codes were read as the file's labels.",
+                    Remedy("as-typed"),
+                )
+            )
         kind, habits = self.roles.kind_of(name, said), self.habits
         if old := self.earlier.get(name):
             # What was a category stays one, even if it reads like a blank.
@@ -192,20 +200,20 @@ class ColumnReader:
 
     def _inferred(
         self, draft: Column, cells: Cells, kind: str, habits: Habits
-    ) -> tuple[Column, list[Note]]:
+    ) -> tuple[Column, list[Notice]]:
         column, notes = infer(draft, cells, kind, habits)
         name, roles = column.name, self.roles
         coded = name in (roles.outcome, *roles.beside.plain) and name not in roles.numeric
         wanted = column.kind == "text" and kind != "text" and name in roles.match
         if (coded and _are_class_codes(column, cells)) or (
-            wanted and not any(n.asks for n in notes)
+            wanted and not any(n.grade != "remark" for n in notes)
         ):
             # In a column of codes, "not done" was a blank and must not become a class.
             marks = tuple(t for t in cells.counts if t not in BLANK_MARKS and is_blank(column, t))
             return infer(replace(draft, missing=draft.missing + marks), cells, "category", habits)
         return column, notes
 
-    def _ordered(self, column: Column, said: Declared) -> tuple[Column, list[Note]]:
+    def _ordered(self, column: Column, said: Declared) -> tuple[Column, list[Notice]]:
         name, roles = column.name, self.roles
         if name in roles.ordered:
             return with_order(column, roles.ordered[name] or said.order), []
@@ -247,7 +255,7 @@ class ColumnReader:
         if backwards := int(np.sum(self.values[name] < 0)):
             ends = " or ".join(f'"{end}"' for end in column.derivation.ends)
             text = f'{ends} is before "{column.derivation.start}" in {counted(backwards, "case")}.'
-            self.notes.append(Note(text, columns=(name,)))
+            self.notes.append(about([name], "dates-reversed", text))
 
     def _add(self, column: Column, values: Any = None) -> None:
         """A derived column, under what the user has said of it."""
@@ -315,7 +323,15 @@ class ColumnReader:
                 self.columns[name] = replace(column, role="shown")
                 option = option_for(self.values[name]) if column.kind == "text" else "match"
                 text = f"shown but not matched on ({reason}).{OFFERS.get(option, '')}"
-                self.notes.append(Note(text, option, (name,), asks=option in OFFERS))
+                self.notes.append(
+                    about(
+                        [name],
+                        "not-matched",
+                        text,
+                        Remedy(option) if option else None,
+                        "safe" if option in OFFERS else "remark",
+                    )
+                )
 
 
 def _mark(decimal: str) -> str:
@@ -336,12 +352,19 @@ def _habits(table: Table, cells: Collection[Cells], choices: Choices) -> Habits:
     return Habits(stated or decimal_shown(cells), likely, choices.dates or "", bool(stated))
 
 
-def _views(table: Table, choices: Choices, finder: Finder) -> tuple[dict[str, str], list[Note]]:
+def _views(table: Table, choices: Choices, finder: Finder) -> tuple[dict[str, str], list[Notice]]:
     views = {name: found[1] for name in table.columns if (found := _VIEW.fullmatch(name))}
     notes = []
     if len(views) == 1 and len(table.columns) > 4:  # such as "albumin:creatinine"
         (name,) = views
-        notes.append(Note("no other name has a colon, so this is not a view.", "view", (name,)))
+        notes.append(
+            about(
+                [name],
+                "not-a-view",
+                "no other name has a colon, so this is not a view.",
+                Remedy("view"),
+            )
+        )
         views = {}
     views |= {name: said.view for name, said in table.declared.items() if said.view}
     for view, names in choices.views.items():
@@ -360,7 +383,7 @@ def _are_class_codes(column: Column, cells: Cells) -> bool:
     return bool(few and np.all(codes == codes.round()))
 
 
-def _remarks(table: Table, column: Column, cells: Cells, typed: Typed, rows: Ints) -> list[Note]:
+def _remarks(table: Table, column: Column, cells: Cells, typed: Typed, rows: Ints) -> list[Notice]:
     """One note for each way in which cells were not simply read. A lost value is asked about."""
     groups: dict[tuple[bool, bool], list[int]] = {}
     lost = pd.isna(typed.values[rows]) | (column.kind == "text")
@@ -374,5 +397,13 @@ def _remarks(table: Table, column: Column, cells: Cells, typed: Typed, rows: Int
         more = f" So it is with {counted(len(others), 'more cell')}." * bool(others)
         place = f"{quoted([text])} in row {table.rows[first]} of {table.name}"
         switch = "unit" if united else "as-typed"
-        notes.append(Note(f"{place} {typed.remarks[text]}.{more}", switch, (column.name,), blanked))
+        notes.append(
+            about(
+                [column.name],
+                "cells-read",
+                f"{place} {typed.remarks[text]}.{more}",
+                Remedy(switch),
+                "safe" if blanked else "remark",
+            )
+        )
     return notes

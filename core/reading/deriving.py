@@ -11,8 +11,8 @@ from casekin.cases.derived import HasItem, Pressure, TimeBetween, items, pressur
 from casekin.cases.derived.base import NO_YES
 from casekin.cases.schema import Column, Schema
 from casekin.errors import CasekinError
-from casekin.notices import Remedy
-from casekin.tables.table import Note
+from casekin.notices import Notice, Remedy
+from casekin.tables.notices import about
 from casekin.tables.text import counted
 
 _SAMPLE = 300
@@ -65,7 +65,7 @@ def span_column(name: str, span: tuple[str, ...], columns: Mapping[str, Column])
     return Column(name, "number", unit=unit, derivation=TimeBetween(start, tuple(ends), unit))
 
 
-def split(source: Column, cells: Cells, asked: bool) -> tuple[list[Column], list[Note]]:
+def split(source: Column, cells: Cells, asked: bool) -> tuple[list[Column], list[Notice]]:
     """The columns that a column of pressures or of lists stands for; none for any other."""
     name = source.name
     sample = "".join(cells.texts[:_SAMPLE]) if cells.is_text and cells.plain is None else ""
@@ -106,5 +106,5 @@ def free_name(name: str, taken: Collection[str]) -> str:
     return next(free for free in names if free not in taken)
 
 
-def _note(name: str, text: str) -> Note:
-    return Note(text, "categorical", (name,))
+def _note(name: str, text: str) -> Notice:
+    return about([name], "column-split", text, Remedy("categorical"))

@@ -1,6 +1,5 @@
 """Cases together with what they were read from, so that any choice can be made again."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,24 +15,25 @@ from casekin.cases.schema import Kind, Role, Schema
 from casekin.cases.several import outcomes_of
 from casekin.cases.treatment import stated_treatment
 from casekin.errors import CasekinError
+from casekin.notices import Notice
 from casekin.reading.as_typed import table_as_typed
 from casekin.reading.choices import Choices, missing_marks
 from casekin.reading.deriving import free_name
 from casekin.reading.endpoints import widened
 from casekin.reading.follow_up import FOLLOW_UP, OUTCOME_OPTIONS, FollowUp, follow_up_of
-from casekin.reading.guard import Suspect, suspect_columns
-from casekin.reading.hints import Hint, hints, open_dates
+from casekin.reading.guard import suspect_columns
+from casekin.reading.hints import hints, open_dates
 from casekin.reading.interpreting import interpret
 from casekin.reading.joining import join
 from casekin.reading.labelling import labelled_cases
 from casekin.reading.scales import plain_order
 from casekin.reading.usable import check_usable
+from casekin.tables.notices import on_columns
 from casekin.tables.reading import read_tables
-from casekin.tables.table import Layout, Note, Table
+from casekin.tables.table import Layout, Table
 from casekin.tables.upload import Upload
 
 _KIND_FIELDS = {"number": "numeric", "category": "categorical", "date": "date", "text": "text"}
-_FIRST_FORMAT_NOTE = re.compile(r"(.*?)(?: \(See --([a-z-]+)\.\))?", re.DOTALL)
 
 
 class NeedsBlanks(CasekinError):
@@ -76,34 +76,32 @@ class Draft:
         return cls(cases, _choices_of(cases), stored=cases)
 
     @cached_property
-    def notes(self) -> Sequence[Note]:
+    def notes(self) -> Sequence[Notice]:
         if self.cases.source.notes or self.files:
             return self.cases.source.notes
-        # The first projects kept their notes as sentences only, and an erasure keeps none.
-        told = filter(None, map(_FIRST_FORMAT_NOTE.fullmatch, self.cases.warnings))
-        return [*open_dates(self.cases), *(Note(one[1], one[2] or "") for one in told)]
+        return open_dates(self.cases)  # an erasure keeps no notes
 
     @cached_property
     def overview(self) -> str:
         return overview(self.cases)
 
     @cached_property
-    def suspects(self) -> list[Suspect]:
+    def suspects(self) -> list[Notice]:
         return suspect_columns(self.cases)
 
     @cached_property
-    def hints(self) -> list[Hint]:
+    def hints(self) -> list[Notice]:
         return hints(self.cases)
 
     @cached_property
-    def questions(self) -> list[Hint]:
+    def questions(self) -> list[Notice]:
         """All that only the user can settle, but for what has a place of its own on the page."""
-        asked = [Hint(note) for note in self.notes if note.asks] + self.hints
-        return [one for one in asked if one.note.switch not in (*OUTCOME_OPTIONS, "ids", "join")]
+        asked = [note for note in self.notes if note.grade != "remark"] + self.hints
+        return [one for one in asked if one.option not in (*OUTCOME_OPTIONS, "ids", "join")]
 
     @property
-    def open_questions(self) -> list[Note]:
-        return [one.note for one in self.questions if one.key not in self.choices.settled]
+    def open_questions(self) -> list[Notice]:
+        return [one for one in self.questions if one.key not in self.choices.settled]
 
     def choosing(self, **changes: Any) -> "Draft":
         """With some fields of ``Choices`` changed."""
@@ -343,18 +341,18 @@ def _with_follow_up_of(choices: Choices, schema: Schema, outcome: TimeOutcome) -
     )
 
 
-def _asking_again(table: Table, notes: Sequence[Note], choices: Choices) -> Table:
+def _asking_again(table: Table, notes: Sequence[Notice], choices: Choices) -> Table:
     """Stored kinds and decimal marks are taken as settled, but for those still in question."""
     declared, again = dict(table.declared), []
-    for note in (note for note in notes if note.asks and note not in table.notes):
-        if note.switch == "dates":
+    for note in (note for note in notes if note.grade != "remark" and note not in table.notes):
+        if note.option == "dates":
             declared |= {name: replace(declared[name], kind="") for name in note.columns}
-        elif note.switch == "decimal":
+        elif note.option == "decimal":
             again.append(note)
     still = [
-        replace(note, columns=names)
-        for note in (*again, *(note for note in table.notes if note.switch == "decimal"))
+        on_columns(note, names)
+        for note in (*again, *(note for note in table.notes if note.option == "decimal"))
         if (names := tuple(name for name in note.columns if name not in choices.decimals))
     ]
-    others = tuple(note for note in table.notes if note.switch != "decimal")
+    others = tuple(note for note in table.notes if note.option != "decimal")
     return replace(table, declared=declared, notes=(*others, *still))

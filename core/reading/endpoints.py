@@ -16,12 +16,13 @@ from casekin.cases.schema import Column
 from casekin.cases.stated import Endpoints
 from casekin.cases.values import spelling_key
 from casekin.errors import CasekinError
-from casekin.notices import Remedy
+from casekin.notices import Notice, Remedy
 from casekin.reading.also import MOST_OUTCOMES
 from casekin.reading.choices import Choices, Finder
 from casekin.reading.identity import FaultyIds, checked_ids, id_rank
 from casekin.reading.subset import chosen_values, rows_with
-from casekin.tables.table import Declared, Note, Table
+from casekin.tables.notices import about
+from casekin.tables.table import Declared, Table
 from casekin.tables.text import BLANK_MARKS, counted, fold_name, quoted
 
 _REMEDY = Remedy("endpoint")
@@ -122,7 +123,7 @@ def widened(tables: Iterable[Table], endpoints: Endpoints | None) -> list[Table]
     return [_wide(table, endpoints) if endpoints else table for table in tables]
 
 
-def endpoint_notes(table: Table, key: str, outcome: Collection[str]) -> list[Note]:
+def endpoint_notes(table: Table, key: str, outcome: Collection[str]) -> list[Notice]:
     """The question, if the rows of each ``key`` differ in little but an outcome and its type."""
     if len(table.columns) > _MOST_COLUMNS or not len(table):
         return []
@@ -150,7 +151,7 @@ def endpoint_notes(table: Table, key: str, outcome: Collection[str]) -> list[Not
         "as recurrence and death, they are now being pooled, and every patient is listed more than "
         "once. Is each value an outcome of its own?"
     )
-    return [Note(text, "endpoint", ((named or markers)[0],), asks=True)]
+    return [about([(named or markers)[0]], "endpoints-pooled", text, Remedy("endpoint"), "open")]
 
 
 def refuse_repeats(table: Table, key: str, outcome: Collection[str]) -> None:
@@ -275,25 +276,26 @@ def _wide(table: Table, endpoints: Endpoints) -> Table:
     return replace(table, columns=columns, declared=declared, rows=table.rows[first]).noting(*notes)
 
 
-def _notes(grid: _Grid, endpoints: Endpoints, shared: list[str], patchy: list[str]) -> list[Note]:
+def _notes(grid: _Grid, endpoints: Endpoints, shared: list[str], patchy: list[str]) -> list[Notice]:
     notes = [
-        Note(
+        Notice(
+            "endpoints-read",
             f"{counted(int((grid.rows >= 0).sum()), 'row')} were read as "
             f"{counted(len(grid.rows), 'patient')}, with an outcome for each of "
-            f'{quoted(endpoints.values, 12)} in "{endpoints.column}".'
+            f'{quoted(endpoints.values, 12)} in "{endpoints.column}".',
         )
     ]
     if grid.left_out:
         text = f'{counted(grid.left_out, "row")} had none of these in "{endpoints.column}"'
-        notes.append(Note(f"{text}, and so were left out."))
+        notes.append(Notice("rows-left-out", f"{text}, and so were left out."))
     if patchy:
         text = "filled in for only some of a patient's endpoints, so it may tell the outcome."
-        notes.append(Note(text, "match", tuple(patchy)))
+        notes.append(about(patchy, "endpoint-leak", text, Remedy("match")))
     for name in shared:
         if len(slips := grid.differing(name)):
             text = (
                 f"the rows of {counted(len(slips), 'patient')} disagree, as in row "
                 f"{grid.table.rows[grid.rows[slips[0]].max()]}. The first endpoint's value counts."
             )
-            notes.append(Note(text, columns=(name,), asks=True))
+            notes.append(about([name], "endpoints-disagree", text, grade="safe"))
     return notes

@@ -19,9 +19,10 @@ from casekin.cases.schema import Column, Schema
 from casekin.cases.units import DAYS_IN, time_unit_of
 from casekin.cases.wording import is_death
 from casekin.errors import CasekinError
-from casekin.notices import Remedy
+from casekin.notices import Notice, Remedy
 from casekin.sources.records.visits import unnamed_visits
-from casekin.tables.table import Note, Table
+from casekin.tables.notices import about
+from casekin.tables.table import Table
 from casekin.tables.text import counted, fold_name, quoted
 
 FOLLOW_UP = "follow-up"
@@ -139,7 +140,7 @@ def restated(
     return replace(cases, schema=replace(schema, columns=columns, outcome=outcome))
 
 
-def follow_up_doubts(cases: CaseBase) -> list[Note]:
+def follow_up_doubts(cases: CaseBase) -> list[Notice]:
     """What would make the risk wrong though every cell was read."""
     outcome = cases.schema.outcome
     if not isinstance(outcome, TimeOutcome):
@@ -152,11 +153,11 @@ def follow_up_doubts(cases: CaseBase) -> list[Note]:
             f"{quoted(map(status.level_name, dead))} counts as if the event could still come. "
             "Is it the event too, or does it rule the event out?"
         )
-        notes.append(Note(text, "competing", (status.name,), asks=True))
+        notes.append(about([status.name], "death-censored", text, Remedy("competing"), "open"))
     return notes
 
 
-def _untimed(cases: CaseBase, outcome: TimeOutcome) -> Iterator[Note]:
+def _untimed(cases: CaseBase, outcome: TimeOutcome) -> Iterator[Notice]:
     """Blanks that follow the status leave only the dead, or only the living."""
     status = cases.frame[outcome.status]
     lacking = cases.frame[outcome.column].isna() & status.notna()
@@ -173,7 +174,7 @@ def _untimed(cases: CaseBase, outcome: TimeOutcome) -> Iterator[Note]:
     text = f"The follow-up time is blank for {counts}. They are left out, which skews the risk."
     if other := _filling(cases, outcome, lacking.to_numpy()):
         text += f' "{other}" is filled in for them: should it count too?'
-    yield Note(text, "time", asks=True)
+    yield Notice("follow-up", text, Remedy("time"), "open")
 
 
 def _filling(cases: CaseBase, outcome: TimeOutcome, lacking: Bools) -> str:
@@ -190,7 +191,7 @@ def _filling(cases: CaseBase, outcome: TimeOutcome, lacking: Bools) -> str:
     return max(gains, key=gains.__getitem__, default="")
 
 
-def _disagreements(cases: CaseBase, outcome: TimeOutcome) -> Iterator[Note]:
+def _disagreements(cases: CaseBase, outcome: TimeOutcome) -> Iterator[Notice]:
     """A column that belongs to the event, such as a date of death, against the status."""
     schema = cases.schema
     ends = _ends(schema.by_name[outcome.column], schema.by_name)
@@ -202,11 +203,15 @@ def _disagreements(cases: CaseBase, outcome: TimeOutcome) -> Iterator[Note]:
             continue
         if stray := int((filled & ~events & (shares < 0.3)).sum()):
             text = f"filled in for {counted(stray, 'case')} whose status is not the event."
-            yield Note(f"{text} Which is right?", "event", (name,), asks=True)
+            yield about(
+                [name], "status-disagrees", f"{text} Which is right?", Remedy("event"), "open"
+            )
         first = cases.frame[ends[0]]
         if hidden := int((filled & first.notna() & (first != cases.frame[name])).sum()):
             text = f'passed over in {counted(hidden, "case")} for "{ends[0]}", which differs.'
-            yield Note(f"{text} Should it come first?", "time", (name,), asks=True)
+            yield about(
+                [name], "follow-up", f"{text} Should it come first?", Remedy("time"), "open"
+            )
 
 
 def _ends(column: Column, columns: Mapping[str, Column]) -> list[str]:

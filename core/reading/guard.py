@@ -9,13 +9,13 @@ import numpy as np
 
 from casekin.cases.casebase import CaseBase
 from casekin.cases.schema import Column
-from casekin.reading.leaks import Suspect as Suspect
+from casekin.notices import Notice, Remedy
 from casekin.reading.leaks import leaks
-from casekin.tables.table import Note
 from casekin.tables.text import fold_name, quoted
 
 _MOST_CASES = 20_000
 _MOST_TOLD = 20
+_IF_LATER = "If it is known only afterwards, it must not be matched on."
 _PERSONAL_NAMES = {
     "names": r"((first|last|sur|family|given|middle|maiden|full|patient|fore|nach|vor) ?)?name"
     r"|name (first|last|middle)|initials|nom|prénom",
@@ -30,10 +30,10 @@ _CONTACT = re.compile(
     r"|(\+\d{1,3}[ -]?)?\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}|\+\d[\d -]{8,}"
 )
 _PEOPLE = {"patient", "subject", "participant", "person", "case", "id"}
-_FOUND: WeakKeyDictionary[CaseBase, list[Suspect]] = WeakKeyDictionary()
+_FOUND: WeakKeyDictionary[CaseBase, list[Notice]] = WeakKeyDictionary()
 
 
-def suspect_columns(cases: CaseBase) -> list[Suspect]:
+def suspect_columns(cases: CaseBase) -> list[Notice]:
     """At most one finding for each column, those that give the outcome away first.
 
     They are worked out once for each ``CaseBase``, since every answer quotes them.
@@ -41,36 +41,36 @@ def suspect_columns(cases: CaseBase) -> list[Suspect]:
     if cases not in _FOUND:
         step = -(-len(cases) // _MOST_CASES)
         sample = cases.take(np.flatnonzero(cases.id_ranks % step == 0)) if step > 1 else cases
-        found: dict[str, Suspect] = {}
+        found: dict[str, Notice] = {}
         for suspect in (*leaks(sample), *_identifying(sample)):
-            found.setdefault(suspect.column, suspect)
+            found.setdefault(suspect.columns[0], suspect)
         _FOUND[cases] = list(found.values())
     return list(_FOUND[cases])
 
 
-def findings(cases: CaseBase) -> list[Suspect]:
-    """The suspects as they are told, with a scan's many measures as one."""
-    firsts: dict[str, Suspect] = {}
+def findings(cases: CaseBase) -> list[Notice]:
+    """The suspects as they are told: with what to do, and a scan's many measures as one."""
+    firsts: dict[str, Notice] = {}
     for suspect in suspect_columns(cases):
-        part = cases.schema.by_name[suspect.column].encoded
-        if part and suspect.leaks:
-            finding = suspect.finding.replace(f'"{suspect.column}"', f'"{part.source}"')
-            suspect = replace(suspect, finding=finding)
-        firsts.setdefault(part.source if part else suspect.column, suspect)
+        column = cases.schema.by_name[suspect.columns[0]]
+        name = column.encoded.source if column.encoded else column.name
+        if suspect.code == "leak":
+            text = suspect.text.replace(f'"{column.name}"', f'"{name}"')
+            suspect = replace(suspect, text=f"{text} {_IF_LATER}")
+        remedy = Remedy("ignore", name) if column.role == "feature" else None
+        firsts.setdefault(name, replace(suspect, remedy=remedy))
     return list(firsts.values())
 
 
 def guard_warnings(cases: CaseBase) -> list[str]:
     """The findings as the command line gives them."""
     found = findings(cases)
-    matched = {column.name for column in cases.schema.features}
-    notes = [Note(s.message, "ignore" * (s.column in matched)) for s in found[:_MOST_TOLD]]
-    if rest := [suspect.column for suspect in found[_MOST_TOLD:]]:
-        notes.append(Note(f"Look also at {quoted(rest)}."))
-    return list(map(str, notes))
+    told = [suspect.with_flags for suspect in found[:_MOST_TOLD]]
+    rest = [suspect.columns[0] for suspect in found[_MOST_TOLD:]]
+    return told + [f"Look also at {quoted(rest)}."] * bool(rest)
 
 
-def _identifying(cases: CaseBase) -> Iterator[Suspect]:
+def _identifying(cases: CaseBase) -> Iterator[Notice]:
     for column in cases.schema.columns:
         name = fold_name(column.name.removeprefix(f"{column.view}:"))
         what = next((what for what, pattern in _PERSONAL if pattern.fullmatch(name)), None)
@@ -83,10 +83,12 @@ def _identifying(cases: CaseBase) -> Iterator[Suspect]:
         if what:
             use = "Don't match on it, and consider" if column.role == "feature" else "Consider"
             text = f'"{column.name}" seems to hold {what}, which identify people.'
-            yield Suspect(column.name, "personal", text, f"{use} removing it from the file.")
+            yield Notice(
+                "personal", f"{text} {use} removing it from the file.", columns=(column.name,)
+            )
         elif column.role == "feature" and _is_serial(cases, column):
             text = f'"{column.name}" looks like an id or a row number, not like a finding.'
-            yield Suspect(column.name, "id", text, "")
+            yield Notice("serial", text, columns=(column.name,))
 
 
 def _is_full_name(text: str) -> bool:

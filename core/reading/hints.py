@@ -1,9 +1,7 @@
 """Values that may not be what they seem. They are pointed out, and never changed unasked."""
 
-import hashlib
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -12,13 +10,14 @@ from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import Cells
 from casekin.cases.derived.course import FromRecords
-from casekin.cases.schema import Column, Kind
+from casekin.cases.schema import Column
 from casekin.cases.units import is_age
 from casekin.cases.values import parse_number
+from casekin.notices import Notice, Remedy
 from casekin.reading.follow_up import follow_up_doubts
 from casekin.reading.inference import Habits, infer
 from casekin.sources.records.marks import doubtful_marks
-from casekin.tables.table import Note
+from casekin.tables.notices import about
 from casekin.tables.text import as_text, counted, fold_name, quoted
 
 _MISSING_CODES = [0, -1, -7, -8, -9, 9, -88, 88, -99, 99, 99.9, 777, 888, -999, 999, 999.9]
@@ -30,29 +29,13 @@ _ORDERED_NAME = re.compile(r"\b(stage|grade|score|scale|count|num|number|n|days|
 _DATE_NAME = re.compile(r"\b(date|datum|dob|born)\b")
 
 
-@dataclass(frozen=True)
-class Hint:
-    """``missing`` may stand for a blank, or else the column may be of another ``kind``."""
-
-    note: Note
-    missing: str = ""
-    kind: Kind | None = None
-
-    @property
-    def key(self) -> str:
-        """The same while the question is, whatever its counts. It gives no value away."""
-        note = self.note
-        about = note.switch, sorted(note.columns) or note.text, self.missing, self.kind
-        return hashlib.sha256(repr(about).encode()).hexdigest()[:8]
-
-
-def hints(cases: CaseBase) -> list[Hint]:
+def hints(cases: CaseBase) -> list[Notice]:
     schema = cases.schema
     # In a wide view, some gene would always fit by chance.
     used = [c for c in schema.columns if c.role in ("feature", "outcome")]
     used = [c for c in used if c.role == "outcome" or c.view not in schema.wide_views]
     used = [c for c in used if not isinstance(c.derivation, FromRecords)]
-    found = [Hint(note) for note in follow_up_doubts(cases)]
+    found = follow_up_doubts(cases)
     missing: dict[str, dict[str, int]] = {}
     coded = []
     for column in used:
@@ -67,7 +50,7 @@ def hints(cases: CaseBase) -> list[Hint]:
                 f"holds codes such as {distinct[0]:g} beside what look like a spreadsheet's dates, "
                 f"such as {distinct[-1]:g}. Put the dates in a column of their own."
             )
-            found.append(Hint(Note(text, "", (column.name,), asks=True)))
+            found.append(about([column.name], "dates-among-codes", text, grade="safe"))
         elif column.kind == "number":
             found += _number_hints(cases, column, distinct, counts)
             plain = column.role == "feature" and not (column.unit or column.level_labels)
@@ -76,17 +59,17 @@ def hints(cases: CaseBase) -> list[Hint]:
     for mark, columns in missing.items():
         cells = counted(sum(columns.values()), "cell" if len(columns) > 1 else "case")
         text = f"{mark} ({cells}) is far from every other value. Does it mean not recorded?"
-        found.append(Hint(Note(text, "missing", tuple(columns), asks=True), mark))
+        found.append(about(columns, "missing-code", text, blank_remedy(mark, columns), "safe"))
     for mark, names in doubtful_marks(cases).items():
         text = f"{mark} in the records is far from every other value. Does it mean not recorded?"
-        found.append(Hint(Note(text, "missing", tuple(names), asks=True), mark))
+        found.append(about(names, "missing-code", text, blank_remedy(mark, names), "safe"))
     if coded:
         text = "only a few whole numbers occur. Are they codes for categories, with no order?"
-        found.append(Hint(Note(text, "categorical", tuple(coded), asks=True), kind="category"))
+        found.append(about(coded, "maybe-categories", text, Remedy("categorical"), "safe"))
     return found
 
 
-def open_dates(cases: CaseBase) -> list[Note]:
+def open_dates(cases: CaseBase) -> list[Notice]:
     """The questions on stored dates that are still text, as their order was never given."""
     notes = []
     for column in cases.schema.columns:
@@ -97,7 +80,7 @@ def open_dates(cases: CaseBase) -> list[Note]:
                 )
             )
             _, found = infer(Column(column.name, "number"), cells, "", Habits())
-            notes += [note for note in found if note.asks and note.switch == "dates"]
+            notes += [note for note in found if note.grade != "remark" and note.option == "dates"]
     return notes
 
 
@@ -145,18 +128,18 @@ def _missing_codes(column: Column, distinct: Floats, counts: Ints) -> list[float
 
 def _number_hints(
     cases: CaseBase, column: Column, distinct: Floats, counts: Ints
-) -> Iterator[Hint]:
+) -> Iterator[Notice]:
     names = (column.name,)
     if column.role == "feature" and _are_day_numbers(column.name, distinct):
         text = "these look like a spreadsheet's day numbers. Are they dates?"
-        yield Hint(Note(text, "ignore", names, asks=True), kind="date")
+        yield about(names, "maybe-dates", text, Remedy("ignore"), "safe")
     elif len(wild := _wild(column, distinct, counts)):
         rest = np.setdiff1d(distinct, wild)
         for value in wild[np.argsort(-np.abs(wild))][:5].tolist():
             whose = quoted(cases.ids[cases.frame[column.name].to_numpy() == value], 3)
             others = f"{rest[0]:g} to {rest[-1]:g}"
             text = f"{value:g} (case {whose}) is far beyond the others, {others}. Is it a slip?"
-            yield Hint(Note(text, "missing", names, asks=True), as_text(value))
+            yield about(names, "wild-value", text, blank_remedy(as_text(value), names), "safe")
 
 
 def _wild(column: Column, distinct: Floats, counts: Ints) -> Floats:
@@ -222,3 +205,7 @@ def _are_codes(name: str, distinct: Floats, counts: Ints) -> bool:
     # A count starts at zero and thins out.
     is_count = distinct[0] == 0 and np.all(np.diff(counts) <= 0)
     return len(distinct) <= 7 and distinct[-1] <= 10 and not is_count
+
+
+def blank_remedy(mark: str, columns: Iterable[str]) -> Remedy:
+    return Remedy("missing", f"{','.join(columns)}={mark}")

@@ -13,11 +13,18 @@ from casekin.cases.cells import Cells, blanks_of, is_blank, natural_order
 from casekin.cases.schema import Column
 from casekin.cases.units import converted, is_age, same_unit, time_unit_of
 from casekin.cases.values import Date, Number, parse_date, parse_number, spelling_key
-from casekin.tables.table import Note
+from casekin.notices import Notice, Remedy
+from casekin.tables.notices import about
 from casekin.tables.text import BLANK_MARKS, fold, quoted
 
 _MOST_STRAYS = 0.25
 _SAMPLE = 200
+_CODES = {
+    "dates": "date-order",
+    "decimal": "decimal-mark",
+    "unit": "unit",
+    "numeric": "mixed-cells",
+}
 _CODE = re.compile(r"[A-Za-z]{1,3}\d[\d.]*|\d{1,2}[A-Za-z]{1,3}\d?[-+]?|\d+ ?[-–/] ?\d+|\d\+")
 _PADDED = re.compile(r"0\d+(\.\d+)?|\d{16,}")
 _FRACTION = re.compile(r"\d+\.\d*[1-9]\d*")
@@ -53,7 +60,7 @@ def decimal_shown(columns: Iterable[Cells]) -> str:
     return ""
 
 
-def infer(column: Column, cells: Cells, kind: str, habits: Habits) -> tuple[Column, list[Note]]:
+def infer(column: Column, cells: Cells, kind: str, habits: Habits) -> tuple[Column, list[Notice]]:
     """``column`` with its kind and spelling. ``kind`` is what is already known of it, if anything.
 
     ``words`` stands for category or text, whichever fits.
@@ -63,7 +70,7 @@ def infer(column: Column, cells: Cells, kind: str, habits: Habits) -> tuple[Colu
     if kind in ("", "date") and cells.is_dates:
         return replace(column, kind="date"), []
 
-    reasons: list[Note] = []
+    reasons: list[Notice] = []
     found = None
     if kind == "number" or (not kind and _mostly(cells, parse_number)):
         found, reasons = _as_number(column, cells, habits, forced=bool(kind))
@@ -110,7 +117,7 @@ def _spelled_date(text: str) -> Date | None:
 
 def _as_number(
     column: Column, cells: Cells, habits: Habits, forced: bool
-) -> tuple[Column | None, list[Note]]:
+) -> tuple[Column | None, list[Notice]]:
     filled = {text: count for text, count in cells.counts.items() if not is_blank(column, text)}
     numbers = {text: number for text in filled if (number := cells.numbers[text])}
     units: Counter[str] = Counter()
@@ -140,14 +147,14 @@ def _as_number(
                 else f"numbers with {quoted(strays, 3)}"
             )
             note = _note(column, f"mixes {what}, so it was not read as numbers.", "numeric")
-            note = replace(note, asks=codes <= 2)
+            note = replace(note, grade="safe" if codes <= 2 else "remark")
             return None, [note] if share < 0.5 or len(numbers) > 10 or len(units) in (2, 3) else []
 
     decimal, doubts = _decimal(column, numbers, habits)
     return replace(column, decimal=decimal, unit=unit), notes + doubts
 
 
-def _unit(column: Column, units: Counter[str], bare: int) -> tuple[str, list[Note]]:
+def _unit(column: Column, units: Counter[str], bare: int) -> tuple[str, list[Notice]]:
     """The column's unit, given how many cells have each unit and how many numbers have none."""
     if not units or column.unit:
         return column.unit, []
@@ -167,7 +174,7 @@ def _unit(column: Column, units: Counter[str], bare: int) -> tuple[str, list[Not
         return "", []
     if doubt:
         text = f"numbers with no unit were taken to be in {unit}. Is that right?"
-        return unit, [replace(_note(column, text, "unit"), asks=True)]
+        return unit, [replace(_note(column, text, "unit"), grade="safe")]
     return unit, [_note(column, f'"{unit}" in the cells was read as the unit.', "as-typed")]
 
 
@@ -176,7 +183,9 @@ def _mark(number: Number) -> str:
     return "," if math.isnan(number.point) else "." if math.isnan(number.comma) else ""
 
 
-def _decimal(column: Column, numbers: dict[str, Number], habits: Habits) -> tuple[str, list[Note]]:
+def _decimal(
+    column: Column, numbers: dict[str, Number], habits: Habits
+) -> tuple[str, list[Notice]]:
     marks = Counter(map(_mark, numbers.values()))
     shown = "," if marks[","] > marks["."] else "." if marks["."] else ""
     doubtful = min((text for text, number in numbers.items() if number.ambiguous), default="")
@@ -191,7 +200,9 @@ def _decimal(column: Column, numbers: dict[str, Number], habits: Habits) -> tupl
         number = numbers[doubtful]
         other = number.value("," if decimal == "." else ".")
         text = f'"{doubtful}" was read as {number.value(decimal):g}, but could be {other:g}.'
-        return decimal, [replace(_note(column, text, "decimal"), asks=not habits.stated)]
+        return decimal, [
+            replace(_note(column, text, "decimal"), grade="remark" if habits.stated else "safe")
+        ]
     if mixed:
         text = "both points and commas were read as decimal marks."
     elif marks[","] or (doubtful and decimal == ","):
@@ -204,7 +215,7 @@ def _decimal(column: Column, numbers: dict[str, Number], habits: Habits) -> tupl
     return decimal, [_note(column, text, "decimal")]
 
 
-def _as_date(column: Column, cells: Cells, habits: Habits) -> tuple[Column | None, list[Note]]:
+def _as_date(column: Column, cells: Cells, habits: Habits) -> tuple[Column | None, list[Notice]]:
     filled = [text for text in cells.counts if not is_blank(column, text)]
     dates = {text: date for text in filled if (date := cells.dates[text])}
     if len(dates) < (1 - _MOST_STRAYS) * len(filled) or not dates:
@@ -218,7 +229,7 @@ def _as_date(column: Column, cells: Cells, habits: Habits) -> tuple[Column | Non
         text = (
             f'is "{doubtful}" day first or month first? Until you say, the dates are kept as text.'
         )
-        return replace(column, kind="text"), [replace(_note(column, text, "dates"), asks=True)]
+        return replace(column, kind="text"), [replace(_note(column, text, "dates"), grade="safe")]
     order = order or habits.date_order
     if doubtful:
         day = dates[doubtful].value(order)
@@ -230,7 +241,7 @@ def _as_date(column: Column, cells: Cells, habits: Habits) -> tuple[Column | Non
     return replace(column, date_order=order), notes
 
 
-def _as_words(column: Column, cells: Cells, kind: str) -> tuple[Column, list[Note]]:
+def _as_words(column: Column, cells: Cells, kind: str) -> tuple[Column, list[Notice]]:
     if kind == "text":
         return replace(column, kind="text"), []
     if "--" in cells.counts and "++" in cells.counts:  # a finding, on a scale of signs
@@ -256,5 +267,6 @@ def _as_words(column: Column, cells: Cells, kind: str) -> tuple[Column, list[Not
     return replace(column, categories=tuple(categories)), notes
 
 
-def _note(column: Column, text: str, switch: str) -> Note:
-    return Note(text, switch, (column.name,))
+def _note(column: Column, text: str, option: str) -> Notice:
+    remedy = Remedy(option) if option else None
+    return about([column.name], _CODES.get(option, "cells-read"), text, remedy)

@@ -13,6 +13,7 @@ from casekin.cases.cells import (
 from casekin.cases.encoded import SetApart
 from casekin.cases.schema import Schema
 from casekin.cases.source import Source
+from casekin.notices import Notice
 from casekin.reading.also import checked_beside
 from casekin.reading.as_typed import kept_cells
 from casekin.reading.choices import Choices, Finder
@@ -21,7 +22,8 @@ from casekin.reading.identity import row_numbers
 from casekin.reading.labelling import labelled_cases
 from casekin.reading.subset import chosen_values, rows_with
 from casekin.sources.records.cohort import RecordReading
-from casekin.tables.table import Note, Table, merged
+from casekin.tables.notices import merged
+from casekin.tables.table import Table
 from casekin.tables.text import counted
 
 _NOTES_OF_A_KIND = 25
@@ -58,21 +60,25 @@ def interpret(
     notes += checked_beside(cases)
     if outcome and (unknown := int(np.sum(~cases.target.known))):
         text = f"No outcome is recorded for {counted(unknown, 'case')} of {len(cases):,}."
-        notes.append(Note(f"{text} They are kept and can be found, but are not learned from."))
+        notes.append(
+            Notice(
+                "outcome-blank", f"{text} They are kept and can be found, but are not learned from."
+            )
+        )
     notes = merged(notes)
     source = Source(cases.source.cells, tuple(notes), (*table.notes, *timed.lasting))
     cases = replace(cases, warnings=warnings_of(notes), source=source)
     return labelled_cases(cases, timed.choices, exact)
 
 
-def warnings_of(notes: Sequence[Note]) -> tuple[str, ...]:
+def warnings_of(notes: Sequence[Notice]) -> tuple[str, ...]:
     """The notes as sentences. A wide table can have thousands, so each kind has a limit."""
     seen: Counter[str] = Counter()
     warnings = []
     for note in notes:
-        seen[note.switch] += bool(note.columns)
-        if not note.columns or seen[note.switch] <= _NOTES_OF_A_KIND:
-            warnings.append(str(note))
+        seen[note.option] += bool(note.columns)
+        if not note.columns or seen[note.option] <= _NOTES_OF_A_KIND:
+            warnings.append(note.with_flags)
     if more := len(notes) - len(warnings):
         warnings.append(f"The Cases page lists {counted(more, 'more note')} of these kinds.")
     return tuple(warnings)

@@ -13,15 +13,16 @@ import pyarrow.compute as pc
 from casekin.cases.cells import Cells
 from casekin.cases.values import NO_VALUE_WORDS, parse_date, parse_number, spelling_key
 from casekin.errors import CasekinError
-from casekin.notices import Remedy
+from casekin.notices import Notice, Remedy
 from casekin.reading.choices import Finder
 from casekin.reading.identity import distinct_ids, holds_ids, id_rank, is_trait
 from casekin.reading.join_keys import Unjoined, counts_rows, find_keys
 from casekin.reading.pairing import Pairing, pair_rows
 from casekin.tables.frames import text_of
 from casekin.tables.limits import check_size
+from casekin.tables.notices import about
 from casekin.tables.stacking import stacked, with_common_names
-from casekin.tables.table import Declared, Layout, Note, Table
+from casekin.tables.table import Declared, Layout, Table
 from casekin.tables.text import BLANK_MARKS, as_text, counted, fold, quoted
 
 _SUFFIXES = re.compile(r"(\.[A-Za-z][A-Za-z0-9]{1,7})?(\.(gz|bz2|xz))?$")
@@ -120,7 +121,7 @@ def _told_apart(table: Table, id_name: str | None, patient: str | None) -> Table
                 f"the same ids occur in more than one {table.stacked_by.split()[0]}. They were "
                 f'taken for different patients, and written as in "{next(filter(None, ids))}".'
             )
-            notes.append(Note(text, "patient", (name,)))
+            notes.append(about([name], "ids-told-apart", text, Remedy("patient")))
     return replace(table, columns=columns).noting(*notes) if notes else table
 
 
@@ -206,7 +207,7 @@ def _meanings(text: str) -> set[object]:
     return {spelling_key(text)}
 
 
-def _disagreement(pairing: Pairing, apart: dict[str, _Copies], named: bool) -> list[Note]:
+def _disagreement(pairing: Pairing, apart: dict[str, _Copies], named: bool) -> list[Notice]:
     """A wrong join shows as the same values in other rows, and is refused unless it was ``named``.
 
     Values that are other ones altogether were measured again or coded differently. Where that is
@@ -229,7 +230,7 @@ def _disagreement(pairing: Pairing, apart: dict[str, _Copies], named: bool) -> l
         )
         raise Unjoined(text, Remedy("join"), pairing.tables, pairing.keys)
     kept = f"The files differ on {quoted(apart)}, so each file's column is kept."
-    return [Note(f"{sign} {kept}".lstrip(), asks=True)] if apart else []
+    return [Notice("files-differ", f"{sign} {kept}".lstrip(), grade="safe")] if apart else []
 
 
 def _sign(pairing: Pairing, name: str, copies: _Copies) -> str:
@@ -251,7 +252,7 @@ def _share_values(name: str, copies: _Copies) -> bool:
     return any(len(ours & theirs) > share * min(len(ours), len(theirs)) for theirs in others)
 
 
-def _report(pairing: Pairing, layout: Layout) -> list[Note]:
+def _report(pairing: Pairing, layout: Layout) -> list[Notice]:
     tables, keys = pairing.tables, pairing.keys
     notes = []
     if pairing.alike and layout.ids != "exact":
@@ -260,22 +261,35 @@ def _report(pairing: Pairing, layout: Layout) -> list[Note]:
         text = f"{counted(len(pairing.alike), 'case')} may have {ids}. Are they the same cases?"
         if layout.ids == "loose":
             text = f"{counted(len(pairing.alike), 'case')} had {ids}, which were joined."
-        notes.append(Note(text, "ids", asks=layout.ids is None))
+        notes.append(
+            Notice("ids-alike", text, Remedy("ids"), "safe" if layout.ids is None else "remark")
+        )
     if pairing.stacks:
         return [
-            Note(f"The {len(tables)} files have the same columns, so they were stacked."),
+            Notice(
+                "stacked", f"The {len(tables)} files have the same columns, so they were stacked."
+            ),
             *notes,
         ]
     complete = f"{pairing.complete:,} of {len(pairing):,} cases are in every file"
-    notes.insert(0, Note(f"Joined on {quoted(dict.fromkeys(keys))}: {complete}.", "join"))
+    notes.insert(
+        0, Notice("joined", f"Joined on {quoted(dict.fromkeys(keys))}: {complete}.", Remedy("join"))
+    )
     if pairing.by_row and not layout.join:
         text = (
             f'"{keys[0]}" only counts the rows of each file, so the files were joined by row '
             "order. Does the same number mean the same patient in all of them?"
         )
-        notes.append(Note(text, "join", asks=True))
+        notes.append(Notice("joined-by-row", text, Remedy("join"), "open"))
     for table, rows in zip(tables, pairing.rows, strict=True):
         if len(absent := np.unique(pairing.ids[rows < 0])):
             text = f"{table.name} lacks {counted(len(absent), 'case')}, kept with its columns blank"
-            notes.append(Note(f"{text}: {quoted(absent, _MOST_LISTED)}.", "join", asks=True))
+            notes.append(
+                Notice(
+                    "cases-absent",
+                    f"{text}: {quoted(absent, _MOST_LISTED)}.",
+                    Remedy("join"),
+                    "safe",
+                )
+            )
     return notes

@@ -3,14 +3,16 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from casekin.notices import Notice
 from casekin.reading.draft import Draft, with_role
-from casekin.reading.leaks import Suspect
 
 
-def open_leaks(draft: Draft) -> list[Suspect]:
+def open_leaks(draft: Draft) -> list[Notice]:
     """The findings that the user has yet to answer."""
     columns = draft.cases.schema.by_name
-    return [one for one in draft.suspects if one.leaks and not columns[one.column].known]
+    return [
+        one for one in draft.suspects if one.code == "leak" and not columns[one.columns[0]].known
+    ]
 
 
 def is_answered(draft: Draft) -> bool:
@@ -29,7 +31,7 @@ def asked_about(draft: Draft) -> list[str]:
     """Of thousands of genes, only those with a finding are asked about."""
     schema = draft.cases.schema
     names = [column.name for column in schema.features if column.view not in schema.wide_views]
-    found = [suspect.column for suspect in draft.suspects if suspect.leaks]
+    found = [suspect.columns[0] for suspect in draft.suspects if suspect.code == "leak"]
     return list(dict.fromkeys([*found, *names, *set_aside(draft)]))
 
 

@@ -11,8 +11,9 @@ from casekin.cases.schema import Column, Schema
 from casekin.cases.several import outcomes_of
 from casekin.cases.values import NO_VALUE_WORDS, spelling_key
 from casekin.errors import CasekinError
-from casekin.notices import Remedy
-from casekin.tables.table import Note, Table
+from casekin.notices import Notice, Remedy
+from casekin.tables.notices import about
+from casekin.tables.table import Table
 from casekin.tables.text import as_text, counted, fold, is_figures, quoted
 
 Recode: TypeAlias = Mapping[Any, Any] | Iterable[str] | None
@@ -56,7 +57,7 @@ def with_stored_labels(schema: Schema, table: Table, recode: Recode, strict: boo
             raise UnknownLabels(table.name, column, found, new)
         if added := sorted(set(read.values()) - {"", *column.categories}):
             text = f"no stored case has {quoted(added)}, which was taken as a new label."
-            notes.append(Note(text, "recode", (column.name,)))
+            notes.append(about([column.name], "new-label", text, Remedy("recode")))
         recoded = pa.array([read.get(text, text) for text in cells.texts]).take(cells.places)
         table = replace(table, columns={**table.columns, column.name: recoded}).noting(*notes)
     return table
@@ -78,7 +79,7 @@ def _meanings(recode: Recode) -> dict[str, str]:
 
 def _read(
     column: Column, found: Mapping[str, int], meanings: Mapping[str, str]
-) -> tuple[dict[str, str], list[Note]]:
+) -> tuple[dict[str, str], list[Notice]]:
     """The label for each text, or ``""`` for a blank."""
     read, notes = {}, []
     for text, count in found.items():
@@ -96,7 +97,7 @@ def _read(
         if label != read_category(column, text):
             how = f'"{label}"' if label else "blank"
             said = f'"{text}" ({counted(count, "case")}) was read as {how}.'
-            notes.append(Note(said, columns=(column.name,)))
+            notes.append(about([column.name], "recoded", said))
         read[text] = label
     return read, notes
 

@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -13,10 +11,9 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.derived.course import Course
 from casekin.cases.outcomes import Target
 from casekin.cases.schema import Column
+from casekin.notices import Notice
 from casekin.tables.text import as_text, fold_name
 from casekin.threads import blocks
-
-Reason = Literal["value", "blank", "level", "later", "personal", "id"]
 
 _MOST_CELLS = 10_000_000
 _MOST_LEVELS = 12  # of a number, for its values to count as levels
@@ -24,7 +21,6 @@ _MOST_CLASSES = 5
 _TOLD = 0.8  # the share of the outcome's entropy; strong honest predictors reach about 0.65
 _PURE = 0.97
 _EVIDENCE = 10.0  # nats beyond what the best of so many columns would reach by chance
-_ADVICE = "If it is known only afterwards, it must not be matched on."
 _LATER = {
     "what happened later": r"deaths?|died|(hosp)?dead|deceased|survival|surv|vital status"
     r"|mortality|autopsy|follow.?up|last (contact|seen)|outcome|censor(ed)?|readmi\w+"
@@ -43,24 +39,11 @@ _EARLIER = re.compile(r"\b(prior|previous|past|history|hx|family|baseline|pre|pr
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=\d)|[.:]")
 
 
-@dataclass(frozen=True)
-class Suspect:
-    column: str
-    reason: Reason
-    finding: str
-    advice: str = _ADVICE
-
-    @property
-    def message(self) -> str:
-        return f"{self.finding} {self.advice}".rstrip()
-
-    @property
-    def leaks(self) -> bool:
-        """Whether it may have been known only later, as against naming or numbering people."""
-        return self.reason not in ("personal", "id")
+def _leak(column: str, finding: str) -> Notice:
+    return Notice("leak", finding, columns=(column,))
 
 
-def leaks(cases: CaseBase) -> Iterator[Suspect]:
+def leaks(cases: CaseBase) -> Iterator[Notice]:
     """The gravest first. The user's word that a column was known settles all but a giveaway."""
     if cases.schema.outcome is None:
         return
@@ -79,12 +62,12 @@ def leaks(cases: CaseBase) -> Iterator[Suspect]:
         words = fold_name(_WORD_BREAK.sub(" ", f"{column.name.rpartition(':')[2]} {column.label}"))
         for what, names in _LATER_NAMES.items():
             if names.search(words) and not _EARLIER.search(words):
-                yield Suspect(column.name, "later", f'By its name, "{column.name}" tells {what}.')
+                yield _leak(column.name, f'By its name, "{column.name}" tells {what}.')
 
 
 def _deciding_levels(
     cases: CaseBase, columns: Sequence[Column], classes: Ints, chance: float
-) -> Iterator[Suspect]:
+) -> Iterator[Notice]:
     """Levels whose cases all but share an outcome that the other cases mostly lack.
 
     Among many classes, one with a sign of its own is usual. So are many such signs where the ill
@@ -100,7 +83,7 @@ def _deciding_levels(
 
 def _deciding_level(
     cases: CaseBase, column: Column, classes: Ints, chance: float
-) -> tuple[float, Suspect] | None:
+) -> tuple[float, Notice] | None:
     """The column's most telling level, with the evidence for it in nats."""
     cells = cases.frame[column.name].array[cases.target.known]
     if column.kind != "category" and len(cells[:200].unique()) > _MOST_LEVELS:
@@ -126,12 +109,12 @@ def _deciding_level(
         f"{most[top] / size[top]:.0%} of cases had {names[outcomes[top]]}, against "
         f"{elsewhere[top]:.0%} of the others. That all but gives the outcome away."
     )
-    return evidence[top], Suspect(column.name, "level", text)
+    return evidence[top], _leak(column.name, text)
 
 
 def _ending_with_follow_up(
     cases: CaseBase, columns: Sequence[Column], classes: Ints, chance: float
-) -> Iterator[Suspect]:
+) -> Iterator[Notice]:
     """A time to something else, in any unit, is cut short where follow-up ends."""
     times = cases.target.values
     for name in (column.name for column in columns if column.kind == "number"):
@@ -144,7 +127,7 @@ def _ending_with_follow_up(
             text = (
                 f'"{name}" often ends just when follow-up does, so it seems to be measured later.'
             )
-            yield Suspect(name, "later", text)
+            yield _leak(name, text)
 
 
 def _above_median(target: Target) -> Bools:
@@ -163,7 +146,7 @@ _PARTIAL = {
 }
 
 
-def _giveaways(cases: CaseBase, classes: Ints, chance: float) -> Iterator[Suspect]:
+def _giveaways(cases: CaseBase, classes: Ints, chance: float) -> Iterator[Notice]:
     schema, target = cases.schema, cases.target
     features, known = schema.features, np.flatnonzero(target.known)
 
@@ -195,9 +178,9 @@ def _giveaways(cases: CaseBase, classes: Ints, chance: float) -> Iterator[Suspec
             by_blank.append(column.name)
 
     for name in by_blank:
-        yield Suspect(name, "blank", f'Whether "{name}" is filled in gives the outcome away.')
+        yield _leak(name, f'Whether "{name}" is filled in gives the outcome away.')
     for name in by_value:
-        yield Suspect(name, "value", f'"{name}" alone all but gives the outcome away.')
+        yield _leak(name, f'"{name}" alone all but gives the outcome away.')
 
 
 def _filled_for_one_outcome(cases: CaseBase, column: Column, classes: Ints) -> bool:

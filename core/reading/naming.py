@@ -12,14 +12,16 @@ from casekin.cases.encoded import detached
 from casekin.cases.encoded_queries import with_cohort_views
 from casekin.cases.schema import Column, Schema
 from casekin.errors import CasekinError
+from casekin.notices import Notice
 from casekin.reading.endpoints import widened
 from casekin.reading.identity import id_rank
 from casekin.reading.joining import join, stem
 from casekin.sources.records.flattening import flattened
 from casekin.tables.frames import distinct_texts, labelled
 from casekin.tables.grid import transposed
+from casekin.tables.notices import about
 from casekin.tables.reading import Sources, read_tables
-from casekin.tables.table import Declared, Layout, Note, Table, unnamed
+from casekin.tables.table import Declared, Layout, Table, unnamed
 from casekin.tables.text import fold, fold_name, quoted, tidy
 
 
@@ -68,7 +70,7 @@ def matched_table(
 def table_warnings(schema: Schema, table: Table) -> tuple[str, ...]:
     own_id = id_column(schema, table)
     unknown = [name for name in table.columns if name not in schema.by_name and name != own_id]
-    return (*(note.sentence for note in table.notes), *unknown_fields(schema, unknown))
+    return (*(note.text for note in table.notes), *unknown_fields(schema, unknown))
 
 
 def id_column(schema: Schema, table: Table) -> str | None:
@@ -126,7 +128,9 @@ def _by_place(schema: Schema, table: Table) -> Table:
                 f"With no names above them, the values were taken as {quoted(names, 3)}, in order."
             )
             cells = dict(zip(names, table.columns.values(), strict=True))
-            return replace(table, columns=cells, declared={}, notes=(Note(text),))
+            return replace(
+                table, columns=cells, declared={}, notes=(Notice("columns-by-place", text),)
+            )
     raise CasekinError(
         f"{table.name} has {len(table.columns)} values a row and no column names, while the stored "
         f"cases have {len(stored)} columns. Put the row of names above the values."
@@ -143,7 +147,9 @@ def _decoded(schema: Schema, table: Table) -> Table:
         if said.unit and column.unit and fold(said.unit) != fold(column.unit):
             del columns[name]
             notes.append(
-                Note(f"not used, being in {said.unit} and not {column.unit}.", "", (name,))
+                about(
+                    [name], "other-unit", f"not used, being in {said.unit} and not {column.unit}."
+                )
             )
         elif not column.as_typed and (said.missing or (said.codes and column.codes)):
             codes = [*(said.codes if column.codes else ()), *((mark, "") for mark in said.missing)]
@@ -155,14 +161,14 @@ def _decoded(schema: Schema, table: Table) -> Table:
             notes += doubts
         if column and said.unit == "%" and not column.unit:
             text = "given in percent. Check that the stored cases do not hold fractions."
-            notes.append(Note(text, columns=(name,)))
+            notes.append(about([name], "percent", text))
     for column in schema.columns if table.unlisted else ():
         if column.view in table.unlisted and column.name not in table.columns:
             columns[column.name] = pa.repeat(table.unlisted[column.view], len(table))
     return replace(table, columns=columns).noting(*notes)
 
 
-def _coded(column: Column, cells: pa.Array) -> tuple[pa.Array, list[Note]]:
+def _coded(column: Column, cells: pa.Array) -> tuple[pa.Array, list[Notice]]:
     """Where code 2 is labelled "1", a file's 2 is that code, unless the file holds labels."""
     labels, texts = dict(column.codes), distinct_texts(cells)
     stored = {*labels.values(), *column.categories}
@@ -171,4 +177,6 @@ def _coded(column: Column, cells: pa.Array) -> tuple[pa.Array, list[Note]]:
         return cells, []
     text = f'"{doubtful[0]}" was read as the code for "{labels[doubtful[0]]}", as in the cohort.'
     sure = (texts & labels.keys()) - stored
-    return labelled(cells, column.codes, ()), [] if sure else [Note(text, columns=(column.name,))]
+    return labelled(cells, column.codes, ()), [] if sure else [
+        about([column.name], "codes-labelled", text)
+    ]

@@ -216,9 +216,9 @@ def read_cases(
     table = joining.join(tables, choices.id, layout, choices.patient)
     cases = interpret(table, choices)
     check_usable(cases)
-    doubts = [str(hint.note) for hint in hints(cases)] + guard_warnings(cases)
+    doubts = [hint.with_flags for hint in hints(cases)] + guard_warnings(cases)
     for view in list(every_view(cases).values())[1:]:
-        doubts += [*map(str, follow_up_doubts(view)), *guard_warnings(view)]
+        doubts += [*(one.with_flags for one in follow_up_doubts(view)), *guard_warnings(view)]
     return replace(cases, warnings=(*cases.warnings, *dict.fromkeys(doubts)))
 
 

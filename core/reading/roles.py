@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from casekin.cases.cells import Cells
 from casekin.cases.schema import Role
 from casekin.errors import CasekinError
-from casekin.notices import Remedy
+from casekin.notices import Notice, Remedy
 from casekin.reading.also import Beside
 from casekin.reading.choices import Choices, Finder
 from casekin.reading.identity import detect_id, distinct_ids, id_rank
-from casekin.tables.table import Declared, Note, Table
+from casekin.tables.notices import about
+from casekin.tables.table import Declared, Table
 from casekin.tables.text import quoted
 
 
@@ -32,7 +33,7 @@ class Roles:
     as_typed: set[str]
     dates: set[str]
     text: set[str]
-    notes: list[Note]
+    notes: list[Notice]
     beside: Beside
 
     def of(self, name: str) -> Role:
@@ -97,12 +98,22 @@ def assign_roles(
     if choices.outcome is None and not times and len(said["outcome"]) == 1:
         outcome = next(iter(set(said["outcome"]) - ignore), None)
         if outcome:
-            notes.append(Note(f'The file names "{outcome}" as its outcome.', "outcome"))
+            notes.append(
+                Notice(
+                    "outcome-guessed",
+                    f'The file names "{outcome}" as its outcome.',
+                    Remedy("outcome"),
+                )
+            )
             taken.add(outcome)
     if choices.id is None:
         id_name = detect_id(table, cells, {*taken, *ignore, *said["patient"]})
     if id_name is None:
-        notes.append(Note("There is no id column, so the cases are numbered by row.", "id"))
+        notes.append(
+            Notice(
+                "no-id", "There is no id column, so the cases are numbered by row.", Remedy("id")
+            )
+        )
 
     # A column named "case" that holds 0 and 1 tells cases from controls.
     ranks = {
@@ -121,13 +132,18 @@ def assign_roles(
         patient = next(iter(said["patient"] + repeating), None)
         if patient:
             text = "rows with the same value were taken to be one patient's."
-            notes.append(Note(text, "patient", (patient,)))
+            notes.append(about([patient], "patient-guessed", text, Remedy("patient")))
     other_ids = ranks.keys() - {patient}
     shown = {*said["shown"], *said["outcome"]} - {outcome, id_name} - ignore
     for reason, names in (("ids", other_ids - ignore - shown), ("set apart by the file", shown)):
         if names:
             notes.append(
-                Note(f"shown but not matched on ({reason}).", "match", tuple(sorted(names)))
+                about(
+                    sorted(names),
+                    "not-matched",
+                    f"shown but not matched on ({reason}).",
+                    Remedy("match"),
+                )
             )
 
     dates = {finder.one(date) for span in choices.spans.values() for date in span[:-1]}

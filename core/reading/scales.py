@@ -10,8 +10,8 @@ from casekin.cases.cells import natural_order, read_category
 from casekin.cases.schema import Column
 from casekin.cases.values import parse_number
 from casekin.errors import CasekinError
-from casekin.notices import Remedy
-from casekin.tables.table import Note
+from casekin.notices import Notice, Remedy
+from casekin.tables.notices import about
 from casekin.tables.text import fold, fold_name, quoted
 
 _ROMAN = {"i": 1, "ii": 2, "iii": 3, "iv": 4, "v": 5, "vi": 6}
@@ -60,7 +60,7 @@ def recognised(name: str, levels: Sequence[str]) -> tuple[str, ...]:
     return ()
 
 
-def with_known_order(column: Column) -> tuple[Column, list[Note]]:
+def with_known_order(column: Column) -> tuple[Column, list[Notice]]:
     """``column`` ordered, if its levels are those of a known scale."""
     if not 3 <= len(column.categories) <= 30:
         return column, []
@@ -68,10 +68,17 @@ def with_known_order(column: Column) -> tuple[Column, list[Note]]:
     order = recognised(column.name, [c for c in column.categories if c not in unassessed])
     if len(order) < 2:
         return column, []
-    notes = [Note(f"read in the order {' < '.join(order)}.", "ordered", (column.name,))]
+    notes = [
+        about(
+            [column.name],
+            "order-read",
+            f"read in the order {' < '.join(order)}.",
+            Remedy("ordered"),
+        )
+    ]
     if unassessed:
         text = f"{quoted(unassessed)} (not assessed) was read as blank."
-        notes.append(Note(text, "categorical", (column.name,)))
+        notes.append(about([column.name], "not-assessed", text, Remedy("categorical")))
     missing = column.missing + unassessed
     return replace(column, categories=order, ordered=True, missing=missing), notes
 
@@ -88,7 +95,7 @@ def with_order(column: Column, levels: Sequence[str]) -> Column:
         raise CasekinError(
             f'The order of "{column.name}" does not say where {quoted(left)} belongs. '
             "List all its levels from the lowest to the highest.",
-            Remedy("ordered", f"'{column.name}={'<'.join(own[:8])}'"),
+            Remedy("ordered", f"{column.name}=LOW<HIGH"),
         )
     return replace(column, categories=order, ordered=True)
 

@@ -8,8 +8,8 @@ from casekin.arrays import Bools, Ints
 from casekin.cases.cells import Cells, natural_order, read_category, read_levels
 from casekin.cases.schema import Column, Schema
 from casekin.errors import CasekinError
-from casekin.notices import Remedy
-from casekin.tables.table import Declared, Note, Table
+from casekin.notices import Notice, Remedy
+from casekin.tables.table import Declared, Table
 from casekin.tables.text import counted, quoted
 
 Only = tuple[tuple[str, tuple[str, ...]], ...]
@@ -31,7 +31,7 @@ def chosen_values(table: Table, entries: Mapping[str, Sequence[str]]) -> Only:
     return tuple(only)
 
 
-def rows_with(table: Table, only: Only, schema: Schema | None = None) -> tuple[Ints, Note]:
+def rows_with(table: Table, only: Only, schema: Schema | None = None) -> tuple[Ints, Notice]:
     """The rows that meet every condition, and their count read back."""
     kept = np.ones(len(table), dtype=bool)
     for name, values in only:
@@ -40,7 +40,7 @@ def rows_with(table: Table, only: Only, schema: Schema | None = None) -> tuple[I
     if not kept.any():
         raise CasekinError(f"{table.name} has no row in which {said}.", Remedy("only"))
     text = f"Kept {kept.sum():,} of {counted(len(table), 'row')}: those in which {said}."
-    return np.flatnonzero(kept), Note(text, "only")
+    return np.flatnonzero(kept), Notice("rows-kept", text, Remedy("only"))
 
 
 def conditions(only: Only) -> str:

@@ -146,7 +146,7 @@ def _flow(assessment: Assessment) -> Iterator[str]:
     def step(name: str, rows: int, patients: int) -> str:
         return f"{name}: {counted(rows, 'case')} of {counted(patients, 'patient')}."
 
-    remarks = (note.sentence for note in cases.source.notes)
+    remarks = (note.text for note in cases.source.notes)
     before = [f"On reading {cases.name}: {one}" for one in dropped_on_reading(remarks)]
     after = [
         f"On reading {validation.test_name}: {one}"
@@ -255,7 +255,7 @@ def _limits(assessment: Assessment) -> Iterator[str]:
         yield f"Up to {percent(blank)} of values are blank. Elsewhere, other values may be missing."
     if (lone := method.scores.get("no_precedent")) and lone.value:
         yield f"For {percent(lone.value)} of the patients scored, Casekin would show no estimate."
-    yield from _naming_nobody(assessment, [one.message for one in findings(cases)[:3]])
+    yield from _naming_nobody(assessment, [one.text for one in findings(cases)[:3]])
     said = {*validation.left_out, *validation.file_notes}
     yield from (note for note in validation.plan.notes if note not in said)
     if remarks := len(cases.warnings) + len(validation.file_notes):

@@ -74,7 +74,7 @@ def read_prefetched(table: CodeTable, sent: Prefetched) -> Reading:
     else:
         patient = read_patient(schema, fields)
     warnings = [f'"{name}": {one.warning}.' for name, one in filled.items() if one.warning]
-    warnings += [note.sentence for note in fhir.notes[1:] if not table.is_native]
+    warnings += [note.text for note in fhir.notes[1:] if not table.is_native]
     used = [
         (column.title, show(column, patient.values[name]), one.source)
         for name, one in filled.items()

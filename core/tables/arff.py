@@ -5,9 +5,10 @@ import re
 import arff
 
 from casekin.errors import CasekinError
+from casekin.notices import Notice
 from casekin.tables.frames import cells_of
 from casekin.tables.limits import IN_ARRAY, Tally
-from casekin.tables.table import Declared, Note, Table, table_of
+from casekin.tables.table import Declared, Table, table_of
 from casekin.tables.text import counted
 
 _ATTRIBUTE = re.compile(r"^[ \t]*@attribute\s", re.IGNORECASE | re.MULTILINE)
@@ -46,5 +47,8 @@ def read_arff(name: str, text: str) -> Table:
     columns = [cells_of(cells) for cells in (zip(*rows, strict=True) if rows else [()] * width)]
     declared = [Declared("category" if isinstance(kind, list) else "") for kind in types]
     table = table_of(name, names, columns, declared)
-    note = Note(f"The weights of {counted(weighted, 'row')} were not used: each case counts once.")
+    note = Notice(
+        "weights-unused",
+        f"The weights of {counted(weighted, 'row')} were not used: each case counts once.",
+    )
     return table.noting(note) if weighted else table

@@ -4,8 +4,10 @@ import re
 from dataclasses import replace
 from itertools import takewhile
 
+from casekin.notices import Notice, Remedy
 from casekin.tables.frames import distinct_texts
-from casekin.tables.table import Declared, Header, Note, Rows, Table
+from casekin.tables.notices import about
+from casekin.tables.table import Declared, Header, Rows, Table
 
 _TYPES = {"STRING", "NUMBER", "BOOLEAN"}
 # Those of its validator, which ignores case, and two that TCGA's studies bring along.
@@ -31,7 +33,11 @@ def cbioportal_header(head: Rows) -> Header | None:
                 Declared("" if kind == "NUMBER" else "words", label=label)
                 for label, kind in zip(labels, types, strict=False)
             ]
-            note = Note("Read as a cBioPortal clinical file, with its labels and types.", "header")
+            note = Notice(
+                "format",
+                "Read as a cBioPortal clinical file, with its labels and types.",
+                Remedy("header"),
+            )
             return Header(head[len(above)], len(above) + 1, declared, (note,), _BLANKS)
     return None
 
@@ -53,5 +59,5 @@ def with_survival_columns(table: Table) -> Table:
             declared[status] = replace(declared[status], codes=codes)
     if not outcomes:
         return table
-    note = Note("these are outcomes, known only later.", columns=tuple(outcomes))
+    note = about(outcomes, "later-outcomes", "these are outcomes, known only later.")
     return replace(table, declared=declared).noting(note)

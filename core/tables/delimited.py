@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from casekin.errors import CasekinError
-from casekin.notices import Remedy
+from casekin.notices import Notice, Remedy
 from casekin.tables.grid import table_from_grid, transposed
 from casekin.tables.headers import find_header, head_rows
 from casekin.tables.limits import MAX_LINE_BYTES, Tally, check_size, count_of, too_long
-from casekin.tables.table import Header, Layout, Note, Table
+from casekin.tables.table import Header, Layout, Table
 from casekin.tables.text import counted
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
@@ -58,7 +58,7 @@ def _read(name: str, text: str, layout: Layout) -> Table:
     width = len(header.names) or max(map(len, body), default=1)
 
     start = ends[header.start]
-    columns, notes = _even_rows(name, text, start, separator, width), list[Note]()
+    columns, notes = _even_rows(name, text, start, separator, width), list[Notice]()
     if columns is None:
         columns, notes = _uneven_rows(name, text, start, separator, width, header.start)
     table = table_from_grid(name, header, columns, replace(layout, all_rows=layout.all_rows or gct))
@@ -185,7 +185,7 @@ def _even_rows(
 
 def _uneven_rows(
     name: str, text: str, start: int, separator: str, width: int, skipped: int
-) -> tuple[list[pa.Array], list[Note]]:
+) -> tuple[list[pa.Array], list[Notice]]:
     """The columns of a file with short rows, or with line breaks inside cells."""
     short: list[int] = []
 
@@ -212,10 +212,11 @@ def _uneven_rows(
         for part, cells in zip(parts, zip(*batch, strict=True), strict=True):
             part.append(pa.array([cell or None for cell in cells], pa.string()))
     notes = [
-        Note(
+        Notice(
+            "short-rows",
             f"{counted(len(short), 'row')} of {name} had fewer fields than there are columns "
             f"(first row {first}). The last columns were left blank; check that none has slipped.",
-            asks=True,
+            grade="safe",
         )
         for first in short[:1]
     ]

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from casekin.errors import CasekinError
+from casekin.notices import Notice
 from casekin.tables.fhir_bundles import Entry, Export, Patients, Resource
 from casekin.tables.frames import cells_of
 from casekin.tables.records import BORN, DIED, WHOLE_DAY, LongRecords, coded, listing
-from casekin.tables.table import Declared, Note, Table, table_of
+from casekin.tables.table import Declared, Table, table_of
 from casekin.tables.text import as_text, counted, quoted
 
 MARITAL_STATUS, DECEASED = "marital status", "deceased"
@@ -77,14 +78,29 @@ def read_fhir(name: str, resources: Iterable[Resource]) -> Table:
 
     firm = _firmest(findings)
     skipped["that a corrected or later report replaces"] = len(findings) - len(firm)
-    notes = [Note(f"Read as FHIR: {counted(len(ids), 'patient')}, with conditions and results.")]
-    notes += [Note(f"Left out {counted(n, 'record')} {why}.") for why, n in skipped.items() if n]
+    notes = [
+        Notice(
+            "format", f"Read as FHIR: {counted(len(ids), 'patient')}, with conditions and results."
+        )
+    ]
+    notes += [
+        Notice("records-left-out", f"Left out {counted(n, 'record')} {why}.")
+        for why, n in skipped.items()
+        if n
+    ]
     if rows and (absent := sorted(patients.absent.intersection(ids))):
         text = f"There are records but no Patient resource for {quoted(absent)}."
-        notes.append(Note(f"{text} They are kept, with no age or gender.", asks=True))
+        notes.append(
+            Notice("patients-absent", f"{text} They are kept, with no age or gender.", grade="safe")
+        )
     kinds = {entry.address.kind for entry in export.entries}
     if unread := sorted(kinds & _CLINICAL):
-        notes.append(Note(f"Only conditions and results are read, and not {quoted(unread, 6)}."))
+        notes.append(
+            Notice(
+                "resources-unread",
+                f"Only conditions and results are read, and not {quoted(unread, 6)}.",
+            )
+        )
     whole = export.has_bundle or "Condition" in kinds
     records = listing(name, ids, "FHIR", whole), _long_records(name, firm, whole)
     return replace(table, records=records).noting(*notes, *export.notes)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from urllib.parse import parse_qs, urlsplit
 
-from casekin.tables.table import Note
+from casekin.notices import Notice
 from casekin.tables.text import counted
 
 Resource = dict[str, Any]
@@ -49,7 +49,7 @@ class Export:
         return export
 
     @property
-    def notes(self) -> list[Note]:
+    def notes(self) -> list[Notice]:
         """A search comes in pages, each with a link to the next and perhaps the total."""
         following, own = self._links["next"], self._links["self"]
         # Some servers word a page's own address otherwise than the link that leads to it.
@@ -61,7 +61,7 @@ class Export:
         text = (
             f"Pages of this FHIR search are missing{share}. Export every page, and give them all."
         )
-        return [Note(text, asks=True)]
+        return [Notice("pages-missing", text, grade="open")]
 
     def _unpack(self, resource: Resource, url: str = "") -> Iterator[Entry]:
         kind = resource["resourceType"]

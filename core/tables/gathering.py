@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from casekin.errors import CasekinError
-from casekin.notices import Remedy
+from casekin.notices import Notice, Remedy
 from casekin.tables.frames import text_of
 from casekin.tables.omop import find_export, read_omop
 from casekin.tables.record_columns import patient_columns
@@ -22,7 +22,7 @@ from casekin.tables.records import (
     looks_like_records,
     records_of,
 )
-from casekin.tables.table import Layout, Note, Table
+from casekin.tables.table import Layout, Table
 from casekin.tables.text import fold_name, quoted
 
 Reader = Callable[[Sequence[Any], Layout], list[Table]]
@@ -48,7 +48,13 @@ def gather(sources: Sequence[Any], layout: Layout, read: Reader) -> list[Table]:
             "This looks like long records, with one value a row, but each row was read as a case. "
             "Give a table of cases with it."
         )
-        tables, long = [table.noting(Note(text, "records", asks=True)) for table in tables], []
+        tables, long = (
+            [
+                table.noting(Notice("records-as-cases", text, Remedy("records"), "open"))
+                for table in tables
+            ],
+            [],
+        )
     tables = ready + [table for table in tables if table not in long]
     shared = [name for table in tables for name in table.columns]
     records = [records_of(table, layout.record_columns, shared) for table in long]

@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 
 from casekin.arrays import Ints
 from casekin.errors import CasekinError
-from casekin.notices import Remedy
+from casekin.notices import Notice, Remedy
 from casekin.tables.frames import concatenated, distinct_texts, text_of
 from casekin.tables.limits import check_size
 from casekin.tables.other_rows import only_cases
-from casekin.tables.table import Declared, Header, Layout, Note, Table, table_of
+from casekin.tables.table import Declared, Header, Layout, Table, table_of
 from casekin.tables.text import as_text, counted, tidy
 
 
@@ -44,7 +44,7 @@ def table_from_grid(
     repeats = _rows_where(table, lambda name: name) if len(table.columns) > 1 else np.arange(0)
     if len(repeats):
         text = f"Skipped {counted(len(repeats), 'row')} that repeated the column names."
-        table = _without(table, repeats).noting(Note(text, "all-rows"))
+        table = _without(table, repeats).noting(Notice("rows-left-out", text, Remedy("all-rows")))
     if layout.transpose:
         return table
     cases = only_cases(table, sections=not layout.expected)
@@ -75,7 +75,7 @@ def transposed(table: Table, skip: int = 0) -> Table:
         [Declared(role="id")],
     )
     text = f"The table was turned: its {len(cases):,} columns are the cases."
-    return replace(turned, notes=(*table.notes, Note(text), *turned.notes))
+    return replace(turned, notes=(*table.notes, Notice("transposed", text), *turned.notes))
 
 
 def _all_blank(cells: pa.Array) -> bool:

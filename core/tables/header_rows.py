@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any
 
-from casekin.tables.table import Declared, Header, Note, Rows
+from casekin.notices import Notice, Remedy
+from casekin.tables.table import Declared, Header, Rows
 from casekin.tables.text import BLANK_MARKS, fold, is_figures, names_remarks, shape_of, tidy
 
 _MOST_ROWS = 5
@@ -34,10 +35,18 @@ def header_around(head: Rows, rows: Rows, top: int) -> tuple[Header, int]:
             continue
         if _holds_ranges(row, below):
             said["reference"] = list(map(_range, head[number]))
-            notes.append(Note(f"Row {number + 1} was read as the normal ranges.", "header"))
+            notes.append(
+                Notice(
+                    "header", f"Row {number + 1} was read as the normal ranges.", Remedy("header")
+                )
+            )
         elif holds_units(row, below):
             said["unit"] = [tidy(cell).strip("()[]-–—") for cell in head[number]]
-            notes.append(Note(f"Row {number + 1} was read as the columns' units.", "header"))
+            notes.append(
+                Notice(
+                    "header", f"Row {number + 1} was read as the columns' units.", Remedy("header")
+                )
+            )
         elif _continues(rows[names[-1]], row, below):
             names.append(number)
         else:
@@ -73,7 +82,7 @@ def header_around(head: Rows, rows: Rows, top: int) -> tuple[Header, int]:
             given, labels = head[whole], head[whole + 1] if whole + 1 in names else ()
             if len(set(map(shape_of, labels))) > 1:  # not just codes, such as CDE_ID:101
                 said["label"] = list(map(tidy, labels))
-        notes.insert(0, Note(text, "header"))
+        notes.insert(0, Notice("header", text, Remedy("header")))
     declared = [
         Declared(**{what: value for what, value in zip(said, values, strict=True) if value})
         for values in zip_longest(*said.values())

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from casekin.errors import CasekinError
+from casekin.notices import Notice, Remedy
 from casekin.tables.cbioportal import cbioportal_header
 from casekin.tables.header_rows import column, header_around, holds_units, over_figures
 from casekin.tables.limits import MAX_ROWS
 from casekin.tables.orange import orange_header
 from casekin.tables.redcap import is_dictionary
-from casekin.tables.table import Header, Layout, Note, Rows
+from casekin.tables.table import Header, Layout, Rows
 from casekin.tables.text import BLANK_MARKS, counted, fold_name, is_figures, quoted, shape_of, tidy
 
 _HEAD_ROWS = 60
@@ -51,12 +52,14 @@ def _typed_by_hand(head: Rows, rows: Rows, expected: frozenset[str]) -> Header:
         header, top = header_around(head, rows, top)
     else:
         text = "There is no row of column names, so the columns are numbered."
-        header = Header((), top, notes=(Note(text, "header"),))
+        header = Header((), top, notes=(Notice("no-header", text, Remedy("header")),))
 
     titles = [next(filter(None, row)) for row in rows[:top] if any(row)]
     if titles:
         text = f"Skipped {counted(len(titles), 'row')} above the table: {quoted(titles, 2)}."
-        header = replace(header, notes=(Note(text, "header"), *header.notes))
+        header = replace(
+            header, notes=(Notice("title-skipped", text, Remedy("header")), *header.notes)
+        )
     return header
 
 

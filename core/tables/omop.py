@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as parquet
 
 from casekin.errors import CasekinError
+from casekin.notices import Notice
 from casekin.tables.frames import simple_cells
 from casekin.tables.limits import Tally
 from casekin.tables.parquet import counted_columns
@@ -27,7 +28,7 @@ from casekin.tables.records import (
     listing,
     read_coded,
 )
-from casekin.tables.table import Declared, Note, Table, table_of
+from casekin.tables.table import Declared, Table, table_of
 from casekin.tables.text import counted, quoted
 from casekin.tables.unpacking import damaged
 from casekin.tables.upload import Upload
@@ -110,15 +111,28 @@ def read_omop(export: Export) -> Table:
 
     records = tuple(_records(table, frame, concepts) for table, frame in events.items())
     counts = ", ".join(f"{len(frame):,} of {table}" for table, frame in events.items())
-    notes = [Note(f"Read as OMOP: {counted(len(persons), 'person')}; records: {counts or 'none'}.")]
+    notes = [
+        Notice(
+            "format",
+            f"Read as OMOP: {counted(len(persons), 'person')}; records: {counts or 'none'}.",
+        )
+    ]
     ids = (frame["concept_id"].dropna().unique() for frame in events.values())
     if unnamed := sorted({one for part in ids for one in part} - set(concepts.index)):
         text = f"The concept table lacks {counted(len(unnamed), 'concept')}, named here by number"
-        notes.append(Note(f"{text}: {quoted(unnamed)}. Export it too for their names."))
+        notes.append(
+            Notice("concepts-unnamed", f"{text}: {quoted(unnamed)}. Export it too for their names.")
+        )
     cohorts = export.read("cohort", ["subject_id"], ["cohort_definition_id"])
     if (count := cohorts["cohort_definition_id"].nunique()) > 1:
         text = f'The cohort table holds {count:,} cohorts, and "cohort start" is the first entry'
-        notes.append(Note(f"{text} into any. To start from one, export only that one.", asks=True))
+        notes.append(
+            Notice(
+                "several-cohorts",
+                f"{text} into any. To start from one, export only that one.",
+                grade="open",
+            )
+        )
     everybody = listing(export.name, persons["person_id"].dropna().tolist(), "OMOP", True)
     table = _persons(export, persons, concepts)
     return replace(table, records=(everybody, *records)).noting(*notes)

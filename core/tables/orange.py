@@ -2,7 +2,8 @@
 
 import re
 
-from casekin.tables.table import Declared, Header, Note, Rows
+from casekin.notices import Notice, Remedy
+from casekin.tables.table import Declared, Header, Rows
 
 _KINDS = {
     **dict.fromkeys(["c", "continuous"], "number"),
@@ -21,7 +22,7 @@ _FLAGGED = re.compile(r"(?=[^#])([cmiw]?)([CDST]?)([cmiw]?)#(?!\d*$)(.+)")
 def orange_header(head: Rows) -> Header | None:
     if not (header := _three_rows(head) or _one_row(head)):
         return None
-    note = Note("Read as an Orange table, with its types and roles.", "header")
+    note = Notice("format", "Read as an Orange table, with its types and roles.", Remedy("header"))
     return Header(header.names, header.start, header.declared, (note,), blanks=("~",))
 
 

@@ -9,9 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from casekin.notices import Notice, Remedy
 from casekin.tables.frames import is_text, text_of
 from casekin.tables.summaries import summaries_below
-from casekin.tables.table import Declared, Note, Table
+from casekin.tables.table import Declared, Table
 from casekin.tables.text import (
     BLANK_MARKS,
     as_text,
@@ -52,9 +53,13 @@ def only_cases(table: Table, sections: bool) -> Table:
     rows = ", ".join(map(str, table.rows[-count:]))
     what = "a total, a mean or the like of the rows above"
     if not sure:
-        return table.noting(Note(f"Row {rows} may be {what}. Delete it if so.", asks=True))
+        return table.noting(
+            Notice("maybe-summary", f"Row {rows} may be {what}. Delete it if so.", grade="safe")
+        )
     text = f"Skipped {counted(count, 'row')} that held {what}: row {rows}."
-    return table.take(np.arange(len(table) - count)).noting(Note(text, "all-rows"))
+    return table.take(np.arange(len(table) - count)).noting(
+        Notice("rows-left-out", text, Remedy("all-rows"))
+    )
 
 
 def _judged(table: Table) -> list[pa.Array]:
@@ -93,7 +98,7 @@ def _without_labelled(table: Table, sections: bool) -> Table:
     labels = [*(label for label, _ in found.values()), *foot]
     where = "that held no case" if found and min(found) < rest[-1] else "below the table"
     text = f"Skipped {counted(len(labels), 'row')} {where}: {quoted(dict.fromkeys(labels))}."
-    return table.take(rest).noting(Note(text, "all-rows"))
+    return table.take(rest).noting(Notice("rows-left-out", text, Remedy("all-rows")))
 
 
 def _among_cases(table: Table) -> dict[int, tuple[str, bool]]:

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 import pyarrow.parquet as parquet
 
+from casekin.notices import Notice, Remedy
 from casekin.tables.frames import simple_cells, text_of
 from casekin.tables.limits import Tally
 from casekin.tables.parquet import counted_columns
@@ -25,7 +26,7 @@ from casekin.tables.record_columns import (
     meant_for,
     unknown_columns,
 )
-from casekin.tables.table import Declared, Note, Table
+from casekin.tables.table import Declared, Table
 from casekin.tables.text import as_text, fold_name, quoted
 from casekin.tables.upload import Upload
 
@@ -56,7 +57,7 @@ class LongRecords:
     name: str
     columns: Mapping[str, pa.DictionaryArray]
     headings: Headings = ()
-    notes: tuple[Note, ...] = ()
+    notes: tuple[Notice, ...] = ()
     separator: str = ""
     standard: str = ""
     whole: bool = True
@@ -78,7 +79,7 @@ class LongRecords:
         return replace(self, columns=columns, headings=tuple(headings.items()))
 
     @property
-    def account(self) -> Note:
+    def account(self) -> Notice:
         """Which columns were taken for what."""
         parts = dict(self.headings)
         parts.pop("stay", None)
@@ -88,7 +89,9 @@ class LongRecords:
             text += ", and each of the other columns as a measure"
         elif rest:
             text += f". Not read: {quoted(rest, 8)}"
-        return Note(f"Read {self.name} as records, with {text}.", "record-columns")
+        return Notice(
+            "records-read", f"Read {self.name} as records, with {text}.", Remedy("record-columns")
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,8 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from casekin.arrays import Bools
+from casekin.notices import Notice
 from casekin.tables.frames import distinct_texts, text_of
-from casekin.tables.table import Declared, Note, Table
+from casekin.tables.notices import about
+from casekin.tables.table import Declared, Table
 from casekin.tables.text import as_code, as_text, fold_name, names_remarks
 
 _EVENTS = {"redcap event name", "redcap repeat instrument", "redcap repeat instance"}
@@ -43,7 +45,7 @@ def with_redcap(table: Table, dictionaries: Iterable[Table]) -> Table:
         if not own:
             text = f"{dictionary.name} describes none of the columns of {table.name}."
             text += " Export the records as raw data, without labels."
-        table, fields = table.noting(Note(text)), fields | own
+        table, fields = table.noting(Notice("dictionary", text)), fields | own
     ids = [name for name, said in fields.items() if said.role == "id"]
     ids += [name for name in table.columns if fold_name(name) == "record id"]
     # REDCap writes the record's id first. Where it comes last, the columns were turned round.
@@ -168,7 +170,7 @@ def _with_unanswered_boxes(
                     blanked.append(box)
     text = "left blank where a missing code is ticked, or nothing in a form that was not filled in."
     table = replace(table, columns=columns, declared=declared)
-    return table.noting(Note(text, columns=tuple(blanked))) if blanked else table
+    return table.noting(about(blanked, "cells-read", text)) if blanked else table
 
 
 def _unfinished(table: Table, form: Sequence[str], status: str) -> Bools:

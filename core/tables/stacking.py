@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from casekin.tables.frames import concatenated, with_unit
 from casekin.tables.limits import check_size
-from casekin.tables.table import Declared, Note, Table
+from casekin.tables.notices import about
+from casekin.tables.table import Declared, Table
 from casekin.tables.text import fold_name
 
 
@@ -60,6 +61,10 @@ def stacked(name: str, tables: Sequence[Table], noun: str) -> Table:
     declared[source] = Declared("category", "shown")
     notes = tuple(dict.fromkeys(note for table in tables for note in table.notes))
     if partial := tuple(n for n in names if any(n not in table.columns for table in tables)):
-        notes += (Note(f"not in every {noun}, and blank for the others' cases.", columns=partial),)
+        notes += (
+            about(
+                partial, "columns-differ", f"not in every {noun}, and blank for the others' cases."
+            ),
+        )
     rows = np.concatenate([table.rows for table in tables])
     return Table(name, columns, rows, declared, notes, tables[0].separator, stacked_by=source)

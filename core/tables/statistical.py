@@ -12,11 +12,12 @@ import pyarrow as pa
 import pyreadstat
 
 from casekin.errors import CasekinError
-from casekin.notices import Remedy
+from casekin.notices import Notice, Remedy
 from casekin.tables.clocks import clock_of
 from casekin.tables.frames import MOST_TYPED, as_written, read_frame
 from casekin.tables.limits import AS_OBJECT, Tally
-from casekin.tables.table import Declared, Note, Table
+from casekin.tables.notices import on_columns
+from casekin.tables.table import Declared, Table
 from casekin.tables.text import as_text, quoted
 from casekin.tables.unpacking import damaged
 from casekin.tables.upload import Upload
@@ -38,7 +39,9 @@ def read_statistical(file: Upload, kind: str, encoding: str | None) -> Table:
     columns, declared = dict(table.columns), {}
     for name, stored in zip(table.columns, frame.columns, strict=True):
         declared[name], remark = _declared(frame[stored], about)
-        notes += [Note(remark, "missing", (name,))] * bool(remark)
+        notes += [on_columns(Notice("cells-read", remark, Remedy("missing")), [name])] * bool(
+            remark
+        )
         clock = clock_of(kind, about.original_variable_types.get(stored) or "")
         if clock and frame[stored].dtype.kind in "fi":
             values = frame[stored].mask(frame[stored].isin(map(float, declared[name].missing)))
@@ -49,7 +52,7 @@ def read_statistical(file: Upload, kind: str, encoding: str | None) -> Table:
     return replace(table, columns=columns, declared=declared).noting(*notes)
 
 
-def _read(file: Upload, kind: str, encoding: str | None) -> tuple[pd.DataFrame, Any, list[Note]]:
+def _read(file: Upload, kind: str, encoding: str | None) -> tuple[pd.DataFrame, Any, list[Notice]]:
     """Transport files and older Stata files don't name their encoding."""
     options = {
         "disable_datetime_conversion": True,
@@ -69,7 +72,11 @@ def _read(file: Upload, kind: str, encoding: str | None) -> tuple[pd.DataFrame, 
             LookupError,
         ):
             continue
-        note = Note(f"{file.name} was read as {tried} text. Check any accents.", "encoding")
+        note = Notice(
+            "encoding",
+            f"{file.name} was read as {tried} text. Check any accents.",
+            Remedy("encoding"),
+        )
         return frame, about, [note] * (tried != encoding)
     if encoding:
         _read(file, kind, None)  # which refuses a damaged file as that

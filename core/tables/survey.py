@@ -16,8 +16,8 @@ import numpy as np
 
 from casekin.arrays import Bools, Ints
 from casekin.errors import CasekinError
+from casekin.notices import Notice
 from casekin.tables.limits import Tally
-from casekin.tables.table import Note
 from casekin.tables.text import quoted
 
 Cell: TypeAlias = tuple[int, int]
@@ -43,7 +43,7 @@ class Survey:
     hidden_columns: set[int] = field(default_factory=set)
     merged: list[tuple[Cell, Cell]] = field(default_factory=list)
     cuts: list[tuple[int, int]] = field(default_factory=list)
-    notes: tuple[Note, ...] = ()
+    notes: tuple[Notice, ...] = ()
     _places: "array[int]" = field(default_factory=lambda: array("q"))
     _size: int = 0
 
@@ -74,7 +74,7 @@ class Survey:
         self.cuts = sorted({(start, end) for _, _, start, end in places.tolist()})
         cells = quoted(reference(row, column) for row, column, _, _ in places.tolist())
         text = f'Left out what lies far outside the table in the sheet "{self.name}": {cells}.'
-        self.notes = (Note(text, asks=True),)
+        self.notes = (Notice("stray-cells", text, grade="safe"),)
 
     def _stretched(self, places: Ints) -> CasekinError:
         out = places[:, :2] / (np.median(places[:, :2], axis=0) + 1)

@@ -8,8 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from casekin.arrays import Ints
-from casekin.errors import CasekinError
-from casekin.notices import Notice, Remedy
+from casekin.notices import Notice
 from casekin.tables.folders import Folder
 from casekin.tables.text import quoted, tidy
 
@@ -17,42 +16,6 @@ Rows: TypeAlias = Sequence[Sequence[str]]
 
 if TYPE_CHECKING:
     from casekin.tables.records import LongRecords
-
-
-@dataclass(frozen=True)
-class Note:
-    """Something that was interpreted, or with ``asks`` something that the user should look at.
-
-    ``text`` follows the names of ``columns``, if any, and ``switch`` is the option of its remedy.
-    Every surface words it as it words any ``Notice``.
-    """
-
-    text: str
-    switch: str = ""
-    columns: tuple[str, ...] = ()
-    asks: bool = False
-
-    @property
-    def sentence(self) -> str:
-        noun = "Column" if len(self.columns) == 1 else "Columns"
-        return f"{noun} {quoted(self.columns, 12)}: {self.text}" if self.columns else self.text
-
-    @property
-    def notice(self) -> Notice:
-        remedy = Remedy(self.switch) if self.switch else None
-        return Notice("question" if self.asks else "reading", self.sentence, remedy)
-
-    def __str__(self) -> str:
-        return str(CasekinError(self.sentence, self.notice.remedy))
-
-
-def merged(notes: Iterable[Note]) -> list[Note]:
-    """One note for all the columns of which the same is said, with the questions first."""
-    columns: dict[tuple[str, str, bool], list[str]] = {}
-    for note in notes:
-        columns.setdefault((note.text, note.switch, note.asks), []).extend(note.columns)
-    found = [Note(text, switch, tuple(c), asks) for (text, switch, asks), c in columns.items()]
-    return sorted(found, key=lambda note: not note.asks)
 
 
 @dataclass(frozen=True)
@@ -109,7 +72,7 @@ class Header:
     names: Sequence[str]
     start: int
     declared: Sequence[Declared] = ()
-    notes: tuple[Note, ...] = ()
+    notes: tuple[Notice, ...] = ()
     blanks: tuple[str, ...] = ()
 
 
@@ -124,7 +87,7 @@ class Table:
     columns: Mapping[str, pa.Array]
     rows: Ints
     declared: Mapping[str, Declared] = field(default_factory=dict)
-    notes: tuple[Note, ...] = ()
+    notes: tuple[Notice, ...] = ()
     separator: str = ""
     unlisted: Mapping[str, str] = field(default_factory=dict)
     stacked_by: str = ""
@@ -142,7 +105,7 @@ class Table:
         columns = {name: cells.take(places) for name, cells in self.columns.items()}
         return replace(self, columns=columns, rows=self.rows[rows])
 
-    def noting(self, *notes: Note) -> "Table":
+    def noting(self, *notes: Notice) -> "Table":
         return replace(self, notes=self.notes + notes)
 
 
@@ -169,7 +132,7 @@ def unnamed(place: int) -> str:
     return f"column {place + 1}"
 
 
-def _unique_names(given: Iterable[str]) -> tuple[list[str], tuple[Note, ...]]:
+def _unique_names(given: Iterable[str]) -> tuple[list[str], tuple[Notice, ...]]:
     names = [tidy(name) or unnamed(place) for place, name in enumerate(given)]
     taken = set(names)
     copies: dict[str, int] = {}
@@ -181,5 +144,5 @@ def _unique_names(given: Iterable[str]) -> tuple[list[str], tuple[Note, ...]]:
                 copies[name] += 1
             names[place] = f"{name} ({copies[name]})"
             renamed.append(names[place])
-    note = Note(f"Repeated column names were numbered: {quoted(renamed)}.")
+    note = Notice("names-repeated", f"Repeated column names were numbered: {quoted(renamed)}.")
     return names, (note,) if renamed else ()

@@ -14,7 +14,7 @@ from typing import IO, Any
 import chardet
 
 from casekin.errors import CasekinError
-from casekin.notices import Remedy
+from casekin.notices import Notice, Remedy
 from casekin.tables.limits import (
     AS_OBJECT,
     IN_ARRAY,
@@ -24,7 +24,6 @@ from casekin.tables.limits import (
     count_of,
     too_long,
 )
-from casekin.tables.table import Note
 from casekin.tables.text import encodable
 from casekin.tables.upload import Upload
 
@@ -79,7 +78,7 @@ def locked(name: str) -> CasekinError:
     return CasekinError(f"{name} is password-protected. Save a copy without the password.")
 
 
-def decode(file: Upload, encoding: str | None) -> tuple[str, tuple[Note, ...]]:
+def decode(file: Upload, encoding: str | None) -> tuple[str, tuple[Notice, ...]]:
     """The text with ``\\n`` line ends, and a note if it was not in a Unicode encoding."""
     data = file.data
     found = (
@@ -101,7 +100,13 @@ def decode(file: Upload, encoding: str | None) -> tuple[str, tuple[Note, ...]]:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if encoding or not found or found.lower().startswith(("utf", "ascii")):
         return text, ()
-    return text, (Note(f"{file.name} was read as {found} text. Check any accents.", "encoding"),)
+    return text, (
+        Notice(
+            "encoding",
+            f"{file.name} was read as {found} text. Check any accents.",
+            Remedy("encoding"),
+        ),
+    )
 
 
 def _unzip(tally: Tally, file: IO[bytes]) -> list[Upload]:

@@ -16,15 +16,16 @@ from xlrd import XLRDError
 from xlrd.compdoc import CompDocError
 
 from casekin.errors import CasekinError
-from casekin.notices import Remedy
+from casekin.notices import Notice, Remedy
 from casekin.tables.frames import cells_of
 from casekin.tables.grid import table_from_grid
 from casekin.tables.headers import find_header, head_rows
 from casekin.tables.limits import AS_OBJECT, Tally
+from casekin.tables.notices import on_columns
 from casekin.tables.ods import survey_ods
 from casekin.tables.stacking import are_alike, stacked, with_common_names
 from casekin.tables.survey import Survey, without_strays
-from casekin.tables.table import Declared, Layout, Note, Table, unnamed
+from casekin.tables.table import Declared, Layout, Table, unnamed
 from casekin.tables.text import as_text, counted, fold, fold_name, quoted, tidy
 from casekin.tables.unpacking import damaged, locked
 from casekin.tables.upload import Upload
@@ -40,14 +41,17 @@ _SURVEYS = {
 _DAMAGE = (calamine.CalamineError, XLRDError, CompDocError, ParseError, ExpatError, struct.error)
 _BAD_BYTES = (zipfile.BadZipFile, zlib.error, NotImplementedError, OSError, EOFError)
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
-_PERCENTAGES = Note("read in percent, as the sheet shows it.")
-_FRACTIONS = Note(
+_PERCENTAGES = Notice("percent", "read in percent, as the sheet shows it.")
+_FRACTIONS = Notice(
+    "percent",
     "read in percent, but some cells hold a number up to 1 with no percent sign. They were kept as "
     "they are: format them alike if they are fractions.",
-    asks=True,
+    grade="safe",
 )
-_MERGED = Note("a merged cell was read for each row that it spans.")
-_HIDDEN = Note("hidden in the sheet, and read like the others.", "ignore")
+_MERGED = Notice("merged-cells", "a merged cell was read for each row that it spans.")
+_HIDDEN = Notice(
+    "hidden-columns", "hidden in the sheet, and read like the others.", Remedy("ignore")
+)
 _Grid: TypeAlias = list[list[Any]]
 
 
@@ -85,13 +89,21 @@ def read_workbook(file: Upload, layout: Layout) -> list[Table]:
         for name in dict.fromkeys(chosen or holding)
     ]
     if len(tables) == 1:
-        note = Note(f'Read the sheet "{tables[0].name}", the only one that holds a table.', "sheet")
+        note = Notice(
+            "sheet",
+            f'Read the sheet "{tables[0].name}", the only one that holds a table.',
+            Remedy("sheet"),
+        )
         table = replace(tables[0], name=file.name)
         return [table.noting(note) if len(grids) > 1 and not chosen else table]
     tables = with_common_names(tables)
     if layout.join or not are_alike(tables):
         return tables
-    note = Note(f"Stacked the sheets {quoted((table.name for table in tables), 20)}.", "sheet")
+    note = Notice(
+        "sheet",
+        f"Stacked the sheets {quoted((table.name for table in tables), 20)}.",
+        Remedy("sheet"),
+    )
     return [stacked(file.name, tables, "sheet").noting(note)]
 
 
@@ -165,17 +177,17 @@ def _table(name: str, grid: _Grid, survey: Survey, layout: Layout) -> Table:
     columns = [cells_of([_value(cell) for cell in cells]) for cells in body]
     table = table_from_grid(name, replace(header, declared=declared), columns, layout)
     for place, note in notes:
-        table = table.noting(replace(note, columns=(tidy(names[place]) or unnamed(place),)))
+        table = table.noting(on_columns(note, [tidy(names[place]) or unnamed(place)]))
     if rows := sorted(survey.hidden_rows.intersection(table.rows - 1)):
         text = (
             f'The sheet "{name}" hides or filters out {counted(len(rows), "row")}, first row '
             f"{rows[0] + 1}. Hidden rows were read like the others; delete any that do not belong."
         )
-        table = table.noting(Note(text, asks=True))
+        table = table.noting(Notice("hidden-rows", text, grade="safe"))
     return table.noting(*survey.notes)
 
 
-def _show_percentages(grid: _Grid, survey: Survey, start: int) -> dict[int, Note]:
+def _show_percentages(grid: _Grid, survey: Survey, start: int) -> dict[int, Notice]:
     """A sheet holds 0.55 where it shows 55%. Gives a note for each column that has such cells."""
     cells = {
         (row, place)

@@ -26,6 +26,7 @@ _OPTIONS_BY_CONTROL = {
     "“Over time”, on the Cases page": (
         "records record-columns at visit look-back event-codes within observed-until"
     ),
+    "“To check”, on the Cases page": "accept",
     "the matching of labels, below": "recode",
     "the choice of how to test, on the Validate page": "cv test",
     "“Threshold”, on the Validate page": "threshold",

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 import casekin
 from casekin import CasekinError, read_cases
 from casekin.cases.display import flag, show
-from casekin.cases.schema import Column, Schema
 from casekin.cases.units import converted
 from casekin.cli.case_options import CaseOptions
 from casekin.reading.draft import Draft
@@ -89,12 +88,6 @@ def test_an_item_that_only_one_patient_had_goes_with_them():
 )
 def test_other_pairs_and_commas_are_left_whole(cells):
     assert not one_column(*cells).schema.derived
-
-
-def test_a_stored_span_of_the_first_format_still_derives():
-    column = Column("age", "number", unit="days", span=("born", "seen"))
-    schema = Schema((Column("born", "date"), Column("seen", "date"), column))
-    assert read_patient(schema, {"born": "2020-01-01", "seen": "2020-01-31"}).values["age"] == 30
 
 
 def test_ages_in_mixed_units_and_with_limits_are_years():

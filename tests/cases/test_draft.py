@@ -100,7 +100,7 @@ def test_open_questions_outlast_reopening_and_other_corrections():
     text = "id;seen;sg;crp\nA;04/03/2021;1.011;0,5\nB;05/06/2021;1.025;2\n"
     draft = reopened(Draft.of_files([file(text)], Layout(), Choices()).cases)
     draft = reopened(draft.under(with_view(draft.choices, ["crp"], "lab")).cases)
-    assert {note.switch for note in draft.open_questions} == {"dates", "decimal"}
+    assert {note.option for note in draft.open_questions} == {"dates", "decimal"}
     draft = draft.choosing(dates="day-first").setting("decimals", "sg", "point")
     assert values(draft.cases, "seen") == ["2021-03-04", "2021-06-05"]
     assert (values(draft.cases, "sg"), draft.open_questions) == ([1.011, 1.025], [])

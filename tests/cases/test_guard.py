@@ -14,7 +14,12 @@ from tests.cohorts import clinic_frame
 
 
 def reasons(cases):
-    return {suspect.column: suspect.reason for suspect in suspect_columns(cases)}
+    words = {"filled in gives": "blank", "alone all but": "value", "That all but": "level"}
+    return {
+        one.columns[0]: next((words[said] for said in words if said in one.text), None)
+        or {"leak": "later", "serial": "id"}.get(one.code, one.code)
+        for one in suspect_columns(cases)
+    }
 
 
 def test_columns_that_give_the_outcome_away_or_name_people_are_found():
@@ -144,13 +149,17 @@ def test_likely_codes_are_pointed_out_and_true_values_are_not():
             "admitted": random.integers(44000, 45000, 200),
         }
     )
-    found = {hint.note.columns: hint.missing or hint.kind for hint in hints(read_cases(frame))}
-    assert found == {("weight",): "999", ("pain",): "category", ("admitted",): "date"}
+    found = {hint.columns: hint.code for hint in hints(read_cases(frame))}
+    assert found == {
+        ("weight",): "missing-code",
+        ("pain",): "maybe-categories",
+        ("admitted",): "maybe-dates",
+    }
 
 
 def test_cholesterol_zero_is_pointed_out_and_left_as_it_is(shared):
     cases = read_cases(shared / "cohorts/heart_four_sites.csv", outcome="class")
     assert (("trestbps", "chol"), "0") in [
-        (hint.note.columns, hint.missing) for hint in hints(cases)
+        (hint.columns, hint.remedy.value[-1:]) for hint in hints(cases)
     ]
     assert (cases.frame["chol"] == 0).sum() == 172

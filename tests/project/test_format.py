@@ -131,7 +131,9 @@ def without_renewal(monkeypatch):
     monkeypatch.setattr(State, "renewed", lambda state: (state, ()))
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+@pytest.mark.parametrize(
+    "version", sorted(path.stem[-1] for path in FIXTURES.glob("synthetic-?.casekin"))
+)
 def test_a_project_of_each_format_still_gives_its_answers(version, tmp_path, monkeypatch):
     without_renewal(monkeypatch)
     original = FIXTURES / f"synthetic-{version}.casekin"

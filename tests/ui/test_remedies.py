@@ -36,7 +36,7 @@ def test_every_remedy_has_a_control():
         argument.value
         for _, node in NODES
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)
-        for argument in {"Remedy": node.args[:1], "Note": node.args[1:2]}.get(node.func.id, [])
+        for argument in node.args[:1] * (node.func.id == "Remedy")
         if isinstance(argument, ast.Constant) and argument.value
     }
     assert len(options) > 20 and options - CONTROLS.keys() == ONLY_FOR_SERVE

@@ -16,7 +16,7 @@ from casekin.cases.schema import Column, Schema
 from casekin.cases.several import outcomes_of
 from casekin.cases.units import time_unit_of
 from casekin.errors import CasekinError
-from casekin.notices import Remedy
+from casekin.notices import Notice, Remedy
 from casekin.reading.choices import Choices, Finder
 from casekin.reading.deriving import filled, free_name
 from casekin.reading.roles import Roles
@@ -38,7 +38,7 @@ from casekin.sources.records.wording import left_out_notes, timing_notes
 from casekin.tables.fhir import MARITAL_STATUS
 from casekin.tables.frames import text_of
 from casekin.tables.records import BORN, DIED
-from casekin.tables.table import Note, Table
+from casekin.tables.table import Table
 from casekin.tables.text import fold, tidy
 
 FOLLOW_UP, STATUS = "time to the event", "how follow-up ended"
@@ -68,8 +68,8 @@ class RecordReading:
         self._given = {c.name: (c, table.columns[c.name]) for c in earlier}
         own = {name: cells for name, cells in table.columns.items() if name not in self._given}
         self.table, self.choices = replace(table, columns=own), with_outcome_from_records(choices)
-        self.notes: list[Note] = []
-        self.lasting: list[Note] = []
+        self.notes: list[Notice] = []
+        self.lasting: list[Notice] = []
         """The notes that reading the stored cases again would not give."""
         self._moments: Moments | None = None
         has_records = bool(table.records or len(self._kept))
@@ -224,10 +224,10 @@ class RecordReading:
         records = owned(parsed.records, keys, sources, choices.timing.loose)
         unknown = [] if self.choices.only else strangers(records, keys, self.table.name)
         if len(records) and not records.counts[(found := records.find(keys))[found >= 0]].any():
-            asked = unknown[0] if unknown else Note("")
+            asked = next(iter(unknown), Notice("", ""))
             raise CasekinError(
                 f'No record belongs to a case, by the ids in "{key}". {asked.text}',
-                Remedy(asked.switch or "record-columns", "loose" if asked.switch else "id=COL"),
+                Remedy(asked.option or "record-columns", "loose" if asked.option else "id=COL"),
             )
         self.lasting += [*(s.account for s in sources if s.headings), *parsed.notes, *unknown]
         marks = finder.keyed({name: own for name, own in choices.missing.items() if name})

@@ -7,6 +7,7 @@ import pandas as pd
 
 from casekin.cases.cells import cells_by_name
 from casekin.cases.schema import Column
+from casekin.notices import Notice
 from casekin.reading.identity import detect_id
 from casekin.sources.records import planning
 from casekin.sources.records.columns import Moments
@@ -16,7 +17,7 @@ from casekin.sources.records.parsing import Habits, parse
 from casekin.sources.records.timing import TimeChoices, Timing
 from casekin.tables.frames import cells_of, text_of
 from casekin.tables.records import BORN
-from casekin.tables.table import Declared, Note, Table
+from casekin.tables.table import Declared, Table
 
 
 def flattened(table: Table) -> Table:
@@ -49,4 +50,4 @@ def flattened(table: Table) -> Table:
         declared={**declared, **table.declared},
         records=(),
         unlisted={"condition": "no"} if whole else {},
-    ).noting(*parsed.notes, Note(text))
+    ).noting(*parsed.notes, Notice("records-flattened", text))

@@ -13,14 +13,13 @@ from casekin.cases.derived.course import FromIndex
 from casekin.cases.schema import Column
 from casekin.cases.units import time_unit_of
 from casekin.errors import CasekinError
-from casekin.notices import Remedy
+from casekin.notices import Notice, Remedy
 from casekin.reading.choices import Finder
 from casekin.sources.records.clock import elapsed, in_seconds, read_times, seconds_in
 from casekin.sources.records.columns import DEATH, Moments, is_event
 from casekin.sources.records.store import Records
 from casekin.sources.records.timing import TimeChoices, Timing
 from casekin.tables.records import DIED, OBSERVED_UNTIL
-from casekin.tables.table import Note
 from casekin.tables.text import fold, quoted
 
 INDEX_DATE = "index date"
@@ -107,14 +106,18 @@ def events_of(timing: Timing, records: Records, columns: Mapping[str, Column]) -
     return tuple(dict.fromkeys(found))
 
 
-def from_index(moments: Moments, time: Column, main: bool) -> tuple[Column | None, Note]:
+def from_index(moments: Moments, time: Column, main: bool) -> tuple[Column | None, Notice]:
     """The follow-up ``time`` as counted from the index time; None if it already is."""
     timing, own = moments.timing, time_unit_of(time.implied_unit)
     unit, moment = own, timing.moment
     if not unit and timing.start == "column" and not (timing.dated or timing.offset):
         unit = time_unit_of(moments.columns[timing.column].implied_unit) or timing.unit
     span = time.derivation if isinstance(time.derivation, TimeBetween) else None
-    counted_so = Note(f'"{time.name}" was taken to count from {moment} already.', "time")
+    counted_so = Notice(
+        "follow-up-origin",
+        f'"{time.name}" was taken to count from {moment} already.',
+        Remedy("time"),
+    )
     if timing.visits and _runs_down(moments, time):
         return None, counted_so
     if not timing.dated:
@@ -144,7 +147,9 @@ def from_index(moments: Moments, time: Column, main: bool) -> tuple[Column | Non
     name = f"{time.name} from {moment.removesuffix(' time')}"
     text = f'Follow-up counts from {moment}. "{time.name}" was taken to start at {words}'
     text += f", and to be in {unit}." if unit and not own else "."
-    return Column(name, "number", "outcome", unit=unit, derivation=made), Note(text, "time")
+    return Column(name, "number", "outcome", unit=unit, derivation=made), Notice(
+        "follow-up-origin", text, Remedy("time")
+    )
 
 
 def _runs_down(moments: Moments, time: Column) -> bool:

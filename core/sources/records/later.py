@@ -13,6 +13,7 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.derived.course import Course
 from casekin.cases.schema import Column, Schema
 from casekin.errors import CasekinError
+from casekin.notices import Notice
 from casekin.reading.deriving import filled
 from casekin.sources.records.clock import duration_words
 from casekin.sources.records.columns import Moments, from_records, is_visited, measures_of
@@ -23,7 +24,7 @@ from casekin.sources.records.store import Records, together
 from casekin.sources.records.timing import RECORDS, Timing
 from casekin.sources.records.wording import index_words, left_out_notes
 from casekin.tables.records import LongRecords
-from casekin.tables.table import Note, Table
+from casekin.tables.table import Table
 from casekin.tables.text import counted, quoted
 
 Further = TypeVar("Further", bound=CaseBase)
@@ -46,7 +47,7 @@ def patients_at_index(
     notes += strangers(records, keys, "the table of patients")
     moments = Moments.of(timing, schema.by_name, frame, keys, records, now=True)
     wanted = [column for column in from_records(schema.columns) if column.role == "feature"]
-    general = tuple(note.sentence for note in notes)
+    general = tuple(note.text for note in notes)
     warnings = [general + (remarks(moments, row) if sources else ()) for row in range(len(frame))]
     return _filled(frame, patient_values(moments, wanted)), {RECORDS: moments.records}, warnings
 
@@ -85,7 +86,7 @@ def cases_at_index(
     notes += _unknown(moments.records, np.flatnonzero(reading.unknown & (counts > 0)))
     gone, more = left_out_notes(ids, moments.left_out())
     frame = _filled(frame, moments.values(from_records(schema.columns)))
-    return frame, {RECORDS: moments.records}, gone, [note.sentence for note in notes + more]
+    return frame, {RECORDS: moments.records}, gone, [note.text for note in notes + more]
 
 
 def record_warnings(cases: CaseBase, rows: Ints | None = None) -> list[str]:
@@ -94,7 +95,7 @@ def record_warnings(cases: CaseBase, rows: Ints | None = None) -> list[str]:
     if timing is None or not isinstance(records, Records):
         return []
     notes = strangers(records.without_columns(), keys_in(cases.frame[timing.key]), cases.name)
-    warnings = [note.sentence for note in notes]
+    warnings = [note.text for note in notes]
     rows = np.arange(len(cases)) if rows is None else rows
     lacking = {f"no time for {timing.moment}": records.stated & np.isnan(records.index)}
     if not all(map(is_visited, measures_of(cases.schema.columns))):
@@ -129,7 +130,7 @@ def with_records_added(
     more = more.without_columns() if isinstance(more, Records) else Records.none()
     keys = keys_in(after.frame[timing.key])
     more = owned(more, keys, (), timing.choices.loose)
-    warnings = [note.sentence for note in strangers(more, keys, "the project")]
+    warnings = [note.text for note in strangers(more, keys, "the project")]
     # A file of further records is silent on those it does not name, and says nothing of them.
     new = stored.find(more.keys) < 0
     added = more.find(keys[len(before) :])
@@ -175,7 +176,7 @@ def at_risk(further: Further, gone: Bools) -> Further:
 
 def _read(
     timing: Timing, sources: Sequence[LongRecords], keys: Array, only_patient: bool = False
-) -> tuple[Records, list[Note]]:
+) -> tuple[Records, list[Notice]]:
     """With ``only_patient``, a lone row that has no id takes the records of whatever one id."""
     sources = [source.by_stay(timing.key) for source in sources]
     parsed = parse(sources, Habits(timing.unit, None, timing.date_order))
@@ -210,9 +211,13 @@ def _filled(frame: pd.DataFrame, values: dict[str, Any]) -> pd.DataFrame:
     return pd.concat([rest, pd.DataFrame(made, frame.index)], axis=1)[frame.columns]
 
 
-def _unknown(records: Records, numbers: Ints) -> list[Note]:
+def _unknown(records: Records, numbers: Ints) -> list[Notice]:
     names = sorted({records.terms[number].name for number in numbers})
-    return [Note(f"Records that cases are not compared on: {quoted(names, 8)}.")] if names else []
+    return (
+        [Notice("unknown-records", f"Records that cases are not compared on: {quoted(names, 8)}.")]
+        if names
+        else []
+    )
 
 
 def remarks(moments: Moments, row: int) -> tuple[str, ...]:
@@ -224,7 +229,7 @@ def remarks(moments: Moments, row: int) -> tuple[str, ...]:
     counts = np.bincount(term[known], minlength=len(records.terms))
     notes = reading_notes(records.terms, counts, measures, reading)
     notes += _unknown(records, np.flatnonzero(reading.unknown & (counts > 0)))
-    texts = [note.sentence for note in notes]
+    texts = [note.text for note in notes]
     if not known.any():
         texts.append(f"The patient has no record up to {timing.moment}.")
     if timing.has_index and not records.stated[row] and known.any():

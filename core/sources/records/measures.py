@@ -12,8 +12,8 @@ import numpy as np
 from casekin.arrays import Bools, Floats, Ints
 from casekin.cases.derived.course import Measure
 from casekin.cases.units import converted, same_unit, unit_in
+from casekin.notices import Notice
 from casekin.sources.records.store import Records, Term
-from casekin.tables.table import Note
 from casekin.tables.text import counted, fold, quoted
 
 _RAREST = 0.01
@@ -73,7 +73,7 @@ def choose_measures(
     units: Mapping[str, str],
     categorical: Collection[str],
     every: bool,
-) -> tuple[list[Measure], list[Note]]:
+) -> tuple[list[Measure], list[Notice]]:
     """The commonest measures, or ``every`` one. The user's choices go by their columns' names."""
     found: list[tuple[int, Measure]] = []
     wordy = []
@@ -93,7 +93,7 @@ def choose_measures(
         )
         (kept if common or every else rare).append(measure)
     notes = [
-        Note(f"Not matched on, being {why}: {quoted(names)}.")
+        Notice("not-matched", f"Not matched on, being {why}: {quoted(names)}.")
         for why, names in (("free text", wordy), ("rare in the records", [m.name for m in rare]))
         if names
     ]
@@ -102,7 +102,7 @@ def choose_measures(
 
 def reading_notes(
     terms: Sequence[Term], counts: Ints, measures: Sequence[Measure], reading: Reading
-) -> list[Note]:
+) -> list[Notice]:
     """On the records, counted by term, that were not simply read."""
     said: dict[tuple[str, bool], Counter[str]] = defaultdict(Counter)
     for number in np.flatnonzero((counts > 0) & ~reading.unknown).tolist():
@@ -122,7 +122,11 @@ def reading_notes(
         listed = "; ".join(about for about, _ in abouts.most_common(5))
         more = f" and {len(abouts) - 5:,} more" * (len(abouts) > 5)
         notes.append(
-            Note(f"{text.format(counted(abouts.total(), 'record'))}: {listed}{more}.", asks=asks)
+            Notice(
+                "records-read",
+                f"{text.format(counted(abouts.total(), 'record'))}: {listed}{more}.",
+                grade="safe" if asks else "remark",
+            )
         )
     return notes
 

@@ -8,11 +8,10 @@ import pandas as pd
 
 from casekin.arrays import Array
 from casekin.errors import CasekinError
-from casekin.notices import Remedy
+from casekin.notices import Notice, Remedy
 from casekin.reading.identity import alike_ids
 from casekin.sources.records.store import Records, together
 from casekin.tables.records import LongRecords
-from casekin.tables.table import Note
 from casekin.tables.text import counted, quoted
 
 
@@ -51,7 +50,7 @@ def owned(records: Records, keys: Array, sources: Sequence[LongRecords], loose: 
     return records
 
 
-def strangers(records: Records, keys: Array, cases: str) -> list[Note]:
+def strangers(records: Records, keys: Array, cases: str) -> list[Notice]:
     """On the records of ids that no row has."""
     unknown = records.counts > 0
     found = records.find(keys)
@@ -64,8 +63,14 @@ def strangers(records: Records, keys: Array, cases: str) -> list[Note]:
     if alike := alike_ids(ids, {key for key in keys if key} - held):
         given, other = next(iter(alike.items()))
         more = f'"{given}" is written like the case "{other}": are they the same patient?'
-        return [Note(f"{text}: {quoted(ids)}. {more}", "ids", asks=True)]
-    return [Note(f"{text}: {quoted(ids)}.", asks=count > len(records) / 2)]
+        return [Notice("ids-alike", f"{text}: {quoted(ids)}. {more}", Remedy("ids"), "safe")]
+    return [
+        Notice(
+            "records-left-out",
+            f"{text}: {quoted(ids)}.",
+            grade="safe" if count > len(records) / 2 else "remark",
+        )
+    ]
 
 
 def _nothing(keys: Array, whole: bool) -> Records:

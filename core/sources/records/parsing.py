@@ -15,13 +15,12 @@ from casekin.cases.schema import Column
 from casekin.cases.units import time_unit_in, time_unit_of
 from casekin.cases.values import NO_VALUE_WORDS, parse_number, spelling_key
 from casekin.errors import CasekinError
-from casekin.notices import Remedy
+from casekin.notices import Notice, Remedy
 from casekin.reading.inference import decimal_shown
 from casekin.sources.records.clock import DAY, Times, in_seconds, read_times, times_of_day
 from casekin.sources.records.store import UNDATED, Records, Term, together
 from casekin.tables.frames import text_of
 from casekin.tables.records import WHOLE_DAY, LongRecords, coded
-from casekin.tables.table import Note
 from casekin.tables.text import BLANK_MARKS, counted, fold, fold_name, quoted, tidy
 
 # Under such a name, each value is a code of its own: a patient has many at once.
@@ -60,7 +59,7 @@ class Parsed:
     """None if there is no time to tell by."""
     unit: str
     date_order: str
-    notes: tuple[Note, ...]
+    notes: tuple[Notice, ...]
 
 
 def parse(sources: Sequence[LongRecords], habits: Habits) -> Parsed:
@@ -81,12 +80,25 @@ def parse(sources: Sequence[LongRecords], habits: Habits) -> Parsed:
         if one.kind == "bare" and len(source):
             seconds = in_seconds(seconds, own_unit or habits.unit or unit)
             if assumed := "" if own_unit else habits.unit or unit:
-                notes.append(Note(f"The times in {source.name} were taken as {assumed}.", "unit"))
+                notes.append(
+                    Notice(
+                        "time-unit",
+                        f"The times in {source.name} were taken as {assumed}.",
+                        Remedy("unit"),
+                    )
+                )
         records, lost = _typed(_with_slack(source, one), seconds, habits)
         parts.append(records)
         notes += [*source.notes, *lost, *_unread_clock(source)]
         if not (len(source) or source.standard):
-            notes.append(Note(f"There are no records in {source.name}.", "records", asks=True))
+            notes.append(
+                Notice(
+                    "no-records",
+                    f"There are no records in {source.name}.",
+                    Remedy("records"),
+                    "safe",
+                )
+            )
     order = next((one.date_order for one in times if one.date_order), habits.date_order)
     return Parsed(together(parts), next(iter(dated), None), unit, order, tuple(notes))
 
@@ -140,7 +152,7 @@ def _clock(source: LongRecords) -> tuple[Floats, bool]:
     return np.append(seconds, np.nan)[_places(cells)], is_whole
 
 
-def _unread_clock(source: LongRecords) -> list[Note]:
+def _unread_clock(source: LongRecords) -> list[Notice]:
     if "clock" not in source.columns:
         return []
     places, texts = _column(source, "clock")
@@ -148,7 +160,13 @@ def _unread_clock(source: LongRecords) -> list[Note]:
     if not len(unread):
         return []
     text = f"The time of day can't be read in {counted(len(unread), 'record')} of {source.name}"
-    return [Note(f"{text}, as in {quoted([texts[unread[0]]])}. The day alone was used.", asks=True)]
+    return [
+        Notice(
+            "time-of-day",
+            f"{text}, as in {quoted([texts[unread[0]]])}. The day alone was used.",
+            grade="safe",
+        )
+    ]
 
 
 def _heading(source: LongRecords) -> str:
@@ -197,7 +215,7 @@ def _places(cells: pa.DictionaryArray) -> Ints:
     return places.to_numpy()
 
 
-def _typed(source: LongRecords, seconds: Floats, habits: Habits) -> tuple[Records, list[Note]]:
+def _typed(source: LongRecords, seconds: Floats, habits: Habits) -> tuple[Records, list[Notice]]:
     from casekin.sources.records.kernels import usable
 
     when, seconds = _places(source.columns["time"]), np.append(seconds, np.nan)
@@ -226,12 +244,14 @@ def _typed(source: LongRecords, seconds: Floats, habits: Habits) -> tuple[Record
     return _with_pressures(Records.of(np.asarray(keys, object), whole, terms, *columns)), notes
 
 
-def _lost(source: LongRecords, fault: str, count: int, first: int) -> Note:
+def _lost(source: LongRecords, fault: str, count: int, first: int) -> Notice:
     text = f"Left out {counted(count, 'record')} of {source.name} with {fault}"
     time = text_of(source.columns["time"][first : first + 1].dictionary_decode())[0].as_py()
     example = f", at {quoted([time])}" if time else ""
-    return Note(
-        f"{text} (the first is record {first + 1:,}{example}).", asks=count > len(source) / 20
+    return Notice(
+        "records-left-out",
+        f"{text} (the first is record {first + 1:,}{example}).",
+        grade="safe" if count > len(source) / 20 else "remark",
     )
 
 

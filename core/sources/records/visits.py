@@ -6,14 +6,14 @@ import numpy as np
 
 from casekin.cases.casebase import CaseBase
 from casekin.cases.derived.course import FromIndex
-from casekin.tables.table import Note
+from casekin.notices import Notice, Remedy
 from casekin.tables.text import counted, fold_name, quoted
 
 _MOSTLY_LEFT = 0.9  # of the follow-up, at a patient's last visit
 _TIME_NAME = re.compile(r"visit|date|day|week|month|year|time|start")
 
 
-def unnamed_visits(cases: CaseBase) -> list[Note]:
+def unnamed_visits(cases: CaseBase) -> list[Notice]:
     """For a time-to-event outcome: whether later rows are given the follow-up of the first."""
     timing, patients = cases.schema.timing, cases.patients
     repeated = int(np.sum(np.bincount(patients) > 1))
@@ -28,10 +28,10 @@ def unnamed_visits(cases: CaseBase) -> list[Note]:
         "far safer than it is. Name the column with the time of each visit"
     )
     text += f', perhaps "{likely[0]}".' if likely else "."
-    return [Note(text, "visit", asks=True)]
+    return [Notice("follow-up", text, Remedy("visit"), "open")]
 
 
-def _other_clock(cases: CaseBase) -> list[Note]:
+def _other_clock(cases: CaseBase) -> list[Notice]:
     """As when visits are numbered 1, 2, 3, or are in months while the follow-up is in days."""
     schema, timing = cases.schema, cases.schema.timing
     assert timing is not None and schema.outcome is not None
@@ -49,10 +49,10 @@ def _other_clock(cases: CaseBase) -> list[Note]:
         "in another unit. A late visit would then look far safer than it is. Name a column with "
         "the time of each visit, and give the units of both."
     )
-    return [Note(text, "visit", asks=True)]
+    return [Notice("follow-up", text, Remedy("visit"), "open")]
 
 
-def _uneven(cases: CaseBase) -> list[Note]:
+def _uneven(cases: CaseBase) -> list[Notice]:
     """As when each row ends at the next visit, and only a patient's last one has the event."""
     timing, target = cases.schema.timing, cases.target
     assert timing is not None
@@ -67,7 +67,7 @@ def _uneven(cases: CaseBase) -> list[Note]:
         f"another row, such as {quoted(cases.ids[cut][:1])}. These count as event-free, so the "
         "risk comes out too low. Give each visit the patient's whole follow-up and last status."
     )
-    return [Note(text, "visit", asks=True)]
+    return [Notice("follow-up", text, Remedy("visit"), "open")]
 
 
 def likely_visits(cases: CaseBase) -> list[str]:

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from casekin.arrays import Array, Bools
+from casekin.notices import Notice, Remedy
 from casekin.sources.records.clock import as_dates, duration_words
 from casekin.sources.records.columns import RECENT, Moments
 from casekin.sources.records.measures import Seen
 from casekin.sources.records.store import UNDATED
 from casekin.sources.records.timing import Timing
 from casekin.tables.fhir import DECEASED
-from casekin.tables.table import Note
 from casekin.tables.text import as_text, counted, quoted
 
 
@@ -37,7 +37,7 @@ def window_words(timing: Timing) -> str:
 
 def timing_notes(
     moments: Moments, seen: Seen, measures: int, visited: int, latest_only: bool
-) -> Iterator[Note]:
+) -> Iterator[Notice]:
     timing, records = moments.timing, moments.records
     if timing.visits:
         text = (
@@ -45,12 +45,12 @@ def timing_notes(
             f"{counted(visited, 'column')} over {window_words(timing)}. A patient counts once, at "
             "their most similar visit."
         )
-        yield Note(text, "visit")
+        yield Notice("visits-read", text, Remedy("visit"))
     if all(term.is_column for term in records.terms):
         return
     what = "latest result, or by whether it was ever recorded" if latest_only else "course"
     text = f"The records give {counted(measures, 'measure')}, each matched on by its {what}"
-    yield Note(f"{text}, up to {index_words(timing)}.", "at")
+    yield Notice("records-read", f"{text}, up to {index_words(timing)}.", Remedy("at"))
     owners = records.owners[records.owners >= 0]
     if timing.start != "column" and (shared := int(np.sum(np.bincount(owners) > 1))):
         text = (
@@ -58,7 +58,7 @@ def timing_notes(
             f"{counted(shared, 'patient')} with several. Give the records each case's id, or each "
             "case its index time."
         )
-        yield Note(text, "at", asks=True)
+        yield Notice("records-shared", text, Remedy("at"), "open")
     if timing.has_index:
         yield from _unused(moments, seen)
     else:
@@ -66,39 +66,50 @@ def timing_notes(
             "There is no index time, so a record made after the outcome is matched on too. Give "
             "one, unless the records hold only what was known beforehand."
         )
-        yield Note(text, "at", asks=True)
+        yield Notice("no-index-time", text, Remedy("at"), "open")
     if empty := int(np.sum((seen.by_row == 0) & ~(records.stated & np.isnan(records.index)))):
         text = f"There is no record up to {timing.moment} for {counted(empty, 'case')}."
-        yield Note(text, asks=empty > len(seen.by_row) / 2)
+        yield Notice("no-records", text, grade="safe" if empty > len(seen.by_row) / 2 else "remark")
 
 
-def _unused(moments: Moments, seen: Seen) -> Iterator[Note]:
+def _unused(moments: Moments, seen: Seen) -> Iterator[Notice]:
     records = moments.records
     owners = records.owners[records.owners >= 0]
     later = int(records.counts[owners].sum() - seen.by_row.sum())
     if later and len(np.unique(owners)) == len(owners):
-        yield Note(f"Not matched on, being after the index time: {counted(later, 'record')}.", "at")
+        yield Notice(
+            "after-index",
+            f"Not matched on, being after the index time: {counted(later, 'record')}.",
+            Remedy("at"),
+        )
     if undated := int(np.sum(records.time == UNDATED)):
         text = f"Not matched on, having no date: {counted(undated, 'record')}."
-        yield Note(text, "at", asks=True)
+        yield Notice("undated-records", text, Remedy("at"), "safe")
     if moments.timing.events and not moments.timing.observed_until:
         text = (
             "Follow-up ends at each patient's last record. If those who stay well leave no "
             "records, the risk comes out too high: name the column in which observation ends."
         )
-        yield Note(text, "observed-until", asks=True)
+        yield Notice("follow-up-end", text, Remedy("observed-until"), "safe")
     if moments.timing.events and moments.timing.standard and DECEASED in moments.frame:
         dead = (moments.frame[DECEASED] == "yes").to_numpy(bool) & np.isnan(moments.died)
         if dead.any():
             text = f"There is no date for the death of {counted(int(dead.sum()), 'case')}"
-            yield Note(f"{text}, so they count as alive at their last record.", asks=True)
+            yield Notice(
+                "undated-deaths",
+                f"{text}, so they count as alive at their last record.",
+                grade="open",
+            )
     if moments.timing.events and (
         late := int(np.sum(moments.first_event > moments.observed_until))
     ):
-        yield Note(f"Not counted, being after the end of observation: {counted(late, 'event')}.")
+        yield Notice(
+            "events-unobserved",
+            f"Not counted, being after the end of observation: {counted(late, 'event')}.",
+        )
 
 
-def left_out_notes(ids: Array, reasons: Mapping[str, Bools]) -> tuple[Bools, list[Note]]:
+def left_out_notes(ids: Array, reasons: Mapping[str, Bools]) -> tuple[Bools, list[Notice]]:
     """Each case is counted under the first reason that holds."""
     gone, notes = np.zeros(len(ids), bool), []
     for reason, rows in reasons.items():
@@ -106,6 +117,13 @@ def left_out_notes(ids: Array, reasons: Mapping[str, Bools]) -> tuple[Bools, lis
             text = (
                 f"Left out {counted(int(rows.sum()), 'case')} that {reason}: {quoted(ids[rows])}."
             )
-            notes.append(Note(text, "at", asks=bool(rows.mean() > 0.5)))
+            notes.append(
+                Notice(
+                    "cases-left-out",
+                    text,
+                    Remedy("at"),
+                    "safe" if bool(rows.mean() > 0.5) else "remark",
+                )
+            )
             gone |= rows
     return gone, notes

@@ -72,7 +72,7 @@ def show_kept(draft: Draft) -> None:
     """Which rows of the file are left out, if any are."""
     if not draft.cases.schema.only:
         return
-    counts = [note.text for note in draft.notes if note.switch == "only"]
+    counts = [note.text for note in draft.notes if note.option == "only"]
     with st.container(horizontal=True, vertical_alignment="center"):
         text = " ".join(counts) or f"Kept only rows in which {conditions(draft.cases.schema.only)}."
         st.markdown(f":material/filter_alt: {literal(text)}", width="content")

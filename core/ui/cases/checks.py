@@ -6,8 +6,9 @@ from functools import partial
 
 import streamlit as st
 
+from casekin.notices import Notice
 from casekin.reading.draft import Draft, with_role
-from casekin.reading.hints import Hint, unit_in_cells
+from casekin.reading.hints import unit_in_cells
 from casekin.reading.several_draft import with_endpoints
 from casekin.tables.text import counted, quoted
 from casekin.ui.cases.state import correct, key
@@ -97,22 +98,22 @@ def _show_check(draft: Draft, check: _Check, place: int) -> None:
 
 def _checks(draft: Draft) -> Iterator[_Check]:
     schema = draft.cases.schema
-    suspects = [suspect for suspect in draft.suspects if not suspect.leaks]
-    matched = [s for s in suspects if schema.by_name[s.column].role == "feature"]
+    suspects = [suspect for suspect in draft.suspects if suspect.code != "leak"]
+    matched = [s for s in suspects if schema.by_name[s.columns[0]].role == "feature"]
     for suspect in matched:
         yield _Check(
-            f"{suspect.reason} {suspect.column}",
-            literal(suspect.message),
+            suspect.key,
+            literal(suspect.text),
             {"Don't match on it": partial(_set_aside, draft)},
-            (suspect.column,),
+            (suspect.columns[0],),
             grave=True,
         )
     for hint in draft.questions:
-        answers, note = _answers(draft, hint), hint.note
-        text = literal(note.sentence) if answers else told(note.notice)
-        columns = () if note.switch == "dates" else note.columns
-        yield _Check(hint.key, text, answers, columns, picked=hint.kind != "category")
-    if personal := [suspect.column for suspect in suspects if suspect not in matched]:
+        answers, note = _answers(draft, hint), hint
+        text = literal(note.text) if answers else told(note)
+        columns = () if note.option == "dates" else note.columns
+        yield _Check(hint.key, text, answers, columns, picked=hint.code != "maybe-categories")
+    if personal := [suspect.columns[0] for suspect in suspects if suspect not in matched]:
         text = (
             f"People can be identified from {counted(len(personal), 'column')}: "
             f"{quoted(personal, 8)}. Such columns are shown and saved, though not matched on. "
@@ -121,25 +122,26 @@ def _checks(draft: Draft) -> Iterator[_Check]:
         yield _Check(f"personal {quoted(personal, 8)}", literal(text))
 
 
-def _answers(draft: Draft, hint: Hint) -> dict[str, _Answer]:
-    note = hint.note
-    if hint.missing:
-        return {f"Read {hint.missing} as blank": lambda names: draft.blanking(names, hint.missing)}
-    if kind := hint.kind:
-        label = "Read as dates" if kind == "date" else "Read as categories"
-        return {label: lambda names: draft.of_kind(names, kind)}
-    if note.switch == "endpoint":
+def _answers(draft: Draft, hint: Notice) -> dict[str, _Answer]:
+    note = hint
+    if note.remedy and note.option == "missing" and (mark := note.remedy.value.rpartition("=")[2]):
+        return {f"Read {mark} as blank": lambda names: draft.blanking(names, mark)}
+    if note.code == "maybe-dates":
+        return {"Read as dates": lambda names: draft.of_kind(names, "date")}
+    if note.code == "maybe-categories":
+        return {"Read as categories": lambda names: draft.of_kind(names, "category")}
+    if note.option == "endpoint":
         return {"Each is an outcome of its own": lambda names: with_endpoints(draft, names[0])}
-    if note.switch == "dates":
+    if note.option == "dates":
         return {
             "Day first": lambda _: draft.choosing(dates="day-first"),
             "Month first": lambda _: draft.choosing(dates="month-first"),
         }
-    if note.switch == "decimal":
+    if note.option == "decimal":
         return {
             f"Decimal {mark}": partial(_set, draft, "decimals", mark) for mark in ("point", "comma")
         }
-    if note.switch == "unit" and (unit := unit_in_cells(draft.cases, note.columns[0])):
+    if note.option == "unit" and (unit := unit_in_cells(draft.cases, note.columns[0])):
         return {f"The whole column is in {unit}": partial(_set, draft, "units", unit)}
     return {}
 

@@ -58,10 +58,10 @@ def key_fields(tables: Sequence[Table], keys: Sequence[str | None], name: str) -
 
 def _show_record(draft: Draft) -> None:
     """A project keeps what was said of its join, but not the files."""
-    if notes := [note for note in draft.notes if note.switch in ("join", "ids")]:
+    if notes := [note for note in draft.notes if note.option in ("join", "ids")]:
         with st.expander(_TITLE, icon=":material/join:"):
             for note in notes:
-                st.write(literal(note.sentence))
+                st.write(literal(note.text))
             st.caption("To join them in another way, open the files again.")
 
 

@@ -4,9 +4,9 @@ from functools import partial
 
 import streamlit as st
 
+from casekin.notices import Notice
 from casekin.reading.draft import Draft
 from casekin.reading.known import answering, asked_about, is_answered, open_leaks, set_aside
-from casekin.reading.leaks import Suspect
 from casekin.tables.text import counted, quoted
 from casekin.ui.cases.state import correct, key
 from casekin.ui.text import literal
@@ -19,7 +19,7 @@ def show_leaks(draft: Draft) -> None:
         return
     if is_answered(draft):
         known = sum(column.known for column in draft.cases.schema.features)
-        _show_findings([suspect for suspect in draft.suspects if suspect.leaks])
+        _show_findings([suspect for suspect in draft.suspects if suspect.code == "leak"])
         title = f"Known when first seen: {counted(known, 'column')}, by your answer"
         with st.expander(title, icon=":material/check_circle:"):
             _ask(draft, "Known only later, or set aside for another reason", set_aside(draft))
@@ -34,12 +34,12 @@ def show_leaks(draft: Draft) -> None:
             "won't have them, and matching on them makes the estimates look better than they are."
         )
         _show_findings(found)
-        _ask(draft, "Known only later", [suspect.column for suspect in found])
+        _ask(draft, "Known only later", [suspect.columns[0] for suspect in found])
 
 
-def _show_findings(found: list[Suspect]) -> None:
-    lines = [f":red[:material/warning:] {literal(one.finding)}" for one in found[:_MOST_SHOWN]]
-    if rest := [suspect.column for suspect in found[_MOST_SHOWN:]]:
+def _show_findings(found: list[Notice]) -> None:
+    lines = [f":red[:material/warning:] {literal(one.text)}" for one in found[:_MOST_SHOWN]]
+    if rest := [suspect.columns[0] for suspect in found[_MOST_SHOWN:]]:
         lines.append(f"Look also at {literal(quoted(rest, 10))}.")
     if lines:
         st.markdown("  \n".join(lines))

@@ -84,13 +84,13 @@ def _show_read_back(draft: Draft) -> None:
     """The box is green only while nothing casts doubt on the outcome."""
     schema = draft.cases.schema
     own = {column.name for column in schema.columns if column.role == "outcome"}
-    doubts = [hint.note for hint in draft.hints if hint.note.switch in OUTCOME_OPTIONS]
+    doubts = [hint for hint in draft.hints if hint.option in OUTCOME_OPTIONS]
     asked = [
         note
         for note in draft.open_questions
-        if own.intersection(note.columns) or note.switch == "endpoint"
+        if own.intersection(note.columns) or note.option == "endpoint"
     ]
     text = literal(outcome_read_back(draft.cases))
     (st.info if doubts or asked else st.success)(text, icon=":material/flag:")
     for note in doubts:
-        st.warning(literal(note.sentence), icon=":material/warning:")
+        st.warning(literal(note.text), icon=":material/warning:")

@@ -111,7 +111,7 @@ def _show_choices(draft: Draft) -> None:
         )
     if names := event_names(cases):
         chosen = _ask_event(grid, now, chosen, names, times)
-    if has_records and (now.loose or any(note.switch == "ids" for note in draft.notes)):
+    if has_records and (now.loose or any(note.option == "ids" for note in draft.notes)):
         loose = st.checkbox(
             "p057 in the records is the case P57", now.loose, key=key("loose-records")
         )

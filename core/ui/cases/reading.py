@@ -63,13 +63,13 @@ def _show_notes(draft: Draft) -> None:
         st.write("Nothing had to be interpreted: every cell was taken as it stands.")
     for place, note in enumerate(draft.notes[:_MOST_SHOWN]):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            mendable = note.switch != "as-typed"  # that one has its button here
-            st.markdown(told(note.notice) if mendable else literal(note.sentence), width="stretch")
-            if note.switch == "as-typed" and draft.files:
+            mendable = note.option != "as-typed"  # that one has its button here
+            st.markdown(told(note) if mendable else literal(note.text), width="stretch")
+            if note.option == "as-typed" and draft.files:
                 undo = partial(draft.choosing, as_typed=draft.choices.as_typed + note.columns)
                 st.button("Keep as typed", key(f"undo-{place}"), on_click=correct, args=[undo])
     if rest := draft.notes[_MOST_SHOWN:]:
-        st.dataframe({"Further notes": [note.sentence for note in rest]}, alt="Further notes")
+        st.dataframe({"Further notes": [note.text for note in rest]}, alt="Further notes")
 
 
 def _show_settings(draft: Draft) -> None:

@@ -52,7 +52,7 @@ def show_summary(work: Workspace, cases: CaseBase, validation: Validation) -> No
     if not plan.adjusted:
         st.info("This test left the estimates unadjusted. The Patient page adjusts them.")
     if suspects := work.cached(("validate-suspects", cases), lambda: findings(cases)):
-        st.warning(literal(" ".join(suspect.message for suspect in suspects[:3])))
+        st.warning(literal(" ".join(suspect.text for suspect in suspects[:3])))
 
     metric = validation.metric
     rows = [

@@ -1,0 +1,118 @@
+"""Converts what earlier releases stored, as it is opened. No other code knows the old forms.
+
+A step works on one object of the stored JSON document (see docs/format.md), before any class is
+looked up: ``{"object": TAG, "number": N, "fields": {NAME: NODE}}``. It changes that node in place,
+and may give it another tag. Objects within it have been converted already.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
+
+from casekin.tables.notices import about
+
+Node: TypeAlias = dict[str, Any]
+Step: TypeAlias = Callable[[Node], None]
+
+_STEPS: dict[str, list[tuple[int, Step]]] = defaultdict(list)
+_UNMARKED = 2
+"""Formats 1 and 2 did not mark a state with its format, so their steps must allow for either."""
+
+
+def step(tag: str, *, to: int = 3) -> Callable[[Step], Step]:
+    """Register a conversion for each object with ``tag`` that was stored before format ``to``."""
+
+    def register(convert: Step) -> Step:
+        _STEPS[tag].append((to, convert))
+        return convert
+
+    return register
+
+
+def made(tag: str, **fields: Any) -> Node:
+    """A new object, to which nothing else refers."""
+    return {"object": tag, "number": -1, "fields": fields}
+
+
+def migrated(document: Any, root: Node) -> Any:
+    """The document in today's format. ``root`` says where it was stored, and in which format."""
+    stored = root.get("format", _UNMARKED)
+    if all(to <= stored for steps in _STEPS.values() for to, _ in steps):
+        return document
+    objects = list(_objects(document))
+    for node in objects:
+        for to, convert in _STEPS.get(node["object"], ()):
+            if stored < to:
+                convert(node)
+    return _relinked(document, {node["number"]: node for node in objects}, set())
+
+
+def _objects(node: Any) -> Iterator[Node]:
+    """Each object after those within it."""
+    if isinstance(node, list | dict):
+        for inner in node.values() if isinstance(node, dict) else node:
+            yield from _objects(inner)
+    if _is_object(node):
+        yield node
+
+
+def _is_object(node: Any) -> bool:
+    return isinstance(node, dict) and node.keys() == {"object", "number", "fields"}
+
+
+def _relinked(node: Any, objects: dict[int, Node], seen: set[int]) -> Any:
+    """An object is stored once. If a step dropped that place, the next reference takes it over."""
+    if isinstance(node, list):
+        return [_relinked(inner, objects, seen) for inner in node]
+    if not isinstance(node, dict):
+        return node
+    if node.keys() == {"same"} and node["same"] not in seen:
+        node = objects[node["same"]]
+    if _is_object(node):
+        if node["number"] in seen and node["number"] >= 0:
+            return {"same": node["number"]}
+        seen.add(node["number"])
+    return {key: _relinked(inner, objects, seen) for key, inner in node.items()}
+
+
+# Reading
+
+
+@step("column")
+def _span_as_derivation(node: Node) -> None:
+    fields = node["fields"]
+    if span := fields.pop("span", None):
+        unit = fields["unit"]
+        fields["derivation"] = made("time-between", start=span[0], ends=span[1:], unit=unit)
+
+
+@step("note")
+def _note_as_notice(node: Node) -> None:
+    fields = node["fields"]
+    notice = _notice(fields["text"], fields["switch"], fields["columns"], fields["asks"])
+    node.update(notice, number=node["number"])
+
+
+@step("cases")
+def _warnings_as_notices(node: Node) -> None:
+    """Format 1 kept what it had interpreted as sentences only."""
+    fields = node["fields"]
+    if "source" not in fields:
+        pattern = r"(.*?)(?: \(See --([a-z-]+)\.\))?"
+        told = filter(None, (re.fullmatch(pattern, text, re.DOTALL) for text in fields["warnings"]))
+        notes = [_notice(one[1], one[2] or "", [], asks=False) for one in told]
+        fields["source"] = made("source", notes=notes)
+
+
+def _notice(text: str, option: str, columns: list[str], asks: bool) -> Node:
+    code, grade = "reading", "safe" if asks else "remark"
+    if asks and option == "endpoint":
+        code, grade = "endpoints-pooled", "open"
+    elif option == "at" and text.startswith("There is no index time"):
+        code, grade = "no-index-time", "open"
+    elif asks and option == "join" and "only counts the rows" in text:
+        code, grade = "joined-by-row", "open"
+    remedy = made("remedy", option=option) if option else None
+    text = about(columns, code, text).text
+    return made("notice", code=code, text=text, remedy=remedy, grade=grade, columns=columns)

@@ -1,0 +1,42 @@
+"""Notices about columns: their sentences start with the columns' names."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from casekin.notices import Grade, Notice, Remedy
+from casekin.tables.text import quoted
+
+_URGENCY = {"open": 0, "safe": 1, "remark": 2}
+
+
+def about(
+    columns: Iterable[str],
+    code: str,
+    text: str,
+    remedy: Remedy | None = None,
+    grade: Grade = "remark",
+) -> Notice:
+    """A notice whose ``text`` follows the names of ``columns``."""
+    return on_columns(Notice(code, text, remedy, grade), columns)
+
+
+def on_columns(notice: Notice, columns: Iterable[str]) -> Notice:
+    """The same said of other columns, or with none given, without its opening."""
+    names = tuple(columns)
+    text = _opening(names) + notice.text.removeprefix(_opening(notice.columns))
+    return replace(notice, text=text, columns=names)
+
+
+def merged(notices: Iterable[Notice]) -> list[Notice]:
+    """One notice for all the columns of which the same is said, with the gravest first."""
+    columns: dict[Notice, dict[str, None]] = {}
+    for notice in notices:
+        plain = not notice.text.startswith(_opening(notice.columns))
+        own = columns.setdefault(notice if plain else on_columns(notice, ()), {})
+        own.update(dict.fromkeys(() if plain else notice.columns))
+    found = [on_columns(notice, names) if names else notice for notice, names in columns.items()]
+    return sorted(found, key=lambda notice: _URGENCY[notice.grade])
+
+
+def _opening(columns: tuple[str, ...]) -> str:
+    return f"Column{'s' * (len(columns) > 1)} {quoted(columns, 12)}: " if columns else ""
