@@ -80,7 +80,9 @@ def patient_to_json(patient: Patient | str) -> dict[str, Any]:
     if isinstance(patient, str):
         return {"id": patient}
     values = {name: plain(value) for name, value in patient.values.items()}
-    stored = {"id": patient.id, "values": values, "warnings": list(patient.warnings)}
+    stored: dict[str, Any] = {"id": patient.id, "values": values}
+    stored["warnings"] = list(patient.warnings)
+    stored |= {"is_stored": True} if patient.is_stored else {}
     previews = {key: one.cells[0] for key, one in of_kind(patient.attachments, Previews).items()}
     return stored | {"previews": previews} if previews else stored
 
@@ -103,4 +105,5 @@ def _patient(cases: CaseBase, stored: Mapping[str, Any]) -> Patient | str | None
     }
     if RECORDS in stored and cases.schema.timing:
         previews[RECORDS] = Records.from_json(stored[RECORDS])
-    return Patient(stored["id"], values, tuple(stored["warnings"]), previews)
+    warnings, is_stored = tuple(stored["warnings"]), stored.get("is_stored", False)
+    return Patient(stored["id"], values, warnings, previews, is_stored)

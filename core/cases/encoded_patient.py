@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from casekin.cases.attachments import Attachments
 from casekin.cases.derived import Encoded
 from casekin.cases.encoded_queries import encoded_fields, lacking_encoder, scan_warnings
 from casekin.cases.previews import key_of, note_key, preview_in, single
@@ -44,9 +45,7 @@ def with_given(
     fields, attachments, said = encoded_fields(schema, given, None)
     rest = _without(schema, patient, view, view.sources)
     values = {name: value for name, value in fields.items() if value is not None}
-    return Patient(
-        rest.id, rest.values | values, (*rest.warnings, *said), rest.attachments | attachments
-    )
+    return _adding(rest, values, tuple(said), attachments)
 
 
 def with_box(schema: Schema, patient: Patient, view: Encoded, box: Sequence[float]) -> Patient:
@@ -84,7 +83,18 @@ def _with(
 ) -> Patient:
     rest, own = _without(schema, patient, view, ()), single(view.source, preview)
     said = tuple(text for _, text in scan_warnings(schema, own))
-    return Patient(rest.id, rest.values | values, rest.warnings + said, rest.attachments | own)
+    return _adding(rest, values, said, own)
+
+
+def _adding(
+    patient: Patient, values: dict[str, Any], said: tuple[str, ...], attachments: Attachments
+) -> Patient:
+    return replace(
+        patient,
+        values=patient.values | values,
+        warnings=patient.warnings + said,
+        attachments=patient.attachments | attachments,
+    )
 
 
 def _without(schema: Schema, patient: Patient, view: Encoded, more: Sequence[str]) -> Patient:
@@ -92,9 +102,9 @@ def _without(schema: Schema, patient: Patient, view: Encoded, more: Sequence[str
     keys = {key_of(view.source), note_key(view.source)}
     own = {key: one for key, one in patient.attachments.items() if key in keys}
     said = {text for _, text in scan_warnings(schema, own)}
-    return Patient(
-        patient.id,
-        {name: value for name, value in patient.values.items() if name not in gone},
-        tuple(text for text in patient.warnings if text not in said),
-        {key: one for key, one in patient.attachments.items() if key not in keys},
+    return replace(
+        patient,
+        values={name: value for name, value in patient.values.items() if name not in gone},
+        warnings=tuple(text for text in patient.warnings if text not in said),
+        attachments={key: one for key, one in patient.attachments.items() if key not in keys},
     )

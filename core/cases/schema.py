@@ -9,7 +9,7 @@ from casekin.cases.derived import Derivation, Encoded
 from casekin.cases.outcomes import Outcome
 from casekin.cases.stated import Also, Endpoints, Treatment
 from casekin.cases.units import same_unit, unit_in
-from casekin.cases.values import spelling_key
+from casekin.cases.values import other_words, spelling_key
 from casekin.sources.records.timing import Timing
 from casekin.storable import storable
 from casekin.tables.text import fold_name
@@ -87,7 +87,7 @@ class Column:
         exact = {label: level for level, label in self.level_labels} | dict(self.codes)
         exact |= {category: category for category in self.categories}
         loose = {} if self.as_typed else {spelling_key(t): c for t, c in sorted(exact.items())}
-        return loose | exact
+        return ({} if self.as_typed else other_words(loose)) | loose | exact
 
 
 @storable("schema")

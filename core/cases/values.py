@@ -46,6 +46,12 @@ _WITH_POINT = re.compile(r"(\d*|[1-9]\d{0,2}([,'’ ]\d{3})+)(\.\d*)?")
 _WITH_COMMA = re.compile(r"(\d*|[1-9]\d{0,2}([.'’ ]\d{3})+)(,\d+)?")
 _FROM_POINT = str.maketrans("", "", ",'’ ")
 _FROM_COMMA = str.maketrans(",", ".", ".'’ ")
+_OPPOSITES = (
+    (("f", "female", "woman"), ("m", "male", "man")),
+    (("y", "yes", "true"), ("n", "no", "false")),
+    (("pos", "positive"), ("neg", "negative")),
+    (("l", "left"), ("r", "right")),
+)
 _WHOLE = re.compile(r"(-?\d+)[.,]0+")
 
 _MONTH_NAMES = "january february march april may june july august september october november "
@@ -174,6 +180,20 @@ def spelling_key(text: str) -> str:
     folded = fold(text)
     whole = _WHOLE.fullmatch(folded)
     return whole[1] if whole else folded
+
+
+def other_words(levels: dict[str, str]) -> dict[str, str]:
+    """Further spellings of ``levels``, which are by ``spelling_key``: "female" for "f".
+
+    A letter alone can mean anything, so it counts only in a column that has its opposite too.
+    """
+    found = {}
+    for pair in _OPPOSITES:
+        meant = [{levels[word] for word in words if word in levels} for words in pair]
+        if all(meant):
+            for words, own in zip(pair, meant, strict=True):
+                found |= dict.fromkeys(words, min(own)) if len(own) == 1 else {}
+    return found
 
 
 def _full_year(year: str) -> int:

@@ -6,7 +6,10 @@ from casekin.arrays import Bools, Floats, Ints
 from casekin.cases.display import show
 from casekin.cohort.duplicates import plain_gaps
 from casekin.evidence.estimate.votes import Nearest
+from casekin.evidence.impossible import plausible_by_feature
 from casekin.retrieval.matcher import Matcher
+from casekin.sources.records.impossible import left_out_text
+from casekin.sources.records.marks import records_left_out
 
 _FENCE = 1.5  # Tukey's
 _OTHERS_RANGE = 0.25
@@ -19,7 +22,8 @@ def find_outliers(matcher: Matcher, rows: Ints, isolation: Floats, closest: Ints
     """Stored rows, each with the values that set it furthest apart."""
     codes = matcher.codes
     usual = _gaps(codes[rows], codes[closest[:, 0]]).mean(axis=0) + _SMALL_GAP
-    found = _extreme_values(matcher, rows)
+    found = _impossible(matcher, rows)
+    found |= {row: why for row, why in _extreme_values(matcher, rows).items() if row not in found}
     for place in np.argsort(-isolation, kind="stable")[: (isolation > _FENCE).sum()]:
         row, others = int(rows[place]), closest[place][closest[place] >= 0]
         found.setdefault(row, _reason(matcher, row, others, usual))
@@ -67,6 +71,24 @@ def isolation_of(matcher: Matcher, rows: Ints, closest: Nearest) -> Floats:
 def _beyond_quartile(values: Floats) -> Floats:
     low, high = np.quantile(values, [0.25, 0.75])
     return (values - high) / (high - low or values.std() or 1.0)
+
+
+def _impossible(matcher: Matcher, rows: Ints) -> dict[int, str]:
+    """Values and records that cannot be right, whether too low or too high."""
+    cases, found = matcher.cases, dict[int, str]()
+    for feature, own in plausible_by_feature(matcher).items():
+        column = cases.schema.by_name[matcher.encoding.names[feature]]
+        values = cases.frame[column.name].to_numpy(float)
+        low, high = (show(column, end) for end in own.span)
+        wrong = rows[own.possible.exclude(values[rows])]
+        others = "all other cases" if len(wrong) == 1 else "nearly all cases"
+        for row in wrong.tolist():
+            said = f"{column.title} is {show(column, values[row])}; {others} have {low} to {high}."
+            found.setdefault(row, said)
+    for row, named in records_left_out(cases).items():
+        if row in rows:
+            found.setdefault(row, left_out_text(named))
+    return found
 
 
 def _extreme_values(matcher: Matcher, rows: Ints) -> dict[int, str]:

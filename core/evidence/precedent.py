@@ -7,9 +7,10 @@ import numpy as np
 
 from casekin.arrays import Bools, Codes, Floats
 from casekin.evidence.estimate.votes import Nearest, Votes, ratio
-from casekin.evidence.impossible import impossible_values
+from casekin.evidence.impossible import impossible_values, unusual_values
 from casekin.evidence.wording import percent
 from casekin.retrieval.matcher import Matcher
+from casekin.retrieval.queries import listed
 from casekin.storable import storable
 from casekin.threads import blocks
 
@@ -100,6 +101,7 @@ def judge(
     ``adjusting`` marks the queries whose estimate is more the adjustment's work than the cases'.
     """
     impossible = impossible_values(matcher, codes)
+    unusual = unusual_values(matcher, codes)
     signs = _signs(matcher, codes, votes, limits.centres, limits.spreads)
     encoding = matcher.encoding
     filled, fields = encoding.filled(codes).sum(axis=1), len(encoding.fields)
@@ -119,7 +121,7 @@ def judge(
     weakened = {
         "Blanks take away {lost} of what the matching relies on.": sparse,
         "Only one field is filled in.": (~np.isnan(codes)).sum(axis=1) < min(2, codes.shape[1]),
-        "A value lies far outside the range of the stored cases.": matcher.far_out(codes).any(
+        "Hardly any stored case has such a value of {unusual}. Check the unit.": unusual.any(
             axis=1
         ),
         "The closest cases are less alike than usual.": ~twinned
@@ -142,6 +144,7 @@ def judge(
             "known": f"{filled[query]:,} of {fields:,} fields, "
             f"{percent(share)} of what the matching relies on",
             "lost": percent(1 - share),
+            "unusual": listed([feature_title(matcher, f) for f in np.flatnonzero(unusual[query])]),
         }
         levels: dict[Level, dict[str, np.ndarray]] = {"none": ruled_out, "weak": weakened}
         for level, rules in levels.items():

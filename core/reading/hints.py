@@ -10,20 +10,20 @@ from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import Cells
 from casekin.cases.derived.course import FromRecords
+from casekin.cases.plausible import plausible
 from casekin.cases.schema import Column
-from casekin.cases.units import is_age
 from casekin.cases.values import parse_number
 from casekin.notices import Notice, Remedy
 from casekin.reading.follow_up import follow_up_doubts
 from casekin.reading.inference import Habits, infer
-from casekin.sources.records.marks import doubtful_marks
+from casekin.sources.records.impossible import left_out_text
+from casekin.sources.records.marks import doubtful_marks, records_left_out
 from casekin.tables.notices import about
 from casekin.tables.text import as_text, counted, fold_name, quoted
 
 _MISSING_CODES = [0, -1, -7, -8, -9, 9, -88, 88, -99, 99, 99.9, 777, 888, -999, 999, 999.9]
 _MISSING_CODES += [8888, -9999, 9999, 99999, 999999]
 _CODES_AMONG_WORDS = frozenset(as_text(float(code)) for code in _MISSING_CODES if code)
-_OLDEST = 122
 _CODE_NAME = re.compile(r"\b(id|code|type|site|centre|center|group|source|race|ethnicity)\b")
 _ORDERED_NAME = re.compile(r"\b(stage|grade|score|scale|count|num|number|n|days|nyha|ecog|asa)\b")
 _DATE_NAME = re.compile(r"\b(date|datum|dob|born)\b")
@@ -63,6 +63,9 @@ def hints(cases: CaseBase) -> list[Notice]:
     for mark, names in doubtful_marks(cases).items():
         text = f"{mark} in the records is far from every other value. Does it mean not recorded?"
         found.append(about(names, "missing-code", text, blank_remedy(mark, names), "safe"))
+    wrong = records_left_out(cases).items()
+    if named := [f'{record} (case "{cases.ids[row]}")' for row, own in wrong for record in own]:
+        found.append(Notice("impossible-records", left_out_text(named), None, "safe"))
     if coded:
         text = "only a few whole numbers occur. Are they codes for categories, with no order?"
         found.append(about(coded, "maybe-categories", text, Remedy("categorical"), "safe"))
@@ -143,35 +146,8 @@ def _number_hints(
 
 
 def _wild(column: Column, distinct: Floats, counts: Ints) -> Floats:
-    """Ages that nobody has, or a few values that even a skewed laboratory result won't explain."""
-    if (
-        len(distinct)
-        and column.implied_unit in ("", "years")
-        and is_age(column.label or column.name)
-    ):
-        impossible = (distinct < 0) | (distinct > _OLDEST)
-        if (
-            0 < counts[impossible].sum() <= counts.sum() / 4
-            and distinct[distinct > _OLDEST].min(initial=np.inf) > 1.2 * distinct[~impossible][-1]
-        ):
-            return distinct[impossible]
-    if len(distinct) < 10:
-        return distinct[:0]
-    scaled = (
-        np.log(distinct) if distinct[0] > 0 else np.arcsinh(distinct / np.median(np.abs(distinct)))
-    )
-    low, high = np.quantile(scaled, [0.25, 0.75])
-    beyond = (scaled > high + 2.5 * (high - low)) | (scaled < low - 2.5 * (high - low))
-    for size in range(min(5, 1 + len(distinct) // 50), 0, -1):
-        for wild, rest in ((slice(-size, None), distinct[:-size]), (slice(size), distinct[size:])):
-            gap = max(distinct[wild][0] - rest[-1], rest[0] - distinct[wild][-1])
-            if (
-                gap > 2 * np.ptp(rest)
-                and beyond[wild].all()
-                and counts[wild].sum() <= max(1, counts.sum() / 5)
-            ):
-                return distinct[wild]
-    return distinct[:0]
+    """The values that cannot be right beside the others."""
+    return distinct[plausible(np.repeat(distinct, counts), column).possible.exclude(distinct)]
 
 
 def _has_dates_among_codes(distinct: Floats, counts: Ints) -> bool:

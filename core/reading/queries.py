@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -47,6 +48,8 @@ class Patient:
     values: dict[str, Value]
     warnings: tuple[str, ...] = ()
     attachments: Attachments = field(default_factory=dict, compare=False, repr=False)
+    is_stored: bool = False
+    """They began as the stored case of this id, and stay that patient whatever is changed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,13 +133,28 @@ def read_patients(schema: Schema, source: Sources) -> Patients:
         typed = np.array(cells.texts, dtype=object)[cells.places]
         ids = np.where(typed == "", ids, typed)
     frame, timed, said = patients_at_index(schema, table.records, frame, ids)
-    warnings = [general + own for own in said]
+    warnings = [one + own for one, own in zip(_by_row(schema, table, general), said, strict=True)]
     for row, column, text, remark in remarks:
         if _is_used(schema, column):
             warnings[row] += (cell_warning(column, text, remark),)
     for row, warning in scan_warnings(schema, attachments):
         warnings[row] += (warning,)
     return Patients(ids, frame, tuple(warnings), attachments | timed | quotable(schema, table))
+
+
+def _by_row(schema: Schema, table: Table, general: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """The warnings on a table. Of several patients, one hears only of columns that they filled."""
+    known = {*schema.by_name, id_column(schema, table)}
+    unknown = [name for name in table.columns if name not in known]
+    if len(table) == 1 or not unknown:
+        return [general] * len(table)
+    shared = tuple(text for text in general if text not in unknown_fields(schema, unknown))
+    filled = np.ones((len(table), len(unknown)), bool)
+    for place, name in enumerate(unknown):
+        filled[Cells(table.columns[name]).rows_of(BLANK_MARKS), place] = False
+    patterns, places = np.unique(filled, axis=0, return_inverse=True)
+    said = [(*shared, *unknown_fields(schema, compress(unknown, one))) for one in patterns]
+    return [said[place] for place in places]
 
 
 def _read_value(column: Column, text: str, typed: bool) -> tuple[Value | None, str]:

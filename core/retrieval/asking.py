@@ -36,6 +36,7 @@ def ask(matcher: Matcher, patient: Patient | str) -> Queries:
         [values.get(matcher.cases.schema.with_role("patient") or "")],
         (tuple(patient.warnings),),
         lambda _, name: values[name],
+        patient.is_stored,
     )
     queries = with_scans_recognised(matcher, replace(queries, attachments=patient.attachments))
     return refusing_blanks(matcher, queries)
@@ -65,7 +66,7 @@ def as_entered(cases: CaseBase, patient: Patient | str) -> Patient:
     names += [view.source for view in cases.schema.encoded if view.source not in names]
     row = cases.row_of(patient)
     values = cases.frame.iloc[row][names].dropna().to_dict()
-    return Patient(patient, values, (), taken(cases.attachments, np.array([row])))
+    return Patient(patient, values, (), taken(cases.attachments, np.array([row])), is_stored=True)
 
 
 def refusing_blanks(matcher: Matcher, queries: Queries) -> Queries:
@@ -93,6 +94,7 @@ def _queries(
     patients: list[Any],
     warnings: tuple[tuple[str, ...], ...],
     value_of: Callable[[int, str], Any],
+    is_stored: bool = False,
 ) -> Queries:
     encoding = matcher.encoding
     far = matcher.far_out(codes)
@@ -111,6 +113,6 @@ def _queries(
             )
         if len(encoding.view_features) > 1:
             notes += view_notices(encoding, codes[query])
-        rows[query], identity = recognise(matcher, ids[query], codes[query], patient)
+        rows[query], identity = recognise(matcher, ids[query], codes[query], patient, is_stored)
         said.append((*identity, *notes))
     return Queries(ids, codes, rows, tuple(said))

@@ -9,83 +9,149 @@ import pandas as pd
 from numba import njit
 
 from casekin.arrays import Bools, Codes, Floats, Ints
+from casekin.cases.derived.course import Course
+from casekin.cases.schema import Column
+from casekin.cases.units import is_age
 from casekin.notices import Notice
 from casekin.retrieval.matcher import Matcher
 
 _SAMPLE = 500
-_ROUNDING = 1e-7  # of a feature's range: a spreadsheet copies fewer digits than a float holds
+_NOISE = 1e-7  # of a feature's range: a spreadsheet copies fewer digits than a float holds
 _SAME_PERSON = 0.5  # of the gap to a typical stranger
+_FEWEST_TO_TELL = 3  # fields, to tell that a stored id is on another person
+_MOST_ADDED = 0.25  # of a patient's values, which their stored case may lack
 _BY_CHANCE = 0.02
+_MOST_TRIED = 5
 _HELD_OUT = "That case is left out, and the answer comes from a model that never saw it."
 
 
 @dataclass(eq=False)
-class _Records:
+class _Stored:
     """The stored cases' codes, arranged for finding one of them."""
 
     codes: Codes
+    patients: Ints
     row_of_id: dict[str, int]
     sample: Codes
     spreads: Floats
     varied: Ints
     """The features, those with the most distinct values first."""
+    scales: Floats
+    """By feature: the value at code 0, the span to code 1, and how it may have been shortened."""
+    lasting: Bools
+    """The features that do not come from records, and so do not change with the next one."""
     _sorted: dict[int, tuple[Ints, Floats]] = field(default_factory=dict)
     _twinned: dict[bytes, float] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, matcher: Matcher) -> "_Records":
-        codes = matcher.codes
-        sample = codes[matcher.cases.id_ranks % (1 + len(codes) // _SAMPLE) == 0]
+    def of(cls, matcher: Matcher) -> "_Stored":
+        codes, cases, encoding = matcher.codes, matcher.cases, matcher.encoding
+        sample = codes[cases.id_ranks % (1 + len(codes) // _SAMPLE) == 0]
         distinct = (np.diff(np.sort(sample, axis=0), axis=0) > 0).sum(axis=0)
-        spreads = np.maximum(np.ma.masked_invalid(sample).std(axis=0).filled(1.0), _ROUNDING)
-        spreads[matcher.encoding.categorical] = 1.0
-        row_of_id = {case: row for row, case in enumerate(matcher.cases.ids.tolist())}
-        return cls(codes, row_of_id, sample, spreads, np.argsort(-distinct, kind="stable"))
+        spreads = np.maximum(np.ma.masked_invalid(sample).std(axis=0).filled(1.0), _NOISE)
+        spreads[encoding.categorical] = 1.0
+        columns = [cases.schema.by_name[name] for name in encoding.names]
+        ways = np.where(encoding.named, list(map(_shortening, columns)), _NEVER)
+        span = np.where(encoding.high > encoding.low, encoding.high - encoding.low, 1.0)
+        return cls(
+            codes,
+            cases.patients,
+            {case: row for row, case in enumerate(cases.ids.tolist())},
+            sample,
+            spreads,
+            np.lexsort((-distinct, np.isnan(sample).mean(axis=0) > _MOST_ADDED)),
+            np.array([encoding.low, span, ways]),
+            np.array([not isinstance(column.derivation, Course) for column in columns]),
+        )
 
-    def copies(self, patient: Floats) -> Ints:
-        """The rows that have every one of the patient's values."""
+    def copied(self, patient: Floats, id_ranks: Ints) -> int:
+        """The row that the values were copied from, whole or rounded, or -1.
+
+        It agrees with the patient in so much that another person would not do so by chance.
+        """
         first = next((f for f in self.varied if not isnan(patient[f])), None)
         if first is None:
-            return self.varied[:0]
+            return -1
         if first not in self._sorted:
             order: Ints = np.argsort(self.codes[:, first])
             self._sorted[first] = order, self.codes[order, first]
         order, values = self._sorted[first]
-        low, high = values.searchsorted((patient[first] - _ROUNDING, patient[first] + _ROUNDING))
-        return _agreeing(self.codes, order[low:high], patient) if low < high else order[:0]
+        low, high = _unrounded(patient, self.scales)
+        start, stop, blank = values.searchsorted((low[first], high[first], np.inf))
+        rows = _agreeing(self.codes, np.concatenate([order[start:stop], order[blank:]]), low, high)
+        if not len(rows):
+            return -1
+        exact = np.abs(self.codes[rows] - patient) <= _NOISE
+        for place in np.lexsort((id_ranks[rows], -exact.sum(axis=1)))[:_MOST_TRIED]:
+            shared = ~np.isnan(self.codes[rows[place]] - patient)
+            ends = np.where(exact[place], [patient - _NOISE, patient + _NOISE], [low, high])
+            if self._is_distinctive(shared, *ends[:, shared]):
+                return int(rows[place])
+        return -1
 
-    def is_distinctive(self, patient: Floats, patients: Ints) -> bool:
-        """Whether another person is unlikely to have these very values."""
-        given = ~np.isnan(patient)
-        equal = (np.abs(self.sample[:, given] - patient[given]) <= _ROUNDING).sum(axis=0)
-        expected = np.log(len(patients)) + np.log((equal + 1) / (len(self.sample) + 1)).sum()
-        return expected < np.log(_BY_CHANCE) and self._twin_share(given, patients) <= _BY_CHANCE
-
-    def is_same_person(self, patient: Floats, row: int) -> bool:
+    def is_same_person(self, patient: Floats, row: int, has_ids: bool) -> bool:
         """A person who is measured again stays much nearer to their record than strangers are."""
-        shared = ~np.isnan(patient - self.codes[row])
-        if not shared.any():
+        shared = ~np.isnan(patient - self.codes[row]) & (self.lasting | (not has_ids))
+        if shared.sum() < (_FEWEST_TO_TELL if has_ids else 1):
             return True
         cases = np.vstack([self.codes[row], self.sample])[:, shared]
         gaps = np.minimum(np.abs(cases - patient[shared]) / self.spreads[shared], 1)
         means = np.ma.masked_invalid(gaps).mean(axis=1)
         return bool(means[0] <= _SAME_PERSON * np.ma.median(means))
 
-    def _twin_share(self, given: Bools, patients: Ints) -> float:
-        """How often two stored people agree in these features. Correlated ones often do."""
-        if (key := given.tobytes()) not in self._twinned:
-            values = self.codes[np.unique(patients, return_index=True)[1]][:, given]
-            values = pd.DataFrame(values[~np.isnan(values).any(axis=1)])
-            self._twinned[key] = values.duplicated().sum() / max(len(values), 1)
+    def _is_distinctive(self, shared: Bools, low: Floats, high: Floats) -> bool:
+        """Whether another person is unlikely to lie between these ends in all these features."""
+        sample = self.sample[:, shared]
+        within, known = ((sample >= low) & (sample <= high)).sum(axis=0), len(sample)
+        expected = np.log(len(self.patients)) + np.log((within + 1) / (known + 1)).sum()
+        return expected < np.log(_BY_CHANCE) and self._twin_share(shared, high - low) <= _BY_CHANCE
+
+    def _twin_share(self, shared: Bools, widths: Floats) -> float:
+        """How often two stored people agree this closely in them. Correlated features often do."""
+        if (key := shared.tobytes() + widths.astype(np.float32).tobytes()) not in self._twinned:
+            values = self.codes[np.unique(self.patients, return_index=True)[1]][:, shared]
+            cells = pd.DataFrame(np.round(values[~np.isnan(values).any(axis=1)] / widths))
+            self._twinned[key] = cells.duplicated().sum() / max(len(cells), 1)
         return self._twinned[key]
 
 
+_NEVER, _ROUNDED, _CUT, _TO_THE_DAY = range(4)
+
+
+def _shortening(column: Column) -> int:
+    """An age is also given in completed years, and a date without its time."""
+    if column.kind == "number":
+        return _CUT if is_age(column.label or column.name) else _ROUNDED
+    return _TO_THE_DAY if column.kind == "date" else _NEVER
+
+
 @njit(nogil=True, cache=True)
-def _agreeing(codes: Codes, rows: Ints, patient: Floats) -> Ints:
+def _unrounded(patient: Floats, scales: Floats) -> tuple[Floats, Floats]:
+    """The codes between which each value lay before it was shortened to the digits that it has."""
+    low, high = patient - _NOISE, patient + _NOISE
+    for feature, code in enumerate(patient):
+        zero, span, way = scales[:, feature]
+        if code != code or way == _NEVER:
+            continue
+        value = abs(zero + code * span)
+        # The zeros that end a whole number may be rounding too, after its first two digits.
+        step = 1.0 if way == _TO_THE_DAY else 10 ** np.floor(np.log10(max(value, 10.0)) - 1)
+        while abs(value - step * np.rint(value / step)) > 1e-11 * (value + span + abs(zero)):
+            step /= 10
+        low[feature] -= step / span / 2
+        high[feature] += step / span * (0.5 if way == _ROUNDED else 0.999)
+    return low, high
+
+
+@njit(nogil=True, cache=True)
+def _agreeing(codes: Codes, rows: Ints, low: Floats, high: Floats) -> Ints:
     agreeing, count = np.empty(len(rows), np.int64), 0
+    most = _MOST_ADDED * np.sum(low == low)
     for row in rows:
-        for feature, value in enumerate(patient):
-            if value == value and not abs(codes[row, feature] - value) <= _ROUNDING:
+        lacking = 0
+        for feature, value in enumerate(codes[row]):
+            lacking += value != value and low[feature] == low[feature]
+            if value < low[feature] or value > high[feature] or lacking > most:
                 break
         else:
             agreeing[count] = row
@@ -93,23 +159,26 @@ def _agreeing(codes: Codes, rows: Ints, patient: Floats) -> Ints:
     return agreeing[:count]
 
 
-_RECORDS: WeakKeyDictionary[Matcher, _Records] = WeakKeyDictionary()
+_STORED: WeakKeyDictionary[Matcher, _Stored] = WeakKeyDictionary()
 
 
 def recognise(
-    matcher: Matcher, patient_id: str, codes: Floats, person: object
+    matcher: Matcher, patient_id: str, codes: Floats, person: object, is_stored: bool = False
 ) -> tuple[int, list[Notice]]:
-    """The stored row to hold out, or -1. ``person`` is the value of the patient column, if any."""
+    """The stored row to hold out, or -1. ``person`` is the value of the patient column, if any.
+
+    ``is_stored`` says that the patient began as the stored case of that id.
+    """
     cases = matcher.cases
     if not pd.isna(person) and (row := matcher.row_of_patient.get(person)) is not None:
         text = f'Patient "{person}" is already stored. Their own cases are left out.'
         return row, [Notice("already-stored", text)]
-    if (records := _RECORDS.get(matcher)) is None:
-        records = _RECORDS[matcher] = _Records.of(matcher)
+    if (stored := _STORED.get(matcher)) is None:
+        stored = _STORED[matcher] = _Stored.of(matcher)
 
     notices = []
-    if (row := records.row_of_id.get(patient_id)) is not None:
-        if records.is_same_person(codes, row):
+    if (row := stored.row_of_id.get(patient_id)) is not None:
+        if is_stored or stored.is_same_person(codes, row, cases.has_ids):
             text = f'This patient is already stored as case "{patient_id}". {_HELD_OUT}'
             return row, [Notice("already-stored", text)]
         text = (
@@ -117,8 +186,8 @@ def recognise(
             "taken to be another patient. Check the id."
         )
         notices += [Notice("same-id", text)] * cases.has_ids  # row numbers are only labels
-    if len(copies := records.copies(codes)) and records.is_distinctive(codes, cases.patients):
-        row = int(copies[cases.id_ranks[copies].argmin()])
-        text = f'These values are exactly those of the stored case "{cases.ids[row]}". {_HELD_OUT}'
+    if (row := stored.copied(codes, cases.id_ranks)) >= 0:
+        how = "a rounding of" if (np.abs(codes - stored.codes[row]) > _NOISE).any() else "exactly"
+        text = f'These values are {how} those of the stored case "{cases.ids[row]}". {_HELD_OUT}'
         return row, [*notices, Notice("already-stored", text)]
     return -1, notices

@@ -54,6 +54,8 @@ class Measure:
     """As ``system|code``, its own first and then its translations."""
     answers: tuple[tuple[str, str], ...] = ()
     """A category's coded values, each with the one wording that it goes by."""
+    limits: tuple[float, ...] = ()
+    """As for ``casekin.cases.plausible.Limits``. A record outside them cannot be right."""
 
     @property
     def column(self) -> str:

@@ -24,6 +24,7 @@ from casekin.sources.records.clock import (
     read_times,
     seconds_in,
 )
+from casekin.sources.records.impossible import impossible_records, left_out
 from casekin.sources.records.measures import Reading, slack_of
 from casekin.sources.records.store import UNDATED, Records, Term, together
 from casekin.sources.records.timing import Timing
@@ -150,6 +151,11 @@ class Moments:
         return Reading.of(self.records.terms, self.measures)
 
     @cached_property
+    def wrong(self) -> dict[int, list[str]]:
+        """By row, the records that cannot be right."""
+        return left_out(self.records, self.measures)
+
+    @cached_property
     def slack(self) -> Floats:
         return slack_of(self.records)
 
@@ -241,6 +247,10 @@ class Moments:
 
         records, timing = self.records, self.timing
         measures = measures_of([*self.columns.values(), *columns])
+        if len(wrong := impossible_records(records, measures)):
+            kept = np.ones(len(records), bool)
+            kept[wrong] = False
+            return replace(self, records=records.only(kept))._courses(columns)
         numbers = {measure: number for number, measure in enumerate(measures)}
         places, outputs = np.full((len(measures), len(SUMMARIES)), -1), 0
 

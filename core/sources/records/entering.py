@@ -9,11 +9,12 @@ import pandas as pd
 
 from casekin.cases.derived.course import Course, FromRecords, Measure
 from casekin.cases.encoded_patient import carrying, own_names
+from casekin.cases.plausible import Limits
 from casekin.cases.schema import Column, Schema
 from casekin.errors import CasekinError
 from casekin.reading.naming import column_for
 from casekin.reading.queries import Patient, read_patient, read_patients
-from casekin.sources.records.columns import Moments, is_visited, measures_of
+from casekin.sources.records.columns import Moments, from_records, is_visited, measures_of
 from casekin.sources.records.later import patient_values, remarks
 from casekin.sources.records.measures import Reading
 from casekin.sources.records.store import Records, Term, together
@@ -51,9 +52,9 @@ def with_own_records(
     typed: pd.DataFrame,
     moment: str,
 ) -> Patient:
-    """The records replace whatever earlier ones gave. ``moment`` is the index time, as typed.
+    """``files`` replace the patient's records. ``moment`` is the index time, as typed.
 
-    A few ``typed`` values say nothing of all that they leave out, as a whole file does.
+    A few ``typed`` values say nothing of all that they leave out, so they are added to the rest.
     """
     assert schema.timing is not None
     if schema.timing.visits and not moment.strip():
@@ -75,7 +76,42 @@ def with_own_records(
     if patient is None:
         return read
     read = carrying(schema, read, patient)
-    return replace(read, id=patient.id, values=own | read.values)
+    read = replace(read, id=patient.id, is_stored=patient.is_stored, values=own | read.values)
+    return read if files or not had_records else _on_top_of(schema, patient, read, bool(given))
+
+
+def with_records_of(schema: Schema, patient: Patient, earlier: Patient | None) -> Patient:
+    """``patient`` with the records that they had ``earlier``, and what those gave."""
+    earlier, made = earlier or Patient("", {}), {c.name for c in from_records(schema.columns)}
+    values = {name: value for name, value in patient.values.items() if name not in made}
+    values |= {name: value for name, value in earlier.values.items() if name in made}
+    attachments = {key: one for key, one in patient.attachments.items() if key != RECORDS}
+    attachments |= {key: one for key, one in earlier.attachments.items() if key == RECORDS}
+    return replace(patient, values=values, attachments=attachments)
+
+
+def _on_top_of(schema: Schema, patient: Patient, read: Patient, timed: bool) -> Patient:
+    """``read`` with the records of ``patient`` too. Unless ``timed``, their index time stays."""
+    earlier, more = patient.attachments[RECORDS], read.attachments[RECORDS]
+    assert isinstance(earlier, Records) and isinstance(more, Records)
+    if earlier.owners[0] < 0 or more.owners[0] < 0:
+        return read
+    earlier, keys = earlier.take(np.array([0])), more.keys
+    # What came after a stored case's index time is their future, and no part of the question.
+    earlier = replace(earlier.only(earlier.known(0)), keys=keys)
+    stays = earlier.stated[0] and not timed
+    index = earlier.index if stays else more.index if timed else np.fmax(earlier.index, more.index)
+    both = together([earlier.yielding_to(more), more]).for_rows(keys)
+    both = replace(both, index=index, stated=earlier.stated if stays else more.stated)
+    moments = _alone(schema, both)
+    courses = [column for column in schema.features if isinstance(column.derivation, Course)]
+    made = {name: own[0] for name, own in patient_values(moments, courses).items()}
+    values = patient.values | read.values | {n: v for n, v in made.items() if not pd.isna(v)}
+    alone = remarks(_alone(schema, more), 0)
+    said = tuple(text for text in read.warnings if text not in alone) + remarks(moments, 0)
+    return replace(
+        read, values=values, warnings=said, attachments=read.attachments | {RECORDS: both}
+    )
 
 
 def with_latest(
@@ -107,6 +143,9 @@ def with_latest(
     )
     changed = together([records.only(~(own & (records.time == when))), one])
     changed = replace(changed, owners=records.owners, index=records.index, stated=records.stated)
+    if Limits(*measure.limits).exclude(np.array(value)):  # it stays in its field, to be queried
+        course = [_unlimited(column) for column in course]
+        schema = replace(schema, columns=tuple(map(_unlimited, schema.columns)))
     values = patient_values(_alone(schema, changed), course)
     return changed, {name: float(own[0]) for name, own in values.items()}
 
@@ -141,6 +180,12 @@ def time_example(timing: Timing) -> str:
     if timing.unit in ("hours", "minutes"):
         return "12:30 or 12h"
     return f"180, in {timing.unit}" if timing.unit else "180"
+
+
+def _unlimited(column: Column) -> Column:
+    if not isinstance(course := column.derivation, Course):
+        return column
+    return replace(column, derivation=replace(course, measure=replace(course.measure, limits=())))
 
 
 def _alone(schema: Schema, records: Records) -> Moments:

@@ -17,9 +17,10 @@ from casekin.notices import Notice
 from casekin.reading.deriving import filled
 from casekin.sources.records.clock import duration_words
 from casekin.sources.records.columns import Moments, from_records, is_visited, measures_of
+from casekin.sources.records.impossible import left_out_text
 from casekin.sources.records.measures import Reading, Seen, reading_notes
 from casekin.sources.records.owners import keys_in, owned, strangers
-from casekin.sources.records.parsing import Habits, parse, without_marks
+from casekin.sources.records.parsing import Habits, Parsed, parse, without_marks
 from casekin.sources.records.store import Records, together
 from casekin.sources.records.timing import RECORDS, Timing
 from casekin.sources.records.wording import index_words, left_out_notes
@@ -43,12 +44,18 @@ def patients_at_index(
         return frame, {}, [()] * len(frame)
     own = keys_in(frame[timing.key])
     keys = np.where(pd.isna(own), ids, own)
-    records, notes = _read(timing, sources, keys, only_patient=pd.isna(own).all())
-    notes += strangers(records, keys, "the table of patients")
+    records, parsed = _read(timing, sources, keys, only_patient=pd.isna(own).all())
+    unclaimed = tuple(note.text for note in strangers(records, keys, "the table of patients"))
     moments = Moments.of(timing, schema.by_name, frame, keys, records, now=True)
     wanted = [column for column in from_records(schema.columns) if column.role == "feature"]
-    general = tuple(note.text for note in notes)
-    warnings = [general + (remarks(moments, row) if sources else ()) for row in range(len(frame))]
+    # Records under an unknown id may be those of whoever has none.
+    concerned = (records.for_rows(keys).by_row(records.counts, 0) == 0) | (len(keys) == 1)
+    warnings = [
+        _on_reading(parsed, key if len(keys) > 1 else None)
+        + unclaimed * bool(concerned[row])
+        + (remarks(moments, row) if sources else ())
+        for row, key in enumerate(keys)
+    ]
     return _filled(frame, patient_values(moments, wanted)), {RECORDS: moments.records}, warnings
 
 
@@ -78,7 +85,8 @@ def cases_at_index(
     if timing is None:
         return frame, {}, nobody, []
     keys = keys_in(frame[timing.key])
-    records, notes = _read(timing, table.records, keys)
+    records, parsed = _read(timing, table.records, keys)
+    notes = list(parsed.notes)
     moments = Moments.of(timing, schema.by_name, frame, keys, records)
     measures, terms = measures_of(schema.columns), moments.records.terms
     counts = Seen.of(moments.records).records
@@ -176,7 +184,7 @@ def at_risk(further: Further, gone: Bools) -> Further:
 
 def _read(
     timing: Timing, sources: Sequence[LongRecords], keys: Array, only_patient: bool = False
-) -> tuple[Records, list[Notice]]:
+) -> tuple[Records, Parsed]:
     """With ``only_patient``, a lone row that has no id takes the records of whatever one id."""
     sources = [source.by_stay(timing.key) for source in sources]
     parsed = parse(sources, Habits(timing.unit, None, timing.date_order))
@@ -195,7 +203,20 @@ def _read(
     if only_patient and len(keys) == len(records.keys) == 1:
         records = replace(records, keys=keys)
     records = owned(records, keys, sources, timing.choices.loose)
-    return without_marks(records, timing.missing), list(parsed.notes)
+    return without_marks(records, timing.missing), parsed
+
+
+def _on_reading(parsed: Parsed, key: str | None) -> tuple[str, ...]:
+    """What reading the records calls for. One patient of several is told only of their own."""
+    if key is None:
+        return tuple(note.text for note in parsed.notes)
+    on_losses = [note for lost in parsed.losses for note in lost.notes]
+    own = (
+        f"Left out {counted(lost.counts[key], 'record')} with {' or '.join(lost.faults)}."
+        for lost in parsed.losses
+        if key in lost.counts
+    )
+    return (*(note.text for note in parsed.notes if note not in on_losses), *own)
 
 
 def _filled(frame: pd.DataFrame, values: dict[str, Any]) -> pd.DataFrame:
@@ -230,6 +251,7 @@ def remarks(moments: Moments, row: int) -> tuple[str, ...]:
     notes = reading_notes(records.terms, counts, measures, reading)
     notes += _unknown(records, np.flatnonzero(reading.unknown & (counts > 0)))
     texts = [note.text for note in notes]
+    texts += [left_out_text(moments.wrong[row])] if row in moments.wrong else []
     if not known.any():
         texts.append(f"The patient has no record up to {timing.moment}.")
     if timing.has_index and not records.stated[row] and known.any():

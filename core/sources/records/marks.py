@@ -1,4 +1,4 @@
-"""Numbers such as -1 or 999 that stand far from all others of a measure in the records."""
+"""Numbers in the records that stand far from all others of a measure, such as -1 or a slip."""
 
 from collections import defaultdict
 
@@ -6,11 +6,21 @@ import numpy as np
 
 from casekin.cases.casebase import CaseBase
 from casekin.cases.derived.course import Course, Measure
-from casekin.sources.records.columns import is_visited
+from casekin.sources.records.columns import is_visited, measures_of
+from casekin.sources.records.impossible import left_out
+from casekin.sources.records.store import Records
+from casekin.sources.records.timing import RECORDS
 from casekin.tables.text import as_text
 
 _MARKS = (-1, -9, -99, -999, -9999, 999, 9999, 99999)
 _FEWEST_VALUES = 10
+
+
+def records_left_out(cases: CaseBase) -> dict[int, list[str]]:
+    """By a case's row, the records that cannot be right and are in none of its values."""
+    records = cases.attachments.get(RECORDS)
+    measures = measures_of(cases.schema.columns)
+    return left_out(records, measures) if isinstance(records, Records) else {}
 
 
 def doubtful_marks(cases: CaseBase) -> dict[str, list[str]]:

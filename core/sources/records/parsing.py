@@ -60,10 +60,20 @@ class Parsed:
     unit: str
     date_order: str
     notes: tuple[Notice, ...]
+    losses: tuple["Losses", ...] = ()
+
+
+@dataclass(frozen=True)
+class Losses:
+    """The records of one file that could not be used: the notices, and whose they were."""
+
+    notes: tuple[Notice, ...]
+    faults: tuple[str, ...]
+    counts: Mapping[str, int]
 
 
 def parse(sources: Sequence[LongRecords], habits: Habits) -> Parsed:
-    sources = list(map(_completed, sources))
+    sources, losses = list(map(_completed, sources)), []
     times = [_times(source, habits) for source in sources]
     timed = [(s, t) for s, t in zip(sources, times, strict=True) if not np.isnan(t.values).all()]
     dated = {one.kind == "date": source.name for source, one in timed}
@@ -89,7 +99,8 @@ def parse(sources: Sequence[LongRecords], habits: Habits) -> Parsed:
                 )
         records, lost = _typed(_with_slack(source, one), seconds, habits)
         parts.append(records)
-        notes += [*source.notes, *lost, *_unread_clock(source)]
+        losses.append(lost)
+        notes += [*source.notes, *lost.notes, *_unread_clock(source)]
         if not (len(source) or source.standard):
             notes.append(
                 Notice(
@@ -100,7 +111,9 @@ def parse(sources: Sequence[LongRecords], habits: Habits) -> Parsed:
                 )
             )
     order = next((one.date_order for one in times if one.date_order), habits.date_order)
-    return Parsed(together(parts), next(iter(dated), None), unit, order, tuple(notes))
+    return Parsed(
+        together(parts), next(iter(dated), None), unit, order, tuple(notes), tuple(losses)
+    )
 
 
 def without_marks(records: Records, missing: Sequence[tuple[str, tuple[str, ...]]]) -> Records:
@@ -215,7 +228,7 @@ def _places(cells: pa.DictionaryArray) -> Ints:
     return places.to_numpy()
 
 
-def _typed(source: LongRecords, seconds: Floats, habits: Habits) -> tuple[Records, list[Notice]]:
+def _typed(source: LongRecords, seconds: Floats, habits: Habits) -> tuple[Records, Losses]:
     from casekin.sources.records.kernels import usable
 
     when, seconds = _places(source.columns["time"]), np.append(seconds, np.nan)
@@ -241,7 +254,12 @@ def _typed(source: LongRecords, seconds: Floats, habits: Habits) -> tuple[Record
             f"No record of {source.name} can be used. {notes[0].text}", Remedy("record-columns")
         )
     whole = np.full(len(keys), source.whole)
-    return _with_pressures(Records.of(np.asarray(keys, object), whole, terms, *columns)), notes
+    records, lost = Records.of(np.asarray(keys, object), whole, terms, *columns), {}
+    if notes:
+        given = np.bincount(owners[who] + 1, minlength=len(keys) + 1)[1:]
+        lost = {key: int(n) for key, n in zip(keys, given - records.counts, strict=True) if n}
+    found = tuple(fault for fault, count in zip(_FAULTS, counts, strict=True) if count)
+    return _with_pressures(records), Losses(tuple(notes), found, lost)
 
 
 def _lost(source: LongRecords, fault: str, count: int, first: int) -> Notice:

@@ -14,7 +14,8 @@ from casekin.cases.schema import Column, Schema
 from casekin.cases.units import is_age
 from casekin.cases.values import spelling_key
 from casekin.reading.deriving import free_name
-from casekin.sources.records.columns import Moments, is_visited
+from casekin.sources.records.columns import Moments, is_visited, measures_of
+from casekin.sources.records.impossible import impossible_records, with_limits
 from casekin.sources.records.store import Term
 from casekin.sources.records.timing import RECORDS, Timing
 
@@ -61,7 +62,8 @@ def course_columns(
             column = _column(moments.timing, measure, summary, base)
             columns.append(replace(column, name=free_name(column.name, names)))
             names.add(columns[-1].name)
-    values = moments.values(columns)
+    columns, values = _within_limits(moments, columns)
+    measures = measures_of(columns)
 
     ages = np.concatenate([[0.0], *(values[c.name] for c in columns if c.unit == "days ago")])
     hourly = np.nanquantile(ages, 0.9) < 3 and not np.all(np.nan_to_num(ages) % 1 == 0)
@@ -89,6 +91,23 @@ def course_columns(
         values = moments.values([column for column, _ in found if column.unit == "hours ago"])
         found = [(column, values.get(column.name, own)) for column, own in found]
     return found
+
+
+def _within_limits(moments: Moments, columns: list[Column]) -> tuple[list[Column], dict[str, Any]]:
+    """The columns with their measures' limits, and their values without the records beyond."""
+    values = moments.values(columns)
+    courses: list[Any] = [column.derivation for column in columns]
+    readings: dict[Measure, list[Any]] = {course.measure: [] for course in courses}
+    for column, course in zip(columns, courses, strict=True):
+        if course.summary in ("latest", "lowest", "highest"):
+            readings[course.measure].append(values[column.name])
+    limited = {measure: with_limits(measure, own) for measure, own in readings.items()}
+    columns = [
+        replace(column, derivation=replace(course, measure=limited[course.measure]))
+        for column, course in zip(columns, courses, strict=True)
+    ]
+    changed = len(impossible_records(moments.records, list(limited.values())))
+    return columns, moments.values(columns) if changed else values
 
 
 def _column(timing: Timing, measure: Measure, summary: Summary, base: str) -> Column:

@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from casekin.arrays import Floats
+from casekin.arrays import Floats, Ints
 from casekin.cases.derived.course import Measure
+from casekin.sources.records.impossible import impossible_records
 from casekin.sources.records.measures import Reading
 from casekin.sources.records.store import UNDATED, Records
 
@@ -35,6 +36,10 @@ class Timelines:
     def _reading(self) -> Reading:
         return Reading.of(self.records.terms, self.measures)
 
+    @cached_property
+    def _impossible(self) -> Ints:
+        return impossible_records(self.records, self.measures)
+
     def line(self, row: int, measure: Measure, later: bool = True) -> Line:
         """Without ``later``, only what was known at the index time."""
         records, reading, own = self.records, self._reading, self.records.span(row)
@@ -42,6 +47,7 @@ class Timelines:
         values = records.value[own] * reading.factors[term] + reading.shifts[term]
         kept = (reading.measures[term] == self.measures.index(measure)) & ~np.isnan(values + times)
         kept &= records.time[own] > UNDATED
+        kept &= ~np.isin(np.arange(own.start or 0, own.stop), self._impossible)
         if not later:
             kept &= records.known(row)
         order = np.argsort(times[kept], kind="stable")

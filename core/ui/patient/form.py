@@ -34,6 +34,7 @@ class _Draft:
 
     patient: Patient | str | None
     id: str
+    is_stored: bool
     fields: dict[str, Any]
     columns: tuple[Column, ...]
     stamp: str = field(default_factory=lambda: uuid4().hex)
@@ -92,7 +93,7 @@ def _draft(workspace: Workspace, matcher: Matcher) -> _Draft:
     draft = st.session_state.get(_DRAFT)
     if draft is None or draft.patient != patient or draft.columns is not columns:
         entered = as_entered(matcher.cases, patient or Patient("", {}))
-        draft = _Draft(patient, entered.id, dict(entered.values), columns)
+        draft = _Draft(patient, entered.id, entered.is_stored, dict(entered.values), columns)
         st.session_state[_DRAFT] = draft
     return draft
 
@@ -114,7 +115,7 @@ def _show_field(workspace: Workspace, matcher: Matcher, draft: _Draft, column: C
         for name in course.keys() - {column.name}:
             draft.fields.pop(name, None)
             draft.fields |= {name: patient.values[name]} if name in patient.values else {}
-        patient = replace(patient, id=draft.id or patient.id)
+        patient = replace(patient, id=draft.id or patient.id, is_stored=draft.is_stored)
         draft.patient = patient if draft.fields else None
         workspace.set_patient(draft.patient)
         if draft.patient and st.session_state.get(_RESULTS_DRAWN):

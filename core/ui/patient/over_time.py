@@ -12,7 +12,7 @@ from casekin.project.workspace import Workspace
 from casekin.report.timeline import picture_of, timeline_of
 from casekin.retrieval.asking import as_entered
 from casekin.sources.records.columns import measures_of
-from casekin.sources.records.entering import time_example, with_own_records
+from casekin.sources.records.entering import time_example, with_own_records, with_records_of
 from casekin.sources.records.wording import index_words
 from casekin.tables.upload import Upload
 from casekin.ui.linked import Panel
@@ -28,9 +28,9 @@ def show_record_fields(workspace: Workspace, cases: CaseBase, stamp: str) -> Non
     timing = cases.schema.timing
     if timing is None or not (measures := measures_of(cases.schema.features)):
         return
-    given, patient, kept = st.session_state.get(_GIVEN, ("", None, ""))
+    given, patient, kept, before = st.session_state.get(_GIVEN, ("", None, "", None))
     if patient is not None and patient is workspace.patient:
-        st.session_state[_GIVEN] = given, patient, (kept := stamp)
+        st.session_state[_GIVEN] = given, patient, (kept := stamp), before
     key, example = given if kept == stamp else f"records-{stamp}", time_example(timing)
     title = "Earlier visits" if timing.visits else "Records over time"
     menu = st.popover(title, icon=":material/timeline:", width="stretch", key=f"menu-{stamp}")
@@ -66,13 +66,17 @@ def show_record_fields(workspace: Workspace, cases: CaseBase, stamp: str) -> Non
             disabled=not (uploads or typed.notna().any(axis=None)),
         ):
             entered = as_entered(cases, workspace.patient) if workspace.patient else None
+            if entered and kept == stamp:  # a record that is retyped must not stay as it first was
+                entered = with_records_of(cases.schema, entered, before)
+            else:
+                before = entered
             try:
                 patient = with_own_records(cases.schema, entered, uploads, typed, moment)
             except CasekinError as error:
                 st.error(told(error))
                 return
             workspace.set_patient(patient)
-            st.session_state[_GIVEN] = key, patient, ""  # what was typed stays, to be added to
+            st.session_state[_GIVEN] = key, patient, "", before  # what was typed stays in view
             st.rerun()
 
 
