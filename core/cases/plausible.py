@@ -51,11 +51,13 @@ class Plausible:
 def plausible(values: Floats, column: Column | None = None) -> Plausible:
     """From a column's ``values``, among which may be blanks and a few that cannot be right."""
     values = np.sort(values[~np.isnan(values)])
-    if len(values) < FEWEST or values[0] == values[-1]:
+    if not len(values):
         return Plausible()
     negative = np.unique(values[values < 0])  # one whole number alone is a code, such as -1
     signed = len(negative) > 1 or (negative % 1).any() or values[-1] <= 0
-    possible, usual = _on_a_line(values) if signed else _by_ratio(values)
+    possible = usual = Limits()
+    if len(values) >= FEWEST and values[0] < values[-1]:
+        possible, usual = _on_a_line(values) if signed else _by_ratio(values)
     if column and _is_adult_age(column, values):
         possible = Limits(np.maximum(possible.low, 0.0), np.minimum(possible.high, _OLDEST))
     kept = values[~possible.exclude(values)]
@@ -119,4 +121,4 @@ def _joined(values: Floats, below: Floats, above: Floats) -> Floats:
 
 def _is_adult_age(column: Column, values: Floats) -> bool:
     in_years = column.implied_unit in ("", "years") and is_age(column.label or column.name)
-    return in_years and 18 <= np.quantile(values, 0.75) <= _OLDEST
+    return in_years and 18 <= np.quantile(values, 0.75, method="lower") <= _OLDEST

@@ -7,6 +7,7 @@ import numpy as np
 
 from casekin.arrays import Bools, Codes, Floats
 from casekin.evidence.estimate.votes import Nearest, Votes, ratio
+from casekin.evidence.explain.reasons import feature_title
 from casekin.evidence.impossible import impossible_values, unusual_values
 from casekin.evidence.wording import percent
 from casekin.retrieval.matcher import Matcher
