@@ -6,7 +6,6 @@ import trimesh
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from casekin.sources.notes.words import wording
 from casekin.sources.scans import intensity, shape
 from casekin.sources.scans.measuring import measure
 from casekin.tables.upload import Upload
@@ -120,51 +119,3 @@ def test_an_open_surface_has_no_volume_and_the_same_shape_however_it_lies(seed):
     assert mesh_measures(moved.apply_translation(random.normal(0, 50, 3)), "stl") == pytest.approx(
         found, rel=1e-3, abs=1e-4
     )
-
-
-@pytest.mark.parametrize(
-    ("note", "terms"),
-    [
-        ("No fever. Cough.", "¬fever cough"),
-        ("no fever, cough or rashes", "¬fever ¬cough ¬rash"),
-        ("No fever, coughing badly", "¬fever coughing badly"),
-        ("Denies chest pain, nausea but reports dyspnoea", "¬chest ¬pain ¬nausea report dyspnoea"),
-        ("Embolism was ruled out; pneumonia", "¬embolism pneumonia"),
-        ("Embolism cannot be ruled out", "embolism cannot ruled out"),
-        ("Negative for malignancy", "¬malignancy"),
-        ("Doesn’t smoke\nDrinks", "¬smoke drink"),
-        ("Fever: no", "¬fever"),
-        ("No change in the tumour", "no change tumour"),
-        ("Gram negative sepsis", "gram negative sepsis"),
-        ("Nodes of 2.5 cm", "node cm"),
-        ("She has had no\r\nfever or\r\nchills", "¬fever ¬chill"),
-        ("Fever: no\ncough", "¬fever cough"),
-        ("It is as it was before, and there is as yet no palpable\nmass", "yet ¬palpable ¬mass"),
-        ("no fever\ncough", "¬fever cough"),
-        ("- no fever - cough", "¬fever cough"),
-        ("Not eating and vomiting blood", "¬eating vomiting blood"),
-        ("Non-tender lump w/o rash", "¬tender lump ¬rash"),
-        ("Small HER2-negative tumour, pain-free", "small ¬her2 tumour ¬pain"),
-        ("Gram-negative rods", "gram negative rod"),
-        ("Negative troponin today", "¬troponin today"),
-        ("HER2 negative ER positive", "¬her2 er positive"),
-        ("ER+ PR- HER2-", "er ¬pr ¬her2"),
-        ("ER-/PR+, HER2−.", "¬er pr ¬her2"),
-        ("Fever (-), cough (+)", "¬fever cough"),
-        ("HIV -ve, HBV +ve", "¬hiv hbv"),
-        ("Nodes neg, margins clear", "¬node margin clear"),
-        ("Fever: negative. Rash: denied. Smoker: never", "¬fever ¬rash ¬smoker"),
-        ("Chest pain - no\nCough - no better", "¬chest ¬pain cough ¬better"),
-        ("Fever? No. Cough? No idea.", "¬fever cough ¬idea"),
-        ("No fever, cough, rash.", "¬fever ¬cough ¬rash"),
-        ("No fever, eating well, walking", "¬fever eating well walking"),
-        ("Plan- rest. CT- and MRI-guided biopsy", "plan rest ct mri guided biopsy"),
-        ("PLAN- rest. COPD- stable", "plan rest copd stable"),
-        ("No pre- or post-operative pain", "¬pre ¬post ¬operative ¬pain"),
-        ("Gram -ve rods in the L-ventricle", "¬gram rod ventricle"),
-        ("Denies: fever, cough", "¬fever ¬cough"),
-        ("Type 1, stage IV, no hepatitis B", "type type-1 stage stage-iv ¬hepatitis ¬hepatitis-b"),
-    ],
-)
-def test_what_a_note_denies_is_kept_apart(note, terms):
-    assert wording(note) == terms

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from casekin.sources.notes.words import Term, sentences, terms
+from casekin.sources.notes.words import Sentence, Term, sentences
 
 _LEAST = 0.15  # the cosine below which two sentences share nothing worth showing
 _AROUND = 120  # letters that are kept before the first shared word, and after the last
@@ -23,7 +23,7 @@ def shared_passages(
     patient: str, case: str, rarity: Callable[[str], float], most: int
 ) -> list[Passage]:
     """The strongest first, with no sentence twice. "No fever" shares nothing with "fever"."""
-    ours, theirs = ({one: list(terms(one)) for one in sentences(note)} for note in (patient, case))
+    ours, theirs = ({one: list(one.terms()) for one in sentences(note)} for note in (patient, case))
     words = {one: {term.text for term in own} for one, own in (ours | theirs).items()}
     weights = {term: rarity(term) ** 2 for term in set().union(*words.values())}
     lengths = {one: math.sqrt(sum(weights[term] for term in own)) for one, own in words.items()}
@@ -41,7 +41,8 @@ def shared_passages(
     return passages
 
 
-def _marked(sentence: str, own: list[Term], shared: Collection[str]) -> Marked:
+def _marked(one: Sentence, own: list[Term], shared: Collection[str]) -> Marked:
+    sentence = one.text
     found = [term for term in own if term.text in shared]
     place = max(found[0].start - _AROUND, 0)
     pieces = [("…", False)] * (place > 0)

@@ -1,60 +1,43 @@
-"""The terms of a note, with those that it denies kept apart. The rules are for English."""
+"""A note as sentences and terms. A term that is not a present finding carries a mark."""
 
 import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-DENIED = "¬"
-_REACH = 6  # words after a denial, or after a comma in its list
+from casekin.sources.notes.context import Context, announced, contexts, is_statement
+
 # As in "fever (-)", "HIV -ve" and "ER- PR+", but not in "COPD- stable".
 _MINUS = (
     r"\([-–−]\)|[-–−]ve\b"
     r"|(?-i:(?:(?<=[A-Z]{2})|(?<=[A-Z]\d)|(?<=[A-Z]\d\d))[-–−](?=$|[,;/).]| [A-Z]\w+[-–−+]))"
 )
 _TOKEN = re.compile(
-    r"\bw/o\b|(?<!gram)(?<=\w)-(?:free|negative)\b|\+ve\b|[^\W_]+(?:['’]t\b)?"
-    rf"|(?P<minus>{_MINUS})|[,:;()•?]|(?<=\s)[-–—*](?=\s)",
+    r"\b(?:[whr]/o|s/p|f/h)\b|(?<!gram)(?<=\w)-(?:free|negative)\b|\+ve\b|[^\W_]+(?:['’]t\b)?"
+    rf"|(?P<minus>{_MINUS})|(?P<query>(?<![\w)?])\?(?= ?\w))|[,:;()•?]|(?<=\s)[-–—*](?=\s)",
     re.IGNORECASE,
 )
-# A question keeps its answer, as in "Fever? No."
-_SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?=\S)|\?(?= (?i:no|none|nil)(?:[.,;\n]|$)))+[.!?]*")
-# A line break inside a sentence: after a word that can't end one, or where a full line ran out.
-_WRAPPED = re.compile(
-    r"(?:(\b(?i:not|nor|or|and|of|for|any|without|denies|denied)|(?<![:?–—-] )\b[Nn]o|,)"
-    r" *\n *(?=\w)|(^.{50,}\w) *\n *(?=[a-z]))",
-    re.MULTILINE,
+# A question keeps its answer, as in "Fever? No.", and a list its numbers, as in "1. fever 2. rash".
+_SENTENCE = re.compile(
+    r"(?:[^.!?]|[.!?](?=\S)|\?(?= (?i:no|none|nil)(?:[.,;]|$))|(?<![\w)])\?"
+    r"|(?<=[:,;] \d)\.|(?<= \d)\.(?= [a-z]))+[.!?]*"
 )
+_BULLET = re.compile(r"(?:[-–—*](?!ve\b)|[•·◦▪‣●○■>\uf0b7]|(?:\(?(?:\d\d?|[a-z])[.)]|o)(?=\s))\s*")
+_UNFINISHED = re.compile(
+    r"(?:\b(?i:not|nor|or|and|of|for|any|without)|(?<![:?–—-] )\b(?:[Nn]o|(?i:denie[sd]))|,)$"
+)
+_FULL_LINE = 50  # letters
+_ITEM = 5  # words, at most, of an item that has no bullet
 # What a lone number or letter tells apart: type 1 is not type 2.
 _GRADED = frozenset(
     "type stage grade class group hepatitis vitamin factor rads birads nyha ecog gleason".split()  # noqa: SIM905
 )
 _GRADE = re.compile(r"\d[a-d]?|[b-e]|(?:i{1,3}|iv|v)[a-d]?|a")
-_NO_DENIAL = (
-    r"not only|not (?:be |been )?(?:ruled out|excluded)|(?:cannot|can't) (?:be )?(?:exclude|rule)d?"
-    r"(?: out)?|no (?:significant )?(?:change|increase|decrease|improvement)|gram negative"
-    r"|(?:with or|whether or) (?:without|not)"
-)
-_BEFORE = (
-    r"negative for|free of|absence of|no|not|never|neither|nor|without|den(?:y|ies|ied|ying)"
-    r"|\w+n't|cannot|w/o|nil|non|negative"
-)
-_AFTER = (
-    r"(?:(?:is|are|was|were|has been) )?(?:ruled out|excluded|absent|denied|negative"
-    r"|not (?:seen|found|present|detected|observed))(?= [,;)]| and | but |$)"
-    r"|[:?–—-] (?:no|none|nil|never|neg|negative|denied|absent|-ve)(?= [,;]|$)"
-    r"|neg(?= [,;)]|$)|-free|-negative|-ve"
-)
-_CUE = re.compile(f"(?:(?P<seeming>{_NO_DENIAL})|(?P<after>{_AFTER})|{_BEFORE})(?= |$)")
-_TURNS = frozenset(
-    "; : ? ( ) • - – — * but however although though except yet apart aside whereas while "  # noqa: SIM905
-    "which who because has reports presents complains admits shows now still".split()
-)
 _COMMON = frozenset(
     "a about after all also an and any are as at be been before being between both by can could "  # noqa: SIM905
     "did do does during each for from had has have he her his in into is it its may of on or our "
     "she such than that the their there these they this those to was we were when which while who "
-    "will with would but however evidence sign signs +ve".split()
+    "will with would but however evidence sign signs following +ve ?+".split()
 )
 
 
@@ -66,86 +49,144 @@ class Term:
     """Where its word stands in the sentence."""
 
 
-def sentences(note: str) -> list[str]:
-    lines = "\n".join(unicodedata.normalize("NFKC", note).splitlines())
-    found = (one[0].strip() for one in _SENTENCE.finditer(_WRAPPED.sub(r"\1\2 ", lines)))
-    return [sentence for sentence in found if sentence]
+@dataclass(frozen=True)
+class Sentence:
+    text: str
+    heading: Context = Context.PRESENT
+    """What the headings above it say of it."""
+
+    def terms(self) -> Iterator[Term]:
+        tokens = list(_TOKEN.finditer(self.text))
+        words = list(map(_word, tokens))
+        for place, context in enumerate(contexts(words, self.heading)):
+            word, span = words[place], tokens[place].span()
+            if context is None:
+                continue
+            if place and words[place - 1] in _GRADED and _GRADE.fullmatch(word):
+                yield Term(f"{_mark(context)}{words[place - 1]}-{word}", *span)
+            elif word not in _COMMON and len(word) > 1 and not word.isdigit():
+                yield Term(_mark(context) + _singular(word), *span)
 
 
 def wording(note: str) -> str:
     """All its terms, between spaces."""
-    return " ".join(term.text for sentence in sentences(note) for term in terms(sentence))
+    return " ".join(term.text for sentence in sentences(note) for term in sentence.terms())
 
 
-def terms(sentence: str) -> Iterator[Term]:
-    tokens = list(_TOKEN.finditer(sentence))
-    words = [_word(token) for token in tokens]
-    denied, cues = _denials(words)
-    for place, (token, word) in enumerate(zip(tokens, words, strict=True)):
-        mark = DENIED * (place in denied)
-        if place and words[place - 1] in _GRADED and _GRADE.fullmatch(word):
-            yield Term(f"{mark}{words[place - 1]}-{word}", *token.span())
-        elif place not in cues and word not in _COMMON and len(word) > 1 and not word.isdigit():
-            yield Term(mark + _singular(word), *token.span())
+@dataclass
+class _Line:
+    text: str
+    indent: int
+    bulleted: bool
+    spaced: bool
+    """Whether an empty line stands above it."""
+
+    @property
+    def depth(self) -> tuple[int, bool]:
+        return self.indent, self.bulleted
+
+
+@dataclass
+class _Section:
+    heading: _Line
+    context: Context
+    first: _Line | None = None
+
+    def holds(self, line: _Line) -> bool:
+        """Whether the list under the heading goes on with this line."""
+        first = self.first or line
+        if line.depth > self.heading.depth:  # bullets or indents show where the list ends
+            return first.depth > self.heading.depth or not line.spaced
+        if first.depth > self.heading.depth or line.depth < self.heading.depth:
+            return False
+        words = _words(line.text)
+        if (
+            (self.first and line.spaced)
+            or ":" in words
+            or line.text.isupper() > first.text.isupper()
+        ):
+            return False
+        if line.text.endswith(".") > first.text.endswith(".") and words[:1] not in (
+            ["or"],
+            ["and"],
+        ):
+            return False  # prose has begun
+        short = all(len(item.split()) <= _ITEM for item in re.split("[,;]| or ", line.text))
+        return (short or not self.first) and not is_statement(words)
+
+
+def sentences(note: str) -> list[Sentence]:
+    found: list[Sentence] = []
+    sections: list[_Section] = []
+    for line in _lines(note):
+        while sections and not sections[-1].holds(line):
+            sections.pop()
+        texts = [text for one in _SENTENCE.finditer(line.text) if (text := one[0].strip())]
+        context = Context.PRESENT
+        for section in sections:
+            section.first = section.first or line
+            context |= section.context
+        # Only the first sentence of a line is an item, unless the line is set off as one.
+        whole = bool(sections) and line.depth > sections[-1].heading.depth
+        found += [
+            Sentence(text, context if whole or not place else Context.PRESENT)
+            for place, text in enumerate(texts)
+        ]
+        if own := _announces(line.text):
+            sections.append(_Section(line, own))
+    return found
+
+
+def _lines(note: str) -> list[_Line]:
+    """Those that are not empty, with a line that was broken inside a sentence made whole."""
+    lines: list[_Line] = []
+    spaced, above = False, ""
+    for raw in unicodedata.normalize("NFKC", note).expandtabs(4).splitlines():
+        if not any(map(str.isalnum, text := raw.strip())):
+            spaced = spaced or not text  # a rule under a heading is no gap
+            continue
+        if text.startswith(("#", "**")):  # a heading in Markdown
+            text = text.replace("**", "").lstrip("# ")
+        bullet = _BULLET.match(text)
+        if lines and not (spaced or bullet) and _runs_on(above, text):
+            lines[-1].text += f" {text}"
+        else:
+            own = text[bullet.end() :] if bullet else text
+            lines.append(_Line(own, len(raw) - len(raw.lstrip()), bool(bullet), spaced))
+        spaced, above = False, text
+    return lines
+
+
+def _runs_on(above: str, text: str) -> bool:
+    """After a word that can't end a sentence, or where a full line ran out."""
+    full = len(above) > _FULL_LINE and above[-1].isalnum() and text[0].islower()
+    return bool(full or _UNFINISHED.search(above[-12:])) and not _announces(above)
+
+
+def _announces(line: str) -> Context:
+    last = re.split(r"[.!?] ", line)[-1]
+    if not last.endswith((":", "-")) and len(last) > _FULL_LINE:
+        return Context.PRESENT
+    words = _words(re.sub(r"\s*:?-$", ":", last))
+    answered = words[-2:-1] == [":"] and words[-1] in ("no", "negative", "denied", "denies", "nil")
+    return Context.PRESENT if answered or last.endswith(".") else announced(words)
+
+
+def _words(text: str) -> list[str]:
+    return list(map(_word, _TOKEN.finditer(text)))
 
 
 def _word(token: re.Match[str]) -> str:
-    return "-ve" if token["minus"] else token[0].casefold().replace("’", "'")
+    if token.lastgroup:
+        return "-ve" if token["minus"] else "?+"
+    return token[0].casefold().replace("’", "'")
 
 
-def _denials(words: list[str]) -> tuple[set[int], set[int]]:
-    """The places of the words that are denied, and of those that deny them."""
-    denied: set[int] = set()
-    cues: set[int] = set()
-    place = 0
-    while place < len(words):
-        ahead = " ".join(words[place : place + 6]) + " …" * (place + 6 < len(words))
-        cue = _CUE.match(ahead)
-        length = cue[0].count(" ") + 1 if cue else 1
-        if cue and not cue["seeming"]:
-            cues.update(range(place, place + length))
-            if cue["after"]:
-                suffix = length == 1 and cue[0].startswith("-")
-                denied.update([place - 1] if suffix else _behind(words, place))
-            elif cue[0] == "negative":  # "HER2 negative tumour", or "a negative troponin"
-                leads = not place or words[place - 1] in {",", *_COMMON, *_TURNS}
-                denied.add(place + 1 if leads else place - 1)
-            elif cue[0] == "non":
-                denied.add(place + 1)
-            else:
-                denied.update(_ahead(words, place + length, cue[0]))
-        place += length
-    return denied, cues
-
-
-def _ahead(words: list[str], start: int, cue: str) -> range:
-    """A comma ends the denial, unless a list goes on: "no fever, cough or rash".
-
-    Three or more bare words are a list too: "no fever, cough, rash".
-    """
-    listing = cue.startswith(("den", "negative for"))
-    turns = _TURNS | {"and"} if cue.endswith(("not", "n't")) else _TURNS
-    start += cue.startswith("den") and words[start : start + 1] == [":"]
-    end = next((p for p in range(start, min(len(words), start + 60)) if words[p] in turns), None)
-    clause, left = words[start : end or start + 60], _REACH
-    items = " ".join(clause).split(",")
-    listing |= len(items) > 2 and all(len(item.split()) == 1 for item in items[1:])
-    for offset, word in enumerate(clause):
-        left -= 1
-        if word == ",":
-            if not (listing or {"or", "nor"} & set(clause[offset : offset + 12])):
-                return range(start, start + offset)
-            left = _REACH
-        elif left < 0:
-            return range(start, start + offset)
-    return range(start, start + len(clause))
-
-
-def _behind(words: list[str], stop: int) -> range:
-    start = stop
-    while start > max(stop - 4, 0) and words[start - 1] not in {",", "and", "with", *_TURNS}:
-        start -= 1
-    return range(start, stop)
+def _mark(context: Context) -> str:
+    """Whose it is, and then the strongest of the rest: what never was is not past."""
+    marks = {Context.DENIED: "¬", Context.DOUBTED: "?", Context.PAST: "past:"}
+    mark = next((text for one, text in marks.items() if one in context), "")
+    return f"family:{mark.removesuffix('past:')}" if Context.RELATIVE in context else mark
 
 
 def _singular(word: str) -> str:

@@ -22,6 +22,23 @@ def digest(parts: Iterable[bytes]) -> bytes:
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).digest()
 
 
+def sealed(key: bytes, text: str) -> bytes:
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+    nonce = os.urandom(_NONCE)
+    return nonce + AESGCM(key).encrypt(nonce, text.encode(), None)
+
+
+def unsealed(key: bytes, data: bytes) -> str | None:
+    """None if it is damaged."""
+    from cryptography.exceptions import InvalidTag
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+    with suppress(InvalidTag, ValueError, TypeError):
+        return AESGCM(key).decrypt(data[:_NONCE], data[_NONCE:], None).decode()
+    return None
+
+
 def cache_file() -> Path:
     home = os.environ.get("CASEKIN_HOME") or platformdirs.user_cache_dir("casekin", False)
     return Path(home) / "encoded.cache"
@@ -65,21 +82,13 @@ class Cache:
             self._database.close()
 
     def get(self, key: bytes) -> str | None:
-        from cryptography.exceptions import InvalidTag
-        from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-
-        for (sealed,) in self._run("SELECT sealed FROM entries WHERE name = ?", digest([key])):
-            with suppress(InvalidTag, ValueError, TypeError):
-                return AESGCM(key).decrypt(sealed[:_NONCE], sealed[_NONCE:], None).decode()
-        return None
+        rows = self._run("SELECT sealed FROM entries WHERE name = ?", digest([key]))
+        return unsealed(key, rows[0][0]) if rows else None
 
     def put(self, key: bytes, text: str) -> None:
-        from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-
         if self._writing:
-            nonce, self._grown = os.urandom(_NONCE), True
-            sealed = nonce + AESGCM(key).encrypt(nonce, text.encode(), None)
-            self._run("REPLACE INTO entries VALUES (?, ?)", digest([key]), sealed)
+            self._grown = True
+            self._run("REPLACE INTO entries VALUES (?, ?)", digest([key]), sealed(key, text))
 
     def _run(self, statement: str, *values: object) -> list[tuple[bytes, ...]]:
         try:

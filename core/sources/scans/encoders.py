@@ -11,6 +11,7 @@ import numpy as np
 from casekin.arrays import Array
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
+from casekin.sources.notes.pooling import Layer, dense, pooling
 from casekin.sources.scans.hub import SAFETENSORS, Pretrained, need, weights_in
 
 if TYPE_CHECKING:
@@ -61,17 +62,17 @@ class SentenceEncoder:
         folder = model.folder()
         need("tokenizers")
         try:
-            self._tokenizer = tokenizer_in(folder)
+            self._tokenizer, self._layers = tokenizer_in(folder), _layers(folder)
         except Exception:
             raise _unfit(model, "notes") from None
-        most = _settings(folder, "sentence_bert_config.json").get("max_seq_length", _TOKENS)
+        settings = _settings(folder, "sentence_bert_config.json")
+        self._lower, most = settings.get("do_lower_case"), settings.get("max_seq_length") or _TOKENS
         most = min(most, _settings(folder, "config.json").get("max_position_embeddings", most))
         # The special tokens around a text, which each of its pieces needs.
         framed, bare = list(self._tokenizer.encode("a").ids), self._ids("a")
         start = framed.index(bare[0])
         self._before, self._after = framed[:start], framed[start + len(bare) :]
         self._room = most - len(self._before) - len(self._after)
-        self._first = _settings(folder, "1_Pooling/config.json").get("pooling_mode_cls_token")
         self._run = _runner(model, folder)
 
     def __call__(self, notes: Sequence[str]) -> Array:
@@ -81,13 +82,33 @@ class SentenceEncoder:
         for note, ids in enumerate(map(self._ids, notes)):
             for start in range(0, len(ids) or 1, self._room):
                 piece = [*self._before, *ids[start : start + self._room], *self._after]
-                (hidden,) = self._run(np.array([piece], np.int64))
-                pooled = hidden[0] if self._first else hidden.mean(axis=0)
+                (pooled,) = self._run(np.array([piece], np.int64))
+                for layer in self._layers:
+                    pooled = layer(pooled)
                 totals[note] += len(piece) * _unit(pooled)
         return _unit(np.array(totals))
 
     def _ids(self, note: str) -> list[int]:
+        note = note.lower() if self._lower else note
         return list(self._tokenizer.encode(note, add_special_tokens=False).ids)
+
+
+def _layers(folder: Path) -> list[Layer]:
+    """What follows the transformer. A layer that is not known raises: it can't be passed over."""
+    usual = [{"type": "Pooling", "path": "1_Pooling"}]
+    modules: Any = _settings(folder, "modules.json") or usual
+    layers: list[Layer] = []
+    for module in modules:
+        kind, own = module["type"].rpartition(".")[2], folder / Path(module["path"]).name
+        if kind == "Pooling":
+            layers.append(pooling(_settings(own, "config.json")))
+        elif kind == "Dense":
+            from safetensors.numpy import load_file
+
+            layers.append(dense(_settings(own, "config.json"), load_file(own / SAFETENSORS)))
+        elif kind != "Transformer":
+            layers.append({"Normalize": _unit}[kind])
+    return layers
 
 
 def tokenizer_in(folder: Path) -> Any:
@@ -100,7 +121,15 @@ def tokenizer_in(folder: Path) -> Any:
 
 
 image_encoder = lru_cache(maxsize=1)(ImageEncoder)
-sentence_encoder = lru_cache(maxsize=1)(SentenceEncoder)
+
+
+def sentence_encoder(model: Pretrained) -> SentenceEncoder:
+    return _sentence_encoder(model, model.settings())
+
+
+@lru_cache(maxsize=1)
+def _sentence_encoder(model: Pretrained, settings: bytes) -> SentenceEncoder:
+    return SentenceEncoder(model)
 
 
 def written(vector: Array) -> str:

@@ -1,8 +1,9 @@
 """Many scans or notes at a time: each distinct one once, from the cache if it has not changed."""
 
 import json
+import sys
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import suppress
 
 from casekin.sources.notes.words import wording
 from casekin.sources.scans.cache import Cache, digest
@@ -10,18 +11,38 @@ from casekin.sources.scans.encoders import sentence_encoder, written
 from casekin.sources.scans.hub import Pretrained
 from casekin.sources.scans.measuring import BadMask, Measured, measure
 from casekin.sources.scans.previews import Preview
+from casekin.sources.scans.reading import read_geometry
 from casekin.sources.scans.reporting import remembering, reported
+from casekin.sources.scans.resampling import Grids, common_grids, own_grid
 from casekin.tables.folders import Folder, Unreadable, loaded
 from casekin.tables.text import quoted
 from casekin.tables.upload import Upload
 
-_METHOD = b"2"  # changes whenever the same file would give other values
+_METHOD = b"3"  # changes whenever the same file would give other values
+
+
+def grids_of(paths: Sequence[str], folder: Folder) -> Grids:
+    """The spacing at which a cohort's scans are measured, from their headers."""
+    spacings = []
+    found = folder.find(filter(None, dict.fromkeys(paths)))
+    for files in reported(list(found.values()), counted=False):
+        with suppress(Unreadable):
+            if scan := read_geometry(loaded(files)):
+                spacings.append(own_grid(scan.values.shape, scan.spacing))
+    return common_grids(spacings)
 
 
 def encode_scans(
-    paths: Sequence[str], masks: Sequence[str] | None, folder: Folder, model: Pretrained | None
+    paths: Sequence[str],
+    masks: Sequence[str] | None,
+    folder: Folder,
+    model: Pretrained | None,
+    grids: Grids = (),
 ) -> list[Measured]:
-    """A blank path gives nothing, and a file of no use a preview that says why."""
+    """A blank path gives nothing, and a file of no use a preview that says why.
+
+    The previews are stubs, so that memory does not grow with the pictures.
+    """
     pairs = [(path, None if masks is None else masks[row]) for row, path in enumerate(paths)]
     distinct = [pair for pair in dict.fromkeys(pairs) if pair[0]]
     found = folder.find(filter(None, {path for pair in distinct for path in pair}))
@@ -34,14 +55,15 @@ def encode_scans(
             except Unreadable as error:
                 outline = error
             try:
-                result = _scan(cache, loaded(found[path]), outline, model)
+                result = _scan(cache, loaded(found[path]), outline, model, grids)
             except BadMask as error:
                 problem = f"the mask {quoted([mask])} {error.text}" if mask else "there is no mask"
                 result = Measured({}, error.preview.with_problem(problem))
             except Unreadable as error:
                 result = Measured({}, Preview(problem=f"{quoted([path])} {error.text}"))
             absent = any(isinstance(found.get(name or ""), Unreadable) for name in (path, mask))
-            results[path, mask] = replace(result, absent=absent)
+            values = {sys.intern(name): value for name, value in result.values.items()}
+            results[path, mask] = Measured(values, result.preview.stub(), absent)
     return [results.get(pair, Measured()) for pair in pairs]
 
 
@@ -53,10 +75,12 @@ def encode_notes(
     if model is None:
         results = {note: wording(note) for note in reported(distinct)}
         return [results.get(note) or None for note in notes]
-    results = {}
+    results, settings = {}, model.settings()
     with _cache(folder) as cache:
         for note in reported(distinct):
-            key = digest([_METHOD, b"note", model.revision.encode(), note.encode(errors="replace")])
+            key = digest(
+                [_METHOD, b"note", model.revision.encode(), settings, note.encode(errors="replace")]
+            )
             if (vector := cache.get(key)) is None:
                 cache.put(key, vector := written(sentence_encoder(model)([note])[0]))
             results[note] = vector
@@ -72,14 +96,17 @@ def _scan(
     files: Sequence[Upload],
     masks: Sequence[Upload] | Unreadable | None,
     model: Pretrained | None,
+    grids: Grids,
 ) -> Measured:
     if isinstance(masks, Unreadable):
-        return measure(files, masks, model)
+        return measure(files, masks, model, grids)
     parts = [digest(file.data for file in some) for some in (files, masks or ())]
-    key = digest([_METHOD, b"scan", model.revision.encode() if model else b"", *parts])
+    key = digest(
+        [_METHOD, b"scan", repr(grids).encode(), model.revision.encode() if model else b"", *parts]
+    )
     if kept := cache.get(key):
         values, preview = json.loads(kept)
         return Measured(values, Preview.of(preview))
-    result = measure(files, masks, model)
+    result = measure(files, masks, model, grids)
     cache.put(key, json.dumps([result.values, result.preview.text]))
     return result

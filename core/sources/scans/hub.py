@@ -14,7 +14,13 @@ from casekin.storable import storable
 ONNX = ("onnx/model.onnx", "model.onnx")
 SAFETENSORS = "model.safetensors"
 _SETTINGS = ["config.json", "preprocessor_config.json", "tokenizer.json", "tokenizer_config.json"]
-_SETTINGS += ["sentence_bert_config.json", "1_Pooling/config.json"]
+_LAYERS = [
+    "sentence_bert_config.json",
+    "modules.json",
+    "*_Pooling/config.json",
+    "*_Dense/config.json",
+]
+_SETTINGS += [*_LAYERS, f"*_Dense/{SAFETENSORS}"]
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
 
@@ -86,6 +92,11 @@ class Pretrained:
                 "earlier one back, or read the cases again."
             )
         return folder
+
+    def settings(self) -> bytes:
+        """What decides a sentence encoder's vectors beside its weights."""
+        folder = self.folder()
+        return b"".join(p.read_bytes() for name in _LAYERS for p in sorted(folder.glob(name)))
 
     def download(self) -> None:
         """Settings and one file of weights, in a format that holds no code."""

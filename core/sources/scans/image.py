@@ -1,4 +1,4 @@
-"""A picture or a volume in memory, and a mask laid over it."""
+"""A picture or a volume in memory."""
 
 import math
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from casekin.arrays import Array, Bools, Floats
-from casekin.tables.folders import Unreadable
+from casekin.tables.folders import MAX_SCAN_BYTES, Unreadable
 
 MAX_PIXELS = 80_000_000
 MAX_VOXELS = 300_000_000
@@ -18,7 +18,7 @@ _UPRIGHT = np.array([[2, 1], [1, -1], [0, -1]])
 @dataclass(frozen=True, eq=False)
 class Image:
     values: Array
-    """Slices by rows by columns, in the scan's own units. Higher is brighter."""
+    """Slices by rows by columns, in the scan's own units. Higher is brighter, NaN is padding."""
     spacing: tuple[float, ...] = ()
     """Millimetres along each of the three axes; empty if the file does not say."""
     window: tuple[float, ...] = ()
@@ -27,6 +27,8 @@ class Image:
     """Rows by columns by red, green and blue, for a picture that is not grey."""
     affine: Floats | None = None
     """From slice, row and column to millimetres right, forward and up."""
+    space: str = ""
+    """DICOM's name for the coordinates of ``affine``, which a mask has to share."""
 
     @property
     def flat(self) -> bool:
@@ -68,33 +70,17 @@ def check_pixels(*shape: int) -> None:
         )
 
 
+def check_bytes(count: int) -> None:
+    if count > MAX_SCAN_BYTES:
+        raise Unreadable(f"unpacks to more than the limit of {MAX_SCAN_BYTES // 2**30} GB")
+
+
 def from_colour(colour: Array) -> Image:
     """Brightness as in ITU-R BT.601. A grey picture that was saved in colour stays grey."""
     if (colour[..., :1] == colour).all():
         return Image(colour[None, ..., 0], window=(0, 255))
     grey = colour @ np.array([0.299, 0.587, 0.114], np.float32)
     return Image(grey[None], window=(0, 255), colour=colour)
-
-
-def outlined(scan: Image, mask: Image) -> tuple[Image, Bools]:
-    """The scan upright, and the mask's region on it."""
-    if placed := _is_placed(mask) and scan.affine is not None:
-        from nibabel.orientations import io_orientation
-
-        mask = mask.turned(io_orientation(scan.affine))
-    if mask.values.shape != scan.values.shape:
-        raise Unreadable(f"is of another size ({mask.size}) than the scan ({scan.size})")
-    if placed:
-        assert mask.affine is not None and scan.affine is not None
-        corners = np.column_stack([np.diag(np.array(scan.values.shape) - 1), np.zeros(3)])
-        apart = (mask.affine - scan.affine) @ np.vstack([corners, np.ones(4)])
-        if np.abs(apart).max() > max(scan.steps):
-            raise Unreadable("lies elsewhere in the body than the scan")
-    if not (region := region_of(mask)).any():
-        raise Unreadable("outlines nothing")
-    if region[:, [0, -1]].all() and region[:, :, [0, -1]].all() and not region.all():
-        raise Unreadable("marks all around a region, as if black and white were swapped")
-    return scan.upright(), replace(scan, values=region).upright().values
 
 
 def region_of(mask: Image, soft: bool = False) -> Bools:
@@ -109,8 +95,3 @@ def region_of(mask: Image, soft: bool = False) -> Bools:
         if grey > white:
             raise Unreadable("has many shades of grey, as a scan has")
     return mask.values > (top / 2 if soft or shaded else 0)
-
-
-def _is_placed(image: Image) -> bool:
-    """Scripts often save a mask with no position, as an array that matches the scan's."""
-    return image.affine is not None and not np.allclose(image.affine, np.eye(4)[:, [2, 1, 0, 3]])

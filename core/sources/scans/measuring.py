@@ -12,7 +12,8 @@ from casekin.arrays import Bools, Floats
 from casekin.sources.scans import intensity, shape
 from casekin.sources.scans.encoders import image_encoder, written
 from casekin.sources.scans.hub import Pretrained
-from casekin.sources.scans.image import Image, from_colour, outlined
+from casekin.sources.scans.image import Image, from_colour
+from casekin.sources.scans.masks import outlined
 from casekin.sources.scans.meshes import Mesh, drawn
 from casekin.sources.scans.previews import (
     SIDE,
@@ -23,6 +24,7 @@ from casekin.sources.scans.previews import (
     shown_slice,
 )
 from casekin.sources.scans.reading import read_scan
+from casekin.sources.scans.resampling import Grids, on_grid, too_coarse
 from casekin.sources.scans.shape import Measures
 from casekin.tables.folders import Unreadable
 from casekin.tables.upload import Upload
@@ -32,7 +34,6 @@ if TYPE_CHECKING:
 
 APPEARANCE = "appearance"
 IN_PIXELS = " in pixels"
-_MOST_VOXELS = 4_000_000  # of a larger region, every second or third voxel is measured
 _AROUND = 0.25  # of the region's longer side, which an encoder sees on each side of it
 _SIZES = ("area", "maximum 2D diameter", "major axis length", "minor axis length")
 
@@ -53,7 +54,10 @@ class Measured:
 
 
 def measure(
-    files: Sequence[Upload], masks: Sequence[Upload] | Unreadable | None, model: Pretrained | None
+    files: Sequence[Upload],
+    masks: Sequence[Upload] | Unreadable | None,
+    model: Pretrained | None,
+    grids: Grids = (),
 ) -> Measured:
     """With no ``masks`` the whole scan counts: by its measures, or else by ``model`` alone."""
     scan = read_scan(files)
@@ -70,8 +74,7 @@ def measure(
 
     def measures() -> dict[str, float | str]:
         with np.errstate(all="ignore"):
-            form = {} if region is None else _shape(scan, region, lines)
-            return _finite(_looks(scan, region) | form)
+            return _finite(_measures(scan, region, grids, lines))
 
     if model is None:
         return Measured(measures(), preview)
@@ -84,7 +87,9 @@ def measure(
     return Measured(measured.result() | {APPEARANCE: appearance}, preview)
 
 
-def measure_box(preview: Preview, box: Sequence[float], model: Pretrained | None) -> Measured:
+def measure_box(
+    preview: Preview, box: Sequence[float], model: Pretrained | None, grids: Grids = ()
+) -> Measured:
     """``box`` is left, top, right and bottom, as shares of the preview, which stands for the scan.
 
     The oval in the box is the region. It has a size but no form of its own, and a preview that
@@ -109,7 +114,15 @@ def measure_box(preview: Preview, box: Sequence[float], model: Pretrained | None
     sizes = {name: v for name, v in shape.flat_shape(region, steps[1:]).items() if name in _SIZES}
     measures = _named(sizes, bool(preview.spacing)) if count == 1 else {}
     whole = count == 1 and preview.size == preview.shape[:0:-1]
-    values = _finite(measures | _looks(replace(scan, spacing=steps), region[None], texture=whole))
+    whole = whole and not too_coarse(preview.shape, preview.spacing, grids)
+    scan = replace(scan, spacing=steps)
+    measures |= _colour(scan, region[None])
+    values = _finite(
+        measures
+        | _looks(
+            *on_grid(scan, region[None], grids if whole and preview.spacing else ()), texture=whole
+        )
+    )
     if model:
         values[APPEARANCE] = _appearance(model, picture, region)
     outline = (left, top, right, top, right, bottom, left, bottom, left, top)
@@ -128,13 +141,23 @@ def _with_mask(scan: Image, masks: Sequence[Upload] | Unreadable) -> tuple[Image
     try:
         if isinstance(masks, Unreadable):
             raise Unreadable(masks.text)
-        mask = read_scan(masks, as_mask=True)
+        mask = read_scan(masks, mask_of=scan)
         if isinstance(mask, Mesh):
             raise Unreadable("is a mesh, where an image is needed")
         return outlined(scan, mask)
     except Unreadable as error:
         scan = scan.upright()
         raise BadMask(error.text, preview_of(scan, shown_slice(scan, None))) from None
+
+
+def _measures(scan: Image, region: Bools | None, grids: Grids, lines: Sequence[Floats]) -> Measures:
+    """``lines`` are the outlines of the region on the scan as it came."""
+    even, part = on_grid(scan, region, grids)
+    texture = not too_coarse(scan.values.shape, scan.spacing, grids)
+    measures = _looks(even, part, texture) | _colour(scan, region)
+    if part is not None and even.flat == scan.flat:
+        return measures | _shape(even, part, lines if even is scan else ())
+    return measures if region is None else measures | _shape(scan, region, lines)
 
 
 def _shape(scan: Image, region: Bools, lines: Sequence[Floats]) -> Measures:
@@ -154,23 +177,21 @@ def _looks(scan: Image, region: Bools | None, texture: bool = True) -> Measures:
     inside = known if region is None else known & region
     if not inside.any():
         raise Unreadable("holds no values")
-    size = math.prod(side.stop - side.start for side in shape.bounds(inside))
-    stride = math.ceil((size / _MOST_VOXELS) ** (1 / 2 if scan.flat else 1 / 3))
-    some = (slice(None, None, stride),) * 3 if inside[::stride, ::stride, ::stride].any() else ()
-    values, part = scan.values[some], inside[some]
-    measures = intensity.statistics(values[part].astype(float))
+    measures = intensity.statistics(scan.values[inside])
     if texture:
-        box = shape.bounds(part)
-        measures |= intensity.texture(intensity.discretised(values[box], part[box]))
+        box = shape.bounds(inside)
+        measures |= intensity.texture(intensity.discretised(scan.values[box], inside[box]))
     if region is not None:
-        measures |= intensity.margin(values, part, scan.steps)
-    if scan.colour is not None:
-        red, green, blue = scan.colour[inside[0]].mean(axis=0)
-        measures |= {
-            "red against green": red - green,
-            "yellow against blue": (red + green) / 2 - blue,
-        }
+        measures |= intensity.margin(scan.values, inside, scan.steps)
     return measures
+
+
+def _colour(scan: Image, region: Bools | None) -> Measures:
+    if scan.colour is None:
+        return {}
+    inside = scan.colour.reshape(-1, 3) if region is None else scan.colour[region[0]]
+    red, green, blue = inside.mean(axis=0)
+    return {"red against green": red - green, "yellow against blue": (red + green) / 2 - blue}
 
 
 def _appearance(model: Pretrained, picture: "PIL.Image.Image", region: Bools | None) -> str:

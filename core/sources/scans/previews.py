@@ -1,6 +1,7 @@
 """The small picture that is kept of a scan, in place of the scan."""
 
 import base64
+import hashlib
 import io
 import json
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ import numpy as np
 
 from casekin.arrays import Array, Bools, Floats
 from casekin.sources.scans.image import Image
+from casekin.sources.scans.shelf import fetch, shelve
 
 if TYPE_CHECKING:
     import PIL.Image
@@ -39,6 +41,8 @@ class Preview:
     unboxed: str = ""
     """Where the outline is a box that the user dragged: all that it took the place of."""
     problem: str = ""
+    shelved: str = ""
+    """In a ``stub``, the key to the whole preview on the shelf."""
 
     @property
     def text(self) -> str:
@@ -46,10 +50,20 @@ class Preview:
 
     @classmethod
     def of(cls, text: str | None) -> "Preview":
+        """Whole, also from the text of a ``stub``."""
         fields = json.loads(text or "{}")
+        if "shelved" in fields:
+            fields = json.loads(fetch(fields["shelved"]) or "{}")
         fields["outlines"] = [tuple(line) for line in fields.get("outlines", ())]
         fields |= {name: tuple(v) for name, v in fields.items() if isinstance(v, list)}
         return cls(**fields)
+
+    def stub(self) -> "Preview":
+        """What stays in memory: the problem, and a digest in place of the picture."""
+        if self.shelved or not self.picture or not (key := shelve(self.text)):
+            return self
+        mark = hashlib.sha256(self.picture.encode()).hexdigest()[:32]
+        return Preview(mark, problem=self.problem, shelved=key)
 
     @property
     def address(self) -> str:

@@ -29,10 +29,10 @@ def remembering() -> bool:
     return _LISTENER.get()[1]
 
 
-def reported(items: Sequence[T]) -> Iterator[T]:
-    """One patient's scan or note is no long job."""
+def reported(items: Sequence[T], counted: bool = True) -> Iterator[T]:
+    """One patient's scan or note is no long job. What is not ``counted`` can only be cancelled."""
     progress = _LISTENER.get()[0] if len(items) > 1 else silent
     for done, item in enumerate(items):
-        progress(done / len(items))
+        progress(counted * done / len(items))
         yield item
-    progress(1.0)
+    progress(float(counted))

@@ -1,0 +1,267 @@
+"""What a sentence says of each of its words: denied, a relative's, past or in doubt.
+
+This is the ConText algorithm (Harkema et al., 2009): a cue sets the context of the words ahead of
+it or behind it, up to a word that turns the sentence. Libraries of it need spaCy and a list of the
+findings to look for, whereas every word counts here. The cues are English.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Flag, auto
+
+
+class Context(Flag):
+    PRESENT = 0
+    DENIED = auto()
+    RELATIVE = auto()
+    PAST = auto()
+    DOUBTED = auto()
+
+
+_REACH = 6  # words after a cue, or after a comma in its list
+_LONGEST = 8  # words of a cue, with what it looks ahead to
+_END = r"(?= [,;)]| and | but |$)"
+_KIN = (
+    r"(?:grand)?(?:mother|father|parents?)|mum|mom|dad|(?:sister|brother|sibling|aunt|uncle"
+    r"|cousin)s?|son|daughter|niece|nephew|grandma|grandpa|wife|husband|family members?"
+    r"|degree relatives?"
+)
+_SPAN = r"(?:hour|hr|day|week|wk|month|year|yr)s?"
+_TELLS = (
+    r"reports?|reported|says?|said|states?|stated|notes?|noted|noticed|denies|denied|describes"
+    r"|brought|called|found|thinks|feels|present|(?:is |was )?(?:concerned|worried)"
+)
+# Phrases that hold a cue and set no context.
+_SEEMING = (
+    r"not only|no (?:significant )?(?:change|increase|decrease|improvement)|gram negative"
+    r"|(?:with or|whether or) (?:without|not)|no doubt|as (?:\w+ )?as possible|if any"
+    rf"|(?:\d*{_SPAN}|short|recent|brief|natural|social|clinical) (?:history|hx)(?: of)?"
+    r"|(?:history|hx) of (?:the )?present(?:ing)?|prior to|(?:not|never) (?:yet |fully )?resolved"
+    rf"|(?:with|by|per|to|from) (?:(?:his|her|the|their) )?(?:{_KIN})|(?:{_KIN}) (?:{_TELLS})"
+)
+_BEHIND = {
+    Context.DOUBTED: (
+        r"(?:(?:is|are|was|were|has|have) )?(?:not|cannot|can't|could not|can not|to)"
+        rf" (?:yet |be |been |entirely )*(?:ruled out|excluded){_END}"
+        r"|(?:(?:is|are|was|were) )?(?:suspected|possible|(?:un)?likely|probable|questionable)"
+        rf"{_END}"
+    ),
+    Context.DENIED: (
+        r"(?:(?:is|are|was|were|has been) )?(?:all |both )?(?:ruled out|excluded|absent|denied"
+        rf"|negative|not (?:seen|found|present|detected|observed|reported)){_END}"
+        r"|[:?–—-] (?:no|none|nil|never|neg|negative|denied|denies|absent|-ve"
+        r"|not (?:present|reported|seen))(?= [,;]|$)"
+        r"|neg(?= [,;)]|$)|-free|-negative|-ve"
+    ),
+    Context.RELATIVE: (
+        rf"in (?:(?:his|her|the|a|one|two|both) )?(?:[mp]aternal )?(?:{_KIN})"
+        rf"|\( (?:[mp]aternal )?(?:{_KIN})(?= [,)])|(?:runs )?in (?:the|his|her) family"
+    ),
+    Context.PAST: (
+        rf"in the past(?! (?:\w+ )?{_SPAN})|(?:\w+ )?years ago|as a child|in childhood"
+        rf"|(?:, )?(?:(?:has|have|now) )*resolved{_END}"
+    ),
+}
+_AHEAD = {
+    Context.DOUBTED: (
+        r"(?:cannot|can't|can not|could not) (?:exclude|rule out)|rule out|r/o|to exclude"
+        r"|possibl[ey]|probabl[ey]|suspected|suspect|suspicio(?:n|us) (?:of|for)|questionable"
+        r"|query|concern(?:ing)? for|(?:may|might|could) (?:have|represent)|if|in case of"
+        r"|differentials?(?: diagnos[ie]s)?(?= :|$)|ddx|(?:watch|monitor) for|return precautions"
+    ),
+    Context.RELATIVE: rf"family (?:medical )?(?:history|hx)(?: of)?|fhx?|f/h|family(?= :)|{_KIN}",
+    Context.PAST: (
+        r"(?:(?:past|previous|prior) )?(?:(?:medical|surgical) )?(?:history|hx) of|h/o|s/p"
+        r"|(?:past|previous|prior) (?:(?:medical|surgical) )?(?:history|hx)|p[ms]hx?"
+        r"|(?:medical|surgical) history(?= :|$)|status post|previous(?:ly)?|prior|former(?:ly)?|ex"
+    ),
+    Context.DENIED: (
+        r"(?:negative|neg) for|free of|absence of|(?:pertinent |relevant )?negatives"
+        r"|(?:absent|ruled out|excluded|not (?:present|seen|found|reported)"
+        r"|negative (?:findings|symptoms))(?= :)|none of"
+        r"|no|not|never|neither|nor|without|den(?:y|ies|ied|ying)"
+        r"|\w+n't|cannot|w/o|nil|non|negative"
+    ),
+}
+_CUE = re.compile(
+    "(?:{})(?= |$)".format(
+        "|".join(
+            [
+                f"(?P<seeming>{_SEEMING})",
+                *(f"(?P<behind_{context.name}>{cues})" for context, cues in _BEHIND.items()),
+                *(f"(?P<ahead_{context.name}>{cues})" for context, cues in _AHEAD.items()),
+            ]
+        )
+    )
+)
+BULLETS = frozenset("•-–—*")
+_MARKS = frozenset(";:?()") | BULLETS
+_TURNS = frozenset(
+    "but however although though except yet apart aside whereas while because reports "  # noqa: SIM905
+    "presents presenting presented complains complaining admits endorses shows now currently "
+    "today still".split()
+)
+_VERBS = frozenset({"which", "who", "has"})  # they turn all but what is said of a relative
+_SUBJECTS = frozenset({"he", "she", "patient", "pt"})
+_LEADING = frozenset("a an the and with has had is was of for".split())  # noqa: SIM905
+# What may stand between a cue and its colon, as in "denies any of the following symptoms:".
+_FILLERS = frozenset(
+    "any all of the following these other symptom symptoms sign signs evidence history hx for "  # noqa: SIM905
+    "complaints findings having experiencing have report recent significant notable positive or "
+    "include includes including reported known".split()
+)
+_ADJECTIVES = ("previous", "prior", "former", "ex", "possibl", "probabl", "suspected", "question")
+
+
+@dataclass(frozen=True)
+class _Cue:
+    start: int
+    stop: int
+    text: str
+    context: Context
+    behind: bool
+
+
+def contexts(words: Sequence[str], heading: Context = Context.PRESENT) -> list[Context | None]:
+    """For each word its context, or None if it is part of a cue. ``heading`` is the one above."""
+    found = [Context.PRESENT] * len(words)
+    cues = list(_cues(words))
+    for place in _listed(words, 0) if heading else ():
+        found[place] = heading
+    for cue in cues:
+        for place in _scope(words, cue):
+            if 0 <= place < len(words):
+                found[place] |= cue.context
+    own = {place for cue in cues for place in range(cue.start, cue.stop)}
+    return [None if place in own else context for place, context in enumerate(found)]
+
+
+def announced(words: Sequence[str]) -> Context:
+    """The context of a list that follows these words, as after "Denies:" or "Family history"."""
+    colon = words[-1:] == [":"]
+    words = [*words[: len(words) - colon], ":"]
+    context, stop = Context.PRESENT, len(words) - 1
+    for cue in reversed(list(_cues(words))):
+        if cue.behind or not _FILLERS.issuperset(words[cue.stop : stop]):
+            break
+        context, stop = context | cue.context, cue.start
+    if colon:  # but "Hospital No:" is a number
+        return Context.PRESENT if words[-2:] == ["no", ":"] and stop else context
+    lead = set(words[:stop]) - {"the", "also", "further", "ros", "review", "of", "systems", "is"}
+    return context if lead <= _SUBJECTS | _MARKS else Context.PRESENT
+
+
+def is_statement(words: Sequence[str]) -> bool:
+    """Whether these words say something of their own, and so are no bare item of a list."""
+    verbs = _TURNS | _VERBS | _SUBJECTS | {"is", "are", "was", "were", "had", "present", "positive"}
+    return not verbs.isdisjoint(words)
+
+
+def _cues(words: Sequence[str]) -> Iterator[_Cue]:
+    place = 0
+    while place < len(words):
+        stop = place + _LONGEST
+        match = _CUE.match(" ".join(words[place:stop]) + " …" * (stop < len(words)))
+        stop = place + (match[0].count(" ") + 1 if match else 1)
+        if words[place] == "?+":
+            yield _Cue(place, stop, "possible", Context.DOUBTED, False)
+        elif match and match.lastgroup and not match["seeming"]:
+            way, name = match.lastgroup.split("_")
+            yield _Cue(place, stop, match[0], Context[name], way == "behind")
+        place = stop
+
+
+def _scope(words: Sequence[str], cue: _Cue) -> Sequence[int]:
+    if cue.behind:
+        suffix = cue.text.startswith("-") and " " not in cue.text
+        return [cue.start - 1] if suffix else _behind(words, cue)
+    after = cue.stop
+    while after < len(words) and words[after] in _FILLERS:
+        after += 1
+    if after < len(words) and (words[after] == ":" or words[after] in BULLETS):
+        labelled = cue.text == "no" and after == cue.stop and cue.start  # as in "Bed no: 4"
+        return () if labelled else [*range(cue.stop, after), *_listed(words, after + 1)]
+    if cue.text == "negative":  # "HER2 negative tumour", or "a negative troponin"
+        leads = not cue.start or words[cue.start - 1] in {",", *_LEADING, *_MARKS, *_TURNS}
+        return [cue.stop if leads else cue.start - 1]
+    if cue.text in ("non", "ex"):
+        return [cue.stop]
+    if cue.context is Context.RELATIVE:
+        ends = _TURNS | {";"}
+        later = (p for p in range(cue.stop, len(words)) if words[p] in ends or _patient(words, p))
+        return range(cue.stop, next(later, len(words)))
+    return _ahead(words, cue)
+
+
+def _patient(words: Sequence[str], place: int) -> bool:
+    """Whether the sentence comes back to the patient, as in "and she has a cough"."""
+    return words[place] in _SUBJECTS and words[place - 1] in (",", "and")
+
+
+def _listed(words: Sequence[str], start: int) -> range:
+    """A list under a heading runs to the sentence's end, a turn, or the next label."""
+    item = start
+    for place in range(start, len(words)):
+        word = words[place]
+        if word in _TURNS - {"today"} or (place > start and _patient(words, place)):
+            return range(start, place)
+        if word in ("has", "positive") and item == place:
+            return range(start, place)
+        if word == ":" and item > start:
+            return range(start, item)
+        if word == ":" and words[place + 1 : place + 2] in (["yes"], ["present"]):
+            return range(start, item)
+        item = place + 1 if word in (",", ";") else item
+    return range(start, len(words))
+
+
+def _ahead(words: Sequence[str], cue: _Cue) -> range:
+    """A comma ends the scope, unless a list goes on: "no fever, cough or rash".
+
+    Three or more short items are a list too: "no fever, cough, night sweats".
+    """
+    start, text = cue.stop, cue.text
+    listing = text.startswith("den") or text.endswith((" for", " of", "h/o"))
+    listing |= words[start : start + 2] in (["history", "of"], ["evidence", "of"], ["signs", "of"])
+    turns = _TURNS | _VERBS | _MARKS
+    turns |= {"and"} if text.endswith(("not", "n't")) else set()
+    turns |= set() if cue.context is Context.DENIED else {"with"}
+    clause: list[str] = []
+    aside = False  # brackets within a list, as in "no fever (or chills), cough or rash"
+    for place in range(start, min(len(words), start + 120)):
+        word = words[place]
+        if word == "(" and listing and ")" in words[place : place + _REACH]:
+            aside = True
+        elif word == ")" and aside:
+            aside = False
+        elif (word in turns and word != "today") or _patient(words, place):
+            break
+        clause.append(word)
+    items = [item.split() for item in " ".join(clause).split(",")]
+    if len(items) > 2 and not text.startswith(_ADJECTIVES):
+        lengths = [len([word for word in item if word != "and"]) for item in items[1:]]
+        doing = any(len(item) > 1 and item[0].endswith("ing") for item in items[1:])
+        listing |= max(lengths) <= 2 and not doing
+    left = _REACH
+    for offset, word in enumerate(clause):
+        left -= 1
+        if word in ("or", "nor"):
+            left = max(left, _REACH // 2)
+        if word == ",":
+            if not (listing or {"or", "nor"} & set(clause[offset:])):
+                return range(start, start + offset)
+            left = _REACH
+        elif left < 0:
+            return range(start, start + offset)
+    return range(start, start + len(clause))
+
+
+def _behind(words: Sequence[str], cue: _Cue) -> range:
+    """A few words; or the whole list before a plural, as in "fever and cough are absent"."""
+    plural = not {"are", "were", "all", "both"}.isdisjoint(cue.text.split())
+    ends = _TURNS | _VERBS | _MARKS | {"with"} | (set() if plural else {",", "and"})
+    start = cue.start
+    while start > (0 if plural else max(cue.start - 4, 0)) and words[start - 1] not in ends:
+        start -= 1
+    return range(start, cue.start)
