@@ -22,11 +22,11 @@ from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
 from casekin.reading.choices import Choices, Finder
 from casekin.sources.scans.encoders import check_installed
-from casekin.sources.scans.encoding import encode_notes, encode_scans
+from casekin.sources.scans.encoding import encode_notes, encode_scans, grids_of
 from casekin.sources.scans.hub import NotDownloaded, Pretrained
 from casekin.sources.scans.measuring import IN_PIXELS, Measured, unit_of
 from casekin.sources.scans.previews import Preview
-from casekin.tables.folders import Uploaded, is_scan_name
+from casekin.tables.folders import Unreadable, Uploaded, is_scan_name
 from casekin.tables.notices import about
 from casekin.tables.table import Declared, Table
 from casekin.tables.text import BLANK_MARKS, counted, quoted
@@ -100,8 +100,27 @@ def at_hand(model: Pretrained, for_images: bool, download: bool) -> Pretrained:
 
 def with_views(tables: Sequence[Table], views: Iterable[Encoded]) -> list[Table]:
     for view in views:
-        tables = [with_view(table, view) for table in tables]
+        planned = _planned(tables, view)
+        tables = [with_view(table, planned) for table in tables]
     return list(tables)
+
+
+def _planned(tables: Sequence[Table], view: Encoded) -> Encoded:
+    """With the spacing of these scans, unless some keep their measures for want of their files."""
+    view = replace(view, grids=(), outdated=False)
+    if not view.is_scan:
+        return view
+    found = []
+    for table in tables:
+        paths, folder = texts_of(table, view.source), table.folder or Uploaded()
+        masks = texts_of(table, view.mask)
+        files = folder.find(filter(None, {*paths, *masks}))
+        absent = {name for name, own in files.items() if isinstance(own, Unreadable)}
+        if any({paths[row], masks[row]} & absent for row in _measured(table, view)):
+            kept = (replace(part, part="") for part in _parts(table).values())
+            return next(one for one in kept if one == view)
+        found += [files[path] for path in dict.fromkeys(paths) if path]
+    return view if view.encoder and not view.mask else replace(view, grids=grids_of(found))
 
 
 def with_view(table: Table, view: Encoded) -> Table:
@@ -117,7 +136,7 @@ def with_view(table: Table, view: Encoded) -> Table:
     parts: Mapping[str, Sequence[Any]]
     if view.is_scan:
         masks = texts_of(table, view.mask) if view.mask else None
-        found = encode_scans(cells, masks, folder, view.encoder)
+        found = encode_scans(cells, masks, folder, view.encoder, view.grids)
         found = [earlier.get(row, new) if new.absent else new for row, new in enumerate(found)]
         names = sorted({name for one in found for name in one.values}, key=str.casefold)
         parts = {name: [one.values.get(name) for one in found] for name in names}
@@ -153,7 +172,7 @@ def restored(table: Table, cases: CaseBase) -> Table:
     }
     for view in cases.schema.encoded:
         if previews := of_kind(cases.attachments, Previews).get(key_of(view.source)):
-            parts[replace(view, part=PREVIEW)] = previews.cells
+            parts[replace(view, part=PREVIEW)] = previews.stubs
     return _with_parts(_without(table, [part.column for part in parts]), parts)
 
 
@@ -260,7 +279,7 @@ def problems_in(attachments: Attachments, source: str) -> dict[int, str]:
     previews = attachments.get(key_of(source))
     if not isinstance(previews, Previews):
         return {}
-    rows = (row for row, cell in enumerate(previews.cells) if cell and '"problem"' in cell)
+    rows = (row for row, cell in enumerate(previews.stubs) if cell and '"problem"' in cell)
     return {row: previews[row].problem for row in rows}
 
 
@@ -319,7 +338,9 @@ def _measured(table: Table, view: Encoded) -> dict[int, Measured]:
     }
     previews = own.pop(PREVIEW, [])
     return {
-        row: Measured({n: v[row] for n, v in own.items() if v[row] is not None}, Preview.of(cell))
+        row: Measured(
+            {n: v[row] for n, v in own.items() if v[row] is not None}, Preview.of(cell).stub()
+        )
         for row, cell in enumerate(previews)
         if cell and '"picture"' in cell
     }

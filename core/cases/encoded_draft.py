@@ -1,6 +1,5 @@
 """Scans and notes on the Cases page: which columns seem to hold them, and the change of draft."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,11 +10,12 @@ from casekin.cases.derived import Encoded
 from casekin.cases.encoded import SAMPLE, option_for, with_views, without_view
 from casekin.reading.as_typed import table_as_typed
 from casekin.reading.draft import Draft, with_kind
+from casekin.sources.scans.sorting import MASK_NAME
 from casekin.tables.folders import Layered, Uploaded, is_scan_name
 from casekin.tables.table import Table
 from casekin.tables.upload import Upload
 
-_MASK = re.compile(r"mask|seg|label|outline|contour|(?<![a-z])roi", re.IGNORECASE)
+_FEW_FEATURES = 6
 
 
 def tables_of(draft: Draft) -> Sequence[Table]:
@@ -43,7 +43,7 @@ def likely_views(tables: Sequence[Table]) -> list[Encoded]:
             paths.append(name)
         elif option_for(texts) == "text":
             notes.append(name)
-    masks = [name for name in paths if _MASK.search(name)]
+    masks = [name for name in paths if MASK_NAME.search(name)]
     images = [name for name in paths if name not in masks]
     if len(masks) != len(images):
         images, masks = images or masks, []
@@ -51,10 +51,15 @@ def likely_views(tables: Sequence[Table]) -> list[Encoded]:
     return [Encoded(n, n in images, masked.get(n, "")) for n in (*images, *notes)]
 
 
+def is_mostly_notes(draft: Draft) -> bool:
+    """Whether there are notes or scans, and little else to match on."""
+    return len(draft.cases.schema.features) <= _FEW_FEATURES and bool(likely_views(draft.tables))
+
+
 def with_encoded(draft: Draft, views: Sequence[Encoded], uploads: Sequence[Upload]) -> Draft:
-    """With just these views. One that stays as it is, is read again only from new ``uploads``."""
+    """With just these views. One that stays is read again from new ``uploads``, or if outdated."""
     now = draft.cases.schema.encoded
-    fresh = [view for view in views if view not in now or (uploads and view.is_scan)]
+    fresh = [v for v in views if v not in now or (uploads if v.is_scan else v.outdated)]
     tables, choices = list(tables_of(draft)), draft.choices
     for view in now:
         if view not in views:

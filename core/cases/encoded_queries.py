@@ -1,5 +1,6 @@
 """The scans and notes of new patients and further cases, encoded as the cohort's were."""
 
+import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -15,7 +16,9 @@ from casekin.cases.previews import Notes, Previews, key_of, note_key
 from casekin.cases.schema import Schema
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
-from casekin.sources.scans.encoders import check_installed
+from casekin.sources.scans.encoders import check_installed, pools_plainly
+from casekin.sources.scans.previews import Preview
+from casekin.sources.scans.resampling import too_coarse
 from casekin.tables.folders import Folder, Layered, Uploaded
 from casekin.tables.notices import about
 from casekin.tables.table import Table, table_of
@@ -75,21 +78,48 @@ def with_cohort_views(schema: Schema, table: Table) -> Table:
 
 
 def scan_warnings(schema: Schema, attachments: Attachments) -> Iterator[tuple[int, str]]:
-    """The row and the warning of each scan that was of no use, or that a box stands for."""
+    """The row and the warning of each scan or note that is of no use, or not fully comparable."""
     for view in schema.encoded:
         for row, problem in problems_in(attachments, view.source).items():
             yield row, f'The view "{view.source}" is blank: {problem}.'
-        previews = attachments.get(key_of(view.source))
-        if isinstance(previews, Previews) and len(previews.cells) == 1 and previews[0].unboxed:
-            others = "outlined regions" if view.mask else "whole scans"
-            yield (
-                0,
-                (
-                    f'In "{view.source}", the oval in the box is compared with the stored cases\' '
-                    f"{others}. It has no form of its own, so only some measures are used, and any "
-                    "estimate is rough."
-                ),
-            )
+        previews, notes = (
+            attachments.get(key_of(view.source)),
+            attachments.get(note_key(view.source)),
+        )
+        if isinstance(notes, Notes) and (notice := measured_otherwise(view)):
+            yield from ((row, notice.text) for row, note in enumerate(notes.cells) if note)
+        if isinstance(previews, Previews) and (view.grids or view.outdated):
+            for row in range(len(previews.stubs)):
+                yield from ((row, text) for text in _unlike_the_cohort(view, previews[row]))
+
+
+def measured_otherwise(view: Encoded) -> Notice | None:
+    """That new scans or notes would not be measured as the stored ones were, if so."""
+    whole = view.is_scan and view.encoder and not view.mask
+    if (
+        not view.outdated
+        or whole
+        or (view.encoder and not view.is_scan and pools_plainly(view.encoder))
+    ):
+        return None
+    change = (
+        "scans with a spacing or above 4 million pixels can now give other measures. Read the "
+        "cases again with their scans"
+        if view.is_scan
+        else "the same note can now be read otherwise. Read the notes again"
+    )
+    text = (
+        f'The stored values of "{view.source}" come from an earlier method, and are kept. New ones '
+        f"may not be comparable, as {change}."
+    )
+    return Notice("measured-otherwise", text, columns=(view.source,))
+
+
+def _unlike_the_cohort(view: Encoded, preview: Preview) -> Iterator[str]:
+    if too_coarse(preview.shape, preview.spacing, view.grids):
+        yield f'In "{view.source}", the scan is too coarse for its texture to be compared.'
+    if (notice := measured_otherwise(view)) and (preview.spacing or math.prod(preview.shape) > 4e6):
+        yield notice.text
 
 
 def quotable(schema: Schema, table: Table) -> Attachments:
@@ -129,12 +159,15 @@ def encoded_fields(
         if problem and measured:
             warnings.append(f"The measures that were given are used, as {problem}.")
             continue
+        own |= (
+            {}
+            if view.is_scan
+            else {note_key(view.source): quotable(schema, table)[note_key(view.source)]}
+        )
         warnings += [note.text for note in table.notes] + [t for _, t in scan_warnings(schema, own)]
         fields = {name: value for name, value in fields.items() if name not in parts}
         fields |= {name: table.columns[name][0].as_py() for name in parts if name in table.columns}
         attachments |= own
-        if not view.is_scan:
-            attachments[note_key(view.source)] = quotable(schema, table)[note_key(view.source)]
     return fields, attachments, warnings
 
 

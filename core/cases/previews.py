@@ -1,32 +1,52 @@
 """The previews of a column of scans, which go wherever their cases go."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from casekin.arrays import Array, Ints
 from casekin.cases.attachments import Attachment, Attachments, of_kind
-from casekin.sources.scans.previews import Preview
+from casekin.sources.scans.previews import Preview, stub_of, whole_of
 from casekin.storable import storable
 
 
+class _Shelved:
+    """A field that is given and read whole, as for saving, but of which only stubs are held."""
+
+    def __get__(self, previews: "Previews | None", _: type) -> Array:
+        if previews is None:
+            raise AttributeError("the field has no default")
+        return np.array(list(map(whole_of, previews.stubs)), dtype=object)
+
+    def __set__(self, previews: "Previews", cells: Array) -> None:
+        vars(previews)["cells"] = np.array(list(map(stub_of, cells)), dtype=object)
+
+
 @storable("previews")
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Previews(Attachment):
-    cells: Array
+    cells: _Shelved = _Shelved()
     """For each row, a ``Preview`` as text, or None."""
 
+    @property
+    def stubs(self) -> Array:
+        """``cells`` without their pictures, which ``Preview.of`` fetches."""
+        return vars(self)["cells"]
+
     def __getitem__(self, row: int) -> Preview:
-        return Preview.of(self.cells[row])
+        return Preview.of(self.stubs[row])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.cells,)  # another process has another shelf
 
     def take(self, rows: Ints) -> Self:
-        return type(self)(np.append(self.cells, np.array([None]))[rows])
+        return type(self)(np.append(self.stubs, np.array([None]))[rows])
 
     def updated(self, further: Self) -> Self:
         """A scan that could not be measured leaves the stored one, as it leaves its measures."""
-        cells = self.cells.copy()
-        for row, cell in enumerate(further.cells):
+        cells = self.stubs.copy()
+        for row, cell in enumerate(further.stubs):
             if cell and not (cells[row] and further[row].problem):
                 cells[row] = cell
         return type(self)(cells)
@@ -71,8 +91,10 @@ def same_scan(stored: Attachments, own: Attachments) -> Ints:
     """The stored rows that have the very picture of one of a patient's scans."""
     rows: list[int] = []
     for key, previews in of_kind(own, Previews).items():
-        picture, others = previews[0].picture, of_kind(stored, Previews).get(key)
-        if picture and others:
-            start = Preview(picture).text[:-1]
-            rows += [row for row, cell in enumerate(others.cells) if (cell or "").startswith(start)]
+        preview, others = previews[0], of_kind(stored, Previews).get(key)
+        if preview.picture and others:
+            starts = tuple(Preview(one.picture).text[:-1] for one in (preview, preview.stub()))
+            rows += [
+                row for row, cell in enumerate(others.stubs) if (cell or "").startswith(starts)
+            ]
     return np.unique(np.array(rows, dtype=np.int64))

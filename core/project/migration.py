@@ -116,3 +116,11 @@ def _notice(text: str, option: str, columns: list[str], asks: bool) -> Node:
     remedy = made("remedy", option=option) if option else None
     text = about(columns, code, text).text
     return made("notice", code=code, text=text, remedy=remedy, grade=grade, columns=columns)
+
+
+# Scans and notes
+
+
+@step("encoded")
+def _measured_by_an_earlier_method(node: Node) -> None:
+    node["fields"].setdefault("outdated", True)

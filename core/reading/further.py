@@ -9,6 +9,7 @@ import pandas as pd
 from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.encoded import blank_views, detached
+from casekin.cases.encoded_queries import measured_otherwise
 from casekin.cases.schema import Column, Schema
 from casekin.cases.several import follow_up_columns
 from casekin.errors import CasekinError
@@ -87,6 +88,8 @@ def read_further_cases(
     further = FurtherCases(frame, own, ids, table.name, (), marks, attachments=attachments | timed)
     check_largest_outcome(further)
     warnings += [text for view in schema.encoded for text in blank_views(further, view.source)]
+    given_views = (view for view in schema.encoded if view.source in table.columns)
+    warnings += [notice.text for notice in map(measured_otherwise, given_views) if notice]
     others = {
         name: pd.Series(pd.arrays.ArrowExtensionArray(table.columns[name]), ids)
         for name in [name for name in table.columns if name not in schema.by_name][:_MOST_OTHERS]

@@ -137,9 +137,10 @@ def read_patients(schema: Schema, source: Sources) -> Patients:
     for row, column, text, remark in remarks:
         if _is_used(schema, column):
             warnings[row] += (cell_warning(column, text, remark),)
+    attachments |= quotable(schema, table)
     for row, warning in scan_warnings(schema, attachments):
         warnings[row] += (warning,)
-    return Patients(ids, frame, tuple(warnings), attachments | timed | quotable(schema, table))
+    return Patients(ids, frame, tuple(warnings), attachments | timed)
 
 
 def _by_row(schema: Schema, table: Table, general: tuple[str, ...]) -> list[tuple[str, ...]]:

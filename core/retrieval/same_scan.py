@@ -1,4 +1,4 @@
-"""What a patient's scan says of itself: that it is a stored case's, or like none of theirs."""
+"""What a patient's scan says of itself: that it is a stored case's, like none, or only a box."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,7 +7,8 @@ import numpy as np
 
 from casekin.arrays import Codes
 from casekin.cases.attachments import taken
-from casekin.cases.previews import same_scan
+from casekin.cases.casebase import CaseBase
+from casekin.cases.previews import preview_in, same_scan
 from casekin.notices import Notice
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
@@ -24,6 +25,8 @@ def with_scans_recognised(matcher: Matcher, queries: Queries) -> Queries:
     if not any(view.is_scan for view in cases.schema.encoded):
         return queries
     rows, warnings = queries.rows.copy(), list(queries.warnings)
+    if len(queries) == 1:  # a box is dragged on one patient's scan
+        warnings[0] += tuple(_boxes(cases, queries))
     for query in np.flatnonzero(rows < 0):
         warnings[query] += tuple(_alien(matcher, queries.codes[query]))
         same = same_scan(cases.attachments, taken(queries.attachments, np.array([query])))
@@ -36,6 +39,20 @@ def with_scans_recognised(matcher: Matcher, queries: Queries) -> Queries:
             others = (notice for notice in warnings[query] if notice.code != "same-id")
             warnings[query] = (Notice("already-stored", text), *others)
     return replace(queries, rows=rows, warnings=tuple(warnings))
+
+
+def _boxes(cases: CaseBase, query: Queries) -> Iterator[Notice]:
+    for view in cases.schema.encoded:
+        if preview_in(query.attachments, view.source).unboxed:
+            others = "outlined regions" if view.mask else "whole scans"
+            yield Notice(
+                "dragged-box",
+                f'In "{view.source}", the oval in the box is compared with the stored cases\' '
+                f"{others}. That finds look-alikes but misjudges the risk, so there is no "
+                f"estimate. For one, {'give a mask' if view.mask else 'remove the box'}.",
+                grade="open",
+                columns=(view.source,),
+            )
 
 
 def _alien(matcher: Matcher, codes: Codes) -> Iterator[Notice]:

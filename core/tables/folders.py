@@ -209,16 +209,6 @@ def members(source: Path | Upload) -> list["_Member"]:
     ]
 
 
-def bundled(uploads: Sequence[Upload]) -> Upload:
-    """The one file, or the slices of a series as one archive."""
-    if len(uploads) == 1:
-        return uploads[0]
-    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
-        for place, upload in enumerate(uploads):
-            archive.writestr(f"{place}/{upload.name}", upload.data)
-    return Upload(f"{len(uploads)} slices.zip", data.getvalue())
-
-
 def is_scan_name(name: str) -> bool:
     return name.lower().endswith(tuple(_SCANS))
 

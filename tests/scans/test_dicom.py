@@ -12,10 +12,12 @@ import pytest
 from pydicom import uid
 from pydicom.encaps import encapsulate
 
+from casekin.errors import CasekinError
 from casekin.sources.scans import image
 from casekin.sources.scans.masks import outlined
 from casekin.sources.scans.measuring import measure
 from casekin.sources.scans.reading import read_scan
+from casekin.sources.scans.sorting import scan_and_mask
 from casekin.tables.folders import Unreadable
 from casekin.tables.upload import Upload
 from tests.scans.files import (
@@ -138,7 +140,9 @@ def test_a_segmentation_may_leave_out_any_empty_frames_and_hold_several_segments
     for _ in range(12):
         parts = chance.random((2, *VOLUME.shape)) < 0.1
         parts &= (chance.random((2, 8, 1, 1)) < 0.3) | (np.arange(8) == 3)[:, None, None]
-        frames = [((0, 0, 3 * z), n + 1, parts[n, z]) for n, z in np.argwhere(parts.any((2, 3)))]
+        frames = [
+            ((0, 0, 3 * z), n + 1, parts[n, z]) for n, z in np.argwhere(parts.any((2, 3))).tolist()
+        ]
         chance.shuffle(frames)
         assert (laid(segmentation(frames)) == parts.any(axis=0)).all()
 
@@ -204,7 +208,23 @@ def test_a_small_file_that_unpacks_past_the_limit_is_refused_unread(kind, sides,
 def test_a_deflated_file_is_held_to_the_same_limit(monkeypatch):
     data = pydicom.dcmread(io.BytesIO(dicom("a", np.ones((300, 300), int)).data))
     data.file_meta.TransferSyntaxUID = uid.DeflatedExplicitVRLittleEndian
-    assert read_scan([file := saved("a.dcm", data)]).values.mean() == 1
+    file = saved("a.dcm", data)
+    assert read_scan([file]).values.mean() == 1
     monkeypatch.setattr(image, "MAX_SCAN_BYTES", 50 * len(file.data))
     with pytest.raises(Unreadable, match="unpacks to more"):
         read_scan([file])
+
+
+def test_a_scan_and_its_mask_that_are_dropped_together_are_told_apart_in_any_order():
+    flat, volume = picture("b.png", VOLUME[1].astype(np.uint16)), np.diag([-0.5, -1, 3, 1])
+    for scan, mask, region in [
+        ([flat], picture("a.png", REGION[1]), VOLUME[1][REGION[1]]),
+        (SERIES, structure_set(GTV=BOXES), VOLUME[REGION]),
+        (SERIES, nifti("a.nii", REGION.T * np.uint8(1), volume), VOLUME[REGION]),
+    ]:
+        for files in ([*scan, mask], [mask, *scan]):
+            found = measure(*([one] for one in scan_and_mask(files)), None)
+            assert found.values["mean intensity"] == pytest.approx(region.mean())
+    assert scan_and_mask(SERIES)[1] is None
+    with pytest.raises(CasekinError, match=r'"b.png".*"c.png" are not one scan'):
+        scan_and_mask([flat, Upload("c.png", flat.data)])

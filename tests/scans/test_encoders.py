@@ -1,5 +1,6 @@
 """With the real models, where they are cached or CASEKIN_TEST_DOWNLOADS=1 agrees to fetch them."""
 
+import json
 import os
 import shutil
 
@@ -108,6 +109,24 @@ def test_a_folder_serves_as_an_encoder_until_its_weights_change(sentences, table
         weights.write(b"0")
     with pytest.raises(CasekinError, match="has changed since"):
         casekin.fit(own).retrieve({"note": "A lump."})
+
+
+def test_the_pooling_that_a_model_declares_is_used_even_once_its_notes_are_cached(
+    sentences, tmp_path
+):
+    folder = shutil.copytree(sentences.folder(), tmp_path / "model")
+    (folder / "1_Pooling").mkdir(exist_ok=True)
+
+    def vectors(settings):
+        (folder / "1_Pooling" / "config.json").write_text(json.dumps(settings))
+        table = pd.DataFrame({"note": ["A hard lump.", "A soft cyst.", "No pain."]})
+        cases = casekin.read_cases(table, text="note", encoder={"note": folder})
+        return cases.frame["note:meaning"].tolist()
+
+    first = vectors({"pooling_mode_cls_token": True})
+    assert vectors({"pooling_mode": "cls"}) == first != vectors({"pooling_mode": "mean"})
+    with pytest.raises(CasekinError, match="can't be loaded"):
+        vectors({"pooling_mode": "attention"})
 
 
 def test_a_box_around_a_lesion_looks_most_like_that_lesion_to_the_image_encoder(read, files, table):

@@ -2,11 +2,14 @@
 
 import io
 import pickle
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import PIL.Image
 import pytest
 
 import casekin
@@ -17,7 +20,7 @@ from casekin.reading.draft import Draft
 from casekin.reading.further import read_further_cases
 from casekin.sources.scans.cache import Cache, cache_file
 from casekin.tables.upload import Upload
-from tests.scans.files import zipped
+from tests.scans.files import dicom, zipped
 
 
 @pytest.fixture
@@ -50,6 +53,34 @@ def test_the_cache_is_sealed_and_erasing_a_patient_empties_it(
     run("erase", project, "--case", "L004")
     assert not cache_file().exists()
     assert picture not in pickle.dumps(casekin.open_project(project, passphrase="a long phrase"))
+
+
+def test_pictures_are_not_held_in_memory_but_reach_another_process(cases):
+    previews = cases.attachments["image:scan"]
+    assert max(map(len, previews.stubs)) < 150 and min(map(len, previews.cells)) > 2000
+    code = "import pickle, sys; print(pickle.load(sys.stdin.buffer)[3].picture)"
+    told = subprocess.check_output([sys.executable, "-c", code], input=pickle.dumps(previews))
+    assert told.decode().strip() == previews[3].picture
+
+
+def test_an_earlier_project_keeps_its_values_and_says_what_would_be_measured_otherwise(
+    files, tmp_path
+):
+    old = Path(__file__).parents[1] / "project" / "formats" / "synthetic-2-lesions.casekin"
+    retriever = casekin.open_project(shutil.copy(old, tmp_path))
+    pixels = np.asarray(PIL.Image.open(io.BytesIO(files[41].data)))
+    spaced = dicom("a.dcm", pixels, PixelSpacing=[0.5, 0.5])
+
+    def said(**fields):
+        return "an earlier method" in str(retriever.answer({"age": 50, **fields}))
+
+    assert said(note="A lump.") and said(scan=spaced, outline=files[42])
+    assert not said() and not said(scan=files[41], outline=files[42])
+
+    cases = retriever.answer("L001").cases
+    renewed = with_encoded(Draft.of_cases(cases), cases.schema.encoded, files[1:3]).cases
+    assert {v.source: v.outdated for v in renewed.schema.encoded} == {"scan": True, "note": False}
+    assert renewed.frame["scan:GLCM contrast"][1:].equals(cases.frame["scan:GLCM contrast"][1:])
 
 
 def test_a_damaged_cache_is_started_again(home):

@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+import casekin
+from casekin.reading.queries import read_patient
 from casekin.sources.scans import intensity
 from casekin.sources.scans.measuring import measure
 from casekin.sources.scans.resampling import common_grids
+from casekin.tables.upload import Upload
 from tests.scans.files import nifti, picture
 
 TEXTURE = ("GLCM contrast", "GLCM correlation", "GLSZM zone percentage", "NGTDM contrast")
@@ -71,3 +74,25 @@ def test_a_scan_far_coarser_than_the_cohort_has_sizes_but_no_texture():
 def test_one_odd_scan_does_not_decide_the_spacing():
     spacings = [(0.5, 0.5)] * 12 + [(0.7, 0.7)] * 7 + [(4.0, 4.0), (5.0, 1.0, 1.0), ()]
     assert common_grids(spacings) == ((0.7, 0.7), (5, 1, 1))
+
+
+def test_a_project_keeps_its_spacing_and_brings_a_new_patient_to_it(tmp_path):
+    rows, files = ["id,scan,mask"], []
+    for number, step in enumerate((1, 2, 4, 4)):
+        names = f"{number}.nii", f"{number}-mask.nii"
+        made = imaged(number % 3, (step, step))
+        files += [Upload(name, own.data) for name, (own,) in zip(names, made, strict=True)]
+        rows.append(f"c{number},{','.join(names)}")
+    table = Upload("cases.csv", "\n".join(rows).encode())
+    cases = casekin.read_cases([table, *files], id="id", image="scan", mask="mask")
+    contrast = cases.frame["scan:GLCM contrast"]
+    assert contrast[0] == pytest.approx(contrast[3], rel=0.05)
+    assert "at a spacing of 1 × 1 mm" in " ".join(cases.warnings)
+
+    casekin.fit(cases, "euclidean").save(tmp_path / "p.casekin")
+    schema = casekin.open_project(tmp_path / "p.casekin").answer("c0").cases.schema
+    (scan,), (mask,) = imaged(0, (3, 3))
+    new = read_patient(schema, {"scan": scan, "mask": mask})
+    assert new.values["scan:GLCM contrast"] == pytest.approx(contrast[3], rel=0.1)
+    (scan,), (mask,) = imaged(0, (12, 12))
+    assert "too coarse" in read_patient(schema, {"scan": scan, "mask": mask}).warnings[0]

@@ -1,6 +1,6 @@
 """The columns that stand for a scan or a note: its measures, its terms or an encoder's vector."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from casekin.cases.derived.base import Derivation
 from casekin.sources.scans.hub import Pretrained
 from casekin.sources.scans.measuring import APPEARANCE
+from casekin.sources.scans.resampling import Grids
 from casekin.storable import storable
 
 WORDING, MEANING = "wording", "meaning"
@@ -28,6 +29,10 @@ class Encoded(Derivation):
     mask: str = ""
     encoder: Pretrained | None = None
     part: str = ""
+    grids: Grids = field(default=(), compare=False)
+    """The spacing that its scans are brought to, chosen when the cohort is read."""
+    outdated: bool = field(default=False, compare=False)
+    """Whether its stored values come from a method that has since been corrected."""
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -49,9 +54,17 @@ class Encoded(Derivation):
     @property
     def method(self) -> str:
         within = f" within {self.mask}" if self.mask else ""
+        spacings = (" × ".join(f"{step:g}" for step in grid[::-1]) for grid in self.grids)
+        at = f" at a spacing of {' or '.join(spacings)} mm" if self.grids else ""
         if self.encoder:
-            return f"encoded by {self.encoder.title}" + (f", and measured{within}" * bool(within))
-        return f"compared by built-in measures{within}" if self.is_scan else "compared by its words"
+            return f"encoded by {self.encoder.title}" + (
+                f", and measured{within}{at}" * bool(within)
+            )
+        return (
+            f"compared by built-in measures{within}{at}"
+            if self.is_scan
+            else "compared by its words"
+        )
 
     def apply(self, *sources: pd.Series) -> Any:
         return np.full(len(sources[0]), np.nan)

@@ -49,5 +49,8 @@ def decode(frame: bytes, runner: Any) -> bytes:
         pixels = into(np.uint16)
     except ValueError:  # a frame of 8 bits, whatever room the header allots
         pixels = into(np.uint8)
+    if runner.pixel_representation:  # JPEG knows no sign
+        spare = 8 * pixels.itemsize - runner.bits_stored
+        pixels = (pixels << max(spare, 0)).view(f"i{pixels.itemsize}") >> max(spare, 0)
     runner.set_option("planar_configuration", 0)
     return pixels.astype(f"<u{runner.bits_allocated // 8}").tobytes()

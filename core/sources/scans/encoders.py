@@ -111,6 +111,16 @@ def _layers(folder: Path) -> list[Layer]:
     return layers
 
 
+def pools_plainly(model: Pretrained) -> bool:
+    """Whether a note's vector is the mean of its tokens. True of a model that is not at hand."""
+    tokens = np.array([[1.0, 8], [5, 0], [3, 4]])
+    try:
+        layers = [layer for layer in _layers(model.folder()) if layer is not _unit]
+    except Exception:
+        return True
+    return len(layers) == 1 and np.array_equal(layers[0](tokens), tokens.mean(axis=0))
+
+
 def tokenizer_in(folder: Path) -> Any:
     """One that neither pads nor cuts. From version 1 of the library it has to be compiled."""
     from tokenizers import Tokenizer

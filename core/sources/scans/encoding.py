@@ -14,18 +14,17 @@ from casekin.sources.scans.previews import Preview
 from casekin.sources.scans.reading import read_geometry
 from casekin.sources.scans.reporting import remembering, reported
 from casekin.sources.scans.resampling import Grids, common_grids, own_grid
-from casekin.tables.folders import Folder, Unreadable, loaded
+from casekin.tables.folders import File, Folder, Unreadable, loaded
 from casekin.tables.text import quoted
 from casekin.tables.upload import Upload
 
 _METHOD = b"3"  # changes whenever the same file would give other values
 
 
-def grids_of(paths: Sequence[str], folder: Folder) -> Grids:
+def grids_of(found: Sequence[Sequence[File] | Unreadable]) -> Grids:
     """The spacing at which a cohort's scans are measured, from their headers."""
     spacings = []
-    found = folder.find(filter(None, dict.fromkeys(paths)))
-    for files in reported(list(found.values()), counted=False):
+    for files in reported(found, counted=False):
         with suppress(Unreadable):
             if scan := read_geometry(loaded(files)):
                 spacings.append(own_grid(scan.values.shape, scan.spacing))

@@ -10,7 +10,7 @@ from casekin.tables.folders import MAX_SCAN_BYTES, Unreadable
 
 MAX_PIXELS = 80_000_000
 MAX_VOXELS = 300_000_000
-_MOST_LABELS = 32
+MOST_LABELS = 32
 # From slices, rows and columns to NIfTI's axes: up the body, to the back, to the patient's left.
 _UPRIGHT = np.array([[2, 1], [1, -1], [0, -1]])
 
@@ -90,7 +90,7 @@ def region_of(mask: Image, soft: bool = False) -> Bools:
     """
     marked = mask.values[mask.values > 0]
     top, some = marked.max(initial=0), marked[:: 1 + len(marked) // 1_000_000]
-    if shaded := len(np.unique(some)) > _MOST_LABELS:
+    if shaded := len(np.unique(some)) > MOST_LABELS:
         grey, white = np.histogram(some / top, [0.1, 0.9, 1])[0]
         if grey > white:
             raise Unreadable("has many shades of grey, as a scan has")

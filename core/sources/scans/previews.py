@@ -51,9 +51,7 @@ class Preview:
     @classmethod
     def of(cls, text: str | None) -> "Preview":
         """Whole, also from the text of a ``stub``."""
-        fields = json.loads(text or "{}")
-        if "shelved" in fields:
-            fields = json.loads(fetch(fields["shelved"]) or "{}")
+        fields = json.loads(whole_of(text) or "{}")
         fields["outlines"] = [tuple(line) for line in fields.get("outlines", ())]
         fields |= {name: tuple(v) for name, v in fields.items() if isinstance(v, list)}
         return cls(**fields)
@@ -82,6 +80,15 @@ class Preview:
         import PIL.Image
 
         return PIL.Image.open(io.BytesIO(base64.b64decode(self.picture)), formats=["JPEG"])
+
+
+def stub_of(text: str | None) -> str | None:
+    """A preview's text as that of its stub."""
+    return Preview.of(text).stub().text if text and '"shelved":' not in text else text
+
+
+def whole_of(text: str | None) -> str | None:
+    return fetch(json.loads(text)["shelved"]) if text and '"shelved":' in text else text
 
 
 def shown_slice(scan: Image, region: Bools | None) -> int:

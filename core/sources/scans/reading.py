@@ -31,7 +31,7 @@ for _library in ("pydicom", "nibabel.global", "trimesh"):
 
 def read_scan(files: Sequence[Upload], mask_of: Image | None = None) -> Image | Mesh:
     """Several files, or a zip of them, are the slices of one DICOM series."""
-    files = unzipped(files)
+    files = _unzipped(files)
     with whatever_fails():
         if datasets := datasets_of(list(filter(is_dicom, files))):
             outlines = list(filter(is_outline, datasets))
@@ -50,14 +50,14 @@ def read_scan(files: Sequence[Upload], mask_of: Image | None = None) -> Image | 
 
 def read_geometry(files: Sequence[Upload]) -> Image | None:
     """A scan with no pixels unpacked, upright; None in a format that gives no spacing."""
-    files = unzipped(files)
+    files = _unzipped(files)
     with whatever_fails():
         if datasets := datasets_of(list(filter(is_dicom, files))):
             return read_dicom(datasets, as_mask=False, pixels=False).upright()
         return _nifti(files[0], pixels=False).upright() if _is_nifti(files[0]) else None
 
 
-def unzipped(files: Sequence[Upload]) -> Sequence[Upload]:
+def _unzipped(files: Sequence[Upload]) -> Sequence[Upload]:
     if len(files) == 1 and files[0].data.startswith(b"PK\x03\x04"):
         return loaded(members(replace(files[0], name="scan.zip"))) or files
     return files

@@ -5,6 +5,7 @@ from typing import Literal
 
 import streamlit as st
 
+from casekin.cases.encoded_draft import is_mostly_notes
 from casekin.errors import CasekinError
 from casekin.examples.catalogue import EXAMPLES
 from casekin.notices import Remedy
@@ -132,7 +133,9 @@ def _open(files: list[Upload], layout: Layout, choices: Choices) -> None:
         if is_project_upload(files[0].name, files[0].data):
             workspace().import_project(files[0].name, files[0].data)
         elif not (has_scans(files) and offer_views(files, layout, choices)):
-            open_draft(Draft.of_files(files, layout, choices))
+            draft = Draft.of_files(files, layout, choices)
+            if not (is_mostly_notes(draft) and offer_views(files, layout, choices)):
+                open_draft(draft)
     except CasekinError as error:
         nothing_else = error.remedy in (Remedy("text"), Remedy("image"))
         if nothing_else and offer_views(files, layout, choices):

@@ -9,7 +9,7 @@ import streamlit as st
 from casekin.cases.derived import Encoded
 from casekin.cases.encoded import at_hand
 from casekin.cases.encoded_draft import likely_views, tables_of, with_encoded, worded
-from casekin.cases.encoded_queries import needs
+from casekin.cases.encoded_queries import measured_otherwise, needs
 from casekin.errors import CasekinError
 from casekin.progress import Progress
 from casekin.project.jobs import Job
@@ -92,6 +92,9 @@ def show_scans(draft: Draft) -> None:
     now = draft.cases.schema.encoded
     for need in needs(draft.cases.schema):
         st.info(literal(need.text))
+    outdated = {view: said for view in now if (said := measured_otherwise(view))}
+    for notice in outdated.values():
+        st.info(literal(notice.text))
     views, ready = _ask_views(tables, now or likely_views(tables), key("views"))
     uploads = []
     if any(view.is_scan for view in views):
@@ -103,7 +106,7 @@ def show_scans(draft: Draft) -> None:
         work.job = None
         correct(lambda: made)
         st.rerun()
-    changed = bool(uploads) or set(views) != set(now)
+    changed = bool(uploads) or set(views) != set(now) or not all(v.is_scan for v in outdated)
     if st.button("Use these", type="primary", disabled=not (ready and changed)):
         files = [Upload(file.name, file.getvalue()) for file in uploads]
         _start(work, views, lambda pinned: with_encoded(draft, pinned, files))

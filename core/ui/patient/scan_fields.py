@@ -14,7 +14,7 @@ from casekin.project.workspace import Workspace
 from casekin.reading.queries import Patient
 from casekin.retrieval.asking import as_entered
 from casekin.sources.scans.hub import NotDownloaded
-from casekin.tables.folders import bundled
+from casekin.sources.scans.sorting import bundled, scan_and_mask
 from casekin.tables.upload import Upload
 from casekin.ui.remedies import told
 from casekin.ui.text import literal
@@ -68,12 +68,18 @@ def _show_scan(workspace: Workspace, cases: CaseBase, view: Encoded) -> None:
     keys = {column: f"scan-{stamp}-{column}" for column in view.sources}
 
     def change() -> None:
-        given = {
-            column: bundled([Upload(file.name, file.getvalue()) for file in files])
-            for column, key in keys.items()
-            if (files := st.session_state[key])
-        }
-        if view.source in given:
+        scans, masks = (
+            [
+                Upload(file.name, file.getvalue())
+                for file in st.session_state.get(keys.get(n, ""), [])
+            ]
+            for n in (view.source, view.mask)
+        )
+        if scans:
+            try:
+                given = _sorted(view, scans, masks)
+            except CasekinError as error:
+                st.session_state[_REFUSED], given = told(error), {}
             _give(workspace, cases, view, given)
             st.session_state[held] = stamp, _entered(workspace, cases).values.get(view.source)
             st.session_state[f"{held}-own"] = stamp
@@ -87,6 +93,7 @@ def _show_scan(workspace: Workspace, cases: CaseBase, view: Encoded) -> None:
             key=key,
             on_change=change,
             help="One file, or all the slices of a DICOM series."
+            + " Its mask may come too." * bool(view.mask)
             if column == view.source
             else "The mask of the scan given above. With none, drag a box on the scan.",
         )
@@ -101,6 +108,17 @@ def _show_scan(workspace: Workspace, cases: CaseBase, view: Encoded) -> None:
             key=f"without-{view.source}",
             type="tertiary",
         )
+
+
+def _sorted(view: Encoded, scans: list[Upload], masks: list[Upload]) -> dict[str, Upload]:
+    """A mask in its own field goes before one that was dropped with the scan."""
+    scan, mask = scan_and_mask(scans)
+    if mask and not view.mask:
+        raise CasekinError(
+            f'"{mask.name}" is a mask, but the stored scans have none. Give the scan alone.'
+        )
+    mask = bundled(masks) if masks else mask
+    return {view.source: scan} | ({view.mask: mask} if mask else {})
 
 
 def _offer_download(view: Encoded) -> None:
