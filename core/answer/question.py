@@ -11,7 +11,7 @@ from casekin.cases.attachments import Attachments, of_kind
 from casekin.cases.casebase import CaseBase
 from casekin.cases.display import plain
 from casekin.cases.horizons import parse_horizon
-from casekin.cases.previews import Previews
+from casekin.cases.previews import Notes, Previews, note_key
 from casekin.cases.several import first_timed, outcome_named, outcomes_of
 from casekin.distances.recipe import check_count
 from casekin.evidence.filters import Rule, Rules, parse_rules
@@ -66,7 +66,7 @@ class Question:
             _patient(cases, stored),
             stored.get("k", cls.k),
             tuple(rule for rule in rules if rule.column in features),
-            stored.get("horizon") if first_timed(cases) else None,
+            (stored.get("horizon") or None) if first_timed(cases) else None,
             _further(cases, stored.get("outcome")),
         )
 
@@ -103,6 +103,9 @@ def _patient(cases: CaseBase, stored: Mapping[str, Any]) -> Patient | str | None
         key: Previews(np.array([cell], dtype=object))
         for key, cell in stored.get("previews", {}).items()
     }
+    for view in cases.schema.encoded:
+        if not view.is_scan and view.source in values:
+            previews[note_key(view.source)] = Notes(np.array([values[view.source]], dtype=object))
     if RECORDS in stored and cases.schema.timing:
         previews[RECORDS] = Records.from_json(stored[RECORDS])
     warnings, is_stored = tuple(stored["warnings"]), stored.get("is_stored", False)

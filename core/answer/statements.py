@@ -12,7 +12,7 @@ import numpy as np
 
 from casekin.arrays import Bools
 from casekin.cases.casebase import CaseBase
-from casekin.cases.classes import class_happened, class_phrase, feared_class
+from casekin.cases.classes import class_happened, class_phrase, followed_class
 from casekin.cases.horizons import duration_text, time_text
 from casekin.cases.wording import (
     class_name,
@@ -59,6 +59,11 @@ class Statement(ABC):
     def rival(self) -> int | None:
         """The figure of whatever rules the followed one out, if it is worth showing beside it."""
         return None
+
+    @property
+    def rival_happened(self) -> str:
+        """What the patients of the ``rival`` figure did."""
+        return ""
 
     @property
     @abstractmethod
@@ -141,11 +146,10 @@ class ClassStatement(Statement):
 
     @classmethod
     def of(cls, outlook: Outlook) -> Self:
-        """Of two classes it follows the same one for every patient; of more, the likeliest."""
+        """It follows the cohort's class for every patient or, if there is none, the likeliest."""
         assert isinstance(outlook, ClassOutlook)
-        if len(outlook.cases.target.classes) != 2:
-            return cls(outlook, outlook.likeliest)
-        return cls(outlook, feared_class(outlook.cases))
+        followed = followed_class(outlook.cases)
+        return cls(outlook, outlook.likeliest if followed is None else followed)
 
     @property
     def title(self) -> str:
@@ -168,7 +172,7 @@ class ClassStatement(Statement):
                 f"“{class_name(self.cases, label)}” {replace(self, label=label).said(self.outlook)}"
                 for label in others
             ]
-            yield f"Less likely: {together(parts)}."
+            yield f"Other outcomes: {together(parts)}."
 
     def aside(self) -> str:
         if (possible := self.outlook.possible) is None:
@@ -264,6 +268,10 @@ class TimeStatement(Statement):
         return 1 if self.cases.target.competing.any() else None
 
     @property
+    def rival_happened(self) -> str:
+        return f"{competing_phrase(self.cases)} first"
+
+    @property
     def title(self) -> str:
         name = event_name(self.cases)
         return f"{name[:1].upper()}{name[1:]} within {self._time}"
@@ -282,7 +290,7 @@ class TimeStatement(Statement):
         tally = self.outlook.tally
         parts = [f"{tally.events:,} {event_phrase(self.cases)}"]
         if tally.competing:
-            parts.append(f"{tally.competing:,} {competing_phrase(self.cases)} first")
+            parts.append(f"{tally.competing:,} {self.rival_happened}")
         parts.append(f"{tally.free:,} {_were(tally.free)} {self._free}")
         if tally.lost:
             parts.append(f"{tally.lost:,} {_were(tally.lost)} last seen earlier")
@@ -290,8 +298,8 @@ class TimeStatement(Statement):
 
     def further(self) -> Iterator[str]:
         if self.rival and (figure := self.outlook.figure(self.rival)):
-            did, risk = competing_phrase(self.cases), self.text(figure.value)
-            yield f"Of those like this one, {risk} {did} first (likely {self.span(figure)})."
+            did, risk = self.rival_happened, self.text(figure.value)
+            yield f"Of those like this one, {risk} {did} (likely {self.span(figure)})."
 
     def aside(self) -> str:
         if (median := self.outlook.median) is None:

@@ -20,6 +20,10 @@ _PRECEDENT = {
     "weak": "Little to go on.",
     "none": "The cohort holds nobody comparable.",
 }
+_NATURE = (
+    "This is an estimate, not a count: a regression on the whole cohort, corrected by what "
+    "happened to the similar patients."
+)
 _LARGE = 0.05  # an adjustment that is worth a sentence
 _NO_ESTIMATE = "No estimate is given. Do not read the similar cases as a forecast."
 
@@ -60,6 +64,13 @@ class Telling:
         )
 
     @property
+    def nature(self) -> str:
+        """What kind of figure the headline is, lest it be read as a count."""
+        if (statement := self.answer.statement) is None or statement.figure is None:
+            return ""
+        return _NATURE
+
+    @property
     def rules(self) -> str:
         answer = self.answer
         if answer.allowed is None:
@@ -92,9 +103,8 @@ class Telling:
         steps = [f"  {fall.words}: {fall.amount}" for fall in self.waterfall]
         compared = self.answer.compared
         more = outcome_lines(self.answer) + (treatment_lines(compared) if compared else [])
-        return _said(
-            self.headline, *self.beside, self.precedent, self.source, self.rules, *steps, *more
-        )
+        lead = self.headline, *self.beside, self.nature, self.precedent
+        return _said(*lead, self.source and f"Count: {self.source}", self.rules, *steps, *more)
 
     @property
     def _adjusted(self) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from casekin.answer.statements import Statement
 from casekin.arrays import Bools, Ints
+from casekin.cases.classes import chosen_class
 from casekin.cases.stated import Treatment
 from casekin.cases.wording import outcome_title
 from casekin.evidence.estimate.estimates import horizon_of
@@ -91,8 +92,10 @@ class Result:
     def to_json(self) -> dict[str, Any]:
         measure = self.comparison.measure
         figures = [figure for label in measure.labels if (figure := self.figure(label))]
-        difference = self.difference(measure.usual)
-        strengths = difference and self._e_values(difference, measure.usual)
+        chosen = chosen_class(self.answer.cases)
+        label = measure.usual if chosen is None else chosen
+        difference = self.difference(label)
+        strengths = difference and self._e_values(difference, label)
         return {
             "comparable": self.comparable,
             "estimate": measure.to_json(figures) if figures else None,

@@ -51,8 +51,8 @@ def parse_horizon(cases: CaseBase, value: float | str) -> float:
     if not isinstance(cases.schema.outcome, TimeOutcome):
         raise CasekinError("A horizon needs a time-to-event outcome.")
     time = _typed_time(cases, value) if isinstance(value, str) else float(value)
-    if not 0 <= time < math.inf:
-        raise CasekinError(f"The horizon must be a time of 0 or more; it is {value}.")
+    if not 0 < time < math.inf:
+        raise CasekinError(f"The horizon must be a time above 0; it is {value}.")
     return time
 
 
@@ -70,7 +70,14 @@ def time_text(cases: CaseBase, time: float) -> str:
         for amount, other in ((years * 2, ""), (months, "months"), (days, "days")):
             if amount >= 1 and abs(amount - round(amount)) < 1e-6 and (other or years > 2):
                 return _amount(round(amount), other) if other else _amount(years, "years")
+        for amount, other in ((years, "years"), (months, "months")):  # as it was typed: 8.8 years
+            if DAYS_IN[unit] <= DAYS_IN[other] and amount >= 0.1 and _is_short(amount):
+                return _amount(amount, other)
     return _amount(time, unit)
+
+
+def _is_short(amount: float) -> bool:
+    return abs(amount - round(amount, 2)) < 1e-7
 
 
 def duration_text(cases: CaseBase, time: float) -> str:
@@ -104,7 +111,7 @@ def _typed_time(cases: CaseBase, text: str) -> float:
     found = _TYPED.fullmatch(text.strip().lower())
     if not found or (found[2] and not time_unit_of(found[2])):
         raise CasekinError(
-            f'The horizon must be a time of 0 or more, such as 5y, 6m or 30d; it is "{text}".'
+            f'The horizon must be a time above 0, such as 5y, 6m or 30d; it is "{text}".'
         )
     grouped = re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", found[1])
     amount = float(found[1].replace(",", "" if grouped else "."))

@@ -17,6 +17,7 @@ OutcomeKind = Literal["class", "number", "time", "none"]
 class ClassOutcome:
     kind: ClassVar[OutcomeKind] = "class"
     column: str
+    follow: str = field(default="", repr=False)
 
 
 @storable("number-outcome")

@@ -139,6 +139,12 @@ def has_event_name(cases: CaseBase) -> bool:
     return bool(outcome.name or _noun(cases.schema.by_name[outcome.status], outcome.events))
 
 
+def unnamed_rivals(cases: CaseBase) -> list[str]:
+    """The competing statuses that are only codes."""
+    status = cases.schema.by_name[(outcome := _timed(cases)).status]
+    return [level for level in outcome.competing if not _is_named(status, level)]
+
+
 def event_phrase(cases: CaseBase) -> str:
     """What patients did: "died", "had relapse" or "had the event (status = 2)"."""
     return _as_done(event_name(cases))
@@ -188,9 +194,13 @@ def _rivals(cases: CaseBase) -> list[str]:
 def _rival(cases: CaseBase, level: str) -> str:
     status = cases.schema.by_name[_timed(cases).status]
     name = status.level_name(level)
-    if any(map(str.isalpha, name)) and len(name) > 2:
+    if _is_named(status, level):
         return _level_noun(fold(name)) or name
     return f"competing event ({_is(status, (level,))})"
+
+
+def _is_named(status: Column, level: str) -> bool:
+    return status.level_name(level) != level or (any(map(str.isalpha, level)) and len(level) > 2)
 
 
 def _noun(status: Column, levels: tuple[str, ...]) -> str:

@@ -8,7 +8,7 @@ from scipy import stats
 
 from casekin.arrays import Bools, Floats, Ints
 from casekin.cases.casebase import CaseBase
-from casekin.cases.classes import class_phrase, feared_class
+from casekin.cases.classes import class_phrase, followed_class
 from casekin.cases.horizons import time_text, usual_horizon
 from casekin.cases.outcomes import Target
 from casekin.cases.wording import competing_name, event_name, outcome_title
@@ -76,7 +76,7 @@ def _classes(cases: CaseBase, sides: list[Ints], _: float | None) -> OutcomeTabl
         for code in codes
     ]
     commonest = int(np.argmax([(values[sides[0]] == code).sum() for code in codes]))
-    named = commonest if len(codes) > 2 else feared_class(cases)
+    named = commonest if (followed := followed_class(cases)) is None else followed
     return OutcomeTable(tuple(lines), (lines[named],), "In brackets: a 95% interval.")
 
 

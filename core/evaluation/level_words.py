@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import logit
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.classes import class_happened, class_phrase, feared_class
+from casekin.cases.classes import class_happened, class_phrase, followed_class
 from casekin.cases.horizons import time_text
 from casekin.cases.wording import event_name, outcome_title
 from casekin.evaluation.level import Level
@@ -31,10 +31,10 @@ class Judgement:
 
 
 def usual_label(validation: Validation, cases: CaseBase) -> int:
-    """The class whose chance is followed: the feared one of two, or else the rarest."""
+    """The class whose chance is followed: the cohort's, if it has one, or else the rarest."""
     truth = validation.truth
-    if len(cases.target.classes) == 2:
-        return feared_class(cases)
+    if (followed := followed_class(cases)) is not None:
+        return followed
     present = [label for label in truth.labels if label < len(cases.target.classes)]
     return min(present, key=lambda c: (truth.event_count(c), truth.classes[c : c + 1]), default=0)
 

@@ -6,6 +6,8 @@ from typing import Literal
 import numpy as np
 
 from casekin.arrays import Bools, Codes, Floats
+from casekin.cases.attachments import Attachments
+from casekin.evidence.brevity import note_shares
 from casekin.evidence.estimate.votes import Nearest, Votes, ratio
 from casekin.evidence.explain.reasons import feature_title
 from casekin.evidence.impossible import impossible_values, unusual_values
@@ -17,6 +19,7 @@ from casekin.threads import blocks
 
 Level = Literal["good", "weak", "none"]
 
+_BRIEF = "The note is much shorter than the stored ones, and says too little to match on."
 _CLOSEST = 10
 _FEWEST_HELD_OUT = 20
 _FEWEST_EFFECTIVE = 4
@@ -95,16 +98,27 @@ def _moments(matcher: Matcher) -> tuple[Floats, Floats]:
 
 
 def judge(
-    matcher: Matcher, limits: Limits, codes: Codes, votes: Votes, adjusting: Bools | None = None
+    matcher: Matcher,
+    limits: Limits,
+    codes: Codes,
+    votes: Votes,
+    adjusting: Bools | None = None,
+    attachments: Attachments | None = None,
 ) -> list[Precedent]:
     """The precedent for each query, with the reasons where it is not good.
 
     ``adjusting`` marks the queries whose estimate is more the adjustment's work than the cases'.
+    ``attachments`` hold the queries' notes.
     """
     impossible = impossible_values(matcher, codes)
     unusual = unusual_values(matcher, codes)
     signs = _signs(matcher, codes, votes, limits.centres, limits.spreads)
     encoding = matcher.encoding
+    complete, brief = signs.completeness.copy(), np.zeros(len(codes), dtype=bool)
+    for source, share in note_shares(matcher.cases, attachments or {}).items():
+        if (own := encoding.wholes.get(source)) is not None:  # a short note is partly blank
+            complete -= (1 - share) * (~np.isnan(codes[:, own]) @ matcher.relevance[own])
+            brief |= share < 1
     filled, fields = encoding.filled(codes).sum(axis=1), len(encoding.fields)
     nobody = votes.rows[:, 0] < 0
     far = ~nobody & (signs.distance > limits.distance[0])
@@ -114,6 +128,7 @@ def judge(
     ruled_out = {
         "No stored case can be counted for this patient.": nobody,
         "Too little is known: {known}.": signs.completeness < limits.completeness[1],
+        _BRIEF: brief & (complete < limits.completeness[1]),
         "The patient's numbers are far from those of even the closest cases.": ~nobody
         & (signs.numbers > limits.numbers[1]),
         "Even the closest cases differ from the patient in much of what is recorded.": unlike
@@ -121,6 +136,7 @@ def judge(
     }
     weakened = {
         "Blanks take away {lost} of what the matching relies on.": sparse,
+        _BRIEF: brief & (complete < limits.completeness[0]),
         "Only one field is filled in.": (~np.isnan(codes)).sum(axis=1) < min(2, codes.shape[1]),
         "Hardly any stored case has such a value of {unusual}. Check the unit.": unusual.any(
             axis=1

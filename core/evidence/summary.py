@@ -74,7 +74,9 @@ def summarise_many(
     found = outlooks(matcher, calibration, queries, votes, horizon)
     adjusted = calibration.model is not None
     adjusting = np.array([adjusted and one is not None and one.adjusting for one in found], bool)
-    judged = judge(matcher, calibration.limits, queries.codes, votes, adjusting=adjusting)
+    judged = judge(
+        matcher, calibration.limits, queries.codes, votes, adjusting, queries.attachments
+    )
     return [
         Summary(
             precedent,

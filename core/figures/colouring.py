@@ -11,7 +11,7 @@ import pandas as pd
 
 from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
-from casekin.cases.classes import feared_class
+from casekin.cases.classes import followed_class
 from casekin.cases.display import show
 from casekin.cases.horizons import time_text, usual_horizon
 from casekin.cases.outcomes import ClassOutcome, TimeOutcome
@@ -78,22 +78,24 @@ def colouring(cases: CaseBase, name: str | None = None, horizon: float | None = 
     levels = values.astype("category").cat
     labels = [show(column, level) for level in levels.categories]
     plain = labelled(column.title, labels, levels.codes.to_numpy())
-    if len(labels) == 2 and _is_feared(cases, name, levels.categories[0]):
-        first, last, blank = plain.groups  # the bad news has the event's colour, as in the summary
-        swapped = replace(last, label=first.label), replace(first, label=last.label)
-        return replace(plain, groups=(*swapped, blank))
+    outcome = cases.schema.outcome
+    if isinstance(outcome, ClassOutcome) and outcome.column == name:
+        return _with_event_colour(plain, followed_class(cases))
     return plain
+
+
+def _with_event_colour(plain: Colouring, followed: int | None) -> Colouring:
+    """The followed class trades looks with whichever has the event's, as in the summary."""
+    groups, event = list(plain.groups), palette.CATEGORIES.index(palette.EVENT)
+    if followed is not None and event < len(groups) - 1:
+        one, other = groups[followed], groups[event]
+        groups[followed] = replace(other, label=one.label)
+        groups[event] = replace(one, label=other.label)
+    return replace(plain, groups=tuple(groups))
 
 
 def class_colour(cases: CaseBase, index: int) -> str:
     return colouring(cases).of(int(np.argmax(cases.target.values == index))).colour
-
-
-def _is_feared(cases: CaseBase, name: str, level: object) -> bool:
-    outcome = cases.schema.outcome
-    if not isinstance(outcome, ClassOutcome) or outcome.column != name:
-        return False
-    return level == cases.target.classes[feared_class(cases)]
 
 
 def _at_horizon(cases: CaseBase, horizon: float) -> Colouring:

@@ -14,7 +14,7 @@ from casekin.errors import CasekinError
 from casekin.project.workspace import Workspace
 from casekin.ui.remedies import told
 
-_KEY = "horizon"
+_KEY, _REFUSED = "horizon", "horizon-refused"
 
 
 def ask_horizon(workspace: Workspace, timed: CaseBase | None = None) -> None:
@@ -33,7 +33,8 @@ def ask_horizon(workspace: Workspace, timed: CaseBase | None = None) -> None:
         try:
             workspace.ask(horizon=parse_horizon(cases, times.get(typed, typed or "")))
         except CasekinError as error:
-            st.toast(told(error), icon=":material/warning:", duration="long")
+            # Anything drawn from a callback would take the place of the page's style sheet.
+            st.session_state[_REFUSED] = told(error)
 
     st.session_state[_KEY] = time_text(cases, now)
     st.selectbox(
@@ -45,3 +46,5 @@ def ask_horizon(workspace: Workspace, timed: CaseBase | None = None) -> None:
         width=150,
         help="Choose a time, or type one" + (", such as 3y or 6m." if time_unit(cases) else "."),
     )
+    if refusal := st.session_state.pop(_REFUSED, ""):
+        st.caption(f":red[:material/warning:] {refusal}")

@@ -54,7 +54,7 @@ def test_horizons_read_as_they_were_typed(name, per_day):
     assert time_text(cases, parse_horizon(cases, "6m")) == "6 months"
     assert parse_horizon(cases, "1,000") == 1000
     for wrong in ("-1", "5 parsecs", "", float("nan")):
-        with pytest.raises(CasekinError, match="0 or more"):
+        with pytest.raises(CasekinError, match="above 0"):
             parse_horizon(cases, wrong)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from casekin.arrays import Floats, Ints
+from casekin.cases.classes import reported_class
 from casekin.evidence.estimate.kinds import ClassKind
 from casekin.evidence.outlooks.base import (
     NEW_PATIENT,
@@ -64,7 +65,7 @@ class ClassOutlook(Outlook):
         def by_class(values: Any) -> dict[str, Any]:
             return dict(zip(classes, np.asarray(values).tolist(), strict=True))
 
-        followed = classes.index(max(classes)) if len(classes) == 2 else self.likeliest
+        followed = self.likeliest if (own := reported_class(self.cases)) is None else own
         return {
             "probabilities": by_class(self.probabilities),
             "intervals": by_class(np.column_stack(self.interval)),

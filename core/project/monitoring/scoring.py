@@ -12,7 +12,7 @@ import numpy as np
 
 from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
-from casekin.cases.classes import class_happened, feared_class
+from casekin.cases.classes import class_happened, followed_class
 from casekin.cases.horizons import time_text, time_unit
 from casekin.cases.outcomes import OutcomeKind
 from casekin.cases.units import DAYS_IN
@@ -84,8 +84,8 @@ class _Classes(Scored):
     @property
     def labels(self) -> list[int]:
         target = self.cases.target
-        if len(target.classes) == 2:
-            return [feared_class(self.cases)]
+        if (followed := followed_class(self.cases)) is not None:
+            return [followed]
         counts = np.bincount(target.values[target.known].astype(int))
         return np.argsort(-counts, kind="stable")[:_MOST_CLASSES].tolist()
 

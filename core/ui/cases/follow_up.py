@@ -1,6 +1,7 @@
 """Naming a time to an event: its columns, its unit, and what each status means."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -10,10 +11,11 @@ from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.profile import few_values
 from casekin.cases.schema import Column
 from casekin.cases.units import DAYS_IN
-from casekin.cases.wording import event_name, has_event_name
+from casekin.cases.wording import event_name, has_event_name, unnamed_rivals
 from casekin.reading.draft import Draft
 from casekin.reading.follow_up import FollowUp, follow_up_of
 from casekin.ui.cases.state import correct, key
+from casekin.ui.text import literal
 
 
 def show_follow_up(draft: Draft, usable: Sequence[Column]) -> None:
@@ -99,6 +101,10 @@ def _apply(draft: Draft, now: FollowUp) -> None:
     correct(lambda: draft.with_follow_up(follow_up))
 
 
+def _calling(draft: Draft, status: Column, level: str, name: str) -> Draft:
+    return draft.setting("levels", status.name, dict(status.level_labels) | {level: name})
+
+
 def _describe(grid: Any, draft: Draft, outcome: TimeOutcome) -> None:
     schema, now = draft.cases.schema, follow_up_of(draft.cases.schema)
     status, units, unit = schema.by_name[outcome.status], list(DAYS_IN), time_unit(draft.cases)
@@ -146,5 +152,15 @@ def _describe(grid: Any, draft: Draft, outcome: TimeOutcome) -> None:
             help="Such as death from another cause, or a transplant. Its own risk is then shown.",
             **changing("competing", lambda rivals: draft.choosing(competing=tuple(rivals))),
         )
+    labels = dict(status.level_labels)
+    for level in outcome.competing:
+        if level in labels or level in unnamed_rivals(draft.cases):
+            grid.text_input(
+                literal(f"Call {status.title} = {level}"),
+                labels.get(level, ""),
+                placeholder="Such as transplant",
+                autocomplete="off",
+                **changing(f"competing-name-{level}", partial(_calling, draft, status, level)),
+            )
     if not unit:
         st.caption("Give the unit, and horizons can be 30 days, 1 year or 5 years.")

@@ -20,11 +20,13 @@ def comparison_html(scene: Scene, case: int, patient: Patient | str) -> str:
     features = scene.features(MOST_ROWS)
     near_enough = closeness(scene, features)[case + 1]
     entered = patient.values if isinstance(patient, Patient) else {}
+    lacking = np.isnan(scene.query.codes[0])
     lines, filled, flagged = [], False, False
     for view, members in groupby(enumerate(features), lambda pair: scene.column(pair[1]).view):
         if any(scene.matcher.cases.schema.views):
             lines.append(_heading(view_title(view), _view_words(scene, view, case)))
-        for place, feature in members:
+        # What the patient lacks comes after what they have.
+        for place, feature in sorted(members, key=lambda pair: lacking[pair[1]]):
             column, cells = scene.column(feature), scene.cells(feature)
             own, other = cells[0], cells[case + 1]
             filled = filled or "filled" in (own.state, other.state)

@@ -6,7 +6,7 @@ from casekin.answer.answer import Answer
 from casekin.cases.casebase import CaseBase
 from casekin.cases.horizons import time_unit
 from casekin.cases.several import first_timed
-from casekin.cases.wording import has_event_name, outcome_words
+from casekin.cases.wording import has_event_name, outcome_words, unnamed_rivals
 from casekin.evidence.followup import other_statuses, time_outcome
 from casekin.figures.scene import Scene
 from casekin.project.workspace import Workspace
@@ -35,7 +35,7 @@ def show_summary(workspace: Workspace, answer: Answer, scene: Scene) -> None:
         if answer.cases.target.kind == "time" and not _is_named(answer.cases):
             st.page_link(
                 "pages/cases.py",
-                label="Name the event and the unit of time, to read this as “died within 5 years”",
+                label="Name the statuses and the unit of time, to read “died within 5 years”",
                 icon=":material/edit:",
             )
         if answer.telling.method:
@@ -58,7 +58,7 @@ def _patient_line(answer: Answer, scene: Scene) -> str:
 
 
 def _is_named(cases: CaseBase) -> bool:
-    return bool(time_unit(cases)) and has_event_name(cases)
+    return bool(time_unit(cases)) and has_event_name(cases) and not unnamed_rivals(cases)
 
 
 def _ask_competing(workspace: Workspace, answer: Answer) -> None:

@@ -91,7 +91,8 @@ def counts_html(workspace: Workspace, scene: Scene, outcomes: Colouring) -> str:
         f"<small>(cohort {stored[place]:,.0f} of {total:,})</small></span>"
         for place in listed
     )
-    return f'<div class="ck-counts"><span>{escape(outcomes.title)}:</span>{items}</div>'
+    title = f'<span><span class="ck-kind">Count</span> {escape(outcomes.title)}:</span>'
+    return f'<div class="ck-counts">{title}{items}</div>'
 
 
 def case_table(answer: Answer, scene: Scene, colours: Colouring) -> CaseTable:
