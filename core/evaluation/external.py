@@ -1,5 +1,6 @@
 """A separate file as the test."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +20,8 @@ from casekin.sources.records.later import record_warnings
 from casekin.tables.reading import Sources
 from casekin.tables.table import Layout
 from casekin.tables.text import quoted
+
+_NAMED_CASES = re.compile(r'(?:(?<=case)|(?<=cases)) \(".*\)(?=: )')
 
 
 def read_test(
@@ -57,6 +60,12 @@ def check_test_cases(cases: CaseBase, test: CaseBase) -> CaseBase:
         )
     doubts = (*lacking(test), *record_warnings(test), *unlikely_values(cases, test))
     return replace(test, warnings=(*test.warnings, *doubts))
+
+
+def doubts_about(cases: CaseBase, test: CaseBase) -> tuple[str, ...]:
+    """The columns that the file lacks, or has in what may be another unit, without any case's id."""
+    doubts = (*lacking(test), *unlikely_values(cases, test))
+    return tuple(_NAMED_CASES.sub("", doubt) for doubt in doubts)
 
 
 def _check_outcomes(cases: CaseBase, test: CaseBase) -> None:

@@ -1,19 +1,24 @@
 """One fold: learn on some cases, then answer for the others. It is a pure function."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from casekin.arrays import Bools, Codes, Floats, wholly_blank
+from casekin.arrays import Bools, Codes, Floats, Ints, wholly_blank
 from casekin.cases.casebase import CaseBase
 from casekin.cases.responses import responses
 from casekin.evaluation import models
 from casekin.evaluation.damage import Damage
 from casekin.evaluation.forecasts import Forecast
 from casekin.evaluation.plan import Plan
-from casekin.evaluation.splits import Split
-from casekin.evidence.estimate.calibration import calibrate
-from casekin.evidence.estimate.estimates import predict
+from casekin.evaluation.shown import FoldLists, Judge
+from casekin.evaluation.splits import Scheme, Split
+from casekin.evidence.estimate.calibration import Calibration, calibrate
+from casekin.evidence.estimate.estimates import Predictions, predict
+from casekin.evidence.estimate.votes import find_nearest
+from casekin.evidence.lists.checking import check_lists
+from casekin.evidence.lists.quality import SHOWN
 from casekin.preparation.encoding import fit_encoding
 from casekin.preparation.imputation import IMPUTATIONS
 from casekin.preparation.selection import select_features
@@ -22,8 +27,6 @@ from casekin.progress import Progress, part
 from casekin.retrieval.matcher import Matcher, learn
 from casekin.retrieval.queries import Queries, strangers
 
-SHOWN = 10
-"""Precision is over this many neighbours, unless the plan fixes how many are counted."""
 PROTOTYPES = 1_000
 SECOND_STAGE_ROWS = 10_000
 CONCATENATED = "concatenated"
@@ -51,28 +54,68 @@ def view_variant(view: str) -> str:
     return f"view:{view}"
 
 
+@dataclass(frozen=True, eq=False)
+class _Answers:
+    """One distance's, for the tested cases."""
+
+    forecast: Forecast
+    matcher: Matcher
+    nearest: Ints | None = None
+    """The cases that were counted, nearest first."""
+    regression: Forecast | None = None
+
+
 def run_fold(cases: CaseBase, fold: Fold, progress: Progress) -> dict[str, Forecast]:
     """A forecast for each of the plan's methods, and for their variants by view."""
-    plan = fold.plan
+    answers = _answers(*fold.sides(cases), fold.plan, progress)
+    return {key: one if isinstance(one, Forecast) else one.forecast for key, one in answers}
+
+
+def run_fold_with_lists(
+    cases: CaseBase, fold: Fold, progress: Progress
+) -> tuple[dict[str, Forecast], FoldLists]:
+    """As ``run_fold``, with the cases that each distance showed."""
+    plan, forecasts = fold.plan, {}
     train, test = fold.sides(cases)
+    judge = Judge(train, test, fold.split, plan.counted or SHOWN)
+    found = judge.start(plan.recipe.seed)
+    for key, one in _answers(train, test, plan, progress):
+        forecasts[key] = one if isinstance(one, Forecast) else one.forecast
+        if isinstance(one, Forecast):
+            continue
+        rows = one.nearest
+        if rows is None or rows.shape[1] < judge.length:
+            queries = strangers(one.matcher.encoding.encode(test.frame))
+            rows = find_nearest(one.matcher, queries, judge.length).rows
+        found.lists[key] = judge.measure(rows)
+        if one.regression:
+            found.regression[key] = one.regression
+        if plan.cv is None or Scheme.parse(plan.cv).column:
+            found.at_home[key] = check_lists(one.matcher)
+    return forecasts, found
+
+
+def _answers(
+    train: CaseBase, test: CaseBase, plan: Plan, progress: Progress
+) -> Iterator[tuple[str, Forecast | _Answers]]:
+    """One at a time, so that only one learned distance is held."""
     # Calibrating holds cases out again, and selects again without them. Otherwise once is enough.
     shares = (plan.counted is not None or plan.second_stage) and not plan.by_view
     narrow = _selected(train, plan)
     problem = None
-    forecasts = {}
     names = plan.names + plan.baselines
     for done, name in enumerate(names):
         step = part(progress, done / len(names), (done + 1) / len(names))
         if name in models.MODELS:
             problem = problem or _problem(narrow, test, plan)
-            forecasts[name] = _modelled(name, problem, plan, step)
+            yield name, _modelled(name, problem, plan, step)
         elif plan.by_view and name in plan.names:
-            forecasts |= _by_view(name, train, test, plan, step)
+            for key, one in _by_view(name, train, test, plan, step).items():
+                yield key, one if key == name else one.forecast
         else:
             matcher = learn(narrow if shares else train, plan.recipe_for(name), part(step, 0, 0.4))
-            forecasts[name] = _matched(matcher, test, plan, part(step, 0.4, 1))
+            yield name, _matched(matcher, test, plan, part(step, 0.4, 1))
         step(1.0)
-    return forecasts
 
 
 def _selected(train: CaseBase, plan: Plan) -> CaseBase:
@@ -117,7 +160,7 @@ def _modelled(name: str, problem: models.Problem, plan: Plan, progress: Progress
 
 def _by_view(
     name: str, train: CaseBase, test: CaseBase, plan: Plan, progress: Progress
-) -> dict[str, Forecast]:
+) -> dict[str, _Answers]:
     recipe = plan.recipe_for(name)
     merged = learn(train, recipe, part(progress, 0, 0.3))
     joined = replace(recipe, merge="concatenate", view_weights={})
@@ -133,19 +176,37 @@ def _by_view(
     }
 
 
-def _matched(matcher: Matcher, test: CaseBase, plan: Plan, progress: Progress) -> Forecast:
+def _matched(matcher: Matcher, test: CaseBase, plan: Plan, progress: Progress) -> _Answers:
     """What the Patient page would say of each tested case; a baseline is left unadjusted."""
     queries = strangers(matcher.encoding.encode(test.frame))
     if plan.second_stage:
-        return _second_stage(matcher, queries, plan, progress)
+        return _Answers(_second_stage(matcher, queries, plan, progress), matcher)
     adjust, step = plan.adjusted and matcher.distance.name in plan.names, part(progress, 0, 0.6)
     calibration = calibrate(matcher, counted=plan.counted, adjust=adjust, progress=step)
     if adjust and plan.recalibration:
         calibration = replace(calibration, recalibration=plan.recalibration)
     times = [] if plan.horizon is None else [plan.horizon]
     said = predict(matcher, calibration, queries, times=times, progress=part(progress, 0.6, 1))
-    truth = test.target.values
+    assert said.counted is not None
+    alone = _regression_alone(matcher, calibration, queries, said) if adjust else None
+    forecast = _forecast(said, matcher, test, plan)
+    return _Answers(forecast, matcher, said.counted.rows, alone)
 
+
+def _regression_alone(
+    matcher: Matcher,
+    calibration: Calibration,
+    queries: Queries,
+    said: Predictions,
+) -> Forecast:
+    """The estimate when nothing that the similar cases say is believed. It only ranks."""
+    assert said.counted is not None
+    pooled = replace(calibration, prior=1e12, lean=0.0).pool(matcher, queries, said.counted)
+    return Forecast(pooled.kind.ranking(pooled.figures(pooled.kind.times)))
+
+
+def _forecast(said: Predictions, matcher: Matcher, test: CaseBase, plan: Plan) -> Forecast:
+    truth = test.target.values
     if said.probabilities is not None:
         assert said.counted is not None
         shown = said.counted.rows[:, : plan.counted or SHOWN]

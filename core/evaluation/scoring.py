@@ -33,6 +33,21 @@ def score(truth: HeldOut, forecast: Forecast, *, slope: bool = False) -> dict[st
     return {name: _summed(name, d, truth) for name, d in whole.items() if len(d) == count}
 
 
+def ranking_score(truth: HeldOut, forecast: Forecast) -> Score | None:
+    """Only the AUC, R² or concordance; None if the outcomes are too alike to give one."""
+    main, each = MAIN[truth.kind], truth.each_repeat()
+    draws = np.concatenate(
+        [
+            np.mean(
+                [main.measure(truth.take(r).target, forecast.estimates[r], w[:, r]) for r in each],
+                axis=0,
+            )
+            for w in reweightings(truth.patients, truth.weights)
+        ]
+    )
+    return main.summed(draws, truth.target, truth.patients) if np.isfinite(draws).all() else None
+
+
 def _summed(name: str, draws: Floats, truth: HeldOut) -> Score:
     metric, main = metric_of(name), MAIN[truth.kind]
     if name == main.name:

@@ -18,6 +18,7 @@ from casekin.preparation.essential import essential_columns
 from casekin.storable import storable
 
 RANDOM = "random-cases"
+_MOST_UNRANKED = 50
 
 
 @storable("shown-cases")
@@ -64,15 +65,14 @@ class Judge:
 
     def start(self, seed: int) -> FoldLists:
         """With the lists of cases drawn at random."""
-        rng = np.random.default_rng([seed, self.split.repeat, len(self.test), *self._keys[:1] % 997])
+        rng = np.random.default_rng([seed, self.split.repeat, int(self._keys[0] % 2**32)])
         known = np.flatnonzero(self.train.target.known)
         size = min(self.length, len(known))
         drawn = np.array([rng.choice(known, size, replace=False) for _ in range(len(self.test))])
         names = self._encoded[0].field_name
-        stood_out = len(self._strongest) <= STRONGEST
         return FoldLists(
             {RANDOM: self.measure(drawn)},
-            tuple(dict.fromkeys(map(names, self._strongest))) if stood_out else (),
+            tuple(dict.fromkeys(map(names, self._strongest))),
             tuple(dict.fromkeys(map(names, self._essential))),
         )
 
@@ -103,7 +103,11 @@ class Judge:
 
     @cached_property
     def _yardsticks(self) -> list[Yardstick]:
-        return [yardstick(*self._encoded, one) for one in (self._strongest, self._essential)]
+        """Where no feature stands out, likeness is in all of them, or in a sample of many."""
+        width = self._encoded[1].shape[1]
+        every = np.unique(np.linspace(0, width - 1, _MOST_UNRANKED).astype(int))
+        strongest = self._strongest if len(self._strongest) else every
+        return [yardstick(*self._encoded, one) for one in (strongest, self._essential)]
 
 
 def summed_up(
@@ -123,6 +127,7 @@ def summed_up(
             truth.horizon,
             stored=stored,
             repeats=truth.repeats,
+            folds=truth.folds,
         )
         for name in folds[0].lists
     }

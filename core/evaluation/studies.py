@@ -11,7 +11,7 @@ from casekin.cases.wording import outcome_title
 from casekin.distances.registry import DISTANCES
 from casekin.errors import CasekinError
 from casekin.evaluation.damage import Damage
-from casekin.evaluation.folds import Fold
+from casekin.evaluation.folds import Fold, run_fold
 from casekin.evaluation.forecasts import Forecast
 from casekin.evaluation.metricity import fold_breaches
 from casekin.evaluation.metrics import METRICS
@@ -20,7 +20,7 @@ from casekin.evaluation.parallel import spread
 from casekin.evaluation.plan import Plan, make_plan
 from casekin.evaluation.scoring import score
 from casekin.evaluation.splits import Scheme
-from casekin.evaluation.validation import held_out, planned_splits, run_folds
+from casekin.evaluation.validation import held_out, planned_splits
 from casekin.evidence.scores.skill import MAIN
 from casekin.preparation.imputation import IMPUTATIONS
 from casekin.progress import Progress, silent
@@ -190,7 +190,9 @@ def run_study(
         for step in steps
         for split in splits
     ]
-    answers = run_folds(cases, tasks, scheduler, progress)
+    answers = spread(
+        run_fold, cases, tasks, cells=cases.frame.size, scheduler=scheduler, progress=progress
+    )
     truth = held_out(cases, splits, plan)
     metric = "accuracy" if truth.classes else MAIN[truth.kind].name
     points = []

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 from typing import Any, Literal
 
@@ -14,7 +15,7 @@ from casekin.distances.registry import DISTANCES
 from casekin.errors import CasekinError
 from casekin.evaluation import folds
 from casekin.evaluation.divisions import Division, divide
-from casekin.evaluation.external import stacked
+from casekin.evaluation.external import doubts_about, stacked
 from casekin.evaluation.feasibility import fitted_to
 from casekin.evaluation.forecasts import Forecast, HeldOut
 from casekin.evaluation.groups import groups_in_file
@@ -23,7 +24,9 @@ from casekin.evaluation.models import MODELS, guess
 from casekin.evaluation.parallel import spread
 from casekin.evaluation.participants import Side, describe
 from casekin.evaluation.plan import Plan
-from casekin.evaluation.scoring import mcnemar, score
+from casekin.evaluation.recommending import recommend
+from casekin.evaluation.scoring import mcnemar, ranking_score, score
+from casekin.evaluation.shown import Shown, summed_up
 from casekin.evaluation.splits import Scheme, Split
 from casekin.evidence.scores.skill import MAIN, Score
 from casekin.notices import Remedy
@@ -45,6 +48,8 @@ class Tested:
     scores: dict[str, Score]
     variant: str = ""
     """For the role "view": ``view:NAME`` or ``concatenated``."""
+    regression: Score | None = None
+    """The ranking score of a distance's estimate before the similar cases correct it."""
 
     @property
     def is_distance(self) -> bool:
@@ -92,15 +97,27 @@ class Validation:
     test_fingerprint: str = ""
     file_notes: tuple[str, ...] = ()
     """Those of the plan's notes that come from reading the separate file."""
+    file_doubts: tuple[str, ...] = ()
+    """Where its values are unlike the stored ones, as in another unit. They name no patient."""
+    shown: Shown | None = None
+    """The cases that the distances showed, judged apart from the estimates."""
 
     @property
     def scheme(self) -> Scheme:
         """One with no column, if a separate file was the test."""
         return Scheme.parse(self.plan.cv) if self.plan.cv else Scheme(None)
 
+    @cached_property
+    def recommended(self) -> str | None:
+        """Of the distances asked for, the one to use, by the cases that it showed."""
+        names = [method.name for method in self.of_role("result") if method.is_distance]
+        return recommend(self.shown, names, self.truth.kind) if self.shown else None
+
     @property
     def leader(self) -> Tested:
-        """The best of the methods asked for, and a distance if there is one."""
+        """The recommended distance; or else the best method asked for, a distance if any is."""
+        if recommended := self.method(self.recommended or ""):
+            return recommended
         metric, better = self.metric, METRICS[self.metric].better
 
         def standing(method: Tested) -> tuple[bool, float]:
@@ -153,6 +170,7 @@ def validate(
 ) -> Validation:
     """``test`` replaces the plan's folds. It comes from ``read_test``."""
     plan = _with_recalibration(plan, test)
+    doubts = doubts_about(cases, test) if test is not None else ()
     if test is None:
         plan, division = _planned(cases, plan)
     else:
@@ -163,7 +181,15 @@ def validate(
     splits = division.splits
     plan = replace(plan, notes=(*plan.notes, *_limits(plan, splits)))
     tasks = [folds.Fold(plan, split) for split in splits]
-    answers = run_folds(cases, tasks, scheduler, part(progress, 0, 0.95))
+    done_folds = spread(
+        folds.run_fold_with_lists,
+        cases,
+        tasks,
+        cells=cases.frame.size,
+        scheduler=scheduler,
+        progress=part(progress, 0, 0.95),
+    )
+    answers, lists = zip(*done_folds, strict=True)
 
     truth = held_out(cases, splits, plan)
     if test is not None:
@@ -180,9 +206,10 @@ def validate(
         name, _, variant = key.partition("/")
         role: Role = "view" if variant else "result" if name in plan.names else "baseline"
         forecast = Forecast.joined([answer[key] for answer in answers])
-        methods.append(
-            Tested(name, role, forecast, score(truth, forecast, slope=has_slope), variant)
-        )
+        scores, alone = score(truth, forecast, slope=has_slope), None
+        if all(key in fold.regression for fold in lists):
+            alone = ranking_score(truth, Forecast.joined([fold.regression[key] for fold in lists]))
+        methods.append(Tested(name, role, forecast, scores, variant, alone))
         progress(0.95 + 0.05 * (done + 1) / len(keys))
     name = "largest-class" if truth.classes else "cohort-average"
     methods.append(Tested(name, "guess", plain, score(truth, plain)))
@@ -193,6 +220,7 @@ def validate(
         sites=tuple(split.site for split in splits if split.site),
         sides=describe(cases, _sides(cases, plan, splits)),
         left_out=division.left_out,
+        shown=summed_up(lists, cases, splits, truth),
     )
     if test is None:
         return validation
@@ -203,6 +231,7 @@ def validate(
         test_places=np.argsort(test.id_ranks),
         test_fingerprint=test.fingerprint,
         file_notes=test.warnings,
+        file_doubts=doubts,
     )
 
 
@@ -235,12 +264,15 @@ def _with_recalibration(plan: Plan, test: CaseBase | None) -> Plan:
     elif test.fingerprint == adopted.site_fingerprint:
         note = f"This test leaves out {named}, which was measured on these very patients."
     else:
-        note = (
-            f"This test includes {named}. If {test.name} holds patients of that file, the level "
-            "looks too good."
-        )
-        return replace(plan, notes=(*plan.notes, note))
+        return replace(plan, notes=(*plan.notes, inclusion_note(adopted.site, test.name)))
     return replace(plan, recalibration=None, notes=(*plan.notes, note))
+
+
+def inclusion_note(site: str, test_name: str) -> str:
+    return (
+        f"This test includes the recalibration for {site}. If {test_name} holds patients of that "
+        "file, the level looks too good."
+    )
 
 
 def _sides(cases: CaseBase, plan: Plan, splits: Sequence[Split]) -> dict[str, Ints]:
@@ -253,14 +285,6 @@ def _sides(cases: CaseBase, plan: Plan, splits: Sequence[Split]) -> dict[str, In
     sites = {f"{column.title} {column.level_name(s.site)}": s.test for s in splits}
     everyone = {"All tested": np.concatenate([split.test for split in splits])}
     return everyone | (sites if len(splits) <= _MOST_SIDES else {})
-
-
-def run_folds(
-    cases: CaseBase, tasks: Sequence[folds.Fold], scheduler: str | None, progress: Progress
-) -> list[dict[str, Forecast]]:
-    return spread(
-        folds.run_fold, cases, tasks, cells=cases.frame.size, scheduler=scheduler, progress=progress
-    )
 
 
 def held_out(cases: CaseBase, splits: Sequence[Split], plan: Plan) -> HeldOut:

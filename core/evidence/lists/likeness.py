@@ -18,7 +18,6 @@ _MISMATCH = 0.5  # two categories are as far apart as the mid-ranks of a yes and
 _CHANCE = 0.05
 _MOST_CASES = 10_000
 _MOST_PAIRED = 300
-_MOST_UNRANKED = 50
 _MOST_CLASSES = 5
 _SEARCHED = 100  # patients whose best possible list sets the scale
 
@@ -86,7 +85,7 @@ def strongest_features(cases: CaseBase, encoding: Encoding, codes: Codes) -> Int
     """Up to five features that say most about the outcome, alone or in a pair, strongest first.
 
     One that repeats a stronger one is passed over, and so is how often or when something was
-    charted. If none stands out from chance, all count.
+    charted. There are none if none stands out from chance.
     """
     made = [cases.schema.by_name[name].derivation for name in encoding.names]
     usable = np.flatnonzero(
@@ -95,7 +94,7 @@ def strongest_features(cases: CaseBase, encoding: Encoding, codes: Codes) -> Int
     rows = np.argsort(cases.id_ranks)
     rows = np.random.default_rng(0).permutation(rows[cases.target.known[rows]])[:_MOST_CASES]
     if not (len(usable) and len(rows)):
-        return usable[:_MOST_UNRANKED]
+        return usable[:0]
     unordered = encoding.categorical & ~encoding.ordered
     training = Training(codes[rows], unordered, cases.target.take(rows), cases.patients[rows])
     training = training.only(usable)
@@ -113,7 +112,7 @@ def strongest_features(cases: CaseBase, encoding: Encoding, codes: Codes) -> Int
         repeats = np.abs(scores[:, place] @ scores[:, chosen]) > _REDUNDANT * len(rows)
         if not repeats.any() and measures[place] not in (measures[one] for one in chosen):
             chosen.append(int(place))
-    return usable[leading[chosen] if chosen else leading[:_MOST_UNRANKED]]
+    return usable[leading[chosen]]
 
 
 def _in_pairs(scores: Floats, training: Training) -> Floats:

@@ -74,8 +74,8 @@ class Quality:
     length: int
     score: Score | None
     """The AUC, R² or concordance of the plain votes."""
-    foretells: bool
-    """Whether the votes clearly go with the patients' own outcomes."""
+    lead: Score | None
+    """How far the votes go with the patients' own outcomes, with 0 for guessing."""
     likeness: Score | None
     """In the strongest features: 0 for strangers, 1 for the best list that the cohort has."""
     essential: Score | None
@@ -84,6 +84,10 @@ class Quality:
     """The different cases in 30 patients' lists, as a share of what random lists would hold."""
     proportion: Proportion | None
     """Of the outcome that is furthest out of proportion."""
+
+    def foretells(self, tries: int = 1) -> bool:
+        """Whether the votes clearly beat guessing; stricter for the best of ``tries``."""
+        return self.lead is not None and self.lead.beats(0.0, tries)
 
     @property
     def repetitive(self) -> bool:
@@ -151,6 +155,7 @@ def quality_of(
     *,
     stored: Ints,
     repeats: Ints | None = None,
+    folds: Ints | None = None,
 ) -> Quality:
     """``tested`` are the cohort's rows that got the ``lists``, and ``patients`` whose they are.
 
@@ -184,16 +189,22 @@ def quality_of(
     score = None
     if np.isfinite(draws["score"]).all():
         score = main.summed(draws["score"], truth, patients)
-    link, chance = (Score.of(draws["link"]), 0.0) if "link" in draws else (score, main.chance)
+    lead = score and Score(
+        *np.subtract([score.value, score.low, score.high], main.chance).tolist(), score.draws
+    )
+    if score and "link" in draws:
+        lead = Score.of(draws["link"])
     likeness, essential = (
         Score.of(draws[name]) if name in draws else None for name in ("likeness", "essential")
     )
-    first = each[0]
+    # In no order but that of the folds, as a file is often sorted by site or by class.
+    first = np.random.default_rng(0).permutation(each[0])
+    first = first if folds is None else first[np.argsort(folds[first], kind="stable")]
     sizes = [len(np.unique(patients[column > 0])) for column in actual.T]
     return Quality(
         length=lists.rows.shape[1],
         score=score,
-        foretells=score is not None and link is not None and link.beats(chance),
+        lead=lead,
         likeness=likeness,
         essential=essential,
         variety=_variety(lists.rows[first], lists.keys[first], patients[first], len(stored)),
