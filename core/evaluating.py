@@ -34,7 +34,11 @@ class Scores:
     def to_frame(self) -> pd.DataFrame:
         """One row per result, with a column for ``distance`` and for each score."""
         flat = [
-            {k: v for k, v in row.items() if k != "level" and not isinstance(v, dict)}
+            {
+                k: v
+                for k, v in row.items()
+                if k not in ("level", "retrieval") and not isinstance(v, dict)
+            }
             for row in self.results
         ]
         return pd.DataFrame(flat)

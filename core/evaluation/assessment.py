@@ -18,6 +18,8 @@ from casekin.evaluation.level import Level
 from casekin.evaluation.level_words import WAYS, subject, usual_label
 from casekin.evaluation.metrics import METRICS
 from casekin.evaluation.participants import Side, describe
+from casekin.evaluation.recommending import is_for_care
+from casekin.evaluation.shown import RANDOM
 from casekin.evaluation.subgroups import (
     Subgroup,
     groupings,
@@ -182,6 +184,7 @@ class Assessment:
             "results": self.rows("result"),
             "baselines": self.rows("baseline", "guess"),
             "verdict": self.verdict.text,
+            "recommended": validation.recommended,
             "metric": validation.metric,
             "tested": {"cases": truth.case_count, "patients": truth.patient_count},
             "design": {
@@ -201,6 +204,8 @@ class Assessment:
         row, truth = method.to_json(), self.validation.truth
         if method.role == "guess":  # it is drawn from the tested patients, so at their level
             return row
+        if not method.variant:
+            row["retrieval"] = self._retrieval(method)
         if len(self.cases.target.classes) > 2:
             levels = {truth.classes[c]: truth.level(method.forecast, c) for c in truth.labels}
             ratios = {name: one.ratio[0] for name, one in levels.items() if one and one.ratio}
@@ -208,6 +213,16 @@ class Assessment:
         level = self.level(method)
         whole = level and level.to_json() | {"off": WAYS[level.off()] or None}
         return self._with_ratio(row, level) | {"level": whole}
+
+    def _retrieval(self, method: Tested) -> dict[str, Any] | None:
+        """None for a method that shows no cases."""
+        if (shown := self.validation.shown) is None or not method.is_distance:
+            return None
+        return shown.quality[method.name].to_json() | {
+            "for_care": is_for_care(shown, method.name),
+            "random_cases": shown.quality[RANDOM].to_json(),
+            "regression_alone": method.regression and method.regression.value,
+        }
 
     def _subgroup(self, method: Tested, name: str, group: Subgroup) -> dict[str, Any]:
         scores = {key: score for key, score in group.scores.items() if key in METRICS}

@@ -63,7 +63,7 @@ def check_test_cases(cases: CaseBase, test: CaseBase) -> CaseBase:
 
 
 def doubts_about(cases: CaseBase, test: CaseBase) -> tuple[str, ...]:
-    """The columns that the file lacks, or has in what may be another unit, without any case's id."""
+    """The columns that the file lacks, or may have in another unit. No case is named."""
     doubts = (*lacking(test), *unlikely_values(cases, test))
     return tuple(_NAMED_CASES.sub("", doubt) for doubt in doubts)
 

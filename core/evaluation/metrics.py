@@ -88,6 +88,19 @@ def metric_of(key: str) -> Metric:
     return METRICS[key.partition(":")[0]]
 
 
+def figure(value: float) -> str:
+    """Three decimals for a share, and three digits for a number in the outcome's own unit."""
+    if abs(value) >= 100:
+        return f"{value:,.0f}"
+    return f"{value:.3f}" if 0.01 <= abs(value) < 10 or value == 0 else f"{value:.3g}"
+
+
+def named(metric: str, value: float) -> str:
+    """Such as "AUC 0.871", for the middle of a sentence."""
+    name = METRICS[metric].title
+    return f"{name if name.isupper() else name.lower()} {figure(value)}"
+
+
 def measure(truth: HeldOut, forecast: Forecast, weights: Floats) -> dict[str, Floats]:
     """Every score that the outcome and the forecast allow. NaN where the cases are too alike."""
     by_kind = {"class": _class_scores, "number": _number_scores, "time": _time_scores}

@@ -24,7 +24,7 @@ from casekin.evaluation.models import MODELS, guess
 from casekin.evaluation.parallel import spread
 from casekin.evaluation.participants import Side, describe
 from casekin.evaluation.plan import Plan
-from casekin.evaluation.recommending import recommend
+from casekin.evaluation.recommending import is_for_care, recommend
 from casekin.evaluation.scoring import mcnemar, ranking_score, score
 from casekin.evaluation.shown import Shown, summed_up
 from casekin.evaluation.splits import Scheme, Split
@@ -120,9 +120,10 @@ class Validation:
             return recommended
         metric, better = self.metric, METRICS[self.metric].better
 
-        def standing(method: Tested) -> tuple[bool, float]:
+        def standing(method: Tested) -> tuple[bool, bool, float]:
             found = method.scores.get(metric)
-            return method.is_distance, better * found.value if found else -np.inf
+            safe = bool(self.shown and method.is_distance and is_for_care(self.shown, method.name))
+            return method.is_distance, safe, better * found.value if found else -np.inf
 
         return max(self.of_role("result"), key=standing)
 

@@ -15,16 +15,17 @@ from casekin.cases.wording import (
     event_phrase,
     outcome_title,
 )
+from casekin.evaluation import shown_words
 from casekin.evaluation.level_words import judge
-from casekin.evaluation.metrics import METRICS, metric_of, of_class
+from casekin.evaluation.metrics import METRICS, figure, metric_of, named, of_class
 from casekin.evaluation.validation import Tested, Validation
 from casekin.evidence.scores.skill import MAIN, Score
 from casekin.evidence.wording import number, percent, percents
-from casekin.retrieval.queries import listed
 
 _MAIN = {main.name for main in MAIN.values()}
 _LEAST_COVERAGE = 0.85
 _MOST_OTHERS = 3
+_FACE_VALUE = " But don't take the estimates at face value."
 
 
 @dataclass(frozen=True)
@@ -32,111 +33,122 @@ class Verdict:
     sentence: str
     details: tuple[str, ...] = ()
     best: str | None = None
-    """The distance to use; None if none clearly beats guessing."""
+    """The recommended distance."""
     plainly: str = ""
-    """What the best score means for a pair of patients."""
+    """What the estimate's score means for a pair of patients."""
     faults: tuple[str, ...] = ()
     """Where the estimates cannot be taken at face value, however well they rank."""
     level: tuple[str, ...] = ()
     """What else there is to say of their level."""
+    objections: tuple[str, ...] = ()
+    """The tested distances that are not for care, and why."""
+    lists: tuple[str, ...] = ()
+    """What else there is to say of the cases shown."""
 
     @property
     def text(self) -> str:
-        parts = self.sentence, *self.faults, self.plainly, *self.level, *self.details
+        warnings = *self.objections, *self.faults
+        parts = self.sentence, *warnings, *self.lists, self.plainly, *self.level, *self.details
         return " ".join(filter(None, parts))
 
 
 @dataclass(frozen=True)
 class _Contest:
-    """Methods ranked by one score. "Clearly" allows for having picked the best of several."""
+    """A method's estimates against others'. "Clearly" allows for its being one of ``tries``."""
 
-    methods: list[Tested]
+    method: Tested
     metric: str
-
-    @property
-    def best(self) -> Tested:
-        better = METRICS[self.metric].better
-        return max(self.methods, key=lambda method: better * method.scores[self.metric].value)
+    tries: int
 
     def lead_over(self, other: Tested, metric: str | None = None) -> int:
         metric = metric or self.metric
-        ours, theirs = self.best.scores[metric], other.scores[metric]
-        return ours.lead_over(theirs, METRICS[metric].better, len(self.methods))
+        ours, theirs = self.method.scores[metric], other.scores[metric]
+        return ours.lead_over(theirs, METRICS[metric].better, self.tries)
 
     def beats(self, guess: Tested) -> bool:
-        chance = guess.scores[self.metric].value
-        return self.best.scores[self.metric].beats(chance, len(self.methods))
+        return self.method.scores[self.metric].beats(guess.scores[self.metric].value, self.tries)
 
     def value(self, method: Tested | None = None) -> str:
-        name = METRICS[self.metric].title
-        score = (method or self.best).scores[self.metric]
-        return f"{name if name.isupper() else name.lower()} {figure(score.value)}"
+        return named(self.metric, (method or self.method).scores[self.metric].value)
 
 
 def verdict(validation: Validation, cases: CaseBase, chosen: str | None = None) -> Verdict:
-    """The level of the method ``chosen`` is judged too: the best may not be the one in use."""
-    said, leader = _on_ranking(validation, cases), validation.leader
-    judged = judge(validation, leader, cases)
-    faults, level = list(judged.faults), list(judged.remarks)
-    if said.best not in (None, leader.name) and (first := faults or level):
-        first[0] = _with(leader, first[0])
-    if faults and said.plainly:
-        said = replace(
-            said, sentence=f"{said.sentence} But don't take the estimates at face value."
+    """On the whole test. The level of the method ``chosen`` is judged too, as it may be in use."""
+    leader, shown = validation.leader, validation.shown
+    said = verdict_on(validation, cases, leader)
+    distances = [method for method in validation.of_role("result") if method.is_distance]
+    if shown and distances and validation.metric in leader.scores:
+        sentence = shown_words.headline(validation, shown) + _FACE_VALUE * bool(
+            said.faults and said.best
         )
-    about_leader = len(faults)
-    others = [m for m in validation.of_role("result") if m.is_distance and m.name != chosen]
+        objections = (shown_words.objection(shown, method.name, cases) for method in distances)
+        said = replace(
+            said,
+            sentence=sentence,
+            objections=tuple(filter(None, objections)),
+            lists=(*said.lists, *shown_words.on_plain_matching(validation, shown)),
+        )
+    faults, level = list(said.faults), list(said.level)
     if (own := validation.method(chosen or "")) and own is not leader:
         judged = judge(validation, own, cases)
         faults += [_with(own, fault) for fault in judged.faults]
         level += [_with(own, remark) for remark in judged.remarks[: not judged.faults]]
     if not faults:  # or a sound leader would seem to speak for them all
-        found = ((m, judge(validation, m, cases).faults) for m in others if m is not leader)
+        found = ((m, judge(validation, m, cases).faults) for m in distances if m is not leader)
         faults = [_with(method, theirs[0]) for method, theirs in found if theirs][:_MOST_OTHERS]
-    if len(faults) > about_leader and said.plainly and said.best == leader.name:
+    if len(faults) > len(said.faults) and said.plainly:
         said = replace(said, plainly=_with(leader, said.plainly))
+    if len(distances) > 1 and not said.best:  # the sentence names none of them
+        said = replace(said, lists=(f"Of “{leader.title}”:", *said.lists))
     return replace(said, faults=tuple(faults), level=tuple(level))
+
+
+def verdict_on(validation: Validation, cases: CaseBase, method: Tested) -> Verdict:
+    """On one method: first the cases that it showed, then its estimates."""
+    metric, shown, guess = validation.metric, validation.shown, validation.of_role("guess")[0]
+    judged = judge(validation, method, cases)
+    if metric not in method.scores:
+        few = "The tested patients are too few, or too alike in outcome, to give a score."
+        return Verdict(few, faults=judged.faults, level=judged.remarks)
+    tested = validation.of_role("result", "baseline")
+    models = [one for one in tested if not one.is_distance and metric in one.scores]
+    own = _Contest(method, metric, len(validation.of_role("result")))
+    details = [*_KINDS[validation.truth.kind].details(cases, own, guess)]
+    if method.is_distance and models:
+        details.append(_beside_models(own, models))
+    objections: tuple[str, ...] = ()
+    lists: tuple[str, ...] = ()
+    if shown and method.is_distance:
+        sentence = shown_words.headline(validation, shown, method)
+        objections = tuple(filter(None, [shown_words.objection(shown, method.name, cases)]))
+        lists = tuple(shown_words.list_lines(validation, shown, method.name, cases))
+        details[:0] = shown_words.regression_lines(validation, method)
+    else:
+        sentence = _on_estimates(validation, own, guess)
+    return Verdict(
+        sentence + _FACE_VALUE * bool(judged.faults),
+        tuple(details),
+        validation.recommended,
+        performance_words(cases, method.scores[metric]) if metric in _MAIN else "",
+        judged.faults,
+        judged.remarks,
+        objections,
+        lists,
+    )
 
 
 def _with(method: Tested, sentence: str) -> str:
     return f"With “{method.title}”, {sentence[0].lower()}{sentence[1:]}"
 
 
-def _on_ranking(validation: Validation, cases: CaseBase) -> Verdict:
-    metric = validation.metric
-    scored = [m for m in validation.of_role("result", "baseline") if metric in m.scores]
-    if not scored:
-        return Verdict("The tested patients are too few, or too alike in outcome, to give a score.")
-    distances = [m for m in scored if m.is_distance]
-    models = [m for m in scored if not m.is_distance]
-    field = _Contest(distances or models, metric)
-    rivals = _Contest(models, metric) if distances and models else None
-    best, guess = field.best, validation.of_role("guess")[0]
-    unseen = f"{validation.truth.patient_count:,} patients it never saw"
-
-    if not field.beats(guess):
-        said = [
-            f"The best, “{best.title}”, has {field.value()}; guessing has {field.value(guess)}."
-        ]
-        if rivals and rivals.beats(guess):
-            said.append(f"“{rivals.best.title}” does beat guessing, with {rivals.value()}.")
-        return Verdict(
-            f"No {'distance' if distances else 'model'} clearly beats guessing on {unseen}, "
-            "so don't read the outcomes of similar cases as a forecast.",
-            tuple(said),
-        )
-
-    plain, several = validation.method("gower"), len(field.methods) > 1
-    did = "did best" if several else "beat guessing"
-    sentence = f"“{best.title}” {did} on {unseen} ({field.value()})"
-    if best is plain and several:
-        sentence += ": no learned distance improves on it here"
-    elif plain and best is not plain:
-        ahead = "clearly ahead of" if field.lead_over(plain) > 0 else "but not clearly better than"
-        sentence += f", {ahead} {plain.title.lower()} ({figure(plain.scores[metric].value)})"
-    details = *_KINDS[validation.truth.kind].details(cases, field, guess), *_rivals(field, rivals)
-    plainly = performance_words(cases, best.scores[metric]) if metric in _MAIN else ""
-    return Verdict(f"{sentence}.", details, best.name if distances else None, plainly)
+def _on_estimates(validation: Validation, own: _Contest, guess: Tested) -> str:
+    """For a standard model, or a test that has no record of the cases shown."""
+    did = "beat" if own.beats(guess) else "did not clearly beat"
+    unseen = shown_words.unseen_patients(validation)
+    again = " The cases that it showed were not tested. Run the test again for those."
+    return f"“{own.method.title}” {did} guessing on {unseen} ({own.value()})." + (
+        again * own.method.is_distance
+    )
 
 
 def in_plain_words(cases: CaseBase, validation: Validation, distance: str) -> str:
@@ -182,15 +194,15 @@ def _told_apart(cases: CaseBase, times: int) -> str:
     return f"Of two patients, {pair}, it told which was which {times} times in 100"
 
 
-def _class_details(cases: CaseBase, field: _Contest, guess: Tested) -> Iterator[str]:
-    ours, base = (method.scores["accuracy"].value for method in (field.best, guess))
-    unclear = "" if field.lead_over(guess, "accuracy") > 0 else ", which it does not clearly beat"
+def _class_details(cases: CaseBase, own: _Contest, guess: Tested) -> Iterator[str]:
+    ours, base = (method.scores["accuracy"].value for method in (own.method, guess))
+    unclear = "" if own.lead_over(guess, "accuracy") > 0 else ", which it does not clearly beat"
     yield (
         f"Its likeliest outcome was right for {percent(ours)} of patients. "
         f"Always naming the commonest among them is right for {percent(base)}{unclear}."
     )
     for place, name in enumerate(cases.target.classes):
-        covered = field.best.scores.get(of_class("coverage", name))
+        covered = own.method.scores.get(of_class("coverage", name))
         if covered and covered.high < _LEAST_COVERAGE:
             yield (
                 f"“{class_name(cases, place)}” was among the outcomes it called plausible for only "
@@ -198,8 +210,8 @@ def _class_details(cases: CaseBase, field: _Contest, guess: Tested) -> Iterator[
             )
 
 
-def _number_details(_: CaseBase, field: _Contest, guess: Tested) -> Iterator[str]:
-    ours, base = (number(method.scores["mae"].value) for method in (field.best, guess))
+def _number_details(_: CaseBase, own: _Contest, guess: Tested) -> Iterator[str]:
+    ours, base = (number(method.scores["mae"].value) for method in (own.method, guess))
     yield f"Its estimate was off by {ours} on average; their own mean is off by {base}."
 
 
@@ -226,17 +238,14 @@ _KINDS = {
 }
 
 
-def _rivals(field: _Contest, rivals: _Contest | None) -> Iterator[str]:
-    if rivals:
-        words = {1: "clearly better than", 0: "about as well as", -1: "clearly worse than"}
-        yield (
-            f"It did {words[field.lead_over(rivals.best)]} the best standard model "
-            f"({rivals.best.title.rpartition(': ')[2]}, {rivals.value()}), "
-            "which shows no similar cases."
-        )
-    others = (m for m in field.methods if m is not field.best and m.name != "gower")
-    if close := [f"“{other.title}”" for other in others if field.lead_over(other) <= 0]:
-        yield f"{listed(close)} did about as well as “{field.best.title}”."
+def _beside_models(own: _Contest, models: list[Tested]) -> str:
+    better = METRICS[own.metric].better
+    best = max(models, key=lambda model: better * model.scores[own.metric].value)
+    words = {1: "clearly better than", 0: "about as well as", -1: "clearly worse than"}
+    return (
+        f"Its estimates did {words[own.lead_over(best)]} the best standard model "
+        f"({best.title.rpartition(': ')[2]}, {own.value(best)}), which shows no similar cases."
+    )
 
 
 def with_interval(score: Score) -> str:
@@ -250,10 +259,3 @@ def brief(metric: str, score: Score) -> str:
     if metric == "calibration_slope":
         return f"{score.value:.2f} ({score.low:.2f} to {score.high:.2f})"
     return with_interval(score)
-
-
-def figure(value: float) -> str:
-    """Three decimals for a share, and three digits for a number in the outcome's own unit."""
-    if abs(value) >= 100:
-        return f"{value:,.0f}"
-    return f"{value:.3f}" if 0.01 <= abs(value) < 10 or value == 0 else f"{value:.3g}"

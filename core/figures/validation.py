@@ -8,7 +8,8 @@ import plotly.graph_objects as go
 from casekin.arrays import Floats, Ints
 from casekin.evaluation.benefit import THRESHOLDS
 from casekin.evaluation.curves import Bin
-from casekin.evaluation.verdict import figure, with_interval
+from casekin.evaluation.metrics import figure
+from casekin.evaluation.verdict import with_interval
 from casekin.evidence.scores.skill import Score
 from casekin.figures import palette
 from casekin.figures.text import escape, shorten

@@ -140,7 +140,8 @@ def evaluate(
 
 
 def _print(assessed: "Assessment") -> None:
-    from casekin.evaluation.verdict import figure, horizon_words
+    from casekin.evaluation.metrics import figure
+    from casekin.evaluation.verdict import horizon_words
     from casekin.report.validation_tables import subgroup_rows, threshold_rows
 
     validation = assessed.validation

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
@@ -100,6 +101,14 @@ class Quality:
     @property
     def misleads(self) -> bool:
         return self.repetitive or self.disproportionate
+
+    def to_json(self) -> dict[str, Any]:
+        scores = {"score": self.score, "likeness": self.likeness, "essential": self.essential}
+        return {name: one and one.value for name, one in scores.items()} | {
+            "variety": self.variety,
+            "balance": self.proportion and self.proportion.balance,
+            "intervals": {name: [one.low, one.high] for name, one in scores.items() if one},
+        }
 
 
 def padded(rows: Ints, length: int) -> Ints:
