@@ -2,12 +2,15 @@
 
 import streamlit as st
 
+from casekin.evidence.lists.checking import list_notices
 from casekin.figures.relevance import relevance_figure
 from casekin.ui.distance.choice import ask_settings, chosen_distance, show_distances
+from casekin.ui.distance.trying import offer_to_learn
 from casekin.ui.distance.weights import show_view_weights
 from casekin.ui.jobs import show_job
 from casekin.ui.layout import PageEnd, need_cases
 from casekin.ui.linked import show_figure
+from casekin.ui.remedies import told
 from casekin.ui.state import workspace
 from casekin.ui.text import literal
 
@@ -33,16 +36,14 @@ with result, st.container(border=True, key="rail-distance"):
             f"For the {len(cases):,} cases of {literal(cases.name)}, "
             f"on {len(cases.schema.features):,} features."
         )
-        if distance.caution:
-            st.warning(literal(distance.caution))
-        if st.button("Learn this distance", type="primary"):
-            work.learn(recipe)
-            st.rerun()
+        offer_to_learn(work, cases, distance, recipe)
 
     if matcher is not None:
         st.subheader(f"In use: {literal(matcher.distance.title)}", anchor=False)
         for note in matcher.notes:
             st.info(literal(note))
+        for notice in list_notices(work.calibration.lists, cases):
+            st.warning(told(notice))
         if work.list_change:
             st.info(literal(work.list_change))
         with st.container(horizontal=True):

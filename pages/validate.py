@@ -49,5 +49,5 @@ if validation is not None:
 show_monitoring(work)
 
 st.subheader("For researchers", anchor=False)
-show_studies(work, cases)
+show_studies(work, tested)
 show_comparison()

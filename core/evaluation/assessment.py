@@ -12,6 +12,7 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import read_category
 from casekin.cases.several import outcomes_of
 from casekin.cases.wording import event_name, outcome_title
+from casekin.distances.recipe import Recipe
 from casekin.errors import CasekinError
 from casekin.evaluation import benefit, curves
 from casekin.evaluation.level import Level
@@ -50,6 +51,8 @@ class Assessment:
     """By name, each other outcome's, or why it could not be tested."""
     memo: dict[Any, Any] = field(default_factory=dict)
     """Assessments of one validation may share it."""
+    in_use: Recipe | None = None
+    """The project's distance, if there is a project."""
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -62,8 +65,15 @@ class Assessment:
 
     @property
     def method(self) -> Tested:
-        """The one that the plots and the dossier are about."""
-        return self.validation.method(self.chosen_method or "") or self.validation.leader
+        """The one that the plots and the dossier are about: the one in use, or else the chosen."""
+        names = self.in_use and self.in_use.distance, self.chosen_method
+        tested = (self.validation.method(name or "") for name in names)
+        return next(filter(None, tested), self.validation.leader)
+
+    @property
+    def is_of_use(self) -> bool:
+        """Whether ``method`` is the distance in use, with its settings."""
+        return self.in_use is not None and not self.validation.differs_from(self.in_use)
 
     @property
     def compared(self) -> list[Tested]:

@@ -1,6 +1,8 @@
 """Measures a recalibration on a test file: the one shift that makes expected equal observed."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +14,8 @@ from casekin.errors import CasekinError
 from casekin.evaluation.forecasts import Forecast, HeldOut
 from casekin.evaluation.level import Level
 from casekin.evaluation.level_words import amount, subject, usual_label
-from casekin.evaluation.validation import Validation
+from casekin.evaluation.scoring import score
+from casekin.evaluation.validation import Tested, Validation, inclusion_note
 from casekin.evidence.estimate.recalibration import (
     SCALES,
     Recalibration,
@@ -25,6 +28,10 @@ from casekin.notices import Notice, Remedy
 FEWEST = 10
 """Patients with the outcome, and without it."""
 ENOUGH = 100
+STORED_SITE = (
+    "To let the estimates follow the level of a site whose patients are stored, match on the "
+    "column that names the site. A recalibration is for a site with no stored patients."
+)
 _LEAST_LEARNED = 0.95
 _Fit = tuple[str, Floats, Floats]
 
@@ -37,16 +44,14 @@ def measure(validation: Validation, cases: CaseBase, recipe: Recipe) -> Recalibr
             "A recalibration is measured on a new site's own patients. Test on a file of them.",
             Remedy("test"),
         )
-    as_used = plan.adjusted and plan.recipe_for(recipe.distance) == recipe
-    if method is None or method.role != "result" or not as_used:
-        raise CasekinError(
-            "That test was not of the distance in use, with its settings. Test that one, or use a "
-            "tested one."
-        )
+    if differs := validation.differs_from(recipe):
+        raise CasekinError(f"{differs} Run the test again with the distance as it is in use.")
+    assert method is not None
     if validation.sides[0].cases < _LEAST_LEARNED * len(cases):
         raise CasekinError(
             f"Many patients of {validation.test_name} are stored cases, so the estimates have "
-            "already learned their level. Use a file of other patients."
+            f"already learned from them, and a shift would count them twice. {STORED_SITE}",
+            Remedy("match"),
         )
     if truth.classes != cases.target.classes:
         raise CasekinError(
@@ -79,6 +84,38 @@ def measure(validation: Validation, cases: CaseBase, recipe: Recipe) -> Recalibr
         fingerprint=cases.fingerprint,
         recipe=recipe_digest(recipe),
     )
+
+
+def as_in_use(validation: Validation, adopted: Recalibration | None) -> Validation:
+    """Without the recalibration that the test included, unless that is still the ``adopted`` one.
+
+    The shift is taken off each estimate, and they are scored again. How often the ranges held
+    cannot be worked back, and is left out.
+    """
+    tested, truth = validation.plan.recalibration, validation.truth
+    if tested is None or (adopted and np.array_equal(adopted.shifts, tested.shifts)):
+        return validation
+
+    def unshifted(method: Tested) -> Tested:
+        if not method.is_distance or method.role == "baseline":
+            return method
+        figures, forecast = _unshifted(truth, method.forecast, tested), method.forecast
+        changed: dict[str, Any] = {
+            "class": {"estimates": figures},
+            "number": {"estimates": figures[:, 0]},
+            "time": {"survival": 1 - figures[:, 0]},
+        }[truth.kind]
+        forecast = replace(forecast, covered=None, **changed)
+        scores = score(truth, forecast, slope="calibration_slope" in method.scores)
+        return replace(method, forecast=forecast, scores=scores)
+
+    included = inclusion_note(tested.site, validation.test_name or "")
+    removed = (
+        f"The recalibration for {tested.site} is no longer in use, and this test leaves it out."
+    )
+    notes = tuple(removed if note == included else note for note in validation.plan.notes)
+    plan = replace(validation.plan, recalibration=None, notes=notes)
+    return replace(validation, plan=plan, methods=tuple(map(unshifted, validation.methods)))
 
 
 def finding(one: Recalibration, cases: CaseBase) -> str:
@@ -115,8 +152,15 @@ def offer_lines(
     level = validation.truth.level(method.forecast, one.label) if method else None
     assert level is not None
     lines = [finding(one, cases), effect(one)]
+    gap = "The gap"
+    if earlier := validation.plan.recalibration:
+        now = amount(cases, level.expected)
+        lines.insert(1, f"The recalibration for {earlier.site} already brings that to {now}.")
+        gap = f"The gap that is left, {now} against {amount(cases, level.observed)},"
     if len(one.shifts) <= 2 and not level.off():
-        lines.append("The gap is small or may be chance, so little speaks for changing anything.")
+        low, high = level.interval()
+        doubt = "may be chance" if low <= level.expected <= high else "is small"
+        lines.append(f"{gap} {doubt}, so this test gives no clear reason for a change.")
     if level.rarer is not None and level.rarer < ENOUGH:
         few = f"{level.rarer} patients {'with' if level.rarer == level.events else 'without'}"
         lines.append(f"It rests on {few} the outcome; {ENOUGH} are advised, so it is rough.")
@@ -142,9 +186,13 @@ def notices_of(one: Recalibration | None, cases: CaseBase, recipe: Recipe) -> li
 
 def _before(truth: HeldOut, forecast: Forecast, label: int, earlier: Recalibration) -> float:
     """What would have been expected without the ``earlier`` recalibration."""
+    return float(np.average(_unshifted(truth, forecast, earlier)[:, label], weights=truth.weights))
+
+
+def _unshifted(truth: HeldOut, forecast: Forecast, one: Recalibration) -> Floats:
+    """Cases by labels: the figures before ``one`` was applied."""
     said = forecast.estimates if truth.classes else forecast.said(truth.kind)[:, None]
-    figures = SCALES[earlier.scale].shifted(said[..., None], -earlier.shifts[: said.shape[1]])
-    return float(np.average(figures[:, label, 0], weights=truth.weights))
+    return SCALES[one.scale].shifted(said[..., None], -one.shifts[: said.shape[1]])[..., 0]
 
 
 def _need(counts: list[int | None], whom: str) -> None:

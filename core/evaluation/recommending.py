@@ -13,6 +13,8 @@ from casekin.evaluation.shown import RANDOM, Shown
 from casekin.evidence.lists.quality import Quality
 from casekin.evidence.scores.skill import Score
 
+_SLIGHT = 0.05  # a smaller gain in likeness is not worth a change of distance
+
 
 def is_for_care(shown: Shown, name: str) -> bool:
     """Not if it comes with a caution, or if its lists mislead on these cases."""
@@ -22,8 +24,8 @@ def is_for_care(shown: Shown, name: str) -> bool:
 def recommend(shown: Shown, names: Sequence[str], kind: OutcomeKind) -> str | None:
     """The most alike lists among those that foretell about as well as any.
 
-    The default distance stays unless another is clearly more alike. None if no distance is for
-    care, beats guessing, and shows cases that are more alike than strangers.
+    The default distance stays unless another is clearly and notably more alike. None if no
+    distance is for care, beats guessing, and shows cases that are more alike than strangers.
     """
     strangers = _alike(shown.quality[RANDOM])
     fit: dict[str, tuple[Score, Score]] = {}
@@ -39,9 +41,10 @@ def recommend(shown: Shown, names: Sequence[str], kind: OutcomeKind) -> str | No
     best = max((score for score, _ in fit.values()), key=lambda score: score.value)
     level = {n: a for n, (score, a) in fit.items() if best.lead_over(score, tries=len(fit)) <= 0}
     leader, usual = max(level, key=lambda name: level[name].value), default_distance(kind)
-    if usual in level and level[leader].lead_over(level[usual], tries=len(fit)) <= 0:
-        return usual
-    return leader
+    if usual not in level:
+        return leader
+    clear = level[leader].lead_over(level[usual], tries=len(fit)) > 0
+    return leader if clear and level[leader].value - level[usual].value > _SLIGHT else usual
 
 
 def _alike(quality: Quality) -> Score | None:

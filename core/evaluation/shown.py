@@ -125,6 +125,7 @@ def summed_up(
             truth.patients,
             truth.horizon,
             stored=stored,
+            on_offer=round(np.mean([cases.target.known[split.train].sum() for split in splits])),
             repeats=truth.repeats,
             folds=truth.folds,
         )

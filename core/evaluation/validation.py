@@ -11,6 +11,7 @@ import pandas as pd
 
 from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
+from casekin.distances.recipe import Recipe
 from casekin.distances.registry import DISTANCES
 from casekin.errors import CasekinError
 from casekin.evaluation import folds
@@ -143,6 +144,17 @@ class Validation:
 
     def method(self, name: str) -> Tested | None:
         return next((m for m in self.methods if m.name == name and not m.variant), None)
+
+    def differs_from(self, recipe: Recipe) -> str:
+        """How the test differs from the distance in use; empty if it was of that very one."""
+        method, title = self.method(recipe.distance), f"“{title_of(recipe.distance)}”"
+        if method is None:
+            return f"The distance in use, {title}, was not among those tested."
+        if method.role != "result":
+            return f"{title} is in use, but was tested only as a yardstick, with no adjustment."
+        if not self.plan.adjusted or self.plan.recipe_for(recipe.distance) != recipe:
+            return f"{title} is in use, but was tested with other settings."
+        return ""
 
     def mcnemar_tests(self) -> list[dict[str, Any]]:
         """Each method asked for against every other; one entry in each list per repeat."""

@@ -10,6 +10,7 @@ from casekin.distances.registry import DISTANCES
 from casekin.evaluation.assessment import Assessment
 from casekin.evaluation.participants import one_per_measure
 from casekin.evaluation.recalibrating import ENOUGH
+from casekin.evaluation.shown_words import REGRESSION
 from casekin.evidence.estimate.recalibration import Recalibration
 from casekin.evidence.wording import percent, together
 from casekin.reading.subset import conditions
@@ -237,6 +238,9 @@ def _analysis(assessment: Assessment, adopted: Recalibration | None) -> list[Ite
     sites = "Each site is also scored by itself (item 23b). The sites were pooled to learn from."
     measures = [
         _MEASURES[kind],
+        "The cases shown are judged apart from the estimates, beside cases drawn at random: by "
+        "what they foretell, how alike they are to the patient, how they vary between patients, "
+        "and whether their outcomes are in proportion." * bool(validation.shown),
         f"Intervals are at 95%: {'Wilson' if assessment.has_chances else 'Student'}'s for what "
         "was observed, and from a Bayesian bootstrap of patients for the scores. They do not "
         "cover the choice of cases learned from.",
@@ -306,9 +310,9 @@ def _model(assessment: Assessment) -> list[str]:
         how = f"The {plan.counted} most similar cases vote, the closest weighing most."
     elif plan.adjusted and method.role == "result":
         how = (
-            "The outcomes of the most similar cases are weighted by closeness. Each is adjusted "
-            "for how it differs from the patient, by a penalised regression on the whole cohort. "
-            "How many cases count is tuned on stored cases that are held out in turn."
+            f"{REGRESSION} The regression is penalised, and the summary says how "
+            "it does alone. The similar cases weigh by closeness. Any tuning uses stored cases "
+            "that are held out in turn."
         )
     else:
         how = "The outcomes of the most similar cases are weighted by closeness, and not adjusted."

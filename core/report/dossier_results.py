@@ -10,7 +10,7 @@ from casekin.evaluation.metrics import METRICS
 from casekin.evaluation.participants import dropped_on_reading
 from casekin.evaluation.recalibrating import ENOUGH, effect, finding
 from casekin.evaluation.subgroups import FEWEST_PATIENTS
-from casekin.evaluation.verdict import horizon_words
+from casekin.evaluation.verdict import horizon_words, verdict_on
 from casekin.evidence.estimate.recalibration import Recalibration
 from casekin.evidence.wording import percent, together
 from casekin.reading.guard import findings
@@ -18,6 +18,7 @@ from casekin.report import validation_pictures as pictures
 from casekin.report import validation_tables as tables
 from casekin.report.dossier_items import Item, Table
 from casekin.report.dossier_methods import kind_of_test
+from casekin.report.validation_lists import LIST_MEANINGS, list_rows
 from casekin.tables.text import counted
 
 _MOST_COLUMNS = 4
@@ -26,18 +27,25 @@ _CASEKINS_OWN = "precision_at_k", "coverage", "no_precedent"
 
 
 def abstract(assessment: Assessment) -> list[Item]:
-    said, method = assessment.verdict, assessment.method
+    method, validation = assessment.method, assessment.validation
+    said = verdict_on(validation, assessment.cases, method)
     design = (
         f"Estimates of the {assessment.subject} were learned from {assessment.cases.name} and "
-        f"{kind_of_test(assessment)}."
+        f"{kind_of_test(assessment)}. This dossier is about “{method.title}”"
+        f"{', the distance in use' * assessment.is_of_use}."
     )
-    lines = [said.plainly, *said.level, *said.details]
-    if method.name != said.best:
-        lines.append(f"The rest of this dossier is about “{method.title}”.")
+    lines = [*said.lists, said.plainly, *said.level, *said.details]
+    differs = validation.differs_from(assessment.in_use) if assessment.in_use else ""
     if len(outcomes_of(assessment.cases.schema)) > 1 or assessment.cases.schema.main:
         lines.append("The cohort has other outcomes too. Each has a dossier of its own.")
     ask = "Name the patients and the setting, for the title and this summary."
-    faults = [*said.faults, *_groups_off(assessment)]
+    faults = [
+        *[f"{differs} These figures are not of it as it is used."] * bool(differs),
+        *said.objections,
+        *validation.file_doubts,
+        *said.faults,
+        *_groups_off(assessment),
+    ]
     level = [Table(tables.level_rows(assessment), method.title)]
     opening = [design, said.sentence]
     return [Item("1, 2", "What was found", opening, ask, faults, level, further=lines)]
@@ -72,8 +80,8 @@ def results(assessment: Assessment, adopted: Recalibration | None) -> list[Item]
             "22",
             "The model in full",
             [
-                "There is no formula to print. The model is the stored cases and the learned "
-                "distance, which a project file holds. That file contains patients' data."
+                "There is no formula to print. The model is the stored cases, the learned distance "
+                "and the regression, which a project file holds. That file contains patients' data."
             ],
             "Who may have that file, and on what terms?",
         ),
@@ -85,6 +93,9 @@ def results(assessment: Assessment, adopted: Recalibration | None) -> list[Item]
             pictures=list(filter(None, plots)),
         ),
     ]
+    if method_lists := list_rows(validation, assessment.method):
+        meanings = [f"“{title}”: {text}" for title, text in LIST_MEANINGS.items()]
+        items.append(Item("23a", "The cases shown", tables=[Table(method_lists)], further=meanings))
     if bins := tables.calibration_rows(assessment):
         items.append(Item("23a", "Calibration, from the lowest estimates up", tables=[Table(bins)]))
     if decision := pictures.decision_picture(assessment):
@@ -163,6 +174,7 @@ def _flow(assessment: Assessment) -> Iterator[str]:
     if validation.sides and (validation.test_name or validation.scheme.start):
         yield step("Learned from", validation.sides[0].cases, validation.sides[0].patients)
     yield step("Tested", validation.truth.case_count, validation.truth.patient_count)
+    yield "Item 21 says how many had the outcome."
 
 
 def _numbers(assessment: Assessment) -> list[str]:
@@ -255,6 +267,7 @@ def _limits(assessment: Assessment) -> Iterator[str]:
         yield f"Up to {percent(blank)} of values are blank. Elsewhere, other values may be missing."
     if (lone := method.scores.get("no_precedent")) and lone.value:
         yield f"For {percent(lone.value)} of the patients scored, Casekin would show no estimate."
+    yield from validation.file_doubts
     yield from _naming_nobody(assessment, [one.text for one in findings(cases)[:3]])
     said = {*validation.left_out, *validation.file_notes}
     yield from (note for note in validation.plan.notes if note not in said)

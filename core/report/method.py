@@ -4,6 +4,7 @@ from casekin.answer.basis import Basis
 from casekin.cases.casebase import CaseBase
 from casekin.cases.wording import event_phrase, outcome_title
 from casekin.evaluation.metrics import METRICS
+from casekin.evaluation.recalibrating import as_in_use
 from casekin.evaluation.verdict import in_plain_words, performance_words, with_interval
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import view_title
@@ -58,6 +59,7 @@ def method_lines(matcher: Matcher) -> list[str]:
 def performance_lines(basis: Basis) -> list[str]:
     """How the estimates did on patients that were held out, in plain words."""
     validation, name = basis.validation, basis.matcher.distance.name
+    validation = validation and as_in_use(validation, basis.calibration.recalibration)
     if validation is not None and (words := in_plain_words(basis.cases, validation, name)):
         tested = f"It was tested on {validation.truth.patient_count:,} patients that it never saw."
         return [tested, words, *_other_settings(basis)]

@@ -24,6 +24,7 @@ _MOST_FIELDS = 24  # as many as leave the first page room for the rest
 _MOST_REASONS = 3
 _DOUBTS = {
     "no-skill",
+    "not-for-care",
     "leak",
     "views-disagree",
     "blank-matters",

@@ -22,7 +22,7 @@ _LONGEST = 139
 _MOST_VALUES = 30
 # Notices on the list of similar cases and on treatments, neither of which a card shows.
 _ELSEWHERE = {"few-cases", "tie", "thin-cases", "not-by-lot", "unbalanced"}
-_GRAVE = {DRIFT, "no-skill", "leak"}
+_GRAVE = {DRIFT, "no-skill", "not-for-care", "leak"}
 _CAUTION = " See the cautions."
 _USE = "Research software. This is evidence to review, not advice on treatment."
 

@@ -24,6 +24,8 @@ def show_job(job: Job[Any] | None) -> bool:
         return True
     if job is not None and job.error:
         st.error(told(CasekinError(job.error, job.remedy)))
+    elif job is not None and job.cancelled:
+        st.info(f"Cancelled: {literal(job.title)}. What was there before stays as it was.")
     return False
 
 

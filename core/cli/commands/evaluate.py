@@ -120,7 +120,10 @@ def evaluate(
         if dossier:
             from casekin.report.dossier import render_dossier
 
-            dossier.write(render_dossier(assessed, site(further_name(cases, for_outcome))).encode())
+            used = replace(
+                assessed, in_use=state.matcher.recipe if state and state.matcher else None
+            )
+            dossier.write(render_dossier(used, site(further_name(cases, for_outcome))).encode())
         if table:
             from casekin.evaluation.predictions import predictions as predicted
             from casekin.tables.export import csv_bytes
@@ -142,11 +145,16 @@ def evaluate(
 def _print(assessed: "Assessment") -> None:
     from casekin.evaluation.metrics import figure
     from casekin.evaluation.verdict import horizon_words
+    from casekin.report.validation_lists import list_rows
     from casekin.report.validation_tables import subgroup_rows, threshold_rows
 
     validation = assessed.validation
     print(assessed.verdict.text, end="\n\n")
     print(f"{validation.design}. {horizon_words(assessed.cases, validation)}".strip(), end="\n\n")
+    if lists := list_rows(validation):
+        print("The cases shown, apart from any estimate:")
+        _print_rows(lists)
+        print("\nThe estimates:")
     main = validation.metric
     rows = []
     for row in (

@@ -10,7 +10,7 @@ from casekin.cli.case_options import CaseOptions
 from casekin.cli.options import CasesArgument, JsonOption, expand_groups
 from casekin.cli.output import print_json, print_notes, print_table, progress_bar, writing
 from casekin.cli.recipe_options import RecipeOptions
-from casekin.cli.validation_options import SchedulerOption, ValidationOptions
+from casekin.cli.validation_options import ForOutcomeOption, SchedulerOption, ValidationOptions
 
 
 def register(app: typer.Typer) -> None:
@@ -24,6 +24,7 @@ def study(
     recipe_options: RecipeOptions,
     options: ValidationOptions,
     out: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Save the plot.")] = None,
+    for_outcome: ForOutcomeOption = None,
     scheduler: SchedulerOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -32,12 +33,17 @@ def study(
     STUDY is pairs, missing, imputers, trees, label-noise, feature-noise or metricity.
     --distance takes several names between commas.
     """
+    from casekin.cases.several import cases_under
+    from casekin.evaluation.outcomes import further_name, horizon_under
     from casekin.evaluation.studies import plan_study, run_study, study_called
     from casekin.figures.validation_studies import standalone, study_figure
 
     axis = study_called(name).axis
     cases, settings, _ = options.open(paths, case_options, recipe_options)
-    plan = plan_study(name, cases, recipe_options.distance, settings, **options.given())
+    outcome = further_name(cases, for_outcome)
+    given = options.given() | {"horizon": horizon_under(cases, outcome, options.horizon)}
+    cases = cases_under(cases, outcome)
+    plan = plan_study(name, cases, recipe_options.distance, settings, **given)
     with writing(out, inputs=paths) if out else nullcontext() as file:
         with progress_bar("Studying") as progress:
             findings = run_study(name, cases, plan, scheduler=scheduler, progress=progress)

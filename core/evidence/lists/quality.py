@@ -163,13 +163,14 @@ def quality_of(
     horizon: float | None,
     *,
     stored: Ints,
+    on_offer: int | None = None,
     repeats: Ints | None = None,
     folds: Ints | None = None,
 ) -> Quality:
     """``tested`` are the cohort's rows that got the ``lists``, and ``patients`` whose they are.
 
-    ``stored`` are the rows that lists were drawn from. Scores pool the folds and average the
-    ``repeats``, under the same bootstrap as any other score of these patients.
+    ``stored`` are the rows that lists were drawn from, of which a fold has ``on_offer``. Scores
+    pool the folds and average the ``repeats``, under the same bootstrap as any other score.
     """
     truth = cohort.take(tested)
     repeats = np.zeros(len(tested), dtype=int) if repeats is None else repeats
@@ -216,7 +217,9 @@ def quality_of(
         lead=lead,
         likeness=likeness,
         essential=essential,
-        variety=_variety(lists.rows[first], lists.keys[first], patients[first], len(stored)),
+        variety=_variety(
+            lists.rows[first], lists.keys[first], patients[first], on_offer or len(stored)
+        ),
         proportion=_furthest(draws["shown"], draws["actual"], groups, sizes, horizon),
     )
 

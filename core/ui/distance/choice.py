@@ -10,6 +10,7 @@ from casekin.distances.recipe import MERGES, MOST_TREES, Recipe
 from casekin.distances.registry import DISTANCES, default_distance, offered
 from casekin.preparation.imputation import IMPUTATIONS
 from casekin.sources.records.weights import view_weights
+from casekin.ui.distance.trying import known_to_mislead
 from casekin.ui.text import literal
 
 _CHOSEN = "distance-chosen"
@@ -111,7 +112,9 @@ def _show_list(
     st.session_state[key] = chosen.name if chosen in distances else None
 
     def title(name: str) -> str:
-        badge = " :primary-badge[Recommended]" if name == usual.name else ""
+        badge = " :primary-badge[Recommended]" * (name == usual.name)
+        if known_to_mislead(DISTANCES[name]):
+            badge = " :orange-badge[Not for care]"
         return f"**{literal(DISTANCES[name].title)}**{badge}"
 
     def pick() -> None:

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import pandas as pd
 import streamlit as st
 
 from casekin.cases.casebase import CaseBase
@@ -22,7 +21,6 @@ from casekin.report.validation_tables import (
     MEANINGS,
     Rows,
     class_labels,
-    header_of,
     method_cells,
     score_cells,
     subgroup_rows,
@@ -34,7 +32,7 @@ from casekin.ui.text import literal
 from casekin.ui.validate.exports import show_downloads
 from casekin.ui.validate.outcome import outcome_name
 from casekin.ui.validate.state import chosen, kept, memory
-from casekin.ui.validate.summary import in_use, show_scores
+from casekin.ui.validate.summary import in_use, show_scores, show_table
 
 _ALL, _PLOTS, _THRESHOLD, _GROUPS = "All scores", "Plots", "Threshold", "Subgroups"
 _VIEWS, _PAIRS = "Views", "Head to head"
@@ -91,7 +89,7 @@ def _threshold_key(cases: CaseBase) -> str:
 def _ask_subject(assessed: Assessment, used: str | None) -> Assessment:
     validation, cases = assessed.validation, assessed.cases
     titles = {method.name: method.title for method in validation.of_role("result", "baseline")}
-    first = kept("method", used or validation.leader.name, titles)
+    first = kept(f"method-{used}", used or validation.leader.name, titles)
     name = st.selectbox("For", list(titles), format_func=titles.__getitem__, width=320, **first)
     label, stored = None, cases.target.classes
     if len(stored) > 2 and (labels := [c for c in validation.truth.labels if c < len(stored)]):
@@ -227,7 +225,4 @@ def _note_repeats(assessed: Assessment) -> None:
 
 
 def _show_table(rows: Rows) -> None:
-    meanings = {title: st.column_config.TextColumn(help=text) for title, text in MEANINGS.items()}
-    frame = pd.DataFrame(rows, columns=header_of(rows)).fillna("")
-    pinned = {frame.columns[0]: st.column_config.TextColumn(pinned=True)}
-    st.dataframe(frame, hide_index=True, column_config=meanings | pinned)
+    show_table(rows, MEANINGS)

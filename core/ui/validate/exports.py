@@ -1,6 +1,7 @@
 """What the Validate page hands to a committee: the dossier, the predictions and the scores."""
 
 import json
+from dataclasses import replace
 
 import streamlit as st
 
@@ -20,11 +21,12 @@ _ICON = ":material/download:"
 
 def show_downloads(work: Workspace, assessed: Assessment) -> None:
     recalibration = adopted(work.opened.state, outcome_name(work))
+    used = replace(assessed, in_use=work.recipe)
     st.subheader("For a committee", anchor=False)
     with st.container(horizontal=True):
         download_button(
             "Download the dossier",
-            lambda: render_dossier(assessed, recalibration),
+            lambda: render_dossier(used, recalibration),
             "dossier.html",
             "text/html",
             icon=_ICON,
@@ -49,7 +51,8 @@ def show_downloads(work: Workspace, assessed: Assessment) -> None:
         chance = assessed.threshold
         held.append(f"a threshold of {100 * chance:.3g}%" if chance else "no threshold")
     text = (
-        f"The dossier is about “{assessed.method.title}”, with {together(held)}, as chosen above. "
+        f"The dossier is about “{used.method.title}”{', the distance in use' * used.is_of_use}, "
+        f"with {together(held)}, as chosen above. "
         "It follows the TRIPOD+AI items, marks those only you can answer, and names no patient."
     )
     if assessed.validation.test_name and assessed.test is None:

@@ -4,7 +4,9 @@ import streamlit as st
 
 from casekin.cases.casebase import CaseBase
 from casekin.cases.several import cases_under, outcome_titles, outcomes_of
+from casekin.evaluation.recalibrating import as_in_use
 from casekin.evaluation.validation import Validation
+from casekin.project.recalibrating import adopted
 from casekin.project.workspace import Workspace
 from casekin.ui.validate.state import chosen, kept
 
@@ -24,8 +26,11 @@ def outcome_name(work: Workspace) -> str | None:
 
 
 def last_validation(work: Workspace) -> Validation | None:
+    """With no recalibration but the one that is in use now."""
     name = outcome_name(work)
-    return work.validation if name is None else work.findings.get(f"outcome-{name}")
+    found = work.validation if name is None else work.findings.get(f"outcome-{name}")
+    site = adopted(work.opened.state, name)
+    return found and work.cached(("as-in-use", found, site), lambda: as_in_use(found, site))
 
 
 def keep_validation(work: Workspace, name: str | None, validation: Validation) -> None:

@@ -4,10 +4,12 @@ import streamlit as st
 
 from casekin.cases.casebase import CaseBase
 from casekin.errors import CasekinError
-from casekin.evaluation.recalibrating import effect, measure, notices_of, offer_lines
+from casekin.evaluation.recalibrating import STORED_SITE, effect, measure, notices_of, offer_lines
 from casekin.evaluation.validation import Validation
+from casekin.notices import Remedy
 from casekin.project.recalibrating import adopted
 from casekin.project.workspace import Workspace
+from casekin.ui.remedies import told
 from casekin.ui.text import literal
 from casekin.ui.validate.outcome import outcome_name
 
@@ -26,11 +28,14 @@ def show_adopted(work: Workspace, cases: CaseBase) -> None:
 def show_offer(work: Workspace, cases: CaseBase, validation: Validation, *, off: bool) -> None:
     """``off`` says whether the test found the estimates at fault."""
     if validation.test_name is None:
-        if off and validation.scheme.column:
+        if off and validation.sites:
             st.caption(
-                "The distance in use learns from these patients too. For a site that it has not "
-                "learned from, test on a separate file of that site's patients, and recalibrate."
+                "This shows what to expect at a new site. The distance in use has learned from "
+                f"all of these. {STORED_SITE}"
             )
+            _link_to_columns()
+        elif off and validation.scheme.column:
+            st.caption("The distance in use has learned from the later patients too.")
         return
     one, recipe = adopted(work.opened.state, outcome_name(work)), work.recipe
     same = one is not None and one.site_fingerprint == validation.test_fingerprint
@@ -44,7 +49,9 @@ def show_offer(work: Workspace, cases: CaseBase, validation: Validation, *, off:
         try:
             offered = measure(validation, cases, recipe)
         except CasekinError as error:
-            st.write(literal(error.text))
+            st.write(told(error))
+            if error.remedy == Remedy("match"):
+                _link_to_columns()
             return
         st.write(literal(" ".join(offer_lines(offered, validation, cases, recipe))))
         st.caption(
@@ -54,6 +61,12 @@ def show_offer(work: Workspace, cases: CaseBase, validation: Validation, *, off:
         if st.button("Adopt the recalibration", disabled=_learning(work)):
             work.recalibrate(offered, outcome_name(work))
             st.rerun()
+
+
+def _link_to_columns() -> None:
+    st.page_link(
+        "pages/cases.py", label="Match on the site, under Columns", icon=":material/arrow_forward:"
+    )
 
 
 def _learning(work: Workspace) -> bool:

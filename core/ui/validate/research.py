@@ -4,6 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from casekin.cases.casebase import CaseBase
+from casekin.cases.wording import outcome_title
 from casekin.errors import CasekinError
 from casekin.evaluation.plan import DEFAULT_CV
 from casekin.evaluation.score_files import rank_files
@@ -17,14 +18,20 @@ from casekin.ui.jobs import show_job
 from casekin.ui.linked import show_figure
 from casekin.ui.remedies import told
 from casekin.ui.text import literal
+from casekin.ui.validate.outcome import outcome_name
 from casekin.ui.validate.state import kept
 
 
 def show_studies(work: Workspace, cases: CaseBase) -> None:
-    """A running study shows above the fold, whichever one is chosen in it."""
+    """Of the outcome chosen on the page. A running study shows above the fold."""
+    outcome = outcome_name(work)
+
+    def key(study: str) -> str:
+        return f"study-{study}" + f"-of-{outcome}" * (outcome is not None)
+
     possible = [name for name in STUDIES if subjects(name, cases)]
-    running = [name for name in possible if show_job(work.job(f"study-{name}"))]
-    done = [name for name in possible if f"study-{name}" in work.findings]
+    running = [name for name in possible if show_job(work.job(key(name)))]
+    done = [name for name in possible if key(name) in work.findings]
     with st.expander("Vary one setting and test again", expanded=bool(running or done)):
         row = st.container(horizontal=True, vertical_alignment="bottom")
         name = row.selectbox(
@@ -41,15 +48,18 @@ def show_studies(work: Workspace, cases: CaseBase) -> None:
         if row.button("Run the study", disabled=not methods or name in running):
             plan = plan_study(name, cases, methods, preset="tsymbal", cv=DEFAULT_CV)
             work.start(
-                f"study-{name}",
+                key(name),
                 STUDIES[name].title,
                 lambda progress: work.keep_finding(
-                    f"study-{name}", run_study(name, cases, plan, progress=progress)
+                    key(name), run_study(name, cases, plan, progress=progress)
                 ),
             )
             st.rerun()
-        st.caption("With the settings of Tsymbal et al.: 7 neighbours, 50 trees, 200 features.")
-        if findings := work.findings.get(f"study-{name}"):
+        st.caption(
+            f"Of {literal(outcome_title(cases))}, with the settings of Tsymbal et al.: "
+            "7 neighbours, 50 trees, 200 features."
+        )
+        if findings := work.findings.get(key(name)):
             for note in findings.notes:
                 st.info(literal(note))
             show_figure(study_figure(findings), key="validate-study", alt=STUDIES[name].title)

@@ -26,21 +26,24 @@ JOB = "validate"
 def show_setup(work: Workspace, cases: CaseBase) -> None:
     """The choices start as those of the project's last test."""
     kind = cases.target.kind
-    choices = [distance.name for distance in offered(kind) if distance.name != "gower"]
-    usual = [work.recipe.distance] if work.recipe else []
-    usual += [default_distance(kind), "forest"]
+    choices = [distance.name for distance in offered(kind)]
+    in_use = [work.recipe.distance] if work.recipe else []
+    usual = [default_distance(kind), "forest"]
     earlier = last_validation(work) or work.validation
     last = earlier.plan if earlier else None
     names = st.multiselect(
         "Distances to test",
         choices,
         format_func=title_of,
-        placeholder="Plain matching only",
-        **kept("names", list(dict.fromkeys(last.names if last else usual)), choices),
+        placeholder="The one in use" if in_use else "Plain matching only",
+        **kept("names", list(dict.fromkeys([*in_use, *(last.names if last else usual)])), choices),
     )
+    names = list(dict.fromkeys([*in_use, *names]))
     st.caption(
-        "Two yardsticks are always tested too: guessing, and plain matching, unadjusted, which "
-        "weighs every column alike and only counts what happened to the closest cases."
+        "The distance in use is always tested. "
+        * bool(in_use)
+        + "The yardsticks are guessing, cases drawn at random, and plain matching, which weighs "
+        "every column alike."
     )
     start = st.container()
     with st.expander("How to test", key="validate-how"):
@@ -93,7 +96,9 @@ def _plan(work: Workspace, cases: CaseBase, names: list[str], options: dict[str,
     name = outcome_name(work)
     cases, site = cases_under(cases, name), adopted(work.opened.state, name)
     plan = make_plan(cases, names or ["gower"], settings=settings, recalibration=site, **options)
-    return replace(plan, baselines=("gower",)) if names and not plan.baselines else plan
+    if plan.baselines or "gower" in plan.names:
+        return plan
+    return replace(plan, baselines=("gower",))
 
 
 def _start(work: Workspace, cases: CaseBase, plan: Plan, test: CaseBase | None) -> None:

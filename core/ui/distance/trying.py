@@ -1,0 +1,74 @@
+"""Tries a distance's lists on the stored cases before the Distance page offers it."""
+
+import streamlit as st
+
+from casekin.cases.casebase import CaseBase
+from casekin.distances.base import Distance
+from casekin.distances.recipe import Recipe
+from casekin.distances.registry import default_distance
+from casekin.evidence.lists.checking import check_lists, fault_words
+from casekin.evidence.lists.quality import Quality
+from casekin.progress import Progress, part
+from casekin.project.workspace import Workspace
+from casekin.retrieval.matcher import learn
+from casekin.ui.jobs import show_job
+from casekin.ui.state import workspace
+from casekin.ui.text import literal
+
+JOB = "try-distance"
+_QUICK_SECONDS = 3  # a shorter trial is waited for, and shows no progress bar
+
+
+def known_to_mislead(distance: Distance) -> bool:
+    """Whether it is only for research, or its lists misled when it was last tried or learned."""
+    work = workspace()
+    found = [one for recipe, one in _trials(work) if recipe.distance == distance.name]
+    if work.recipe and work.recipe.distance == distance.name:
+        found.append(work.calibration.lists)
+    return bool(distance.caution or (found and found[-1] and found[-1].misleads))
+
+
+def offer_to_learn(work: Workspace, cases: CaseBase, distance: Distance, recipe: Recipe) -> None:
+    """The default distance is tried as it is learned, and any other beforehand."""
+    kind, objections = cases.target.kind, [distance.caution] * bool(distance.caution)
+    if not (objections or kind == "none" or distance.name == default_distance(kind)):
+        found = [quality for tried, quality in _trials(work) if tried == recipe]
+        if not found:
+            _try(work, cases, distance, recipe)
+            return
+        if found[0]:
+            objections = fault_words(found[0], cases)
+            if not objections:
+                st.caption("Tried on your cases: its lists showed no clear fault.")
+    if objections:
+        st.warning(f"**Not for care.** {literal(' '.join(objections))}", icon=":material/block:")
+    label = "Learn it for research only" if objections else "Learn this distance"
+    if st.button(label, type="tertiary" if objections else "primary"):
+        work.learn(recipe)
+        st.rerun()
+
+
+def _try(work: Workspace, cases: CaseBase, distance: Distance, recipe: Recipe) -> None:
+    """The page reruns once the trial has a result."""
+    trials, started = _trials(work), work.kept("distance-trial-started", list[Recipe])
+
+    def run(progress: Progress) -> None:
+        matcher = learn(cases, recipe, part(progress, 0, 0.7))
+        trials.append((recipe, check_lists(matcher, part(progress, 0.7, 1))))
+
+    if started != [recipe] or (job := work.job(JOB)) is None:
+        started[:] = [recipe]
+        if earlier := work.job(JOB):
+            earlier.cancel()
+        job = work.start(JOB, f"Trying the cases that “{distance.title}” shows", run)
+        job.wait(_QUICK_SECONDS)
+    if not show_job(job):
+        if any(tried == recipe for tried, _ in trials):
+            st.rerun()
+        if st.button("Try it again"):
+            started.clear()
+            st.rerun()
+
+
+def _trials(work: Workspace) -> list[tuple[Recipe, Quality | None]]:
+    return work.kept("distance-trials", list)
