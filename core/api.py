@@ -16,7 +16,9 @@ from casekin.distances.recipe import Merge, Recipe
 from casekin.distances.registry import default_distance
 from casekin.errors import CasekinError
 from casekin.evidence.filters import Rules
+from casekin.evidence.lists.checking import list_notices, lists_of
 from casekin.evidence.several import calibrate_all
+from casekin.notices import Notice
 from casekin.project.answering import basis_of
 from casekin.project.files import open_file, open_with_distance, save_matcher
 from casekin.project.monitoring.report import Monitoring, monitoring_of
@@ -91,13 +93,13 @@ class Retriever:
 
     def retrieve(self, patient: Fields | str, k: int = 10) -> Neighbourhood:
         """The ``k`` cases most like a new patient's fields, or like the stored case with an id."""
-        return self._matcher.search(ask(self._matcher, self._read(patient)), k)[0]
+        return self._listed(ask(self._matcher, self._read(patient)), k)[0]
 
     def retrieve_many(
         self, patients: pd.DataFrame | str | os.PathLike[str], k: int = 10
     ) -> list[Neighbourhood]:
         """One neighbourhood for each row of a table of new patients, in order."""
-        return self._matcher.search(self._read_many(patients), k)
+        return self._listed(self._read_many(patients), k)
 
     def recalibrated(
         self,
@@ -138,6 +140,20 @@ class Retriever:
         """Calibrated at the first answer, which ``retrieve`` never has to wait for."""
         self._calibrated = self._calibrated or Basis(self._matcher, calibrate_all(self._matcher))
         return self._calibrated
+
+    def _listed(self, queries: Queries, k: int) -> list[Neighbourhood]:
+        """Each list says so if the distance is not for care.
+
+        The default distance is not held up for that check, until an answer has needed it.
+        """
+        matcher, found = self._matcher, self._matcher.search(queries, k)
+        said = [Notice("distance-caution", note) for note in matcher.notes]
+        if self._calibrated or matcher.recipe.distance != default_distance(
+            matcher.cases.target.kind
+        ):
+            calibration = self._calibrated.calibration if self._calibrated else None
+            said += list_notices(lists_of(matcher, calibration), matcher.cases)
+        return [replace(one, notices=(*said, *one.notices)) for one in found] if said else found
 
     def _read(self, patient: Fields | str, records: Sources | None = None) -> Patient | str:
         if isinstance(patient, str):

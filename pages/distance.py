@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from casekin.evidence.lists.checking import list_notices
+from casekin.evidence.lists.checking import list_notices, lists_of
 from casekin.figures.relevance import relevance_figure
 from casekin.ui.distance.choice import ask_settings, chosen_distance, show_distances
 from casekin.ui.distance.trying import offer_to_learn
@@ -42,7 +42,7 @@ with result, st.container(border=True, key="rail-distance"):
         st.subheader(f"In use: {literal(matcher.distance.title)}", anchor=False)
         for note in matcher.notes:
             st.info(literal(note))
-        for notice in list_notices(work.calibration.lists, cases):
+        for notice in list_notices(lists_of(matcher, work.calibration), cases):
             st.warning(told(notice))
         if work.list_change:
             st.info(literal(work.list_change))

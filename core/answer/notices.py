@@ -9,14 +9,19 @@ from casekin.answer.comparisons import disagreement
 from casekin.answer.outcomes import on_other_outcomes
 from casekin.answer.sensitivity import blank_that_matters, blanks_of
 from casekin.evidence.explain.reasons import feature_title
+from casekin.evidence.lists.checking import list_notices, lists_of
 from casekin.notices import Notice
 
 if TYPE_CHECKING:
     from casekin.answer.answer import Answer
 
 NO_SKILL = (
-    "On held-out stored cases, similar cases foretold the outcome no better than the whole cohort "
+    "On held-out stored cases, the estimate foretold the outcome no better than the whole cohort "
     "did. Read any difference from the cohort as chance."
+)
+_NO_SKILL_IN_LISTS = (
+    "On held-out stored cases, a count of what happened to the ten most similar cases did not "
+    "clearly foretell the outcome. Don't read the listed cases' outcomes as a forecast."
 )
 _NAMELESS = {
     "already-stored": "This patient is already stored. Their own cases are left out.",
@@ -29,6 +34,7 @@ _LARGE_TIE = 3  # cases left off the list, though as close as the last one on it
 def notices_of(answer: "Answer") -> tuple[Notice, ...]:
     """Those on the patient as entered, on the estimate, on the list, and on the cohort."""
     return (
+        *list_notices(lists_of(answer.matcher, answer.basis.calibration), answer.cases),
         *answer.neighbours.notices,
         *_on_rules(answer),
         *_on_estimate(answer),
@@ -64,8 +70,11 @@ def _on_estimate(answer: "Answer") -> Iterator[Notice]:
             text = f"The blanks that the matching relies on most: {', '.join(first)}."
             yield Notice("fill-first", text)
         return
-    if not answer.summary.skilled:
-        yield Notice("no-skill", NO_SKILL)
+    lists = lists_of(answer.matcher, answer.basis.calibration)
+    unskilled = [NO_SKILL] * (not answer.summary.skilled)
+    unskilled += [_NO_SKILL_IN_LISTS] * (lists is None or not lists.foretells())
+    if unskilled:
+        yield Notice("no-skill", " ".join(unskilled))
     yield from answer.statement.notices()
     if text := blank_that_matters(answer):
         yield Notice("blank-matters", text)

@@ -33,6 +33,7 @@ def fit(
     json: JsonOption = False,
 ) -> None:
     """Learn a distance and save it with its cases. A project as CASES keeps its history."""
+    from casekin.evidence.lists.checking import list_notices, lists_of
     from casekin.project.files import check_destination, publish
     from casekin.project.history import computer_user
     from casekin.project.project import Project
@@ -71,6 +72,10 @@ def fit(
         publish(project, out, replaced)
     if replaced:
         print_notes([f"This replaced the project in {out}, last changed {replaced.changed}."])
+
+    if matcher := project.state.matcher:
+        misleading = list_notices(lists_of(matcher, project.state.calibration), matcher.cases)
+        print_notes([*matcher.notes, *(notice.text for notice in misleading)])
 
     about = project.about
     if json:

@@ -1,5 +1,7 @@
 """Tries a learned distance's lists on its own stored cases, and says if they would mislead."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from casekin.arrays import wholly_blank
@@ -7,6 +9,7 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.classes import class_happened
 from casekin.cases.horizons import time_text, usual_horizon
 from casekin.cases.wording import event_phrase, outcome_title
+from casekin.evidence.estimate.calibration import Calibration
 from casekin.evidence.estimate.votes import find_nearest
 from casekin.evidence.lists.quality import (
     SHOWN,
@@ -19,11 +22,12 @@ from casekin.evidence.lists.quality import (
     quality_of,
 )
 from casekin.evidence.wording import percent
-from casekin.notices import Notice, Remedy
+from casekin.notices import Notice
 from casekin.progress import Progress, silent
 from casekin.retrieval.matcher import Matcher
 
 NOT_FOR_CARE = "not-for-care"
+_CHECKED: WeakKeyDictionary[Matcher, Quality | None] = WeakKeyDictionary()
 _SAMPLE = 1000
 _SLOW_SAMPLE = 300  # for a costly distance
 
@@ -45,6 +49,15 @@ def check_lists(matcher: Matcher, progress: Progress = silent) -> Quality | None
     return quality_of(lists, cases.target, rows, cases.patients[rows], horizon, stored=stored)
 
 
+def lists_of(matcher: Matcher, calibration: Calibration | None = None) -> Quality | None:
+    """As the ``calibration`` has them; or else checked now, once for each matcher."""
+    if calibration and (stored := getattr(calibration, "lists", None)):
+        return stored
+    if matcher not in _CHECKED:
+        _CHECKED[matcher] = check_lists(matcher)
+    return _CHECKED[matcher]
+
+
 def list_notices(quality: Quality | None, cases: CaseBase) -> tuple[Notice, ...]:
     """What goes with every list of a distance that misleads on these cases."""
     if quality is None or not quality.misleads:
@@ -53,7 +66,7 @@ def list_notices(quality: Quality | None, cases: CaseBase) -> tuple[Notice, ...]
         f"This distance is not for care on these cases. {' '.join(fault_words(quality, cases))} "
         "Don't read what happened to the listed cases as this patient's outlook."
     )
-    return (Notice(NOT_FOR_CARE, text, Remedy("distance")),)
+    return (Notice(NOT_FOR_CARE, text),)
 
 
 def fault_words(quality: Quality, cases: CaseBase) -> list[str]:

@@ -6,7 +6,7 @@ from casekin.cases.casebase import CaseBase
 from casekin.distances.base import Distance
 from casekin.distances.recipe import Recipe
 from casekin.distances.registry import default_distance
-from casekin.evidence.lists.checking import check_lists, fault_words
+from casekin.evidence.lists.checking import check_lists, fault_words, lists_of
 from casekin.evidence.lists.quality import Quality
 from casekin.progress import Progress, part
 from casekin.project.workspace import Workspace
@@ -23,8 +23,8 @@ def known_to_mislead(distance: Distance) -> bool:
     """Whether it is only for research, or its lists misled when it was last tried or learned."""
     work = workspace()
     found = [one for recipe, one in _trials(work) if recipe.distance == distance.name]
-    if work.recipe and work.recipe.distance == distance.name:
-        found.append(work.calibration.lists)
+    if work.matcher and work.matcher.distance is distance:
+        found.append(lists_of(work.matcher, work.calibration))
     return bool(distance.caution or (found and found[-1] and found[-1].misleads))
 
 
