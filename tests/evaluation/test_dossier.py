@@ -181,10 +181,13 @@ def test_a_sound_leader_does_not_speak_for_a_distance_whose_level_is_off():
     validation = validate(cases, make_plan(cases, "gower", baselines=False))
     sound, guess = validation.methods
     assert not Assessment(validation, cases).verdict.faults
+    lists = validation.shown.quality
     odds = sound.forecast.estimates * [1, 5]
     skewed = replace(sound.forecast, estimates=odds / odds.sum(axis=1, keepdims=True))
     both = replace(
-        validation, methods=(sound, replace(sound, name="forest", forecast=skewed), guess)
+        validation,
+        methods=(sound, replace(sound, name="forest", forecast=skewed), guess),
+        shown=replace(validation.shown, quality=lists | {"forest": lists["gower"]}),
     )
     for chosen in (None, "forest"):
         said = Assessment(both, cases, chosen_method=chosen).verdict

@@ -112,9 +112,8 @@ def _show_list(
     st.session_state[key] = chosen.name if chosen in distances else None
 
     def title(name: str) -> str:
-        badge = " :primary-badge[Recommended]" * (name == usual.name)
-        if known_to_mislead(DISTANCES[name]):
-            badge = " :orange-badge[Not for care]"
+        advised = name == usual.name and not known_to_mislead(usual)
+        badge = " :primary-badge[Recommended]" * advised
         return f"**{literal(DISTANCES[name].title)}**{badge}"
 
     def pick() -> None:
@@ -126,7 +125,9 @@ def _show_list(
         index=None,
         format_func=title,
         captions=[
-            literal(d.summary) + (d.caution and f" :orange[Caution: {literal(d.caution)}]")
+            ":orange-badge[Not for care] " * known_to_mislead(d)
+            + literal(d.summary)
+            + (d.caution and f" :orange[Caution: {literal(d.caution)}]")
             for d in distances
         ],
         key=key,
