@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import casekin
 from casekin import CasekinError
 from casekin.reading.further import read_further_cases
 from casekin.reading.queries import read_patient, read_patients
@@ -111,3 +112,21 @@ def test_further_cases_keep_the_cohorts_classes():
     assert values(more, "class") == ["0", "1"]
     assert (more.has_ids, more.marks) == (True, {"bili": {"C": "<0,3"}})
     assert not read_further_cases(SCHEMA, file("class;bili\n1;2\n")).has_ids
+
+
+@pytest.mark.parametrize(
+    ("stored", "typed", "read"),
+    [
+        (("f", "m"), "female", "f"),
+        (("F", "M"), "Man", "M"),
+        (("Female", "Male", "Unknown"), "f", "Female"),
+        (("N", "Y"), "yes", "Y"),
+        (("negative", "positive"), "pos", "positive"),
+        (("m", "s"), "male", "male"),
+    ],
+)
+def test_a_category_is_known_by_its_letter_or_its_word(stored, typed, read):
+    frame = pd.DataFrame({"age": range(40, 70), "group": (stored * 15)[:30]})
+    schema = casekin.read_cases(frame).schema
+    assert read_patient(schema, {"group": typed}).values == {"group": read}
+    assert read_patients(schema, pd.DataFrame({"group": [typed]})).frame["group"][0] == read

@@ -82,3 +82,13 @@ def test_a_competing_status_is_put_as_an_event_is(competing, phrase):
     frame["age"] = 50 + frame.index % 7
     cases = read_cases(frame, time="months", event="status=relapsed", competing=competing)
     assert wording.competing_phrase(cases) == phrase
+
+
+@pytest.mark.parametrize(("name", "per_day"), [("days", 1), ("months", 12 / 365.25)])
+def test_a_horizon_with_a_fraction_keeps_its_unit_and_0_is_refused(name, per_day):
+    cases = followed(name, np.array([400, 1800, 1900, 4500, 1700]) * per_day)
+    for typed in ("8.8 years", "2.3 years", "0.8 years", "7.5 months"):
+        assert time_text(cases, parse_horizon(cases, typed)) == typed
+    for nothing in (0, "0", "0 years"):
+        with pytest.raises(CasekinError, match="above 0"):
+            parse_horizon(cases, nothing)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as some
 
 import casekin
+from casekin.answer.question import Question
+from casekin.cases.display import show
+from casekin.retrieval.asking import as_entered, ask
 from tests.cohorts import cases_of, clinic_frame
 
 FRAME = clinic_frame(150, blanks=0.03)
@@ -54,3 +59,59 @@ def test_values_that_many_people_share_identify_nobody(retriever):
     frame = pd.DataFrame(np.where(signs ^ (rng.random((300, 20)) < 0.03), "yes", "no"))
     near = casekin.fit(casekin.read_cases(frame), "gower").retrieve(frame.loc[0])
     assert (codes(near), near.distances[0]) == ([], 0)
+
+
+def measured(seed, outcome, count=260):
+    """Laboratory values with more digits than anybody would type."""
+    rng = np.random.default_rng(seed)
+    frame = clinic_frame(count, outcome=outcome, seed=seed, blanks=0.02)
+    frame["age"] += rng.random(count)
+    frame["bilirubin"] = rng.lognormal(0.3, 1, count)
+    frame["platelets"] = rng.normal(2500, 500, count)
+    return frame
+
+
+SHORTENINGS = {
+    "two decimals": lambda column, value: round(value, 2),
+    "as the page shows it": lambda column, value: show(column, value),
+    "three digits": lambda column, value: float(f"{value:.3g}"),
+    "single precision": lambda column, value: float(np.float32(value)),
+    "completed years": lambda column, value: int(value) if column.name == "age" else value,
+}
+
+
+@pytest.mark.parametrize(("seed", "outcome"), list(enumerate(["class", "number", "time", "none"])))
+def test_a_shortened_copy_is_never_its_own_neighbour_and_a_stranger_is_no_copy(seed, outcome):
+    frame = measured(seed, outcome)
+    cases = cases_of(frame[:200], outcome)
+    retriever, columns = casekin.fit(cases, "gower"), cases.schema.features
+
+    def typed(row, shorten):
+        given = ((c, frame.loc[row, c.name]) for c in columns if pd.notna(frame.loc[row, c.name]))
+        return {c.name: shorten(c, v) if c.kind == "number" else v for c, v in given}
+
+    for shorten in SHORTENINGS.values():
+        for row in range(0, 200, 8):
+            near = retriever.retrieve(typed(row, shorten))
+            assert frame["case_id"][row] not in near.ids
+            assert "already-stored" in codes(near)
+        for row in range(200, 260):
+            assert "already-stored" not in codes(retriever.retrieve(typed(row, shorten)))
+
+
+def test_a_copy_is_known_though_one_of_its_blanks_has_been_filled():
+    frame = measured(0, "class")
+    retriever = casekin.fit(cases_of(frame), "gower")
+    fields = frame.drop(columns=["case_id", "outcome"])
+    for row in fields.index[fields.isna().sum(axis=1) == 1]:
+        near = retriever.retrieve(fields.loc[row].fillna(fields.dropna().iloc[0]))
+        assert frame["case_id"][row] not in near.ids
+
+
+def test_a_stored_case_stays_held_out_whatever_is_changed_and_after_a_reload(retriever):
+    matcher, case = retriever._matcher, FRAME["case_id"][FULL[0]]
+    own = as_entered(matcher.cases, case)
+    other = {"age": 120 - own.values["age"], "marker": own.values["marker"] - 2, "noise": 2.5}
+    question = Question(replace(own, values=own.values | other))
+    for asked in (question, Question.from_json(matcher.cases, question.to_json())):
+        assert ask(matcher, asked.patient).rows.tolist() == [matcher.cases.row_of(case)]
