@@ -161,6 +161,8 @@ def offer_lines(
         low, high = level.interval()
         doubt = "may be chance" if low <= level.expected <= high else "is small"
         lines.append(f"{gap} {doubt}, so this test gives no clear reason for a change.")
+    if validation.file_doubts:
+        lines.append("Settle the doubts about the file first: no shift mends a wrong unit.")
     if level.rarer is not None and level.rarer < ENOUGH:
         few = f"{level.rarer} patients {'with' if level.rarer == level.events else 'without'}"
         lines.append(f"It rests on {few} the outcome; {ENOUGH} are advised, so it is rough.")

@@ -67,7 +67,7 @@ def list_lines(validation: Validation, shown: Shown, name: str, cases: CaseBase)
     quality, by_lot = shown.quality[name], shown.quality[RANDOM]
     where = f"the strongest features ({titles(cases, shown.strongest)})"
     ways = [
-        f"{percent(max(score.value, 0))} in {what}"
+        f"{percent(max(score.value, 0))} alike in {what}"
         for score, what in (
             (quality.likeness, where if shown.strongest else "their features"),
             (quality.essential, f"the essential ones ({titles(cases, shown.essential)})"),
@@ -76,14 +76,14 @@ def list_lines(validation: Validation, shown: Shown, name: str, cases: CaseBase)
     ]
     if ways:
         yield (
-            "On the way from strangers to the closest that the cohort has, the cases shown came "
-            f"{together(ways)}."
+            f"The cases shown were {together(ways)}, where strangers get 0% and the closest that "
+            "the cohort has get 100%."
         )
     if by_lot.score:
         yield f"Cases drawn at random had {_scored(validation, by_lot.score)}."
     if quality.proportion and quality.disproportionate and is_for_care(shown, name):
         yield (
-            f"The tested patients fared otherwise than the cases shown: "
+            "The cases shown fared otherwise than the tested patients: "
             f"{proportion_words(quality.proportion, cases)}. Among stored patients the lists were "
             "not clearly out of proportion, so the difference may lie in the place or the time."
         )
@@ -110,8 +110,8 @@ def on_plain_matching(validation: Validation, shown: Shown) -> Iterator[str]:
         and recommend(shown, names, validation.truth.kind) == "gower"
     ):
         yield (
-            "Plain matching showed the best cases, but it was only a yardstick here. Add it to the "
-            "distances to test before you use it."
+            "Plain matching may be the better choice, but it was only a yardstick here. Add it to "
+            "the distances to test before you use it."
         )
 
 

@@ -98,8 +98,8 @@ def verdict(validation: Validation, cases: CaseBase, chosen: str | None = None) 
         faults = [_with(method, theirs[0]) for method, theirs in found if theirs][:_MOST_OTHERS]
     if len(faults) > len(said.faults) and said.plainly:
         said = replace(said, plainly=_with(leader, said.plainly))
-    if len(distances) > 1 and not said.best:  # the sentence names none of them
-        said = replace(said, lists=(f"Of “{leader.title}”:", *said.lists))
+    if len(distances) > 1 and said.lists and not said.best:  # the sentence names none of them
+        said = replace(said, lists=(_with(leader, said.lists[0]), *said.lists[1:]))
     return replace(said, faults=tuple(faults), level=tuple(level))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from casekin.arrays import Ints
+from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.encoded import blank_views, detached
 from casekin.cases.encoded_queries import measured_otherwise
@@ -143,8 +143,9 @@ def _unlikely(column: Column, cases: CaseBase, further: CaseBase, grows: bool) -
     low, high = stored.min(), stored.max()
     span, reach = high - low, f"the stored cases run from {low:g} to {high:g}"
     if len(filled) >= 5:
-        least, most = np.quantile(stored, [0.02, 0.98])
-        if np.mean((filled < least) | (filled > most)) > 0.8:
+        # Zero is the same in any unit, and zeros that stand for blanks would hide a small unit.
+        nonzero = stored[stored != 0], filled[filled != 0]
+        if _mostly_outside(stored, filled) or _mostly_outside(*nonzero):
             return (
                 f'In {further.name}, "{column.name}" runs from {filled.min():g} to '
                 f"{filled.max():g}, while {reach}. Check that both use the same unit."
@@ -159,6 +160,13 @@ def _unlikely(column: Column, cases: CaseBase, further: CaseBase, grows: bool) -
         f'In {further.name}, "{column.name}" is far out in {cases_named(further, far)}: '
         f"{values[far[0]]:g}, while {reach}. If that means not recorded, leave the cell empty."
     )
+
+
+def _mostly_outside(stored: Floats, values: Floats) -> bool:
+    if len(stored) < _FEWEST_TO_JUDGE_BY or len(values) < 5:
+        return False
+    least, most = np.quantile(stored, [0.02, 0.98])
+    return bool(np.mean((values < least) | (values > most)) > 0.8)
 
 
 def _check_times(schema: Schema, table: Table, frame: pd.DataFrame) -> None:

@@ -148,8 +148,9 @@ def test_a_removed_recalibration_leaves_the_test_as_if_it_had_never_been(kind):
 
 
 def test_the_dossier_is_about_the_distance_in_use_and_warns_of_another_unit():
-    cases, other = clinic_cases(150), clinic_frame(60, seed=1)
-    other = other.assign(age=other.age * 12, case_id=other.case_id + "q")
+    stored, other = clinic_frame(150), clinic_frame(60, seed=1)
+    cases = cases_of(stored.assign(age=stored.age.mask(stored.index < 20, 0)))  # 0 for a blank
+    other = other.assign(age=other.age / 10, case_id=other.case_id + "q")
     other.loc[3, "noise"] = 999
     plan = make_plan(cases, "gower,posterior", settings={"trees": 20}, baselines=False)
     found = validate(cases, plan, test=read_test_cases(cases, other))

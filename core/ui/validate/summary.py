@@ -33,7 +33,7 @@ def show_summary(work: Workspace, cases: CaseBase, validation: Validation) -> No
         if warnings := [*said.objections, *validation.file_doubts, *said.faults]:
             st.warning("\n\n".join(map(literal, warnings)), icon=":material/warning:")
         if said.lists:
-            st.markdown(literal(" ".join(said.lists)))
+            st.markdown("\n".join(f"- {literal(line)}" for line in said.lists))
         if plainly := " ".join(filter(None, [said.plainly, *said.level])):
             st.markdown(f"**The estimate.** {literal(plainly)}")
         if said.details:
