@@ -1,0 +1,36 @@
+"""The open questions of a cohort. While there is one, no figure that depends on it is given."""
+
+from weakref import WeakKeyDictionary
+
+from casekin.cases.casebase import CaseBase
+from casekin.errors import CasekinError
+from casekin.notices import Notice, Remedy
+from casekin.reading.follow_up import follow_up_doubts
+from casekin.reading.hints import outcome_doubts
+
+_OPEN: WeakKeyDictionary[CaseBase, tuple[Notice, ...]] = WeakKeyDictionary()
+
+
+def open_questions(cases: CaseBase) -> tuple[Notice, ...]:
+    """Those that bear on the outcome of ``cases``, and that the user has not accepted.
+
+    Some were found as the files were read. The others are found in the stored values, so that
+    added cases can raise or settle them.
+    """
+    if cases not in _OPEN:
+        found = [*cases.source.notes, *follow_up_doubts(cases), *outcome_doubts(cases)]
+        accepted = cases.source.accepted
+        asked = (one for one in found if one.grade == "open" and not one.is_accepted(accepted))
+        _OPEN[cases] = tuple(dict.fromkeys(asked)) if cases.schema.outcome else ()
+    return _OPEN[cases]
+
+
+def refuse_open_questions(cases: CaseBase) -> None:
+    """For work whose every figure would depend on the answer."""
+    for question in open_questions(cases)[:1]:
+        raise CasekinError(
+            f"No figure is given while a question on {cases.name} is open. {question.text} "
+            "Answer it, or accept the cases as they are.",
+            question.remedy,
+            Remedy("accept", question.code),
+        )

@@ -1,0 +1,98 @@
+"""Safe readings: where the cells leave a doubt, the reading whose error does least harm.
+
+Each is told by a notice whose remedy gives the other reading.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from casekin.cases.casebase import CaseBase
+from casekin.cases.copies import copied_rows
+from casekin.cases.several import every_view
+from casekin.notices import Notice, Remedy
+from casekin.protocol.finder import Finder
+from casekin.protocol.protocol import Protocol
+from casekin.reading.guard import suspect_columns
+from casekin.reading.hints import sure_blanks
+from casekin.tables.notices import about
+from casekin.tables.text import counted
+
+ACCEPTABLE = ("leak", "missing-code", "copied-rows")
+"""The codes whose acceptance keeps the cases as the file has them, and so changes the reading."""
+
+
+def read_safely(read: Callable[[Protocol], CaseBase], protocol: Protocol) -> CaseBase:
+    """``read(protocol)``, with every safe reading taken that the user has not overruled."""
+    cases, notices = read(protocol), []
+    if blanks := [
+        (name, mark)
+        for name, mark in sure_blanks(cases)
+        if not {"missing-code", f"missing-code:{name}"} & set(protocol.accept)
+    ]:
+        for name, mark in blanks:
+            text = f"{mark} is far from every other value, and was read as not recorded."
+            keep = Remedy("accept", f"missing-code:{name}")
+            notices.append(about([name], "read-as-blank", text, keep, "safe"))
+        cases = read(with_blanks(protocol, blanks))
+    for change in (_without_leaks, _with_copies_together):
+        cases, more = change(cases, protocol)
+        notices += more
+    return cases.noting(notices)
+
+
+def with_blanks(protocol: Protocol, blanks: list[tuple[str, str]]) -> Protocol:
+    """With each column's mark as a further one for a blank."""
+    missing = dict(protocol.missing)
+    for name, mark in blanks:
+        missing[name] = (*missing.get(name, ()), mark)
+    return replace(protocol, missing=missing)
+
+
+def still_taken(stored: CaseBase, cases: CaseBase) -> Iterator[Notice]:
+    """The safe readings of ``stored`` that hold in its correction, which would not find them."""
+    for notice in stored.source.notes:
+        column = cases.schema.by_name.get("".join(notice.columns))
+        if column and notice.code == "set-aside" and column.role == "shown":
+            yield notice
+        elif column and notice.code == "read-as-blank":
+            kept = set(column.missing) >= set(stored.schema.by_name[column.name].missing)
+            yield from [notice] * kept
+
+
+def _without_leaks(cases: CaseBase, protocol: Protocol) -> tuple[CaseBase, list[Notice]]:
+    schema, leaks = cases.schema, {}
+    for view in every_view(cases).values():
+        for one in suspect_columns(view):
+            if one.code == "leak" and one.grade == "safe" and not one.is_accepted(protocol.accept):
+                leaks.setdefault(one.columns[0], one)
+    if not leaks:
+        return cases, []
+    vouched = Finder(cases.name, schema.by_name).among(
+        (*protocol.match, *protocol.known, *(protocol.essential or ()))
+    )
+    leaks = {n: one for n, one in leaks.items() if not vouched & {n, *schema.sources_of(n)}}
+    if len(leaks) == len(schema.features):
+        text = "There is nothing else to match on. Was it known beforehand?"
+        return cases, [
+            replace(one, text=f"{one.text} {text}", remedy=Remedy("known", name), grade="open")
+            for name, one in leaks.items()
+        ]
+    columns = tuple(replace(c, role="shown") if c.name in leaks else c for c in schema.columns)
+    notices = [
+        Notice("set-aside", f"{one.text} It is shown, but not matched on.", Remedy("match", name), "safe", (name,))
+        for name, one in leaks.items()
+    ]
+    return replace(cases, schema=replace(schema, columns=columns)) if leaks else cases, notices
+
+
+def _with_copies_together(cases: CaseBase, protocol: Protocol) -> tuple[CaseBase, list[Notice]]:
+    if cases.schema.with_role("patient") or "copied-rows" in protocol.accept:
+        return cases, []
+    if not (count := copied_rows(cases.frame, cases.schema)):
+        return cases, []
+    text = (
+        f"Far more rows are identical than chance would make: there are {counted(count, 'row')} "
+        "too many. Copies count as one patient, and are held out together."
+    )
+    notice = Notice("copies-together", text, Remedy("accept", "copied-rows"), "safe")
+    return replace(cases, schema=replace(cases.schema, has_copies=True)), [notice]
