@@ -1,6 +1,7 @@
 """What the user should know, and what they can do about it, as data that each surface words."""
 
 import shlex
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -47,9 +48,12 @@ class Notice:
         return self.remedy.option if self.remedy else ""
 
     @property
-    def key(self) -> str:
+    def keys(self) -> tuple[str, ...]:
         """What accepts this notice alone, where its code accepts all of its kind."""
-        return f"{self.code}:{','.join(sorted(self.columns))}" if self.columns else self.code
+        return tuple(f"{self.code}:{name}" for name in self.columns) or (self.code,)
+
+    def is_accepted(self, accepted: Collection[str]) -> bool:
+        return self.code in accepted or all(key in accepted for key in self.keys)
 
     @property
     def with_flags(self) -> str:

@@ -74,7 +74,7 @@ def on_other_outcomes(answer: "Answer") -> Iterator[Notice]:
 def on_pooled_endpoints(basis: "Basis") -> Iterator[Notice]:
     source = basis.cases.source
     for note in source.notes:
-        if note.option == "endpoint" and note.key not in source.settled:
+        if note.option == "endpoint" and not note.is_accepted(source.accepted):
             yield note
 
 

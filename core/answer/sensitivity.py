@@ -9,6 +9,7 @@ import numpy as np
 
 from casekin.arrays import Codes, Floats, Ints
 from casekin.cases.attachments import Attachments
+from casekin.cases.timing import RECORDS
 from casekin.errors import CasekinError
 from casekin.evidence.estimate.estimates import count_votes
 from casekin.evidence.explain.reasons import feature_title, spread_of, value_text
@@ -22,7 +23,6 @@ from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
 from casekin.sources.records.entering import with_latest
 from casekin.sources.records.store import Records
-from casekin.sources.records.timing import RECORDS
 from casekin.tables.folders import OnDisk
 
 if TYPE_CHECKING:

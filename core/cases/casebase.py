@@ -11,12 +11,13 @@ import pandas as pd
 from casekin.arrays import Array, Ints
 from casekin.cases.attachments import Attachments, taken
 from casekin.cases.cells import read_levels
+from casekin.cases.copies import same_rows
 from casekin.cases.derived.course import Course
 from casekin.cases.outcomes import Target, TimeOutcome, target_of
 from casekin.cases.schema import Schema
-from casekin.cases.source import Source
+from casekin.cases.source import Provenance
 from casekin.errors import CasekinError
-from casekin.notices import Remedy
+from casekin.notices import Notice, Remedy
 from casekin.tables.text import as_text, quoted
 
 
@@ -36,7 +37,7 @@ class CaseBase:
     name: str = "cases"
     warnings: tuple[str, ...] = ()
     marks: dict[str, dict[str, str]] = field(default_factory=dict)
-    source: Source = field(default_factory=Source)
+    source: Provenance = field(default_factory=Provenance)
     attachments: Attachments = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -75,7 +76,7 @@ class CaseBase:
         """A number from 0 for each row's patient. A row with no patient is a patient of its own."""
         name = self.schema.with_role("patient")
         if name is None:
-            return self.id_ranks
+            return same_rows(self.frame, self.schema) if self.schema.has_copies else self.id_ranks
         codes, known = pd.factorize(self.frame[name].astype("str"), sort=True)
         codes = np.where(codes < 0, len(known) + self.id_ranks, codes)
         return np.unique(codes, return_inverse=True)[1]
@@ -91,6 +92,9 @@ class CaseBase:
         if isinstance(self.schema.outcome, TimeOutcome) and self.schema.outcome.other_events:
             later.append(("", self.schema.outcome.other_events))
         later += [(one.column, (one.status, *one.events)) for one in self.schema.also]
+        if self.schema.essential is not None:
+            later.append(("essential", self.schema.essential))
+        later += [("copies", ())] * self.schema.has_copies
         digest.update(repr(later).encode() if later else b"")
         rows = pd.util.hash_pandas_object(self.frame[[c.name for c in columns]], index=False)
         digest.update(np.sort(rows.to_numpy()).tobytes())
@@ -130,6 +134,14 @@ class CaseBase:
             return self
         schema = replace(self.schema, outcome=replace(outcome, competing=competing))
         return replace(self, schema=schema)
+
+    def noting(self, notices: Iterable[Notice]) -> "CaseBase":
+        """With further notices on how the cases were read, before the others."""
+        if not (more := tuple(notices)):
+            return self
+        source = replace(self.source, notes=(*more, *self.source.notes))
+        warnings = (*(one.with_flags for one in more), *self.warnings)
+        return replace(self, source=source, warnings=warnings)
 
     def take(self, rows: Ints) -> "CaseBase":
         """Some of the cases. Classes keep their numbers even where none of a class is left."""

@@ -20,7 +20,8 @@ from casekin.cases.previews import Previews, key_of
 from casekin.cases.schema import Column
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
-from casekin.reading.choices import Choices, Finder
+from casekin.protocol.finder import Finder
+from casekin.protocol.protocol import Protocol
 from casekin.sources.scans.encoders import check_installed
 from casekin.sources.scans.encoding import encode_notes, encode_scans, grids_of
 from casekin.sources.scans.hub import NotDownloaded, Pretrained
@@ -181,17 +182,19 @@ class SetApart:
     """A table's encoded columns, kept from being interpreted as if somebody had typed them."""
 
     table: Table
-    choices: Choices
+    protocol: Protocol
     """For the rest of the table, in which the views' sources are text to be shown."""
     columns: dict[Column, pa.Array]
     attachments: Attachments
     views: tuple[Encoded, ...]
 
     @classmethod
-    def of(cls, table: Table, choices: Choices, stored: CaseBase | None, exact: bool) -> "SetApart":
+    def of(
+        cls, table: Table, protocol: Protocol, stored: CaseBase | None, exact: bool
+    ) -> "SetApart":
         views = tuple(dict.fromkeys(replace(part, part="") for part in _parts(table).values()))
         if not views:
-            return cls(table, choices, {}, {}, ())
+            return cls(table, protocol, {}, {}, ())
         table, attachments = detached(table)
         parts = _parts(table)
         rest, sources = _without(table, parts), tuple(n for view in views for n in view.sources)
@@ -200,8 +203,10 @@ class SetApart:
                 f"The files differ on {quoted(lost)}. Give the column another name in one of them."
             )
         every, others = Finder(table.name, table.columns), Finder(table.name, rest.columns)
-        ignored = every.among(choices.ignore) - set(sources if exact else ())
-        moved = {name: view for view, names in choices.views.items() for name in every.among(names)}
+        ignored = every.among(protocol.ignore) - set(sources if exact else ())
+        moved = {
+            name: view for view, names in protocol.views.items() for name in every.among(names)
+        }
         earlier = stored.schema.by_name if stored else {}
         columns = {}
         for name, part in parts.items():
@@ -219,15 +224,15 @@ class SetApart:
         def kept(entries: tuple[str, ...]) -> tuple[str, ...]:
             return tuple(e for e in entries if not every.among([e]) or others.among([e]))
 
-        choices = replace(
-            choices,
-            ignore=(*kept(choices.ignore), *sources),
-            text=(*choices.text, *sources),
-            views={view: kept(names) for view, names in choices.views.items()},
-            match=kept(choices.match),
-            known=kept(choices.known),
+        protocol = replace(
+            protocol,
+            ignore=(*kept(protocol.ignore), *sources),
+            as_text=(*protocol.as_text, *sources),
+            views={view: kept(names) for view, names in protocol.views.items()},
+            match=kept(protocol.match),
+            known=kept(protocol.known),
         )
-        return cls(rest, choices, columns, attachments, views)
+        return cls(rest, protocol, columns, attachments, views)
 
     def added_to(self, cases: CaseBase) -> CaseBase:
         if not self.views:

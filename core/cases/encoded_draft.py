@@ -60,18 +60,18 @@ def with_encoded(draft: Draft, views: Sequence[Encoded], uploads: Sequence[Uploa
     """With just these views. One that stays is read again from new ``uploads``, or if outdated."""
     now = draft.cases.schema.encoded
     fresh = [v for v in views if v not in now or (uploads if v.is_scan else v.outdated)]
-    tables, choices = list(tables_of(draft)), draft.choices
+    tables, protocol = list(tables_of(draft)), draft.protocol
     for view in now:
         if view not in views:
             tables = [without_view(table, view.source) for table in tables]
-            choices = replace(choices, ignore=(*choices.ignore, *view.sources))
+            protocol = replace(protocol, ignore=(*protocol.ignore, *view.sources))
     if uploads:
         given = Uploaded.of(uploads)
         tables = [replace(t, folder=Layered(given, t.folder or Uploaded())) for t in tables]
     for name in (name for view in fresh for name in view.sources):
-        match = tuple(other for other in choices.match if other != name)
-        choices = replace(with_kind(choices, name, "text"), match=match)
+        match = tuple(other for other in protocol.match if other != name)
+        protocol = replace(with_kind(protocol, name, "text"), match=match)
     files = (*draft.files, *uploads) if draft.files else ()
-    return replace(draft, tables=with_views(tables, fresh), files=files, choices=choices).under(
-        choices
+    return replace(draft, tables=with_views(tables, fresh), files=files, protocol=protocol).under(
+        protocol
     )

@@ -8,9 +8,9 @@ from typing import Literal
 from casekin.cases.derived import Derivation, Encoded
 from casekin.cases.outcomes import Outcome
 from casekin.cases.stated import Also, Endpoints, Treatment
+from casekin.cases.timing import Timing
 from casekin.cases.units import same_unit, unit_in
 from casekin.cases.values import other_words, spelling_key
-from casekin.sources.records.timing import Timing
 from casekin.storable import storable
 from casekin.tables.text import fold_name
 
@@ -104,6 +104,10 @@ class Schema:
     treatment: Treatment | None = None
     main: Outcome | None = None
     """Set where ``outcome`` is a further one: the outcome that a distance learns from."""
+    essential: tuple[str, ...] | None = None
+    """The features that always count in the default distance. None leaves them to be proposed."""
+    has_copies: bool = False
+    """Whether rows with the same features and outcomes are one patient's."""
 
     @cached_property
     def by_name(self) -> dict[str, Column]:

@@ -15,7 +15,7 @@ from casekin.storable import storable
 @dataclass(frozen=True, eq=False)
 class Provenance:
     cells: pd.DataFrame | None = None
-    """The ``column``, ``row`` and ``text`` of each cell whose value does not show what was typed."""
+    """The ``column``, ``row`` and ``text`` of each cell whose value hides what was typed."""
     notes: tuple[Notice, ...] = ()
     file_notes: tuple[Notice, ...] = ()
     """Those of the notes that reading the stored cells again would not give."""
@@ -36,6 +36,7 @@ class Provenance:
             cells = cells.assign(row=places[cells["row"].to_numpy(dtype=np.int64)])
             cells = cells[cells["row"] >= 0].reset_index(drop=True)
         notes, file_notes = (
-            tuple(one for one in own if one.grade == "open") for own in (self.notes, self.file_notes)
+            tuple(one for one in own if one.grade == "open")
+            for own in (self.notes, self.file_notes)
         )
         return replace(self, cells=cells, notes=notes, file_notes=file_notes)

@@ -24,7 +24,10 @@ def _option(flag: str, value: str | None, text: str) -> Any:
 
 
 def _field(name: str, declared: Option) -> tuple[str, Any, Any]:
-    flag, kind = _option(f"--{declared.flag}", declared.value or None, declared.help), _TYPES[declared.form.flag]
+    flag, kind = (
+        _option(f"--{declared.flag}", declared.value or None, declared.help),
+        _TYPES[declared.form.flag],
+    )
     return name, Annotated[kind, flag], False if kind is bool else None
 
 

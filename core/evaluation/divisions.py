@@ -15,7 +15,7 @@ from casekin.cases.values import parse_date
 from casekin.errors import CasekinError
 from casekin.evaluation.splits import Scheme, Split, make_splits
 from casekin.notices import Remedy
-from casekin.reading.choices import Finder
+from casekin.protocol.finder import Finder
 from casekin.tables.text import as_text, counted
 
 MOST_SITES = 200

@@ -12,7 +12,7 @@ from casekin.evaluation.level import Level
 from casekin.evaluation.scoring import score
 from casekin.evaluation.validation import Tested, Validation
 from casekin.evidence.scores.skill import Score
-from casekin.reading.choices import Finder
+from casekin.protocol.finder import Finder
 
 FEWEST_PATIENTS = 10
 _MOST_USUAL = 4

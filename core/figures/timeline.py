@@ -12,6 +12,7 @@ import plotly.graph_objects as go
 from casekin.arrays import Floats
 from casekin.cases.derived.course import Course, Measure
 from casekin.cases.horizons import time_unit, usual_horizon
+from casekin.cases.timing import RECORDS, Timing
 from casekin.figures import palette
 from casekin.figures.colouring import Colouring
 from casekin.figures.legend import legend
@@ -21,7 +22,6 @@ from casekin.sources.records.clock import seconds_in
 from casekin.sources.records.columns import RECENT, is_visited, measures_of
 from casekin.sources.records.store import Records
 from casekin.sources.records.timelines import Line, Timelines, band
-from casekin.sources.records.timing import RECORDS, Timing
 
 USUAL_PANELS = 4
 MOST_LINES = 20

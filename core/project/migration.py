@@ -5,12 +5,14 @@ looked up: ``{"object": TAG, "number": N, "fields": {NAME: NODE}}``. It changes 
 and may give it another tag. Objects within it have been converted already.
 """
 
+import hashlib
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 from casekin.tables.notices import about
+from casekin.tables.text import fold_name
 
 Node: TypeAlias = dict[str, Any]
 Step: TypeAlias = Callable[[Node], None]
@@ -124,3 +126,48 @@ def _notice(text: str, option: str, columns: list[str], asks: bool) -> Node:
 @step("encoded")
 def _measured_by_an_earlier_method(node: Node) -> None:
     node["fields"].setdefault("outdated", True)
+
+
+@step("cases")
+def _decisions_as_protocol(node: Node) -> None:
+    """The cases kept no protocol. What their columns show of the user's decisions becomes one."""
+    source, schema = (node["fields"][name].get("fields") for name in ("source", "schema"))
+    if source is None or "protocol" in source:  # it is stored with other cases
+        return
+    own = [c["fields"] for c in schema["columns"] if "fields" in c] if schema else []
+    own = [column for column in own if not column.get("derivation")]
+    labels = Counter(fold_name(column[key]) for column in own for key in ("name", "label"))
+    views = defaultdict(list)
+    for column in (column for column in own if column["view"]):
+        views[column["view"]].append(column["name"])
+    # An answer was kept as a digest of its question.
+    settled = source.pop("settled", ())
+    notes = (note["fields"] for note in source.get("notes", ()) if "fields" in note)
+    protocol = {
+        "unit": {c["name"]: c["unit"] for c in own if c["unit"]},
+        "label": {
+            c["name"]: c["label"] for c in own if c["label"] and labels[fold_name(c["label"])] == 1
+        },
+        "reference": {c["name"]: c["reference"] for c in own if c.get("reference")},
+        "ordered": {c["name"]: [] for c in own if c.get("ordered")},
+        "views": views,
+    }
+    source["protocol"] = _mapping(
+        {key: _mapping(value) for key, value in protocol.items() if value}
+        | {
+            "accept": [
+                note["code"]
+                for note in notes
+                if note["grade"] == "open" and _digest(note) in settled
+            ]
+        }
+    )
+
+
+def _digest(note: Node) -> str:
+    question = note["remedy"]["fields"]["option"], sorted(note["columns"]) or note["text"], "", None
+    return hashlib.sha256(repr(question).encode()).hexdigest()[:8]
+
+
+def _mapping(values: Mapping[str, Any]) -> Node:
+    return {"dict": [[key, value] for key, value in values.items()]}

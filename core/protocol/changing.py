@@ -10,7 +10,15 @@ from casekin.protocol.protocol import OPTIONS, Protocol
 KINDS = ("categorical", "ordered", "numeric", "as_date", "as_text", "as_typed", "split")
 """The keys that say what kind a column is."""
 _USES = ("ignore", "match", "known")
-_NO_OUTCOME = {"outcome": "", "follow": "", "time": (), "event": None, "competing": (), "event_name": "", "time_unit": ""}
+NO_OUTCOME: dict[str, Any] = {
+    "outcome": "",
+    "follow": "",
+    "time": (),
+    "event": None,
+    "competing": (),
+    "event_name": "",
+    "time_unit": "",
+}
 
 
 def renamed(
@@ -27,12 +35,14 @@ def renamed(
     return replace(protocol, **changes)
 
 
-def without_columns(protocol: Protocol, gone: Collection[str], keys: Iterable[str] = OPTIONS) -> Protocol:
+def without_columns(
+    protocol: Protocol, gone: Collection[str], keys: Iterable[str] = OPTIONS
+) -> Protocol:
     return renamed(protocol, lambda name: [name] * (name not in gone), keys)
 
 
 def without_outcome(protocol: Protocol) -> Protocol:
-    return replace(protocol, **_NO_OUTCOME)  # type: ignore[arg-type]
+    return replace(protocol, **NO_OUTCOME)
 
 
 def overridden(protocol: Protocol, options: Protocol) -> Protocol:

@@ -4,6 +4,8 @@ Its flag, its argument of ``read_cases``, its TOML key, its place in a project a
 and the page's pointer to its control all follow from the declaration.
 """
 
+# ruff: noqa: RUF009
+
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass, field, fields, replace
@@ -62,73 +64,200 @@ class Protocol:
     with the values that are the event or, with no values, a column that only the event fills in.
     """
 
-    id: str | None = option(GUESSED, "COL", "The case id. Default: detected, else row numbers.", _COLUMNS)
-    patient: str | None = option(GUESSED, "COL", "The column that groups one patient's rows.", _COLUMNS)
+    id: str | None = option(
+        GUESSED, "COL", "The case id. Default: detected, else row numbers.", _COLUMNS
+    )
+    patient: str | None = option(
+        GUESSED, "COL", "The column that groups one patient's rows.", _COLUMNS
+    )
 
     outcome: str | None = option(GUESSED, "COL", "A class or a number.", OUTCOME)
-    follow: str = option(TEXT, "CLASS", "The class that the headline, the colours and monitoring follow.", OUTCOME, wording=True)
-    time: Names = option(TEXTS, "A[,B]", "Follow-up time, with the event: the first of these that is filled in.", OUTCOME)
-    event: tuple[str, Names] | None = option(forms.EVENT, "COL=A[,B]", "The statuses that are the event; any other is censored.", OUTCOME)
-    competing: Names = option(TEXTS, "A,B", "Statuses that rule the event out; NAME=A,B for a further outcome.", OUTCOME, wording=True)
-    event_name: str = option(TEXT, "NAME", "What to call the event, such as death.", OUTCOME, wording=True)
+    follow: str = option(
+        TEXT,
+        "CLASS",
+        "The class that the headline, the colours and monitoring follow.",
+        OUTCOME,
+        wording=True,
+    )
+    time: Names = option(
+        TEXTS,
+        "A[,B]",
+        "Follow-up time, with the event: the first of these that is filled in.",
+        OUTCOME,
+    )
+    event: tuple[str, Names] | None = option(
+        forms.EVENT, "COL=A[,B]", "The statuses that are the event; any other is censored.", OUTCOME
+    )
+    competing: Names = option(
+        TEXTS,
+        "A,B",
+        "Statuses that rule the event out; NAME=A,B for a further outcome.",
+        OUTCOME,
+        wording=True,
+    )
+    event_name: str = option(
+        TEXT, "NAME", "What to call the event, such as death.", OUTCOME, wording=True
+    )
     time_unit: str = option(TEXT, "days|months|years", "The follow-up time's unit.", OUTCOME)
-    also: tuple[Also, ...] = option(forms.OUTCOMES, "COL|NAME=TIME,COL=VALUE", "A further outcome. Repeatable.", _MORE)
-    endpoint: str = option(TEXT, "COL[=A,B]", "Each value of this column is an outcome of its own.", _MORE)
-    endpoints: Endpoints | None = option(forms.ENDPOINTS, "", "How each patient's rows become one, with an outcome for each.", _MORE, flag=None)
+    also: tuple[Also, ...] = option(
+        forms.OUTCOMES, "COL|NAME=TIME,COL=VALUE", "A further outcome. Repeatable.", _MORE
+    )
+    endpoint: str = option(
+        TEXT, "COL[=A,B]", "Each value of this column is an outcome of its own.", _MORE
+    )
+    endpoints: Endpoints | None = option(
+        forms.ENDPOINTS,
+        "",
+        "How each patient's rows become one, with an outcome for each.",
+        _MORE,
+        flag=None,
+    )
 
-    treatment: str = option(TEXT, "COL[=REFERENCE]", "What was done. Compared, and never matched on.", TREATMENT)
+    treatment: str = option(
+        TEXT, "COL[=REFERENCE]", "What was done. Compared, and never matched on.", TREATMENT
+    )
     randomised: bool = option(SWITCH, "", "The treatment was drawn by lot.", TREATMENT)
-    after_treatment: Names = option(COLUMNS, "A,B", "Columns known only after the treatment was chosen.", TREATMENT)
+    after_treatment: Names = option(
+        COLUMNS, "A,B", "Columns known only after the treatment was chosen.", TREATMENT
+    )
 
-    only: Mapping[str, Names] = option(forms.VALUES_BY_COLUMN, "COL=A,B", "Keep only these rows. Repeatable.", "“Browse the cases”, on the Cases page")
+    only: Mapping[str, Names] = option(
+        forms.VALUES_BY_COLUMN,
+        "COL=A,B",
+        "Keep only these rows. Repeatable.",
+        "“Browse the cases”, on the Cases page",
+    )
     ignore: Names = option(COLUMNS, "A,B", "Columns to show but never match on.", _COLUMNS)
     match: Names = option(COLUMNS, "A,B", "Match on columns that were set aside.", _COLUMNS)
-    known: Names = option(COLUMNS, "A,B", "Columns known when the patient was first seen.", "“Known when first seen”, on the Cases page")
-    essential: Names | None = option(forms.GUESSED_COLUMNS, "A,B", 'Columns that always count in the default distance; "" for none.', "the Distance page", wording=True)
-    accept: Names = option(TEXTS, "CODE", "Settle a question by leaving things as they are. Repeatable.", "“To check”, on the Cases page")
+    known: Names = option(
+        COLUMNS,
+        "A,B",
+        "Columns known when the patient was first seen.",
+        "“Known when first seen”, on the Cases page",
+    )
+    essential: Names | None = option(
+        forms.GUESSED_COLUMNS,
+        "A,B",
+        'Columns that always count in the default distance; "" for none.',
+        "the Distance page",
+        wording=True,
+    )
+    accept: Names = option(
+        TEXTS,
+        "CODE",
+        "Settle a question by leaving things as they are. Repeatable.",
+        "“To check”, on the Cases page",
+    )
 
     categorical: Names = option(COLUMNS, "A,B", "Read as categories with no order.", _COLUMNS)
-    ordered: Mapping[str, Names] = option(forms.ORDERS, "COL[=A<B<C]", "A category with an order. Repeatable.", _LEVELS)
+    ordered: Mapping[str, Names] = option(
+        forms.ORDERS, "COL[=A<B<C]", "A category with an order. Repeatable.", _LEVELS
+    )
     numeric: Names = option(COLUMNS, "A,B", "Columns to read as numbers.", _COLUMNS)
     as_date: Names = option(COLUMNS, "", "Columns to read as dates.", _COLUMNS, flag=None)
     as_text: Names = option(COLUMNS, "", "Columns to read as free text.", _COLUMNS, flag=None)
     as_typed: Names = option(COLUMNS, "A,B", "Columns in which to interpret nothing.", _READING)
     split: Names = option(COLUMNS, "A,B", "Read as lists of items, or as blood pressures.", _NEW)
-    missing: Mapping[str, Names] = option(forms.MARKS, "[COL=]VALUE", "A value that means not recorded. Repeatable.", _READING)
-    decimal: Mapping[str, str] = option(forms.MARK, "[COL=]point|comma", "The decimal mark.", _READING)
-    dates: str | None = option(GUESSED, "day-first|month-first", "How to read 04/03/2021.", _READING)
-    unit: Mapping[str, str] = option(forms.TEXT_BY_COLUMN, "COL=UNIT", "A column's unit. Repeatable.", _COLUMNS)
-    label: Mapping[str, str] = option(forms.TEXT_BY_COLUMN, "COL=NAME", "What to call a column. Repeatable.", _COLUMNS, wording=True)
-    levels: Mapping[str, Mapping[str, str]] = option(forms.LEVELS, "COL=0:no,1:yes", "What to call its values. Repeatable.", _LEVELS, wording=True)
-    reference: Mapping[str, tuple[float, ...]] = option(forms.RANGES, "COL=LOW-HIGH", "A normal range. Repeatable.", _COLUMNS, wording=True)
+    missing: Mapping[str, Names] = option(
+        forms.MARKS, "[COL=]VALUE", "A value that means not recorded. Repeatable.", _READING
+    )
+    decimal: Mapping[str, str] = option(
+        forms.MARK, "[COL=]point|comma", "The decimal mark.", _READING
+    )
+    dates: str | None = option(
+        GUESSED, "day-first|month-first", "How to read 04/03/2021.", _READING
+    )
+    unit: Mapping[str, str] = option(
+        forms.TEXT_BY_COLUMN, "COL=UNIT", "A column's unit. Repeatable.", _COLUMNS
+    )
+    label: Mapping[str, str] = option(
+        forms.TEXT_BY_COLUMN,
+        "COL=NAME",
+        "What to call a column. Repeatable.",
+        _COLUMNS,
+        wording=True,
+    )
+    levels: Mapping[str, Mapping[str, str]] = option(
+        forms.LEVELS,
+        "COL=0:no,1:yes",
+        "What to call its values. Repeatable.",
+        _LEVELS,
+        wording=True,
+    )
+    reference: Mapping[str, tuple[float, ...]] = option(
+        forms.RANGES, "COL=LOW-HIGH", "A normal range. Repeatable.", _COLUMNS, wording=True
+    )
 
-    views: Mapping[str, Names] = option(forms.COLUMNS_BY_NAME, "NAME=A,B", "Group columns as a view. Repeatable.", _NEW, flag="view")
-    years: Mapping[str, Names] = option(forms.SPANS, "NAME=FROM,TO", "Add the years between two dates.", _NEW)
-    days: Mapping[str, Names] = option(forms.SPANS, "NAME=FROM,TO[,TO]", "Add the days from one date to the first filled of others.", _NEW)
+    views: Mapping[str, Names] = option(
+        forms.COLUMNS_BY_NAME, "NAME=A,B", "Group columns as a view. Repeatable.", _NEW, flag="view"
+    )
+    years: Mapping[str, Names] = option(
+        forms.SPANS, "NAME=FROM,TO", "Add the years between two dates.", _NEW
+    )
+    days: Mapping[str, Names] = option(
+        forms.SPANS,
+        "NAME=FROM,TO[,TO]",
+        "Add the days from one date to the first filled of others.",
+        _NEW,
+    )
 
     image: Names = option(TEXTS, "COL", "Paths to scans or meshes, as a view. Repeatable.", SCANS)
     mask: Names = option(TEXTS, "COL", "Paths to masks, for each column of images in turn.", SCANS)
     text: Names = option(TEXTS, "COL", "Notes, as a view. Repeatable.", SCANS)
-    encoder: Mapping[str, str] = option(forms.TEXT_BY_COLUMN, "COL=NAME", "A hub model or a folder, in place of the built-in one.", SCANS)
+    encoder: Mapping[str, str] = option(
+        forms.TEXT_BY_COLUMN,
+        "COL=NAME",
+        "A hub model or a folder, in place of the built-in one.",
+        SCANS,
+    )
 
-    sheet: Names = option(TEXTS, "NAME", "The sheet to read. Repeat it, or give all, to stack sheets.", _READING)
+    sheet: Names = option(
+        TEXTS, "NAME", "The sheet to read. Repeat it, or give all, to stack sheets.", _READING
+    )
     header: int | None = option(forms.ROW, "ROW", "The row of column names; 0 for none.", _READING)
-    separator: str | None = option(GUESSED, "CHAR", "What separates fields, such as ; or tab.", _READING)
-    encoding: str | None = option(GUESSED, "NAME", "A text file's encoding, such as cp1250.", _READING)
+    separator: str | None = option(
+        GUESSED, "CHAR", "What separates fields, such as ; or tab.", _READING
+    )
+    encoding: str | None = option(
+        GUESSED, "NAME", "A text file's encoding, such as cp1250.", _READING
+    )
     transpose: bool = option(SWITCH, "", "The cases are in columns, as in a gene matrix.", _READING)
     all_rows: bool = option(SWITCH, "", "Keep rows that look like totals or footnotes.", _READING)
-    join: Names = option(TEXTS, "[FILE=]COL", "The column that files are joined on. Repeatable.", _JOINING)
-    ids: str | None = option(GUESSED, "exact|loose|separate", "Whether p057 and P57 are one case. With separate, each file has its own patients.", _JOINING)
+    join: Names = option(
+        TEXTS, "[FILE=]COL", "The column that files are joined on. Repeatable.", _JOINING
+    )
+    ids: str | None = option(
+        GUESSED,
+        "exact|loose|separate",
+        "Whether p057 and P57 are one case. With separate, each file has its own patients.",
+        _JOINING,
+    )
 
-    record_columns: tuple[tuple[str, str], ...] = option(forms.HEADINGS, "id=A,time=B,...", "The records' id, time, name, value and unit.", TIMING)
-    at: str = option(TEXT, "COL|24h|DATE", "The index time: nothing recorded after it is matched on.", TIMING)
-    visit: str = option(TEXT, "COL", "With a patient column: each row's time. Follow-up counts from it.", TIMING)
+    record_columns: tuple[tuple[str, str], ...] = option(
+        forms.HEADINGS, "id=A,time=B,...", "The records' id, time, name, value and unit.", TIMING
+    )
+    at: str = option(
+        TEXT, "COL|24h|DATE", "The index time: nothing recorded after it is matched on.", TIMING
+    )
+    visit: str = option(
+        TEXT, "COL", "With a patient column: each row's time. Follow-up counts from it.", TIMING
+    )
     look_back: str = option(TEXT, "TIME", "How far before the index time records count.", TIMING)
-    event_codes: Names = option(TEXTS, "A,B", "The outcome is the first of these records after the index.", TIMING)
+    event_codes: Names = option(
+        TEXTS, "A,B", "The outcome is the first of these records after the index.", TIMING
+    )
     within: str = option(TEXT, "TIME", "The period in which the event codes count.", TIMING)
-    observed_until: str = option(TEXT, "COL", "Where observation ends. Default: at the last record.", TIMING)
+    observed_until: str = option(
+        TEXT, "COL", "Where observation ends. Default: at the last record.", TIMING
+    )
 
-    columns: Mapping[str, str] = option(forms.TEXT_BY_COLUMN, "", "The file's columns and their kinds. Any change in them is pointed out.", _COLUMNS, flag=None)
+    columns: Mapping[str, str] = option(
+        forms.TEXT_BY_COLUMN,
+        "",
+        "The file's columns and their kinds. Any change in them is pointed out.",
+        _COLUMNS,
+        flag=None,
+    )
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Protocol":
@@ -138,7 +267,9 @@ class Protocol:
             declared = OPTIONS[name]
             remedy = Remedy(declared.flag) if declared.flag else None
             try:
-                values[name] = copy(declared.form.empty) if value is None else declared.form.read(value)
+                values[name] = (
+                    copy(declared.form.empty) if value is None else declared.form.read(value)
+                )
             except CasekinError as error:
                 raise CasekinError(error.text, error.remedy or remedy) from None
             except (TypeError, KeyError, ValueError):
@@ -176,7 +307,9 @@ class Protocol:
     def with_treatment(self, stated: Treatment | None) -> "Protocol":
         stated = stated or Treatment("")
         column = f"{stated.column}={stated.reference}" if stated.reference else stated.column
-        return replace(self, treatment=column, randomised=stated.randomised, after_treatment=stated.later)
+        return replace(
+            self, treatment=column, randomised=stated.randomised, after_treatment=stated.later
+        )
 
     @cached_property
     def spans(self) -> dict[str, Names]:
@@ -195,10 +328,18 @@ class Protocol:
 
 
 OPTIONS: dict[str, Option] = {
-    one.name: replace(declared, flag=one.name.replace("_", "-")) if declared.flag == "" else declared
+    one.name: replace(declared, flag=one.name.replace("_", "-"))
+    if declared.flag == ""
+    else declared
     for one in fields(Protocol)
     for declared in [one.metadata["option"]]
 }
 """Every declaration by its key."""
 
 _TIMING_KEYS = [one.name for one in fields(TimeChoices) if one.name in OPTIONS]
+LAYOUT_KEYS = [
+    name
+    for name, one in OPTIONS.items()
+    if one.control in (_READING, _JOINING) and not one.form.columns
+] + ["record_columns"]
+"""The decisions that hold whatever columns a file has."""

@@ -1,7 +1,6 @@
 """Further outcomes and the treatment while a table is read: their columns, and their words."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -16,39 +15,26 @@ from casekin.cases.treatment import check_treatment
 from casekin.cases.units import time_unit_in
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
-from casekin.reading.choices import Choices, Finder
+from casekin.protocol.finder import Finder
+from casekin.protocol.protocol import Protocol
 from casekin.reading.follow_up import check_times, time_outcome
 from casekin.sources.records.follow_up import on_typed_time
 from casekin.tables.table import Table
 from casekin.tables.text import counted, fold_name, quoted
 
 MOST_OUTCOMES = 12
-_TIMED = re.compile(r"([^=]+)=([^=]+?),([^=]+)=(.+)")
 _FORM = Remedy("also", "NAME=TIME,STATUS=VALUE")
 
 
-def parse_also(
-    entries: Iterable[str], competing: Iterable[str]
-) -> tuple[tuple[Also, ...], tuple[str, ...]]:
-    """With the competing statuses that are the main outcome's. Others are given as ``NAME=A,B``."""
-    also, rivals = [], list(competing)
-    for entry in entries:
-        if found := _TIMED.fullmatch(entry):
-            name, time, status, events = (part.strip() for part in found.groups())
-            own = [one for one in rivals if one.startswith(f"{name}=")]
-            rivals = [one for one in rivals if one not in own]
-            also.append(Also(name, time, status, (events,), tuple(o[len(name) + 1 :] for o in own)))
-        else:
-            also.append(Also("", entry))
-    return tuple(also), tuple(rivals)
-
-
-def parse_treatment(text: str | None, randomised: bool, later: tuple[str, ...]) -> Treatment | None:
-    if text:
-        return Treatment(text, "", randomised, later)
-    if randomised or later:
-        raise CasekinError("Name the column that holds the treatment too.", Remedy("treatment"))
-    return None
+def with_own_competing(protocol: Protocol) -> Protocol:
+    """With each competing status that is given as ``NAME=A,B`` under that further outcome."""
+    also, rivals = [], list(protocol.competing)
+    for one in protocol.also:
+        own = [entry for entry in rivals if one.status and entry.startswith(f"{one.name}=")]
+        rivals = [entry for entry in rivals if entry not in own]
+        more = (entry[len(one.name) + 1 :] for entry in own)
+        also.append(replace(one, competing=(*one.competing, *more)))
+    return replace(protocol, also=tuple(also), competing=tuple(rivals))
 
 
 @dataclass(frozen=True)
@@ -61,18 +47,18 @@ class Beside:
     treatment: Treatment | None = None
 
     @classmethod
-    def of(cls, choices: Choices, finder: Finder, main: tuple[str, ...]) -> "Beside":
+    def of(cls, protocol: Protocol, finder: Finder, main: tuple[str, ...]) -> "Beside":
         """``main`` is the main outcome's column, or its times and then its status."""
-        also = [one for typed in choices.also for one in _found(typed, finder)]
+        also = [one for typed in protocol.also for one in _found(typed, finder)]
         if finder.exact:  # on a page, a further outcome may have been made the main one
-            events = choices.event[1] if choices.event else ()
+            events = protocol.event[1] if protocol.event else ()
             also = [one for one in also if (one.columns, one.events) != (main, events)]
         elif also and not main:
             raise CasekinError("Name the main outcome before further ones.", Remedy("outcome"))
         siblings = []
-        if choices.endpoints and (first := choices.endpoints.origin("".join(main[:1]))):
-            wide = choices.endpoints.wide
-            origins = list(filter(None, map(choices.endpoints.origin, main)))
+        if protocol.endpoints and (first := protocol.endpoints.origin("".join(main[:1]))):
+            wide = protocol.endpoints.wide
+            origins = list(filter(None, map(protocol.endpoints.origin, main)))
             if len({value for _, value in origins}) > 1:
                 raise CasekinError(
                     f"{quoted(main)} belong to different endpoints. Choose the time and the "
@@ -83,10 +69,10 @@ class Beside:
                 Also(
                     value, wide(first[0], value), wide(origins[1][0], value) if origins[1:] else ""
                 )
-                for value in choices.endpoints.values
+                for value in protocol.endpoints.values
                 if value != first[1]
             ]
-        return cls(tuple(also), tuple(siblings), _found_treatment(choices.treatment, finder))
+        return cls(tuple(also), tuple(siblings), _found_treatment(protocol, finder))
 
     @cached_property
     def plain(self) -> set[str]:
@@ -177,9 +163,9 @@ def checked_beside(cases: CaseBase) -> list[Notice]:
     return notes + (check_treatment(cases) if schema.treatment else [])
 
 
-def with_words(schema: Schema, choices: Choices) -> Schema:
-    """Under what ``Choices.reads_like`` passes over."""
-    endpoints, outcome = choices.endpoints, schema.outcome
+def with_words(schema: Schema, protocol: Protocol) -> Schema:
+    """Under what ``Protocol.reads_like`` passes over."""
+    endpoints, outcome = protocol.endpoints, schema.outcome
     origin = endpoints and outcome and endpoints.origin(on_typed_time(schema, outcome).column)
     if endpoints and origin and isinstance(outcome, TimeOutcome):
         if outcome.name:
@@ -200,15 +186,18 @@ def _found(also: Also, finder: Finder) -> list[Also]:
     return [Also(name, name) for name in finder.listed([also.column])]
 
 
-def _found_treatment(treatment: Treatment | None, finder: Finder) -> Treatment | None:
-    if treatment is None:
+def _found_treatment(protocol: Protocol, finder: Finder) -> Treatment | None:
+    typed = protocol.treatment
+    if not typed:
+        if protocol.randomised or protocol.after_treatment:
+            raise CasekinError("Name the column that holds the treatment too.", Remedy("treatment"))
         return None
-    column, reference = treatment.column, treatment.reference
-    if not finder.find(column):
-        column, _, reference = (part.strip() for part in column.partition("="))
-    column = finder.one(column)
-    later = tuple(sorted(finder.several(treatment.later) - {column}))
-    return Treatment(column, reference, treatment.randomised, later)
+    # The column's own name may hold the sign, as in "arm (1=A)".
+    ends = [place for place, letter in enumerate(typed) if letter == "="] + [len(typed)]
+    end = next((end for end in ends[::-1] if finder.find(typed[:end].strip())), ends[0])
+    column = finder.one(typed[:end].strip())
+    later = tuple(sorted(finder.several(protocol.after_treatment) - {column}))
+    return Treatment(column, typed[end + 1 :].strip(), protocol.randomised, later)
 
 
 def _with_reference(treatment: Treatment, column: Column) -> Treatment:

@@ -21,12 +21,14 @@ from casekin.cases.cells import (
 from casekin.cases.derived import TimeBetween
 from casekin.cases.encoded import OFFERS, option_for
 from casekin.cases.outcomes import ClassOutcome, NumberOutcome, Outcome
+from casekin.cases.ranges import range_in
 from casekin.cases.schema import Column, Schema
 from casekin.cases.units import time_unit_of
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
+from casekin.protocol.finder import Finder
+from casekin.protocol.protocol import Protocol
 from casekin.reading.as_typed import Kept, typed_otherwise
-from casekin.reading.choices import Choices, Finder
 from casekin.reading.deriving import derive, filled, free_name, source_remark, span_column, split
 from casekin.reading.endpoints import endpoint_notes, refuse_repeats
 from casekin.reading.follow_up import (
@@ -39,7 +41,6 @@ from casekin.reading.follow_up import (
 )
 from casekin.reading.identity import checked_ids, row_numbers
 from casekin.reading.inference import Habits, decimal_shown, infer
-from casekin.reading.labelling import range_in
 from casekin.reading.roles import assign_roles
 from casekin.reading.scales import with_known_order, with_order
 from casekin.sources.records.cohort import RecordReading
@@ -60,23 +61,23 @@ class ColumnReader:
     def __init__(
         self, timed: RecordReading, earlier: Schema, exact: bool, labels: Array | None
     ) -> None:
-        self.timed, table, choices = timed, timed.table, timed.choices
-        self.choices, self.earlier = choices, earlier.by_name
+        self.timed, table, protocol = timed, timed.table, timed.protocol
+        self.protocol, self.earlier = protocol, earlier.by_name
         self.cells = cells_by_name(table.columns)
         self.given = {column.name: self.cells.pop(column.name) for column in earlier.derived}
         self.table = table = replace(table, columns={n: c.array for n, c in self.cells.items()})
-        if taken := [name for name in choices.spans if name in table.columns]:
+        if taken := [name for name in protocol.spans if name in table.columns]:
             raise CasekinError(
                 f"{table.name} already has a column {quoted(taken)}. Choose another name."
             )
         # The options may name derived columns too, so their names are settled first.
-        names = dict.fromkeys([*table.columns, *choices.spans, *timed.names])
+        names = dict.fromkeys([*table.columns, *protocol.spans, *timed.names])
         self.finder = finder = Finder(table.name, names, exact)
         self.parts = self._split(names)
         joint = free_name(FOLLOW_UP, names)
-        if len(finder.listed(choices.time)) > 1:
+        if len(finder.listed(protocol.time)) > 1:
             names[joint] = None
-        self.roles = roles = assign_roles(table, self.cells, choices, finder)
+        self.roles = roles = assign_roles(table, self.cells, protocol, finder)
         main = {*roles.times, *filter(None, (roles.outcome, roles.status))}
         if roles.id and roles.id in table.columns:
             refuse_repeats(table, roles.id, main)
@@ -84,20 +85,20 @@ class ColumnReader:
             self.ids = checked_ids(table, roles.id, self.cells.get(roles.id))
         else:
             self.ids = row_numbers(table) if labels is None else labels
-        self.habits = _habits(table, self.cells.values(), choices)
-        self.decimals = finder.keyed(choices.decimals)
-        self.views, notes = _views(table, choices, finder)
-        self.missing = finder.keyed({name: m for name, m in choices.missing.items() if name})
-        self.units = finder.keyed(choices.units)
-        if choices.time_unit and not (roles.times or roles.beside.times):
+        self.habits = _habits(table, self.cells.values(), protocol)
+        self.decimals = finder.keyed({name: m for name, m in protocol.decimal.items() if name})
+        self.views, notes = _views(table, protocol, finder)
+        self.missing = finder.keyed({name: m for name, m in protocol.missing.items() if name})
+        self.units = finder.keyed(protocol.unit)
+        if protocol.time_unit and not (roles.times or roles.beside.times):
             raise CasekinError("A unit of time needs a time-to-event outcome.", Remedy("time"))
         self.time = joint if len(roles.times) > 1 else "".join(roles.times)
-        if unit := checked_time_unit(choices.time_unit):
+        if unit := checked_time_unit(protocol.time_unit):
             self.units.setdefault(self.time, unit)
         self.units = roles.beside.units(self.units.get(self.time, ""), unit) | self.units
 
         self.notes = [*table.notes, *roles.notes, *notes]
-        if roles.patient and roles.patient in table.columns and not choices.timing.visit:
+        if roles.patient and roles.patient in table.columns and not protocol.timing.visit:
             self.notes += endpoint_notes(table, roles.patient, main)
         self.columns: dict[str, Column] = {}
         self.values: dict[str, Any] = {}
@@ -110,7 +111,7 @@ class ColumnReader:
                 self._read_parts(name, cells)
             else:
                 self._read_column(name, cells)
-        for name, span in self.choices.spans.items():
+        for name, span in self.protocol.spans.items():
             self._read_span(name, span)
         for column, values in self.timed.columns(
             self.columns, self.values, self.roles, self.finder
@@ -122,12 +123,23 @@ class ColumnReader:
 
     def _split(self, names: dict[str, None]) -> dict[str, tuple[list[Column], list[Notice]]]:
         """What each column of pressures or lists stands for. The parts are added to ``names``."""
-        choices = self.choices
-        asked = self.finder.several(choices.split)
-        single = [choices.id, choices.patient, choices.outcome, choices.event and choices.event[0]]
-        kinds = choices.categorical, choices.numeric, choices.date, choices.text, choices.as_typed
+        protocol = self.protocol
+        asked = self.finder.several(protocol.split)
+        single = [
+            protocol.id,
+            protocol.patient,
+            protocol.outcome,
+            protocol.event and protocol.event[0],
+        ]
+        kinds = (
+            protocol.categorical,
+            protocol.numeric,
+            protocol.as_date,
+            protocol.as_text,
+            protocol.as_typed,
+        )
         settled = self.finder.among(
-            chain(*kinds, choices.ordered, choices.time, filter(None, single))
+            chain(*kinds, protocol.ordered, protocol.time, filter(None, single))
         )
         found = {}
         for name, cells in self.cells.items():
@@ -148,7 +160,7 @@ class ColumnReader:
         missing = self.missing.get(name, ())
         if name not in (roles.id, roles.patient):
             declared = () if as_typed else said.missing
-            missing = (*declared, *self.choices.missing.get("", ()), *missing)
+            missing = (*declared, *self.protocol.missing.get("", ()), *missing)
         return Column(
             name,
             "number",
@@ -288,7 +300,7 @@ class ColumnReader:
         return NumberOutcome(column.name) if column.kind == "number" else ClassOutcome(column.name)
 
     def _time_outcome(self) -> Outcome:
-        assert self.choices.event is not None
+        assert self.protocol.event is not None
         sources = [self._column(name) for name in self.roles.times]
         if len(sources) > 1:
             for source in sources:
@@ -297,9 +309,9 @@ class ColumnReader:
             unit = time_unit_of(self.units.get(self.time, ""))
             self._add(first_filled(self.time, sources, unit))
         check_times(self.table, self.columns[self.time], self.values[self.time])
-        status, events = self.roles.status, self.choices.event[1]
+        status, events = self.roles.status, self.protocol.event[1]
         if status is None:
-            end = self.finder.one(self.choices.event[0])
+            end = self.finder.one(self.protocol.event[0])
             status, events = free_name(f"{end} recorded", self.columns), ("yes",)
             self._add(status_from(status, end, self.time, self.columns))
         return time_outcome(self.table.name, self.time, self._column(status), events)
@@ -342,17 +354,17 @@ def _mark(decimal: str) -> str:
     return _MARKS[decimal]
 
 
-def _habits(table: Table, cells: Collection[Cells], choices: Choices) -> Habits:
-    if choices.dates not in (None, "day-first", "month-first"):
+def _habits(table: Table, cells: Collection[Cells], protocol: Protocol) -> Habits:
+    if protocol.dates not in (None, "day-first", "month-first"):
         raise CasekinError(
-            f'Dates are day-first or month-first, not "{choices.dates}".', Remedy("dates")
+            f'Dates are day-first or month-first, not "{protocol.dates}".', Remedy("dates")
         )
-    stated = "" if choices.decimal is None else _mark(choices.decimal)
+    stated = _mark(protocol.decimal[""]) if "" in protocol.decimal else ""
     likely = "," if table.separator == ";" else "."
-    return Habits(stated or decimal_shown(cells), likely, choices.dates or "", bool(stated))
+    return Habits(stated or decimal_shown(cells), likely, protocol.dates or "", bool(stated))
 
 
-def _views(table: Table, choices: Choices, finder: Finder) -> tuple[dict[str, str], list[Notice]]:
+def _views(table: Table, protocol: Protocol, finder: Finder) -> tuple[dict[str, str], list[Notice]]:
     views = {name: found[1] for name in table.columns if (found := _VIEW.fullmatch(name))}
     notes = []
     if len(views) == 1 and len(table.columns) > 4:  # such as "albumin:creatinine"
@@ -367,7 +379,7 @@ def _views(table: Table, choices: Choices, finder: Finder) -> tuple[dict[str, st
         )
         views = {}
     views |= {name: said.view for name, said in table.declared.items() if said.view}
-    for view, names in choices.views.items():
+    for view, names in protocol.views.items():
         views |= dict.fromkeys(finder.several(names), view)
     return views, notes
 

@@ -1,47 +1,54 @@
 """Cases together with what they were read from, so that any choice can be made again."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.derived import Encoded, FirstFilled, HasItem, Pressure, Recorded, TimeBetween
+from casekin.cases.derived import Encoded, FirstFilled, HasItem, Pressure, TimeBetween
 from casekin.cases.derived.course import FromIndex
 from casekin.cases.encoded import with_views
-from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.profile import overview
 from casekin.cases.schema import Kind, Role, Schema
-from casekin.cases.several import outcomes_of
-from casekin.cases.treatment import stated_treatment
+from casekin.cases.several import every_view
 from casekin.errors import CasekinError
 from casekin.notices import Notice
+from casekin.protocol.changing import NO_OUTCOME, changed_keys, without_columns
+from casekin.protocol.protocol import LAYOUT_KEYS, OPTIONS, OUTCOME, TIMING, TREATMENT, Protocol
 from casekin.reading.as_typed import table_as_typed
-from casekin.reading.choices import Choices, missing_marks
 from casekin.reading.deriving import free_name
-from casekin.reading.endpoints import widened
-from casekin.reading.follow_up import FOLLOW_UP, OUTCOME_OPTIONS, FollowUp, follow_up_of
+from casekin.reading.doubts import open_questions
+from casekin.reading.follow_up import FOLLOW_UP, FollowUp, follow_up_of
 from casekin.reading.guard import suspect_columns
 from casekin.reading.hints import hints, open_dates
-from casekin.reading.interpreting import interpret
-from casekin.reading.joining import join
 from casekin.reading.labelling import labelled_cases
+from casekin.reading.pipeline import cases_from, prepared
+from casekin.reading.safe import ACCEPTABLE, with_blanks
 from casekin.reading.scales import plain_order
-from casekin.reading.usable import check_usable
+from casekin.reading.settled import protocol_of
 from casekin.tables.notices import on_columns
 from casekin.tables.reading import read_tables
 from casekin.tables.table import Layout, Table
+from casekin.tables.text import quoted
 from casekin.tables.upload import Upload
 
-_KIND_FIELDS = {"number": "numeric", "category": "categorical", "date": "date", "text": "text"}
+_KIND_FIELDS = {
+    "number": "numeric",
+    "category": "categorical",
+    "date": "as_date",
+    "text": "as_text",
+}
+_TOGETHER = (OUTCOME, TIMING, TREATMENT)
 
 
 class NeedsBlanks(CasekinError):
-    """A correction that would go through as ``choices``, which read some values as blank."""
+    """A correction that would go through as ``protocol``, which read some values as blank."""
 
-    def __init__(self, error: CasekinError, choices: Choices) -> None:
+    def __init__(self, error: CasekinError, protocol: Protocol) -> None:
         super().__init__(error.text)
-        self.choices = choices
+        self.protocol = protocol
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,28 +59,34 @@ class Draft:
     """
 
     cases: CaseBase
-    choices: Choices
+    protocol: Protocol
     files: tuple[Upload, ...] = ()
-    layout: Layout = field(default_factory=Layout)
     tables: Sequence[Table] = ()
     stored: CaseBase | None = None
 
     @classmethod
     def of_files(
-        cls,
-        files: Sequence[Upload],
-        layout: Layout,
-        choices: Choices,
-        views: Sequence[Encoded] = (),
+        cls, files: Sequence[Upload], protocol: Protocol, views: Sequence[Encoded] = ()
     ) -> "Draft":
-        tables = with_views(widened(read_tables(list(files), layout), choices.endpoints), views)
-        cases = interpret(join(tables, choices.id, layout, choices.patient), choices, exact=True)
-        check_usable(cases)
-        return cls(cases, choices, tuple(files), layout, tables)
+        tables, protocol = prepared(read_tables(list(files), protocol.layout), protocol)
+        tables = with_views(tables, views)
+        return cls(cases_from(tables, protocol, exact=True), protocol, tuple(files), tables)
+
+    @classmethod
+    def by_protocol(cls, files: Sequence[Upload], protocol: Protocol) -> "Draft":
+        """Under a protocol from a file, whose names are read as the command line reads them."""
+        tables, protocol = prepared(read_tables(list(files), protocol.layout), protocol)
+        cases = cases_from(tables, protocol)
+        settled = replace(protocol_of(cases), only=dict(cases.schema.only))
+        return cls(cases, settled, tuple(files), tables)
 
     @classmethod
     def of_cases(cls, cases: CaseBase) -> "Draft":
-        return cls(cases, _choices_of(cases), stored=cases)
+        return cls(cases, protocol_of(cases), stored=cases)
+
+    @property
+    def layout(self) -> Layout:
+        return self.protocol.layout
 
     @cached_property
     def notes(self) -> Sequence[Notice]:
@@ -95,38 +108,81 @@ class Draft:
 
     @cached_property
     def questions(self) -> list[Notice]:
-        """All that only the user can settle, but for what has a place of its own on the page."""
-        asked = [note for note in self.notes if note.grade != "remark"] + self.hints
-        return [one for one in asked if one.option not in (*OUTCOME_OPTIONS, "ids", "join")]
+        """The open questions and then the safe readings, but for those on joining the files."""
+        further = [q for view in every_view(self.cases).values() for q in open_questions(view)]
+        asked = dict.fromkeys(
+            n for n in (*self.notes, *self.hints, *further) if n.grade != "remark"
+        )
+        kept = (one for one in asked if one.grade == "open" or one.option not in ("ids", "join"))
+        return sorted(kept, key=lambda one: one.grade != "open")
 
     @property
     def open_questions(self) -> list[Notice]:
-        return [one for one in self.questions if one.key not in self.choices.settled]
+        return [one for one in self.questions if not one.is_accepted(self.protocol.accept)]
+
+    def accepting(self, keys: Sequence[str]) -> "Draft":
+        return self.choosing(accept=tuple(dict.fromkeys((*self.protocol.accept, *keys))))
 
     def choosing(self, **changes: Any) -> "Draft":
-        """With some fields of ``Choices`` changed."""
-        return self.under(replace(self.choices, **changes))
+        """With some fields of ``Protocol`` changed."""
+        return self.under(replace(self.protocol, **changes))
 
-    def under(self, choices: Choices) -> "Draft":
-        if choices != self.choices and choices.reads_like(self.choices):
-            return replace(self, cases=labelled_cases(self.cases, choices, True), choices=choices)
+    def under(self, protocol: Protocol) -> "Draft":
+        protocol = _without_unused_follow_up(self.protocol, protocol)
+        answered = {key.partition(":")[0] for key in {*protocol.accept} ^ {*self.protocol.accept}}
+        alike = replace(protocol, accept=self.protocol.accept).reads_like(self.protocol)
+        if protocol != self.protocol and alike and answered.isdisjoint(ACCEPTABLE):
+            return replace(
+                self, cases=labelled_cases(self.cases, protocol, True), protocol=protocol
+            )
         tables = self.tables or [table_as_typed(self.stored or self.cases)]
-        table = join(tables, choices.id, self.layout, choices.patient)
+        read = list(tables)
         if self.stored is not None:
-            table = _asking_again(table, Draft.of_cases(self.stored).notes, choices)
+            read[0] = _asking_again(read[0], Draft.of_cases(self.stored).notes, protocol)
         try:
-            cases = interpret(table, choices, self.stored, exact=True)
+            cases = cases_from(read, protocol, self.stored, exact=True)
         except CasekinError as error:
             if error.remedy and error.remedy.option == "missing" and error.remedy.value:
-                ((name, (mark,)),) = missing_marks([error.remedy.value]).items()
-                raise NeedsBlanks(error, with_blank(choices, [name], mark)) from None
+                name, _, mark = error.remedy.value.rpartition("=")
+                raise NeedsBlanks(error, with_blanks(protocol, [(name, mark)])) from None
             raise
-        check_usable(cases)
-        return replace(self, cases=cases, choices=choices, tables=tables)
+        return replace(self, cases=cases, protocol=protocol, tables=tables)
+
+    def read_again(self, protocol: Protocol) -> "Draft":
+        """From the files, as under another layout. Decisions that no longer apply are named."""
+        if protocol.layout == self.layout or not self.files:
+            return self.under(protocol)
+        views = self.cases.schema.encoded
+        try:
+            fresh, dropped = Draft.of_files(self.files, protocol, views), []
+        except CasekinError:
+            layout = Protocol(**{key: getattr(protocol, key) for key in LAYOUT_KEYS})
+            fresh, dropped = Draft.of_files(self.files, layout, views)._keeping(protocol)
+        gone = self.cases.schema.by_name.keys() - fresh.cases.schema.by_name.keys()
+        dropped += changed_keys(fresh.protocol, without_columns(fresh.protocol, gone))
+        text = f"These decisions no longer apply to all their columns: {quoted(dropped, 30)}."
+        told = [Notice("decisions-dropped", text, grade="safe")] * bool(dropped)
+        return replace(fresh, cases=fresh.cases.noting(told))
+
+    def _keeping(self, protocol: Protocol) -> tuple["Draft", list[str]]:
+        """With each decision of ``protocol`` that can be applied, and the keys of the others."""
+        draft, dropped, groups = self, [], defaultdict(list)
+        for key in changed_keys(self.protocol, protocol):
+            control = OPTIONS[key].control
+            groups[control if control in _TOGETHER else key].append(key)
+        for _ in range(2):  # one decision may need a later one, as a follow-up needs its span
+            dropped = []
+            for name, keys in list(groups.items()):
+                try:
+                    draft = draft.choosing(**{key: getattr(protocol, key) for key in keys})
+                    del groups[name]
+                except CasekinError:
+                    dropped += keys
+        return draft, dropped
 
     def setting(self, choice: str, column: str, value: Any) -> "Draft":
-        """With one column's entry changed in a field of ``Choices``."""
-        return self.choosing(**{choice: {**getattr(self.choices, choice), column: value}})
+        """With one column's entry changed in a field of ``Protocol``."""
+        return self.choosing(**{choice: {**getattr(self.protocol, choice), column: value}})
 
     def in_unit(self, name: str, unit: str) -> "Draft":
         derivation = self.cases.schema.by_name[name].derivation
@@ -134,14 +190,14 @@ class Draft:
             return self.in_unit(derivation.time, unit)
         if not isinstance(derivation, TimeBetween | FirstFilled):
             self._check_own(name)
-        return self.setting("units", name, unit)
+        return self.setting("unit", name, unit)
 
     def of_kind(self, names: Sequence[str], kind: Kind) -> "Draft":
-        choices = self.choices
+        protocol = self.protocol
         for name in names:
             self._check_own(name)
-            choices = with_kind(choices, name, kind)
-        return self.under(choices)
+            protocol = with_kind(protocol, name, kind)
+        return self.under(protocol)
 
     def ordering(self, name: str, levels: Sequence[str] = ()) -> "Draft":
         """With no ``levels``, in the order that they show, or else in the one that they are in."""
@@ -150,8 +206,8 @@ class Draft:
         if column.role == "outcome":
             raise CasekinError(f'"{name}" is the outcome. Only what is matched on has an order.')
         levels = levels or plain_order(column) or column.categories
-        choices = with_kind(self.choices, name, None)
-        return self.under(replace(choices, ordered={**choices.ordered, name: tuple(levels)}))
+        protocol = with_kind(self.protocol, name, None)
+        return self.under(replace(protocol, ordered={**protocol.ordered, name: tuple(levels)}))
 
     def _check_own(self, name: str) -> None:
         if derivation := self.cases.schema.by_name[name].derivation:
@@ -160,13 +216,19 @@ class Draft:
             )
 
     def blanking(self, columns: Sequence[str], mark: str) -> "Draft":
-        return self.under(with_blank(self.choices, columns, mark))
+        return self.under(with_blanks(self.protocol, [(name, mark) for name in columns]))
+
+    def unblanking(self, notice: Notice) -> "Draft":
+        """With the code that a safe reading took for a blank as a value again."""
+        assert notice.remedy is not None
+        missing = {n: own for n, own in self.protocol.missing.items() if n not in notice.columns}
+        return self.choosing(missing=missing, accept=(*self.protocol.accept, notice.remedy.value))
 
     def with_outcome(self, column: str | None) -> "Draft":
         return self.under(replace(self._without_outcome(), outcome=column or ""))
 
     def with_follow_up(self, chosen: FollowUp) -> "Draft":
-        schema, choices = self.cases.schema, self._without_outcome()
+        schema, protocol = self.cases.schema, self._without_outcome()
         now = follow_up_of(schema)
         if endpoints := schema.endpoints:  # whichever column was changed, the others follow it
             lead = chosen.status if chosen.ends == now.ends else chosen.ends[0]
@@ -174,62 +236,59 @@ class Draft:
                 endpoints.beside(n or "", lead or "") for n in (*chosen.ends, chosen.status)
             )
             chosen = chosen._replace(ends=tuple(times), status=status)
-            choices = replace(choices, endpoints=endpoints)
+            protocol = replace(protocol, endpoints=endpoints)
         ends = chosen.ends
         if now.status == chosen.status:
-            competing = tuple(s for s in self.choices.competing if s not in chosen.events)
-            name = self.choices.event_name if now.events == chosen.events else ""
-            choices = replace(choices, competing=competing, event_name=name)
+            competing = tuple(s for s in self.protocol.competing if s not in chosen.events)
+            name = self.protocol.event_name if now.events == chosen.events else ""
+            protocol = replace(protocol, competing=competing, event_name=name)
+        if now.ends == chosen.ends:
+            protocol = replace(protocol, time_unit=self.protocol.time_unit)
         if chosen.start:
-            name = self.choices.time[0] if now.start else free_name(FOLLOW_UP, schema.by_name)
-            unit = choices.spans[name][-1] if now.start else "days"
-            spans = {**choices.spans, name: (chosen.start, *ends, unit)}
-            choices, ends = replace(choices, spans=spans), (name,)
+            name = self.protocol.time[0] if now.start else free_name(FOLLOW_UP, schema.by_name)
+            unit = protocol.spans[name][-1] if now.start else "days"
+            spans = {**protocol.spans, name: (chosen.start, *ends, unit)}
+            protocol, ends = protocol.with_spans(spans), (name,)
         if chosen.ends != now.ends:  # the unit that was given for the old columns together
-            old = schema.outcome.column if schema.outcome and len(self.choices.time) > 1 else ""
-            choices = replace(choices, units={n: u for n, u in choices.units.items() if n != old})
+            old = schema.outcome.column if schema.outcome and len(self.protocol.time) > 1 else ""
+            protocol = replace(protocol, unit={n: u for n, u in protocol.unit.items() if n != old})
         assert chosen.status is not None
-        return self.under(replace(choices, time=ends, event=(chosen.status, chosen.events)))
+        return self.under(replace(protocol, time=ends, event=(chosen.status, chosen.events)))
 
     def with_span(self, name: str, span: tuple[str, ...]) -> "Draft":
         if name in self.cases.schema.by_name:
             raise CasekinError(f'There is already a column "{name}". Choose another name.')
-        return self.setting("spans", name, span)
+        return self.under(self.protocol.with_spans({**self.protocol.spans, name: span}))
 
     def without_derived(self, name: str) -> "Draft":
         """A pressure or a list goes back to being one category."""
-        choices, derivation = self.choices, self.cases.schema.by_name[name].derivation
+        protocol, derivation = self.protocol, self.cases.schema.by_name[name].derivation
         if isinstance(derivation, Pressure | HasItem):
-            return self.under(with_kind(choices, derivation.source, "category"))
-        if name in (choices.outcome, *choices.time) or name not in choices.spans:
-            choices = self._without_outcome()
-        spans = {other: span for other, span in choices.spans.items() if other != name}
-        units = {other: unit for other, unit in choices.units.items() if other != name}
-        return self.under(replace(choices, spans=spans, units=units))
+            return self.under(with_kind(protocol, derivation.source, "category"))
+        if name in (protocol.outcome, *protocol.time) or name not in protocol.spans:
+            protocol = self._without_outcome()
+        spans = {other: span for other, span in protocol.spans.items() if other != name}
+        units = {other: unit for other, unit in protocol.unit.items() if other != name}
+        return self.under(replace(protocol, unit=units).with_spans(spans))
 
-    def _without_outcome(self) -> Choices:
+    def _without_outcome(self) -> Protocol:
         """What was the outcome until now is set aside, as it is not known beforehand either."""
-        choices, schema = self.choices, self.cases.schema
+        protocol, schema = self.protocol, self.cases.schema
         for earlier in schema.columns:
             if earlier.role == "outcome":
-                choices = with_role(choices, schema, earlier.name, "shown")
-        return choices
+                protocol = with_role(protocol, schema, earlier.name, "shown")
+        return protocol
 
 
-def with_blank(choices: Choices, names: Sequence[str], mark: str) -> Choices:
-    more = {name: (*choices.missing.get(name, ()), mark) for name in names}
-    return replace(choices, missing={**choices.missing, **more})
-
-
-def with_role(choices: Choices, schema: Schema, name: str, role: Role) -> Choices:
+def with_role(protocol: Protocol, schema: Schema, name: str, role: Role) -> Protocol:
     was = schema.by_name[name].role
     changes: dict[str, Any] = {
-        "ignore": _listing(choices.ignore, name, role == "shown"),
-        "match": _listing(choices.match, name, role == "feature"),
+        "ignore": _listing(protocol.ignore, name, role == "shown"),
+        "match": _listing(protocol.match, name, role == "feature"),
     }
     if "outcome" in (was, role):
-        changes |= {"outcome": "", "time": (), "event": None, "competing": (), "event_name": ""}
-        changes["ignore"] += tuple(time for time in choices.time if time != name)
+        changes |= NO_OUTCOME
+        changes["ignore"] += tuple(time for time in protocol.time if time != name)
     if was in ("id", "patient"):
         changes[was] = ""
     if role in ("id", "patient", "outcome"):
@@ -238,110 +297,54 @@ def with_role(choices: Choices, schema: Schema, name: str, role: Role) -> Choice
             if earlier.role == role:
                 changes["ignore"] += (earlier.name,)
     if role == "feature":
-        changes["text"] = _listing(choices.text, name, False)
-        if name in choices.time and len(choices.time) > 1:
+        changes["as_text"] = _listing(protocol.as_text, name, False)
+        if name in protocol.time and len(protocol.time) > 1:
             raise CasekinError(
                 f'"{name}" is part of the follow-up time, so it can\'t be matched on.'
             )
-    return replace(choices, **changes)
+    return replace(protocol, **changes)
 
 
-def with_kind(choices: Choices, name: str, kind: Kind | None) -> Choices:
+def with_kind(protocol: Protocol, name: str, kind: Kind | None) -> Protocol:
     """With no ``kind``, what the user had said of it is forgotten."""
     changes: dict[str, Any] = {
-        listed: _listing(getattr(choices, listed), name, other == kind)
+        listed: _listing(getattr(protocol, listed), name, other == kind)
         for other, listed in _KIND_FIELDS.items()
     }
-    ordered = {other: levels for other, levels in choices.ordered.items() if other != name}
-    return replace(choices, ordered=ordered, split=_listing(choices.split, name, False), **changes)
+    ordered = {other: levels for other, levels in protocol.ordered.items() if other != name}
+    return replace(
+        protocol, ordered=ordered, split=_listing(protocol.split, name, False), **changes
+    )
 
 
-def with_split(choices: Choices, name: str) -> Choices:
-    choices = with_kind(choices, name, None)
-    ignore = _listing(choices.ignore, name, False)
-    return replace(choices, split=(*choices.split, name), ignore=ignore)
+def with_split(protocol: Protocol, name: str) -> Protocol:
+    protocol = with_kind(protocol, name, None)
+    ignore = _listing(protocol.ignore, name, False)
+    return replace(protocol, split=(*protocol.split, name), ignore=ignore)
 
 
-def with_view(choices: Choices, names: Sequence[str], view: str) -> Choices:
+def with_view(protocol: Protocol, names: Sequence[str], view: str) -> Protocol:
     """The view ``""`` takes the columns out of any."""
     moved = set(names)
-    views = {v: tuple(n for n in listed if n not in moved) for v, listed in choices.views.items()}
-    return replace(choices, views=views | {view: (*views.get(view, ()), *names)})
+    views = {v: tuple(n for n in listed if n not in moved) for v, listed in protocol.views.items()}
+    return replace(protocol, views=views | {view: (*views.get(view, ()), *names)})
 
 
 def _listing(names: tuple[str, ...], name: str, listed: bool) -> tuple[str, ...]:
     return tuple(other for other in names if other != name) + (name,) * listed
 
 
-def _choices_of(cases: CaseBase) -> Choices:
-    """The choices under which ``table_as_typed`` gives these cases again."""
-    schema, outcome = cases.schema, cases.schema.outcome
-    own = [column for column in schema.columns if not column.derivation]
-    split: dict[str, None] = {}
-    spans = {}
-    for column in schema.derived:
-        match column.derivation:
-            case TimeBetween(start, ends, unit):
-                spans[column.name] = (start, *ends, unit)
-            case Pressure(source) | HasItem(source):
-                split[source] = None
-    marked = [set(c.missing) for c in own if c.role not in ("id", "patient")]
-    common = tuple(sorted(set.intersection(*marked))) if len(marked) > 1 else ()
-    missing = {"": common} | {
-        c.name: tuple(mark for mark in c.missing if mark not in common)
-        for c in schema.columns
-        if c.missing
-    }
-    choices = Choices(
-        id=schema.with_role("id") or "",
-        patient=schema.with_role("patient") or "",
-        outcome=outcome.column if outcome else "",
-        ignore=tuple(c.name for c in schema.columns if c.role == "shown" and c.name not in split),
-        match=tuple(column.name for column in schema.features),
-        categorical=tuple(c.name for c in own if c.kind == "category" and not c.ordered),
-        numeric=tuple(one.column for one in outcomes_of(schema).values() if one.kind == "number"),
-        as_typed=tuple(column.name for column in own if column.as_typed),
-        split=tuple(split),
-        missing={name: marks for name, marks in missing.items() if marks},
-        views={
-            "": tuple(
-                c.name for c in schema.features if (":" in c.name or c.derivation) and not c.view
-            )
-        },
-        spans=spans,
-        levels={c.name: dict(c.level_labels) for c in schema.columns if c.level_labels},
-        known=tuple(column.name for column in schema.columns if column.known),
-        settled=cases.source.settled,
-        also=schema.also,
-        endpoints=schema.endpoints,
-        treatment=stated_treatment(schema),
-    )
-    choices = replace(choices, timing=schema.timing.choices) if schema.timing else choices
-    return (
-        _with_follow_up_of(choices, schema, outcome)
-        if isinstance(outcome, TimeOutcome)
-        else choices
-    )
+def _without_unused_follow_up(before: Protocol, after: Protocol) -> Protocol:
+    """The time between two dates that was made only to be the follow-up goes with that use."""
+    used = {*after.time, *(one.column for one in after.also)}
+    gone = {name for name in before.time if name.startswith(FOLLOW_UP) and name not in used}
+    if not (gone := gone & after.spans.keys()):
+        return after
+    spans = {name: span for name, span in after.spans.items() if name not in gone}
+    return without_columns(after, gone).with_spans(spans)
 
 
-def _with_follow_up_of(choices: Choices, schema: Schema, outcome: TimeOutcome) -> Choices:
-    time, status = schema.by_name[outcome.column], schema.by_name[outcome.status].derivation
-    time = schema.by_name[time.derivation.time] if isinstance(time.derivation, FromIndex) else time
-    joint = isinstance(time.derivation, FirstFilled)
-    return replace(
-        choices,
-        outcome="",
-        time=time.derivation.sources if time.derivation and joint else (time.name,),
-        units={time.name: time.unit} if joint else {},
-        event=(status.source, ())
-        if isinstance(status, Recorded)
-        else (outcome.status, outcome.events),
-        event_name=outcome.name,
-        competing=outcome.competing,
-    )
-
-
-def _asking_again(table: Table, notes: Sequence[Notice], choices: Choices) -> Table:
+def _asking_again(table: Table, notes: Sequence[Notice], protocol: Protocol) -> Table:
     """Stored kinds and decimal marks are taken as settled, but for those still in question."""
     declared, again = dict(table.declared), []
     for note in (note for note in notes if note.grade != "remark" and note not in table.notes):
@@ -352,7 +355,7 @@ def _asking_again(table: Table, notes: Sequence[Notice], choices: Choices) -> Ta
     still = [
         on_columns(note, names)
         for note in (*again, *(note for note in table.notes if note.option == "decimal"))
-        if (names := tuple(name for name in note.columns if name not in choices.decimals))
+        if (names := tuple(name for name in note.columns if name not in protocol.decimal))
     ]
     others = tuple(note for note in table.notes if note.option != "decimal")
     return replace(table, declared=declared, notes=(*others, *still))

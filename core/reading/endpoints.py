@@ -1,10 +1,9 @@
 """Files with one row for each patient and endpoint, as trials export them: read as one row each."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,8 +16,10 @@ from casekin.cases.stated import Endpoints
 from casekin.cases.values import spelling_key
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
+from casekin.protocol.changing import renamed
+from casekin.protocol.finder import Finder
+from casekin.protocol.protocol import OPTIONS, Protocol
 from casekin.reading.also import MOST_OUTCOMES
-from casekin.reading.choices import Choices, Finder
 from casekin.reading.identity import FaultyIds, checked_ids, id_rank
 from casekin.reading.subset import chosen_values, rows_with
 from casekin.tables.notices import about
@@ -29,8 +30,6 @@ _REMEDY = Remedy("endpoint")
 _NAME = re.compile(r"e ?type|(event|outcome|end ?point)( ?(type|name|code))?|param(cd|n|eter)?")
 _SLIPS = 0.02  # of the patients. A column that differs in more belongs to the endpoint
 _MOST_COLUMNS, _MOST_PATIENTS = 500, 2000
-_LISTS = ("ignore", "match", "categorical", "numeric", "date", "text", "as_typed", "known")
-_MAPS = ("ordered", "missing", "decimals", "units", "levels", "references")
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,25 +86,25 @@ class _Grid:
         return len(self.table) - int((self.rows >= 0).sum())
 
 
-def by_endpoint(tables: Sequence[Table], choices: Choices, typed: str) -> Choices:
+def by_endpoint(tables: Sequence[Table], protocol: Protocol, typed: str) -> Protocol:
     """The same choices for the ``widened`` table. ``typed`` is ``COL`` or ``COL=A,B``."""
     whole = any(Finder(table.name, table.columns).find(typed) for table in tables)
     name, _, wanted = (typed, "", "") if whole else typed.partition("=")
     table = next((t for t in tables if Finder(t.name, t.columns).find(name)), tables[0])
     finder = Finder(table.name, table.columns)
     column = finder.one(name)
-    only = {found: values for n, values in choices.only.items() if (found := finder.find(n))}
+    only = {found: values for n, values in protocol.only.items() if (found := finder.find(n))}
     kept = chosen_values(table, {n: values for n, values in only.items() if n != column})
     table = table.take(rows_with(table, kept)[0]) if kept else table
 
     values = _values(table, column, [wanted] if wanted else only.get(column, ()))
     labels = dict(table.declared.get(column, Declared()).codes)
-    labels |= {finder.find(n): own for n, own in choices.levels.items()}.get(column, {})
+    labels |= {finder.find(n): own for n, own in protocol.levels.items()}.get(column, {})
     named = tuple((value, labels[value]) for value in values if labels.get(value))
-    key = _key(table, column, [finder.find(n or "") for n in (choices.id, choices.patient)])
+    key = _key(table, column, [finder.find(n or "") for n in (protocol.id, protocol.patient)])
     endpoints = Endpoints(column, key, values, (), named, kept)
 
-    main = [*finder.listed(choices.time), *map(finder.one, _named(choices))]
+    main = [*finder.listed(protocol.time), *map(finder.one, _named(protocol))]
     if len(main) > 2 or column in main:
         raise CasekinError(
             f'Each value of "{column}" needs its result in other columns: one of classes or '
@@ -115,7 +114,7 @@ def by_endpoint(tables: Sequence[Table], choices: Choices, typed: str) -> Choice
     grid = _Grid.of(table, endpoints)
     others = (name for name in table.columns if name not in (column, key))
     spread = [n for n in others if n in main or len(grid.differing(n)) > _SLIPS * len(grid.rows)]
-    return _renamed(choices, replace(endpoints, spread=tuple(spread)), finder)
+    return _renamed(protocol, replace(endpoints, spread=tuple(spread)), finder)
 
 
 def widened(tables: Iterable[Table], endpoints: Endpoints | None) -> list[Table]:
@@ -164,8 +163,8 @@ def refuse_repeats(table: Table, key: str, outcome: Collection[str]) -> None:
         )
 
 
-def _named(choices: Choices) -> list[str]:
-    return list(filter(None, [choices.outcome, choices.event and choices.event[0]]))
+def _named(protocol: Protocol) -> list[str]:
+    return list(filter(None, [protocol.outcome, protocol.event and protocol.event[0]]))
 
 
 def _values(table: Table, name: str, wanted: Sequence[str]) -> tuple[str, ...]:
@@ -204,7 +203,7 @@ def _key(table: Table, column: str, given: Iterable[str | None]) -> str:
     )
 
 
-def _renamed(choices: Choices, endpoints: Endpoints, finder: Finder) -> Choices:
+def _renamed(protocol: Protocol, endpoints: Endpoints, finder: Finder) -> Protocol:
     def wide(entry: str) -> list[str]:
         names = []
         for part in [entry] if finder.find(entry) else map(str.strip, entry.split(",")):
@@ -214,33 +213,27 @@ def _renamed(choices: Choices, endpoints: Endpoints, finder: Finder) -> Choices:
                 names.append(part)
         return names
 
-    def keyed(entries: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: value for entry, value in entries.items() for name in wide(entry)}
-
-    treated = choices.treatment and finder.find(choices.treatment.column.partition("=")[0])
+    treated = protocol.treatment and finder.find(protocol.treatment.partition("=")[0])
     if treated in endpoints.spread:
         raise CasekinError(
             f'The treatment "{treated}" differs between the rows of one patient. Correct the file.',
             Remedy("treatment"),
         )
-    changes: dict[str, Any] = {name: keyed(getattr(choices, name)) for name in _MAPS}
-    for name in _LISTS:
-        changes[name] = tuple(one for entry in getattr(choices, name) for one in wide(entry))
     apart = tuple(wide_name for name in endpoints.spread for wide_name in wide(name))
-    changes["match"] = tuple(name for name in changes["match"] if name not in apart)
-    changes["ignore"] += apart
-    own = finder.find(choices.patient or "") in (None, endpoints.key)
+    widely = renamed(protocol, wide, OPTIONS.keys() - {"only", "label"})
+    own = finder.find(protocol.patient or "") in (None, endpoints.key)
     return replace(
-        choices,
+        widely,
+        match=tuple(name for name in widely.match if name not in apart),
+        ignore=(*widely.ignore, *apart),
         id=endpoints.key,
-        patient="" if own else choices.patient,
-        outcome=choices.outcome and wide(choices.outcome)[0],
-        time=tuple(wide(time)[0] for time in choices.time),
-        event=choices.event and (wide(choices.event[0])[0], choices.event[1]),
-        only={name: kept for name, kept in choices.only.items() if not finder.find(name)},
-        labels={name: label for name, label in choices.labels.items() if wide(name) == [name]},
+        patient="" if own else protocol.patient,
+        outcome=protocol.outcome and wide(protocol.outcome)[0],
+        time=tuple(wide(time)[0] for time in protocol.time),
+        event=protocol.event and (wide(protocol.event[0])[0], protocol.event[1]),
+        only={name: kept for name, kept in protocol.only.items() if not finder.find(name)},
+        label={name: label for name, label in protocol.label.items() if wide(name) == [name]},
         endpoints=endpoints,
-        **changes,
     )
 
 

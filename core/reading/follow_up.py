@@ -26,8 +26,6 @@ from casekin.tables.table import Table
 from casekin.tables.text import counted, fold_name, quoted
 
 FOLLOW_UP = "follow-up"
-OUTCOME_OPTIONS = ("time", "event", "competing")
-"""The remedies of ``follow_up_doubts``."""
 _TIME_NAME = re.compile(r"day|month|year|time|follow|contact|seen|death|died|surv")
 
 
@@ -121,7 +119,7 @@ def time_outcome(source: str, time: str, status: Column, typed: Sequence[str]) -
     return TimeOutcome(time, status.name, first, other_events=tuple(others))
 
 
-def restated(
+def with_other_words(
     cases: CaseBase, competing: Sequence[str] | None, name: str | None, unit: str | None
 ) -> CaseBase:
     """Stored cases with other competing statuses, another name for the event, or a unit of time."""
@@ -175,6 +173,15 @@ def _untimed(cases: CaseBase, outcome: TimeOutcome) -> Iterator[Notice]:
     if other := _filling(cases, outcome, lacking.to_numpy()):
         text += f' "{other}" is filled in for them: should it count too?'
     yield Notice("follow-up", text, Remedy("time"), "open")
+
+
+def filling_column(cases: CaseBase) -> str:
+    """A column that has a time for the cases whose follow-up is blank, or empty."""
+    outcome = cases.schema.outcome
+    if not isinstance(outcome, TimeOutcome):
+        return ""
+    lacking = (cases.frame[outcome.column].isna() & cases.frame[outcome.status].notna()).to_numpy()
+    return _filling(cases, outcome, lacking) if lacking.any() else ""
 
 
 def _filling(cases: CaseBase, outcome: TimeOutcome, lacking: Bools) -> str:

@@ -58,7 +58,7 @@ def findings(cases: CaseBase) -> list[Notice]:
             text = suspect.text.replace(f'"{column.name}"', f'"{name}"')
             suspect = replace(suspect, text=f"{text} {_IF_LATER}")
         remedy = Remedy("ignore", name) if column.role == "feature" else None
-        firsts.setdefault(name, replace(suspect, remedy=remedy))
+        firsts.setdefault(name, replace(suspect, remedy=remedy, grade="remark"))
     return list(firsts.values())
 
 

@@ -1,4 +1,4 @@
-"""Values that may not be what they seem. They are pointed out, and never changed unasked."""
+"""Values that may not be what they seem."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -9,7 +9,9 @@ import pyarrow as pa
 from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import Cells
+from casekin.cases.derived import Recorded
 from casekin.cases.derived.course import FromRecords
+from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.plausible import plausible
 from casekin.cases.schema import Column
 from casekin.cases.values import parse_number
@@ -23,6 +25,7 @@ from casekin.tables.text import as_text, counted, fold_name, quoted
 
 _MISSING_CODES = [0, -1, -7, -8, -9, 9, -88, 88, -99, 99, 99.9, 777, 888, -999, 999, 999.9]
 _MISSING_CODES += [8888, -9999, 9999, 99999, 999999]
+_SURE_CODES = [code for code in _MISSING_CODES if code > 700 or code < -1]
 _CODES_AMONG_WORDS = frozenset(as_text(float(code)) for code in _MISSING_CODES if code)
 _CODE_NAME = re.compile(r"\b(id|code|type|site|centre|center|group|source|race|ethnicity)\b")
 _ORDERED_NAME = re.compile(r"\b(stage|grade|score|scale|count|num|number|n|days|nyha|ecog|asa)\b")
@@ -30,12 +33,10 @@ _DATE_NAME = re.compile(r"\b(date|datum|dob|born)\b")
 
 
 def hints(cases: CaseBase) -> list[Notice]:
-    schema = cases.schema
-    # In a wide view, some gene would always fit by chance.
-    used = [c for c in schema.columns if c.role in ("feature", "outcome")]
-    used = [c for c in used if c.role == "outcome" or c.view not in schema.wide_views]
-    used = [c for c in used if not isinstance(c.derivation, FromRecords)]
-    found = follow_up_doubts(cases)
+    used = _used(cases)
+    found = [*follow_up_doubts(cases), *outcome_doubts(cases)]
+    blanked = {m for c in used for m in c.missing if m in _CODES_AMONG_WORDS and abs(float(m)) > 80}
+    also: dict[str, list[str]] = {}
     missing: dict[str, dict[str, int]] = {}
     coded = []
     for column in used:
@@ -43,9 +44,14 @@ def hints(cases: CaseBase) -> list[Notice]:
         codes = _missing_codes(column, distinct, counts)
         for code in codes:
             missing.setdefault(as_text(code), {})[column.name] = int(counts[distinct == code].sum())
+        for mark in blanked.difference(map(as_text, codes)):
+            if float(mark) in distinct and not column.derivation:
+                also.setdefault(mark, []).append(column.name)
         kept = ~np.isin(distinct, codes)
         distinct, counts = distinct[kept], counts[kept]
         if _has_dates_among_codes(distinct, counts):
+            if column.role == "outcome":
+                continue
             text = (
                 f"holds codes such as {distinct[0]:g} beside what look like a spreadsheet's dates, "
                 f"such as {distinct[-1]:g}. Put the dates in a column of their own."
@@ -60,6 +66,9 @@ def hints(cases: CaseBase) -> list[Notice]:
         cells = counted(sum(columns.values()), "cell" if len(columns) > 1 else "case")
         text = f"{mark} ({cells}) is far from every other value. Does it mean not recorded?"
         found.append(about(columns, "missing-code", text, blank_remedy(mark, columns), "safe"))
+    for mark, names in also.items():
+        text = f"{mark} was kept, though it means not recorded in other columns. Does it here too?"
+        found.append(about(names, "same-code", text, blank_remedy(mark, names), "safe"))
     for mark, names in doubtful_marks(cases).items():
         text = f"{mark} in the records is far from every other value. Does it mean not recorded?"
         found.append(about(names, "missing-code", text, blank_remedy(mark, names), "safe"))
@@ -70,6 +79,60 @@ def hints(cases: CaseBase) -> list[Notice]:
         text = "only a few whole numbers occur. Are they codes for categories, with no order?"
         found.append(about(coded, "maybe-categories", text, Remedy("categorical"), "safe"))
     return found
+
+
+def sure_blanks(cases: CaseBase) -> list[tuple[str, str]]:
+    """Each column with a code that all but certainly means not recorded, and that code."""
+    found = []
+    for column in _used(cases):
+        if column.kind == "number":  # a look at its ends spares nearly every column its sorting
+            values = cases.frame[column.name].to_numpy()
+            ends = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+            if column.derivation or not any(end and end in _MISSING_CODES for end in ends):
+                continue
+        distinct, counts = _numbers_in(cases, column)
+        for code in _missing_codes(column, distinct, counts):
+            rest = distinct[~np.isin(distinct, (code, *_SURE_CODES))]
+            far = code > 80 and not (rest > code / 4).any()
+            if far or (code in _SURE_CODES and (code > 0 or (rest >= 0).all())):
+                found.append((column.name, as_text(code)))
+    return found
+
+
+def outcome_doubts(cases: CaseBase) -> list[Notice]:
+    """The open questions on the cells of the outcome itself."""
+    schema, outcome = cases.schema, cases.schema.outcome
+    if outcome is None:
+        return []
+    column, found = schema.by_name[outcome.column], []
+    if outcome.kind != "time" and _has_dates_among_codes(*_numbers_in(cases, column)):
+        text = "holds codes such as 0 and 1 beside what look like a spreadsheet's dates. Put the "
+        found.append(
+            about(
+                [column.name],
+                "dates-among-codes",
+                f"{text}dates in a column of their own.",
+                grade="open",
+            )
+        )
+    made = schema.by_name[outcome.status].derivation if isinstance(outcome, TimeOutcome) else None
+    if isinstance(made, Recorded) and (typed := cases.marks.get(made.source)):
+        lost = np.isin(cases.ids, list(typed)) & cases.frame[made.source].isna().to_numpy()
+        if lost.any():
+            text = (
+                f"filled in but not readable for {counted(int(lost.sum()), 'case')}, who would "
+                "count as free of the event. Correct the cells, or name a status column."
+            )
+            found.append(about([made.source], "event-unread", text, Remedy("event"), "open"))
+    return found
+
+
+def _used(cases: CaseBase) -> list[Column]:
+    """In a wide view, some gene would always fit by chance."""
+    schema = cases.schema
+    used = [c for c in schema.columns if c.role in ("feature", "outcome")]
+    used = [c for c in used if c.role == "outcome" or c.view not in schema.wide_views]
+    return [c for c in used if not isinstance(c.derivation, FromRecords)]
 
 
 def open_dates(cases: CaseBase) -> list[Notice]:

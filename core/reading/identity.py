@@ -18,11 +18,12 @@ from casekin.tables.text import fold_name
 _NUMBER = r"[ -]?(id|identifier|no|nr|nbr|num|number|nummer|#|code|barcode)"
 _CASE = re.compile(rf"(case|fall|record|sample|encounter|admission|study){_NUMBER}|case|id")
 _PATIENT = re.compile(
-    rf"(patient|patienten|pat|pt|subject|participant|person|hospital|nhs){_NUMBER}"
+    rf"(patient|patienten|pat|pt|subject|participant|person|nhs){_NUMBER}"
+    r"|hospital[ -]?(no|nr|num|number)|unique ?pid"
     r"|patient|subject|participant|mrn|pid|seqn|u?subjid|eid"
 )
 _OTHER = re.compile(
-    r".*[ .:-](id|uid|uuid|barcode)|id[ .-].*|uu?id|identifier|row ?names?|unnamed: 0"
+    r".*[ .:-](id|uid|uuid|barcode)|id[ .-].*|uu?id|\w+stayid|identifier|row ?names?|unnamed: 0"
 )
 _CODE = re.compile(r"[^\W\d][^\s\d]*\d\S*|[0-9a-f-]{32,36}")
 _PART = re.compile(r"[^\W\d_]+|[1-9]\d*|0(?!\d)")
@@ -30,6 +31,10 @@ _TRAIT = re.compile(
     r"sex|gender|geschlecht|sexe|sexo|age|alter|dob|(date|year) of birth|birth ?(date|year)"
     r"|geburts(datum|jahr)|(first |last |sur|patient )?name|initials"
 )
+_PLACE = re.compile(
+    r"(hospital|site|cent(re|er)|clinic|ward|unit|facility|practice)[ -]?(id|code|no|nr|number)"
+)
+_PERSON = re.compile(r"pat|pt|subj|participant|person|mrn|nhs|.*pid|seqn|eid")
 _CAMEL = re.compile(r".*[a-z](ID|Id)")
 
 
@@ -47,6 +52,19 @@ def id_rank(name: str) -> int | None:
     if _PATIENT.fullmatch(folded):
         return 2
     return 3 if _OTHER.fullmatch(folded) or _CAMEL.fullmatch(name) else None
+
+
+def may_be_patient(name: str, distinct: int, rows: int) -> bool:
+    """For an id that repeats. Unless its name is a person's, it needs few rows for each value.
+
+    A "study id" or a "hospital number" may as well number the studies or the hospitals.
+    """
+    return bool(_PERSON.match(fold_name(name))) or distinct >= min(max(30, rows / 20), rows / 4)
+
+
+def is_place(name: str) -> bool:
+    """Whether the name is that of a hospital's or a ward's code, which is a category."""
+    return _PLACE.fullmatch(fold_name(name)) is not None
 
 
 def is_trait(name: str) -> bool:

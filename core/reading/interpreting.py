@@ -12,11 +12,12 @@ from casekin.cases.cells import (
 )
 from casekin.cases.encoded import SetApart
 from casekin.cases.schema import Schema
-from casekin.cases.source import Source
+from casekin.cases.source import Provenance
 from casekin.notices import Notice
+from casekin.protocol.finder import Finder
+from casekin.protocol.protocol import Protocol
 from casekin.reading.also import checked_beside
 from casekin.reading.as_typed import kept_cells
-from casekin.reading.choices import Choices, Finder
 from casekin.reading.column_reader import ColumnReader
 from casekin.reading.identity import row_numbers
 from casekin.reading.labelling import labelled_cases
@@ -30,7 +31,7 @@ _NOTES_OF_A_KIND = 25
 
 
 def interpret(
-    table: Table, choices: Choices, stored: CaseBase | None = None, exact: bool = False
+    table: Table, protocol: Protocol, stored: CaseBase | None = None, exact: bool = False
 ) -> CaseBase:
     """The cases, with all that was interpreted in ``source.notes``. They are not yet checked.
 
@@ -38,7 +39,7 @@ def interpret(
     no longer show how they were written. ``exact`` is as for ``Finder``.
     """
     only = stored.schema.only if stored else ()
-    asked = Finder(table.name, table.columns, exact).keyed(choices.only)
+    asked = Finder(table.name, table.columns, exact).keyed(protocol.only)
     labels = stored.ids if stored and not stored.has_ids else None
     if asked:
         more = chosen_values(table, asked)
@@ -46,14 +47,14 @@ def interpret(
         labels = (row_numbers(table) if labels is None else labels)[rows]
         table, only = table.take(rows).noting(note), tuple((dict(only) | dict(more)).items())
 
-    apart = SetApart.of(table, choices, stored, exact)
-    timed = RecordReading(apart.table, apart.choices, stored)
+    apart = SetApart.of(table, protocol, stored, exact)
+    timed = RecordReading(apart.table, apart.protocol, stored)
     reader = ColumnReader(timed, stored.schema if stored else Schema(()), exact, labels)
     outcome = reader.read()
-    schema = Schema(tuple(reader.columns.values()), outcome, only, endpoints=choices.endpoints)
+    schema = Schema(tuple(reader.columns.values()), outcome, only, endpoints=protocol.endpoints)
     schema = reader.roles.beside.added_to(schema, table, reader.values)
     frame = frame_of(schema.columns, reader.values, len(table))
-    source = Source(kept_cells(reader.kept))
+    source = Provenance(kept_cells(reader.kept))
     cases = CaseBase(frame, schema, reader.ids, table.name, marks=reader.marks, source=source)
     cases = timed.finished(apart.added_to(cases))
     notes = [*reader.notes, *apart.notes(cases), *timed.notes, *timed.lasting]
@@ -66,9 +67,9 @@ def interpret(
             )
         )
     notes = merged(notes)
-    source = Source(cases.source.cells, tuple(notes), (*table.notes, *timed.lasting))
+    source = Provenance(cases.source.cells, tuple(notes), (*table.notes, *timed.lasting))
     cases = replace(cases, warnings=warnings_of(notes), source=source)
-    return labelled_cases(cases, timed.choices, exact)
+    return labelled_cases(cases, timed.protocol, exact)
 
 
 def warnings_of(notes: Sequence[Notice]) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ import numpy as np
 from casekin.cases.cells import Cells
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
-from casekin.reading.choices import Finder
+from casekin.protocol.finder import Finder
 from casekin.reading.identity import distinct_ids, holds_ids, id_rank, is_trait, loose_id
 from casekin.tables.table import Declared, Table
 from casekin.tables.text import fold_name, quoted

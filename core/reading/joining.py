@@ -14,7 +14,7 @@ from casekin.cases.cells import Cells
 from casekin.cases.values import NO_VALUE_WORDS, parse_date, parse_number, spelling_key
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
-from casekin.reading.choices import Finder
+from casekin.protocol.finder import Finder
 from casekin.reading.identity import distinct_ids, holds_ids, id_rank, is_trait
 from casekin.reading.join_keys import Unjoined, counts_rows, find_keys
 from casekin.reading.pairing import Pairing, pair_rows

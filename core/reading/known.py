@@ -23,7 +23,10 @@ def set_aside(draft: Draft) -> list[str]:
     """The columns that an earlier answer may have set aside, and another can bring back."""
     columns = draft.cases.schema.columns if is_answered(draft) else ()
     usable = (c for c in columns if c.role == "shown" and c.kind in ("number", "category"))
-    ignored = set(draft.choices.ignore)
+    ignored = {
+        *draft.protocol.ignore,
+        *(n.columns[0] for n in draft.notes if n.code == "set-aside"),
+    }
     return [column.name for column in usable if column.name in ignored]
 
 
@@ -37,11 +40,11 @@ def asked_about(draft: Draft) -> list[str]:
 
 def answering(draft: Draft, later: Collection[str]) -> Draft:
     """The ``later`` columns are only shown, and all others that were asked about were known."""
-    schema, choices = draft.cases.schema, draft.choices
+    schema, protocol = draft.cases.schema, draft.protocol
     known = tuple(name for name in asked_about(draft) if name not in later)
     for name in later:
-        choices = with_role(choices, schema, name, "shown")
+        protocol = with_role(protocol, schema, name, "shown")
     for name in known:
         if schema.by_name[name].role == "shown":
-            choices = with_role(choices, schema, name, "feature")
-    return draft.under(replace(choices, known=known))
+            protocol = with_role(protocol, schema, name, "feature")
+    return draft.under(replace(protocol, known=known))

@@ -1,97 +1,98 @@
 """The user's names for columns, levels and the event, and normal ranges. No value changes."""
 
-import math
-import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
 from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import read_category
-from casekin.cases.outcomes import TimeOutcome
-from casekin.cases.schema import Column
+from casekin.cases.outcomes import ClassOutcome, TimeOutcome
+from casekin.cases.schema import Column, Schema
 from casekin.cases.values import parse_number, spelling_key
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
+from casekin.protocol.finder import Finder
+from casekin.protocol.protocol import Protocol
 from casekin.reading.also import with_words
-from casekin.reading.choices import Choices, Finder
-from casekin.tables.text import as_text, fold_name, quoted, tidy
-
-_AMOUNT = r"-?\d+(?:[.,]\d+)?"
-_RANGE = rf"(?:({_AMOUNT}) ?(?:\.\.|[-–]|to) ?({_AMOUNT})|([<>≤≥])=? ?({_AMOUNT}))"
-# A range in a name is the normal one only if it says so or has a unit: "pain (0-10)" is a scale.
-_RANGE_IN_NAME = re.compile(
-    rf"[(\[](?:[^()\[\]]*\b(?:ref|reference|normal|norm|nr)\b[a-z .:]*({_RANGE})[^()\[\]]*"
-    rf"|({_RANGE}) ?[^\W\d]+/\w+)[)\]]",
-    re.IGNORECASE,
-)
+from casekin.reading.follow_up import with_other_words
+from casekin.reading.settled import kept_protocol
+from casekin.tables.text import fold_name, quoted, tidy
 
 
-def labelled_cases(cases: CaseBase, choices: Choices, exact: bool = False) -> CaseBase:
-    """``cases`` with the same fingerprint, under all that ``Choices.reads_like`` passes over."""
+def labelled_cases(cases: CaseBase, protocol: Protocol, exact: bool = False) -> CaseBase:
+    """``cases`` under the decisions that change no value and no role."""
     columns = dict(cases.schema.by_name)
     finder = Finder(cases.name, columns, exact)
-    labels = finder.keyed(choices.labels)
+    labels = finder.keyed(protocol.label)
     for name, label in labels.items():
         columns[name] = replace(columns[name], label=tidy(label))
     _check_labels(columns, labels)
-    for name, levels in finder.keyed(choices.levels).items():
+    for name, levels in finder.keyed(protocol.levels).items():
         if not exact or columns[name].kind in ("category", "number"):
             columns[name] = _with_levels(columns[name], levels, exact)
-    for name, reference in finder.keyed(choices.references).items():
+    for name, reference in finder.keyed(protocol.reference).items():
         if columns[name].kind != "number" and reference and not exact:
             raise CasekinError(f'"{name}" holds no numbers, so it has no normal range.')
         columns[name] = replace(columns[name], reference=reference)
-    known = finder.several(choices.known)
+    known = finder.several(protocol.known)
     for name in known ^ {column.name for column in columns.values() if column.known}:
         columns[name] = replace(columns[name], known=name in known)
 
     outcome = cases.schema.outcome
     if isinstance(outcome, TimeOutcome):
-        outcome = replace(outcome, name=tidy(choices.event_name))
-    elif choices.event_name:
+        outcome = replace(outcome, name=tidy(protocol.event_name))
+    elif protocol.event_name:
         raise CasekinError("An event's name needs a time-to-event outcome.", Remedy("time"))
     schema = replace(cases.schema, columns=tuple(columns.values()), outcome=outcome)
-    schema = with_words(schema, choices)
-    source = replace(cases.source, settled=choices.settled)
-    return replace(cases, schema=schema, source=source).with_competing(choices.competing)
+    schema = replace(schema, essential=_essential(schema, protocol.essential, finder))
+    schema = _following(schema, protocol.follow, exact)
+    schema = with_words(schema, protocol)
+    source = replace(cases.source, protocol=kept_protocol(protocol, schema))
+    return replace(cases, schema=schema, source=source).with_competing(protocol.competing)
 
 
-def parse_range(text: str) -> tuple[float, ...]:
-    """A normal range from ``3.5-5``, ``<5`` or ``>60``. An empty text gives none."""
-    if not text.strip():
-        return ()
-    found = re.fullmatch(_RANGE, text.strip())
-    low = high = math.nan
-    if found and found[3]:
-        limit = _amount(found[4])
-        low, high = (-math.inf, limit) if found[3] in "<≤" else (limit, math.inf)
-    elif found:
-        low, high = _amount(found[1]), _amount(found[2])
-    if not low <= high:
-        raise CasekinError(f'Write a normal range as 3.5-5, <5 or >60, in place of "{text}".')
-    return low, high
+def restated(cases: CaseBase, options: Protocol) -> CaseBase:
+    """Stored cases under those of the options that change no value and no use of a column."""
+    cases = with_other_words(cases, options.competing, options.event_name, options.time_unit)
+    if options.follow:
+        cases = replace(cases, schema=_following(cases.schema, options.follow, exact=False))
+    if options.accept:
+        said = cases.source.protocol | {"accept": [*cases.source.accepted, *options.accept]}
+        cases = replace(cases, source=replace(cases.source, protocol=said))
+    return cases
 
 
-def range_text(reference: tuple[float, ...]) -> str:
-    if not reference:
-        return ""
-    low, high = map(as_text, reference)
-    return f"≤{high}" if low == "-inf" else f"≥{low}" if high == "inf" else f"{low} to {high}"
+def _following(schema: Schema, typed: str, exact: bool) -> Schema:
+    outcome, remedy = schema.outcome, Remedy("follow")
+    if not isinstance(outcome, ClassOutcome):
+        if typed and not exact:
+            raise CasekinError("A class to follow needs an outcome of classes.", remedy)
+        return schema
+    column = schema.by_name[outcome.column]
+    level = read_category(column, typed) if typed else ""
+    if level and level not in column.categories and not exact:
+        names = quoted(map(column.level_name, column.categories), 12)
+        raise CasekinError(f'"{column.name}" has no class "{typed}". It has {names}.', remedy)
+    return replace(schema, outcome=replace(outcome, follow=level * (level in column.categories)))
 
 
-def range_in(name: str) -> tuple[float, ...]:
-    """The normal range in a name such as ``sodium (135-145 mmol/L)`` or ``CRP (ref <5)``."""
-    found = _RANGE_IN_NAME.search(name) if name.endswith((")", "]")) else None
-    try:
-        return parse_range(found[1] or found[6]) if found else ()
-    except CasekinError:
-        return ()
-
-
-def _amount(text: str) -> float:
-    number = parse_number(text)
-    return number.value(".") if number else math.nan
+def _essential(
+    schema: Schema, typed: tuple[str, ...] | None, finder: Finder
+) -> tuple[str, ...] | None:
+    """The features meant. A column that is matched on through others stands for those."""
+    if typed is None:
+        return None
+    found: dict[str, None] = {}
+    for name in finder.listed(typed):
+        made = (
+            c.name for c in schema.features if name == c.name or name in schema.sources_of(c.name)
+        )
+        if not (features := dict.fromkeys(made)) and not finder.exact:
+            raise CasekinError(
+                f'"{name}" is not matched on, so it can\'t be essential.', Remedy("essential")
+            )
+        found |= features
+    return tuple(sorted(found))
 
 
 def _check_labels(columns: Mapping[str, Column], labels: Mapping[str, str]) -> None:

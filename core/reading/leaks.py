@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -40,13 +41,31 @@ _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=\d)|[.:]")
 
 
 def _leak(column: str, finding: str) -> Notice:
-    return Notice("leak", finding, columns=(column,))
+    return Notice("leak", finding, grade="safe", columns=(column,))
 
 
 def leaks(cases: CaseBase) -> Iterator[Notice]:
     """The gravest first. The user's word that a column was known settles all but a giveaway."""
     if cases.schema.outcome is None:
         return
+    for leak in _leaks(_once_each(cases)):
+        # What a scan shows is no later record of the outcome, and may be the finding itself.
+        yield (
+            replace(leak, grade="remark") if cases.schema.by_name[leak.columns[0]].encoded else leak
+        )
+
+
+def _once_each(cases: CaseBase) -> CaseBase:
+    """One row for each patient and outcome: thirty visits are one piece of evidence."""
+    if cases.patients.max() + 1 == len(cases):
+        return cases
+    target, order = cases.target, np.argsort(cases.id_ranks)
+    outcome = target.values if target.classes else target.events
+    seen = pd.DataFrame({"patient": cases.patients, "outcome": outcome}).take(order).duplicated()
+    return replace(cases, attachments={}).take(order[~seen.to_numpy()])
+
+
+def _leaks(cases: CaseBase) -> Iterator[Notice]:
     schema, target = cases.schema, cases.target
     doubted = [c for c in schema.features if not c.known and c.view not in schema.wide_views]
     if target.known.sum() >= 10:
@@ -77,8 +96,10 @@ def _deciding_levels(
         return
     found = [level for c in columns if (level := _deciding_level(cases, c, classes, chance))]
     found.sort(key=lambda level: -level[0])
-    for _, suspect in found[: 1 if len(found) > max(4, len(cases.schema.features) / 4) else None]:
-        yield suspect
+    if len(found) > max(4, len(cases.schema.features) / 4):
+        yield replace(found[0][1], grade="remark")
+    else:
+        yield from (suspect for _, suspect in found)
 
 
 def _deciding_level(
@@ -179,8 +200,11 @@ def _giveaways(cases: CaseBase, classes: Ints, chance: float) -> Iterator[Notice
 
     for name in by_blank:
         yield _leak(name, f'Whether "{name}" is filled in gives the outcome away.')
+    # Where most features tell the outcome, the classes simply lie far apart.
+    apart = len(by_value) > max(2, len(features) / 2)
     for name in by_value:
-        yield _leak(name, f'"{name}" alone all but gives the outcome away.')
+        leak = _leak(name, f'"{name}" alone all but gives the outcome away.')
+        yield replace(leak, grade="remark") if apart else leak
 
 
 def _filled_for_one_outcome(cases: CaseBase, column: Column, classes: Ints) -> bool:

@@ -105,7 +105,9 @@ def cases_from(
     ``stored`` are the cases that the tables were made from, if they come from no file. ``exact``
     is for names chosen on a page, as for ``Finder``.
     """
-    table, protocol = conformed(join(tables, protocol.id, protocol.layout, protocol.patient), protocol)
+    table, protocol = conformed(
+        join(tables, protocol.id, protocol.layout, protocol.patient), protocol
+    )
 
     def read(own: Protocol) -> CaseBase:
         cases = interpret(table, as_stored(own, stored) if stored else own, stored, exact)
@@ -124,7 +126,9 @@ def _declare_arguments() -> None:
     own += [inspect.Parameter(name, keyword, default=None) for name in _ARGUMENTS]
     read_cases.__signature__ = signature.replace(parameters=own)  # type: ignore[attr-defined]
     lines = [f"    {name}: {one.help} {one.value}".rstrip() for name, one in _ARGUMENTS.items()]
-    read_cases.__doc__ = inspect.cleandoc(read_cases.__doc__ or "").replace("{options}", "\n".join(lines))
+    read_cases.__doc__ = inspect.cleandoc(read_cases.__doc__ or "").replace(
+        "{options}", "\n".join(lines)
+    )
 
 
 _ARGUMENTS = {name: declared for name, declared in OPTIONS.items() if declared.flag}

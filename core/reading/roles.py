@@ -7,9 +7,10 @@ from casekin.cases.cells import Cells
 from casekin.cases.schema import Role
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
+from casekin.protocol.finder import Finder
+from casekin.protocol.protocol import Protocol
 from casekin.reading.also import Beside
-from casekin.reading.choices import Choices, Finder
-from casekin.reading.identity import detect_id, distinct_ids, id_rank
+from casekin.reading.identity import detect_id, distinct_ids, id_rank, is_place, may_be_patient
 from casekin.tables.notices import about
 from casekin.tables.table import Declared, Table
 from casekin.tables.text import quoted
@@ -69,33 +70,33 @@ class Roles:
 
 
 def assign_roles(
-    table: Table, cells: Mapping[str, Cells], choices: Choices, finder: Finder
+    table: Table, cells: Mapping[str, Cells], protocol: Protocol, finder: Finder
 ) -> Roles:
-    _check_outcome(choices)
+    _check_outcome(protocol)
     id_name, patient, outcome = (
         finder.one(name) if name else None
-        for name in (choices.id, choices.patient, choices.outcome)
+        for name in (protocol.id, protocol.patient, protocol.outcome)
     )
-    times = tuple(finder.listed(choices.time))
-    status = finder.one(choices.event[0]) if choices.event and choices.event[1] else None
+    times = tuple(finder.listed(protocol.time))
+    status = finder.one(protocol.event[0]) if protocol.event and protocol.event[1] else None
     # With one row a patient, the id may be given as the patient too.
     patient = None if patient == id_name else patient
     given = [name for name in (id_name, patient, outcome, *times, status) if name]
     if twice := {name for name in given if given.count(name) > 1}:
         raise CasekinError(f"{quoted(twice)} was given two roles. Use another column for one.")
-    ignore, match = finder.several(choices.ignore), finder.several(choices.match)
-    categorical, numeric = finder.several(choices.categorical), finder.several(choices.numeric)
-    ordered = finder.keyed(choices.ordered)
+    ignore, match = finder.several(protocol.ignore), finder.several(protocol.match)
+    categorical, numeric = finder.several(protocol.categorical), finder.several(protocol.numeric)
+    ordered = finder.keyed(protocol.ordered)
     if both := (categorical | ordered.keys()) & numeric:
         raise CasekinError(f"{quoted(both)} can't be both numeric and categorical. Choose one.")
     main = tuple(filter(None, (outcome, *times, status)))
-    beside = Beside.of(choices, finder, main)
+    beside = Beside.of(protocol, finder, main)
     beside.check({id_name, patient}, main, set() if finder.exact else match)
     taken = {*given, *beside.roles, *match, *categorical, *ordered, *numeric}
 
     notes = []
     said = {role: _declared(table, role, taken) for role in ("patient", "outcome", "shown")}
-    if choices.outcome is None and not times and len(said["outcome"]) == 1:
+    if protocol.outcome is None and not times and len(said["outcome"]) == 1:
         outcome = next(iter(set(said["outcome"]) - ignore), None)
         if outcome:
             notes.append(
@@ -106,7 +107,7 @@ def assign_roles(
                 )
             )
             taken.add(outcome)
-    if choices.id is None:
+    if protocol.id is None:
         id_name = detect_id(table, cells, {*taken, *ignore, *said["patient"]})
     if id_name is None:
         notes.append(
@@ -122,18 +123,21 @@ def assign_roles(
         if (rank := id_rank(name)) is not None and name not in taken and name != id_name
         if distinct_ids(cells[name]) > (min(2, len(table) / 2) if rank <= 2 else len(table) / 2)
     }
-    if choices.patient is None:
+    if protocol.patient is None:
         repeating = [
             name
             for name, rank in sorted(ranks.items())
             if (rank == 2 or (rank < 2 and not id_name)) and name not in ignore
             if distinct_ids(cells[name]) < len(table) - cells[name].array.null_count
+            if may_be_patient(name, distinct_ids(cells[name]), len(table))
         ]
         patient = next(iter(said["patient"] + repeating), None)
         if patient:
             text = "rows with the same value were taken to be one patient's."
             notes.append(about([patient], "patient-guessed", text, Remedy("patient")))
     other_ids = ranks.keys() - {patient}
+    places = (n for n in cells if id_rank(n) == 3 and is_place(n) and n not in {*taken, *other_ids})
+    categorical |= set(places) - {id_name, patient}
     shown = {*said["shown"], *said["outcome"]} - {outcome, id_name} - ignore
     for reason, names in (("ids", other_ids - ignore - shown), ("set apart by the file", shown)):
         if names:
@@ -146,12 +150,12 @@ def assign_roles(
                 )
             )
 
-    dates = {finder.one(date) for span in choices.spans.values() for date in span[:-1]}
-    dates |= finder.several(choices.date)
-    as_typed = finder.several(choices.as_typed)
+    dates = {finder.one(date) for span in protocol.spans.values() for date in span[:-1]}
+    dates |= finder.several(protocol.as_date)
+    as_typed = finder.several(protocol.as_typed)
     return Roles(
         id_name, patient, outcome, times, status, shown | ignore, other_ids,
-        match, categorical, ordered, numeric, as_typed, dates, finder.several(choices.text), notes,
+        match, categorical, ordered, numeric, as_typed, dates, finder.several(protocol.as_text), notes,
         beside,
     )  # fmt: skip
 
@@ -162,14 +166,14 @@ def _declared(table: Table, role: str, taken: set[str]) -> list[str]:
     ]
 
 
-def _check_outcome(choices: Choices) -> None:
-    if choices.outcome and (choices.time or choices.event):
+def _check_outcome(protocol: Protocol) -> None:
+    if protocol.outcome and (protocol.time or protocol.event):
         raise CasekinError(
             "Give either an outcome, or a follow-up time with an event, but not both.",
             Remedy("outcome"),
         )
-    if bool(choices.time) != bool(choices.event):
+    if bool(protocol.time) != bool(protocol.event):
         raise CasekinError(
             "A time-to-event outcome needs both the follow-up time and the event.",
-            Remedy("event", "status=dead") if choices.time else Remedy("time", "days"),
+            Remedy("event", "COL=VALUE") if protocol.time else Remedy("time", "COL"),
         )

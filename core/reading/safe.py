@@ -79,7 +79,13 @@ def _without_leaks(cases: CaseBase, protocol: Protocol) -> tuple[CaseBase, list[
         ]
     columns = tuple(replace(c, role="shown") if c.name in leaks else c for c in schema.columns)
     notices = [
-        Notice("set-aside", f"{one.text} It is shown, but not matched on.", Remedy("match", name), "safe", (name,))
+        Notice(
+            "set-aside",
+            f"{one.text} It is shown, but not matched on.",
+            Remedy("match", name),
+            "safe",
+            (name,),
+        )
         for name, one in leaks.items()
     ]
     return replace(cases, schema=replace(schema, columns=columns)) if leaks else cases, notices

@@ -29,7 +29,10 @@ def kept_protocol(protocol: Protocol, schema: Schema) -> dict[str, Any]:
         return [entry] if entry in schema.by_name else sorted(finder.among([entry])) or [entry]
 
     protocol = renamed(protocol, exact)
-    views = {view: tuple(n for entry in own for n in exact(entry)) for view, own in protocol.views.items()}
+    views = {
+        view: tuple(n for entry in own for n in exact(entry))
+        for view, own in protocol.views.items()
+    }
     ordered = dict.fromkeys(protocol.ordered, ())
     bare: dict[str, Any] = {"levels": {}, "only": {}, "columns": {}, "also": (), "endpoints": None}
     bare |= {"follow": "", "treatment": "", "event": None, "competing": (), "endpoint": ""}
@@ -48,7 +51,11 @@ def protocol_of(cases: CaseBase) -> Protocol:
             case Pressure(source) | HasItem(source):
                 split[source] = None
     made_anew = {*split, *(name for view in schema.encoded for name in view.sources)}
-    made_anew |= {c.name for c in schema.columns if isinstance(c.derivation, AtIndex) and c.derivation.fact != "age"}
+    made_anew |= {
+        c.name
+        for c in schema.columns
+        if isinstance(c.derivation, AtIndex) and c.derivation.fact != "age"
+    }
     # Numerals that stand for categories would be read as numbers unless the protocol says so.
     coded = (c for c in own if c.kind == "category" and not c.ordered and c.categories)
     coded = (c for c in coded if not c.codes and all(map(parse_number, c.categories[:50])))
@@ -64,7 +71,9 @@ def protocol_of(cases: CaseBase) -> Protocol:
         event_name="",
         also=schema.also,
         endpoints=schema.endpoints,
-        ignore=tuple(c.name for c in schema.columns if c.role == "shown" and c.name not in made_anew),
+        ignore=tuple(
+            c.name for c in schema.columns if c.role == "shown" and c.name not in made_anew
+        ),
         known=tuple(column.name for column in schema.columns if column.known),
         essential=schema.essential,
         categorical=tuple(dict.fromkeys((*said.categorical, *(c.name for c in coded)))),
@@ -83,15 +92,20 @@ def protocol_of(cases: CaseBase) -> Protocol:
     protocol = protocol.with_spans(spans).with_treatment(stated_treatment(schema))
     protocol = protocol.with_timing(schema.timing.choices) if schema.timing else protocol
     outcome = schema.outcome
-    return _with_follow_up(protocol, schema, outcome) if isinstance(outcome, TimeOutcome) else protocol
+    return (
+        _with_follow_up(protocol, schema, outcome) if isinstance(outcome, TimeOutcome) else protocol
+    )
 
 
 def protocol_for_files(cases: CaseBase) -> Protocol:
     """The protocol under which a file like the first gives cases like these."""
     schema, protocol = cases.schema, protocol_of(cases)
-    if protocol.event_codes and schema.outcome:
-        if isinstance(schema.by_name[schema.outcome.column].derivation, AtIndex):
-            protocol = replace(protocol, outcome=None, time=(), event=None)
+    if (
+        schema.outcome
+        and protocol.time
+        and isinstance(schema.by_name[schema.outcome.column].derivation, AtIndex)
+    ):
+        protocol = replace(protocol, outcome=None, time=(), event=None)
     scans = [view for view in schema.encoded if view.is_scan]
     return replace(
         protocol,
@@ -109,7 +123,9 @@ def as_stored(protocol: Protocol, stored: CaseBase) -> Protocol:
     """``protocol`` for stored cells, in which kinds and uses stay unless it says otherwise."""
     schema = stored.schema
     named = {name for key in KINDS for name in getattr(protocol, key)}
-    plain = (c.name for c in schema.columns if c.kind == "category" and not (c.ordered or c.derivation))
+    plain = (
+        c.name for c in schema.columns if c.kind == "category" and not (c.ordered or c.derivation)
+    )
     later: set[str | None] = {protocol.patient, *protocol.as_text}
     if not schema.timing or protocol.timing != schema.timing.choices:
         later |= {protocol.at, protocol.visit, protocol.observed_until, MARITAL_STATUS}
@@ -122,7 +138,11 @@ def as_stored(protocol: Protocol, stored: CaseBase) -> Protocol:
 
 def _missing(schema: Schema, said: Protocol) -> dict[str, tuple[str, ...]]:
     """Marks that all columns have are listed once. Those of the records' measures are as said."""
-    marked = [set(c.missing) for c in schema.columns if not c.derivation and c.role not in ("id", "patient")]
+    marked = [
+        set(c.missing)
+        for c in schema.columns
+        if not c.derivation and c.role not in ("id", "patient")
+    ]
     common = set.intersection(*marked) if len(marked) > 1 else set()
     missing = {name: own for name, own in said.missing.items() if name not in schema.by_name}
     missing[""] = tuple(sorted(common.union(said.missing.get("", ()))))
@@ -143,7 +163,9 @@ def _with_follow_up(protocol: Protocol, schema: Schema, outcome: TimeOutcome) ->
         outcome="",
         time=time.derivation.sources if time.derivation and joint else (time.name,),
         unit={**protocol.unit, time.name: time.unit} if joint and time.unit else protocol.unit,
-        event=(status.source, ()) if isinstance(status, Recorded) else (outcome.status, outcome.events),
+        event=(status.source, ())
+        if isinstance(status, Recorded)
+        else (outcome.status, outcome.events),
         event_name=outcome.name,
         competing=outcome.competing,
     )

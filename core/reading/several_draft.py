@@ -17,10 +17,10 @@ from casekin.tables.text import tidy
 def with_endpoints(draft: Draft, column: str) -> Draft:
     """Each value of ``column`` becomes an outcome, and each patient one case."""
     tables = tables_of(draft)
-    choices = replace(draft.choices, patient=draft.cases.schema.with_role("patient"))
-    choices = by_endpoint(tables, choices, column)
-    wide = widened(tables, choices.endpoints)
-    return replace(draft, tables=wide).under(choices)
+    protocol = replace(draft.protocol, patient=draft.cases.schema.with_role("patient"))
+    protocol = by_endpoint(tables, protocol, column)
+    wide = widened(tables, protocol.endpoints)
+    return replace(draft, tables=wide).under(protocol)
 
 
 def naming_endpoint(draft: Draft, value: str, label: str) -> Draft:
@@ -43,32 +43,32 @@ def with_also(draft: Draft, also: Also) -> Draft:
 
 def without_also(draft: Draft, gone: Iterable[Also]) -> Draft:
     """Its columns are set aside, as they are not known beforehand either."""
-    gone, choices = list(gone), draft.choices
+    gone, protocol = list(gone), draft.protocol
     names = tuple(name for one in gone for name in one.columns)
     return draft.choosing(
         also=tuple(one for one in draft.cases.schema.also if one not in gone),
-        ignore=(*choices.ignore, *names),
-        match=tuple(name for name in choices.match if name not in names),
+        ignore=(*protocol.ignore, *names),
+        match=tuple(name for name in protocol.match if name not in names),
     )
 
 
 def with_treatment(draft: Draft, column: str | None) -> Draft:
     """What was the treatment until now, and what came after it, is set aside."""
-    choices, before = draft.choices, draft.cases.schema.treatment
+    protocol, before = draft.protocol, draft.cases.schema.treatment
     for name in (before.column, *before.later) if before else ():
-        choices = with_role(choices, draft.cases.schema, name, "shown")
+        protocol = with_role(protocol, draft.cases.schema, name, "shown")
     if column and draft.cases.schema.by_name[column].kind != "category":
-        choices = with_kind(choices, column, None)
-    return draft.under(replace(choices, treatment=Treatment(column) if column else None))
+        protocol = with_kind(protocol, column, None)
+    return draft.under(protocol.with_treatment(Treatment(column) if column else None))
 
 
 def stating(draft: Draft, treatment: Treatment) -> Draft:
     """A column that is no longer said to come after the treatment is matched on again."""
-    choices, schema = draft.choices, draft.cases.schema
+    protocol, schema = draft.protocol, draft.cases.schema
     assert schema.treatment is not None
     for name in set(schema.treatment.later).difference(treatment.later):
-        choices = with_role(choices, schema, name, "feature")
-    return draft.under(replace(choices, treatment=treatment))
+        protocol = with_role(protocol, schema, name, "feature")
+    return draft.under(protocol.with_treatment(treatment))
 
 
 def with_use(draft: Draft, name: str, role: Role) -> Draft:
@@ -85,7 +85,7 @@ def with_use(draft: Draft, name: str, role: Role) -> Draft:
         draft = without_also(draft, own)
     if draft.cases.schema.by_name[name].role == "outcome" and name not in _main_columns(draft):
         raise CasekinError(f'"{name}" is the outcome of an endpoint, and can have no other use.')
-    return draft.under(with_role(draft.choices, draft.cases.schema, name, role))
+    return draft.under(with_role(draft.protocol, draft.cases.schema, name, role))
 
 
 def _main_columns(draft: Draft) -> set[str]:

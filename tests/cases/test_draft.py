@@ -11,10 +11,9 @@ from casekin.examples.catalogue import EXAMPLES
 from casekin.project.blocks import compressed
 from casekin.project.codec import pack, unpack
 from casekin.project.state import State
-from casekin.reading.choices import Choices
+from casekin.protocol.protocol import Protocol
 from casekin.reading.draft import Draft, with_kind, with_role, with_view
 from casekin.reading.queries import read_patient
-from casekin.tables.table import Layout
 from tests.cases.typed import file, read, values
 
 TEXT = "id;class;site;bili;pain\nA;ill;x;1.200,5;1\nB;well;x;<0,3;2\nC;ill;x;;3\n"
@@ -22,7 +21,7 @@ TEXT = "id;class;site;bili;pain\nA;ill;x;1.200,5;1\nB;well;x;<0,3;2\nC;ill;x;;3\
 
 @pytest.fixture(params=["files", "stored cases"])
 def draft(request):
-    draft = Draft.of_files([file(TEXT)], Layout(), Choices(outcome="class"))
+    draft = Draft.of_files([file(TEXT)], Protocol(outcome="class"))
     return draft if request.param == "files" else Draft.of_cases(draft.cases)
 
 
@@ -34,14 +33,14 @@ def test_stored_cases_come_through_an_empty_correction_unchanged(name):
 
 
 def test_a_kind_can_be_changed_and_changed_back(draft):
-    coded = draft.under(with_kind(draft.choices, "pain", "category"))
+    coded = draft.under(with_kind(draft.protocol, "pain", "category"))
     assert values(coded.cases, "pain") == ["1", "2", "3"]
-    back = coded.under(with_kind(coded.choices, "pain", "number"))
+    back = coded.under(with_kind(coded.protocol, "pain", "number"))
     assert back.cases.fingerprint == draft.cases.fingerprint
 
 
 def test_a_correction_keeps_the_marks_and_the_way_patients_are_read(draft):
-    cases = draft.under(with_view(draft.choices, ["bili"], "lab")).cases
+    cases = draft.under(with_view(draft.protocol, ["bili"], "lab")).cases
     assert cases.schema.views == ("", "lab")
     assert cases.marks == {"bili": {"B": "<0,3"}}
     assert read_patient(cases.schema, {"bili": "2.500"}).values == {"bili": 2500}
@@ -49,7 +48,7 @@ def test_a_correction_keeps_the_marks_and_the_way_patients_are_read(draft):
 
 def test_a_former_outcome_or_id_is_not_matched_on(draft):
     assert draft.with_outcome("pain").cases.schema.by_name["class"].role == "shown"
-    other = draft.under(with_role(draft.choices, draft.cases.schema, "pain", "id")).cases
+    other = draft.under(with_role(draft.protocol, draft.cases.schema, "pain", "id")).cases
     assert (list(other.ids), other.schema.by_name["id"].role) == (["1", "2", "3"], "shown")
 
 
@@ -89,7 +88,7 @@ CELLS = ["007", "1.50", "2", "999", "<5", "mild", "Mild", "3 kg", "1,250", "unkn
 )
 def test_a_reopened_project_is_corrected_as_its_file_would_be(cells, kind):
     text = "\n".join(["id\tx\tage", *(f"P{n}\t{cell}\t{n}" for n, cell in enumerate(cells))])
-    fresh = Draft.of_files([file(text)], Layout(), Choices())
+    fresh = Draft.of_files([file(text)], Protocol())
     other = "number" if kind == "category" else "category"
     stored = reopened(fresh.of_kind(["x"], other).blanking(["x"], "999").cases)
     corrected = stored.choosing(missing={}).of_kind(["x"], kind)
@@ -98,8 +97,8 @@ def test_a_reopened_project_is_corrected_as_its_file_would_be(cells, kind):
 
 def test_open_questions_outlast_reopening_and_other_corrections():
     text = "id;seen;sg;crp\nA;04/03/2021;1.011;0,5\nB;05/06/2021;1.025;2\n"
-    draft = reopened(Draft.of_files([file(text)], Layout(), Choices()).cases)
-    draft = reopened(draft.under(with_view(draft.choices, ["crp"], "lab")).cases)
+    draft = reopened(Draft.of_files([file(text)], Protocol()).cases)
+    draft = reopened(draft.under(with_view(draft.protocol, ["crp"], "lab")).cases)
     assert {note.option for note in draft.open_questions} == {"dates", "decimal"}
     draft = draft.choosing(dates="day-first").setting("decimals", "sg", "point")
     assert values(draft.cases, "seen") == ["2021-03-04", "2021-06-05"]

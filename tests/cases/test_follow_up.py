@@ -6,11 +6,10 @@ from statsmodels.duration.survfunc import SurvfuncRight
 from casekin import CasekinError, read_cases
 from casekin.cases import wording
 from casekin.cases.horizons import time_unit
-from casekin.reading.choices import Choices
+from casekin.protocol.protocol import Protocol
 from casekin.reading.deriving import derive_again
 from casekin.reading.draft import Draft, NeedsBlanks
 from casekin.reading.follow_up import FollowUp, follow_up_of
-from casekin.tables.table import Layout
 from tests.cases.typed import file, read, said
 
 RANDOM = np.random.default_rng(3)
@@ -128,11 +127,11 @@ def test_the_remedy_for_a_reversed_date_works():
     cases = read_cases(frame, missing=refusal.value.remedy.value, **options)
     assert np.flatnonzero(~cases.target.known).tolist() == [7]
 
-    draft = Draft.of_files([file(frame.to_csv(index=False))], Layout(), Choices())
+    draft = Draft.of_files([file(frame.to_csv(index=False))], Protocol())
     chosen = FollowUp(("seen",), "diagnosed", "status", ("Dead",))
     with pytest.raises(NeedsBlanks) as refusal:
         draft.with_follow_up(chosen)
-    mended = draft.under(refusal.value.choices).cases
+    mended = draft.under(refusal.value.protocol).cases
     assert (mended.target.known.sum(), follow_up_of(mended.schema)) == (49, chosen)
 
 

@@ -3,12 +3,11 @@ import pandas as pd
 import pytest
 
 from casekin import read_cases
-from casekin.reading.choices import Choices
+from casekin.protocol.protocol import Protocol
 from casekin.reading.draft import Draft
 from casekin.reading.guard import suspect_columns
 from casekin.reading.hints import hints
 from casekin.reading.known import answering, is_answered
-from casekin.tables.table import Layout
 from tests.cases.typed import file
 from tests.cohorts import clinic_frame
 
@@ -128,7 +127,7 @@ def test_names_that_tell_of_later_are_found_and_their_namesakes_are_not():
 
 def test_the_answer_sets_later_columns_aside_and_outlives_the_file():
     frame = clinic_frame().assign(los=lambda frame: frame.age % 7, response=lambda f: f.age % 3)
-    draft = Draft.of_files([file(frame.to_csv(index=False))], Layout(), Choices(outcome="outcome"))
+    draft = Draft.of_files([file(frame.to_csv(index=False))], Protocol(outcome="outcome"))
     assert not is_answered(draft)
     reopened = Draft.of_cases(answering(draft, ["los"]).cases)
     assert is_answered(reopened) and reopened.suspects == []

@@ -3,12 +3,11 @@
 import pytest
 
 from casekin import CasekinError, read_cases
-from casekin.reading.choices import Choices
+from casekin.protocol.protocol import Protocol
 from casekin.reading.draft import Draft
 from casekin.reading.queries import read_patients
 from casekin.sources.records.correcting import record_files, with_record_columns
 from casekin.tables.records import with_records
-from casekin.tables.table import Layout
 from casekin.tables.upload import Upload
 from tests.records.wards import frame, row, said
 
@@ -130,7 +129,7 @@ def test_files_given_together_are_told_apart_and_their_columns_can_be_chosen_aga
         "codes": labs("date,diagnosis", "2020-01-01,gout", "2020-01-02,asthma"),
     }
     files = [Upload(f"{n}.csv", table.to_csv(index=False).encode()) for n, table in tables.items()]
-    draft = Draft.of_files(files, Layout(), Choices())
+    draft = Draft.of_files(files, Protocol())
     assert (row(draft.cases, "A")["urea"], row(draft.cases, "A")["gout"]) == (2, "yes")
     own, codes = (dict(file.headings) for file in record_files(draft))
     chosen = (*(own | {"time": "other_date"}).items(), *codes.items(), ("value", ""))

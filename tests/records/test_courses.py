@@ -10,7 +10,6 @@ import casekin
 from casekin import CasekinError, read_cases
 from casekin.reading.draft import Draft
 from casekin.reading.queries import read_patients
-from casekin.sources.records.timing import TimeChoices
 from casekin.tables import records as long_records
 from tests.records.wards import features, frame, row, said, ward, ward_cases
 
@@ -229,8 +228,8 @@ def test_large_and_small_files_are_read_alike(tmp_path, monkeypatch, suffix):
 
 def test_stored_cases_can_be_given_another_index_time():
     draft = Draft.of_cases(ward_cases())
-    assert draft.under(draft.choices).cases.fingerprint == draft.cases.fingerprint
-    earlier = draft.choosing(timing=TimeChoices(at="12h")).cases
+    assert draft.under(draft.protocol).cases.fingerprint == draft.cases.fingerprint
+    earlier = draft.choosing(at="12h").cases
     pd.testing.assert_frame_equal(features(earlier), features(ward_cases(at="12h")))
 
 

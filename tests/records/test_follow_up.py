@@ -69,7 +69,7 @@ def test_the_outcome_is_the_first_of_some_codes_within_a_period():
     assert said(cases, "Left out 1 case that had had the event")
     assert set(features(cases)) <= {"age", "fever", "cough"} | {"fever last recorded"}
     draft = Draft.of_cases(cases)
-    assert draft.under(draft.choices).cases.fingerprint == cases.fingerprint
+    assert draft.under(draft.protocol).cases.fingerprint == cases.fingerprint
 
     until = PEOPLE[["id", "age"]].assign(seen=[20, 500, 500, 500, 500])
     cases = read_cases(until, records=EVENTS, at="10d", event_codes="str*", observed_until="seen")
@@ -94,7 +94,7 @@ def test_follow_up_counts_from_each_visit_however_it_is_kept(kept):
     cases = read_cases(visits, **options)
     assert cases.target.values.tolist() == expected
     draft = Draft.of_cases(cases)
-    assert draft.under(draft.choices).cases.fingerprint == cases.fingerprint
+    assert draft.under(draft.protocol).cases.fingerprint == cases.fingerprint
 
 
 @settings(max_examples=10)
@@ -166,7 +166,7 @@ def test_a_further_outcome_counts_from_the_index_too_and_is_blank_if_it_came_bef
     left = (150 - visits["day"]).where(visits["day"] <= 150)
     np.testing.assert_array_equal(cases_under(cases, "relapse").target.values, left)
     draft = Draft.of_cases(cases)
-    assert draft.under(draft.choices).cases.fingerprint == cases.fingerprint
+    assert draft.under(draft.protocol).cases.fingerprint == cases.fingerprint
 
 
 def test_a_number_of_the_visit_is_not_quietly_taken_for_its_time():

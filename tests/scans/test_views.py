@@ -187,7 +187,7 @@ def test_a_box_replaces_the_outline_keeps_the_case_held_out_and_can_be_removed(r
 
 def test_corrections_keep_the_views_with_no_files_and_can_add_and_drop_them(cases, files, read):
     draft = Draft.of_cases(cases)
-    assert draft.under(draft.choices).cases.fingerprint == cases.fingerprint
+    assert draft.under(draft.protocol).cases.fingerprint == cases.fingerprint
     some = draft.choosing(only={"family history": ("no",)}).cases
     row = cases.row_of(some.ids[-1])
     assert preview_in(some.attachments, "scan", -1) == preview_in(cases.attachments, "scan", row)

@@ -14,10 +14,12 @@ from casekin.cases.derived.course import AtIndex, Course
 from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.schema import Column, Schema
 from casekin.cases.several import outcomes_of
+from casekin.cases.timing import RECORDS, TimeChoices, Timing
 from casekin.cases.units import time_unit_of
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
-from casekin.reading.choices import Choices, Finder
+from casekin.protocol.finder import Finder
+from casekin.protocol.protocol import Protocol
 from casekin.reading.deriving import filled, free_name
 from casekin.reading.roles import Roles
 from casekin.sources.records import indexing, planning
@@ -33,7 +35,6 @@ from casekin.sources.records.measures import Reading, Seen, choose_measures, rea
 from casekin.sources.records.owners import keys_in, owned, strangers
 from casekin.sources.records.parsing import Habits, parse, without_marks
 from casekin.sources.records.store import Records, together
-from casekin.sources.records.timing import RECORDS, TimeChoices, Timing
 from casekin.sources.records.wording import left_out_notes, timing_notes
 from casekin.tables.fhir import MARITAL_STATUS
 from casekin.tables.frames import text_of
@@ -47,35 +48,35 @@ FOLLOW_UP, STATUS = "time to the event", "how follow-up ended"
 Made = list[tuple[Column, Any]]
 
 
-def with_outcome_from_records(choices: Choices) -> Choices:
+def with_outcome_from_records(protocol: Protocol) -> Protocol:
     """Event codes name the outcome, unless the user has since chosen another one, or none."""
-    if not choices.timing.event_codes or choices.outcome is not None or choices.time:
-        return choices
-    name = choices.event_name or " or ".join(choices.timing.event_codes)[:80]
+    if not protocol.timing.event_codes or protocol.outcome is not None or protocol.time:
+        return protocol
+    name = protocol.event_name or " or ".join(protocol.timing.event_codes)[:80]
     return replace(
-        choices, outcome="", time=(FOLLOW_UP,), event=(STATUS, (EVENT,)), event_name=name
+        protocol, outcome="", time=(FOLLOW_UP,), event=(STATUS, (EVENT,)), event_name=name
     )
 
 
 class RecordReading:
     """Serves one ``interpret``. For cases with neither records nor visits it does nothing."""
 
-    def __init__(self, table: Table, choices: Choices, stored: CaseBase | None) -> None:
+    def __init__(self, table: Table, protocol: Protocol, stored: CaseBase | None) -> None:
         self._stored = stored.schema.timing if stored else None
         kept = stored.attachments.get(RECORDS) if stored else None
         self._kept = kept.without_columns() if isinstance(kept, Records) else Records.none()
         earlier = from_records(stored.schema.columns if stored else ())
         self._given = {c.name: (c, table.columns[c.name]) for c in earlier}
         own = {name: cells for name, cells in table.columns.items() if name not in self._given}
-        self.table, self.choices = replace(table, columns=own), with_outcome_from_records(choices)
+        self.table, self.protocol = replace(table, columns=own), with_outcome_from_records(protocol)
         self.notes: list[Notice] = []
         self.lasting: list[Notice] = []
         """The notes that reading the stored cases again would not give."""
         self._moments: Moments | None = None
         has_records = bool(table.records or len(self._kept))
-        self._active = has_records or replace(choices.timing, loose=False) != TimeChoices()
+        self._active = has_records or replace(protocol.timing, loose=False) != TimeChoices()
         if self._active:
-            indexing.check_choices(choices.timing, has_records)
+            indexing.check_choices(protocol.timing, has_records)
 
     @property
     def names(self) -> list[str]:
@@ -89,10 +90,10 @@ class RecordReading:
             names = text_of(source.columns["name"].dictionary).drop_null().to_pylist()
             measures |= {f"{v}:{tidy(name)}".lstrip(":"): None for v in views for name in names}
             headings += [name for part, name in source.headings if part == "time"]
-        bases = [*measures, *(self.table.columns if self.choices.timing.visit else ())]
+        bases = [*measures, *(self.table.columns if self.protocol.timing.visit else ())]
         courses = [f"{base} {suffix}" for base in bases for suffix in planning.SUFFIXES]
         standard = any(source.standard for source in self.table.records)
-        fixed = [*["age"] * standard, *[FOLLOW_UP, STATUS] * bool(self.choices.timing.event_codes)]
+        fixed = [*["age"] * standard, *[FOLLOW_UP, STATUS] * bool(self.protocol.timing.event_codes)]
         return [*measures, *headings, *fixed, *self._given, *courses]
 
     def columns(
@@ -101,9 +102,9 @@ class RecordReading:
         """The columns that time gives, with their values, once the table's own have been read."""
         if not self._active:
             return []
-        choices, schema = self.choices, Schema(tuple(columns.values()))
+        protocol, schema = self.protocol, Schema(tuple(columns.values()))
         frame = frame_of(schema.columns, values, len(self.table))
-        units = finder.keyed(choices.units)
+        units = finder.keyed(protocol.unit)
         timing, records = self._records(schema, frame, roles, units, finder)
         own = Finder(self.table.name, columns)
         timing = indexing.indexed(timing, columns, frame, own)
@@ -128,8 +129,8 @@ class RecordReading:
         self.notes += [*timing_notes(moments, seen, len(measures), len(visited), plain), *notes]
         self.notes += reading_notes(terms, seen.records, measures, Reading.of(terms, measures))
         if any(column.name == STATUS and DEATH in column.categories for column in facts):
-            is_outcome = choices.time == (FOLLOW_UP,) and not choices.competing
-            self.choices = replace(choices, competing=(DEATH,)) if is_outcome else choices
+            is_outcome = protocol.time == (FOLLOW_UP,) and not protocol.competing
+            self.protocol = replace(protocol, competing=(DEATH,)) if is_outcome else protocol
         return [self._as_chosen(column, values, roles) for column, values in made]
 
     def finished(self, cases: CaseBase) -> CaseBase:
@@ -140,7 +141,7 @@ class RecordReading:
         moments = replace(self._moments, columns=schema.by_name, frame=frame)
         later = [timing.column, timing.observed_until]
         later += [MARITAL_STATUS] * (timing.standard == "FHIR" and timing.has_index)
-        matched = Finder(cases.name, schema.by_name).among(self.choices.match)
+        matched = Finder(cases.name, schema.by_name).among(self.protocol.match)
         shown = {name for name in later if name not in matched} & {c.name for c in schema.features}
         outcome, more = schema.outcome, self._from_index(moments, schema)
         frame = pd.concat([frame, pd.DataFrame(moments.values(list(more.values())))], axis=1)
@@ -190,19 +191,20 @@ class RecordReading:
         finder: Finder,
     ) -> tuple[Timing, Records]:
         """The records under the cases' ids, and their clock."""
-        choices, sources, stored = self.choices, self.table.records, self._stored
-        index, _ = indexing.index_column(choices.timing, Finder(self.table.name, schema.by_name))
+        protocol, sources, stored = self.protocol, self.table.records, self._stored
+        index, _ = indexing.index_column(protocol.timing, Finder(self.table.name, schema.by_name))
         own = [
             schema.by_name[name]
-            for name in (index, *roles.times * bool(choices.timing.visit))
+            for name in (index, *roles.times * bool(protocol.timing.visit))
             if name in schema.by_name
         ]
         unit = next(filter(None, (time_unit_of(column.implied_unit) for column in own)), "")
-        order = choices.dates or (stored.date_order if stored else "")
-        decimal = {"comma": ",", "point": "."}.get(choices.decimal or "", choices.decimal or "")
+        order = protocol.dates or (stored.date_order if stored else "")
+        mark = protocol.decimal.get("", "")
+        decimal = {"comma": ",", "point": "."}.get(mark, mark)
         kept = stored if len(self._kept) else None
         # Only at a date of its own does a stay see the patient's earlier ones.
-        dates = choices.timing.visit or (index and schema.by_name[index].kind == "date")
+        dates = protocol.timing.visit or (index and schema.by_name[index].kind == "date")
         stay = kept.key if kept else "" if dates else roles.id or ""
         by_stay = [source.by_stay(stay) for source in sources]
         if kept or len({dict(source.headings).get("id", "").casefold() for source in by_stay}) == 1:
@@ -221,8 +223,8 @@ class RecordReading:
 
         key = self._key(frame, roles, parsed.records)
         keys = keys_in(frame[key])
-        records = owned(parsed.records, keys, sources, choices.timing.loose)
-        unknown = [] if self.choices.only else strangers(records, keys, self.table.name)
+        records = owned(parsed.records, keys, sources, protocol.timing.loose)
+        unknown = [] if self.protocol.only else strangers(records, keys, self.table.name)
         if len(records) and not records.counts[(found := records.find(keys))[found >= 0]].any():
             asked = next(iter(unknown), Notice("", ""))
             raise CasekinError(
@@ -230,12 +232,12 @@ class RecordReading:
                 Remedy(asked.option or "record-columns", "loose" if asked.option else "id=COL"),
             )
         self.lasting += [*(s.account for s in sources if s.headings), *parsed.notes, *unknown]
-        marks = finder.keyed({name: own for name, own in choices.missing.items() if name})
-        missing = {"": choices.missing.get("", ())} | marks
+        marks = finder.keyed({name: own for name, own in protocol.missing.items() if name})
+        missing = {"": protocol.missing.get("", ())} | marks
         standard = next(filter(None, (source.standard for source in sources)), "")
         lists = [*(source.headings for source in sources[::-1]), kept.headings if kept else ()]
         timing = Timing(
-            choices.timing,
+            protocol.timing,
             key,
             dated,
             unit,
@@ -251,7 +253,7 @@ class RecordReading:
 
     def _key(self, frame: pd.DataFrame, roles: Roles, records: Records) -> str:
         """The column of the cases in which most of the records' ids are found."""
-        if self.choices.timing.visit:
+        if self.protocol.timing.visit:
             if not roles.patient:
                 raise CasekinError(
                     "Visits need the column that says whose they are.", Remedy("patient")

@@ -15,6 +15,7 @@ from casekin.cases.cells import Cells, read_cells, without_missing
 from casekin.cases.derived.base import no_or_yes
 from casekin.cases.derived.course import AtIndex, Course, FromIndex, FromRecords, Measure
 from casekin.cases.schema import Column
+from casekin.cases.timing import Timing
 from casekin.cases.units import time_unit_of
 from casekin.sources.records.clock import (
     DAY,
@@ -27,7 +28,6 @@ from casekin.sources.records.clock import (
 from casekin.sources.records.impossible import impossible_records, left_out
 from casekin.sources.records.measures import Reading, slack_of
 from casekin.sources.records.store import UNDATED, Records, Term, together
-from casekin.sources.records.timing import Timing
 from casekin.tables.records import BORN, DIED
 from casekin.tables.text import as_text, fold, fold_name
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from casekin.cases.casebase import CaseBase
 from casekin.cases.outcomes import TimeOutcome
+from casekin.cases.timing import RECORDS, TimeChoices
 from casekin.reading.as_typed import table_as_typed
 from casekin.reading.draft import Draft
 from casekin.sources.records.cohort import FOLLOW_UP, with_outcome_from_records
 from casekin.sources.records.columns import DEATH
 from casekin.sources.records.store import Records
-from casekin.sources.records.timing import RECORDS, TimeChoices
 from casekin.tables.fhir import MARITAL_STATUS
 from casekin.tables.reading import read_tables
 from casekin.tables.record_columns import Headings
@@ -21,11 +21,11 @@ from casekin.tables.upload import Upload
 
 def with_record_files(draft: Draft, files: Sequence[Upload], headings: Headings = ()) -> Draft:
     named = tuple(map(AsRecords, files))
-    layout = replace(draft.layout, record_columns=(*draft.layout.record_columns, *headings))
+    protocol = replace(draft.protocol, record_columns=(*draft.protocol.record_columns, *headings))
     own: Any = draft.tables or [table_as_typed(draft.stored or draft.cases)]
-    tables = read_tables([*own, *named], layout)
+    tables = read_tables([*own, *named], protocol.layout)
     kept: Any = (*draft.files, *named) if draft.files else ()
-    return replace(draft, tables=tables, files=kept, layout=layout).under(draft.choices)
+    return replace(draft, tables=tables, files=kept).under(protocol)
 
 
 def record_files(draft: Draft) -> list[LongRecords]:
@@ -38,39 +38,37 @@ def record_files(draft: Draft) -> list[LongRecords]:
 
 def with_record_columns(draft: Draft, headings: Headings) -> Draft:
     """``headings`` has the columns of each of the ``record_files`` in turn."""
-    layout = replace(draft.layout, record_columns=headings)
+    protocol = replace(draft.protocol, record_columns=headings)
     records = tuple(
-        one for table in read_tables(list(draft.files), layout) for one in table.records
+        one for table in read_tables(list(draft.files), protocol.layout) for one in table.records
     )
     tables = [replace(t, records=() if n else records) for n, t in enumerate(draft.tables)]
-    return replace(draft, tables=tables, layout=layout).under(draft.choices)
+    return replace(draft, tables=tables).under(protocol)
 
 
 def with_timing(
     draft: Draft, timing: TimeChoices, patient: str | None = None, unit: str = ""
 ) -> Draft:
     """``patient`` is the column that groups visits, and ``unit`` that of the records' times."""
-    choices, now = draft.choices, draft.cases.schema.timing
-    if timing.event_codes != choices.timing.event_codes and (
-        timing.event_codes or FOLLOW_UP in choices.time
+    protocol, now = draft.protocol, draft.cases.schema.timing
+    if timing.event_codes != protocol.timing.event_codes and (
+        timing.event_codes or FOLLOW_UP in protocol.time
     ):
-        choices = replace(
-            draft.with_outcome(None).choices if draft.cases.schema.outcome else choices,
-            timing=timing,
-        )
-        choices = with_outcome_from_records(replace(choices, outcome=None, event_name=""))
+        protocol = draft.with_outcome(None).protocol if draft.cases.schema.outcome else protocol
+        protocol = protocol.with_timing(timing)
+        protocol = with_outcome_from_records(replace(protocol, outcome=None, event_name=""))
     later = {timing.at, timing.visit, timing.observed_until, MARITAL_STATUS, patient}
-    choices = replace(
-        choices, timing=timing, match=tuple(n for n in choices.match if n not in later)
+    protocol = replace(
+        protocol.with_timing(timing), match=tuple(n for n in protocol.match if n not in later)
     )
     if patient:
-        choices = replace(choices, patient=patient)
+        protocol = replace(protocol, patient=patient)
     if unit and now:
         heading = dict(now.headings).get("time", timing.visit)
-        choices = replace(choices, units={**choices.units, heading: unit})
-    changed = draft.under(choices)
+        protocol = replace(protocol, unit={**protocol.unit, heading: unit})
+    changed = draft.under(protocol)
     if isinstance(outcome := changed.cases.schema.outcome, TimeOutcome):
-        return replace(changed, choices=replace(changed.choices, competing=outcome.competing))
+        return replace(changed, protocol=replace(changed.protocol, competing=outcome.competing))
     return changed
 
 

@@ -11,6 +11,7 @@ from casekin.cases.derived.course import Course, FromRecords, Measure
 from casekin.cases.encoded_patient import carrying, own_names
 from casekin.cases.plausible import Limits
 from casekin.cases.schema import Column, Schema
+from casekin.cases.timing import RECORDS, Timing
 from casekin.errors import CasekinError
 from casekin.reading.naming import column_for
 from casekin.reading.queries import Patient, read_patient, read_patients
@@ -18,7 +19,6 @@ from casekin.sources.records.columns import Moments, from_records, is_visited, m
 from casekin.sources.records.later import patient_values, remarks
 from casekin.sources.records.measures import Reading
 from casekin.sources.records.store import Records, Term, together
-from casekin.sources.records.timing import RECORDS, Timing
 from casekin.tables.folders import Folder
 from casekin.tables.records import AsRecords, with_records
 from casekin.tables.text import as_text

@@ -7,6 +7,7 @@ import pandas as pd
 
 from casekin.cases.cells import cells_by_name
 from casekin.cases.schema import Column
+from casekin.cases.timing import TimeChoices, Timing
 from casekin.notices import Notice
 from casekin.reading.identity import detect_id
 from casekin.sources.records import planning
@@ -14,7 +15,6 @@ from casekin.sources.records.columns import Moments
 from casekin.sources.records.measures import Seen, choose_measures
 from casekin.sources.records.owners import owned
 from casekin.sources.records.parsing import Habits, parse
-from casekin.sources.records.timing import TimeChoices, Timing
 from casekin.tables.frames import cells_of, text_of
 from casekin.tables.records import BORN
 from casekin.tables.table import Declared, Table

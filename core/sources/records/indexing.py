@@ -11,14 +11,14 @@ import pyarrow as pa
 from casekin.cases.derived import TimeBetween
 from casekin.cases.derived.course import FromIndex
 from casekin.cases.schema import Column
+from casekin.cases.timing import TimeChoices, Timing
 from casekin.cases.units import time_unit_of
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
-from casekin.reading.choices import Finder
+from casekin.protocol.finder import Finder
 from casekin.sources.records.clock import elapsed, in_seconds, read_times, seconds_in
 from casekin.sources.records.columns import DEATH, Moments, is_event
 from casekin.sources.records.store import Records
-from casekin.sources.records.timing import TimeChoices, Timing
 from casekin.tables.records import DIED, OBSERVED_UNTIL
 from casekin.tables.text import fold, quoted
 
@@ -140,7 +140,7 @@ def from_index(moments: Moments, time: Column, main: bool) -> tuple[Column | Non
         raise CasekinError(
             f'To count "{time.name}" from {moment}, its unit must be known. Say whether it is in '
             "hours, days, months or years.",
-            Remedy("unit", f"{time.name}=days"),
+            Remedy("time-unit") if main else Remedy("unit"),
         )
     seconds = seconds_in(unit if timing.unit else "")
     made = FromIndex(time.name, seconds, origin, span.start if span else "", main)  # type: ignore[arg-type]
@@ -215,6 +215,6 @@ def _no_unit(timing: Timing, text: str) -> CasekinError:
     heading = dict(timing.headings).get("time", timing.choices.visit)
     return CasekinError(
         f'"{text}" can\'t be compared with the times in "{heading}", whose unit is not known. '
-        "Give their unit, or give a plain number.",
-        Remedy("unit", f"{heading}=hours"),
+        f'Give their unit, as in "{heading}=hours" or "{heading}=days", or give a plain number.',
+        Remedy("unit"),
     )

@@ -12,6 +12,7 @@ from casekin.cases.attachments import Attachments
 from casekin.cases.casebase import CaseBase
 from casekin.cases.derived.course import Course
 from casekin.cases.schema import Column, Schema
+from casekin.cases.timing import RECORDS, Timing
 from casekin.errors import CasekinError
 from casekin.notices import Notice
 from casekin.reading.deriving import filled
@@ -22,7 +23,6 @@ from casekin.sources.records.measures import Reading, Seen, reading_notes
 from casekin.sources.records.owners import keys_in, owned, strangers
 from casekin.sources.records.parsing import Habits, Parsed, parse, without_marks
 from casekin.sources.records.store import Records, together
-from casekin.sources.records.timing import RECORDS, Timing
 from casekin.sources.records.wording import index_words, left_out_notes
 from casekin.tables.records import LongRecords
 from casekin.tables.table import Table

@@ -6,10 +6,10 @@ import numpy as np
 
 from casekin.cases.casebase import CaseBase
 from casekin.cases.derived.course import Course, Measure
+from casekin.cases.timing import RECORDS
 from casekin.sources.records.columns import is_visited, measures_of
 from casekin.sources.records.impossible import left_out
 from casekin.sources.records.store import Records
-from casekin.sources.records.timing import RECORDS
 from casekin.tables.text import as_text
 
 _MARKS = (-1, -9, -99, -999, -9999, 999, 9999, 99999)

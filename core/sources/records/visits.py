@@ -16,7 +16,7 @@ _TIME_NAME = re.compile(r"visit|date|day|week|month|year|time|start")
 def unnamed_visits(cases: CaseBase) -> list[Notice]:
     """For a time-to-event outcome: whether later rows are given the follow-up of the first."""
     timing, patients = cases.schema.timing, cases.patients
-    repeated = int(np.sum(np.bincount(patients) > 1))
+    repeated = 0 if cases.schema.has_copies else int(np.sum(np.bincount(patients) > 1))
     if repeated and timing and timing.visits:
         return [*_other_clock(cases), *_uneven(cases)]
     if not repeated or (timing and timing.start == "column"):

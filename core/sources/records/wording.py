@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from casekin.arrays import Array, Bools
+from casekin.cases.timing import Timing
 from casekin.notices import Notice, Remedy
 from casekin.sources.records.clock import as_dates, duration_words
 from casekin.sources.records.columns import RECENT, Moments
 from casekin.sources.records.measures import Seen
 from casekin.sources.records.store import UNDATED
-from casekin.sources.records.timing import Timing
 from casekin.tables.fhir import DECEASED
 from casekin.tables.text import as_text, counted, quoted
 

@@ -76,7 +76,7 @@ def show_kept(draft: Draft) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         text = " ".join(counts) or f"Kept only rows in which {conditions(draft.cases.schema.only)}."
         st.markdown(f":material/filter_alt: {literal(text)}", width="content")
-        if draft.choices.only:
+        if draft.protocol.only:
             every = partial(draft.choosing, only={})
             st.button("Bring the others back", type="tertiary", on_click=correct, args=[every])
         else:

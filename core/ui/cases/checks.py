@@ -1,15 +1,14 @@
-"""What only the user can settle: open questions, likely codes, and columns to keep out."""
+"""What only the user can settle: open questions, and the safe readings that were taken."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 import streamlit as st
 
 from casekin.notices import Notice
+from casekin.reading.answers import Answers, answers_to
 from casekin.reading.draft import Draft, with_role
-from casekin.reading.hints import unit_in_cells
-from casekin.reading.several_draft import with_endpoints
 from casekin.tables.text import counted, quoted
 from casekin.ui.cases.state import correct, key
 from casekin.ui.remedies import told
@@ -18,24 +17,19 @@ from casekin.ui.text import literal
 _IN_SIGHT = 2
 _MOST_SHOWN = 20
 
-_Answer = Callable[[Sequence[str]], Draft]
-
 
 @dataclass(frozen=True)
 class _Check:
-    """``text`` is Markdown. An answer holds for those of ``columns`` that the user picks."""
+    """An answer holds for those of the notice's columns that the user picks."""
 
-    key: str
-    text: str
-    answers: dict[str, _Answer] = field(default_factory=dict)
-    columns: tuple[str, ...] = ()
-    picked: bool = True
+    notice: Notice
+    answers: Answers = field(default_factory=dict)
     grave: bool = False
 
 
 def show_checks(draft: Draft) -> None:
     every = list(_checks(draft))
-    checks = [check for check in every if check.key not in draft.choices.settled]
+    checks = [check for check in every if not check.notice.is_accepted(draft.protocol.accept)]
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(f"To check ({len(checks)})" if checks else "To check", anchor=False)
         if draft.notes:
@@ -43,11 +37,12 @@ def show_checks(draft: Draft) -> None:
             st.caption(f"{notes} under “How it was read”", width="content")
     if not checks:
         st.write(":material/check_circle: Nothing here needs your answer.")
-    for place, check in enumerate(checks[:_IN_SIGHT]):
+    in_sight = max(_IN_SIGHT, sum(check.notice.grade == "open" for check in checks))
+    for place, check in enumerate(checks[:in_sight]):
         _show_check(draft, check, place)
-    if rest := checks[_IN_SIGHT:_MOST_SHOWN]:
+    if rest := checks[in_sight:_MOST_SHOWN]:
         with st.expander("More to check", key="cases-more-checks"):
-            for place, check in enumerate(rest, _IN_SIGHT):
+            for place, check in enumerate(rest, in_sight):
                 _show_check(draft, check, place)
     features = draft.cases.schema.features
     if ordered := [column.name for column in features if column.ordered]:
@@ -58,26 +53,29 @@ def show_checks(draft: Draft) -> None:
     shown = (column.name for column in draft.cases.schema.columns if column.role == "shown")
     if aside := [name for name in shown if name not in parts]:
         st.caption(f"Shown but not matched on: {literal(quoted(aside, 8))}.")
-    if left := len(every) - len(checks):
+    if draft.protocol.accept:
+        left = max(len(every) - len(checks), 1)
         st.button(
             f"Ask again about {left:,} left as {'it was' if left == 1 else 'they were'}",
             type="tertiary",
             on_click=correct,
-            args=[partial(draft.choosing, settled=())],
+            args=[partial(draft.choosing, accept=())],
         )
 
 
 def _show_check(draft: Draft, check: _Check, place: int) -> None:
-    icon = ":red[:material/warning:]" if check.grave else ":material/help:"
-    name, columns = key(f"check-{place}"), list(check.columns)
+    notice, name = check.notice, key(f"check-{place}")
+    is_open, columns = notice.grade == "open", list(notice.columns)
+    icon = ":red[:material/warning:]" if check.grave or is_open else ":material/help:"
+    text = literal(notice.text) if check.answers else told(notice)
     with st.container(gap="xsmall"):
-        st.write(f"{icon} {check.text}")
+        st.write(f"{icon} {'**No estimate until this is answered.** ' * is_open}{text}")
         with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
-            if check.answers and len(columns) > 1:
+            if check.answers and len(columns) > 1 and notice.option != "dates":
                 columns = st.multiselect(
                     "Columns",
                     columns,
-                    columns if check.picked else [],
+                    [] if notice.code == "maybe-categories" else columns,
                     placeholder="Which columns?",
                     key=f"{name}-columns",
                     label_visibility="collapsed",
@@ -86,69 +84,32 @@ def _show_check(draft: Draft, check: _Check, place: int) -> None:
                 st.button(
                     literal(label),
                     key=f"{name}-{label}",
-                    disabled=bool(check.columns and not columns),
+                    disabled=bool(notice.columns and not columns),
                     on_click=correct,
                     args=[partial(answer, columns)],
                 )
-            leave = partial(draft.choosing, settled=(*draft.choices.settled, check.key))
+            leave = partial(draft.accepting, notice.keys)
             st.button(
                 "Leave as it is", f"{name}-leave", type="tertiary", on_click=correct, args=[leave]
             )
 
 
 def _checks(draft: Draft) -> Iterator[_Check]:
-    schema = draft.cases.schema
+    schema, questions = draft.cases.schema, draft.questions
     suspects = [suspect for suspect in draft.suspects if suspect.code != "leak"]
     matched = [s for s in suspects if schema.by_name[s.columns[0]].role == "feature"]
+    yield from (_Check(one, answers_to(draft, one)) for one in questions if one.grade == "open")
     for suspect in matched:
-        yield _Check(
-            suspect.key,
-            literal(suspect.text),
-            {"Don't match on it": partial(_set_aside, draft)},
-            (suspect.columns[0],),
-            grave=True,
-        )
-    for hint in draft.questions:
-        answers, note = _answers(draft, hint), hint
-        text = literal(note.text) if answers else told(note)
-        columns = () if note.option == "dates" else note.columns
-        yield _Check(hint.key, text, answers, columns, picked=hint.code != "maybe-categories")
+        yield _Check(suspect, {"Don't match on it": partial(_set_aside, draft)}, grave=True)
+    yield from (_Check(one, answers_to(draft, one)) for one in questions if one.grade != "open")
     if personal := [suspect.columns[0] for suspect in suspects if suspect not in matched]:
         text = (
             f"People can be identified from {counted(len(personal), 'column')}: "
             f"{quoted(personal, 8)}. Such columns are shown and saved, though not matched on. "
             "Consider removing them from the file."
         )
-        yield _Check(f"personal {quoted(personal, 8)}", literal(text))
-
-
-def _answers(draft: Draft, hint: Notice) -> dict[str, _Answer]:
-    note = hint
-    if note.remedy and note.option == "missing" and (mark := note.remedy.value.rpartition("=")[2]):
-        return {f"Read {mark} as blank": lambda names: draft.blanking(names, mark)}
-    if note.code == "maybe-dates":
-        return {"Read as dates": lambda names: draft.of_kind(names, "date")}
-    if note.code == "maybe-categories":
-        return {"Read as categories": lambda names: draft.of_kind(names, "category")}
-    if note.option == "endpoint":
-        return {"Each is an outcome of its own": lambda names: with_endpoints(draft, names[0])}
-    if note.option == "dates":
-        return {
-            "Day first": lambda _: draft.choosing(dates="day-first"),
-            "Month first": lambda _: draft.choosing(dates="month-first"),
-        }
-    if note.option == "decimal":
-        return {
-            f"Decimal {mark}": partial(_set, draft, "decimals", mark) for mark in ("point", "comma")
-        }
-    if note.option == "unit" and (unit := unit_in_cells(draft.cases, note.columns[0])):
-        return {f"The whole column is in {unit}": partial(_set, draft, "units", unit)}
-    return {}
-
-
-def _set(draft: Draft, choice: str, value: str, names: Sequence[str]) -> Draft:
-    return draft.choosing(**{choice: getattr(draft.choices, choice) | dict.fromkeys(names, value)})
+        yield _Check(Notice("identifying", text, columns=tuple(personal)))
 
 
 def _set_aside(draft: Draft, names: Sequence[str]) -> Draft:
-    return draft.under(with_role(draft.choices, draft.cases.schema, names[0], "shown"))
+    return draft.under(with_role(draft.protocol, draft.cases.schema, names[0], "shown"))

@@ -7,10 +7,10 @@ import pandas as pd
 import streamlit as st
 
 from casekin.cases.profile import profiles
+from casekin.cases.ranges import parse_range, range_text
 from casekin.cases.schema import Column, Kind, Role
 from casekin.figures.palette import ACCENT
 from casekin.reading.draft import Draft, with_view
-from casekin.reading.labelling import parse_range, range_text
 from casekin.reading.several_draft import with_use
 from casekin.ui.cases.state import correct, key
 
@@ -117,8 +117,8 @@ def _use(draft: Draft, column: Column, text: str) -> Draft:
 _EDITS: dict[str, Callable[[Draft, Column, str], Draft]] = {
     "Kind": _kind,
     "Use": _use,
-    "Label": lambda draft, column, text: draft.setting("labels", column.name, text),
+    "Label": lambda draft, column, text: draft.setting("label", column.name, text),
     "Unit": lambda draft, column, text: draft.in_unit(column.name, text),
-    "Normal range": lambda draft, c, text: draft.setting("references", c.name, parse_range(text)),
-    "View": lambda draft, column, text: draft.under(with_view(draft.choices, [column.name], text)),
+    "Normal range": lambda draft, c, text: draft.setting("reference", c.name, parse_range(text)),
+    "View": lambda draft, column, text: draft.under(with_view(draft.protocol, [column.name], text)),
 }

@@ -55,7 +55,7 @@ def _show_views(draft: Draft) -> None:
 
 
 def _grouped(draft: Draft, names: list[str], view: str) -> Draft:
-    return draft.under(with_view(draft.choices, names, view))
+    return draft.under(with_view(draft.protocol, names, view))
 
 
 def _show_derived(draft: Draft) -> None:
@@ -113,5 +113,5 @@ def _show_splitting(draft: Draft) -> None:
             None,
             key=key("split"),
         )
-        split = partial(draft.under, with_split(draft.choices, name or ""))
+        split = partial(draft.under, with_split(draft.protocol, name or ""))
         st.button("Split", disabled=not name, on_click=correct, args=[split])

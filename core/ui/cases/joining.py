@@ -9,8 +9,6 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from casekin.errors import CasekinError
-from casekin.reading.choices import Choices
 from casekin.reading.draft import Draft
 from casekin.reading.joining import pair, repeated_ids, view_names
 from casekin.reading.pairing import Pairing
@@ -28,11 +26,11 @@ _COLUMNS_OFFERED = 500
 
 def show_joining(draft: Draft) -> None:
     """Draws nothing for a single table."""
-    tables, choices = draft.tables, draft.choices
+    tables, protocol = draft.tables, draft.protocol
     if not draft.files:
         _show_record(draft)
     elif len(tables) == 1:
-        for name in repeated_ids(tables[0], choices.id)[-1:]:
+        for name in repeated_ids(tables[0], protocol.id)[-1:]:
             _show_sheets(draft, name)
     elif draft.layout.ids == "separate":
         with st.expander(f"{_TITLE}: stacked, each with its own patients", icon=":material/join:"):
@@ -40,7 +38,7 @@ def show_joining(draft: Draft) -> None:
     else:
         pairing = workspace().cached(
             ("pairing", draft.cases),
-            lambda: pair(tables, choices.id, draft.layout, choices.patient),
+            lambda: pair(tables, protocol.id, draft.layout, protocol.patient),
         )
         _show_files(draft, pairing)
 
@@ -112,7 +110,7 @@ def _show_missing(pairing: Pairing) -> None:
 
 
 def _show_sheets(draft: Draft, name: str) -> None:
-    same = draft.choices.patient == name
+    same = draft.protocol.patient == name
     taken = "one patient" if same else "different patients"
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         st.markdown(
@@ -130,13 +128,5 @@ def _ask(text: str) -> None:
 
 
 def _offer(draft: Draft, label: str, **changes: Any) -> None:
-    st.button(label, key(label), on_click=correct, args=[partial(_joined_again, draft, changes)])
-
-
-def _joined_again(draft: Draft, changes: dict[str, Any]) -> Draft:
-    """Another join may give other columns, and then the earlier choices no longer apply."""
-    layout = replace(draft.layout, **changes)
-    try:
-        return Draft.of_files(draft.files, layout, draft.choices, draft.cases.schema.encoded)
-    except CasekinError:
-        return Draft.of_files(draft.files, layout, Choices(), draft.cases.schema.encoded)
+    again = partial(draft.read_again, replace(draft.protocol, **changes))
+    st.button(label, key(label), on_click=correct, args=[again])

@@ -10,14 +10,14 @@ from casekin.errors import CasekinError
 from casekin.examples.catalogue import EXAMPLES
 from casekin.notices import Remedy
 from casekin.project.database import is_project_upload
-from casekin.reading.choices import Choices
+from casekin.protocol.files import read_protocol
+from casekin.protocol.protocol import Protocol
 from casekin.reading.draft import Draft
 from casekin.reading.identity import FaultyIds
 from casekin.reading.join_keys import Unjoined
 from casekin.tables import Upload
 from casekin.tables.folders import has_scans
 from casekin.tables.stacking import are_alike
-from casekin.tables.table import Layout
 from casekin.tables.workbooks import WhichSheet
 from casekin.ui.cases.joining import key_fields
 from casekin.ui.cases.reading import layout_fields
@@ -35,7 +35,7 @@ class _Unread:
     """Files that could not be opened yet."""
 
     files: list[Upload]
-    layout: Layout
+    protocol: Protocol
     error: CasekinError
 
 
@@ -52,11 +52,12 @@ def show_uploader() -> None:
     st.caption(
         "Excel, CSV, SPSS, Stata, SAS, REDCap, FHIR, OMOP and more, just as they were saved. "
         "Several files about the same patients, chosen together, are joined on their id. "
-        "Timed records, one value a row, and scans that the table names can come with it."
+        "Timed records, one value a row, scans that the table names, and a protocol to read "
+        "it by can come with it."
     )
     if uploaded:
         with st.spinner("Reading…"):
-            _open([Upload(file.name, file.getvalue()) for file in uploaded], Layout(), Choices())
+            _open([Upload(file.name, file.getvalue()) for file in uploaded], Protocol())
         st.rerun()
 
 
@@ -85,62 +86,73 @@ def show_unread() -> None:
         retries = _retries(unread)
         usual = not isinstance(unread.error, Unjoined)  # no way of joining is the safe one
         with st.container(horizontal=True):
-            for place, (label, (layout, choices)) in enumerate(retries.items()):
+            for place, (label, protocol) in enumerate(retries.items()):
                 kind: Literal["primary", "secondary"] = (
                     "primary" if usual and not place else "secondary"
                 )
-                st.button(label, type=kind, on_click=_open, args=[unread.files, layout, choices])
+                st.button(label, type=kind, on_click=_open, args=[unread.files, protocol])
             st.button(
                 "Dismiss", type="tertiary", on_click=st.session_state.pop, args=[_UNREAD, None]
             )
 
 
-def _retries(unread: _Unread) -> dict[str, tuple[Layout, Choices]]:
+def _retries(unread: _Unread) -> dict[str, Protocol]:
     """Draws the settings that may help, and gives the ways to try again by their labels."""
-    layout, error = unread.layout, unread.error
+    protocol, error = unread.protocol, unread.error
     if isinstance(error, WhichSheet):
         sheets = st.multiselect(
             "Sheets", error.sheets, error.sheets[:1], help="Choose several to stack them."
         )
-        return {"Open": (replace(layout, sheets=tuple(sheets)), Choices())}
+        return {"Open": replace(protocol, sheet=tuple(sheets))}
+    if error.remedy and error.remedy.option == "accept":
+        return {
+            "Open it as it is": replace(protocol, accept=(*protocol.accept, error.remedy.value))
+        }
     if isinstance(error, Unjoined):
-        return _joins(error, layout)
+        return _joins(error, protocol)
     with st.expander("Tell Casekin how the file is laid out"):
-        layout = layout_fields(layout, "unread")
-    retries = {"Try again": (layout, Choices())}
+        protocol = layout_fields(protocol, "unread")
+    retries = {"Try again": protocol}
     if isinstance(error, FaultyIds):
-        retries["Number the cases by row"] = layout, Choices("")
+        retries["Number the cases by row"] = replace(protocol, id="")
     return retries
 
 
-def _joins(error: Unjoined, layout: Layout) -> dict[str, tuple[Layout, Choices]]:
+def _joins(error: Unjoined, protocol: Protocol) -> dict[str, Protocol]:
     with st.container(horizontal=True):
-        named = replace(layout, join=key_fields(error.tables, error.keys, uploads_key("join")))
-    retries = {"Join on these columns": (named, Choices())}
+        named = replace(protocol, join=key_fields(error.tables, error.keys, uploads_key("join")))
+    retries = {"Join on these columns": named}
     option = error.remedy.option if error.remedy else ""
     if option == "ids":
-        retries["They are the same cases"] = replace(layout, ids="loose"), Choices()
+        retries["They are the same cases"] = replace(protocol, ids="loose")
     if option == "patient":
-        retries["A patient may have several rows"] = layout, Choices(patient=error.keys[0])
+        retries["A patient may have several rows"] = replace(protocol, patient=error.keys[0])
     if are_alike(error.tables):
-        retries["Each file has its own patients"] = replace(layout, ids="separate"), Choices()
+        retries["Each file has its own patients"] = replace(protocol, ids="separate")
     return retries
 
 
-def _open(files: list[Upload], layout: Layout, choices: Choices) -> None:
+def _open(files: list[Upload], protocol: Protocol) -> None:
     _start_afresh()
+    written = [file for file in files if file.name.lower().endswith(".toml")]
+    files = [file for file in files if file not in written]
     try:
-        if is_project_upload(files[0].name, files[0].data):
+        if len(written) > 1 or not files:
+            raise CasekinError("Choose one protocol together with the table that it is for.")
+        protocol = read_protocol(written[0]) if written else protocol
+        if written or protocol.columns:
+            open_draft(Draft.by_protocol(files, protocol))
+        elif is_project_upload(files[0].name, files[0].data):
             workspace().import_project(files[0].name, files[0].data)
-        elif not (has_scans(files) and offer_views(files, layout, choices)):
-            draft = Draft.of_files(files, layout, choices)
-            if not (is_mostly_notes(draft) and offer_views(files, layout, choices)):
+        elif not (has_scans(files) and offer_views(files, protocol)):
+            draft = Draft.of_files(files, protocol)
+            if not (is_mostly_notes(draft) and offer_views(files, protocol)):
                 open_draft(draft)
     except CasekinError as error:
         nothing_else = error.remedy in (Remedy("text"), Remedy("image"))
-        if nothing_else and offer_views(files, layout, choices):
+        if nothing_else and offer_views(files, protocol):
             return
-        st.session_state[_UNREAD] = _Unread(files, layout, error.with_traceback(None))
+        st.session_state[_UNREAD] = _Unread(files, protocol, error.with_traceback(None))
 
 
 def _open_example(name: str) -> None:

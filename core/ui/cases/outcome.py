@@ -8,7 +8,6 @@ from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.profile import few_values, outcome_read_back
 from casekin.cases.schema import Column
 from casekin.reading.draft import Draft, with_kind
-from casekin.reading.follow_up import OUTCOME_OPTIONS
 from casekin.ui.cases.follow_up import show_follow_up
 from casekin.ui.cases.state import correct, key
 from casekin.ui.text import literal
@@ -62,9 +61,9 @@ def _show_plain(draft: Draft, usable: list[Column]) -> None:
         )
         if outcome and current and _could_be_either(draft, current):
             numeric = outcome.kind == "number"
-            choices = with_kind(draft.choices, current, "category" if numeric else "number")
+            protocol = with_kind(draft.protocol, current, "category" if numeric else "number")
             label = "Read as classes" if numeric else "Read as a number"
-            st.button(label, on_click=correct, args=[lambda: draft.under(choices)])
+            st.button(label, on_click=correct, args=[lambda: draft.under(protocol)])
         usual = next(filter(_USUAL_NAME.fullmatch, names), None)
         if usual and outcome is None:
             st.button(
@@ -84,13 +83,12 @@ def _show_read_back(draft: Draft) -> None:
     """The box is green only while nothing casts doubt on the outcome."""
     schema = draft.cases.schema
     own = {column.name for column in schema.columns if column.role == "outcome"}
-    doubts = [hint for hint in draft.hints if hint.option in OUTCOME_OPTIONS]
-    asked = [
-        note
-        for note in draft.open_questions
-        if own.intersection(note.columns) or note.option == "endpoint"
-    ]
+    doubts = [note for note in draft.open_questions if note.grade == "open"]
+    asked = [note for note in draft.open_questions if own.intersection(note.columns)]
     text = literal(outcome_read_back(draft.cases))
     (st.info if doubts or asked else st.success)(text, icon=":material/flag:")
-    for note in doubts:
-        st.warning(literal(note.text), icon=":material/warning:")
+    if doubts:
+        st.warning(
+            "There is no estimate until the question under “To check” is answered.",
+            icon=":material/warning:",
+        )

@@ -7,6 +7,7 @@ from typing import Any
 
 import streamlit as st
 
+from casekin.cases.timing import TimeChoices
 from casekin.cases.units import DAYS_IN
 from casekin.reading.draft import Draft
 from casekin.sources.records.correcting import (
@@ -17,7 +18,6 @@ from casekin.sources.records.correcting import (
     with_record_files,
     with_timing,
 )
-from casekin.sources.records.timing import TimeChoices
 from casekin.sources.records.visits import likely_visits
 from casekin.sources.records.wording import index_words
 from casekin.tables.record_columns import PARTS, Headings, UnnamedParts
@@ -67,7 +67,7 @@ def _count(draft: Draft) -> int:
 
 
 def _show_choices(draft: Draft) -> None:
-    cases, now, has_records = draft.cases, draft.choices.timing, bool(_count(draft))
+    cases, now, has_records = draft.cases, draft.protocol.timing, bool(_count(draft))
     columns = [c for c in cases.schema.columns[:_MOST_OFFERED] if not c.derivation]
     likely = likely_visits(cases) if cases.patients.max() + 1 < len(cases) else []
     visits = st.toggle(

@@ -5,10 +5,11 @@ from functools import partial
 
 import streamlit as st
 
-from casekin.reading.choices import Choices, missing_marks
+from casekin.protocol.forms import MARKS
+from casekin.protocol.protocol import Protocol
 from casekin.reading.draft import Draft
 from casekin.tables.delimited import SEPARATORS
-from casekin.tables.table import Layout
+from casekin.ui.cases.protocol import show_protocol
 from casekin.ui.cases.state import correct, key
 from casekin.ui.remedies import told
 from casekin.ui.text import literal
@@ -23,9 +24,11 @@ def show_reading(draft: Draft) -> None:
         _show_notes(draft)
     with settings:
         _show_settings(draft)
+        show_protocol(draft)
 
 
-def layout_fields(layout: Layout, name: str) -> Layout:
+def layout_fields(protocol: Protocol, name: str) -> Protocol:
+    layout = protocol.layout
     left, right = st.columns(2)
     header = left.number_input(
         "Row of column names",
@@ -54,8 +57,15 @@ def layout_fields(layout: Layout, name: str) -> Layout:
     all_rows = st.checkbox(
         "Keep rows that look like totals or footnotes", layout.all_rows, key(f"{name}-all-rows")
     )
-    given = Layout(tuple(sheets), header, separator, encoding.strip() or None, transpose, all_rows)
-    return replace(given, join=layout.join, ids=layout.ids)
+    return replace(
+        protocol,
+        sheet=tuple(sheets),
+        header=header,
+        separator=separator,
+        encoding=encoding.strip() or None,
+        transpose=transpose,
+        all_rows=all_rows,
+    )
 
 
 def _show_notes(draft: Draft) -> None:
@@ -66,30 +76,35 @@ def _show_notes(draft: Draft) -> None:
             mendable = note.option != "as-typed"  # that one has its button here
             st.markdown(told(note) if mendable else literal(note.text), width="stretch")
             if note.option == "as-typed" and draft.files:
-                undo = partial(draft.choosing, as_typed=draft.choices.as_typed + note.columns)
+                undo = partial(draft.choosing, as_typed=draft.protocol.as_typed + note.columns)
                 st.button("Keep as typed", key(f"undo-{place}"), on_click=correct, args=[undo])
     if rest := draft.notes[_MOST_SHOWN:]:
         st.dataframe({"Further notes": [note.text for note in rest]}, alt="Further notes")
 
 
 def _show_settings(draft: Draft) -> None:
-    choices, layout = draft.choices, draft.layout
+    protocol = draft.protocol
     with st.container(border=True):
         st.markdown("**Settings**")
         if draft.files:
-            layout = layout_fields(layout, "open")
+            protocol = layout_fields(protocol, "open")
             left, right = st.columns(2)
             with left:
-                decimal = _optional("Decimal mark", ["point", "comma"], choices.decimal, "open")
+                decimal = _optional(
+                    "Decimal mark", ["point", "comma"], protocol.decimal.get(""), "open"
+                )
             with right:
-                dates = _optional("Dates", ["day-first", "month-first"], choices.dates, "open")
+                dates = _optional("Dates", ["day-first", "month-first"], protocol.dates, "open")
             kept = st.multiselect(
-                "Columns kept as typed", choices.as_typed, choices.as_typed, key=key("as-typed")
+                "Columns kept as typed", protocol.as_typed, protocol.as_typed, key=key("as-typed")
             )
-            choices = replace(choices, decimal=decimal, dates=dates, as_typed=tuple(kept))
+            by_column = {n: m for n, m in {**protocol.decimal, "": decimal}.items() if m}
+            protocol = replace(protocol, decimal=by_column, dates=dates, as_typed=tuple(kept))
         else:
             st.caption("To change how the file itself is read, open it again.")
-        marks = [f"{c}={mark}" if c else mark for c, own in choices.missing.items() for mark in own]
+        marks = [
+            f"{c}={mark}" if c else mark for c, own in protocol.missing.items() for mark in own
+        ]
         marks = st.multiselect(
             "Values that mean not recorded",
             marks,
@@ -98,29 +113,16 @@ def _show_settings(draft: Draft) -> None:
             accept_new_options=True,
             key=key("missing"),
         )
-        choices = replace(choices, missing=missing_marks(marks))
+        protocol = replace(protocol, missing=MARKS.read(marks))
         st.button(
             "Read again",
             type="primary",
-            disabled=(choices, layout) == (draft.choices, draft.layout),
+            disabled=protocol == draft.protocol,
             on_click=correct,
-            args=[partial(_read_again, draft, layout, choices)],
+            args=[partial(draft.read_again, protocol)],
         )
 
 
 def _optional(label: str, options: list[str], current: str | None, name: str) -> str | None:
     index = options.index(current) if current in options else None
     return st.selectbox(label, options, index, placeholder=_DETECT, key=key(f"{name}-{label}"))
-
-
-def _read_again(draft: Draft, layout: Layout, choices: Choices) -> Draft:
-    if layout == draft.layout:
-        return draft.under(choices)
-    plain = Choices(decimal=choices.decimal, dates=choices.dates)
-    fresh = Draft.of_files(draft.files, layout, plain, draft.cases.schema.encoded)
-    # Under another layout the columns may be others, and then no earlier choice applies.
-    same = all(
-        set(new.columns) == set(old.columns)
-        for new, old in zip(fresh.tables, draft.tables, strict=False)
-    )
-    return fresh.under(choices) if same else fresh

@@ -14,14 +14,14 @@ from casekin.errors import CasekinError
 from casekin.progress import Progress
 from casekin.project.jobs import Job
 from casekin.project.team import read_team
-from casekin.reading.choices import Choices
+from casekin.protocol.protocol import Protocol
 from casekin.reading.draft import Draft
 from casekin.sources.scans.encoders import USUAL_IMAGE_ENCODER, USUAL_SENTENCE_ENCODER
 from casekin.sources.scans.hub import NotDownloaded, Pretrained
 from casekin.sources.scans.reporting import reporting
 from casekin.tables.folders import has_scans
 from casekin.tables.reading import read_tables
-from casekin.tables.table import Layout, Table
+from casekin.tables.table import Table
 from casekin.tables.upload import Upload
 from casekin.ui.cases.state import correct, key, open_draft
 from casekin.ui.encoding import TITLE
@@ -46,13 +46,13 @@ class _Offer(_Work):
     has_scans: bool = False
 
 
-def offer_views(files: Sequence[Upload], layout: Layout, choices: Choices) -> bool:
+def offer_views(files: Sequence[Upload], protocol: Protocol) -> bool:
     """Whether the files seem to hold scans or notes, and so are offered by ``show_offer``."""
-    tables = read_tables(list(files), layout)
+    tables = read_tables(list(files), protocol.layout)
     if not likely_views(tables):
         return False
     st.session_state[_OFFER] = _Offer(
-        None, tables, lambda views: Draft.of_files(files, layout, choices, views), has_scans(files)
+        None, tables, lambda views: Draft.of_files(files, protocol, views), has_scans(files)
     )
     return True
 

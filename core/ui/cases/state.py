@@ -55,7 +55,7 @@ def correct(change: Callable[[], Draft]) -> None:
         held = _held()
         held.draft, held.unlearned = draft, learned and space.matcher is None
     except NeedsBlanks as error:
-        st.session_state[_REFUSAL] = told(error), error.choices
+        st.session_state[_REFUSAL] = told(error), error.protocol
     except CasekinError as error:
         st.session_state[_REFUSAL] = told(error), None
     st.session_state[_ROUND] = st.session_state.get(_ROUND, 0) + 1
@@ -63,11 +63,11 @@ def correct(change: Callable[[], Draft]) -> None:
 
 def show_refusal() -> None:
     """Why the last correction was not made, or what it has cost."""
-    text, choices = st.session_state.pop(_REFUSAL, (None, None))
+    text, protocol = st.session_state.pop(_REFUSAL, (None, None))
     if text:
         st.error(f"Nothing was changed. {text}", icon=":material/block:")
-    if choices and (draft := current_draft()):
-        blanking = partial(draft.under, choices)
+    if protocol and (draft := current_draft()):
+        blanking = partial(draft.under, protocol)
         st.button("Read negative times as blank", type="primary", on_click=correct, args=[blanking])
     if _held().unlearned and workspace().matcher is None:
         with st.container(horizontal=True, vertical_alignment="center"):

@@ -1,11 +1,9 @@
 """What the user has said about time, and the recipe that a cohort keeps of it."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from casekin.storable import storable
-from casekin.tables.text import as_text
 
 RECORDS = "records"
 """The key of the attachment, and the view of what plain records give."""
@@ -24,11 +22,6 @@ class TimeChoices:
     observed_until: str = ""
     loose: bool = False
     """Whether the records' ids may be written differently from those of the cases."""
-
-    @classmethod
-    def of(cls, event_codes: Iterable[str], loose: bool, **given: object) -> "TimeChoices":
-        texts = {name: as_text(value).strip() for name, value in given.items()}
-        return cls(event_codes=tuple(event_codes), loose=loose, **texts)
 
 
 @storable("timing")

@@ -1,77 +1,13 @@
-"""What the user has said about a table. Whatever is left open is worked out from the cells."""
+"""Finds the columns that a protocol names."""
 
 import difflib
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from casekin.cases.stated import Also, Endpoints, Treatment
 from casekin.errors import CasekinError
-from casekin.sources.records.timing import TimeChoices
 from casekin.tables.text import fold_name, quoted, tidy
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Choices:
-    """An ``id`` or ``patient`` of ``""`` means none, where None leaves it to be detected.
-
-    ``missing`` gives marks for a blank by column, or under ``""`` for all columns. ``views`` gives
-    columns, or patterns with ``*``, by view. ``spans`` gives a new column's start, ends and unit.
-    ``event`` is the status column with the values that are the event, or with none, a column that
-    is filled in for the event. ``ordered`` gives levels from low to high, or none to work them out.
-    ``settled`` lists the questions that the user has chosen to leave.
-    """
-
-    id: str | None = None
-    patient: str | None = None
-    outcome: str | None = None
-    time: tuple[str, ...] = ()
-    time_unit: str = ""
-    event: tuple[str, tuple[str, ...]] | None = None
-    ignore: tuple[str, ...] = ()
-    match: tuple[str, ...] = ()
-    categorical: tuple[str, ...] = ()
-    numeric: tuple[str, ...] = ()
-    date: tuple[str, ...] = ()
-    text: tuple[str, ...] = ()
-    as_typed: tuple[str, ...] = ()
-    split: tuple[str, ...] = ()
-    ordered: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    only: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    missing: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    decimal: str | None = None
-    decimals: Mapping[str, str] = field(default_factory=dict)
-    dates: str | None = None
-    views: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    units: Mapping[str, str] = field(default_factory=dict)
-    spans: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    labels: Mapping[str, str] = field(default_factory=dict)
-    levels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    references: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
-    event_name: str = ""
-    competing: tuple[str, ...] = ()
-    known: tuple[str, ...] = ()
-    settled: tuple[str, ...] = ()
-    timing: TimeChoices = field(default_factory=TimeChoices)
-    also: tuple[Also, ...] = ()
-    endpoints: Endpoints | None = None
-    treatment: Treatment | None = None
-
-    def reads_like(self, other: "Choices") -> bool:
-        """Whether the two differ only in what changes no value and no role."""
-        words = ("labels", "levels", "references", "event_name", "competing", "known", "settled")
-        return replace(self, **{name: getattr(other, name) for name in words}) == other
-
-
-def missing_marks(entries: Iterable[str]) -> dict[str, tuple[str, ...]]:
-    """``Choices.missing`` from entries such as ``999`` and ``chol=0``."""
-    marks: dict[str, tuple[str, ...]] = {}
-    for entry in entries:
-        column, _, mark = entry.rpartition("=")
-        marks[column] = (*marks.get(column, ()), mark.strip())
-    return marks
 
 
 class Finder:

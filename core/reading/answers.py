@@ -1,0 +1,122 @@
+"""The answers that a page offers beside a notice. Each is one change of the draft."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from casekin.cases.outcomes import TimeOutcome
+from casekin.cases.wording import is_death
+from casekin.notices import Notice
+from casekin.reading.draft import Draft, with_role
+from casekin.reading.follow_up import filling_column, follow_up_of
+from casekin.reading.hints import unit_in_cells
+from casekin.reading.several_draft import with_endpoints
+from casekin.sources.records.correcting import with_timing
+from casekin.sources.records.visits import likely_visits
+
+Answers = dict[str, Callable[[Sequence[str]], Draft]]
+"""By label. Each takes those of the notice's columns that the user has picked."""
+
+
+def answers_to(draft: Draft, notice: Notice) -> Answers:
+    offer = _BY_CODE.get(notice.code) or _BY_OPTION.get(notice.option)
+    return offer(draft, notice) if offer else {}
+
+
+def _as_blank(draft: Draft, notice: Notice) -> Answers:
+    mark = notice.remedy.value.rpartition("=")[2] if notice.remedy else ""
+    return {f"Read {mark} as blank": lambda names: draft.blanking(names, mark)} if mark else {}
+
+
+def _matching(draft: Draft, names: Sequence[str]) -> Draft:
+    protocol = draft.protocol
+    for name in names:
+        protocol = with_role(protocol, draft.cases.schema, name, "feature")
+    return draft.under(protocol)
+
+
+def _set(draft: Draft, key: str, value: str, names: Sequence[str]) -> Draft:
+    return draft.choosing(**{key: getattr(draft.protocol, key) | dict.fromkeys(names, value)})
+
+
+def _in_unit(draft: Draft, notice: Notice) -> Answers:
+    unit = unit_in_cells(draft.cases, notice.columns[0]) if notice.columns else ""
+    return {f"The whole column is in {unit}": partial(_set, draft, "unit", unit)} if unit else {}
+
+
+def _visits(draft: Draft, _: Notice) -> Answers:
+    def at(name: str, _: Sequence[str]) -> Draft:
+        timing = replace(draft.protocol.timing, visit=name)
+        return with_timing(draft, timing, draft.cases.schema.with_role("patient"))
+
+    names = [] if draft.protocol.visit else likely_visits(draft.cases)[:2]
+    return {f'Each row is a visit at "{name}"': partial(at, name) for name in names}
+
+
+def _index_times(draft: Draft, _: Notice) -> Answers:
+    def at(name: str, _: Sequence[str]) -> Draft:
+        return with_timing(draft, replace(draft.protocol.timing, at=name))
+
+    dates = [c.name for c in draft.cases.schema.columns if c.kind == "date" and not c.derivation]
+    return {f'Match as at "{name}"': partial(at, name) for name in dates[:4]}
+
+
+def _other_end(draft: Draft, notice: Notice) -> Answers:
+    now = follow_up_of(draft.cases.schema)
+    if first := "".join(notice.columns):
+        label, ends = f'Take "{first}" first', (first, *(end for end in now.ends if end != first))
+    elif other := filling_column(draft.cases):
+        label, ends = f'Use "{other}" where it is blank', (*now.ends, other)
+    else:
+        return {}
+    return {label: lambda _: draft.with_follow_up(now._replace(ends=ends))}
+
+
+def _deaths(draft: Draft, notice: Notice) -> Answers:
+    outcome = draft.cases.schema.outcome
+    if not isinstance(outcome, TimeOutcome) or notice.columns != (outcome.status,):
+        return {}
+    status, now = draft.cases.schema.by_name[outcome.status], follow_up_of(draft.cases.schema)
+    others = (c for c in status.categories if c not in outcome.events + outcome.competing)
+    dead = tuple(level for level in others if is_death(status.level_name(level)))
+    return {
+        "It is the event too": lambda _: draft.with_follow_up(
+            now._replace(events=now.events + dead)
+        ),
+        "It rules the event out": lambda _: draft.choosing(competing=outcome.competing + dead),
+    }
+
+
+_Offer = Callable[[Draft, Notice], Answers]
+_BY_CODE: dict[str, _Offer] = {
+    "set-aside": lambda draft, _: {
+        "It was known beforehand: match on it": partial(_matching, draft)
+    },
+    "new-columns": lambda draft, _: {"Match on them": partial(_matching, draft)},
+    "read-as-blank": lambda draft, notice: {"It is a value": lambda _: draft.unblanking(notice)},
+    "copies-together": lambda draft, _: {
+        "They are different patients": lambda _: draft.accepting(["copied-rows"])
+    },
+    "maybe-dates": lambda draft, _: {"Read as dates": lambda names: draft.of_kind(names, "date")},
+    "maybe-categories": lambda draft, _: {
+        "Read as categories": lambda names: draft.of_kind(names, "category")
+    },
+    "no-index-time": _index_times,
+}
+_BY_OPTION: dict[str, _Offer] = {
+    "missing": _as_blank,
+    "unit": _in_unit,
+    "visit": _visits,
+    "time": _other_end,
+    "competing": _deaths,
+    "endpoint": lambda draft, _: {
+        "Each is an outcome of its own": lambda names: with_endpoints(draft, names[0])
+    },
+    "dates": lambda draft, _: {
+        "Day first": lambda _: draft.choosing(dates="day-first"),
+        "Month first": lambda _: draft.choosing(dates="month-first"),
+    },
+    "decimal": lambda draft, _: {
+        f"Decimal {mark}": partial(_set, draft, "decimal", mark) for mark in ("point", "comma")
+    },
+}
