@@ -69,6 +69,8 @@ def disagreement(answer: "Answer") -> str:
 
 def split_by(answer: "Answer", name: str) -> list[Subset]:
     """The counted cases by their value of the column ``name``, unweighted and unadjusted."""
+    if answer.summary.questions:
+        return []
     rows = answer.summary.counted.rows
     labels = _labels(answer.cases, name, rows).remove_unused_categories()
     members = np.full((len(labels.categories), len(rows)), -1)

@@ -33,7 +33,8 @@ _LARGE_TIE = 3  # cases left off the list, though as close as the last one on it
 
 def notices_of(answer: "Answer") -> tuple[Notice, ...]:
     """Those on the patient as entered, on the estimate, on the list, and on the cohort."""
-    return (
+    found = (
+        *answer.summary.questions,
         *list_notices(lists_of(answer.matcher, answer.basis.calibration), answer.cases),
         *answer.neighbours.notices,
         *_on_rules(answer),
@@ -43,6 +44,7 @@ def notices_of(answer: "Answer") -> tuple[Notice, ...]:
         *on_other_outcomes(answer),
         *(answer.compared.notices() if answer.compared else ()),
     )
+    return tuple(dict.fromkeys(found))
 
 
 def nameless(notice: Notice) -> str:
@@ -62,6 +64,8 @@ def _on_rules(answer: "Answer") -> Iterator[Notice]:
 
 def _on_estimate(answer: "Answer") -> Iterator[Notice]:
     if not answer.summary.has_outcome or answer.summary.precedent.impossible:
+        return
+    if answer.summary.questions:
         return
     if text := disagreement(answer):
         yield Notice("views-disagree", text)

@@ -25,6 +25,9 @@ _NATURE = (
     "happened to the similar patients."
 )
 _LARGE = 0.05  # an adjustment that is worth a sentence
+_OPEN = (
+    "No estimate is given while a question is open. Do not read the similar cases as a forecast."
+)
 _NO_ESTIMATE = "No estimate is given. Do not read the similar cases as a forecast."
 
 
@@ -37,6 +40,8 @@ class Telling:
     @property
     def headline(self) -> str:
         answer = self.answer
+        if answer.summary.questions and answer.summary.has_outcome:
+            return _OPEN
         if answer.statement is None:
             return _NO_ESTIMATE if answer.summary.has_outcome else ""
         return answer.statement.headline(firm=answer.precedent == "good")

@@ -18,6 +18,7 @@ from casekin.cohort.standing import standings
 from casekin.evidence.estimate.intervals import wilson
 from casekin.evidence.survival import Curve
 from casekin.evidence.wording import percent, percents
+from casekin.reading.doubts import open_questions
 from casekin.retrieval.matcher import Matcher
 
 _LEAST_EXPECTED = 5
@@ -45,6 +46,10 @@ def outcome_table(
     known = cases.target.known
     if not known.any():
         return OutcomeTable()
+    if questions := open_questions(cases):
+        return OutcomeTable(
+            note=f"No figure is given while a question is open. {questions[0].text}"
+        )
     sides = described.here, described.rest
     table = _KINDS[cases.target.kind].table(cases, [side[known[side]] for side in sides], horizon)
     if all(known[side].all() for side in sides):
@@ -60,6 +65,8 @@ def outcome_test(matcher: Matcher, described: Characteristics) -> Test:
     """
     target = matcher.cases.target
     sides = [target.take(side[target.known[side]]) for side in (described.here, described.rest)]
+    if open_questions(matcher.cases):
+        return None
     if not ignores_outcome(matcher) or min(len(side.values) for side in sides) < 2:
         return None
     return _KINDS[target.kind].test(*sides)

@@ -32,6 +32,7 @@ from casekin.evaluation.splits import Scheme, Split
 from casekin.evidence.scores.skill import MAIN, Score
 from casekin.notices import Remedy
 from casekin.progress import Progress, part, silent
+from casekin.reading.doubts import refuse_open_questions
 from casekin.retrieval.queries import view_title
 from casekin.storable import storable
 
@@ -182,6 +183,7 @@ def validate(
     progress: Progress = silent,
 ) -> Validation:
     """``test`` replaces the plan's folds. It comes from ``read_test``."""
+    refuse_open_questions(cases, test)
     plan = _with_recalibration(plan, test)
     doubts = doubts_about(cases, test) if test is not None else ()
     if test is None:
@@ -249,6 +251,7 @@ def validate(
 
 
 def planned_splits(cases: CaseBase, plan: Plan) -> tuple[Plan, list[Split]]:
+    refuse_open_questions(cases)
     plan, division = _planned(cases, plan)
     return plan, division.splits
 

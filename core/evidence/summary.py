@@ -13,7 +13,9 @@ from casekin.evidence.estimate.votes import Counted
 from casekin.evidence.outlooks.base import Outlook
 from casekin.evidence.outlooks.making import outlooks
 from casekin.evidence.precedent import Precedent, judge
+from casekin.notices import Notice
 from casekin.progress import Progress, silent
+from casekin.reading.doubts import open_questions
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
 
@@ -23,10 +25,12 @@ class Summary:
     precedent: Precedent
     counted: Counted
     outlook: Outlook | None
-    """None with no precedent, or no outcome."""
+    """None with no precedent, no outcome, or an open question."""
     has_outcome: bool
     skilled: bool
     """False if the estimates of held-out cases were not clearly better than chance."""
+    questions: tuple[Notice, ...] = ()
+    """The open questions, on the cohort or on the patient, that the estimate waits for."""
 
     @property
     def adjusting(self) -> bool:
@@ -77,13 +81,18 @@ def summarise_many(
     judged = judge(
         matcher, calibration.limits, queries.codes, votes, adjusting, queries.attachments
     )
+    questions = [
+        (*open_questions(matcher.cases), *(one for one in own if one.grade == "open"))
+        for own in queries.warnings
+    ]
     return [
         Summary(
             precedent,
             votes.of(query),
-            None if precedent.level == "none" else found[query],
+            None if precedent.level == "none" or questions[query] else found[query],
             matcher.cases.target.kind != "none",
             calibration.skilled,
+            questions[query],
         )
         for query, precedent in enumerate(judged)
     ]

@@ -25,12 +25,13 @@ def open_questions(cases: CaseBase) -> tuple[Notice, ...]:
     return _OPEN[cases]
 
 
-def refuse_open_questions(cases: CaseBase) -> None:
-    """For work whose every figure would depend on the answer."""
-    for question in open_questions(cases)[:1]:
-        raise CasekinError(
-            f"No figure is given while a question on {cases.name} is open. {question.text} "
-            "Answer it, or accept the cases as they are.",
-            question.remedy,
-            Remedy("accept", question.code),
-        )
+def refuse_open_questions(cases: CaseBase, further: CaseBase | None = None) -> None:
+    """For work whose every figure depends on the answers. What is accepted holds for both."""
+    for own in (cases,) if further is None else (cases, further):
+        for question in open_questions(own):
+            if not question.is_accepted(cases.source.accepted):
+                raise CasekinError(
+                    f"No figure is given while a question on {own.name} is open. {question.text}",
+                    question.remedy,
+                    Remedy("accept", question.code),
+                )

@@ -32,7 +32,7 @@ Card = dict[str, Any]
 def card_of(answer: Answer, reading: Reading, name: str, card: str, link: str) -> Card:
     telling = answer.telling
     notices = [notice for notice in answer.notices if notice.code not in _ELSEWHERE]
-    grave = any(notice.code in _GRAVE for notice in notices)
+    grave = any(notice.code in _GRAVE or notice.grade == "open" for notice in notices)
     said = [telling.headline, *telling.beside]
     detail = [
         " ".join(map(_text, said)),
@@ -83,6 +83,8 @@ def _summary(answer: Answer, caution: str) -> str:
     if statement is None:
         if not answer.summary.has_outcome:
             return f"{counted(len(answer.neighbours), 'similar past case')} can be seen in Casekin."
+        if answer.summary.questions:
+            return "No estimate: a question on the data is open. See the cautions."
         if answer.summary.precedent.impossible:
             return "No estimate: a value in the record cannot be right."
         return "No estimate: on what is known of this patient, the cohort holds nobody comparable."

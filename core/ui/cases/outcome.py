@@ -4,15 +4,18 @@ import re
 
 import streamlit as st
 
+from casekin.cases.classes import followed_class
 from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.profile import few_values, outcome_read_back
 from casekin.cases.schema import Column
+from casekin.cases.wording import class_name
 from casekin.reading.draft import Draft, with_kind
 from casekin.ui.cases.follow_up import show_follow_up
 from casekin.ui.cases.state import correct, key
 from casekin.ui.text import literal
 
 _MOST_OFFERED = 1000
+_MOST_FOLLOWED = 200
 _USUAL_NAME = re.compile(r"class|outcome|diagnosis|label|target", re.IGNORECASE)
 
 
@@ -36,6 +39,7 @@ def show_outcome(draft: Draft) -> None:
         show_follow_up(draft, usable)
     else:
         _show_plain(draft, usable)
+        _ask_follow(draft)
 
     if schema.outcome:
         _show_read_back(draft)
@@ -72,6 +76,23 @@ def _show_plain(draft: Draft, usable: list[Column]) -> None:
                 on_click=correct,
                 args=[lambda: draft.with_outcome(usual)],
             )
+
+
+def _ask_follow(draft: Draft) -> None:
+    cases, name = draft.cases, key("follow")
+    classes = cases.target.classes
+    if 2 <= len(classes) <= _MOST_FOLLOWED:
+        guess = followed_class(cases)
+        st.selectbox(
+            "The class to follow",
+            classes,
+            guess,
+            lambda level: class_name(cases, classes.index(level)),
+            name,
+            help="The headline gives its chance, and the colours and monitoring follow it.",
+            placeholder="Whichever is likeliest",
+            on_change=lambda: correct(lambda: draft.choosing(follow=st.session_state[name] or "")),
+        )
 
 
 def _could_be_either(draft: Draft, name: str) -> bool:
