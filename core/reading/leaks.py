@@ -36,6 +36,8 @@ _LATER = {
     r"(?<!plantar )response|responder|remission|recist",
 }
 _LATER_NAMES = {what: re.compile(rf"\b({names})\b") for what, names in _LATER.items()}
+_OF_THE_STAY = ("how long the stay was", "how the stay ended", "what the stay cost")
+_AFTER_THE_STAY = re.compile(r"re.?admi|re.?hospital|(post|after).?discharge")
 _EARLIER = re.compile(r"\b(prior|previous|past|history|hx|family|baseline|pre|predicted|risk)\b")
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=\d)|[.:]")
 
@@ -75,11 +77,15 @@ def _leaks(cases: CaseBase) -> Iterator[Notice]:
         yield from _giveaways(cases, classes, chance)
         for check in _PARTIAL[target.kind]:
             yield from check(cases, doubted, classes, chance)
+    named = schema.outcome and getattr(schema.outcome, "status", schema.outcome.column)
+    after_the_stay = _AFTER_THE_STAY.search(fold_name(named or ""))
     for column in doubted:
         if isinstance(column.derivation, Course) and schema.timing and schema.timing.has_index:
             continue  # it was recorded by the index time, whatever it is called
         words = fold_name(_WORD_BREAK.sub(" ", f"{column.name.rpartition(':')[2]} {column.label}"))
         for what, names in _LATER_NAMES.items():
+            if after_the_stay and what in _OF_THE_STAY:
+                continue
             if names.search(words) and not _EARLIER.search(words):
                 yield _leak(column.name, f'By its name, "{column.name}" tells {what}.')
 
@@ -130,7 +136,9 @@ def _deciding_level(
         f"{most[top] / size[top]:.0%} of cases had {names[outcomes[top]]}, against "
         f"{elsewhere[top]:.0%} of the others. That all but gives the outcome away."
     )
-    return evidence[top], _leak(column.name, text)
+    # A small group with the commonest outcome tells little: the dead are never readmitted.
+    slight = common[top] > len(cells) / 2 and most[top] < 0.2 * common[top]
+    return evidence[top], replace(_leak(column.name, text), grade="remark" if slight else "safe")
 
 
 def _ending_with_follow_up(

@@ -217,8 +217,8 @@ def test_words_for_a_blank_are_no_category_but_a_sign_is():
 @pytest.mark.parametrize(
     ("cells", "options", "question"),
     [
-        (["yes", "no", "999"] * 3, {}, "Does it mean not recorded?"),
-        (["0", "1", "999"] * 3, {"outcome": "x"}, "Does it mean not recorded?"),
+        (["yes", "no", "999"] * 3, {}, "was read as not recorded"),
+        (["0", "1", "999"] * 3, {"outcome": "x"}, "was read as not recorded"),
         (["0", "0", "1", "0", *range(44200, 44212)], {"outcome": "x"}, "a spreadsheet's dates"),
         ([*np.arange(2, 14, 0.5), 4800], {}, '4800 (case "P24") is far beyond'),
         ([*range(150, 190), 1.7], {}, '1.7 (case "P40") is far beyond'),

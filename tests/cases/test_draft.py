@@ -100,7 +100,7 @@ def test_open_questions_outlast_reopening_and_other_corrections():
     draft = reopened(Draft.of_files([file(text)], Protocol()).cases)
     draft = reopened(draft.under(with_view(draft.protocol, ["crp"], "lab")).cases)
     assert {note.option for note in draft.open_questions} == {"dates", "decimal"}
-    draft = draft.choosing(dates="day-first").setting("decimals", "sg", "point")
+    draft = draft.choosing(dates="day-first").setting("decimal", "sg", "point")
     assert values(draft.cases, "seen") == ["2021-03-04", "2021-06-05"]
     assert (values(draft.cases, "sg"), draft.open_questions) == ([1.011, 1.025], [])
 
@@ -113,7 +113,7 @@ def test_a_typed_cell_goes_with_its_case_and_never_overrules_a_later_value():
 
 
 def test_names_leave_the_values_and_the_fingerprint(draft):
-    named = draft.setting("labels", "pain", "ache").setting("levels", "class", {"ill": "sick"})
+    named = draft.setting("label", "pain", "ache").setting("levels", "class", {"ill": "sick"})
     assert named.cases.frame is draft.cases.frame
     again = reopened(named.cases).choosing().cases
     assert (again.schema, again.fingerprint) == (named.cases.schema, draft.cases.fingerprint)

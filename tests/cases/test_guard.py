@@ -1,8 +1,10 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from casekin import read_cases
+import casekin
 from casekin.protocol.protocol import Protocol
 from casekin.reading.draft import Draft
 from casekin.reading.guard import suspect_columns
@@ -10,6 +12,9 @@ from casekin.reading.hints import hints
 from casekin.reading.known import answering, is_answered
 from tests.cases.typed import file
 from tests.cohorts import clinic_frame
+
+# As the files have them, so that what was found is still there to be looked at.
+read_cases = partial(casekin.read_cases, accept=["leak", "missing-code"])
 
 
 def reasons(cases):

@@ -251,8 +251,8 @@ def test_a_mark_for_not_recorded_is_asked_about_and_can_be_blanked():
     stays, records = ward()
     records.loc[records.query("name == 'pulse'").index[0], "value"] = "-1"
     draft = Draft.of_cases(read_cases(stays, records=records, at="48h"))
-    (hint,) = (one for one in draft.questions if one.missing)
-    assert (hint.missing, hint.note.columns) == ("-1", ("pulse",))
+    (hint,) = (one for one in draft.questions if one.option == "missing")
+    assert (hint.remedy.value, hint.columns) == ("pulse=-1", ("pulse",))
     assert draft.blanking(["pulse"], "-1").cases.frame["pulse lowest"].min() >= 60
 
 

@@ -132,6 +132,7 @@ class Rail:
         table = outcome_table(cases, described, self.horizon)
         if table.lines:
             _show_against_rest("What happened", table.lines)
+        if table.lines or table.note:
             st.caption(literal(f"{table.note} {tested}"))
         if any(table.curves) and self.horizon is not None:
             figure = incidence_figure(cases, table.curves, self.horizon)
