@@ -93,7 +93,7 @@ _BY_CODE: dict[str, _Offer] = {
         "It was known beforehand: match on it": partial(_matching, draft)
     },
     "new-columns": lambda draft, _: {"Match on them": partial(_matching, draft)},
-    "read-as-blank": lambda draft, notice: {"It is a value": lambda _: draft.unblanking(notice)},
+    "read-as-blank": lambda draft, _: {"It is a value": draft.unblanking},
     "copies-together": lambda draft, _: {
         "They are different patients": lambda _: draft.accepting(["copied-rows"])
     },

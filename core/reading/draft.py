@@ -218,11 +218,11 @@ class Draft:
     def blanking(self, columns: Sequence[str], mark: str) -> "Draft":
         return self.under(with_blanks(self.protocol, [(name, mark) for name in columns]))
 
-    def unblanking(self, notice: Notice) -> "Draft":
-        """With the code that a safe reading took for a blank as a value again."""
-        assert notice.remedy is not None
-        missing = {n: own for n, own in self.protocol.missing.items() if n not in notice.columns}
-        return self.choosing(missing=missing, accept=(*self.protocol.accept, notice.remedy.value))
+    def unblanking(self, names: Sequence[str]) -> "Draft":
+        """With the codes that a safe reading took for blanks as values again."""
+        missing = {name: own for name, own in self.protocol.missing.items() if name not in names}
+        keys = (f"missing-code:{name}" for name in names)
+        return self.choosing(missing=missing, accept=(*self.protocol.accept, *keys))
 
     def with_outcome(self, column: str | None) -> "Draft":
         return self.under(replace(self._without_outcome(), outcome=column or ""))

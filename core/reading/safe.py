@@ -14,7 +14,7 @@ from casekin.protocol.finder import Finder
 from casekin.protocol.protocol import Protocol
 from casekin.reading.guard import suspect_columns
 from casekin.reading.hints import sure_blanks
-from casekin.tables.notices import about
+from casekin.tables.notices import about, on_columns
 from casekin.tables.text import counted
 
 ACCEPTABLE = ("leak", "missing-code", "copied-rows")
@@ -29,12 +29,13 @@ def read_safely(read: Callable[[Protocol], CaseBase], protocol: Protocol) -> Cas
         for name, mark in sure_blanks(cases)
         if not {"missing-code", f"missing-code:{name}"} & set(protocol.accept)
     ]:
-        for name, mark in blanks:
+        for mark in dict.fromkeys(mark for _, mark in blanks):
+            names = [name for name, own in blanks if own == mark]
             text = f"{mark} is far from every other value, and was read as not recorded."
-            keep = Remedy("accept", f"missing-code:{name}")
-            notices.append(about([name], "read-as-blank", text, keep, "safe"))
+            keep = Remedy("accept", "missing-code" if names[1:] else f"missing-code:{names[0]}")
+            notices.append(about(names, "read-as-blank", text, keep, "safe"))
         cases = read(with_blanks(protocol, blanks))
-    for change in (_without_leaks, _with_copies_together):
+    for change in (_with_copies_together, _without_leaks):
         cases, more = change(cases, protocol)
         notices += more
     return cases.noting(notices)
@@ -50,13 +51,16 @@ def with_blanks(protocol: Protocol, blanks: list[tuple[str, str]]) -> Protocol:
 
 def still_taken(stored: CaseBase, cases: CaseBase) -> Iterator[Notice]:
     """The safe readings of ``stored`` that hold in its correction, which would not find them."""
+    now, then = cases.schema.by_name, stored.schema.by_name
     for notice in stored.source.notes:
-        column = cases.schema.by_name.get("".join(notice.columns))
-        if column and notice.code == "set-aside" and column.role == "shown":
+        names = [name for name in notice.columns if name in now and name in then]
+        if notice.code == "set-aside" and names and now[names[0]].role == "shown":
             yield notice
-        elif column and notice.code == "read-as-blank":
-            kept = set(column.missing) >= set(stored.schema.by_name[column.name].missing)
-            yield from [notice] * kept
+        elif notice.code == "read-as-blank":
+            if kept := [
+                name for name in names if set(now[name].missing) >= set(then[name].missing)
+            ]:
+                yield on_columns(notice, kept)
 
 
 def _without_leaks(cases: CaseBase, protocol: Protocol) -> tuple[CaseBase, list[Notice]]:

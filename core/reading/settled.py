@@ -107,8 +107,13 @@ def protocol_for_files(cases: CaseBase) -> Protocol:
     ):
         protocol = replace(protocol, outcome=None, time=(), event=None)
     scans = [view for view in schema.encoded if view.is_scan]
+    # Next month's cells may not show how they are written, as these did.
+    orders = {column.date_order for column in schema.columns} - {""}
+    commas = {c.name: "comma" for c in schema.columns if c.decimal == "," and c.kind == "number"}
     return replace(
         protocol,
+        dates=protocol.dates or (orders.pop() if len(orders) == 1 else None),
+        decimal={**commas, **protocol.decimal},
         outcome=None if protocol.time else protocol.outcome,
         only=dict(schema.only),
         image=tuple(view.source for view in scans),

@@ -141,7 +141,7 @@ def test_a_code_among_real_values_is_kept_and_asked_about():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_copied_rows_are_one_patient_and_lookalikes_are_not(seed):
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(seed + 10)
     frame = clinic_frame(100, seed=seed).drop(columns=["case_id", "noise"])
     frame["outcome"] = random.choice(["ill", "well"], 100)
     copied = read_cases(frame.loc[np.arange(300) // 3].reset_index(drop=True), outcome="outcome")

@@ -51,7 +51,7 @@ def export(seed=0):
         arm=random.choice(["A", "B"], 80),
         pain=random.integers(0, 100, 80),
         born=(pd.Timestamp("1960-01-01") + days).strftime("%d/%m/%Y"),
-        seen="03/04/2020",
+        seen="23/04/2020",
         bp=[f"{top}/80" for top in random.integers(100, 160, 80)],
     )
 

@@ -74,8 +74,9 @@ def test_the_event_is_named_and_read_back_and_a_giveaway_is_set_aside(app):
         widget(app.selectbox, label).select(value).run()
     assert f"{died.sum()} deaths (status = died) in 120 cases" in text(app)
     assert 'Whether "cause" is filled in gives the outcome away' in text(app)
-    press(app, "Don't match on it")
     assert 'Shown but not matched on: "cause"' in text(app)
+    press(app, "It was known beforehand: match on it")
+    assert workspace_of(app).cases.schema.by_name["cause"].role == "feature"
 
 
 def test_a_question_is_answered_and_an_interpretation_undone(app):
@@ -175,16 +176,17 @@ CODED = b"id,a,b,c\n" + b"".join(b"P%d,%d,%d,%d\n" % (n, n, 20 + n, n % 7) for n
 CODED += b"Q,999,999,999\n"
 
 
-def test_a_missing_code_is_asked_once_and_a_question_left_can_come_back(app):
+def test_a_missing_code_is_told_once_and_a_question_left_can_come_back(app):
     upload(app, "coded.csv", CODED)
-    assert text(app).count("Does it mean not recorded?") == 1
+    assert text(app).count("was read as not recorded") == 1
+    assert workspace_of(app).cases.frame.iloc[-1, 1:].isna().all()
     press(app, "Leave as it is")
-    assert "not recorded?" not in text(app)
+    assert "read as not recorded" not in text(app)
     press(app, "Ask again about 1 left as it was")
     press(app, "Leave as it is")
     upload(app, "coded.csv", CODED)
-    press(app, "Read 999 as blank")
-    assert workspace_of(app).cases.frame.iloc[-1, 1:].isna().all()
+    press(app, "It is a value")
+    assert (workspace_of(app).cases.frame.iloc[-1, 1:] == 999).all()
 
 
 def test_a_name_keeps_the_distance_and_a_correction_says_that_it_drops_it(app):
