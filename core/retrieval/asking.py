@@ -74,15 +74,14 @@ def refusing_blanks(matcher: Matcher, queries: Queries) -> Queries:
         who = f'Patient "{queries.ids[query]}"'
         who = f"{who} (row {query + 1})" if len(queries) > 1 else who
         advice = f"Fill in at least one of: {listed(matcher.encoding.field_names)}."
-        raise CasekinError(
-            " ".join(
-                [
-                    f"{who} is blank in every field used for matching.",
-                    *(notice.text for notice in queries.warnings[query]),
-                    advice,
-                ]
-            )
+        said = [notice for notice in queries.warnings[query] if notice.code != "missing-view"]
+        unused = any(notice.code in ("unused-field", "unknown-category") for notice in said)
+        cause = (
+            "has nothing that can be compared"
+            if unused
+            else "is blank in every field used for matching"
         )
+        raise CasekinError(" ".join([f"{who} {cause}.", *(one.text for one in said), advice]))
     return queries
 
 

@@ -170,6 +170,12 @@ def test_the_likeness_of_a_note_follows_its_negations(retriever, cases):
         )
 
 
+def test_an_unrelated_note_is_called_unlike_the_stored_ones_and_not_blank(retriever):
+    with pytest.raises(CasekinError, match="too unlike the stored") as refused:
+        retriever.answer({"note": "Whisk three eggs into the flour."})
+    assert "blank" not in str(refused.value)
+
+
 def test_a_box_replaces_the_outline_keeps_the_case_held_out_and_can_be_removed(retriever, cases):
     view, patient = cases.schema.encoded[0], as_entered(cases, "L003")
     line = np.reshape(preview_in(patient.attachments, "scan").outlines[0], (-1, 2))

@@ -20,6 +20,7 @@ class Context(Flag):
 
 
 _REACH = 6  # words after a cue, or after a comma in its list
+_FURTHEST = 200  # words that any scope takes in, so that a sentence without end is read quickly
 _LONGEST = 8  # words of a cue, with what it looks ahead to
 _END = r"(?= [,;)]| and | but |$)"
 _KIN = (
@@ -30,7 +31,7 @@ _KIN = (
 _SPAN = r"(?:hour|hr|day|week|wk|month|year|yr)s?"
 _TELLS = (
     r"reports?|reported|says?|said|states?|stated|notes?|noted|noticed|denies|denied|describes"
-    r"|brought|called|found|thinks|feels|present|(?:is |was )?(?:concerned|worried)"
+    r"|brought|called|thinks|feels|present|(?:is |was )?(?:concerned|worried)"
 )
 # Phrases that hold a cue and set no context.
 _SEEMING = (
@@ -38,7 +39,8 @@ _SEEMING = (
     r"|(?:with or|whether or) (?:without|not)|no doubt|as (?:\w+ )?as possible|if any"
     rf"|(?:\d*{_SPAN}|short|recent|brief|natural|social|clinical) (?:history|hx)(?: of)?"
     r"|(?:history|hx) of (?:the )?present(?:ing)?|prior to|(?:not|never) (?:yet |fully )?resolved"
-    rf"|(?:with|by|per|to|from) (?:(?:his|her|the|their) )?(?:{_KIN})|(?:{_KIN}) (?:{_TELLS})"
+    rf"|(?:with|by|per|to|from) (?:(?:his|her|the|their) )?(?:{_KIN})"
+    rf"|(?:{_KIN})(?= (?:{_TELLS})(?! to )(?: |$))"
 )
 _BEHIND = {
     Context.DOUBTED: (
@@ -95,8 +97,10 @@ _CUE = re.compile(
         )
     )
 )
-BULLETS = frozenset("•-–—*")
-_MARKS = frozenset(";:?()") | BULLETS
+# "A history of cough for three days" is what the patient has now.
+_GOING_ON = re.compile(r"\bsince\b|\b(?:for|x|over) (?:\w+ ){0,3}(?:hour|day|week)s?\b")
+_BULLETS = frozenset("•-–—*")
+_MARKS = frozenset(";:?()") | _BULLETS
 _TURNS = frozenset(
     "but however although though except yet apart aside whereas while because reports "  # noqa: SIM905
     "presents presenting presented complains complaining admits endorses shows now currently "
@@ -179,9 +183,13 @@ def _scope(words: Sequence[str], cue: _Cue) -> Sequence[int]:
     after = cue.stop
     while after < len(words) and words[after] in _FILLERS:
         after += 1
-    if after < len(words) and (words[after] == ":" or words[after] in BULLETS):
-        labelled = cue.text == "no" and after == cue.stop and cue.start  # as in "Bed no: 4"
-        return () if labelled else [*range(cue.stop, after), *_listed(words, after + 1)]
+    if after < len(words) and (words[after] == ":" or words[after] in _BULLETS):
+        if not (cue.start and after == cue.stop and cue.text in ("no", "negative")):
+            return [*range(cue.stop, after), *_listed(words, after + 1)]
+        if cue.text == "no":  # as in "Bed no: 4"
+            return ()
+        if words[after] == ":":
+            return _listed(words, after + 1)
     if cue.text == "negative":  # "HER2 negative tumour", or "a negative troponin"
         leads = not cue.start or words[cue.start - 1] in {",", *_LEADING, *_MARKS, *_TURNS}
         return [cue.stop if leads else cue.start - 1]
@@ -189,9 +197,15 @@ def _scope(words: Sequence[str], cue: _Cue) -> Sequence[int]:
         return [cue.stop]
     if cue.context is Context.RELATIVE:
         ends = _TURNS | {";"}
-        later = (p for p in range(cue.stop, len(words)) if words[p] in ends or _patient(words, p))
-        return range(cue.stop, next(later, len(words)))
-    return _ahead(words, cue)
+        later = (p for p in _within(words, cue.stop) if words[p] in ends or _patient(words, p))
+        return range(cue.stop, next(later, _within(words, cue.stop).stop))
+    scope = _ahead(words, cue)
+    clause = " ".join(words[cue.stop : scope.stop + 3]).partition(" ,")[0]
+    return () if cue.context is Context.PAST and _GOING_ON.search(clause) else scope
+
+
+def _within(words: Sequence[str], start: int) -> range:
+    return range(start, min(len(words), start + _FURTHEST))
 
 
 def _patient(words: Sequence[str], place: int) -> bool:
@@ -202,7 +216,7 @@ def _patient(words: Sequence[str], place: int) -> bool:
 def _listed(words: Sequence[str], start: int) -> range:
     """A list under a heading runs to the sentence's end, a turn, or the next label."""
     item = start
-    for place in range(start, len(words)):
+    for place in _within(words, start):
         word = words[place]
         if word in _TURNS - {"today"} or (place > start and _patient(words, place)):
             return range(start, place)
@@ -213,7 +227,7 @@ def _listed(words: Sequence[str], start: int) -> range:
         if word == ":" and words[place + 1 : place + 2] in (["yes"], ["present"]):
             return range(start, item)
         item = place + 1 if word in (",", ";") else item
-    return range(start, len(words))
+    return _within(words, start)
 
 
 def _ahead(words: Sequence[str], cue: _Cue) -> range:
@@ -226,11 +240,13 @@ def _ahead(words: Sequence[str], cue: _Cue) -> range:
     listing |= words[start : start + 2] in (["history", "of"], ["evidence", "of"], ["signs", "of"])
     turns = _TURNS | _VERBS | _MARKS
     turns |= {"and"} if text.endswith(("not", "n't")) else set()
-    turns |= set() if cue.context is Context.DENIED else {"with"}
+    turns |= set() if cue.context is Context.DENIED else {"with", "new"}
+    parts = " ".join(words[start : start + _FURTHEST]).split(";")
+    bare = listing and len(parts) > 2 and all(len(part.split()) <= 2 for part in parts[1:])
     clause: list[str] = []
     aside = False  # brackets within a list, as in "no fever (or chills), cough or rash"
-    for place in range(start, min(len(words), start + 120)):
-        word = words[place]
+    for place in _within(words, start):
+        word = "," if bare and words[place] == ";" else words[place]
         if word == "(" and listing and ")" in words[place : place + _REACH]:
             aside = True
         elif word == ")" and aside:
@@ -262,6 +278,6 @@ def _behind(words: Sequence[str], cue: _Cue) -> range:
     plural = not {"are", "were", "all", "both"}.isdisjoint(cue.text.split())
     ends = _TURNS | _VERBS | _MARKS | {"with"} | (set() if plural else {",", "and"})
     start = cue.start
-    while start > (0 if plural else max(cue.start - 4, 0)) and words[start - 1] not in ends:
+    while start > max(cue.start - (_FURTHEST if plural else 4), 0) and words[start - 1] not in ends:
         start -= 1
     return range(start, cue.start)

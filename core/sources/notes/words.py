@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from casekin.sources.notes.context import Context, announced, contexts, is_statement
 
@@ -26,7 +26,12 @@ _BULLET = re.compile(r"(?:[-–—*](?!ve\b)|[•·◦▪‣●○■>\uf0b7]|(?
 _UNFINISHED = re.compile(
     r"(?:\b(?i:not|nor|or|and|of|for|any|without)|(?<![:?–—-] )\b(?:[Nn]o|(?i:denie[sd]))|,)$"
 )
+_HEADINGS = frozenset(
+    "history examination exam assessment impression plan medications allergies results".split()  # noqa: SIM905
+)
+_BEGUN = re.compile(r":(?! ?(?i:no|none|nil)\b)[^.:]+$")
 _FULL_LINE = 50  # letters
+_ACRONYM = 5  # letters, at most
 _ITEM = 5  # words, at most, of an item that has no bullet
 # What a lone number or letter tells apart: type 1 is not type 2.
 _GRADED = frozenset(
@@ -100,19 +105,20 @@ class _Section:
         if first.depth > self.heading.depth or line.depth < self.heading.depth:
             return False
         words = _words(line.text)
-        if (
-            (self.first and line.spaced)
-            or ":" in words
-            or line.text.isupper() > first.text.isupper()
-        ):
+        if (self.first and line.spaced) or ":" in words or _HEADINGS.intersection(words[-1:]):
             return False
-        if line.text.endswith(".") > first.text.endswith(".") and words[:1] not in (
-            ["or"],
-            ["and"],
-        ):
-            return False  # prose has begun
+        if _breaks_style(first.text, line.text):
+            return False
         short = all(len(item.split()) <= _ITEM for item in re.split("[,;]| or ", line.text))
         return (short or not self.first) and not is_statement(words)
+
+
+def _breaks_style(first: str, line: str) -> bool:
+    """Whether a line is written as a heading or as prose, where a list's first item was not."""
+    if line.isupper():
+        return len(line) > _ACRONYM and not first.isupper()
+    stop = line.endswith(".") and not first.endswith(".") and not line.startswith(("or ", "and "))
+    return stop or (first[:1].islower() and line[:2].istitle() and " " in line)
 
 
 def sentences(note: str) -> list[Sentence]:
@@ -134,6 +140,9 @@ def sentences(note: str) -> list[Sentence]:
         ]
         if own := _announces(line.text):
             sections.append(_Section(line, own))
+        elif _BEGUN.search(line.text) and (own := _announces(line.text.rpartition(":")[0] + ":")):
+            # The list began beside its heading, and only bullets or indents carry it on.
+            sections.append(_Section(line, own, replace(line, indent=line.indent + 1)))
     return found
 
 
