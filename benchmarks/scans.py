@@ -8,6 +8,7 @@ import os
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -135,39 +136,52 @@ def bare_notes(notes: list[str]) -> Callable[[], object]:
     return encode
 
 
-def memory(title: str, work: Callable[[], object], count: int) -> None:
-    """The process's resident memory after each file, once the first quarter has warmed it."""
+def peak_memory(table: pd.DataFrame, options: dict[str, Any]) -> float:
+    """Megabytes of resident memory: the most after any file, or once the cases are made."""
     process, sizes = psutil.Process(), []
     with reporting(lambda _: sizes.append(process.memory_info().rss)):
-        afresh(work)
-    settled = sizes[count // 4 :]
-    growth = np.polyfit(np.arange(len(settled)), settled, 1)[0]
-    print(f"{title}: {max(sizes) / 1e6:.0f} MB, {growth / 1e3:+.0f} kB a file", flush=True)
+        afresh(lambda: sizes.append(read(table, **options) and process.memory_info().rss))
+    return max(sizes) / 1e6
 
 
-def boxed(cases: CaseBase) -> None:
-    """Each case, held out, is asked about by the box around its outline, and by the outline."""
+def memory(scans: pd.DataFrame, options: dict[str, Any], count: int) -> None:
+    """Each size in a process of its own. Copies are shifted, so that no two previews are one."""
+    with tempfile.TemporaryDirectory() as folder:
+        many = pd.concat([scans[:count]] * 10, ignore_index=True)
+        many["case_id"] = many.index
+        for row, path in enumerate(many["scan"].tolist()):
+            many.loc[row, "scan"] = copy = f"{folder}/{row}.jpg"
+            PIL.Image.fromarray(np.roll(PIL.Image.open(path), row // count, 1)).save(copy)
+        with ProcessPoolExecutor(1, max_tasks_per_child=1) as apart:
+            few, all_ = apart.map(peak_memory, (many[:count], many), [options] * 2)
+    print(f"Memory: {few:.0f} MB for {count} scans, {all_:.0f} MB for {len(many)}", flush=True)
+
+
+def held_out(cases: CaseBase) -> None:
+    """Each case, held out, is asked about by its outline, and by the tightest box around that."""
     retriever, (view,) = fit(cases), cases.schema.encoded
-    chances: dict[str, list[float]] = {"outline": [], "box": []}
+    truth = (cases.frame["class"] == "malignant").to_numpy()
+    estimated, shown = [], []
     for case in cases.ids:
         own = as_entered(cases, case)
-        lines = preview_in(own.attachments, view.source).outlines
-        points = np.concatenate(lines).reshape(-1, 2)
+        points = np.concatenate(preview_in(own.attachments, view.source).outlines).reshape(-1, 2)
         box = with_box(cases.schema, own, view, [*points.min(axis=0), *points.max(axis=0)])
-        for way, patient in (("outline", own), ("box", box)):
-            estimate = Answer.to(retriever._basis, Question(patient)).estimate
-            chances[way].append(estimate["probabilities"]["malignant"] if estimate else np.nan)
-    for way, found in chances.items():
-        given = ~np.isnan(found)
-        truth, risks = cases.frame["class"][given] == "malignant", np.array(found)[given]
-        order, tenth = np.argsort(risks), len(risks) // 10
-        parts = ("all", order), ("lowest tenth", order[:tenth]), ("highest tenth", order[-tenth:])
-        print(
-            f"By the {way}: {given.sum()} estimates, auc {roc_auc_score(truth, risks):.3f}, "
-            "malignant expected and found:",
-            *(f"{n} {risks[r].mean():.0%} and {truth.iloc[r].mean():.0%};" for n, r in parts),
-            flush=True,
-        )
+        answers = [Answer.to(retriever._basis, Question(patient)) for patient in (own, box)]
+        assert answers[1].estimate is None
+        estimate = answers[0].estimate
+        estimated.append(estimate["probabilities"]["malignant"] if estimate else np.nan)
+        shown.append([truth[answer.neighbours.rows].mean() for answer in answers])
+    outline, boxed = (roc_auc_score(truth, votes) for votes in np.transpose(shown))
+    print(f"The ten shown: auc {outline:.3f} by the outline, {boxed:.3f} by the box")
+    given = ~np.isnan(estimated)
+    truth, risks = truth[given], np.array(estimated)[given]
+    order, tenth = np.argsort(risks), len(risks) // 10
+    parts = ("all", order), ("lowest tenth", order[:tenth]), ("highest tenth", order[-tenth:])
+    print(
+        f"{given.sum()} estimates, auc {roc_auc_score(truth, risks):.3f}, expected and found:",
+        *(f"{name} {risks[r].mean():.0%} and {truth[r].mean():.0%};" for name, r in parts),
+        flush=True,
+    )
 
 
 def run(part: str, arguments: argparse.Namespace) -> None:
@@ -189,12 +203,9 @@ def run(part: str, arguments: argparse.Namespace) -> None:
     elif part == "notes":
         score("Abstracts", read(notes, **reading), "accuracy", "5x2")
     elif part == "box":
-        boxed(masked(scans))
+        held_out(masked(scans))
     elif part == "memory":
-        some = scans[:120] if arguments.extras else scans
-        memory("Scans", lambda: masked(some), len(some))
-        if arguments.extras:
-            memory("Notes", lambda: read(notes[:300], **reading), 300)
+        memory(scans, seeing | {"mask": "mask"}, 30 if arguments.extras else 100)
     elif arguments.extras:
         import torch
 

@@ -44,7 +44,7 @@ def learn_with_the_encoder(page, file):
     page.get_by_label("Its name on the Hugging Face hub").wait_for()
     settle(page)
     page.get_by_role("button", name="Open the cases").click()
-    page.get_by_role("button", name="Open the cases").wait_for(state="detached")
+    page.get_by_role("button", name="as the outcome").click()
     settle(page)
     go_to(page, "Distance")
     for label in ("Learn this distance", "Find similar cases"):
@@ -76,6 +76,7 @@ def test_the_image_encoder_knows_a_scan_that_is_dropped_with_its_mask(page, tmp_
     real(USUAL_IMAGE_ENCODER, for_images=True)
     table, *scans = lesion_files(24)
     rows = pd.read_csv(io.BytesIO(table.data))[["case_id", "scan", "outline", "biopsy"]]
+    rows = rows.rename(columns={"biopsy": "outcome"})
     table = replace(table, name="cases.csv", data=rows.to_csv(index=False).encode())
     learn_with_the_encoder(page, written(tmp_path, [zipped("cases.zip", [table, *scans])]))
     written(tmp_path, scans[4:6])
