@@ -85,11 +85,8 @@ def _by_ratio(values: Floats) -> tuple[Limits, Limits]:
     usual_low = rare / max(np.sqrt(middle / rare), _LEAST_RATIO)
     usual_high = max(rarely * max(np.sqrt(rarely / middle), _LEAST_RATIO), 2 * rarely - rare)
     # 0 is a real value where it is the next step of a count, or all but the lowest value.
-    if bottom[0] <= _LEAST_RATIO * np.diff(distinct).min():
-        low = usual_low = 0.0
-    elif bottom[0] <= _NEAR_ZERO * middle:
-        low = 0.0
-        usual_low *= bool(np.mean(values <= 0) < _TAIL)
+    if bottom[0] <= max(_LEAST_RATIO * np.diff(distinct).min(), _NEAR_ZERO * middle):
+        low, least = 0.0, min(least, 0.0)
     elif low > middle / 2 and len(kept) >= (1 - _MOST_SLIPS) * len(values):
         least = np.inf  # nothing so steady, as a pH or a temperature is, is ever 0
     return Limits(low, high, least), Limits(usual_low, usual_high, least)
