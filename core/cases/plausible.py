@@ -15,6 +15,8 @@ from casekin.cases.units import is_age
 
 FEWEST = 20
 """Recorded values, before their sign or their range says anything."""
+MOST_JUDGED = 100
+"""Features in a view. Among more, as in a panel of genes, some value is far out by chance."""
 _FEWEST_DISTINCT = 10  # before one of them can stand apart from the others
 _MOST_SLIPS = 0.2  # of the values; more are a group of patients
 _LEAST_RATIO = 1.5  # a smaller change is no other unit

@@ -8,11 +8,10 @@ import numpy as np
 from casekin.arrays import Bools, Codes, Floats
 from casekin.cases.derived.course import Course
 from casekin.cases.display import show
-from casekin.cases.plausible import Limits, Plausible, plausible
+from casekin.cases.plausible import MOST_JUDGED, Limits, Plausible, plausible
 from casekin.evidence.wording import together
 from casekin.retrieval.matcher import Matcher
 
-_MOST_FEATURES = 100  # in a view; among more, one value is far out by chance
 _MOST_NAMED = 4
 _NOT_READINGS = ("trend", "count", "since")  # of a course: they have no unit to get wrong
 _KNOWN: WeakKeyDictionary[Matcher, dict[int, Plausible]] = WeakKeyDictionary()
@@ -28,7 +27,7 @@ def plausible_by_feature(matcher: Matcher) -> dict[int, Plausible]:
             if isinstance(made, Course):
                 judged = made.summary not in _NOT_READINGS
             else:
-                judged = len(encoding.view_features[column.view]) <= _MOST_FEATURES
+                judged = len(encoding.view_features[column.view]) <= MOST_JUDGED
             if judged and column.kind == "number":
                 found[feature] = own = plausible(cases.frame[column.name].to_numpy(float), column)
                 if isinstance(made, Course) and made.measure.limits:  # as its records are judged

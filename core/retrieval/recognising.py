@@ -41,7 +41,8 @@ class _Stored:
     lasting: Bools
     """The features that do not come from records, and so do not change with the next one."""
     _sorted: dict[int, tuple[Ints, Floats]] = field(default_factory=dict)
-    _twinned: dict[bytes, float] = field(default_factory=dict)
+    _rivals: dict[tuple[bytes, bool], Ints] = field(default_factory=dict)
+    _twinned: dict[tuple[bytes, bool, bytes], float] = field(default_factory=dict)
 
     @classmethod
     def of(cls, matcher: Matcher) -> "_Stored":
@@ -85,7 +86,9 @@ class _Stored:
         for place in np.lexsort((id_ranks[rows], -exact.sum(axis=1)))[:_MOST_TRIED]:
             shared = ~np.isnan(self.codes[rows[place]] - patient)
             ends = np.where(exact[place], [patient - _NOISE, patient + _NOISE], [low, high])
-            if self._is_distinctive(shared, *ends[:, shared]):
+            # A copy of a thin record has its very blanks, which few other people have.
+            same_blanks = np.array_equal(np.isnan(self.codes[rows[place]]), np.isnan(patient))
+            if self._is_distinctive(shared, *ends[:, shared], same_blanks):
                 return int(rows[place])
         return -1
 
@@ -99,20 +102,27 @@ class _Stored:
         means = np.ma.masked_invalid(gaps).mean(axis=1)
         return bool(means[0] <= _SAME_PERSON * np.ma.median(means))
 
-    def _is_distinctive(self, shared: Bools, low: Floats, high: Floats) -> bool:
-        """Whether another person is unlikely to lie between these ends in all these features."""
-        sample = self.sample[:, shared]
-        within, known = ((sample >= low) & (sample <= high)).sum(axis=0), len(sample)
-        expected = np.log(len(self.patients)) + np.log((within + 1) / (known + 1)).sum()
-        return expected < np.log(_BY_CHANCE) and self._twin_share(shared, high - low) <= _BY_CHANCE
+    def _is_distinctive(self, shared: Bools, low: Floats, high: Floats, same_blanks: bool) -> bool:
+        """Whether another person is unlikely to lie between these ends in all these features.
 
-    def _twin_share(self, shared: Bools, widths: Floats) -> float:
-        """How often two stored people agree this closely in them. Correlated features often do."""
-        if (key := shared.tobytes() + widths.astype(np.float32).tobytes()) not in self._twinned:
-            values = self.codes[np.unique(self.patients, return_index=True)[1]][:, shared]
-            cells = pd.DataFrame(np.round(values[~np.isnan(values).any(axis=1)] / widths))
-            self._twinned[key] = cells.duplicated().sum() / max(len(cells), 1)
-        return self._twinned[key]
+        With ``same_blanks``, that person must also have nothing else recorded.
+        """
+        sample, key = self.sample[:, shared], (shared.tobytes(), same_blanks)
+        within = ((sample >= low) & (sample <= high)).sum(axis=0)
+        chance = np.log((within + 1) / ((~np.isnan(sample)).sum(axis=0) + 1)).sum()
+        if key not in self._rivals:
+            known = ~np.isnan(self.codes)
+            able = (known == shared).all(axis=1) if same_blanks else known[:, shared].all(axis=1)
+            self._rivals[key] = np.flatnonzero(able).astype(np.int32)
+        rivals = self._rivals[key]
+        if np.log(len(rivals)) + chance >= np.log(_BY_CHANCE):
+            return False
+        # Features that go together make twins more often than their frequencies suggest.
+        if (exact := (*key, (high - low).astype(np.float32).tobytes())) not in self._twinned:
+            rivals = rivals[np.unique(self.patients[rivals], return_index=True)[1]]
+            cells = np.round(self.codes[np.ix_(rivals, shared)] / (high - low))
+            self._twinned[exact] = float(pd.DataFrame(cells).duplicated().mean())
+        return self._twinned[exact] <= _BY_CHANCE
 
 
 _NEVER, _ROUNDED, _CUT, _TO_THE_DAY = range(4)
