@@ -8,6 +8,8 @@ import numpy as np
 from casekin.arrays import Floats
 from casekin.cases.outcomes import OutcomeKind, Target
 
+_MOST_COLUMNS = 12
+
 
 def responses(target: Target, weights: Floats | None = None, *, unitless: bool = False) -> Floats:
     """Cases by columns: an indicator for each class, the number, or the martingale residual.
@@ -20,6 +22,15 @@ def responses(target: Target, weights: Floats | None = None, *, unitless: bool =
     if unitless and kind.has_unit:
         return (columns - columns.mean()) / (columns.std() or 1.0)
     return columns
+
+
+def few_responses(target: Target) -> Floats:
+    """As ``responses``, with many classes projected at random on a few columns."""
+    classes = len(target.classes)
+    if classes <= _MOST_COLUMNS:
+        return responses(target)
+    axes = np.random.default_rng(0).normal(size=(classes, _MOST_COLUMNS)) / np.sqrt(_MOST_COLUMNS)
+    return axes[target.values.astype(int)]
 
 
 def exposures(target: Target) -> Floats:

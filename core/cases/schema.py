@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from casekin.cases.derived import Derivation, Encoded
+from casekin.cases.derived.course import Course
 from casekin.cases.outcomes import Outcome
 from casekin.cases.stated import Also, Endpoints, Treatment
 from casekin.cases.timing import Timing
@@ -62,6 +63,11 @@ class Column:
     def encoded(self) -> Encoded | None:
         """Its derivation, if it stands for a scan or a note."""
         return self.derivation if isinstance(self.derivation, Encoded) else None
+
+    @property
+    def is_charting(self) -> bool:
+        """Whether it says how often or when something was recorded, rather than what was found."""
+        return isinstance(self.derivation, Course) and self.derivation.summary in ("count", "since")
 
     @property
     def packed(self) -> bool:

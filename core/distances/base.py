@@ -65,6 +65,10 @@ class Model(ABC):
     def relevance(self) -> Floats:
         """How much the distance relies on each feature: non-negative, on any scale."""
 
+    def strength(self, queries: Points | None = None) -> Floats:
+        """How much it counts beside other views for each query; with None, for a new patient."""
+        raise NotImplementedError
+
     @property
     def unrelated(self) -> float:
         """A case this far away shares nothing with the query and is no neighbour."""
@@ -74,7 +78,7 @@ class Model(ABC):
         return Searcher(self, cases)
 
     def resampled(self, queries: Points, rng: np.random.Generator) -> Points:
-        """The queries, each under its own bootstrap sample of the model's trees, if it has any."""
+        """The queries, each under its own draw of what the model has learned: trees or weights."""
         return queries
 
 
@@ -123,6 +127,8 @@ class Distance:
     """Whether it skips blanks, so that a case with few values can lead by agreeing on those."""
     expects_blanks: bool = False
     """Whether a stored case's blank, or missing view, costs its expected difference."""
+    weighs_views: bool = False
+    """Whether views count by their models' ``strength``, unless the user weighs them."""
     takes_unlabelled: bool = False
     """Whether ``fit`` also gets the cases that have no outcome."""
     symmetric: bool = False

@@ -7,7 +7,8 @@ from casekin.arrays import Array, Bools, Floats, Ints
 
 STEPS = 255
 BINS = 1024
-FEATURES_A_SUM = 2**16 // STEPS
+WHOLE_WEIGHT = 60_000
+"""What the weights of the features add up to, so that each fits into 16 bits."""
 
 
 @njit(nogil=True, cache=True)
@@ -15,12 +16,13 @@ def add_gaps(
     sums: Array,
     query: Array,
     compared: Ints,
+    weights: Array,
     rivals: Array,
     steps: Array,
     doubts: Array,
     gappy: Bools,
 ) -> None:
-    """Add each case's expected difference over at most ``FEATURES_A_SUM`` features, in 16 bits.
+    """Add each case's weighted expected difference over the features ``compared``, in 32 bits.
 
     A guess that is g away and errs by e on average costs the larger of g and e + g / 2. For a
     normal error that is exact at both ends, and up to a sixth too much between them.
@@ -28,27 +30,30 @@ def add_gaps(
     whole, zero = np.int16(STEPS), np.int16(0)
     for place in range(len(compared)):
         feature = compared[place]
-        value = query[feature]
+        value, weight = query[feature], np.uint32(weights[feature])
         if rivals[feature] and gappy[feature]:
             # A wrong guess is as likely to be any one of the other levels.
             part = np.uint16(256 // rivals[feature])
             for case in range(len(sums)):
                 doubt = doubts[feature, case]
                 hope = np.int16(np.uint16(doubt * part) >> 8)
-                same = steps[feature, case] == value
-                sums[case] += np.int16(doubt) if same else np.int16(whole - hope)
+                gap = np.int16(doubt) if steps[feature, case] == value else np.int16(whole - hope)
+                sums[case] += np.uint32(weight * np.uint16(gap))
         elif rivals[feature]:
             for case in range(len(sums)):
-                sums[case] += whole if steps[feature, case] != value else zero
+                gap = whole if steps[feature, case] != value else zero
+                sums[case] += np.uint32(weight * np.uint16(gap))
         elif gappy[feature]:
             for case in range(len(sums)):
                 other = steps[feature, case]
                 gap = np.int16(max(other, value) - min(other, value))
-                sums[case] += min(max(gap, np.int16(doubts[feature, case] + (gap >> 1))), whole)
+                gap = min(max(gap, np.int16(doubts[feature, case] + (gap >> 1))), whole)
+                sums[case] += np.uint32(weight * np.uint16(gap))
         else:
             for case in range(len(sums)):
                 other = steps[feature, case]
-                sums[case] += min(np.int16(max(other, value) - min(other, value)), whole)
+                gap = min(np.int16(max(other, value) - min(other, value)), whole)
+                sums[case] += np.uint32(weight * np.uint16(gap))
 
 
 @njit(nogil=True, cache=True, inline="always")
@@ -62,20 +67,24 @@ def has_any(doubts: Array, compared: Ints, case: int) -> bool:
 
 @njit(nogil=True, cache=True, error_model="numpy")
 def differences(
-    query: Array, compared: Ints, rivals: Array, steps: Array, doubts: Array, gappy: Bools
+    query: Array, weights: Array, rivals: Array, steps: Array, doubts: Array, gappy: Bools
 ) -> Floats:
-    """Each case's expected difference in steps, summed over ``compared``; NaN if it has none."""
-    totals, sums = np.zeros(steps.shape[1]), np.zeros(steps.shape[1], np.uint16)
-    for first in range(0, len(compared), FEATURES_A_SUM):
-        some = compared[first : first + FEATURES_A_SUM]
-        add_gaps(sums, query, some, rivals, steps, doubts, gappy)
-        for case in range(len(sums)):
-            totals[case] += sums[case]
-            sums[case] = 0
+    """Each case's weighted mean difference, from 0 to 1; NaN if it has no feature that weighs."""
+    compared, sums = np.flatnonzero(weights), np.zeros(steps.shape[1], np.uint32)
+    add_gaps(sums, query, compared, weights, rivals, steps, doubts, gappy)
+    means, step = np.empty(len(sums)), step_of(weights)
     for case in range(len(sums)):
-        if not has_any(doubts, compared, case):
-            totals[case] = np.nan
-    return totals
+        means[case] = sums[case] * step if has_any(doubts, compared, case) else np.nan
+    return means
+
+
+@njit(nogil=True, cache=True, inline="always", error_model="numpy")
+def step_of(weights: Array) -> float:
+    """What turns a weighted sum of steps into a mean difference."""
+    total = 0
+    for weight in weights:
+        total += weight
+    return 1 / (max(total, 1) * STEPS)
 
 
 @njit(nogil=True, cache=True, inline="always")

@@ -48,6 +48,10 @@ class Merged(Model):
     references: Points | None = None
     """A sample of cases, which shows what a view that a stored case lacks is expected to cost.
     Without it, two cases are compared on the views that they share."""
+    by_strength: bool = False
+    """Whether each query weighs the views by their models' strengths, which are held out."""
+    as_sums: bool = False
+    """Whether the distances are of the form s² / (s² + 1), and the sums s are averaged."""
 
     def shares(self) -> dict[str, float]:
         shares = (self.weights / self.weights.sum()).tolist()
@@ -55,7 +59,13 @@ class Merged(Model):
 
     def weighted(self, weights: Mapping[str, float]) -> "Merged":
         """With the clinician's weights. A view that they leave out has none."""
-        return replace(self, weights=np.array([weights.get(v.name, 0) for v in self.views], float))
+        chosen = np.array([weights.get(view.name, 0) for view in self.views], float)
+        return replace(self, weights=chosen, by_strength=False)
+
+    def by_strengths(self) -> "Merged":
+        """With each view counting as much as it tells."""
+        weights = np.concatenate([view.pipeline.model.strength() for view in self.views])
+        return replace(self, weights=weights, by_strength=True)
 
     def place(self, codes: Codes, origin: Origin) -> Points:
         return _packed(view.place(codes, origin) for view in self.views)
@@ -76,19 +86,31 @@ class Merged(Model):
     def merged(self, queries: Points, measure: Callable[[int], Floats]) -> Floats:
         """``measure`` gives a view's scaled distances by its number. One of no weight is spared."""
         numbers = np.flatnonzero(self.weights).tolist()
+        weights = self._weights_of(queries)[numbers]
         total: Floats = np.zeros(())
         shared: Floats = np.zeros(())
         compared = []
-        for number in numbers:
-            distances = measure(number)
+        for number, weight in zip(numbers, weights, strict=True):
+            distances = self._averaged(measure(number))
             compared.append(~np.isnan(distances))
-            total = total + self.weights[number] * np.where(compared[-1], distances, 0.0)
-            shared = shared + self.weights[number] * compared[-1]
+            total = total + weight * np.where(compared[-1], distances, 0.0)
+            shared = shared + weight * compared[-1]
         mean: Floats = total / np.where(shared > 0, shared, np.nan)
         if self.references is not None and len(numbers) > 1 and not all(map(np.all, compared)):
             sample = np.array(list(self.by_view(queries, self.references).values()))[numbers]
-            mean = _with_lacking(mean, shared, compared, sample, self.weights[numbers])
-        return np.round(mean, 12)
+            mean = _with_lacking(mean, shared, compared, self._averaged(sample), weights)
+            mean = mean if self.as_sums else np.minimum(mean, 1)
+        return np.round(mean**2 / (mean**2 + 1) if self.as_sums else mean, 12)
+
+    def _weights_of(self, queries: Points) -> Floats:
+        """Views by queries, or by one for all of them, by one."""
+        if not self.by_strength:
+            return self.weights[:, None, None]
+        sides = zip(self.views, self.unpacked(queries), strict=True)
+        return np.array([view.pipeline.model.strength(q) for view, q in sides])[:, :, None]
+
+    def _averaged(self, distances: Floats) -> Floats:
+        return np.sqrt(distances / np.maximum(1 - distances, 1e-9)) if self.as_sums else distances
 
     def expecting(self, training: Training) -> "Merged":
         """With references from ``training``, the cases that it was fitted on."""
@@ -179,7 +201,7 @@ def _with_lacking(
         expected += lacks * own[:, None]
         usual_shared += weight * has * own[:, None]
     expected += lacking * carried[:, None] * (mean - usual_shared / np.maximum(shared, 1e-300))
-    filled = np.clip((mean * shared + expected) / np.maximum(shared + lacking, 1e-300), 0, 1)
+    filled = np.maximum((mean * shared + expected) / np.maximum(shared + lacking, 1e-300), 0)
     return np.where(lacking > 0, filled, mean)
 
 
@@ -231,5 +253,6 @@ def _fit_each(
             step = part(progress, done / len(views), (done + 1) / len(views))
             pipeline = fit_pipeline(distance, own, features, recipe, step)
             fitted.append(View(name, features, pipeline, rows, np.unique(own.patients)))
-    merged = Merged(tuple(fitted), np.ones(len(fitted)))
+    merged = Merged(tuple(fitted), np.ones(len(fitted)), as_sums=distance.weighs_views)
+    merged = merged.by_strengths() if distance.weighs_views else merged
     return merged.expecting(training) if distance.expects_blanks else merged

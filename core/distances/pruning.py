@@ -1,9 +1,9 @@
-"""The nearest cases under a sum of leaves, resemblance, common blanks and risk, with no full scan.
+"""The nearest cases under a sum of resemblance and risk, with no full scan.
 
-Cases lie in blocks of about the same risk. No term is negative, so a block's range of risks and its
-most shared leaves give a floor under all its sums. Blocks are read from the lowest floor up, until
-the floor passes the k-th best sum. The few cases that could still make the list are scored by the
-very arithmetic of the full scan, so the list is the same, ties included.
+Cases lie in the blocks of a k-d tree. A block's range in each feature and in risk gives a floor
+under all its sums. Blocks are read from the lowest floor up, until the floor passes the k-th best
+sum. The few cases that could still make the list are scored by the very arithmetic of the full
+scan, so the list is the same, ties included.
 """
 
 from typing import Any, NamedTuple
@@ -13,14 +13,15 @@ from numba import njit
 
 from casekin.arrays import Array, Bools, Floats, Ints
 from casekin.distances.base import Points
-from casekin.distances.differences import BINS, STEPS, add_gaps, cost_of, has_any
+from casekin.distances.differences import BINS, STEPS, add_gaps, cost_of, has_any, step_of
 from casekin.distances.nearest import Candidates, Wanted, admit
 from casekin.distances.plain import GRID
-from casekin.distances.postings import Postings
 
 LEAST_CASES = 3000
 """A smaller cohort is scanned as quickly, and is spared the compiling."""
-BLOCK = 512
+BLOCK = 256
+_SPLITTING = 12  # the heaviest features, on which the tree may split
+_AT_A_TIME = 8  # features, after which a block is dropped if none of its cases can still be listed
 _ROUNDING = 1e-6  # floors are lowered by this share, which is far more than float32 loses
 
 
@@ -32,6 +33,8 @@ class Blocks(NamedTuple):
     """Blocks by features by cases, as are ``doubts``. The last block is padded."""
     doubts: Array
     gappy: Bools
+    ranges: Array
+    """Features by (lowest step, highest step, least cost of another level) by blocks."""
     folds: Array
     risks: Array
     """The query's fold by cases by outcome columns."""
@@ -40,40 +43,39 @@ class Blocks(NamedTuple):
     highs: Array
 
     @classmethod
-    def of(cls, cases: Points) -> "Blocks":
-        rows = _by_risk(cases["risks"][:, -1])
+    def of(cls, cases: Points, weights: Array, rivals: Array) -> "Blocks":
+        rows = _in_tree_order(cases["steps"], weights, rivals)
         padded = np.pad(rows, (0, -len(rows) % BLOCK), "edge").reshape(-1, BLOCK)
         steps, doubts = (
             cases[key].take(padded, axis=0).transpose(0, 2, 1).copy() for key in ("steps", "doubts")
         )
+        doubted = doubts.max(axis=2)
+        ranges = np.array([steps.min(axis=2), steps.max(axis=2), STEPS - doubted], np.int16)
         risks = cases["risks"].take(rows, axis=0).transpose(1, 0, 2).copy()
         starts = np.arange(0, len(rows), BLOCK)
         lows, highs = (end.reduceat(risks, starts, axis=1) for end in (np.minimum, np.maximum))
-        gappy = np.asarray(doubts.any(axis=(0, 2)))
-        return cls(rows, steps, doubts, gappy, cases["fold"][rows], risks, lows, highs)
+        gappy, ranges = np.asarray(doubted.any(axis=0)), ranges.transpose(2, 0, 1).copy()
+        return cls(rows, steps, doubts, gappy, ranges, cases["fold"][rows], risks, lows, highs)
 
 
 class Sum(NamedTuple):
-    """How the terms are weighed. ``curves`` and ``risk`` have a row for each fold of queries."""
+    """How the terms are weighed. ``curves`` has a row for each fold of queries."""
 
     rivals: Array
     curves: Floats
-    resemblance: float
-    blank: float
-    risk: Floats
     midpoint: float
     """The sum s becomes s² / (s² + midpoint²), or just s² if this is 0."""
 
 
 def pruned(
-    blocks: Blocks, postings: Postings, terms: Sum, queries: Points, wanted: Wanted
+    blocks: Blocks, terms: Sum, queries: Points, weights: Array, of_risk: Floats, wanted: Wanted
 ) -> list[Candidates]:
-    """As ``Searcher.nearest``. ``postings`` number the cases as ``blocks`` orders them."""
-    leaves = postings.starts, postings.rows, queries["leaves"], queries["uses"].astype(np.uint16)
-    own = queries["steps"], queries["doubts"], queries["fold"], queries["risks"]
+    """As ``Searcher.nearest``, with each query's ``weights`` of the features and ``of_risk``."""
+    order = np.argsort(~weights, axis=1, kind="stable")
+    own = queries["steps"], weights, order, queries["fold"], queries["risks"], of_risk
     # Plain tuples, as numba takes far longer to tell a named tuple's type.
     weighing: Any = tuple(terms)
-    ends, rows, distances = _pruned(tuple(blocks), weighing, *leaves, *own, *wanted)
+    ends, rows, distances = _pruned(tuple(blocks), weighing, own, *wanted)
     bounds = ends.tolist()
     return [(rows[a:b], distances[a:b]) for a, b in zip([0, *bounds], bounds, strict=False)]
 
@@ -94,15 +96,22 @@ def _largest_sum(distance: float, midpoint: float) -> float:
     return midpoint * np.sqrt(distance / (1 - distance)) if distance < 1 else np.inf
 
 
-def _by_risk(risks: Array) -> Ints:
-    """The leaves of a k-d tree in order, each of them one block."""
-    rows = np.arange(len(risks))
-    pending = [rows] if risks.shape[1] else []
+def _in_tree_order(steps: Array, weights: Array, rivals: Array) -> Ints:
+    """The leaves of a k-d tree in order, each of them one block.
+
+    A node is split on the feature in which its cases differ most, by weight.
+    """
+    features = np.argsort(~weights, kind="stable")[:_SPLITTING]
+    columns, scales = steps.T[features], np.where(rivals[features, None] > 0, STEPS, 1)
+    rows = np.arange(len(steps))
+    pending = [rows]
     while pending:
         if len(some := pending.pop()) > BLOCK:
-            own = risks[some].T.copy()
+            sample = columns[:, some[:: len(some) // 64 + 1]]
+            gaps = np.abs(sample - np.roll(sample, sample.shape[1] // 2, axis=1)) * scales
+            widest = (np.minimum(gaps, STEPS).sum(axis=1) * weights[features]).argmax()
             half = -(-len(some) // (2 * BLOCK)) * BLOCK
-            some[:] = some[np.argpartition(own[own.var(axis=1).argmax()], half)]
+            some[:] = some[np.argpartition(columns[widest, some], half)]
             pending += [some[:half], some[half:]]
     return rows
 
@@ -110,74 +119,59 @@ def _by_risk(risks: Array) -> Ints:
 @njit(nogil=True, cache=True, error_model="numpy")
 def _pruned(
     blocks: tuple[Array, ...],
-    terms: tuple[Array, Floats, float, float, Floats, float],
-    starts: Ints,
-    posted: Array,
-    leaves: Array,
-    uses: Array,
-    query_steps: Array,
-    query_doubts: Array,
-    query_folds: Array,
-    query_risks: Array,
+    terms: tuple[Array, Floats, float],
+    queries: tuple[Array, ...],
     k: int,
     allowed: Bools,
     patients: Ints,
     barred: Ints,
 ) -> tuple[Ints, Ints, Floats]:
     """Where each query's candidates end, their rows, and their distances."""
-    rows, steps, doubts, gappy, folds, risks, lows, highs = blocks
-    rivals, curves, weight, each_blank, risk_weights, midpoint = terms
-    count, width, size = steps.shape
-    shared, sums = np.empty(count * size, np.uint16), np.empty(size, np.uint16)
-    floors, best, features = np.empty(count), np.empty(k), np.empty(width, np.int64)
-    ends, kept = np.empty(len(leaves), np.int64), 0
+    rows, steps, doubts, gappy, ranges, folds, risks, lows, highs = blocks
+    rivals, curves, midpoint = terms
+    query_steps, query_weights, orders, query_folds, query_risks, risk_weights = queries
+    count, _, size = steps.shape
+    sums, box = np.empty(size, np.uint32), np.empty(count, np.uint32)
+    floors, risk_floors, best = np.empty(count), np.empty(count), np.empty(k)
+    ends, kept = np.empty(len(orders), np.int64), 0
     found, apart = np.empty(0, np.int64), np.empty(0)
-    for query in range(len(leaves)):
+    for query in range(len(orders)):
         fold, own, values = query_folds[query], query_risks[query], query_steps[query]
-        curve, risk_weight = curves[fold], risk_weights[fold]
-        asked, blank = 0, width
-        for feature in range(width):
-            if query_doubts[query, feature]:
-                blank -= 1
-                features[blank] = feature
-            else:
-                features[asked] = feature
-                asked += 1
-        compared, step = features[:asked], 1 / (max(asked, 1) * STEPS)
-        trees = _count_shared(shared, starts, posted, leaves[query], uses[query])
-        _set_floors(floors, shared, trees, own, lows[fold], highs[fold], risk_weight)
+        curve, weights, risk_weight = curves[fold], query_weights[query], risk_weights[query]
+        compared, step = orders[query, : np.count_nonzero(weights)], step_of(weights)
+        _set_boxes(box, values, compared, weights, rivals, ranges)
+        _set_risk_floors(risk_floors, own, lows[fold], highs[fold], risk_weight)
+        for block in range(count):
+            floors[block] = risk_floors[block] + cost_of(curve, box[block] * step) * (1 - _ROUNDING)
 
         best[:] = -np.inf
         first, limit = kept, np.inf
         block, reach = count, 0.0
-        while asked:
+        while len(compared):
             block, reach = _next_block(floors, block, reach, limit)
             if block == count:
                 break
-            floor, floors[block] = floors[block], np.nan
+            floors[block] = np.nan
+            most = _most_steps(curve, limit - risk_floors[block], step)
+            sums[:] = 0
+            least, done = 0, 0
+            while done < len(compared) and least <= most:
+                some = compared[done : done + _AT_A_TIME]
+                add_gaps(sums, values, some, weights, rivals, steps[block], doubts[block], gappy)
+                least, done = _least(sums), done + _AT_A_TIME
+            if least > most:
+                continue
             if kept + size > len(found):
                 found, apart = _doubled(found, apart, size)
-            block_doubts = doubts[block]
-            sums[:] = 0
-            add_gaps(sums, values, compared, rivals, steps[block], block_doubts, gappy)
-            most = _most_steps(curve, (limit - floor) / weight, step)
-            if _least(sums) > most:
-                continue
             for case in range(min(size, len(rows) - block * size)):
                 if sums[case] > most:
                     continue
                 place = block * size + case
-                total = _unshared(shared[place], trees) + weight * cost_of(curve, sums[case] * step)
-                if total > limit:
-                    continue
-                blanks = 0
-                for lacking in range(asked, width):
-                    blanks += block_doubts[features[lacking], case] > 0
-                total += each_blank * blanks
+                total = cost_of(curve, sums[case] * step)
                 for column in range(own.shape[1]):
                     gap = own[folds[place], column] - risks[fold, place, column]
                     total += risk_weight * gap**2
-                if total > limit or not has_any(block_doubts, compared, case):
+                if total > limit or not has_any(doubts[block], compared, case):
                     continue
                 row, distance = rows[place], distance_of(total, midpoint)
                 if distance <= -best[0] and allowed[row] and patients[row] != barred[query]:
@@ -185,7 +179,7 @@ def _pruned(
                     found[kept], apart[kept] = row, distance
                     kept += 1
                     limit = _largest_sum(-best[0], midpoint)
-                    most = _most_steps(curve, (limit - floor) / weight, step)
+                    most = _most_steps(curve, limit - risk_floors[block], step)
         met, kept = kept, first
         for place in range(first, met):
             found[kept], apart[kept] = found[place], apart[place]
@@ -195,34 +189,28 @@ def _pruned(
 
 
 @njit(nogil=True, cache=True)
-def _count_shared(shared: Array, starts: Ints, posted: Array, leaves: Array, uses: Array) -> int:
-    """Gives what the counts are out of: 0 only if the sum has no term for leaves."""
-    shared[:] = 0
-    trees = 0
-    for tree in range(len(leaves)):
-        use, leaf = uses[tree], leaves[tree]
-        if use:
-            trees += use
-            for place in posted[starts[leaf] : starts[leaf + 1]]:
-                shared[place] += use
-    return max(trees, min(len(leaves), 1))
-
-
-@njit(nogil=True, cache=True, inline="always", error_model="numpy")
-def _unshared(shared: Any, trees: int) -> float:
-    return 1 - shared / trees if trees else 0.0
+def _set_boxes(
+    box: Array, query: Array, compared: Ints, weights: Array, rivals: Array, ranges: Array
+) -> None:
+    """For each block, a weighted sum of steps that none of its cases is below."""
+    box[:] = 0
+    whole, zero = np.int16(STEPS), np.int16(0)
+    for feature in compared:
+        value, weight = query[feature], np.uint32(weights[feature])
+        lows, highs, others = ranges[feature, 0], ranges[feature, 1], ranges[feature, 2]
+        if rivals[feature]:
+            for block in range(len(box)):
+                gap = others[block] if (value < lows[block]) | (value > highs[block]) else zero
+                box[block] += np.uint32(weight * np.uint16(gap))
+        else:
+            for block in range(len(box)):
+                gap = max(np.int16(lows[block] - value), np.int16(value - highs[block]), zero)
+                box[block] += np.uint32(weight * np.uint16(min(gap, whole)))
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
-def _set_floors(
-    floors: Floats, shared: Array, trees: int, own: Array, lows: Array, highs: Array, weight: float
-) -> None:
-    size = len(shared) // len(floors)
-    for block in range(len(floors)):
-        counts, most = shared[block * size : (block + 1) * size], np.uint16(0)
-        for case in range(size):
-            most = max(most, counts[case])
-        floors[block] = _unshared(most, trees)
+def _set_risk_floors(floors: Floats, own: Array, lows: Array, highs: Array, weight: float) -> None:
+    floors[:] = 0
     for column in range(own.shape[1]):
         low = high = own[0, column]
         for fold in range(len(own)):
@@ -248,7 +236,7 @@ def _next_block(floors: Floats, block: int, reach: float, limit: float) -> tuple
             lowest = floor if floor < lowest else lowest
         if lowest > limit or lowest == np.inf:
             return block, reach
-        block, reach = 0, 1.1 * lowest
+        block, reach = 0, 1.5 * lowest
 
 
 @njit(nogil=True, cache=True)
@@ -256,7 +244,7 @@ def _least(sums: Array) -> int:
     least = sums[0]
     for case in range(len(sums)):
         least = min(least, sums[case])
-    return least
+    return np.int64(least)
 
 
 @njit(nogil=True, cache=True, error_model="numpy")

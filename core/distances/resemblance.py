@@ -1,7 +1,7 @@
-"""Plain resemblance as a rank: the share of all pairs of cases that are closer.
+"""Plain resemblance: a weighted mean difference, read as the share of all pairs that are closer.
 
-It is Gower's distance over the patient's features, with two changes. Numbers are scaled robustly,
-and a blank in a stored case costs its expected difference from the patient.
+It is Gower's distance over the patient's features, with three changes. Numbers are scaled robustly,
+essential features count more, and a blank in a stored case costs its expected difference.
 """
 
 from collections.abc import Callable
@@ -15,9 +15,8 @@ from numba import njit
 from casekin.arrays import Array, Bools, Codes, Floats, Ints
 from casekin.distances import pruning
 from casekin.distances.base import ANY_OUTCOME, Distance, Model, Origin, Points, Searcher, joined
-from casekin.distances.differences import BINS, STEPS, cost_of, differences
+from casekin.distances.differences import BINS, STEPS, WHOLE_WEIGHT, cost_of, differences
 from casekin.distances.nearest import Candidates, Wanted
-from casekin.distances.postings import Postings
 from casekin.distances.recipe import Recipe
 from casekin.preparation.components import Components, fit_components
 from casekin.preparation.scaling import Scaling, fit_scaling
@@ -28,8 +27,11 @@ from casekin.threads import blocks, map_threads, one_blas_thread
 
 WIDE = 200
 """With more features than this, cases are also compared by their patterns and profiles."""
-SAMPLE_SEED = 0  # of the folds and samples; a recipe's seed draws only trees and the lots of ties
+SAMPLE_SEED = 0  # of the folds and samples; a recipe's seed draws only the lots of ties
 
+_PLAIN = 3.0  # what the features count for together when nothing is learned, beside the essential
+_ANGLES = 2 / 3  # the share of the two angles, in a comparison by patterns
+_STRANGER = 0.75  # the mean cube root of a rank
 _PROFILE_STEPS = 127
 _BLOCK_CELLS = 200_000
 
@@ -59,13 +61,21 @@ class Resemblance(Model):
     rivals: Array
     """For each of ``features``, how many other levels a category has; 0 for a number."""
     used: Bools
-    """Selections by ``features``. A query is compared on one selection."""
+    """Selections by ``features``: those of a pattern. A query is compared under one selection."""
     curves: Floats
     """Selections by the mean difference from 0 to 1: what that difference costs, from 0 to 1."""
     profile_curve: Floats
     """The same for the angle between two profiles; empty unless the cohort is wide."""
     pattern_curves: Floats | None = None
     """Selections by the same, for the angle over the selected features; None unless wide."""
+    weights: Array | None = None
+    """Selections by ``features``, uint16. None weighs the ``used`` features alike."""
+    broad: Floats | None = None
+    """For each selection, how far wide cases are compared by their patterns; None is wholly."""
+
+    @cached_property
+    def weighing(self) -> Array:
+        return self.used.astype(np.uint16) if self.weights is None else self.weights
 
     def place(self, codes: Codes, origin: Origin) -> Points:
         return self.place_scaled(self.scaling.apply(codes))
@@ -85,22 +95,21 @@ class Resemblance(Model):
     def distances(self, queries: Points, cases: Points) -> Floats:
         return self.searcher(cases).distances(queries)
 
-    def add_costs(
-        self, sums: Floats, weight: float, queries: Points, selections: Array, cases: Columns
-    ) -> None:
-        """Add ``weight`` times the cost to ``sums``, queries by cases; NaN if nothing is shared."""
-        patterns = self.pattern_curves
-        share = weight if patterns is None else weight / 3
-        asked = self.used[selections] & (queries["doubts"] == 0)
-        gaps = (queries["steps"], asked, self.rivals, cases.steps, cases.doubts, cases.gappy)
-        _add_differences(sums, share, self.curves, selections, *gaps)
-        if patterns is None:
-            return
-        for query, row in enumerate(sums):
+    def costs(self, queries: Points, selections: Array, weights: Array, cases: Columns) -> Floats:
+        """Queries by cases, under each query's ``weights``; NaN if nothing is shared."""
+        gaps = (self.rivals, cases.steps, cases.doubts, cases.gappy)
+        costs = _costs(self.curves, selections, queries["steps"], weights, *gaps)
+        if self.pattern_curves is None:
+            return costs
+        for query, (row, selection) in enumerate(zip(costs, selections, strict=True)):
+            share = _ANGLES * (1.0 if self.broad is None else self.broad[selection])
+            row *= 1 - share
             angles = _profile_angles(queries["profile"][query], cases.profiles)
-            _add(row, share, self.profile_curve, angles)
-            angles = self.pattern_angles(queries["steps"][query], asked[query], cases)
-            _add(row, share, patterns[selections[query]], angles)
+            _add(row, share / 2, self.profile_curve, angles)
+            asked = self.used[selection] & (queries["doubts"][query] == 0)
+            angles = self.pattern_angles(queries["steps"][query], asked, cases)
+            _add(row, share / 2, self.pattern_curves[selection], angles)
+        return costs
 
     def pattern_angles(self, steps: Array, asked: Bools, cases: Columns) -> Floats:
         numbers = np.flatnonzero(asked & (self.rivals == 0))
@@ -114,7 +123,7 @@ class Resemblance(Model):
 
     def relevance(self) -> Floats:
         relevance = np.zeros(len(self.scaling.categorical))
-        relevance[self.features] = self.used[-1]
+        relevance[self.features] = self.weighing[-1]
         return relevance
 
     def searcher(self, cases: Points) -> Searcher:
@@ -135,58 +144,73 @@ class _ResemblanceSearcher(Searcher):
 
     def distances(self, queries: Points) -> Floats:
         """The square of the cost, which puts an average pair near the middle of 0 to 1."""
-        costs = np.zeros((len(queries["steps"]), len(self.cases["steps"])))
-        self.model.add_costs(costs, 1.0, queries, np.zeros(len(costs), np.uint8), self._columns)
+        selections = np.zeros(len(queries["steps"]), np.uint8)
+        costs = self.model.costs(queries, selections, self._weights(queries), self._columns)
         return np.square(costs, out=costs)
+
+    def _weights(self, queries: Points) -> Array:
+        return self.model.weighing * (queries["doubts"] == 0)
 
 
 class _PruningSearcher(_ResemblanceSearcher):
-    """Searches as for a sum that has no other term."""
+    """Searches as for a sum that has no term for risk."""
 
     scans = False
 
     @cached_property
-    def _index(self) -> tuple[pruning.Blocks, Postings, pruning.Sum]:
-        cases = _with_no_other_term(self.cases)
-        terms = pruning.Sum(self.model.rivals, self.model.curves, 1.0, 0.0, np.zeros(1), 0.0)
-        return pruning.Blocks.of(cases), Postings.of(cases["leaves"], 0), terms
+    def _index(self) -> tuple[pruning.Blocks, pruning.Sum]:
+        model = self.model
+        blocks = pruning.Blocks.of(_riskless(self.cases), model.weighing[0], model.rivals)
+        return blocks, pruning.Sum(model.rivals, model.curves, 0.0)
 
     def nearest(self, queries: Points, wanted: Wanted) -> list[Candidates]:
-        return pruning.pruned(*self._index, _with_no_other_term(queries), wanted)
+        weights = self._weights(queries)
+        no_risk = np.zeros(len(weights))
+        return pruning.pruned(*self._index, _riskless(queries), weights, no_risk, wanted)
 
 
-def _with_no_other_term(points: Points) -> Points:
+def _riskless(points: Points) -> Points:
     count = len(points["steps"])
-    return points | {
-        "leaves": np.empty((count, 0), np.int32),
-        "uses": np.empty((count, 0), np.uint8),
-        "fold": np.zeros(count, np.uint8),
-        "risks": np.empty((count, 1, 0), np.float32),
-    }
+    return points | {"fold": np.zeros(count, np.uint8), "risks": np.empty((count, 1, 0), "f4")}
 
 
-def fit_resemblance(scaled: Training, scaling: Scaling, used: Bools) -> Resemblance:
-    """``scaled`` holds codes under ``scaling``, and ``used`` is selections by all features."""
+def plain_weights(least: Floats, selected: Bools, unlearned: float) -> Floats:
+    """The floor, shared among the ``selected`` features, and what the essential have above it.
+
+    The floor rises as far as the weights are ``unlearned``, from 0 to 1.
+    """
+    floor = np.where(least > 0, least[least > 0].min(), 0.0)
+    return least - floor + selected * (floor.sum() + unlearned * _PLAIN) / selected.sum()
+
+
+def fit_resemblance(
+    scaled: Training, scaling: Scaling, weights: Floats, selected: Bools, broad: Floats | None
+) -> Resemblance:
+    """``scaled`` holds codes under ``scaling``. The rest are as in ``Weighing``.
+
+    With no ``broad``, a difference costs its rank. Otherwise it costs its size, except as far as
+    cases are compared by their patterns: ranks put the three comparisons on one scale.
+    """
     with one_blas_thread():
         components = fit_components(scaled, SAMPLE_SEED)
-    width = used.shape[1]
-    features = np.flatnonzero(used.any(axis=0))
+    width = len(scaled.categorical)
+    weights = np.rint(weights / weights.sum(axis=1, keepdims=True) * WHOLE_WEIGHT)
+    weights = np.maximum(weights, selected).astype(np.uint16)
+    features = np.flatnonzero(weights.any(axis=0))
     levels = np.bincount(components.sources, minlength=width)
     rivals = np.where(scaled.categorical, np.maximum(levels - 1, 1), 0).astype(np.uint8)[features]
-    used = used.take(features, axis=1)
-    model = Resemblance(
-        scaling, components, features, rivals, used, np.zeros(0), np.zeros(int(width > WIDE))
-    )
+    used, weights = selected.take(features, axis=1), weights.take(features, axis=1)
+    wide = selected[0].sum() > WIDE if broad is None else broad.any()
+    curves = np.zeros(0), np.zeros(int(wide)), None
+    model = Resemblance(scaling, components, features, rivals, used, *curves, weights, broad)
 
     sample = np.random.default_rng(SAMPLE_SEED).permutation(len(scaled))[:2000]
     points = model.place_scaled(scaled.codes[sample])
     cases = Columns.of(points)
     asking = min(len(sample), int(np.clip(20_000 / used[0].sum(), 20, 500)))
 
-    def differences_from(row: int, asked: Bools) -> Floats:
-        compared = np.flatnonzero(asked)
-        totals = differences(points["steps"][row], compared, rivals, *cases[:3])
-        return totals / (max(len(compared), 1) * STEPS)
+    def differences_from(row: int, weights: Array) -> Floats:
+        return differences(points["steps"][row], weights, rivals, *cases[:3])
 
     def patterns_from(row: int, asked: Bools) -> Floats:
         return model.pattern_angles(points["steps"][row], asked, cases)
@@ -194,22 +218,29 @@ def fit_resemblance(scaled: Training, scaling: Scaling, used: Bools) -> Resembla
     def profiles_from(row: int, asked: Bools) -> Floats:
         return _profile_angles(points["profile"][row], cases.profiles)
 
-    def curves(gaps_from: Callable[[int, Bools], Floats], selections: Bools) -> Floats:
-        found = []
-        for asked in selections[:, None] & (points["doubts"][:asking] == 0):
-            gaps = np.array([gaps_from(row, own) for row, own in enumerate(asked)])
-            np.fill_diagonal(gaps, np.nan)
-            found.append(_curve(gaps[~np.isnan(gaps)]))
-        return np.array(found)
+    def between_pairs(gaps_from: Callable[[int, Array], Floats], selection: Array) -> Floats:
+        asked = selection * (points["doubts"][:asking] == 0)
+        gaps = np.array([gaps_from(row, own) for row, own in enumerate(asked)])
+        np.fill_diagonal(gaps, np.nan)
+        return gaps[~np.isnan(gaps)]
 
-    if width <= WIDE:  # every selection holds every feature
-        return replace(model, curves=curves(differences_from, used[:1]).repeat(len(used), axis=0))
+    shares = np.ones(len(weights)) if broad is None else broad
+    by_selection = zip(weights, shares, strict=True)
+    main = [_mixed_curve(between_pairs(differences_from, own), s) for own, s in by_selection]
+    model = replace(model, curves=np.array(main))
+    if not wide:
+        return model
     return replace(
         model,
-        curves=curves(differences_from, used),
-        profile_curve=curves(profiles_from, used[:1])[0],
-        pattern_curves=curves(patterns_from, used),
+        profile_curve=_curve(between_pairs(profiles_from, used[0])),
+        pattern_curves=np.array([_curve(between_pairs(patterns_from, own)) for own in used]),
     )
+
+
+def _mixed_curve(gaps: Floats, broad: float) -> Floats:
+    line = np.linspace(0, _STRANGER / (gaps.mean() if gaps.any() else 1.0), BINS + 1)
+    by_rank = broad * (1 - _ANGLES) / (1 - broad * _ANGLES)
+    return line + by_rank * (_curve(gaps) - line) if by_rank else line
 
 
 def _curve(gaps: Floats) -> Floats:
@@ -274,25 +305,23 @@ def _pattern_angles(
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
-def _add_differences(
-    sums: Floats,
-    weight: float,
+def _costs(
     curves: Floats,
     selections: Array,
     queries: Array,
-    asked: Bools,
+    weights: Array,
     rivals: Array,
     steps: Array,
     doubts: Array,
     gappy: Bools,
-) -> None:
-    for query in range(len(sums)):
-        row, curve, compared = sums[query], curves[selections[query]], np.flatnonzero(asked[query])
-        totals = differences(queries[query], compared, rivals, steps, doubts, gappy)
-        step = 1 / (max(len(compared), 1) * STEPS)
+) -> Floats:
+    costs = np.empty((len(queries), steps.shape[1]))
+    for query in range(len(queries)):
+        row, curve = costs[query], curves[selections[query]]
+        gaps = differences(queries[query], weights[query], rivals, steps, doubts, gappy)
         for case in range(len(row)):
-            gap = totals[case] * step
-            row[case] += weight * cost_of(curve, gap) if gap == gap else np.nan
+            row[case] = cost_of(curve, gaps[case]) if gaps[case] == gaps[case] else np.nan
+    return costs
 
 
 @njit(nogil=True, cache=True)
@@ -304,7 +333,9 @@ def _add(sums: Floats, weight: float, curve: Floats, gaps: Floats) -> None:
 def _fit(training: Training, recipe: Recipe, progress: Progress) -> Model:
     scaling = fit_scaling(training, SAMPLE_SEED)
     scaled = replace(training, codes=scaling.apply(training.codes))
-    return fit_resemblance(scaled, scaling, np.ones((1, len(training.categorical)), bool))
+    selected = training.least_weights > 0
+    weights = plain_weights(training.least_weights, selected, 1.0)
+    return fit_resemblance(scaled, scaling, weights[None], selected[None], None)
 
 
 RESEMBLANCE = Distance(

@@ -12,8 +12,9 @@ import numpy as np
 
 from casekin.arrays import Array, Codes, Floats, Ints
 from casekin.cases.outcomes import Target
-from casekin.cases.responses import exposures, responses
+from casekin.cases.responses import exposures, few_responses
 from casekin.preparation.basis import Basis, fit_basis
+from casekin.preparation.effects import single_effects
 from casekin.preparation.training import Training
 from casekin.storable import storable
 from casekin.threads import blocks, map_threads
@@ -44,7 +45,6 @@ class Risk:
     """Terms by regressions by outcome columns. Intercepts cancel in a difference."""
     variances: Floats
     """For a query of each fold: how much risks vary among the cases."""
-    relevance: Floats
 
     def scores(self, codes: Codes, folds: Ints) -> Array:
         """Cases by the other case's fold by outcome columns, float32."""
@@ -73,7 +73,8 @@ def fit_risk(training: Training, folds: Ints, seed: int) -> Risk:
         kept = [fold for fold in range(FOLDS) if fold not in left_out]
         return _centred(np.sum([by_fold[fold] for fold in kept], axis=0)), counts[kept].sum()
 
-    weights = np.stack(map_threads(lambda out: _ridge(*without(out), columns), _LEFT_OUT), axis=1)
+    solve = _sparse_and_ridge if span is None else _ridge
+    weights = np.stack(map_threads(lambda out: solve(*without(out), columns), _LEFT_OUT), axis=1)
     if span is not None:
         weights = np.tensordot(span, weights, 1)
 
@@ -83,10 +84,7 @@ def fit_risk(training: Training, folds: Ints, seed: int) -> Risk:
     for fold in range(FOLDS + 1):
         moments, count = without((fold,))
         variances[fold] += _FAINT * np.trace(moments[-columns:, -columns:]) / max(count, 1)
-    effects = basis.terms(codes).std(axis=0) * np.linalg.norm(weights.mean(axis=1), axis=1)
-    sources = basis.sources
-    relevance = np.bincount(sources, effects[: len(sources)], len(training.categorical))
-    return Risk(basis, weights, np.where(variances > 0, variances, 1.0), relevance.astype(float))
+    return Risk(basis, weights, np.where(variances > 0, variances, 1.0))
 
 
 def _scores(basis: Basis, weights: Floats, codes: Codes, folds: Ints) -> Array:
@@ -99,7 +97,7 @@ def _scores(basis: Basis, weights: Floats, codes: Codes, folds: Ints) -> Array:
 
 def _regressed(target: Target) -> tuple[Floats, Floats]:
     """What is regressed on the terms, and each case's weight."""
-    columns, weights = responses(target), exposures(target)
+    columns, weights = few_responses(target), exposures(target)
     first = int(columns.shape[1] == 2)  # of two classes, one says it all
     return columns[:, first:] / weights[:, None], weights
 
@@ -120,6 +118,25 @@ def _moments(basis: Basis, span: Floats | None, training: Training) -> Floats:
 
 def _centred(moments: Floats) -> Floats:
     return moments[1:, 1:] - np.outer(moments[0, 1:], moments[0, 1:]) / (moments[0, 0] or 1.0)
+
+
+def _sparse_and_ridge(moments: Floats, count: int, columns: int) -> Floats:
+    """A few strong effects, which idle terms don't blur, and a ridge regression on what is left."""
+    scales = np.sqrt(np.diag(moments).clip(0))
+    scales[-columns:] = scales[-columns:].max()
+    if count < 3 or len(moments) == columns or scales[-1] == 0:
+        return np.zeros((len(moments) - columns, columns))
+    scales[:-columns][scales[:-columns] < 1e-6] = np.inf
+    scaled = moments / scales / scales[:, None]
+    terms = len(moments) - columns
+    gram, products = scaled[:terms, :terms].copy(), scaled[:terms, terms:].copy()
+    counts, priors = np.full(terms, float(count)), np.full(terms, 1 / terms)
+    found = single_effects(gram, products, np.trace(scaled[terms:, terms:]), counts, priors)
+    sparse = found.coefficients * scales[-1] / scales[:terms, None]
+    to_residuals = np.eye(len(moments))
+    to_residuals[:terms, terms:] = -sparse
+    beside = _ridge(to_residuals.T @ moments @ to_residuals, count, columns)
+    return (sparse + beside + _ridge(moments, count, columns)) / 2
 
 
 def _ridge(moments: Floats, count: int, columns: int) -> Floats:

@@ -14,6 +14,7 @@ from casekin.evaluation.splits import Split
 from casekin.evidence.lists.likeness import STRONGEST, Yardstick, strongest_features, yardstick
 from casekin.evidence.lists.quality import Lists, Quality, keys_of, padded, plain_votes, quality_of
 from casekin.preparation.encoding import Encoding, fit_encoding
+from casekin.preparation.essential import essential_columns
 from casekin.storable import storable
 
 RANDOM = "random-cases"
@@ -98,7 +99,7 @@ class Judge:
 
     @cached_property
     def _essential(self) -> Ints:
-        return np.flatnonzero(np.isin(self._encoded[0].names, ("age", "sex")))
+        return np.flatnonzero(np.isin(self._encoded[0].names, essential_columns(self.train)))
 
     @cached_property
     def _yardsticks(self) -> list[Yardstick]:

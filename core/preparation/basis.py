@@ -23,8 +23,8 @@ _EVEN_SPREAD = 0.29  # the standard deviation of ranks, which are spread evenly 
 class Basis:
     """A number gives its standard score, its rank, and its rank's distance from the middle.
 
-    Common categories and blanks give indicators. Closeness to a few landmark cases comes last
-    (a Gaussian kernel, by Nystrom's method). The outcome plays no part.
+    Common categories give indicators, and a blank counts as average. Closeness to a few landmark
+    cases comes last (a Gaussian kernel, by Nystrom's method). The outcome plays no part.
     """
 
     numbers: Ints
@@ -35,7 +35,7 @@ class Basis:
     flagged: Ints
     """The feature of each indicator."""
     levels: Floats
-    """The category of each indicator, or NaN for a blank."""
+    """Indicators by their category, and the share of the cases that have it."""
     landmarks: Array
     reach: float
     whitening: Floats
@@ -72,6 +72,7 @@ def fit_basis(training: Training, seed: int) -> Basis:
     codes = training.codes[np.random.default_rng(seed).permutation(len(training))[:size]]
     blank = np.isnan(codes)
     varies = np.fmax.reduce(codes, axis=0) > np.fmin.reduce(codes, axis=0)
+    varies &= training.least_weights > 0
     numbers = np.flatnonzero(varies & ~training.categorical)
     values = codes[:, numbers]
     usual = tamed(values)
@@ -80,13 +81,14 @@ def fit_basis(training: Training, seed: int) -> Basis:
     if 0 < len(numbers) <= _MOST_CURVED:
         knots = np.nanquantile(values, np.linspace(0, 1, _KNOTS), axis=0).T.copy()
 
-    flags = [(f, np.nan) for f in np.flatnonzero(blank.any(axis=0) & ~blank.all(axis=0))]
+    flags = []
     for feature in np.flatnonzero(varies & training.categorical):
         levels, counts = np.unique(codes[~blank[:, feature], feature], return_counts=True)
         commonest = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
-        flags += [(feature, levels[at]) for at in commonest if counts[at] >= len(codes) / 500]
+        commonest = commonest[counts[commonest] >= len(codes) / 500]
+        flags += [(feature, (levels[at], counts[at] / counts.sum())) for at in commonest]
     flagged = np.array([feature for feature, _ in flags], dtype=np.int64)
-    flag_levels = np.array([level for _, level in flags], dtype=float)
+    flag_levels = np.array([level for _, level in flags], dtype=float).reshape(-1, 2)
 
     own = _expand(codes, numbers, moments, knots, flagged, flag_levels)
     landmarks = own[:_LANDMARKS].copy()
@@ -126,9 +128,7 @@ def _expand(
                 terms[row, term + 1] = share * rank / _EVEN_SPREAD
                 terms[row, term + 2] = share * (abs(rank) - 0.25) / _EVEN_SPREAD
         for flag in range(len(flagged)):
-            value, level = codes[row, flagged[flag]], levels[flag]
-            if value == level:
-                terms[row, per_number * len(numbers) + flag] = np.sqrt(2.0)
-            elif value != value and level != level:
-                terms[row, per_number * len(numbers) + flag] = 1.0
+            value = codes[row, flagged[flag]]
+            has = levels[flag, 1] if value != value else 1.0 * (value == levels[flag, 0])
+            terms[row, per_number * len(numbers) + flag] = np.sqrt(2.0) * has
     return terms

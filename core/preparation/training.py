@@ -7,6 +7,12 @@ import numpy as np
 from casekin.arrays import Bools, Codes, Floats, Ints, wholly_blank
 from casekin.cases.outcomes import Target
 
+FLOOR = 0.35
+"""What all the features together weigh whatever they tell, for a whole unit of difference.
+
+A feature that moves the outcome by a tenth of its standard deviation earns about as much.
+"""
+
 
 @dataclass(frozen=True, eq=False)
 class Training:
@@ -19,9 +25,17 @@ class Training:
     """A non-negative number for each row's patient; not every number need occur."""
     grades: Floats | None = None
     """As in ``Encoding``; None when no category has an order."""
+    least: Floats | None = None
+    """The weight that each feature has whatever it tells; None if they are all alike."""
 
     def __len__(self) -> int:
         return len(self.codes)
+
+    @property
+    def least_weights(self) -> Floats:
+        if self.least is not None and self.least.any():
+            return self.least
+        return np.full(len(self.categorical), FLOOR / len(self.categorical))
 
     def take(self, rows: Ints | Bools) -> "Training":
         target, patients = self.target.take(rows), self.patients[rows]
@@ -32,7 +46,7 @@ class Training:
         if self.grades is None:
             return self
         codes, unordered = self.codes / np.maximum(self.grades, 1), self.grades == 0
-        return Training(codes, self.categorical & unordered, self.target, self.patients)
+        return replace(self, codes=codes, categorical=self.categorical & unordered, grades=None)
 
     def having(self, features: Ints) -> tuple["Training", Ints]:
         """The cases with a value in any of ``features``, and each row's place among them or -1."""
@@ -43,7 +57,8 @@ class Training:
     def only(self, features: Ints) -> "Training":
         codes, categorical = columns_of(self.codes, features), self.categorical[features]
         grades = None if self.grades is None else self.grades[features]
-        return replace(self, codes=codes, categorical=categorical, grades=grades)
+        least = None if self.least is None else self.least[features]
+        return replace(self, codes=codes, categorical=categorical, grades=grades, least=least)
 
 
 def columns_of(codes: Codes, features: Ints) -> Codes:

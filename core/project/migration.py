@@ -171,3 +171,13 @@ def _digest(note: Node) -> str:
 
 def _mapping(values: Mapping[str, Any]) -> Node:
     return {"dict": [[key, value] for key, value in values.items()]}
+
+
+# Distances
+
+
+@step("blend")
+@step("expected-blend")
+def _blend_without_weights(node: Node) -> None:
+    """It counted every feature alike. Its recipe and cases stay, and it is learned again."""
+    node.update(object="outdated", fields={})

@@ -13,6 +13,7 @@ from casekin.distances.pipeline import preparation_reads_outcomes
 from casekin.distances.recipe import Recipe
 from casekin.errors import CasekinError
 from casekin.preparation.encoding import Encoding
+from casekin.preparation.essential import least_weights
 from casekin.preparation.training import Training
 from casekin.progress import Progress, part
 from casekin.sources.records.weights import view_weights
@@ -60,7 +61,8 @@ def training_of(
     seen, patients = np.unique(cases.patients[rows], return_inverse=True)
     grades = encoding.grades if encoding.ordinals else None
     target = cases.target.take(rows)
-    training = Training(codes[rows], encoding.categorical, target, patients, grades)
+    least = least_weights(cases, encoding, codes)
+    training = Training(codes[rows], encoding.categorical, target, patients, grades, least)
 
     training_row = np.full(len(cases), -1)
     training_row[rows] = np.arange(len(rows))
@@ -81,7 +83,7 @@ def learn_index(
     training, origin = training_of(cases, encoding, codes, distance, learn_from)
     model = fit_views(distance, training, encoding.view_features, recipe, part(progress, 0, 0.9))
     del training  # a copy of the codes, and placing the cases is the peak of memory
-    if isinstance(model, Merged) and recipe.merge == "average":
+    if isinstance(model, Merged) and recipe.merge == "average" and not distance.weighs_views:
         model = model.weighted(weights) if (weights := view_weights(cases.schema)) else model
     index = Index(model, model.place(codes, origin), origin.patients)
     progress(1.0)

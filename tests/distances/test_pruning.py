@@ -96,13 +96,13 @@ def test_pruning_finds_what_a_full_scan_finds_ties_included(
 def test_a_large_cohort_is_pruned_and_lists_what_a_scan_lists(monkeypatch):
     frame = pd.concat([coarse().drop(columns="case_id")] * 11, ignore_index=True)
     cases = cases_of(frame.assign(case_id=[f"C{n}" for n in range(len(frame))]))
-    matcher = learn(cases, Recipe("blend", 4))
+    matcher = learn(cases, Recipe("blend"))
     queries = strangers(matcher.codes[:20] * 0.9 * ~matcher.encoding.categorical)
     found = matcher.search(queries, 10)
     assert isinstance(matcher.indexes[MAIN].searcher._index[0], pruning.Blocks)
 
     monkeypatch.setattr(pruning, "LEAST_CASES", 10**9)
-    scanned = learn(cases, Recipe("blend", 4)).search(queries, 10)
+    scanned = learn(cases, Recipe("blend")).search(queries, 10)
     assert [(n.ids, n.distances.tolist(), n.tied) for n in found] == [
         (n.ids, n.distances.tolist(), n.tied) for n in scanned
     ]

@@ -21,7 +21,9 @@ DEFAULTS = [("blend", "class"), ("blend", "time"), ("resemblance", "none")]
 def summed(query, steps, doubts, rivals):
     steps, doubts = np.array(steps, np.int16).T.copy(), np.array(doubts, np.uint8).T.copy()
     query, rivals = np.array(query, np.int16), np.array(rivals, np.uint8)
-    return differences(query, np.arange(len(query)), rivals, steps, doubts, doubts.any(axis=1))
+    weights = np.ones(len(query), np.uint16)
+    means = differences(query, weights, rivals, steps, doubts, doubts.any(axis=1))
+    return np.round(means * 255 * len(query), 6)
 
 
 @given(st.integers(0, 1000), st.sampled_from([3, 700]))
@@ -100,7 +102,7 @@ def test_a_blank_costs_little_when_the_rest_of_the_case_tells_it(views):
 def test_one_wild_value_does_not_switch_its_feature_off(name, outcome):
     cases = cases_of(clinic_frame(150, outcome=outcome), outcome)
     wild = cases.frame.copy()
-    wild.loc[149, "marker"] = 4.8e9
+    wild.loc[wild["marker"].idxmax(), "marker"] = 4.8e9
     lists = []
     for stored in (cases, replace(cases, frame=wild)):
         matcher = learn(stored, Recipe(name, 100))
