@@ -21,9 +21,10 @@ from casekin.evidence.several import calibrate_all
 from casekin.notices import Notice
 from casekin.project.answering import basis_of
 from casekin.project.files import open_file, open_with_distance, save_matcher
+from casekin.project.logbook import Asked, Logbook
 from casekin.project.monitoring.report import Monitoring, monitoring_of
 from casekin.reading.labels import Recode
-from casekin.reading.queries import Patient, read_patients
+from casekin.reading.queries import Patient, Patients, read_patients
 from casekin.retrieval.asking import ask, ask_many, refusing_blanks
 from casekin.retrieval.matcher import Matcher, learn
 from casekin.retrieval.neighbourhood import Neighbourhood
@@ -39,12 +40,16 @@ Fields: TypeAlias = Mapping[str, Any] | pd.Series
 class Retriever:
     """Stored cases under a learned distance. Made by ``fit`` or ``open_project``.
 
-    It can be pickled, and so passed to worker processes.
+    It can be pickled, and so passed to worker processes. One that was opened from a project
+    notes each look-up and each export in that project's history.
     """
 
-    def __init__(self, matcher: Matcher, basis: Basis | None = None) -> None:
+    def __init__(
+        self, matcher: Matcher, basis: Basis | None = None, logbook: Logbook | None = None
+    ) -> None:
         self._matcher = matcher
         self._calibrated = basis
+        self._logbook = logbook
 
     def __repr__(self) -> str:
         return f"<Retriever: {self._matcher.recipe.distance}, {len(self._matcher.cases)} cases>"
@@ -72,7 +77,11 @@ class Retriever:
             outcome: Of several outcomes, the one to lead with and to colour the figures by.
         """
         question = Question.of(self._matcher.cases, k, must_match, horizon, outcome)
-        return Answer.to(self._basis, replace(question, patient=self._read(patient, records)))
+        asked = self._read(patient, records)
+        answer = Answer.to(self._basis, replace(question, patient=asked))
+        if self._logbook:
+            self._logbook.asked(asked, self._basis, lambda: [answer])
+        return answer
 
     def answer_many(
         self,
@@ -89,17 +98,22 @@ class Retriever:
         ``records`` are their long records, as for ``read_cases``.
         """
         question = Question.of(self._matcher.cases, k, must_match, horizon, outcome)
-        return answer_many(self._basis, question, self._read_many(with_records(patients, records)))
+        asked, queries = self._read_many(with_records(patients, records))
+        answers = answer_many(self._basis, question, queries)
+        if self._logbook:
+            self._logbook.asked(asked, self._basis, lambda: answers)
+        return answers
 
     def retrieve(self, patient: Fields | str, k: int = 10) -> Neighbourhood:
         """The ``k`` cases most like a new patient's fields, or like the stored case with an id."""
-        return self._listed(ask(self._matcher, self._read(patient)), k)[0]
+        asked = self._read(patient)
+        return self._listed(asked, ask(self._matcher, asked), k)[0]
 
     def retrieve_many(
         self, patients: pd.DataFrame | str | os.PathLike[str], k: int = 10
     ) -> list[Neighbourhood]:
         """One neighbourhood for each row of a table of new patients, in order."""
-        return self._listed(self._read_many(patients), k)
+        return self._listed(*self._read_many(patients), k)
 
     def recalibrated(
         self,
@@ -125,15 +139,22 @@ class Retriever:
             test = read_test_cases(cases, with_records(patients, records), recode)
             site = measured_at_site(self._matcher, test, name, horizon)[0]
         calibration = with_level(self._basis.calibration, cases, site, name)
-        return Retriever(self._matcher, replace(self._basis, calibration=calibration))
+        return Retriever(
+            self._matcher, replace(self._basis, calibration=calibration), self._logbook
+        )
 
-    def save(self, path: str | os.PathLike[str], passphrase: str | None = None) -> None:
+    def save(
+        self, path: str | os.PathLike[str], passphrase: str | None = None, *, replace: bool = False
+    ) -> None:
         """Write the cases and the learned distance as a project file.
 
         A ``passphrase`` encrypts it. None keeps the one that it was opened with, and "" none.
+        Another project at ``path`` is replaced, history and all, only with ``replace``.
         """
         calibration = self._calibrated.calibration if self._calibrated else None
-        save_matcher(path, self._matcher, calibration, passphrase)
+        key = save_matcher(path, self._matcher, calibration, passphrase, replace)
+        if self._logbook:
+            self._logbook.saved(Path(path), key)
 
     @property
     def _basis(self) -> Basis:
@@ -141,12 +162,14 @@ class Retriever:
         self._calibrated = self._calibrated or Basis(self._matcher, calibrate_all(self._matcher))
         return self._calibrated
 
-    def _listed(self, queries: Queries, k: int) -> list[Neighbourhood]:
+    def _listed(self, asked: Asked, queries: Queries, k: int) -> list[Neighbourhood]:
         """Each list says so if the distance is not for care.
 
         The default distance is not held up for that check, until an answer has needed it.
         """
         matcher, found = self._matcher, self._matcher.search(queries, k)
+        if self._logbook:
+            self._logbook.looked_up(asked, matcher.recipe.distance)
         said = [Notice("distance-caution", note) for note in matcher.notes]
         if self._calibrated or matcher.recipe.distance != default_distance(
             matcher.cases.target.kind
@@ -170,16 +193,18 @@ class Retriever:
         fields = patient.to_dict() if isinstance(patient, pd.Series) else patient
         return read_patient_with(self._matcher.cases.schema, fields, records, OnDisk(Path()))
 
-    def _read_many(self, patients: Sources) -> Queries:
+    def _read_many(self, source: Sources) -> tuple[Patients, Queries]:
         matcher = self._matcher
-        queries = ask_many(matcher, read_patients(matcher.cases.schema, patients))
-        return refusing_blanks(matcher, queries)
+        patients = read_patients(matcher.cases.schema, source)
+        return patients, refusing_blanks(matcher, ask_many(matcher, patients))
 
 
 def open_project(path: str | os.PathLike[str], passphrase: str | None = None) -> Retriever:
     """The cases and the distance of a saved project. An encrypted one needs its passphrase."""
-    basis = basis_of(open_with_distance(path, passphrase))
-    return Retriever(basis.matcher, basis)
+    project = open_with_distance(path, passphrase)
+    logbook = Logbook.of(project, "Python")
+    basis = replace(basis_of(project), exported=logbook.exported)
+    return Retriever(basis.matcher, basis, logbook)
 
 
 def monitor(path: str | os.PathLike[str], passphrase: str | None = None) -> Monitoring:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -139,6 +140,8 @@ class Answer:
         page = render_report(self, ids=ids, for_patient=for_patient)
         with writing(path) as file:
             file.write(page.encode())
+        if exported := self.basis.root.exported:
+            exported(Path(path))
 
     def to_dict(self) -> dict[str, Any]:
         """One entry of ``queries`` in the output of ``casekin retrieve --json``."""

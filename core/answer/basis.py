@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from casekin.answer.outcomes import on_pooled_endpoints
@@ -35,6 +36,8 @@ class Basis:
     outcome: str | None = None
     """The name of a further outcome, if the cases are seen under one. ``main`` is then set."""
     main: "Basis | None" = None
+    exported: Callable[[Path], None] | None = None
+    """Notes a report in the history of the project that Python opened."""
     _further: dict[str, "Basis"] = field(default_factory=dict, init=False)
     _views: dict[str, "Basis"] = field(default_factory=dict, init=False)
 

@@ -16,6 +16,7 @@ from casekin.cli import commands
 from casekin.cli.encoding import showing_encoding
 from casekin.cli.streams import inert, plain_streams
 from casekin.errors import CasekinError
+from casekin.writing import command_line
 
 _HELP = """Find the past cases most like a patient.
 
@@ -41,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
     try:
-        with plain_streams(), showing_encoding():
+        with plain_streams(), showing_encoding(), command_line(arguments[1:]):
             app(arguments, prog_name="casekin")
     except CasekinError as error:
         print(inert(f"Error: {error}"), file=sys.stderr)

@@ -9,8 +9,10 @@ import typer
 
 from casekin.cli.output import print_notes
 from casekin.errors import CasekinError
+from casekin.writing import after_writing
 
 if TYPE_CHECKING:
+    from casekin.project.logbook import Logbook
     from casekin.project.project import Project
 
 PASSPHRASE, NEW_PASSPHRASE = "CASEKIN_PASSPHRASE", "CASEKIN_NEW_PASSPHRASE"
@@ -22,10 +24,20 @@ PreviewOption = Annotated[
 
 
 def open_named(file: Path) -> "Project":
-    """Asks for the passphrase, if there is one, and says what had to be learned again."""
+    """Asks for the passphrase, if there is one, and says what had to be learned again.
+
+    Each file that the command then writes goes into the project's history.
+    """
     project = unlocked(file)
+    after_writing(logbook_of(project).exported)
     print_notes([notice.text for notice in project.notices])
     return project
+
+
+def logbook_of(project: "Project") -> "Logbook":
+    from casekin.project.logbook import Logbook
+
+    return Logbook.of(project, "the command line")
 
 
 def unlocked(file: Path) -> "Project":

@@ -45,7 +45,7 @@ def open_matcher(
 
 def open_basis(
     paths: Sequence[Path], case_options: CaseOptions, recipe_options: RecipeOptions
-) -> "Basis":
+) -> "tuple[Basis, Project | None]":
     from casekin.answer.basis import Basis
     from casekin.evidence.estimate.recalibration import at_levels_of
     from casekin.evidence.several import calibrate_all
@@ -58,9 +58,8 @@ def open_basis(
         calibration = state.calibration or calibrate_all(state.matcher, progress=progress)
     if project and project.state.calibration and not state.calibration:
         calibration = at_levels_of(calibration, project.state.calibration)
-    return Basis(
-        state.matcher, calibration, state.validation, notices_of(project) if project else ()
-    )
+    notices = notices_of(project) if project else ()
+    return Basis(state.matcher, calibration, state.validation, notices), project
 
 
 def saved_project(paths: Sequence[Path], case_options: CaseOptions) -> "Project | None":

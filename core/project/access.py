@@ -2,16 +2,17 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from casekin.cases.casebase import CaseBase
 from casekin.errors import CasekinError
 from casekin.project import folder, history
 from casekin.project.database import Database
+from casekin.project.entries import write_entry
 from casekin.project.gate import Tab
 from casekin.project.jobs import Jobs
-from casekin.project.project import About, NotShared, Project, read_about
+from casekin.project.project import About, NotShared, Project, ReadOnly, noting, read_about
 from casekin.project.sealing import Key, Locked
 from casekin.project.state import upload
 from casekin.sources.scans.cache import empty_cache
@@ -34,6 +35,10 @@ class Access:
         self.asking: Callable[[], Tab | None] = lambda: None
         """Gives the tab whose click is being served."""
         self._browser = browser
+        self._kept_by_hand: list[str] = []
+        self._unlocked: Callable[[], None] = lambda: None
+        """Goes on with the project that is ``locked``, once it has its key."""
+        self._signed_out = False
         self._who = user or history.computer_user()
         self._jobs = Jobs(self.notices.append)
         self._lock = threading.RLock()
@@ -54,13 +59,17 @@ class Access:
         return self.project is not None and self.path is None
 
     @property
+    def read_only(self) -> bool:
+        return self.project is not None and self.project.read_only
+
+    @property
     def owns(self) -> bool:
         return not self.user or self.opened.about.owner == self.user
 
     def resume(self) -> None:
         """Go on where this browser left off."""
         bookmark = folder.read_bookmark(self._browser)
-        self.saving = bookmark.saving
+        self.saving, self._kept_by_hand = bookmark.saving, list(bookmark.kept)
         if bookmark.project and Path(bookmark.project).exists():
             try:
                 self._open(Database(Path(bookmark.project)), as_copy=False)
@@ -73,11 +82,14 @@ class Access:
             self._start(Project.create(upload(cases), self._who, self.user))
 
     def open_project(self, path: Path, key: Key | None = None) -> None:
-        """With saving off, a copy in memory. A protected project waits in ``locked``."""
+        """With saving off, a copy in memory, unless this browser saved the project by hand.
+
+        A protected project waits in ``locked``.
+        """
         database = Database(path.absolute())
         database.key = key or Key()
         with self._replacing():
-            self._open(database, as_copy=not self.saving)
+            self._open(database, not self.saving and str(database.path) not in self._kept_by_hand)
 
     def import_project(self, name: str, data: bytes) -> None:
         """Work on a copy of a project file."""
@@ -92,22 +104,33 @@ class Access:
                 self._bookmark()
                 return
             database.unlock(passphrase)
-            self._open(database, as_copy=database.path is None or not self.saving)
+            self._unlocked()
+
+    def sign_out(self) -> None:
+        """Forget the passphrase. A job that is running needs it until it ends or somebody comes."""
+        self._signed_out = True
+        if not self._jobs.busy and self._lock.acquire(blocking=False):
+            try:
+                self._lock_up()
+            finally:
+                self._lock.release()
 
     def close(self) -> None:
         with self._acting():
             self._switch(None)
 
     def set_saving(self, saving: bool) -> None:
-        self._tab().enter()
-        self.saving = saving
-        self._bookmark()
+        with self._lock, self._tab().acting(harmless=True):
+            self.saving = saving
+            self._bookmark()
 
     def save(self) -> None:
         """Save a project that was in memory only, now and as it goes."""
         with self._acting():
             if self.unsaved:
                 self._save()
+                self._kept_by_hand.append(str(self.path))
+                self._bookmark()
 
     def delete_saved(self) -> None:
         """Go on in memory only."""
@@ -120,12 +143,15 @@ class Access:
             self._bookmark()
 
     def rename(self, name: str) -> None:
-        with self._acting():
+        with self._editing():
             self.opened.describe("rename", {"name": name}, name=name)
 
-    def share(self, users: tuple[str, ...]) -> None:
-        with self._owning() as project:
-            project.describe("share", {"with": ", ".join(users) or "nobody"}, shared_with=users)
+    def share(self, users: tuple[str, ...], read_only: bool = False) -> None:
+        """Let these colleagues in, or change their role. Nobody else's access changes."""
+        self._set_roles(dict.fromkeys(users, read_only))
+
+    def unshare(self, user: str) -> None:
+        self._set_roles({user: None})
 
     def protect(self, passphrase: str) -> None:
         """An empty one removes the protection."""
@@ -136,11 +162,14 @@ class Access:
         """A copy of the project, under the same passphrase."""
         with self._acting():
             self.opened.record("download", {})
+            self._note_on_original("download")
             return self.opened.portable().database.to_bytes()
 
     def catch_up(self) -> None:
         """Take over what others have done to the open project, such as erasing a patient."""
         with self._lock:
+            if self._signed_out:
+                self._lock_up()
             project = self.project
             source = self.original[0] if self.original else project and project.database
             if project is None or not source or source.path is None:
@@ -157,11 +186,46 @@ class Access:
             except NotShared:
                 self._lose("The project is no longer shared with you.")
             except Locked:
+                as_copy = self.original is not None
                 self._lose("The project has been given a new passphrase.")
-                self.locked = source
+                self._wait_for_key(source, lambda: self._open(source, as_copy))
             except CasekinError as error:
                 # What cannot be checked is not shown: a patient may have been erased meanwhile.
                 self._lose(error.text if source.path.exists() else "The project has been deleted.")
+
+    def _set_roles(self, changed: dict[str, bool | None]) -> None:
+        """By user, whether they may only read; None for no access."""
+        with self._owning() as project:
+            about = project.about
+            roles = {user: user in about.read_only for user in about.shared_with} | changed
+            users = tuple(sorted(user for user in roles if roles[user] is not None))
+            readers = tuple(user for user in users if roles[user])
+            details = {"with": ", ".join(users) or "nobody", "read_only": ", ".join(readers)}
+            project.describe("share", details, shared_with=users, read_only=readers)
+
+    def _lock_up(self) -> None:
+        self._signed_out = False
+        project, original = self.project, self.original
+        if project is None or not project.about.lock:
+            return
+        database = Database(self.path) if self.path else project.database
+        self._switch(None, bookmark=False)
+        database.key = Key()
+
+        def go_on() -> None:
+            self._switch(Project.open(database, self._who, self.user))
+            self.original = original
+
+        self._wait_for_key(database, go_on)
+
+    def _wait_for_key(self, database: Database, then: Callable[[], None]) -> None:
+        self.locked, self._unlocked = database, then
+
+    def _note_on_original(self, action: str) -> None:
+        """Working on a copy does not hide from colleagues that something was done, and by whom."""
+        if self.user and self.original:
+            with suppress(CasekinError), noting(self.original[0]) as (store, _):
+                write_entry(store, self._who, action, {"through": "an unsaved copy"})
 
     def _afresh(self) -> None:
         """Forget what was derived from other cases."""
@@ -177,10 +241,21 @@ class Access:
             yield
 
     @contextmanager
+    def _editing(self) -> Iterator[None]:
+        """Around a click that needs leave to change the project."""
+        with self._acting():
+            if self.read_only:
+                self._tab().refuse(ReadOnly())
+            yield
+
+    @contextmanager
     def _replacing(self) -> Iterator[None]:
-        """Opening another project depends on the open one only if that would be lost."""
+        """Opening another project depends on the open one only if that would be lost.
+
+        It always depends on whether the tab said that work is saved.
+        """
         tab = self._tab()
-        with self._lock, tab.acting(harmless=not self.unsaved):
+        with self._lock, tab.acting(harmless=not self.unsaved and tab.seen.saving == self.saving):
             yield
 
     @contextmanager
@@ -196,13 +271,14 @@ class Access:
         try:
             project = Project.open(database, self._who, "" if uploaded else self.user)
         except Locked:
-            self.locked = database
+            self._wait_for_key(database, lambda: self._open(database, as_copy))
             return
         if uploaded:
             self._start(project.portable(self.user))
         elif as_copy:
             self._switch(project.portable(self.user))
             self.original = database, project.about
+            self._note_on_original("copy")
         else:
             self._switch(project)
 
@@ -236,13 +312,15 @@ class Access:
         self._switch(None)
         self.notices.append(why)
 
-    def _switch(self, project: Project | None) -> None:
+    def _switch(self, project: Project | None, bookmark: bool = True) -> None:
         self.notices.clear()
         self._jobs.cancel()
         self.project, self.locked, self.original = project, None, None
         self._afresh()
-        self._bookmark()
+        if bookmark:
+            self._bookmark()
 
     def _bookmark(self) -> None:
         if self._browser:
-            folder.write_bookmark(self._browser, folder.Bookmark(str(self.path or ""), self.saving))
+            bookmark = folder.Bookmark(str(self.path or ""), self.saving, self._kept_by_hand)
+            folder.write_bookmark(self._browser, bookmark)

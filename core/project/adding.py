@@ -1,6 +1,6 @@
 """Further cases and later outcomes: what a file would change, and the change itself."""
 
-import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,6 +17,9 @@ from casekin.distances.base import Origin
 from casekin.errors import CasekinError
 from casekin.evidence.several import shape_of
 from casekin.notices import Remedy
+from casekin.project.numbering import fresh_ids
+from casekin.project.project import Project
+from casekin.project.returning import Screened, screened
 from casekin.project.state import Change, State
 from casekin.reading.deriving import derive_again
 from casekin.reading.further import FurtherCases, cases_named, lacking, unlikely_values
@@ -26,7 +29,6 @@ from casekin.retrieval.matcher import Matcher
 from casekin.sources.records.later import with_records_added, without_courses
 from casekin.tables.text import counted, quoted
 
-_MADE_UP = "added-"
 _MOST_COMPARED = 1000
 
 
@@ -47,6 +49,8 @@ class Addition:
     warnings: tuple[str, ...]
     records: int = 0
     """How many timed records are new or corrected."""
+    screening: Screened | None = None
+    """What became of erased patients in the file."""
 
     @property
     def changes(self) -> bool:
@@ -61,10 +65,15 @@ class Addition:
         return len(self.rows_updated(list(self.updates)))
 
     @property
+    def skipped(self) -> tuple[str, ...]:
+        return self.screening.skipped if self.screening else ()
+
+    @property
     def summary(self) -> str:
         duplicates = counted(self.duplicates, "duplicate")
         records = f", {counted(self.records, 'new record')}" * bool(self.records)
-        return f"{self.new:,} new, {self.updated:,} updated, {duplicates}" + records
+        skipped = f", {len(self.skipped):,} skipped as erased" * bool(self.skipped)
+        return f"{self.new:,} new, {self.updated:,} updated, {duplicates}" + records + skipped
 
     def rows_updated(self, names: list[str]) -> Ints:
         rows = [self.updates[name] for name in names if name in self.updates]
@@ -80,7 +89,20 @@ class Addition:
         ]
 
 
-def plan_addition(cases: CaseBase, further: CaseBase, ids: str | None = None) -> Addition:
+def addition_to(
+    project: Project, further: CaseBase, ids: str | None = None, restore: Collection[str] = ()
+) -> Addition:
+    """What ``further`` would change. Erased patients are skipped, unless named in ``restore``."""
+    state = project.state
+    screening = screened(state.cases, further, state.erased, restore)
+    addition = plan_addition(state.cases, screening.further, ids, project.about.numbered)
+    warnings = (*screening.warnings, *addition.warnings)
+    return replace(addition, warnings=warnings, screening=screening)
+
+
+def plan_addition(
+    cases: CaseBase, further: CaseBase, ids: str | None = None, numbered: int = 0
+) -> Addition:
     """Cases are recognised by id where both sides have real ids, and otherwise by content.
 
     Only a case with an id is ever updated, and a blank never replaces a stored value. Ids that
@@ -103,7 +125,7 @@ def plan_addition(cases: CaseBase, further: CaseBase, ids: str | None = None) ->
     else:
         new = _unseen(cases, *(without_courses(schema, one) for one in (stored, incoming)))
         rows = np.full(len(further), -1)
-        new_ids = _fresh_ids(cases, int(new.sum()))
+        new_ids = fresh_ids(cases, int(new.sum()), numbered)
         warnings.append(
             "With no ids to go by, a row counts as stored only if all its values are the same, "
             "and no stored case is updated."
@@ -146,13 +168,21 @@ def plan_addition(cases: CaseBase, further: CaseBase, ids: str | None = None) ->
 def adding(state: State, addition: Addition) -> Change:
     """New and updated cases are searchable at once. Nothing is relearned."""
     cases, matcher = addition.after, state.matcher
+    erased = addition.screening.erased if addition.screening else state.erased
+    if erased.brought_back(state.cases, cases):
+        raise CasekinError("This would bring an erased patient back, so nothing was added.")
+    # A case counts once towards relearning, however often it changes.
+    rows = addition.rows_updated(list(addition.updates))
+    behind = set(cases.ids[rows[rows < len(state.cases) - state.added]]) - set(state.updated_ids)
     changed = replace(
         state,
         cases=cases,
         validation=None,
         findings={},
         added=state.added + addition.new,
-        updated=state.updated + addition.updated,
+        updated=state.updated + len(behind),
+        updated_ids=(*state.updated_ids, *sorted(behind)),
+        erased=erased,
     )
     if matcher is not None:
         matcher = (
@@ -164,6 +194,9 @@ def adding(state: State, addition: Addition) -> Change:
         if shape_of(cases) != shape_of(state.cases):
             changed = changed.under(matcher)
     counts = {"new": addition.new, "updated": addition.updated, "duplicates": addition.duplicates}
+    if addition.screening:
+        told = {"skipped": addition.screening.skipped, "restored": addition.screening.restored}
+        counts |= {name: len(ids) for name, ids in told.items() if ids}
     return Change(changed, "add", {"file": addition.file, **counts})
 
 
@@ -333,13 +366,6 @@ def _unseen(cases: CaseBase, stored: pd.DataFrame, incoming: pd.DataFrame) -> Bo
     contents = pd.util.hash_pandas_object(both, index=False)
     have, come = contents.iloc[: len(stored)], contents.iloc[len(stored) :]
     return (come.groupby(come).cumcount() >= come.map(have.value_counts()).fillna(0)).to_numpy()
-
-
-def _fresh_ids(cases: CaseBase, count: int) -> Array:
-    prefix = _MADE_UP if cases.has_ids else ""
-    numbered = filter(None, map(re.compile(rf"{prefix}(\d+)").fullmatch, cases.ids))
-    first = 1 + max((int(found[1]) for found in numbered), default=0)
-    return np.array([f"{prefix}{first + place}" for place in range(count)], dtype=object)
 
 
 def _marks(

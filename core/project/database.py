@@ -12,11 +12,11 @@ from pathlib import Path, PurePath
 
 from casekin.errors import CasekinError
 from casekin.project.sealing import Key, Locked, salt_of
+from casekin.writing import PROJECT_SUFFIX, SQLITE
 
 FORMAT = 3
-SUFFIX = ".casekin"
+SUFFIX = PROJECT_SUFFIX
 _APPLICATION = b"CKIN"
-_SQLITE = b"SQLite format 3\0"
 _PATIENCE = 60  # seconds to wait for another writer
 _TABLES = f"""
 PRAGMA auto_vacuum = FULL;
@@ -280,4 +280,4 @@ def _header(path: Path) -> bytes:
 
 
 def _is_ours(header: bytes) -> bool:
-    return header.startswith(_SQLITE) and header[68:72] == _APPLICATION
+    return header.startswith(SQLITE) and header[68:72] == _APPLICATION

@@ -1,52 +1,142 @@
-"""Knows an erased id again, without keeping it."""
+"""Knows an erased patient again, without keeping them."""
 
 import hmac
+import json
 import secrets
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from casekin.arrays import Bools, Ints
 from casekin.cases.casebase import CaseBase
+from casekin.cases.display import plain
+from casekin.project.traces import ERASED, is_nameless
+from casekin.reading.identity import loose_id
 from casekin.storable import storable
 
-_NAMED = 5
+# Short enough that very many records share a digest, which then cannot give the values away.
+_CONTENT_DIGITS = 8
 
 
 @storable("erased")
 @dataclass(frozen=True)
 class Erased:
-    """Salted digests of the erased case ids and patient ids."""
+    """Salted digests of the erased patients' ids and, for files that have no ids, their values."""
 
     salt: str = ""
     digests: tuple[str, ...] = ()
+    columns: tuple[tuple[str, ...], ...] = ()
+    """Each set of columns whose values a digest was made of."""
 
-    def adding(self, gone: CaseBase) -> "Erased":
-        salted = Erased(self.salt or secrets.token_hex(16))
-        digests = {*self.digests, *map(salted._digest, _names(gone))}
-        return Erased(salted.salt, tuple(sorted(digests)))
+    def adding(self, cases: CaseBase, rows: Ints) -> "Erased":
+        gone = cases.take(rows)
+        erased = self.naming(name for names in _names(gone) for name in names)
+        digests, columns = set(erased.digests), list(self.columns)
+        for names, own in _telling_columns(cases, rows):
+            digests.update(erased._contents(cases.frame.take(own), names))
+            columns += [names] * (names not in columns)
+        return Erased(erased.salt, tuple(sorted(digests)), tuple(columns))
 
-    def warnings(self, before: CaseBase, after: CaseBase) -> tuple[str, ...]:
-        """On the ids that ``after`` brings back."""
+    def naming(self, names: Iterable[tuple[str, str]]) -> "Erased":
+        """With further ids, each after its role."""
+        salted = replace(self, salt=self.salt or secrets.token_hex(16))
+        return replace(salted, digests=tuple(sorted(salted._of_names(names).union(self.digests))))
+
+    def among(self, further: CaseBase, stored: CaseBase) -> Bools:
+        """Which of the ``further`` cases are of an erased patient."""
         if not self.digests:
-            return ()
-        fresh, known = set(_names(after)) - set(_names(before)), set(self.digests)
-        back = sorted({name for role, name in fresh if self._digest((role, name)) in known})
-        if not back:
-            return ()
-        more = f" and {len(back) - _NAMED:,} more" if back[_NAMED:] else ""
-        return (
-            f"This file brings back what was erased from this project: {', '.join(back[:_NAMED])}"
-            f"{more}. Take those rows out of the file, unless the erasure no longer holds.",
-        )
+            return np.zeros(len(further), dtype=bool)
+        known = set(self.digests)
+        return np.array([not known.isdisjoint(own) for own in self._each(further, stored)], bool)
 
-    def _digest(self, named: tuple[str, str]) -> str:
-        role, name = named
-        text = f"{role} {name.strip().casefold()}"
+    def brought_back(self, before: CaseBase, after: CaseBase) -> bool:
+        """Whether ``after`` has the id of an erased patient, which ``before`` lacks."""
+        if not self.digests:
+            return False
+        old, new = ({name for names in _names(one) for name in names} for one in (before, after))
+        return not self._of_names(new - old).isdisjoint(self.digests)
+
+    def restoring(self, back: CaseBase, stored: CaseBase) -> "Erased":
+        """Without the patients of ``back``."""
+        lifted = set().union(*self._each(back, stored))
+        lifted.update(*(self._contents(back.frame, names) for names in self.columns))
+        return replace(self, digests=tuple(one for one in self.digests if one not in lifted))
+
+    def knows(self, patient: Any, stored: CaseBase) -> bool:
+        """Whether a patient who was asked about, as the history holds them, has been erased."""
+        if not (self.digests and isinstance(patient, Mapping) and "values" in patient):
+            return False
+        named, values = patient["id"], patient["values"]
+        if stored.has_ids and named in stored.ids:
+            return False
+        if is_nameless(named) or not stored.has_ids:
+            own = {self._content(values, names) for names in self.columns}
+        else:
+            own = self._of_names([("id", named)])
+        column = stored.schema.with_role("patient")
+        if column in values and not (stored.frame[column] == values[column]).any():
+            own |= self._of_names([("patient", str(values[column]))])
+        return not own.isdisjoint(self.digests)
+
+    def withheld(self, details: Mapping[str, Any], stored: CaseBase) -> Mapping[str, Any]:
+        """A history entry's details, which are emptied if they are about an erased patient."""
+        return {"patient": ERASED} if self.knows(details.get("patient"), stored) else details
+
+    def _each(self, further: CaseBase, stored: CaseBase) -> list[set[str]]:
+        """The digests of each row. An id that is still stored belongs to somebody else."""
+        present = {name for names in _names(stored) for name in names}
+        found = [self._of_names(set(names) - present) for names in _names(further)]
+        if not (further.has_ids and stored.has_ids):
+            for names in self.columns:
+                for own, digest in zip(found, self._contents(further.frame, names), strict=True):
+                    own.add(digest)
+        return found
+
+    def _of_names(self, names: Iterable[tuple[str, str]]) -> set[str]:
+        return {
+            self._digest(f"{role} {spelling}")
+            for role, name in names
+            for spelling in (name.strip().casefold(), loose_id(name))
+            if spelling
+        }
+
+    def _contents(self, frame: pd.DataFrame, names: tuple[str, ...]) -> list[str]:
+        rows = frame.reindex(columns=list(names)).to_dict("records")
+        return [self._content(row, names) for row in rows]
+
+    def _content(self, values: Mapping[str, Any], names: tuple[str, ...]) -> str:
+        cells = [plain(values.get(name)) for name in names]
+        return self._digest(json.dumps([names[0], cells]))[:_CONTENT_DIGITS]
+
+    def _digest(self, text: str) -> str:
         return hmac.digest(self.salt.encode(), text.encode(), "sha256").hex()
 
 
-def _names(cases: CaseBase) -> Iterable[tuple[str, str]]:
-    """Row numbers are only labels, and another file's mean other patients."""
-    if cases.has_ids:
-        yield from (("id", name) for name in cases.ids)
+def _names(cases: CaseBase) -> list[list[tuple[str, str]]]:
+    """Of each row. Row numbers are only labels, and another file's mean other patients."""
+    names = [[("id", one)] if cases.has_ids else [] for one in cases.ids]
     if column := cases.schema.with_role("patient"):
-        yield from (("patient", name) for name in cases.frame[column].dropna().astype("str"))
+        for row, person in cases.frame[column].dropna().astype("str").items():
+            names[row].append(("patient", person))
+    return names
+
+
+def _telling_columns(cases: CaseBase, rows: Ints) -> Iterable[tuple[tuple[str, ...], Ints]]:
+    """Columns, and those of ``rows`` that they tell from every other patient's.
+
+    Values that others have too are nobody's own, and must not keep a new patient out.
+    """
+    read = [c for c in cases.schema.columns if not (c.derivation or c.packed)]
+    for roles in (("feature",), ("feature", "shown", "treatment")):
+        names = tuple(sorted(column.name for column in read if column.role in roles))
+        if names and len(rows):
+            frame = cases.frame[list(names)]
+            contents = pd.util.hash_pandas_object(frame, index=False).to_numpy()
+            alone = ~np.isin(contents[rows], np.delete(contents, rows))
+            alone &= frame.take(rows).notna().any(axis=1).to_numpy()
+            if alone.any():
+                yield names, rows[alone]
+            rows = rows[~alone]

@@ -16,6 +16,7 @@ from casekin.errors import CasekinError
 from casekin.progress import Progress, part, silent
 from casekin.project import entries
 from casekin.project.database import Store
+from casekin.project.erased import Erased
 from casekin.project.feedback import Mark
 from casekin.project.history import Entry, values_text
 from casekin.project.project import Conflict, Project
@@ -61,34 +62,32 @@ class Preview:
 @dataclass(frozen=True, eq=False)
 class Erasure:
     traces: Traces
+    cases: CaseBase
+    """As they are stored now. The traces may come from an earlier step."""
+    rows: Ints
+    """All of one patient's, among ``cases``."""
     decided: Mapping[str, bool] = field(default_factory=dict)
     """By the subject of a doubt, whether to erase it."""
 
-    @classmethod
-    def of(
-        cls, cases: CaseBase, name: str, *, by_patient: bool = False, words: tuple[str, ...] = ()
-    ) -> "Erasure":
-        """The patient of the case ``name`` or, ``by_patient``, with it in the patient column."""
-        column = cases.schema.with_role("patient")
-        if not by_patient:
-            row = cases.row_of(name)
-        elif column is None or not (own := cases.frame[column].astype("str") == name).any():
-            raise CasekinError(f'{cases.name} has no patient "{name}". Give the id of a case.')
-        else:
-            row = int(own.to_numpy().argmax())
-        rows = np.flatnonzero(cases.patients == cases.patients[row])
-        if len(rows) == len(cases):
+    def __post_init__(self) -> None:
+        if len(self.rows) == len(self.cases):
             raise CasekinError("This is the project's only patient. Delete the project instead.")
-        return cls(Traces(cases, rows, words))
+
+    @classmethod
+    def of(cls, cases: CaseBase, name: str) -> "Erasure":
+        """The patient of the stored case ``name``."""
+        rows = np.flatnonzero(cases.patients == cases.patients[cases.row_of(name)])
+        return cls(Traces(cases, rows), cases, rows)
 
     @property
-    def cases(self) -> CaseBase:
-        return self.traces.cases
-
-    @property
-    def rows(self) -> Ints:
-        """All of one patient's cases."""
-        return self.traces.rows
+    def whereabouts(self) -> str:
+        """Where the patient is, if that is not simply among the cases."""
+        if left_out := len(self.traces.rows) - len(self.rows):
+            return (
+                f"The patient has {counted(left_out, 'case')} that a correction left out, and that "
+                "the file still holds for undo. Erasing removes all of them."
+            )
+        return "" if len(self.rows) else "The patient is in the history, and not among the cases."
 
     @cached_property
     def remaining(self) -> CaseBase:
@@ -167,8 +166,8 @@ class Erasure:
             if isinstance(patient, dict) and self.traces.likeness(patient) is Likeness.CERTAIN:
                 continue
             for text in (entry.details[key] for key in _TYPED if key in entry.details):
-                if parts := self.traces.name_parts(self.traces.without_words(text, True)):
-                    words = " and ".join(f'"{word}"' for word in dict.fromkeys(parts))
+                if parts := self.traces.telling_words(self.traces.without_words(text, True)):
+                    words = " and ".join(f'"{word}"' for word in parts)
                     told = f'{words} in "{text}" ({entry.who}, {entry.when})'
                     doubts[text] = Doubt(text, told, suggested=True)
         return list(doubts.values())
@@ -192,9 +191,18 @@ class Erasure:
             details = details | {"neighbours": listed}
         return {key: self._value(key, value) for key, value in details.items()}
 
+    @cached_property
+    def _own_levels(self) -> set[str]:
+        columns = self.traces.cases.schema.by_name
+        named = self.traces.own_texts.items()
+        own = [texts for name, texts in named if columns[name].role in ("outcome", "treatment")]
+        return set().union(*own) - {"id", "values"}
+
     def _value(self, key: str, value: Any) -> Any:
         if isinstance(value, dict):
-            return {name: self._value(name, item) for name, item in value.items()}
+            # A key may be a class that only this patient had.
+            kept = (name for name in value if name not in self._own_levels)
+            return {name: self._value(name, value[name]) for name in kept}
         if isinstance(value, list):
             return [self._value(key, item) for item in value]
         if not isinstance(value, str):
@@ -203,7 +211,7 @@ class Erasure:
             return ERASED if value in self.traces.ids else value
         text = self.traces.without_words(value, numbers_too=key == "reason")
         if key in _TYPED and self.decided.get(value, True):
-            return self.traces.without_name_parts(text)
+            return self.traces.without_telling_words(text)
         return text
 
 
@@ -218,15 +226,22 @@ def prepare_erasure(
     state = State(
         erasure.remaining,
         feedback=base.feedback.only(erasure.spares),
-        erased=base.erased.adding(base.cases.take(erasure.rows)),
+        erased=_remembering(base.erased, erasure.traces),
     )
-    if not len(erasure.rows) and state.feedback == base.feedback:
-        state = base  # nothing was learned from a patient who was only asked about
+    if not len(erasure.traces.rows) and state.feedback == base.feedback:
+        # Nothing was learned from a patient who was only asked about.
+        state = replace(base, erased=state.erased)
     elif base.matcher is not None:
         state = _relearned(state, base, progress)
     progress(1.0)
     change = Change(state, "erase", {"cases": len(erasure.rows)})
     return partial(project.erase, base, change, erasure.scrub)
+
+
+def _remembering(erased: Erased, traces: Traces) -> Erased:
+    if len(traces.rows):
+        return erased.adding(traces.cases, traces.rows)
+    return erased.naming((role, name) for name in traces.ids for role in ("id", "patient"))
 
 
 def _relearned(state: State, base: State, progress: Progress) -> State:

@@ -64,6 +64,23 @@ def check_destination(path: Path) -> About | None:
     return read_about(Database(path))
 
 
+def describe_loss(path: Path, there: About) -> str:
+    protected = ", under a passphrase" if there.lock else ""
+    return (
+        f'{path} is another project: "{there.name}", with {there.cases:,} cases{protected}, last '
+        f"changed {there.changed[:10]}. Replacing it deletes it with its history."
+    )
+
+
+def _is_earlier_save(path: Path, there: About, matcher: Matcher, passphrase: str | None) -> bool:
+    """As when a script runs again. Nobody has used that project, so nothing is lost with it."""
+    try:
+        actions = open_file(path, passphrase).actions()
+    except Locked:
+        return False
+    return there.name == matcher.cases.name and set(actions) <= {"upload", "protect", "learn"}
+
+
 def publish(project: Project, path: Path, replaced: About | None) -> None:
     """``replaced`` is what ``check_destination`` found before the work began."""
     if check_destination(path) != replaced:
@@ -76,10 +93,12 @@ def save_matcher(
     matcher: Matcher,
     calibration: Calibration | None = None,
     passphrase: str | None = None,
-) -> None:
-    """Start a project at ``path``, in place of any project there. No other file is replaced.
+    replace: bool = False,
+) -> Key:
+    """Start a project at ``path``. Another project there needs ``replace``; no other file goes.
 
     With no ``passphrase``, what came from a protected project stays protected. "" asks for none.
+    Gives the key that the file now has.
     """
     path = Path(path)
     there, past = check_destination(path), _PASTS.setdefault(matcher, _Past())
@@ -100,6 +119,10 @@ def save_matcher(
         if passphrase is not None:
             project.protect(key)
     else:
+        if there and not (replace or _is_earlier_save(path, there, matcher, passphrase)):
+            raise CasekinError(
+                f"{describe_loss(path, there)} Choose another name, or pass replace=True."
+            )
         state = State(matcher.cases, matcher.complete(), calibration)
         project = Project.create(upload(matcher.cases), computer_user())
         project.protect(key)
@@ -109,3 +132,4 @@ def save_matcher(
         publish(project, path, there)
         past.revisions[path.resolve()] = project.about.revision
     past.keys[path.resolve()] = past.key = key
+    return key

@@ -2,6 +2,7 @@
 
 import json
 import secrets
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -18,6 +19,8 @@ class Bookmark:
 
     project: str = ""
     saving: bool = True
+    kept: Sequence[str] = ()
+    """The projects that the user has saved by hand, which never open as a copy."""
 
 
 def new_project_path() -> Path:

@@ -22,6 +22,16 @@ class Outdated(CasekinError):
         )
 
 
+class Missed(CasekinError):
+    """A click was on a control that the page no longer has."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The page had changed when your click arrived, so it was not carried out and nothing "
+            "was written. Look at the page as it is now, then try again."
+        )
+
+
 class Tab:
     """One view of a workspace. A click acts on what the tab last drew, or not at all."""
 
@@ -36,7 +46,7 @@ class Tab:
     @property
     def edition(self) -> Edition:
         project = self.work.project
-        return project.edition if project else Edition()
+        return (project.edition if project else Edition())._replace(saving=self.work.saving)
 
     def enter(self) -> None:
         """Refuses a user whose access has ended, and takes over what others have changed."""

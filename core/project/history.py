@@ -14,6 +14,7 @@ from casekin.cases.wording import outcome_words
 from casekin.project.circumstances import CIRCUMSTANCES, circumstances
 from casekin.project.feedback import Mark
 from casekin.project.state import recipe_details
+from casekin.reading.queries import Patient
 
 TITLES = {
     "upload": "Opened cases",
@@ -43,6 +44,8 @@ TITLES = {
     "renew": "Brought the distance up to this version",
     "damaged": "Altered, damaged or deleted",
     "report": "Downloaded a report",
+    "export": "Exported a file",
+    "copy": "Opened an unsaved copy",
     "download": "Downloaded the project",
 }
 
@@ -112,18 +115,21 @@ def marks_details(marks: tuple[Mark, ...]) -> dict[str, Any]:
     return {"patient": patient_to_json(mark.patient), **named}
 
 
-def result_details(answer: Answer, said: dict[str, Any] | None = None) -> dict[str, Any]:
+def result_details(
+    answer: Answer, said: dict[str, Any] | None = None, patient: Patient | str | None = None
+) -> dict[str, Any]:
     """An answer in full, so that it can be shown as it was whatever changes later.
 
-    ``said`` is its ``to_dict``, where that is at hand.
+    ``said`` is its ``to_dict``, where that is at hand. One answer of many needs its ``patient``.
     """
-    assert answer.question.patient is not None
+    patient = answer.question.patient if patient is None else patient
+    assert patient is not None
     said, asked = said or answer.to_dict(), answer.question.to_json()
     # Without the closest cases under each, which an erasure would have to find.
     options = [{k: v for k, v in o.items() if k != "closest"} for o in said.get("treatments", ())]
     outcomes = outcome_words(answer.cases, answer.neighbours.rows)
     return {
-        "patient": patient_to_json(answer.question.patient),
+        "patient": patient_to_json(patient),
         **{setting: asked[setting] for setting in ("k", "must_match", "horizon")},
         "distance": answer.matcher.recipe.distance,
         "recipe": recipe_details(answer.matcher.recipe),

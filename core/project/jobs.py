@@ -31,6 +31,7 @@ class Job(Generic[T]):
         self.error: str | None = None
         self.remedy: Remedy | None = None
         self.cancelled = False
+        self.succeeded = False
         self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
         self._thread.start()
 
@@ -55,7 +56,7 @@ class Job(Generic[T]):
         try:
             result = work(self._report)
             self._report(1.0)
-            self.result = result
+            self.result, self.succeeded = result, True
         except Cancelled:
             self.cancelled = True
         except CasekinError as error:

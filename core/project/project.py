@@ -10,12 +10,14 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from casekin.cases.casebase import CaseBase
 from casekin.errors import CasekinError
 from casekin.notices import Notice
 from casekin.project import entries, history, steps
 from casekin.project.codec import pack
 from casekin.project.database import FORMAT, Database, Store, readable
 from casekin.project.home import projects_folder
+from casekin.project.numbering import last_number
 from casekin.project.sealing import Key
 from casekin.project.state import Change, State
 from casekin.sources.scans.cache import empty_cache
@@ -36,6 +38,14 @@ class NotShared(CasekinError):
         super().__init__("This project is not shared with you. Ask its owner to share it.")
 
 
+class ReadOnly(CasekinError):
+    def __init__(self) -> None:
+        super().__init__(
+            "You may read this project but not change it, so nothing was changed. "
+            "Its owner can give you leave to change it."
+        )
+
+
 @dataclass(frozen=True)
 class About:
     """What a list of projects needs, and who may open this one."""
@@ -52,6 +62,15 @@ class About:
     lock: str = ""
     """Empty unless the project has a passphrase."""
     erasures: int = 0
+    read_only: tuple[str, ...] = ()
+    """Those of ``shared_with`` who may change nothing."""
+    numbered: int = 0
+    """The highest number that Casekin has given to a case, in any earlier state."""
+
+    @property
+    def terms(self) -> tuple[object, ...]:
+        """What the project is called, and who may do what with it."""
+        return self.name, self.owner, self.shared_with, self.read_only, self.lock
 
     def admits(self, user: str) -> bool:
         return user == self.owner or (bool(user) and user in self.shared_with)
@@ -64,11 +83,24 @@ class Edition(NamedTuple):
     """New each time that a project is opened."""
     erasures: int = 0
     changes: int = 0
+    terms: tuple[object, ...] = ()
+    """Its name, place, colleagues and passphrase."""
+    saving: bool = True
+    """Whether what the browser opens next is saved."""
 
 
 def read_about(database: Database) -> About:
     with database.looking() as store:
         return _about(store, database.name)
+
+
+@contextmanager
+def noting(database: Database) -> Iterator[tuple[Store, About]]:
+    """Around entries in the history that hold whatever the project's state is by now."""
+    with database.writing() as store:
+        if store.version < FORMAT:
+            _upgrade(store)
+        yield store, _about(store, database.name)
 
 
 class Project:
@@ -85,7 +117,7 @@ class Project:
         self.who = who
         self.user = user
         self.about = about
-        self.edition = Edition(secrets.token_hex(8), about.erasures)
+        self._edition = Edition(secrets.token_hex(8), about.erasures)
         self._stored = state
         self._renewed: tuple[State, tuple[Notice, ...]] | None = None
         self._lock = threading.RLock()
@@ -107,6 +139,14 @@ class Project:
         with database.reading() as store:
             about = _about(store, database.name)
             return cls(database, who, about, steps.read_step(store, database.name), user)
+
+    @property
+    def edition(self) -> Edition:
+        return self._edition._replace(terms=(self.database.path, *self.about.terms))
+
+    @property
+    def read_only(self) -> bool:
+        return self.user in self.about.read_only
 
     @property
     def state(self) -> State:
@@ -191,6 +231,16 @@ class Project:
             actions = steps.actions(store)
         return history.TITLES.get(actions[-1], actions[-1]) if len(actions) > 1 else None
 
+    def earlier_cases(self) -> Iterator[CaseBase]:
+        """The cases as they were before each correction that can be undone, oldest first."""
+        with self._reading() as store:
+            actions = steps.actions(store)
+        for place, action in enumerate(actions):
+            if action == "revise" and place:
+                with self._reading() as store:
+                    earlier = steps.read_step(store, self.database.name, len(actions) - place)
+                yield earlier.cases
+
     def undo(self) -> str:
         with self._lock:
             title = self.undoable()
@@ -206,22 +256,22 @@ class Project:
     def describe(self, action: str, details: Mapping[str, Any], **fields: Any) -> None:
         """Change fields of ``about``."""
         with self._lock:
-            with self._writing() as store:
+            with self._writing(changing=True) as store:
                 self._describe(store, **fields)
                 entries.write_entry(store, self.who, action, details)
             self.about = replace(self.about, **fields)
 
     def record(self, action: str, details: Mapping[str, Any]) -> None:
         with self._writing() as store:
-            entries.write_entry(store, self.who, action, details)
+            entries.write_entry(store, self.who, action, self._withheld(details))
 
     def record_many(
         self, make: Callable[[About], Iterable[tuple[str, str, Mapping[str, Any]]]]
     ) -> None:
         """Who, the action and the details of each, for the project as it is when they go in."""
         with self._writing() as store:
-            for entry in make(self.about):
-                entries.write_entry(store, *entry)
+            for who, action, details in make(self.about):
+                entries.write_entry(store, who, action, self._withheld(details))
 
     def latest_entries(self) -> Iterator[history.Entry]:
         """The sound ones, newest first. A page at a time, so that no writer is kept waiting."""
@@ -249,7 +299,8 @@ class Project:
     def keep_patient(self, browser: str, patient: Mapping[str, Any] | None) -> None:
         """The patient that a browser has open lives here, within the reach of erasure."""
         with self._writing() as store:
-            entries.write_question(store, browser, patient)
+            erased = patient is not None and self._withheld(patient) is not patient
+            entries.write_question(store, browser, None if erased else patient)
 
     def portable(self, owner: str = "") -> "Project":
         """A copy in memory, shared with nobody and with no browser's patient."""
@@ -258,9 +309,13 @@ class Project:
             copy._renewed = self._renewed
         with copy._writing() as store:
             store.execute("DELETE FROM patients")
-            copy.about = copy._describe(store, owner=owner, shared_with=())
+            copy.about = copy._describe(store, owner=owner, shared_with=(), read_only=())
         copy.user = owner
         return copy
+
+    def _withheld(self, details: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Asking about an erased patient again does not write them back."""
+        return self._stored.erased.withheld(details, self._stored.cases)
 
     def _current(self) -> tuple[State, tuple[Notice, ...]]:
         """Worked out on demand, since reading the history needs no distance."""
@@ -272,7 +327,8 @@ class Project:
     def _take(self, about: About, state: State, outdating: bool = True) -> None:
         self.about, self._stored, self._renewed = about, state, None
         if outdating:
-            self.edition = Edition(self.edition.project, about.erasures, self.edition.changes + 1)
+            changes = self._edition.changes + 1
+            self._edition = self._edition._replace(erasures=about.erasures, changes=changes)
 
     def _rebased(self, base: State, change: Change, current: State) -> Change:
         """Marks and validation results that came in while a job ran are no conflict."""
@@ -309,10 +365,13 @@ class Project:
             yield store
 
     @contextmanager
-    def _writing(self) -> Iterator[Store]:
+    def _writing(self, changing: bool = False) -> Iterator[Store]:
         """Even a note from an outdated state could name a patient who has been erased since."""
         with self._lock, self.database.writing() as store:
-            if self._admitting(store).revision != self.about.revision:
+            about = self._admitting(store)
+            if changing and self.user in about.read_only:
+                raise ReadOnly
+            if about.revision != self.about.revision:
                 raise Conflict(self.title)
             if store.version < FORMAT:
                 _upgrade(store)
@@ -320,7 +379,9 @@ class Project:
 
     @contextmanager
     def _changing(self, state: State, outdating: bool = True) -> Iterator[Store]:
-        with self._writing() as store:
+        before = self._stored.cases
+        numbered = 0 if state.cases.ids is before.ids else last_number(before)
+        with self._writing(changing=True) as store:
             yield store
             steps.prune(store)
             steps.vouch(store)
@@ -329,6 +390,7 @@ class Project:
                 cases=len(state.cases),
                 distance=state.matcher.recipe.distance if state.matcher else "",
                 changed=history.now(),
+                numbered=max(self.about.numbered, numbered),
                 revision=secrets.token_hex(16),
             )
         self._take(about, state, outdating)
@@ -337,10 +399,13 @@ class Project:
 def _about(store: Store, name: str) -> About:
     with readable(name):
         stored = dict(store.execute("SELECT key, value FROM about").fetchall())
+        stored = {"read_only": "[]", "numbered": "0"} | stored
         if store.version == 1:
             stored |= {"lock": '""', "erasures": "0"}
         about = About(**{key: json.loads(stored[key]) for key in asdict(About())})
-        return replace(about, shared_with=tuple(about.shared_with))
+        return replace(
+            about, shared_with=tuple(about.shared_with), read_only=tuple(about.read_only)
+        )
 
 
 def _upgrade(store: Store) -> None:

@@ -84,7 +84,9 @@ def refreshing(state: State, share: float, progress: Progress = silent) -> Chang
     matcher = refresh(state.matcher, share, part(progress, 0, 0.7))
     # The trees that are kept have still not seen the later cases.
     added, updated = (int(count * (1 - share)) for count in (state.added, state.updated))
-    refreshed = replace(state.under(matcher, part(progress, 0.7, 1)), added=added, updated=updated)
+    refreshed = state.under(matcher, part(progress, 0.7, 1))
+    ids = state.updated_ids[:updated]
+    refreshed = replace(refreshed, added=added, updated=updated, updated_ids=ids)
     return Change(refreshed, "refresh", {"share": share})
 
 

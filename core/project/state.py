@@ -33,14 +33,17 @@ class State:
     added: int = 0
     """How many of the last cases the distance has not learned from."""
     updated: int = 0
-    """How many updates of a stored case it has not learned from."""
+    """How many of the others have been updated since."""
     erased: Erased = field(default_factory=Erased)
     findings: dict[str, Any] = field(default_factory=dict)
     """Further tests of these cases, such as studies, by name. They go when ``validation`` does."""
+    updated_ids: tuple[str, ...] = ()
+    """The cases that ``updated`` has counted."""
 
     def learned(self, recipe: Recipe, progress: Progress = silent) -> "State":
         matcher = learn(self.cases, recipe, part(progress, 0, 0.5))
-        return replace(self.under(matcher, part(progress, 0.5, 1)), added=0, updated=0)
+        learned = self.under(matcher, part(progress, 0.5, 1))
+        return replace(learned, added=0, updated=0, updated_ids=())
 
     def under(self, matcher: Matcher, progress: Progress = silent) -> "State":
         """With ``matcher`` made ready for any patient."""

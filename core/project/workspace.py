@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from casekin.answer.answer import Answer
-from casekin.answer.question import Question
+from casekin.answer.question import Question, patient_to_json
 from casekin.cases.casebase import CaseBase
 from casekin.cases.horizons import usual_horizon
 from casekin.distances.recipe import Recipe
@@ -36,6 +36,7 @@ from casekin.retrieval.matcher import Matcher
 T = TypeVar("T")
 
 _MOST_CACHED = 200
+_OWN_TESTS = "own tests"
 
 
 class Workspace(Access):
@@ -94,7 +95,7 @@ class Workspace(Access):
 
     @property
     def validation(self) -> Any:
-        return self.project.state.validation if self.project else None
+        return self._tested.validation if self.project else None
 
     @validation.setter
     def validation(self, result: Any) -> None:
@@ -102,10 +103,15 @@ class Workspace(Access):
 
     @property
     def findings(self) -> Mapping[str, Any]:
-        return self.project.state.findings if self.project else {}
+        return self._tested.findings if self.project else {}
 
     def keep_finding(self, name: str, result: Any) -> None:
         self._keep_tested(lambda state: replace(state, findings=state.findings | {name: result}))
+
+    @property
+    def _tested(self) -> State:
+        """A colleague who may only read keeps their own tests, until the cases change."""
+        return self._kept.get(_OWN_TESTS, self.opened.state)
 
     def _keep_tested(self, changed: Callable[[State], State]) -> None:
         def tested(state: State) -> Change:
@@ -113,7 +119,11 @@ class Workspace(Access):
             return Change(changed(state))
 
         check_access(self.user)
-        self.opened.update(tested, undoable=False)
+        if self.read_only:
+            self._kept[_OWN_TESTS] = tested(self._tested).state
+        else:
+            self._kept.pop(_OWN_TESTS, None)
+            self.opened.update(tested, undoable=False)
 
     def recalibrate(self, recalibration: Recalibration | None, outcome: str | None = None) -> None:
         """None takes the adopted one off."""
@@ -129,7 +139,7 @@ class Workspace(Access):
         """``cases`` are a correction of ``before``, which must be the stored cases still."""
         with self._changing(before):
             state = self.opened.state
-            if state.erased.warnings(state.cases, cases):  # no correction brings a patient back
+            if state.erased.brought_back(state.cases, cases):
                 self._tab().refuse(Outdated())
             self._jobs.cancel()
             self.opened.update(lambda state: revision(state, cases))
@@ -145,7 +155,7 @@ class Workspace(Access):
 
     def start_change(self, title: str, work: Callable[[State, Progress], Change]) -> Job[None]:
         """Work out a change of the distance as the job "learn", and make it."""
-        with self._acting():
+        with self._editing():
             project = self.opened
             base = project.state
 
@@ -190,6 +200,8 @@ class Workspace(Access):
 
     def mark(self, marks: tuple[Mark, ...]) -> None:
         def marking(state: State) -> Change:
+            if any(state.erased.knows(patient_to_json(m.patient), state.cases) for m in marks):
+                raise CasekinError("This patient was erased, so no mark on them is kept.")
             marked = replace(state, feedback=state.feedback.marking(marks))
             return Change(marked, "mark", history.marks_details(marks))
 
@@ -291,6 +303,7 @@ class Workspace(Access):
     def record(self, action: str, details: Mapping[str, Any]) -> None:
         with self._acting(), self._noticing():
             self.opened.record(action, details)
+            self._note_on_original(action)
 
     def _record_answer(self) -> None:
         if self.patient is not None and self.matcher is not None:
@@ -298,6 +311,7 @@ class Workspace(Access):
                 details = history.result_details(self.answer)
                 with self._noticing():
                     self.opened.record("query", details)
+                    self._note_on_original("query")
 
     def _still_askable(self, question: Question, seen: Edition) -> bool:
         """From a tab that has missed a change. Its form may hold the patient who was erased."""
@@ -314,7 +328,7 @@ class Workspace(Access):
     @contextmanager
     def _changing(self, before: CaseBase | None = None) -> Iterator[None]:
         """Around a click's change, which was worked out from the cases ``before``."""
-        with self._acting(), self._keeping_up():
+        with self._editing(), self._keeping_up():
             if before is not None and before is not self.cases:
                 self._tab().refuse(Outdated())
             yield

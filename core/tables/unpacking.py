@@ -26,6 +26,7 @@ from casekin.tables.limits import (
 )
 from casekin.tables.text import encodable
 from casekin.tables.upload import Upload
+from casekin.writing import note_input
 
 _PACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -45,6 +46,8 @@ _ENCODINGS += ["cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949"]
 def unpack(source: Path | Upload) -> list[Upload]:
     """The file, or the files of a zip archive. Sizes are checked before anything is held."""
     name = source.name
+    if isinstance(source, Path):
+        note_input(source)
     try:
         with io.BytesIO(source.data) if isinstance(source, Upload) else source.open("rb") as file:
             start, packed = file.read(10), file.seek(0, io.SEEK_END)

@@ -15,9 +15,14 @@ def download_button(
     make: Callable[[], bytes | str],
     file_name: str,
     mime: str | None = None,
+    *,
+    recorded: bool = False,
     **options: Any,
 ) -> None:
-    """``make`` runs at the click, if the user may still have what the page was drawn from."""
+    """``make`` runs at the click, if the user may still have what the page was drawn from.
+
+    The download goes into the history, unless ``make`` has ``recorded`` it there itself.
+    """
     own = tab()
     edition = own.drawn
 
@@ -25,6 +30,8 @@ def download_button(
         own.check(edition)
         data = make()
         own.check(edition)  # a large file takes long enough for an erasure to come between
+        if own.work.project and not recorded:
+            own.work.record("export", {"what": label, "file": file_name})
         return data
 
     def clicked() -> None:

@@ -1,16 +1,16 @@
 """Takes whole pages and fragments through the gate. Callbacks meet it in the workspace."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from contextlib import contextmanager, nullcontext
 from functools import partial, wraps
 from typing import Any, ParamSpec, overload
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from casekin.errors import CasekinError
-from casekin.ui.state import tab
+from casekin.project.gate import Missed, Outdated
+from casekin.ui import internals
+from casekin.ui.state import BrowserTab, tab
 
 P = ParamSpec("P")
 
@@ -18,27 +18,32 @@ P = ParamSpec("P")
 @contextmanager
 def whole_page() -> Iterator[None]:
     own = tab()
-    if own.work.kept("gate", object) is not own.cases_drawn:  # it lasts until the cases change
-        own.cases_drawn = own.work.kept("gate", object)
-        _drop_callbacks()
-    with own.drawing():
-        yield
+    with _no_click_lost(own):
+        if own.work.kept("gate", object) is not own.cases_drawn:  # it lasts until the cases change
+            own.cases_drawn = own.work.kept("gate", object)
+            internals.drop_callbacks()  # they hold other cases
+        with own.drawing():
+            yield
     if own.drawn != own.edition:  # by a job, say: the page would show parts of two states
         st.rerun()
 
 
-def _drop_callbacks() -> None:
-    """Those of earlier pages hold other cases, and Streamlit has no public way to be rid of them.
-
-    It keeps the callback of a widget that has left the page, and runs it when a message that was
-    already on its way brings that widget's unchanged value. Widgets that are drawn get new ones.
-    """
-    if context := get_script_run_ctx():
-        widgets = context.session_state._state._new_widget_state.widget_metadata
-        for name, widget in list(widgets.items()):
-            widgets[name] = replace(
-                widget, callback=None, callbacks=None, callback_args=None, callback_kwargs=None
-            )
+@contextmanager
+def _no_click_lost(own: BrowserTab) -> Iterator[None]:
+    """Around drawing. A control that is not drawn again cannot act, so its use is refused here."""
+    used, outdated = internals.used_controls(), own.seen != own.edition
+    # The second half of a double click finds its button gone because the first has acted.
+    waiting = used.clicked - own.last_clicked
+    if outdated:  # a run that the page itself asks for sees the same changed values again
+        waiting = used.clicked | (used.changed - own.last_changed)
+    own.last_clicked, own.last_changed = used.clicked or own.last_clicked, used.changed
+    try:
+        yield
+    finally:  # a page may end by asking for another run, which would not know of the click
+        if lost := waiting - internals.usable_controls():
+            own.refusal = Outdated() if outdated else Missed()
+    if lost:
+        st.rerun()
 
 
 @overload
@@ -58,13 +63,18 @@ def fragment(show: Callable[..., None] | None = None, **options: Any) -> Any:
         @wraps(show)
         def checked() -> None:
             nonlocal first
-            if not first:  # the first call is part of a run that has passed the gate
-                try:
-                    own.check(edition)
-                except CasekinError:
-                    st.rerun()
-            first = False
-            show(*arguments, **named)
+            if first:  # part of a run that has passed the gate
+                first = False
+                show(*arguments, **named)
+                return
+            try:
+                own.check(edition)
+            except CasekinError:
+                if internals.used_controls().clicked:
+                    own.refuse(Outdated())
+                st.rerun()
+            with _no_click_lost(own) if internals.is_only_fragment() else nullcontext():
+                show(*arguments, **named)
 
         st.fragment(checked, **options)()
 

@@ -50,6 +50,7 @@ def show_failure(error: Exception) -> bool:
     """Stands in for a traceback on the page."""
     if isinstance(error, CasekinError):
         st.error(told(error))
+        st.toast(f"Not carried out. {told(error)}", duration="long")  # the click may be far below
     else:
         st.container(key="failure").error(
             "Casekin ran into a fault of its own. Your cases are unchanged: reload the page to go "

@@ -7,7 +7,8 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from casekin.errors import CasekinError
-from casekin.project.gate import Outdated, Tab
+from casekin.project.gate import Tab
+from casekin.project.team import Barred
 from casekin.project.workspace import Workspace
 from casekin.ui.project.browsers import browsers
 from casekin.ui.project.cookie import COOKIE
@@ -19,12 +20,14 @@ class BrowserTab(Tab):
     work: Workspace
     cases_drawn: object = None
     """Stands for the cases that the page's callbacks were made for."""
-    refusal = ""
+    last_clicked: frozenset[str] = frozenset()
+    last_changed: frozenset[str] = frozenset()
+    refusal: CasekinError | None = None
     """Why the last click did nothing, until the page has said so."""
 
     def refuse(self, error: CasekinError) -> NoReturn:
         """Ends a callback, a fragment and a page alike, and draws things as they are now."""
-        self.refusal = error.text if isinstance(error, Outdated) else ""
+        self.refusal = None if isinstance(error, Barred) else error
         st.rerun()
 
 

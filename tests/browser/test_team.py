@@ -67,7 +67,7 @@ def sign_out(page):
 
 def share(page, users, answer):
     page.get_by_role("textbox", name="Share with").fill(users)
-    job.press(page, "Save sharing")
+    page.get_by_role("button", name="Share", exact=True).click()
     expect(page.get_by_text(answer)).to_be_visible()
 
 
@@ -110,7 +110,8 @@ def test_only_the_allowed_get_in_and_only_while_a_project_is_shared(serve_team, 
     other.get_by_role("button", name="Open", exact=True).click()
     open_saving(other)
     taken = downloads_of(other)
-    share(ana, "", "Private to you")
+    ana.get_by_role("button", name="Remove").first.click()
+    expect(ana.get_by_text("Shared with ben")).to_have_count(0)
     job.press(other, "Download a copy")
     expect(other.get_by_text("no longer shared with you")).to_be_visible()
     expect(other.get_by_role("heading", name="Project:")).to_have_count(0)
@@ -165,6 +166,58 @@ def test_behind_nginx_with_tls_work_goes_through_and_signing_out_ends_every_tab(
         expect(restored.get_by_role("heading")).to_have_text(["Sign in to Casekin"])
         sign_in(restored, "ana@example.org")
         expect(restored.get_by_role("heading", name="Project: Cardio")).to_be_visible()
+
+
+@pytest.mark.skipif(NGINX is None, reason="nginx is not installed; .ci/run installs it")
+def test_behind_nginx_roles_hold_and_a_passphrase_ends_with_the_sign_in(
+    serve_team, visit, tmp_path
+):
+    server, openid = serve_team(f"https://localhost:{(port := free_port())}")
+    clinic_frame(30).to_csv(table := tmp_path / "ward.csv", index=False)
+    with openid, nginx(NGINX, tmp_path, port, server.port):
+        ana, ben = (visit(server, ignore_https_errors=True) for _ in range(2))
+        sign_in(ana, "ana@example.org")
+        ana.locator("input[type=file]").first.set_input_files(table)
+        open_saving(ana)
+        job.choose(ana, "Role", "May only read")
+        share(ana, "ben@clinic.example", "who may only read")
+        (path,) = server.home.glob("projects/*.casekin")
+
+        sign_in(ben, "ben@clinic.example")
+        ben.get_by_role("button", name="Open", exact=True).click()
+        expect(ben.get_by_text("Read-only")).to_be_visible()
+        expect(ben.get_by_role("tab", name="Erase a patient")).to_have_count(0)
+        revision = open_file(path).about.revision
+        job.choose(ben, "Outcome", "smoker")
+        expect(ben.get_by_text("you may only read")).to_be_in_viewport()
+        with ben.expect_download():
+            job.press(ben, "Download the whole history")
+        last = open_file(path).entries()[0]
+        assert (last.who, last.action) == ("ben@clinic.example", "export")
+        assert open_file(path).about.revision == revision
+
+        # A second tab still lists Ben after he has been removed.
+        second = ana.context.new_page()
+        second.goto(server.url)
+        open_saving(second)
+        job.press(ana, "Remove")
+        expect(ana.get_by_text("Private to you")).to_be_visible()
+        share(second, "cy@clinic.example", "Not carried out")
+        second.get_by_role("button", name="Share", exact=True).click()
+        expect(second.get_by_text("Shared with cy")).to_be_visible()
+        assert open_file(path).about.shared_with == ("cy@clinic.example",)
+
+        job.press(second, "Set a passphrase")
+        for label in ("New passphrase", "The same again"):
+            second.get_by_role("textbox", name=label).fill("correct horse")
+        job.press(second, "Protect the project")
+        expect(second.get_by_text("Saved as you go, encrypted")).to_be_visible()
+        sign_out(second)
+        sign_in(second, "ana@example.org")
+        expect(second.get_by_role("heading")).to_have_text(["Passphrase"])
+        second.get_by_role("textbox", name="Passphrase").fill("correct horse")
+        second.keyboard.press("Enter")
+        expect(second.get_by_role("heading", name="Project: ward")).to_be_visible()
 
 
 def test_with_the_provider_down_the_page_says_so_and_works_once_it_is_back(serve_team, visit):

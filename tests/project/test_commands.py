@@ -22,10 +22,10 @@ def project(table, command):
 
 @pytest.mark.parametrize("other", [(), ("--distance", "gower")])
 def test_a_project_answers_as_its_table_does_and_is_not_changed(command, table, project, other):
-    before, asked = project.read_bytes(), ("--case", "C0003", "--json", *other)
+    before, asked = open_file(project).about, ("--case", "C0003", "--json", *other)
     direct = json.loads(command("retrieve", table, *RECIPE, *asked)[1])
     assert json.loads(command("retrieve", project, *asked)[1])["queries"] == direct["queries"]
-    assert project.read_bytes() == before
+    assert open_file(project).about == before
 
 
 def test_options_may_repeat_a_project_but_not_contradict_it(command, table, project):
@@ -42,5 +42,5 @@ def test_fitting_a_project_again_keeps_its_history_and_a_table_starts_anew(comma
     history = json.loads(command("history", project, "--json")[1])["history"]
     assert [entry["action"] for entry in history] == ["refresh", "learn", "learn", "upload"]
     assert history[1]["details"] == {"distance": "forest", "trees": 30, "seed": 2}
-    assert "replaced the project" in command("fit", table, "--out", project)[2]
+    assert "replaced the project" in command("fit", table, "--out", project, "--replace")[2]
     assert len(open_file(project).entries()) == 2

@@ -184,15 +184,3 @@ def test_the_command_previews_and_takes_decisions_and_further_words(ward, comman
     assert command(*asked, "--remove", "4")[0] == 2 and ward.path.read_bytes() == before
     assert command(*asked, "--remove", "1", "--word", "nan")[0] == 0
     assert reasons(ward.path)[0] is None and reasons(ward.path)[2].endswith(f"does {ERASED}")
-
-
-def test_a_file_that_brings_an_erased_id_back_is_warned_of(learned, command, tmp_path):
-    frame = cohort()
-    work = learned(cases_of(frame[:48]), "gower")
-    erased(work, "ZX4471")
-    work.revise_cases(replace(work.cases, name="corrected"))
-    frame[48:].to_csv(new := tmp_path / "new.csv", index=False)
-    frame.loc[7, "case_id"] = "another visit"
-    frame.to_csv(old := tmp_path / "old.csv", index=False)
-    assert "erased" not in command("add", work.path, new, "--preview")[2]
-    assert "erased from this project: PZ9Q, ZX4471." in command("add", work.path, old)[2]

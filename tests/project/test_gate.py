@@ -135,7 +135,7 @@ def test_a_job_saves_nothing_once_its_user_has_lost_access(learned, home, how):
     ben.open_project(ana.path)
     job, go = held_learning(ben)
     if how == "unshared":
-        ana.share(())
+        ana.unshare(ben.user)
     else:
         (home / "sign-in.toml").write_text(SETTINGS.replace("@clinic", "@other"))
     go.set(), job.wait()

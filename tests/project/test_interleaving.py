@@ -111,7 +111,7 @@ class World:
         return {
             "undo": work.undo,
             "share": lambda: work.share((BEN,)),
-            "unshare": lambda: work.share(()),
+            "unshare": lambda: work.unshare(BEN),
             "verdict": lambda: work.give_verdict(False, f"Unlike {case}", page.answer),
             "download": work.download,
             "ask": lambda: work.set_patient(case),
@@ -144,6 +144,7 @@ class World:
         elif click in CHANGES:
             self.take(steps, click)
         elif click in ("share", "unshare"):
+            self.version += self.shared != (click == "share")
             self.shared = click == "share"
         self.draw(page)
 

@@ -152,10 +152,10 @@ def test_a_project_is_private_to_its_owner_until_shared(learned):
         ben.open_project(ana.path)
     ana.share((ben.user,))
     ben.open_project(*saved_projects(ben.user)[0])
-    for act in (ben.delete_saved, lambda: ben.share(())):
+    for act in (ben.delete_saved, lambda: ben.unshare(ben.user)):
         with pytest.raises(casekin.CasekinError, match="Only the project's owner"):
             act()
-    ana.share(())
+    ana.unshare(ben.user)
     ben.catch_up()
     assert ben.cases is None and "no longer shared" in ben.notices[0]
 

@@ -74,7 +74,7 @@ def test_a_protected_service_from_start_to_stop(tmp_path, written):
         }
 
         # Saved anew, the project has another salt under the same passphrase.
-        casekin.fit(ward_cases(count=100), "gower").save(project, PASSPHRASE)
+        casekin.fit(ward_cases(count=100), "gower").save(project, PASSPHRASE, replace=True)
         (card,) = http.post(HOOK, json=patient_view(), headers=signed(HOOK)).json()["cards"]
         assert "100 past cases" in card["source"]["label"]
         written(project, lambda all: all[0].action == "query", PASSPHRASE)

@@ -9,10 +9,11 @@ import typer
 from casekin.cli.case_options import CaseOptions
 from casekin.cli.options import JsonOption, expand_groups
 from casekin.cli.output import print_json, print_notes
-from casekin.cli.project_options import PreviewOption, ProjectArgument, open_named
+from casekin.cli.project_options import PreviewOption, ProjectArgument, logbook_of, open_named
 from casekin.cli.sources import check_options, saved_project
 
 _CASES = "New cases, or later outcomes of stored ones. With --records, there need be none."
+_RESTORE = "Take in this patient although they were erased. Repeatable."
 
 RecodeOption = Annotated[
     list[str] | None,
@@ -34,12 +35,13 @@ def add(
     cases: Annotated[list[Path] | None, typer.Argument(metavar="CASES...", help=_CASES)] = None,
     preview: PreviewOption = False,
     recode: RecodeOption = None,
+    restore: Annotated[list[str] | None, typer.Option(metavar="ID", help=_RESTORE)] = None,
     *,
     case_options: CaseOptions,
     json: JsonOption = False,
 ) -> None:
     """Add cases to a project and update stored ones, without relearning."""
-    from casekin.project.adding import adding, plan_addition
+    from casekin.project.adding import adding, addition_to
     from casekin.project.monitoring.report import drift_notices
     from casekin.project.staleness import reasons_to_relearn
     from casekin.reading.further import read_further_cases
@@ -53,17 +55,21 @@ def add(
     source = with_records(other.state.cases.frame if other else cases or [], case_options.records)
     layout = case_options.layout()
     further = read_further_cases(state.cases.schema, source, layout, recode)
-    addition = plan_addition(state.cases, further, layout.ids)
-    warnings = (*addition.warnings, *state.erased.warnings(addition.before, addition.after))
+    addition = addition_to(project, further, layout.ids, restore or ())
+    warnings = addition.warnings
     after = state
     if addition.changes:
         change = adding(state, addition)
         after = change.state
         if not preview:
             project.commit(state, change)
+            if other:
+                logbook_of(other).exported(file)
     due, drift = reasons_to_relearn(after), drift_notices(project, after)
 
     print_notes([*warnings, *(notice.text for notice in drift)])
+    if addition.skipped:
+        print_notes(["If an erasure no longer holds, name that patient with --restore ID."])
     if due:
         lead = f"Relearning {'would be' if preview and addition.changes else 'is'} due."
         print_notes([f"{lead} {' '.join(due)} Run: casekin fit {file} --out {file}"])

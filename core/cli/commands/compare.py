@@ -37,7 +37,7 @@ def compare(
         raise CasekinError(f"{error.filename} cannot be read: {error.strerror}.") from None
     ranking = rank_files(files, metric)
     if out:
-        with writing(out, inputs=paths) as file:
+        with writing(out) as file:
             file.write(standalone(ranks_figure(ranking)).encode())
     print_notes(ranking.warnings)
     if as_json:

@@ -18,7 +18,10 @@ def register(app: typer.Typer) -> None:
 def erase_patient(
     file: ProjectArgument,
     case: Annotated[
-        str | None, typer.Option(metavar="ID", help="The id of any of the patient's cases.")
+        str | None,
+        typer.Option(
+            metavar="ID", help="Any of their cases, or a label in the history such as #6aca."
+        ),
     ] = None,
     patient: Annotated[
         str | None, typer.Option(metavar="ID", help="Their value in the patient column.")
@@ -39,7 +42,7 @@ def erase_patient(
 ) -> None:
     """Erase a patient from the cases, the distance and the history. This cannot be undone."""
     from casekin.project.erasing import prepare_erasure
-    from casekin.project.only_asked import erasure_in
+    from casekin.project.finding import erasure_in
     from casekin.tables.text import counted
 
     if (case is None) == (patient is None):
@@ -61,8 +64,8 @@ def erase_patient(
     for number, doubt in doubts.items():
         fate = "erase" if chosen.get(number, doubt.suggested) else "keep"
         print(f"Doubtful {number}, {fate}: {doubt.text}")
-    if not len(erasure.rows):
-        print("The patient is in the history, and not among the cases.")
+    if erasure.whereabouts:
+        print(erasure.whereabouts)
     if preview:
         print(f"This would erase {counted(len(erasure.rows), 'case')}. Nothing was changed.")
         return

@@ -99,11 +99,9 @@ def evaluate(
         )
 
     other = read_test(cases, with_records(test or None, test_records), options.cv, recode)
-    inputs = [*paths, *(test or ()), *(test_records or ()), *map(Path, case_options.records or ())]
     with ExitStack() as stack:  # a place that cannot be written is refused before the work
         dossier, table = (
-            stack.enter_context(writing(path, inputs=inputs)) if path else None
-            for path in (report, predictions)
+            stack.enter_context(writing(path)) if path else None for path in (report, predictions)
         )
         with progress_bar("Testing") as progress:
             assessed = assess(

@@ -1,6 +1,7 @@
 """``casekin fit``: learn a distance and save it with its cases as a project."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -9,12 +10,13 @@ import typer
 from casekin.cli.case_options import CaseOptions
 from casekin.cli.options import CasesArgument, JsonOption, expand_groups
 from casekin.cli.output import print_json, print_notes, progress_bar
-from casekin.cli.project_options import PASSPHRASE, new_passphrase
+from casekin.cli.project_options import PASSPHRASE, logbook_of, new_passphrase
 from casekin.cli.recipe_options import RecipeOptions
 from casekin.cli.sources import recipe_for, saved_project
 from casekin.errors import CasekinError
 
 _REFRESH = "For a project: replace this share of its trees instead of relearning."
+_REPLACE = "Let --out replace another project, history and all."
 _PROTECT = f"Encrypt the project with a passphrase, which is asked for or in {PASSPHRASE}."
 
 
@@ -27,6 +29,7 @@ def fit(
     out: Annotated[Path, typer.Option(metavar="FILE.casekin", help="The project to write.")],
     refresh: Annotated[float | None, typer.Option(metavar="SHARE", help=_REFRESH)] = None,
     protect: Annotated[bool, typer.Option("--protect", help=_PROTECT)] = False,
+    replace: Annotated[bool, typer.Option("--replace", help=_REPLACE)] = False,
     *,
     case_options: CaseOptions,
     recipe_options: RecipeOptions,
@@ -34,7 +37,7 @@ def fit(
 ) -> None:
     """Learn a distance and save it with its cases. A project as CASES keeps its history."""
     from casekin.evidence.lists.checking import list_notices, lists_of
-    from casekin.project.files import check_destination, publish
+    from casekin.project.files import check_destination, describe_loss, publish
     from casekin.project.history import computer_user
     from casekin.project.project import Project
     from casekin.project.sealing import Key
@@ -46,7 +49,11 @@ def fit(
         raise CasekinError("--refresh takes a saved project as CASES, and keeps its recipe.")
     in_place = project is not None and out.exists() and out.samefile(cases[0])
     replaced = None if in_place else check_destination(out)
-    is_new = project is None
+    if replaced and not replace:
+        loss = describe_loss(out, replaced)
+        if not (sys.stdin.isatty() and typer.confirm(f"{loss} Replace it?", err=True)):
+            raise CasekinError(f"{loss} Choose another name, or add --replace.")
+    source, is_new = project, project is None
     if project is None:
         project = Project.create(upload(case_options.read(cases)), computer_user())
         print_notes(project.state.cases.warnings)
@@ -70,6 +77,8 @@ def fit(
     project.update(lambda _: change, undoable=not is_new)
     if not in_place:
         publish(project, out, replaced)
+        if source:
+            logbook_of(source).exported(out)
     if replaced:
         print_notes([f"This replaced the project in {out}, last changed {replaced.changed}."])
 

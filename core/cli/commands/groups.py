@@ -68,7 +68,7 @@ def groups(
     if len({path.resolve() for path in paths}) < len(paths):
         raise CasekinError("--out, --graph and --review name the same file. Give each its own.")
     with ExitStack() as stack:
-        files = {path: stack.enter_context(writing(path, inputs=cases)) for path in paths}
+        files = {path: stack.enter_context(writing(path)) for path in paths}
         matcher = open_matcher(cases, reading, recipe)
         time = None if horizon is None else parse_horizon(matcher.cases, horizon)
         with progress_bar("Finding groups") as progress:

@@ -25,7 +25,7 @@ def matrix(
     """Write the case by case distances. Each row is from a model that never saw that patient."""
     from casekin.retrieval.matrix import write_matrix
 
-    with writing(out, inputs=cases) as file:
+    with writing(out) as file:
         matcher = open_matcher(cases, reading, recipe)
         print_notes([*matcher.cases.warnings, *matcher.notes])
         with progress_bar("Writing the matrix") as progress:

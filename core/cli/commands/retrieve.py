@@ -13,6 +13,7 @@ from typer import Option
 from casekin.cli.case_options import CaseOptions
 from casekin.cli.options import CasesArgument, JsonOption, expand_groups
 from casekin.cli.output import print_json, print_notes, print_table, progress_bar, with_flag
+from casekin.cli.project_options import logbook_of
 from casekin.cli.recipe_options import RecipeOptions
 from casekin.cli.sources import open_basis
 from casekin.errors import CasekinError
@@ -21,6 +22,7 @@ from casekin.writing import writing
 if TYPE_CHECKING:
     from casekin.answer.basis import Basis
     from casekin.answer.question import Question
+    from casekin.reading.queries import Patients
     from casekin.retrieval.queries import Queries
 
 _QUERY = "New patients, one a row. Repeat it for one file per view."
@@ -62,7 +64,7 @@ def retrieve(
     as_json: JsonOption = False,
 ) -> None:
     """List the cases most like each patient, and say what happened to them."""
-    from casekin.answer.answer import Answer
+    from casekin.answer.answer import Answer, answer_many
     from casekin.answer.question import Question
     from casekin.answer.rendering import Printout, rendered
     from casekin.distances.recipe import check_count
@@ -72,10 +74,12 @@ def retrieve(
     if for_patient and report is None:
         raise CasekinError("--for-patient is a kind of report. Name its file with --report.")
     check_count("k", asked.k, 1, 10**9)
-    basis = open_basis(cases, reading, recipe)
+    basis, project = open_basis(cases, reading, recipe)
     print_notes(basis.cases.warnings)
     question = Question.of(basis.cases, asked.k, asked.must_match, asked.horizon, asked.for_outcome)
-    queries = _queries(basis, question, asked)
+    queries, patients = _queries(basis, question, asked)
+    if project:
+        logbook_of(project).asked(patients, basis, partial(answer_many, basis, question, queries))
 
     if report is not None:
         from casekin.report.patient import render_report
@@ -84,15 +88,7 @@ def retrieve(
             raise CasekinError(f"A report is about one patient, and the query has {len(queries)}.")
         answer = Answer(basis, question, queries)
         page = render_report(answer, ids=report_ids, for_patient=for_patient)
-        with writing(
-            report,
-            inputs=[
-                *cases,
-                *(asked.query or []),
-                *(asked.query_records or []),
-                *map(Path, reading.records or ()),
-            ],
-        ) as file:
+        with writing(report) as file:
             file.write(page.encode())
 
     render: Callable[[Answer], Any] = Answer.to_dict if as_json else Printout.of
@@ -115,15 +111,18 @@ def retrieve(
         print_notes(map(with_flag, printout.notices))
 
 
-def _queries(basis: "Basis", question: "Question", asked: QuestionOptions) -> "Queries":
+def _queries(
+    basis: "Basis", question: "Question", asked: QuestionOptions
+) -> "tuple[Queries, Patients | str]":
     """A script is stopped by a rule that cannot be applied, as nobody may read its notices."""
     from casekin.reading.queries import read_patients
     from casekin.retrieval.asking import ask, ask_many, refusing_blanks
     from casekin.tables.records import with_records
 
     matcher = basis.matcher
+    patients: Patients | str
     if asked.case is not None:
-        queries = ask(matcher, asked.case)
+        queries, patients = ask(matcher, asked.case), asked.case
     else:
         patients = read_patients(
             matcher.cases.schema, with_records(asked.query or [], asked.query_records)
@@ -136,4 +135,4 @@ def _queries(basis: "Basis", question: "Question", asked: QuestionOptions) -> "Q
                 f'Patient "{patient}" has no usable value for "{rule.column}", which must '
                 "match. Fill it in, or drop that requirement."
             )
-    return queries
+    return queries, patients

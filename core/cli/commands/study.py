@@ -44,7 +44,7 @@ def study(
     given = options.given() | {"horizon": horizon_under(cases, outcome, options.horizon)}
     cases = cases_under(cases, outcome)
     plan = plan_study(name, cases, recipe_options.distance, settings, **given)
-    with writing(out, inputs=paths) if out else nullcontext() as file:
+    with writing(out) if out else nullcontext() as file:
         with progress_bar("Studying") as progress:
             findings = run_study(name, cases, plan, scheduler=scheduler, progress=progress)
         if file:

@@ -1,6 +1,5 @@
 """The patients who were asked about, and which of the stored cases each turned out to be."""
 
-import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -15,11 +14,11 @@ from casekin.cases.display import plain
 from casekin.project.circumstances import CIRCUMSTANCES, outcome_mark
 from casekin.project.history import Entry
 from casekin.project.state import State
+from casekin.project.traces import is_nameless
 from casekin.reading.queries import Patient
 from casekin.retrieval.recognising import recognise
 
 _ONE_SITTING = timedelta(minutes=30)
-_NAMELESS = re.compile(r"new-\d+")
 _VERDICTS = {"too-high": "too high", "too-low": "too low"}
 _RELEARNING = ("learn", "refresh")
 
@@ -130,7 +129,7 @@ def _said(state: State, entries: Iterable[Entry]) -> Iterator[Said]:
 
 
 def _names(cases: CaseBase, patient_id: str) -> bool:
-    return cases.has_ids and not _NAMELESS.fullmatch(patient_id)
+    return cases.has_ids and not is_nameless(patient_id)
 
 
 def _figures(estimate: dict[str, Any] | None) -> dict[str, Any] | None:

@@ -15,10 +15,12 @@ from casekin.ui.patient.form import show_form
 from casekin.ui.remedies import told
 
 _WAY, _READ, _UPLOADS = "patient-way", "patients-read", "patient-uploads"
+_READ_IN = "patients-read-in"
 _MOST_LISTED = 5000
 
 
 def show_entry(workspace: Workspace, matcher: Matcher) -> None:
+    _forget_after_erasure(workspace)
     st.session_state.setdefault(_WAY, "Stored" if isinstance(workspace.patient, str) else "Form")
     way = st.segmented_control(
         "How to enter the patient",
@@ -47,6 +49,16 @@ def clear_patient(workspace: Workspace) -> None:
     workspace.set_patient(None)
     _forget_read()
     st.session_state[_WAY] = "Form"
+
+
+def _forget_after_erasure(workspace: Workspace) -> None:
+    """What this tab has read may hold the patient, whichever tab or colleague erased them."""
+    edition = workspace.opened.edition
+    now = edition.project, edition.erasures
+    if st.session_state.setdefault(_READ_IN, now) != now:
+        _forget_read()
+        uploads = st.session_state.get(_UPLOADS, 0) + 1
+        st.session_state.update({_READ_IN: now, _UPLOADS: uploads, "patient-text": ""})
 
 
 def _forget_read() -> None:

@@ -51,6 +51,7 @@ def _show_report(workspace: Workspace, answer: Answer) -> None:
             lambda: workspace.report(answer, ids=ids, for_patient=False),
             "casekin-report.html",
             "text/html",
+            recorded=True,
             type="primary",
             icon=":material/print:",
         )
@@ -59,5 +60,6 @@ def _show_report(workspace: Workspace, answer: Answer) -> None:
             lambda: workspace.report(answer, ids=ids, for_patient=True),
             "casekin-for-the-patient.html",
             "text/html",
+            recorded=True,
             icon=":material/person:",
         )

@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from casekin.project.adding import Addition, AlikeIds, adding, plan_addition
+from casekin.project.adding import Addition, AlikeIds, adding, addition_to
 from casekin.project.monitoring.report import drift_notices
 from casekin.project.project import Project
 from casekin.project.staleness import reasons_to_relearn
@@ -19,9 +19,9 @@ _IDS = {"loose": "They name the same cases", "exact": "They are different cases"
 
 def show_adding(work: Workspace) -> None:
     project = work.opened
-    cases, revision = project.state.cases, project.about.revision
-    done, message = st.session_state.get(_DONE, ("", ""))
-    if done == revision:
+    cases = project.state.cases
+    count, edition, message = st.session_state.get(_DONE, (0, None, ""))
+    if edition == project.edition:
         st.success(message)
     files = st.file_uploader(
         "New cases, or later outcomes"
@@ -29,16 +29,18 @@ def show_adding(work: Workspace) -> None:
         + " under the ids of stored cases",
         accept_multiple_files=True,
         help="The columns are read as the stored ones were. A blank never replaces a stored value.",
-        key=f"project-further-{revision}",
+        key=f"project-further-{project.edition.project}-{count}",  # emptied by its own addition
     )
     uploads = [Upload(file.name, file.getvalue()) for file in files]
     further = ask_further_cases(cases, uploads, "project-further")
     if further is None:
         return
 
-    def planned(ids: str | None) -> Addition:
-        return work.cached(("addition", further, ids), lambda: plan_addition(cases, further, ids))
+    def planned(ids: str | None, restore: tuple[str, ...] = ()) -> Addition:
+        key = "addition", further, ids, restore, project.edition
+        return work.cached(key, lambda: addition_to(project, further, ids, restore))
 
+    ids = None
     try:
         addition = planned(None)
     except AlikeIds as alike:
@@ -52,19 +54,31 @@ def show_adding(work: Workspace) -> None:
         if ids is None:
             return
         addition = planned(ids)
-    erased = project.state.erased.warnings(addition.before, addition.after)
+    if addition.skipped:
+        restore = st.multiselect(
+            "Erased patients to restore",
+            addition.skipped,
+            placeholder="None",
+            help="They are skipped. Choose one only if their erasure no longer holds.",
+            key=f"project-further-restored-{files_key(uploads)}",
+        )
+        addition = planned(ids, tuple(restore))
     drift = work.cached(("drift", addition), lambda: _drift_after(project, addition))
-    for warning in (*addition.warnings, *erased, *drift):
+    for warning in (*addition.warnings, *drift):
         st.warning(literal(warning))
     changes = addition.changes
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{addition.summary}**", width="content")
         if not changes:
-            st.caption("The project already holds all of this.")
+            st.caption(
+                "There is nothing to add."
+                if addition.skipped
+                else "The project already holds all of this."
+            )
         elif st.button("Add to the project", type="primary"):
             work.add(addition)
             message = f"Done: {addition.summary}. The project has {len(addition.after):,} cases."
-            st.session_state[_DONE] = project.about.revision, message
+            st.session_state[_DONE] = count + 1, project.edition, message
             st.rerun()
     _show_preview(addition)
 

@@ -36,7 +36,9 @@ class _Visit:
     def expired(self) -> bool:
         if self.present or self.workspace.busy:
             self.seen = time.monotonic()
-        kept = _KEPT_UNSAVED if self.workspace.unsaved else _KEPT_SAVED
+        locked = self.workspace.locked
+        unsaved = self.workspace.unsaved or (locked and locked.path is None)
+        kept = _KEPT_UNSAVED if unsaved else _KEPT_SAVED
         return time.monotonic() - self.seen > kept
 
 
@@ -66,6 +68,8 @@ class Browsers:
         with self._lock:
             self.sign_out(browser, but=own.user)
             visit = self._visits.setdefault((browser, own.user), _Visit(own, resumed=True))
+            if visit.sign_ins and sign_in not in visit.sign_ins:  # the last one has lapsed
+                visit.workspace.sign_out()
             visit.sessions.add(session)
             visit.sign_ins |= {sign_in} - {""}
             self._visits = {key: one for key, one in self._visits.items() if not one.expired}
@@ -74,8 +78,10 @@ class Browsers:
     def sign_out(self, browser: str, but: str | None = None) -> None:
         with self._lock:
             for (where, user), visit in self._visits.items():
-                while where == browser and user != but and visit.sign_ins:
-                    end_sign_in(visit.sign_ins.pop())
+                if where == browser and user != but and visit.sign_ins:
+                    visit.workspace.sign_out()
+                    while visit.sign_ins:
+                        end_sign_in(visit.sign_ins.pop())
 
     def open_elsewhere(self, own: Workspace) -> set[Path]:
         """The saved projects that another browser has open at this moment."""

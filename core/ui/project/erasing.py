@@ -6,20 +6,25 @@ from dataclasses import replace
 import streamlit as st
 
 from casekin.project.erasing import Erasure, Preview
-from casekin.project.only_asked import erasure_in
+from casekin.project.finding import erasure_in
+from casekin.project.only_asked import typed_patients
+from casekin.project.traces import is_nameless
 from casekin.project.workspace import Workspace
 from casekin.tables.text import counted
 from casekin.ui.project.history import entries_table
 from casekin.ui.text import literal
 
 _COLUMNS_SHOWN = 200
+_ENTRIES_SEARCHED = 500
+_ERASING, _ERASED = "project-erasing", "project-erased"
 
 
 def show_erasing(work: Workspace) -> None:
     project = work.opened
-    latest = [entry.action for entry in project.entries(2) if entry.action != "query"]
-    if latest[:1] == ["erase"]:
-        st.success("The patient has been erased from this project.")
+    count, job = st.session_state.get(_ERASING, (0, None))
+    if job and job.succeeded:  # this tab's own, whatever others have erased
+        count, job = st.session_state[_ERASING] = count + 1, None
+        st.session_state[_ERASED] = project.edition
     cases = project.state.cases
     st.write(
         "Erasing takes a patient out of this project's cases, marks and history, and relearns the "
@@ -27,7 +32,7 @@ def show_erasing(work: Workspace) -> None:
         "either. Other projects, backups and downloaded files are not touched."
     )
     column = cases.schema.with_role("patient")
-    key = f"project-erased-{project.edition.project}-{project.edition.erasures}"
+    key = f"project-erased-{project.edition.project}-{count}"
     with st.container(horizontal=True, vertical_alignment="bottom"):
         by_patient = column is not None and st.selectbox(
             "Find by", [False, True], format_func=["Case id", column].__getitem__, width=200
@@ -41,20 +46,33 @@ def show_erasing(work: Workspace) -> None:
             width=280,
             autocomplete="off",
         )
+    name = name or _ask_typed_in(work, key)
     if not name:
+        if st.session_state.get(_ERASED) == project.edition:
+            st.success("The patient has been erased from this project.")
         return
     words = tuple(filter(None, map(str.strip, re.split("[,;]", typed))))
     erasure = erasure_in(project, name, bool(by_patient), words)
     if len(erasure.rows):
         st.dataframe(cases.frame.take(erasure.rows).iloc[:, :_COLUMNS_SHOWN], hide_index=True)
-    else:
-        st.info("This patient was asked about, and is not among the cases.")
+    if erasure.whereabouts:
+        st.info(erasure.whereabouts)
     erasure = _ask_about_doubts(erasure, erasure.preview(project), f"{key}-{name}")
     _show_preview(erasure.preview(project))
     what = counted(len(erasure.rows), "case") if len(erasure.rows) else "the patient"
     if st.button(f"Erase {what} for good", type="primary"):
-        work.erase(erasure)
+        st.session_state[_ERASING] = count, work.erase(erasure)
         st.rerun()
+
+
+def _ask_typed_in(work: Workspace, key: str) -> str:
+    """Those who were entered with no id go by their label in the history."""
+    typed = typed_patients(work.opened, _ENTRIES_SEARCHED)
+    labels = [label for label, patient in typed.items() if is_nameless(patient["id"])]
+    if not labels:
+        return ""
+    label = "Or a patient who was typed in lately"
+    return st.selectbox(label, labels, None, key=f"{key}-typed", width=580) or ""
 
 
 def _ask_about_doubts(erasure: Erasure, preview: Preview, key: str) -> Erasure:

@@ -3,6 +3,8 @@
 import streamlit as st
 
 from casekin.errors import CasekinError
+from casekin.project.gate import Outdated
+from casekin.project.project import ReadOnly
 from casekin.project.staleness import reasons_to_relearn, refreshing
 from casekin.project.workspace import Workspace
 from casekin.retrieval.refreshing import can_refresh
@@ -25,6 +27,7 @@ _SECTIONS = {
     "Erase a patient": show_erasing,
     "Saving": show_storage,
 }
+_READING = {name: _SECTIONS[name] for name in ("History", "Saving")}
 
 
 def show_projects() -> None:
@@ -48,8 +51,9 @@ def show_projects() -> None:
             if work.list_change:
                 st.info(literal(work.list_change))
             _show_upkeep(work)
-    tabs = st.tabs(list(_SECTIONS), on_change="rerun", key="project-tabs")
-    for section, show in zip(tabs, _SECTIONS.values(), strict=True):
+    sections = _READING if work.read_only else _SECTIONS
+    tabs = st.tabs(list(sections), on_change="rerun", key="project-tabs")
+    for section, show in zip(tabs, sections.values(), strict=True):
         if section.open:
             with section:
                 try:
@@ -61,12 +65,14 @@ def show_projects() -> None:
 def show_notices() -> None:
     """What has happened to the project, or to the last click, that the user did not ask for."""
     own = tab()
-    notices, own.refusal, refusal = own.work.notices, "", own.refusal
+    notices, own.refusal, refusal = own.work.notices, None, own.refusal
     with st.container(horizontal=True, vertical_alignment="center"):
         if refusal:  # the click may have been far down the page
-            st.toast("Not carried out: the project has changed. Please try again.", duration="long")
+            why = "the project has changed" if isinstance(refusal, Outdated) else "the page changed"
+            said = "you may only read" if isinstance(refusal, ReadOnly) else f"{why}. Try again"
+            st.toast(f"Not carried out: {said}.", duration="long")
         if notices or refusal:
-            lines = dict.fromkeys(filter(None, [*notices, refusal]))
+            lines = dict.fromkeys([*notices, refusal.text] if refusal else notices)
             st.warning("  \n".join(map(literal, lines)))
             st.button("Dismiss", on_click=notices.clear, type="tertiary", key="notices")
 
@@ -82,14 +88,16 @@ def show_saving() -> None:
             st.caption(":orange[Not saved.] This is a copy, and the saved project stays as it was.")
         elif work.project is not None:
             st.caption(":orange[Not saved.] This work is lost when Casekin stops.")
+        if work.read_only:
+            st.caption(":blue-badge[Read-only]", width="content")
         if work.user:
             show_signed_in(work.user)
 
 
 def show_undo(work: Workspace, place: str) -> None:
-    step = work.opened.undoable()
+    step = None if work.read_only else work.opened.undoable()
     # The key changes with each step, so that a double click undoes one step and not two.
-    key = f"undo-{place}-{work.opened.about.revision}"
+    key = f"undo-{place}-{work.opened.edition.project}-{work.opened.edition.changes}"
     if step and st.button(f"Undo: {step.lower()}", icon=":material/undo:", key=key):
         work.undo()
         st.rerun()
@@ -98,7 +106,7 @@ def show_undo(work: Workspace, place: str) -> None:
 def _show_upkeep(work: Workspace) -> None:
     state = work.opened.state
     matcher = state.matcher
-    if matcher is None or not (state.added or state.updated):
+    if matcher is None or work.read_only or not (state.added or state.updated):
         return
     reasons = work.cached("relearning", lambda: reasons_to_relearn(state))
     with st.container(border=True, horizontal=True, vertical_alignment="center"):

@@ -36,15 +36,16 @@ def show_protecting(work: Workspace) -> None:
     title = "Change the passphrase" if lock else "Set a passphrase"
     with (
         st.popover(title, icon=":material/lock:", key=f"project-protecting-{hash(lock)}"),
-        st.form("project-protecting", clear_on_submit=True, border=False, width=420),
+        st.form("project-protecting", border=False, width=420),
     ):
         st.write(
             "It encrypts the cases and the history, here and in downloaded copies of the project. "
             "The project's name, reports and exported tables stay readable. "
             "**A forgotten passphrase cannot be recovered.**"
         )
-        typed = st.text_input(f"New passphrase ({SHORTEST} characters or more)", type="password")
-        again = st.text_input("The same again", type="password")
+        label, key = f"New passphrase ({SHORTEST} characters or more)", f"passphrase-{hash(lock)}"
+        typed = st.text_input(label, type="password", key=key)
+        again = st.text_input("The same again", type="password", key=f"{key}-again")
         with st.container(horizontal=True):
             sets = st.form_submit_button("Protect the project", type="primary")
             removes = bool(lock) and st.form_submit_button("Remove the passphrase")

@@ -40,8 +40,8 @@ def show_recent(work: Workspace) -> None:
         st.caption(
             f"Cases and patients are stored on {machine}, in {literal(projects_folder())}"
             if saving
-            else "No patient data are written to disk, and a saved project opens as a copy. "
-            "Your work is lost when Casekin stops."
+            else "No patient data are written to disk, and your work is lost when Casekin stops. "
+            "A saved project opens as a copy, unless you saved it by hand in this browser."
         )
 
 

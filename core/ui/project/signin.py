@@ -64,6 +64,7 @@ def _check_provider() -> None:
 
 def _sign_out() -> NoReturn:
     try:
+        tab().work.sign_out()
         end_sign_in(sign_in_id())
         browsers().sign_out(browser_id())
     finally:

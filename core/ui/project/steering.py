@@ -17,7 +17,7 @@ from casekin.ui.remedies import told
 from casekin.ui.text import literal
 
 _FACTORS = {0.25: "Much less", 0.5: "Less", 1.0: "As learned", 2.0: "More", 4.0: "Much more"}
-_REASON, _VERDICT = "verdict-reason", "verdict-given"
+_REASON, _VERDICT, _IMPORTS = "verdict-reason", "verdict-given", "marks-imported"
 
 
 def show_steering(workspace: Workspace, answer: Answer, selected_id: str | None) -> None:
@@ -28,6 +28,8 @@ def show_steering(workspace: Workspace, answer: Answer, selected_id: str | None)
         st.info(literal(workspace.list_change))
     if share := answer.matcher.recipe.steering:
         st.caption(f"Steering by clinicians makes up {share:.0%} of the distance in use.")
+    if workspace.read_only:
+        return
     teaching = st.container(key="teaching").expander(
         "Teach the distance", on_change="rerun", key="steering"
     )
@@ -71,22 +73,28 @@ def _show_marking(workspace: Workspace, answer: Answer, selected_id: str | None)
     marks: tuple[Mark, ...] = ()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         first = ids.index(selected_id) if selected_id in ids else 0
-        case = st.selectbox("Compared with this patient, case", ids, first, width=220)
+        label, key = "Compared with this patient, case", f"mark-case-{selected_id}-{ids[0]}"
+        case = st.selectbox(label, ids, first, key=key, width=220)
         if st.button("is alike"):
             marks = (Mark("alike", patient, case),)
         if st.button("is not alike"):
             marks = (Mark("not alike", patient, case),)
         others = [one for one in ids if one != case]
-        farther = st.selectbox("or is closer than", others, None, placeholder="Case", width=160)
+        farther = st.selectbox(
+            "or is closer than", others, None, key=f"{key}-farther", placeholder="Case", width=160
+        )
         if st.button("Mark", disabled=farther is None):
             marks = (Mark("closer", patient, case, farther),)
         with st.popover("Import"):
             file = st.file_uploader(
                 "A table of ids with the columns case, closer, farther; or case, other, alike",
-                key=f"marks-{workspace.opened.about.revision}",
+                key=f"marks-{st.session_state.get(_IMPORTS, 0)}",
             )
-            if file is not None:
-                marks = read_marks(workspace.opened.state.cases, Upload(file.name, file.getvalue()))
+            if st.button("Import these marks", disabled=file is None) and file is not None:
+                table = Upload(file.name, file.getvalue())
+                workspace.mark(read_marks(workspace.opened.state.cases, table))
+                st.session_state[_IMPORTS] = st.session_state.get(_IMPORTS, 0) + 1
+                st.rerun()
     if marks:
         workspace.mark(marks)
         st.rerun()
@@ -104,7 +112,7 @@ def _show_marks(workspace: Workspace) -> None:
             format_func=lambda place: mark_text(marks[place]),
             placeholder="Look through them, or choose one to remove",
             help="What the distance has learned from a mark stays until you keep a new effect.",
-            key=f"marked-{workspace.opened.about.revision}",
+            key=f"marked-{hash(tuple(map(mark_text, marks)))}",
         )
         if st.button("Remove this mark", disabled=chosen is None) and chosen is not None:
             workspace.unmark(marks[chosen])
@@ -133,7 +141,12 @@ def _show_learning(workspace: Workspace) -> None:
         show_undo(workspace, "steering")
     job = workspace.job("steer")
     proposal = job.result if job and not show_job(job) else None
-    if proposal and proposal.base is state and proposal.change.state.feedback.emphasis == emphasis:
+    current = proposal and (proposal.base.matcher, proposal.base.feedback)
+    if (
+        proposal
+        and current == (state.matcher, feedback)
+        and proposal.change.state.feedback.emphasis == emphasis
+    ):
         _show_proposal(workspace, proposal)
 
 

@@ -2,11 +2,12 @@
 
 import streamlit as st
 
+from casekin.errors import CasekinError
 from casekin.project.database import file_name
-from casekin.project.team import colleagues
 from casekin.project.workspace import Workspace
 from casekin.ui.downloads import download_button
 from casekin.ui.project.passphrase import show_protecting
+from casekin.ui.project.sharing import show_sharing
 from casekin.ui.state import workspace
 from casekin.ui.text import literal
 
@@ -37,14 +38,9 @@ def show_storage(work: Workspace) -> None:
             f"**{how}**, in {literal(work.path)}"
         )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        key = f"project-name-{work.opened.edition.project}-{hash(about.name)}"
-
-        def rename() -> None:
-            if name := st.session_state[key].strip():
-                work.rename(name)
-
-        st.text_input("Name", about.name, max_chars=100, width=320, key=key, on_change=rename)
-        download_button("Download a copy", work.download, file_name(about.name))
+        if not work.read_only:
+            _show_naming(work)
+        download_button("Download a copy", work.download, file_name(about.name), recorded=True)
         if work.owns:
             show_protecting(work)
         if work.unsaved:
@@ -54,10 +50,25 @@ def show_storage(work: Workspace) -> None:
         elif work.owns:
             _show_deleting(work)
     if work.user and not work.unsaved:
-        if work.owns:
-            _show_sharing(work)
-        else:
-            st.caption(f"Shared with you by {literal(about.owner)}")
+        show_sharing(work)
+
+
+def _show_naming(work: Workspace) -> None:
+    """The field follows a colleague's renaming, unless something else has been typed into it."""
+    name, key = work.opened.about.name, f"project-name-{work.opened.edition.project}"
+    if st.session_state.get(key) in (None, st.session_state.get(f"{key}-was")):
+        st.session_state[key] = name
+    st.session_state[f"{key}-was"] = name
+    with (
+        st.form("project-naming", border=False, width="content"),
+        st.container(horizontal=True, vertical_alignment="bottom"),
+    ):
+        typed = st.text_input("Name", max_chars=100, width=280, key=key).strip()
+        if st.form_submit_button("Rename") and typed != name:
+            if not typed:
+                raise CasekinError("A project needs a name. Type one, then rename it.")
+            work.rename(typed)
+            st.rerun()
 
 
 def _show_deleting(work: Workspace) -> None:
@@ -69,19 +80,3 @@ def _show_deleting(work: Workspace) -> None:
                 if closes:
                     work.close()
                 st.rerun()
-
-
-def _show_sharing(work: Workspace) -> None:
-    with st.form("project-sharing", border=False):
-        typed = st.text_input(
-            "Share with",
-            ", ".join(work.opened.about.shared_with),
-            key=f"project-shared-{work.path}",
-            placeholder="Email addresses, separated by commas or semicolons",
-            help="They can see and change everything in the project, but not share or delete it.",
-        )
-        if not st.form_submit_button("Save sharing"):
-            return
-    users = tuple(user for user in colleagues(typed) if user != work.user)
-    work.share(users)
-    st.success(literal(f"Shared with {', '.join(users)}." if users else "Private to you."))
