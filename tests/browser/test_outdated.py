@@ -47,7 +47,7 @@ class Ward:
         before = self.path.read_bytes()
         control.click()
         expect(self.page.get_by_text("nothing was written")).to_be_visible()
-        expect(self.page.get_by_text("Not carried out").first).to_be_in_viewport()
+        expect(self.page.get_by_test_id("stToast").first).to_be_in_viewport()
         settle(self.page)
         assert self.path.read_bytes() == before, button
         self.page.keyboard.press("Escape")

@@ -202,7 +202,7 @@ def test_behind_nginx_roles_hold_and_a_passphrase_ends_with_the_sign_in(
         open_saving(second)
         job.press(ana, "Remove")
         expect(ana.get_by_text("Private to you")).to_be_visible()
-        share(second, "cy@clinic.example", "Not carried out")
+        share(second, "cy@clinic.example", "nothing was written")
         second.get_by_role("button", name="Share", exact=True).click()
         expect(second.get_by_text("Shared with cy")).to_be_visible()
         assert open_file(path).about.shared_with == ("cy@clinic.example",)

@@ -121,7 +121,7 @@ def test_commands_take_it_from_the_environment(command, tmp_path, monkeypatch):
     assert command("erase", path, "--case", "C0002")[0] == command("add", path, table)[0] == 0
     assert command("retrieve", path, "--case", "C0001")[0] == 0
     monkeypatch.delenv("CASEKIN_PASSPHRASE")
-    for arguments in (("retrieve", path, "--case", "C0001"), (*fit, "--out", path)):
+    for arguments in (("retrieve", path, "--case", "C0001"), (*fit, "--out", path, "--replace")):
         status, _, message = command(*arguments)
         assert status == 2 and "CASEKIN_PASSPHRASE" in message
 
