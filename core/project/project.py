@@ -299,7 +299,9 @@ class Project:
     def keep_patient(self, browser: str, patient: Mapping[str, Any] | None) -> None:
         """The patient that a browser has open lives here, within the reach of erasure."""
         with self._writing() as store:
-            erased = patient is not None and self._withheld(patient) is not patient
+            erased = self._stored.erased.knows(
+                (patient or {}).get("patient", patient), self._stored.cases
+            )
             entries.write_question(store, browser, None if erased else patient)
 
     def portable(self, owner: str = "") -> "Project":
