@@ -20,10 +20,7 @@ _PRECEDENT = {
     "weak": "Little to go on.",
     "none": "The cohort holds nobody comparable.",
 }
-_NATURE = (
-    "This is an estimate, not a count: a regression on the whole cohort, corrected by what "
-    "happened to the similar patients."
-)
+_NATURE = "The estimate is a regression on the whole cohort, corrected by the similar patients."
 _LARGE = 0.05  # an adjustment that is worth a sentence
 _OPEN = (
     "No estimate is given while a question is open. Do not read the similar cases as a forecast."

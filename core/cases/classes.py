@@ -37,13 +37,12 @@ def chosen_class(cases: CaseBase) -> int | None:
 
 def followed_class(cases: CaseBase) -> int | None:
     """The class whose chance is given for every patient; None if each gets their likeliest."""
-    return feared_class(cases) if len(cases.target.classes) == 2 else chosen_class(cases)
+    chosen = chosen_class(cases)
+    return _feared(cases) if chosen is None and len(cases.target.classes) == 2 else chosen
 
 
-def feared_class(cases: CaseBase) -> int:
-    """Of two classes: the user's choice, or else the worse news by its name, or else the rarer."""
-    if (chosen := chosen_class(cases)) is not None:
-        return chosen
+def _feared(cases: CaseBase) -> int:
+    """The worse news by its name, or else the rarer class."""
     target, title = cases.target, outcome_title(cases)
     names = [class_name(cases, index) for index in range(len(target.classes))]
     counts = np.bincount(target.values[target.known].astype(int), minlength=len(names))

@@ -32,9 +32,9 @@ class Judgement:
 
 def usual_label(validation: Validation, cases: CaseBase) -> int:
     """The class whose chance is followed: the cohort's, if it has one, or else the rarest."""
-    truth = validation.truth
     if (followed := followed_class(cases)) is not None:
         return followed
+    truth = validation.truth
     present = [label for label in truth.labels if label < len(cases.target.classes)]
     return min(present, key=lambda c: (truth.event_count(c), truth.classes[c : c + 1]), default=0)
 

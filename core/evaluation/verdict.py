@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.classes import class_phrase, feared_class
+from casekin.cases.classes import class_phrase, followed_class
 from casekin.cases.horizons import time_text
 from casekin.cases.wording import (
     class_name,
@@ -187,8 +187,7 @@ def horizon_words(cases: CaseBase, validation: Validation) -> str:
 
 def _told_apart(cases: CaseBase, times: int) -> str:
     pair = f"one with a given {outcome_title(cases)} and one with another"
-    if len(cases.target.classes) == 2:
-        feared = feared_class(cases)
+    if len(cases.target.classes) == 2 and (feared := followed_class(cases)) is not None:
         pair = f"one recorded as {class_phrase(cases, feared)} "
         pair += f"and one as “{class_name(cases, 1 - feared)}”"
     return f"Of two patients, {pair}, it told which was which {times} times in 100"

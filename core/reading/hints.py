@@ -12,7 +12,7 @@ from casekin.cases.cells import Cells
 from casekin.cases.derived import Recorded
 from casekin.cases.derived.course import FromRecords
 from casekin.cases.outcomes import TimeOutcome
-from casekin.cases.plausible import plausible
+from casekin.cases.plausible import MOST_JUDGED, plausible
 from casekin.cases.schema import Column
 from casekin.cases.values import parse_number
 from casekin.notices import Notice, Remedy
@@ -199,13 +199,19 @@ def _number_hints(
     if column.role == "feature" and _are_day_numbers(column.name, distinct):
         text = "these look like a spreadsheet's day numbers. Are they dates?"
         yield about(names, "maybe-dates", text, Remedy("ignore"), "safe")
-    elif len(wild := _wild(column, distinct, counts)):
+    elif len(wild := _wild(column, distinct, counts)) and not _is_in_panel(cases, column):
         rest = np.setdiff1d(distinct, wild)
         for value in wild[np.argsort(-np.abs(wild))][:5].tolist():
             whose = quoted(cases.ids[cases.frame[column.name].to_numpy() == value], 3)
             others = f"{rest[0]:g} to {rest[-1]:g}"
             text = f"{value:g} (case {whose}) is far beyond the others, {others}. Is it a slip?"
             yield about(names, "wild-value", text, blank_remedy(as_text(value), names), "safe")
+
+
+def _is_in_panel(cases: CaseBase, column: Column) -> bool:
+    """Whether it is one of many features of a named view, such as genes."""
+    mates = sum(other.view == column.view for other in cases.schema.features)
+    return bool(column.view) and column.role == "feature" and mates > MOST_JUDGED
 
 
 def _wild(column: Column, distinct: Floats, counts: Ints) -> Floats:

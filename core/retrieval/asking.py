@@ -69,6 +69,19 @@ def as_entered(cases: CaseBase, patient: Patient | str) -> Patient:
     return Patient(patient, values, (), taken(cases.attachments, np.array([row])), is_stored=True)
 
 
+def as_recognised(matcher: Matcher, patient: Patient) -> Patient:
+    """A nameless copy of a whole stored case takes its id, and so stays held out when changed."""
+    if patient.is_stored or not patient.id.startswith("new-"):
+        return patient
+    codes = matcher.encoding.encode_one(patient.values)[0]
+    row, _ = recognise(matcher, "", codes, None)
+    cases = matcher.cases
+    typed = [not cases.schema.by_name[name].derivation for name in matcher.encoding.names]
+    if row < 0 or (np.isnan(codes) & ~np.isnan(matcher.codes[row]) & typed).any():
+        return patient
+    return replace(patient, id=cases.ids[row], is_stored=True)
+
+
 def refusing_blanks(matcher: Matcher, queries: Queries) -> Queries:
     for query in np.flatnonzero(wholly_blank(queries.codes)):
         who = f'Patient "{queries.ids[query]}"'

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import casekin
-from casekin.cases.classes import class_happened, feared_class, followed_class
+from casekin.cases.classes import class_happened, followed_class
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,7 @@ from casekin.cases.classes import class_happened, feared_class, followed_class
 def test_the_bad_news_is_followed_and_reads_as_a_sentence(column, classes, said):
     frame = pd.DataFrame({"age": range(40, 80), column: list(classes) * 20})
     cases = casekin.read_cases(frame, outcome=column)
-    assert class_happened(cases, feared_class(cases)) == said
+    assert class_happened(cases, followed_class(cases)) == said
 
 
 @pytest.mark.parametrize(

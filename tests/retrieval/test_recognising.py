@@ -9,7 +9,7 @@ from hypothesis import strategies as some
 import casekin
 from casekin.answer.question import Question
 from casekin.cases.display import show
-from casekin.retrieval.asking import as_entered, ask
+from casekin.retrieval.asking import as_entered, as_recognised, ask
 from tests.cohorts import cases_of, clinic_frame
 
 FRAME = clinic_frame(150, blanks=0.03)
@@ -111,6 +111,10 @@ def test_a_copy_is_known_though_one_of_its_blanks_has_been_filled():
 def test_a_stored_case_stays_held_out_whatever_is_changed_and_after_a_reload(retriever):
     matcher, case = retriever._matcher, FRAME["case_id"][FULL[0]]
     own = as_entered(matcher.cases, case)
+    pasted = replace(own, id="new-1", is_stored=False)
+    assert as_recognised(matcher, pasted) == own
+    few = replace(pasted, values={name: own.values[name] for name in ("marker", "noise")})
+    assert as_recognised(matcher, few) == few
     other = {"age": 120 - own.values["age"], "marker": own.values["marker"] - 2, "noise": 2.5}
     question = Question(replace(own, values=own.values | other))
     for asked in (question, Question.from_json(matcher.cases, question.to_json())):

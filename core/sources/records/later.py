@@ -62,18 +62,22 @@ def patients_at_index(
 def patient_values(moments: Moments, wanted: Sequence[Column]) -> dict[str, Any]:
     """A count below every stored case's tells of an excerpt, and nothing of the patient.
 
+    So does no record of a number: it is unknown, as an empty field is, and not "never measured".
+    A patient with no record at all has no diagnosis ruled out either.
     A diagnosis that may have come before the index time, as one with no date, is blank and not no.
     """
-    values, records = moments.values(wanted), moments.records
+    records = replace(moments.records, whole=moments.records.whole & (moments.records.counts > 0))
+    moments = replace(moments, records=records)
+    values = moments.values(wanted)
     if moments.slack.any():
         lenient = replace(moments, records=replace(records, stated=np.zeros_like(records.stated)))
         codes = [c for c in wanted if isinstance(c.derivation, Course) and c.derivation.is_tally]
         for name, own in lenient.values(codes).items():
             values[name][np.asarray(own != values[name])] = np.nan
     for column in wanted:
-        if isinstance(course := column.derivation, Course) and course.fewest:
-            own = values[column.name]
-            values[column.name] = np.where(own < course.fewest, np.nan, own)
+        if isinstance(course := column.derivation, Course) and course.summary == "count":
+            own, fewest = values[column.name], max(course.fewest, course.measure.kind != "code")
+            values[column.name] = np.where(own < fewest, np.nan, own)
     return values
 
 

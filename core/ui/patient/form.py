@@ -14,7 +14,7 @@ from casekin.cases.schema import Column
 from casekin.figures.scene import title_in_view
 from casekin.project.workspace import Workspace
 from casekin.reading.queries import Patient, read_patient
-from casekin.retrieval.asking import as_entered
+from casekin.retrieval.asking import as_entered, as_recognised
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import view_title
 from casekin.sources.records.entering import after_edit, is_summary
@@ -102,6 +102,9 @@ def _show_field(workspace: Workspace, matcher: Matcher, draft: _Draft, column: C
     key = f"field-{draft.stamp}-{column.name}"
 
     def change() -> None:
+        if isinstance(draft.patient, Patient):
+            known = as_recognised(matcher, draft.patient)
+            draft.id, draft.is_stored = known.id, known.is_stored
         for name in (column.name, *matcher.cases.schema.sources_of(column.name)):
             draft.fields.pop(name, None)  # a source would fill a cleared field again
         if entered := (st.session_state[key] or "").strip():
