@@ -4,7 +4,6 @@ from casekin.evaluation.recommending import is_for_care
 from casekin.evaluation.shown import RANDOM
 from casekin.evaluation.validation import Tested, Validation, title_of
 from casekin.evidence.lists.quality import TOGETHER, Quality
-from casekin.evidence.scores.skill import Score
 from casekin.report.validation_tables import Rows
 
 LIST_MEANINGS = {
@@ -37,17 +36,14 @@ def list_rows(validation: Validation, first: Tested | None = None) -> Rows:
 
 
 def _cells(quality: Quality) -> dict[str, str]:
-    def ranged(score: Score | None) -> str:
-        return f"{score.value:z.2f} ({score.low:z.2f} to {score.high:z.2f})" if score else ""
-
-    def plain(value: float | None) -> str:
-        return "" if value is None else f"{value:z.2f}"
-
-    cells = {
-        "Foretell": ranged(quality.score),
-        "Alike": plain(quality.likeness and quality.likeness.value),
-        "In essentials": plain(quality.essential and quality.essential.value),
-        "Variety": plain(quality.variety),
-        "Balance": plain(quality.proportion and quality.proportion.balance),
+    found = quality.to_json()
+    keys = {
+        "Alike": "likeness",
+        "In essentials": "essential",
+        "Variety": "variety",
+        "Balance": "balance",
     }
-    return {title: cell for title, cell in cells.items() if cell}
+    cells = {title: f"{found[key]:z.2f}" for title, key in keys.items() if found[key] is not None}
+    if score := quality.score:
+        return {"Foretell": f"{score.value:z.2f} ({score.low:z.2f} to {score.high:z.2f})"} | cells
+    return cells

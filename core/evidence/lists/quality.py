@@ -196,14 +196,11 @@ def quality_of(
     ]
     draws = {name: np.concatenate([block[name] for block in blocks]) for name in measures}
 
-    score = None
+    score = lead = None
     if np.isfinite(draws["score"]).all():
         score = main.summed(draws["score"], truth, patients)
-    lead = score and Score(
-        *np.subtract([score.value, score.low, score.high], main.chance).tolist(), score.draws
-    )
-    if score and "link" in draws:
-        lead = Score.of(draws["link"])
+        value, low, high = (end - main.chance for end in (score.value, score.low, score.high))
+        lead = Score.of(draws["link"]) if "link" in draws else Score(value, low, high, score.draws)
     likeness, essential = (
         Score.of(draws[name]) if name in draws else None for name in ("likeness", "essential")
     )
