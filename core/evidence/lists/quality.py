@@ -1,7 +1,7 @@
 """What the lists shown to held-out patients come to: four scores, and whether they mislead."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -201,6 +201,9 @@ def quality_of(
         score = main.summed(draws["score"], truth, patients)
         value, low, high = (end - main.chance for end in (score.value, score.low, score.high))
         lead = Score.of(draws["link"]) if "link" in draws else Score(value, low, high, score.draws)
+        # Two patients in each other's lists are one piece of evidence, which the draws count twice.
+        mutual = _mutual_share(tested[each[0]], lists.rows[each[0]], len(cohort.values))
+        lead = replace(lead, draws=lead.draws * np.sqrt(1 + mutual))
     likeness, essential = (
         Score.of(draws[name]) if name in draws else None for name in ("likeness", "essential")
     )
@@ -219,6 +222,13 @@ def quality_of(
         ),
         proportion=_furthest(draws["shown"], draws["actual"], groups, sizes, horizon),
     )
+
+
+def _mutual_share(tested: Ints, rows: Ints, count: int) -> float:
+    """Of the listed cases, the share whose own list holds that patient."""
+    patient, place = np.nonzero(rows >= 0)
+    own, listed = tested[patient], rows[patient, place]
+    return float(np.isin(own * count + listed, listed * count + own).sum() / max(len(own), 1))
 
 
 def _centred(values: Floats) -> Floats:
