@@ -3,13 +3,12 @@
 import streamlit as st
 
 from casekin.evidence.lists.checking import list_notices, lists_of
-from casekin.figures.relevance import relevance_figure
 from casekin.ui.distance.choice import ask_settings, chosen_distance, show_distances
+from casekin.ui.distance.essential import ask_essential
 from casekin.ui.distance.trying import offer_to_learn
-from casekin.ui.distance.weights import show_view_weights
+from casekin.ui.distance.weights import show_feature_weights, show_view_weights
 from casekin.ui.jobs import show_job
 from casekin.ui.layout import PageEnd, need_cases
-from casekin.ui.linked import show_figure
 from casekin.ui.remedies import told
 from casekin.ui.state import workspace
 from casekin.ui.text import literal
@@ -23,6 +22,7 @@ choice, result = st.columns(2, gap="large")
 with choice:
     st.write("A distance decides which of your cases count as similar to a patient.")
     distance = chosen_distance(cases, work.recipe)
+    ask_essential(distance)
     show_distances(cases, distance, work.recipe)
     recipe = ask_settings(cases, distance, work.recipe)
 
@@ -51,12 +51,7 @@ with result, st.container(border=True, key="rail-distance"):
                 st.switch_page("pages/patient.py")
             if cases.schema.outcome and st.button("Can I trust it?", icon=":material/fact_check:"):
                 st.switch_page("pages/validate.py")
-        st.markdown("**What it relies on most**")
-        show_figure(relevance_figure(matcher), key="relevance", alt="Each feature's share")
-        st.caption(
-            f"Each feature's share in the distance, of {len(matcher.ranked):,} in all. "
-            "A large share does not make a feature a cause of the outcome."
-        )
+        show_feature_weights(matcher)
         if len(matcher.view_weights) > 1:
             st.markdown("**How much each view counts**")
             show_view_weights(work, matcher)

@@ -154,7 +154,7 @@ def _follow(
 
 
 def firmness(answer: "Answer") -> Floats | None:
-    """The share of resamples of the trees in which each neighbour stays; None with no trees."""
+    """The share of draws of the trees or weights in which each neighbour stays, if it has any."""
     matcher, query, near = answer.matcher, answer.query, answer.neighbours
     if not matcher.distance.resamples or len(near) == 0:
         return None

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from casekin.evidence.explain.reasons import feature_title, value_text
-from casekin.evidence.explain.steps import SITE, Step
+from casekin.evidence.explain.steps import OTHERS, SITE, Step
 from casekin.evidence.wording import number
+from casekin.retrieval.queries import view_title
 
 if TYPE_CHECKING:
     from casekin.answer.answer import Answer
 
 RECALIBRATED = "Recalibrated to the level at the new site"
-_MOST_NAMED = 5
+_USUALLY_NAMED, _MOST_NAMED = 5, 9
 _SLIGHT = 0.005
 _PLURAL = re.compile(r"[^aisu]s( \(.*\))?$")  # "nodes" and "platelets (1/nL)", but not "status"
 
@@ -38,14 +39,14 @@ def waterfall(answer: "Answer") -> list[Fall]:
     observed = statement.outlook.observed(statement.label)
     assert observed is not None
     steps = statement.outlook.steps(statement.label)
-    named = [s for s in steps if s.feature is not None and s.feature >= 0]
-    named = [s for s in named if abs(s.change) >= _SLIGHT * statement.scale][:_MOST_NAMED]
+    of_features = [s for s in steps if s.feature is not None and s.feature != SITE]
+    count = _how_many(of_features, _SLIGHT * statement.scale)
+    named, others = of_features[:count], of_features[count:]
     chance = sum(step.change for step in steps if step.feature is None)
     site = sum(step.change for step in steps if step.feature == SITE)
-    rest = sum(step.change for step in steps) - chance - site - sum(step.change for step in named)
     moves = [
         *((*_difference(answer, step), step.change) for step in named),
-        ("Smaller differences", "", rest),
+        *_smaller(answer, others),
         ("Chance among so few, evened out by the whole cohort", "", chance),
         (RECALIBRATED, "", site),
     ]
@@ -65,6 +66,34 @@ def waterfall(answer: "Answer") -> list[Fall]:
         level += change
     value = statement.figure.value
     return [*falls, Fall("Patients like this one", statement.text(value), value, value)]
+
+
+def _how_many(steps: list[Step], slight: float) -> int:
+    """Further steps are named for as long as the rest together is over half of the largest one."""
+    most = sum(s.feature != OTHERS and abs(s.change) >= slight for s in steps[:_MOST_NAMED])
+    count = min(most, _USUALLY_NAMED)
+    while count < most and abs(sum(s.change for s in steps[count:])) > abs(steps[0].change) / 2:
+        count += 1
+    return count
+
+
+def _smaller(answer: "Answer", steps: list[Step]) -> list[tuple[str, str, float]]:
+    """The steps that have no bar of their own, together for each view, with their leading ones."""
+    matcher = answer.matcher
+    by_view: dict[str | None, list[Step]] = {}
+    few_views = 2 < len(matcher.encoding.view_features) <= _MOST_NAMED
+    for step in steps:
+        assert step.feature is not None
+        view = matcher.encoding.views[step.feature] if few_views and step.feature >= 0 else None
+        by_view.setdefault(view or None, []).append(step)
+    moves = []
+    for view, own in by_view.items():
+        total = sum(step.change for step in own)
+        leading = [s.feature for s in own if s.change * total > 0 and s.feature != OTHERS]
+        titles = " and ".join(feature_title(matcher, one or 0) for one in leading[:2])
+        words = "Smaller differences" + (f" in {view_title(view)}" if view else "")
+        moves.append((f"{words}, chiefly {titles}" if titles else words, "", total))
+    return moves
 
 
 def _difference(answer: "Answer", step: Step) -> tuple[str, str]:

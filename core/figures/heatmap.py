@@ -7,6 +7,7 @@ import plotly.graph_objects as go
 
 from casekin.arrays import Array, Floats, Ints
 from casekin.cohort import graphs
+from casekin.evidence.explain.gaps import gaps_from
 from casekin.figures import palette
 from casekin.figures.colouring import Colouring, colouring
 from casekin.figures.legend import legend, marks
@@ -27,7 +28,7 @@ _MOST_TEXTS = 22  # more columns than this show no values
 
 _BLANK, _NOT_COMPARED = -0.3, -0.1  # below the scale of closeness, each with a flat colour
 _FAR = 2  # standard deviations of the cohort, at which a cell is palest
-_SPREAD_SAMPLE = 5000  # cases that the standard deviations are taken from
+
 _ROW_HEIGHT, _MOST_HEIGHT = 22, 620
 _LETTERS_ACROSS = 94  # on a laptop screen
 _LETTER, _KEY = 7, 100  # pixels in the widest common font: a digit, and the key with the marks
@@ -147,13 +148,7 @@ def matrix_figure(
 def closeness(scene: Scene, features: Ints) -> Floats:
     """1 for the patient's own value, down to 0 for another category or a distant number."""
     codes = scene.codes[:, features]
-    ranks = scene.matcher.cases.id_ranks
-    sample = np.flatnonzero(ranks % (1 + len(ranks) // _SPREAD_SAMPLE) == 0)
-    stored = np.ma.masked_invalid(scene.matcher.codes[np.ix_(sample, features)])
-    spread = np.maximum(_FAR * stored.std(axis=0).filled(0.0), 1e-12)
-    gap = np.abs(codes - codes[0])
-    named = scene.matcher.encoding.categorical & ~scene.matcher.encoding.ordered
-    gap = np.where(named[features], np.sign(gap), gap / spread)
+    gap = gaps_from(scene.matcher, scene.codes[0], scene.codes, features) / _FAR
     blank = np.isnan(codes)
     for place, feature in enumerate(features):
         if feature in scene.likeness:

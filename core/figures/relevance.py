@@ -12,7 +12,8 @@ MOST_BARS = 15
 def relevance_figure(matcher: Matcher) -> go.Figure:
     features = matcher.ranked[:MOST_BARS]
     columns = matcher.cases.schema.by_name
-    titles = [columns[matcher.encoding.field_name(feature)].title for feature in features]
+    names = [matcher.encoding.field_name(feature) for feature in features]
+    titles = [columns[name].title for name in names]
     shares = matcher.field_relevance[features]
     bars = {
         "type": "bar",

@@ -9,6 +9,7 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.schema import Column
 from casekin.cases.units import is_age
 from casekin.preparation.encoding import Encoding
+from casekin.preparation.measures import charting_habits
 from casekin.preparation.training import FLOOR
 
 # On the scale of FLOOR.
@@ -52,7 +53,7 @@ def least_weights(cases: CaseBase, encoding: Encoding, codes: Codes) -> Floats:
     The views share the floor equally. How often and when something was charted gets none of it.
     """
     least = np.zeros(len(encoding.names))
-    habits = np.array([cases.schema.by_name[name].is_charting for name in encoding.names])
+    habits = np.isin(encoding.names, list(charting_habits(cases.schema)))
     for features in encoding.view_features.values():
         own = features if habits[features].all() else features[~habits[features]]
         least[own] = FLOOR / len(encoding.view_features) / len(own)

@@ -12,7 +12,6 @@ import pyarrow as pa
 
 from casekin.arrays import Bools, Codes, Floats, Ints, wholly_blank
 from casekin.cases.casebase import CaseBase
-from casekin.cases.derived.course import Course
 from casekin.distances.base import Distance
 from casekin.distances.merging import Merged, pipelines_of
 from casekin.distances.pipeline import check_preparation
@@ -20,6 +19,7 @@ from casekin.distances.recipe import Recipe, check_count
 from casekin.distances.registry import distance_for
 from casekin.errors import CasekinError
 from casekin.preparation.encoding import Encoding, fit_encoding
+from casekin.preparation.measures import charting_habits, measures_of
 from casekin.preparation.training import patient_folds
 from casekin.progress import Progress, part, silent
 from casekin.retrieval.learning import Index, learn_index, needs_cross_fitting
@@ -89,12 +89,19 @@ class Matcher:
 
     def far_out(self, codes: Codes) -> Bools:
         """Values well beyond the cohort's range. How often and when they were taken is no value."""
-        return self.encoding.far_out(codes) & ~self._of_timing
+        return self.encoding.far_out(codes) & ~self.charting
 
     @cached_property
-    def _of_timing(self) -> Bools:
-        made = (self.cases.schema.by_name[name].derivation for name in self.encoding.names)
-        return np.array([isinstance(m, Course) and m.summary in ("count", "since") for m in made])
+    def charting(self) -> Bools:
+        """The features that say how often or when something was recorded."""
+        return np.isin(self.encoding.names, list(charting_habits(self.cases.schema)))
+
+    @cached_property
+    def measures(self) -> Ints:
+        """A number that the features of one measure, or of one scan or note, have in common."""
+        of, encoded = measures_of(self.cases.schema), self.encoding.encoded
+        names = [encoded.get(name) or of[name] for name in self.encoding.names]
+        return np.unique(names, return_inverse=True)[1]
 
     @cached_property
     def recorded(self) -> Bools:
@@ -135,7 +142,7 @@ class Matcher:
     ) -> list[Neighbourhood]:
         """The ``k`` nearest stored cases among the ``allowed``, for each query.
 
-        With a seed in ``resample``, each query gets its own bootstrap sample of the trees.
+        With a seed in ``resample``, each query gets its own draw of the trees or weights.
         """
         check_count("k", k, 1, 10**9)
         allowed = self._searchable if allowed is None else allowed & self._searchable

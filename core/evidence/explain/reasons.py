@@ -2,15 +2,17 @@
 
 A feature joins the pair by how much further apart they would be if the patient had any other
 stored case's value there. It separates them by how much closer they would be with this case's.
+The summaries of one measure make one reason, and how often something was charted makes none.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from casekin.arrays import Bools, Codes, Floats, Ints, wholly_blank
+from casekin.arrays import Bools, Floats, Ints, wholly_blank
 from casekin.cases.derived.course import Course
 from casekin.cases.display import show
+from casekin.evidence.explain.gaps import gaps_from
 from casekin.evidence.explain.likeness import likeness
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
@@ -63,12 +65,13 @@ def explain(matcher: Matcher, query: Queries, row: int) -> Reasons:
     """The reasons for the distance from ``query`` to the stored case ``row``."""
     patient, case = query.codes[0], matcher.codes[row]
     both, encoding = ~np.isnan(patient - case), matcher.encoding
-    shared = np.flatnonzero(both & encoding.plain)
+    shared = np.flatnonzero(both & encoding.plain & ~matcher.charting)
     wholes = {name: own for name, own in encoding.wholes.items() if both[own].any()}
     sampled = matcher.cases.id_ranks % (1 + len(matcher.cases) // _SAMPLE) == 0
     sampled[row] = True  # so that every shared feature has a value
     cohort = matcher.codes[sampled]
-    gaps = _gaps(matcher, cohort, patient - case, shared)
+    gaps = gaps_from(matcher, patient, case[None], shared)[0]
+    gaps[np.isinf(gaps)] = _LARGE
     relevant = np.argsort(-matcher.relevance[shared], kind="stable")[:_MOST_RELEVANT]
     places = np.union1d(relevant, np.argsort(-gaps, kind="stable")[:_MOST_DIFFERENT])
     features, gaps = shared[places], gaps[places]
@@ -90,6 +93,9 @@ def explain(matcher: Matcher, query: Queries, row: int) -> Reasons:
     distances = matcher.distances(query.varied(codes), np.array([row]))[:, 0]
     changes = np.nan_to_num(distances[:-1] - distances[-1]).reshape(-1, tried.shape[1])
     joins, separates = changes[:, 1:].mean(axis=1), -changes[:, 0]
+    measures = matcher.measures[[*features, *(own[0] for own in wholes.values())]]
+    weights = np.r_[matcher.relevance[features], np.ones(len(wholes))]
+    joins, separates, speaks = _by_measure(measures, joins, separates, weights, gaps)
     slight = max(_SLIGHT * max(joins.max(), separates.max()), 1e-9)
 
     def words(place: int) -> tuple[str, str, str]:
@@ -103,7 +109,7 @@ def explain(matcher: Matcher, query: Queries, row: int) -> Reasons:
         return _words(matcher, features[place], patient, case) if place < len(features) else ""
 
     def ranked(chosen: np.ndarray, effects: Floats, order: Floats) -> tuple[Reason, ...]:
-        places = [place for place in np.argsort(-order, kind="stable") if chosen[place]]
+        places = [place for place in np.argsort(-order, kind="stable") if (chosen & speaks)[place]]
         return tuple(Reason(*words(place), float(effects[place]), plain(place)) for place in places)
 
     joining = (joins >= slight) & (joins > separates) & (gaps < _CLOSE)
@@ -146,9 +152,18 @@ def _words(matcher: Matcher, feature: int, patient: Floats, case: Floats) -> str
     return course.compared(*(matcher.encoding.decode(feature, v[feature]) for v in (patient, case)))
 
 
-def _gaps(matcher: Matcher, cohort: Codes, differences: Floats, features: Ints) -> Floats:
-    gaps = np.abs(differences[features])
-    spreads = np.nanstd(cohort[:, features], axis=0)
-    numbers = gaps / np.maximum(spreads, 1e-9)
-    nominal = matcher.encoding.categorical & ~matcher.encoding.ordered
-    return np.where(nominal[features], _LARGE * (gaps > 0), numbers)
+def _by_measure(
+    measures: Ints, joins: Floats, separates: Floats, weights: Floats, gaps: Floats
+) -> tuple[Floats, Floats, Bools]:
+    """Each measure's total effects, and the one of its summaries that speaks for it.
+
+    That is the summary with the strongest effect of the kind that prevails or, where the measure
+    barely counts, the one that weighs most among those with a large gap.
+    """
+    joined, separated = (np.bincount(measures, one)[measures] for one in (joins, separates))
+    telling = np.where((joined > separated), joins * (gaps < _CLOSE), separates)
+    counts = np.maximum(joined, separated) >= _SLIGHT * max(joined.max(), separated.max())
+    order = np.lexsort((weights, np.where(counts, telling, gaps >= _LARGE)))[::-1]
+    speaks = np.zeros(len(measures), bool)
+    speaks[order[np.unique(measures[order], return_index=True)[1]]] = True
+    return joined, separated, speaks

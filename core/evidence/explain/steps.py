@@ -15,7 +15,7 @@ OTHERS = -1
 SITE = -2
 """In place of a feature: the recalibration for another site, which comes last of all."""
 
-_MOST_NAMED = 12
+_MOST_NAMED = 40
 _NAMES = {OTHERS: "(other features)", SITE: "(recalibration)", None: "(whole cohort)"}
 _NOTHING = 1e-12
 
@@ -31,8 +31,8 @@ class Step:
 
 
 def steps_of(matcher: Matcher, counted: Counted, changes: Floats, whole: float) -> tuple[Step, ...]:
-    """The largest of the features' ``changes`` first. Together the steps make ``whole``."""
-    changes = matcher.encoding.by_field(changes)
+    """One step for each measure, the largest first. Together the steps make ``whole``."""
+    changes = _by_measure(matcher, matcher.encoding.by_field(changes))
     order = np.argsort(-np.abs(changes), kind="stable")
     order = order[np.abs(changes[order]) > _NOTHING]
     steps = [
@@ -49,6 +49,15 @@ def step_name(encoding: Encoding, step: Step) -> str:
     if step.feature is None or step.feature < 0:
         return _NAMES[step.feature]
     return encoding.field_name(step.feature)
+
+
+def _by_measure(matcher: Matcher, changes: Floats) -> Floats:
+    """Each measure's total, in the summary that moves the estimate furthest in that direction."""
+    totals = np.bincount(matcher.measures, changes)[matcher.measures]
+    is_field = matcher.encoding.field_of == np.arange(len(changes))
+    order = np.lexsort((changes * np.sign(totals), ~matcher.charting, is_field))[::-1]
+    leading = order[np.unique(matcher.measures[order], return_index=True)[1]]
+    return np.where(np.isin(np.arange(len(changes)), leading), totals, 0.0)
 
 
 def _typical(matcher: Matcher, counted: Counted, feature: int) -> float:

@@ -1,15 +1,39 @@
-"""How much each view counts. A change re-ranks at once, without learning again."""
+"""How much each feature and each view counts. A change of view weights re-ranks at once."""
 
 from dataclasses import replace
 
+import pandas as pd
 import streamlit as st
 
+from casekin.evidence.explain.reasons import feature_title
+from casekin.figures.relevance import MOST_BARS, relevance_figure
 from casekin.project.workspace import Workspace
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import view_title
+from casekin.ui.linked import show_figure
 from casekin.ui.text import literal
 
 _ALONE = "view-alone"
+_REFUSED = "view-weights-refused"
+
+
+def show_feature_weights(matcher: Matcher) -> None:
+    st.markdown("**What it relies on most**")
+    show_figure(relevance_figure(matcher), key="relevance", alt="Each feature's share")
+    st.caption(
+        f"Each feature's share in the distance, of {len(matcher.ranked):,} in all. "
+        "A large share does not make a feature a cause of the outcome."
+    )
+    if len(matcher.ranked) > MOST_BARS:
+        with st.expander("Every feature's weight"):
+            share = st.column_config.NumberColumn(format="%.2f%%")
+            table = pd.DataFrame(
+                {
+                    "Feature": [feature_title(matcher, feature) for feature in matcher.ranked],
+                    "Share": 100 * matcher.field_relevance[matcher.ranked],
+                }
+            )
+            st.dataframe(table, hide_index=True, column_config={"Share": share})
 
 
 def view_alone(matcher: Matcher) -> str | None:
@@ -31,7 +55,7 @@ def show_view_weights(workspace: Workspace, matcher: Matcher) -> None:
         if any(weights.values()):
             use(weights)
         else:
-            st.toast("At least one view must count.")
+            st.session_state[_REFUSED] = True
 
     def look() -> None:
         place = st.session_state[_ALONE]
@@ -52,5 +76,7 @@ def show_view_weights(workspace: Workspace, matcher: Matcher) -> None:
         st.session_state[key] = round(scale * weights.get(view, 0.0))
         label = f"{literal(view_title(view))}: {matcher.view_weights[view]:.0%} of the similarity"
         st.slider(label, 0, 100, key=key, on_change=slide)
+    if st.session_state.pop(_REFUSED, False):
+        st.warning("At least one view must count.")
     if matcher.recipe.view_weights:
         st.button("Reset the weights", on_click=use, args=({},), type="tertiary")

@@ -38,7 +38,7 @@ def comparison_html(scene: Scene, case: int, patient: Patient | str) -> str:
             lines.append(_line(title_in_view(column), own, other, differs))
 
     width = len(scene.matcher.ranked)
-    notes = ["≠ marks another category, or over a standard deviation apart."]
+    notes = ["≠ marks another category, or a value over a standard deviation or 29 centiles away."]
     notes += [f"{FILLED_MARK} was not recorded, and is filled in for matching."] * filled
     notes += ["↑ and ↓ mark values above and below the reference range."] * flagged
     notes += [f"These {MOST_ROWS} of {width:,} features count most."] * (width > MOST_ROWS)

@@ -27,7 +27,7 @@ def show_reasons(answer: Answer, case_id: str) -> None:
         held = round(answer.firmness[near.ids.index(case_id)] * RESAMPLES)
         notes.append(
             f"This case stayed among the closest {len(near)} in **{held} of {RESAMPLES}** "
-            "repeats with the decision trees drawn again by chance."
+            "repeats in which what the distance has learned was varied by chance."
         )
     st.caption(" ".join(notes))
 
@@ -78,8 +78,8 @@ def show_blanks(answer: Answer) -> None:
 def show_firmness(answer: Answer) -> None:
     near = answer.neighbours
     st.markdown(
-        f"The decision trees were drawn again by chance, {RESAMPLES} times. A case that often "
-        f"drops out of the closest {len(near)} is no closer than some that are not shown."
+        f"What the distance has learned was varied by chance, {RESAMPLES} times. A case that "
+        f"often drops out of the closest {len(near)} is no closer than some that are not shown."
     )
     held = st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1, width=320)
     table = pd.DataFrame({"Case": near.ids, "Stayed": answer.firmness})
