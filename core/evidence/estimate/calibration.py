@@ -1,7 +1,7 @@
 """What is settled on held-out stored cases before any patient is seen."""
 
 import hashlib
-from collections.abc import Sequence
+import sys
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,10 +11,11 @@ from casekin.arrays import Bools, Floats, Ints, wholly_blank
 from casekin.cases.casebase import CaseBase
 from casekin.cases.outcomes import TimeOutcome
 from casekin.distances.recipe import check_count
-from casekin.evidence.estimate import pooling
-from casekin.evidence.estimate.kinds import Kind, kind_of
+from casekin.evidence.estimate.adjusting import Adjusted, adjust
+from casekin.evidence.estimate.kinds import kind_of
 from casekin.evidence.estimate.model.fitting import OutcomeModel, fit_model
-from casekin.evidence.estimate.pooling import Adjusted, Pooled
+from casekin.evidence.estimate.model.variables import SAMPLE
+from casekin.evidence.estimate.pooling import Pooled
 from casekin.evidence.estimate.recalibration import Recalibrated, Recalibration
 from casekin.evidence.estimate.votes import (
     Nearest,
@@ -31,15 +32,9 @@ from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
 from casekin.storable import storable
 
-_EDITION = 2
-_COUNTS = (10, 15, 22, 33, 50, 75, 110, 160, 240, 360)
-_USUAL_COUNT = 5.0  # times the root of the number of patients
-_PRIORS = (16.0, 64.0, 4.0, 1.0, 0.25)  # of an adjusted estimate, the usual one first
-_VISIT_PRIOR = 1024.0
-_LEANS = (0.65, 0.3, 0.0)  # likewise
-_SAMPLE = 2000
-_SLOW_SAMPLE = 300  # for a costly distance
-_PER_STRATUM = 0.075  # of the sample
+_COUNT = 5.0  # times the root of the number of patients
+_FEWEST_COUNTED, _MOST_COUNTED = 10, 360
+_FEW_HELD_OUT = 300  # all that a costly distance gets, and twice what a rare class is sure of
 
 
 @storable("calibration")
@@ -48,22 +43,14 @@ class Calibration:
     counted: int
     """The most cases that an estimate counts."""
     weighting: Weighting
-    prior: float = 0.0
-    """How strongly the counted cases are drawn to the whole cohort. See ``pooling``."""
-    conformal: float | None = None
-    """Of edition 1 only: one limit for all classes."""
     limits: Limits | None = None
-    skill: float | None = None
-    """Of edition 1 only."""
-    edition: int = 1
     model: OutcomeModel | None = None
     """None for plain votes."""
     learned_from: str = ""
     """A digest of what the model was fitted on."""
     competing: tuple[str, ...] = ()
-    trend: Floats | None = None
-    lean: float = 0.0
-    """See ``pooling.Adjusted`` for both."""
+    beliefs: Floats | None = None
+    """See ``Adjusted``."""
     doubt: Floats | None = None
     """For each class, or for the number: the score that 90% of held-out cases stay within."""
     score: Score | None = None
@@ -76,20 +63,17 @@ class Calibration:
     """Of the further outcomes, in their order."""
     treatment: Any = None
     """The models that compare treatments, where the cases have one."""
-
-    @property
-    def outdated(self) -> bool:
-        """Whether an earlier version made it, by a method that has since been corrected."""
-        return self.edition < _EDITION
+    outdated: bool = False
+    """Whether an earlier version made it, so that it must be made again."""
 
     def pool(self, matcher: Matcher, queries: Queries, votes: Votes) -> Pooled:
         """The estimates from these votes."""
-        pooled = Pooled(kind_of(matcher.cases), queries, votes, self.prior)
+        pooled = Pooled(kind_of(matcher.cases), queries, votes)
         if self.model is None:
             return pooled
         if self.competing != _competing(matcher.cases):
             raise ValueError("the competing statuses have changed: calibrate again")
-        pooled = pooling.adjust(pooled, self.model, matcher.codes, self.trend, self.lean)
+        pooled = adjust(pooled, self.model, matcher.codes, self.beliefs)
         if self.recalibration and self.recalibration.holds(matcher.cases):
             return Recalibrated.of(pooled, self.recalibration)
         return pooled
@@ -104,7 +88,7 @@ def calibrate(
     earlier: Calibration | None = None,
     progress: Progress = silent,
 ) -> Calibration:
-    """Fit the adjustment, choose how many cases to count, and learn the limits of doubt.
+    """Fit the regression, learn how far the counted cases correct it, and the limits of doubt.
 
     Without ``adjust`` the votes are plain. ``counted`` fixes their number too, and nothing is then
     held out, unless ``doubt`` asks for the limits all the same. The model of an ``earlier``
@@ -114,32 +98,39 @@ def calibrate(
     weighting: Weighting = "tapered" if counted is None else "inverse"
     if matcher.distance.votes_by_similarity:
         weighting = "similarity"
-    calibration = Calibration(counted or _COUNTS[0], weighting, edition=_EDITION)
+    calibration = Calibration(_usual_count(cases) if counted is None else counted, weighting)
     if counted is not None:
-        check_count("k", counted, 1, 10**9)
+        check_count("k", counted, 1, sys.maxsize)
         if not doubt:
             return calibration
 
     rows, drawn = _held_out_rows(matcher)
-    trials = [(calibration.counted, 0.0)]
-    kind = kind_of(cases) if cases.target.kind != "none" and len(rows) else None
-    if kind and counted is None:
-        if adjust:
-            calibration = _with_model(calibration, matcher, earlier, part(progress, 0, 0.3))
-            progress = part(progress, 0.3, 1)
-        visits = bool(cases.schema.timing and cases.schema.timing.visits)
-        trials = _adjusted_trials(kind, visits) if calibration.model else _plain_trials(kind)
+    has_outcome = cases.target.kind != "none" and len(rows) > 0
+    if has_outcome and adjust and counted is None:
+        calibration = _with_model(calibration, matcher, earlier, part(progress, 0, 0.5))
+        progress = part(progress, 0.5, 1)
     if matcher.distance.held_out != "unsupervised" and len(np.unique(matcher.folds[rows])) > 1:
-        matcher.complete(part(progress, 0, 0.7))
-        progress = part(progress, 0.7, 1)
+        matcher.complete(part(progress, 0, 0.5))
+        progress = part(progress, 0.5, 1)
     queries = matcher.stored(rows)
-    nearest = find_nearest(matcher, queries, max(trials)[0], progress=progress)
-    if kind:
-        calibration = _tuned(calibration, matcher, queries, drawn, nearest, trials)
-    nearest = Nearest(nearest.rows[:drawn], nearest.distances[:drawn]).first(calibration.counted)
+    nearest = find_nearest(matcher, queries, calibration.counted, progress=progress)
+    if has_outcome:
+        calibration = _tested(calibration, matcher, queries, drawn, nearest)
+    nearest = Nearest(nearest.rows[:drawn], nearest.distances[:drawn])
     limits = learn_limits(matcher, queries.codes[:drawn], nearest)
     adopted = earlier.recalibration if earlier else None
     return replace(calibration, limits=limits, recalibration=adopted)
+
+
+def _usual_count(cases: CaseBase) -> int:
+    """Never over half of what the cohort offers. Of visits, it offers one for each patient."""
+    if cases.target.kind == "none":
+        return _FEWEST_COUNTED
+    kind = kind_of(cases)
+    visits = cases.schema.timing and cases.schema.timing.visits
+    offered = kind.size if visits else len(kind.rows)
+    usual = _COUNT * offered / np.sqrt(max(kind.size, 1))
+    return max(int(min(usual, offered / 2, _MOST_COUNTED)), _FEWEST_COUNTED)
 
 
 def _competing(cases: CaseBase) -> tuple[str, ...]:
@@ -200,80 +191,35 @@ def _held_out_rows(matcher: Matcher) -> tuple[Ints, int]:
     rows = np.argsort(cases.id_ranks)
     rows = np.random.default_rng(matcher.recipe.seed).permutation(rows[usable[rows]])
     rows = rows[np.argsort(-matcher.folds[rows], kind="stable")]
-    size = _SLOW_SAMPLE if matcher.distance.costly else _SAMPLE
+    size = _FEW_HELD_OUT if matcher.distance.costly else SAMPLE
     if len(rows) <= size or cases.target.kind == "none":
         return rows[:size], min(size, len(rows))
     strata = kind_of(cases).strata(rows)
-    firsts = [
-        np.flatnonzero(strata == one)[: int(size * _PER_STRATUM)] for one in np.unique(strata)
-    ]
+    firsts = [np.flatnonzero(strata == one)[: _FEW_HELD_OUT // 2] for one in np.unique(strata)]
     further = np.sort(np.concatenate(firsts))
     return np.append(rows[:size], rows[further[further >= size][: size // 2]]), size
 
 
-def _plain_trials(kind: Kind) -> list[tuple[int, float]]:
-    counts = [count for count in _COUNTS if count <= len(kind.rows) // 2] or [_COUNTS[0]]
-    return [(count, prior) for count in counts for prior in kind.priors]
-
-
-def _adjusted_trials(kind: Kind, visits: bool) -> list[tuple[int, float]]:
-    """The usual count, which is the largest, and the usual prior come first.
-
-    Of ``visits``, one is counted for each patient. A patient who dies has no later ones to offer,
-    so the counted visits are too often last ones, and their departure is not believed by default.
-    """
-    offered = kind.size if visits else len(kind.rows)
-    usual = _USUAL_COUNT * np.sqrt(kind.size) * offered / kind.size
-    counts = [count for count in _COUNTS if count <= min(usual * 1.1, offered // 2)]
-    priors = (_VISIT_PRIOR, *_PRIORS) if visits else _PRIORS
-    return [(count, prior) for count in counts[::-2] or _COUNTS[:1] for prior in priors]
-
-
-def _tuned(
-    calibration: Calibration,
-    matcher: Matcher,
-    queries: Queries,
-    drawn: int,
-    nearest: Nearest,
-    trials: list[tuple[int, float]],
+def _tested(
+    calibration: Calibration, matcher: Matcher, queries: Queries, drawn: int, nearest: Nearest
 ) -> Calibration:
-    """With the count and prior that did best on held-out cases, and the doubt that they leave."""
+    """With the beliefs that held-out cases support, and the doubt that they leave.
+
+    The limits and the test of skill take each case under beliefs learned from the other folds.
+    """
     cases, rows = matcher.cases, queries.rows
-    kind, patients = kind_of(cases), cases.patients[rows]
-    counts = dict.fromkeys(count for count, _ in trials)
-    votes = {n: weigh(nearest.first(n), cases.patients, calibration.weighting) for n in counts}
-    weights = case_weights(cases.target.take(rows), patients)
-    of_row = np.unique(patients[:drawn], return_inverse=True)[1]
-
-    def choose(rivals: Sequence[Pooled], handicaps: Floats | float) -> int:
-        """The first stays unless another's loss is lower by so many standard errors."""
-        figures = (rival.figures(kind.times, roughly=True)[:drawn] for rival in rivals)
-        losses = (weights[:drawn] * kind.losses(rows[:drawn], one) for one in figures)
-        lost = np.array([np.bincount(of_row, one) for one in losses])
-        errors = np.sqrt(lost.shape[1]) * (lost - lost[0]).std(axis=1)
-        return int((lost.sum(axis=1) + handicaps * errors).argmin())
-
-    count, prior = trials[0]
-    best = replace(calibration, prior=prior).pool(matcher, queries, votes[count])
-    if isinstance(best, Adjusted):
-        usual = best.under(votes[count])
-        lean = _LEANS[choose([replace(usual, lean=lean) for lean in _LEANS], 0.5)]
-        pooled = {n: replace(usual.under(own), lean=lean) for n, own in votes.items()}
-        # Most differences are noise. Few cases widen the interval; a low prior lets in chance.
-        handicaps = np.array([1 + (p < 4) + 1.3 * np.log(count / n) for n, p in trials])
-        count, prior = trials[choose([replace(pooled[n], prior=p) for n, p in trials], handicaps)]
-        best = replace(pooled[count], prior=prior)
-        calibration = replace(calibration, trend=best.trend, lean=lean)
-    else:
-        count, prior = trials[choose([Pooled(kind, queries, votes[n], p) for n, p in trials], 0)]
-        best = Pooled(kind, queries, votes[count], prior)
-    figures = best.figures(kind.times)
-    score = main_score(cases.target.take(rows), kind.ranking(figures), patients)
+    kind, target, patients = kind_of(cases), cases.target.take(rows), cases.patients[rows]
+    weights = case_weights(target, patients)
+    votes = weigh(nearest, cases.patients, calibration.weighting)
+    pooled = calibration.pool(matcher, queries, votes)
+    if isinstance(pooled, Adjusted):
+        pooled = pooled.learned(weights * (np.arange(len(rows)) < drawn))
+        calibration = replace(calibration, beliefs=pooled.beliefs)
+    figures = pooled.figures(kind.times)
+    score = main_score(target, kind.ranking(figures), patients)
     return replace(
         calibration,
-        counted=count,
-        prior=prior,
-        doubt=kind.limits(rows, figures, best.spreads(), weights),
+        doubt=kind.limits(rows, figures, pooled.ranges, weights),
         score=score,
-        skilled=score is not None and score.beats(MAIN[cases.target.kind].chance),
+        skilled=score is not None and score.beats(MAIN[target.kind].chance),
     )

@@ -5,6 +5,7 @@ classes, or the one number, or the event and what competes with it. Only the las
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -17,13 +18,20 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.outcomes import OutcomeKind, Target
 from casekin.evidence.estimate.intervals import conformal_limit
 from casekin.evidence.estimate.votes import Votes, case_weights, effective_patients, ratio
-from casekin.evidence.scores.brier import brier_errors
 from casekin.evidence.survival import Curve, ending_masses, running_total
 
-_SPREAD_PRIOR = 4  # cases' worth of the cohort's variance, so that no spread is ever 0
+_SPREAD_PRIOR = 8  # patients' worth of the usual variance, so that no spread is ever 0
 _LARGE_MOVE = 0.15
 _LARGE_ODDS = 3.0
-_LEAST_MOVE = 0.1
+_REACHES = np.arange(1, 512) / 64  # standard deviations, among which a number's limit is sought
+
+Ranges = Callable[[Floats], Floats]
+"""See ``Pooled.ranges``."""
+
+
+def evened(variances: Floats, patients: Floats, usual: float) -> Floats:
+    """Variances that were measured on few patients, drawn towards the ``usual`` one."""
+    return (patients * variances + _SPREAD_PRIOR * usual) / (patients + _SPREAD_PRIOR)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +41,6 @@ class Kind(ABC):
     rows: Ints
     """The cases that have an outcome, in id order."""
 
-    priors: ClassVar[tuple[float, ...]] = (0.25, 1.0, 4.0, 16.0)
-    """The numbers of patients that the cohort may count as in a plain vote."""
     headline: ClassVar[slice] = slice(None)
     """The labels that an answer may lead with."""
 
@@ -61,7 +67,7 @@ class Kind(ABC):
     def far_apart(self, one: Floats, other: Floats) -> Bools:
         """Whether two figures tell different stories."""
         low, high = np.minimum(one, other), np.maximum(one, other)
-        return (high - low > _LEAST_MOVE) & (high * (1 - low) > _LARGE_ODDS * low * (1 - high))
+        return (high - low > _LARGE_MOVE) & (high * (1 - low) > _LARGE_ODDS * low * (1 - high))
 
     def strata(self, rows: Ints) -> Ints:
         """Groups that each need enough held-out cases."""
@@ -76,21 +82,17 @@ class Kind(ABC):
         """The figures among all patients, where possible without those of ``Queries.rows``."""
 
     @abstractmethod
-    def losses(self, rows: Ints, figures: Floats) -> Floats:
-        """For each held-out case, from its figures at ``times``."""
-
-    @abstractmethod
     def ranking(self, figures: Floats) -> Floats:
         """Figures at ``times`` as the test of skill takes them."""
 
     def limits(
-        self, rows: Ints, figures: Floats, spreads: Floats, weights: Floats
+        self, rows: Ints, figures: Floats, ranges: Ranges, weights: Floats
     ) -> Floats | None:
         """The conformal limit of each label, from held-out cases; None if they are too few."""
         return None
 
     @abstractmethod
-    def predicted(self, figures: Floats, spreads: Floats, limits: Floats | None) -> dict[str, Any]:
+    def predicted(self, figures: Floats, ranges: Ranges, limits: Floats | None) -> dict[str, Any]:
         """Fields of ``Predictions``, from figures at any times asked for and then at ``times``."""
 
     def spreads(self, votes: Votes) -> Floats:
@@ -135,14 +137,11 @@ class ClassKind(_Averaged):
     def strata(self, rows: Ints) -> Ints:
         return np.nan_to_num(self.target.values[rows]).astype(int)
 
-    def losses(self, rows: Ints, figures: Floats) -> Floats:
-        return -np.log(np.maximum(figures[np.arange(len(rows)), self.strata(rows), 0], 1e-6))
-
     def ranking(self, figures: Floats) -> Floats:
         return figures[..., 0]
 
     def limits(
-        self, rows: Ints, figures: Floats, spreads: Floats, weights: Floats
+        self, rows: Ints, figures: Floats, ranges: Ranges, weights: Floats
     ) -> Floats | None:
         """A class too rare to set a limit by is never ruled out, unless no case has it."""
         labels = self.strata(rows)
@@ -156,7 +155,7 @@ class ClassKind(_Averaged):
             limits[label] = 1.0 if limit is None else limit
         return limits
 
-    def predicted(self, figures: Floats, spreads: Floats, limits: Floats | None) -> dict[str, Any]:
+    def predicted(self, figures: Floats, ranges: Ranges, limits: Floats | None) -> dict[str, Any]:
         chances = figures[..., 0]
         likeliest = chances == chances.max(axis=1, keepdims=True)
         sets = None if limits is None else likeliest | (1 - chances <= limits)
@@ -175,9 +174,10 @@ class NumberKind(_Averaged):
         return float(np.sqrt(np.average(squares, weights=self.weights))) or 1.0
 
     @cached_property
-    def floor(self) -> float:
-        """No interval reaches below it."""
-        return 0.0 if self.target.values[self.rows].min() >= 0 else -np.inf
+    def ends(self) -> tuple[float, float]:
+        """The lowest and the highest outcome. No interval reaches beyond them."""
+        values = self.target.values[self.rows]
+        return float(values.min()), float(values.max())
 
     @property
     def large_move(self) -> float:
@@ -190,34 +190,32 @@ class NumberKind(_Averaged):
         values = self._responses(votes.rows)[2]
         means = (votes.weights * values).sum(axis=1, keepdims=True)
         within = (votes.weights * (values - means) ** 2).sum(axis=1)
-        pull = _SPREAD_PRIOR / (votes.effective + _SPREAD_PRIOR)
-        return np.sqrt((1 - pull) * within + pull * self.spread**2)
-
-    def losses(self, rows: Ints, figures: Floats) -> Floats:
-        return (self.ranking(figures) - self.target.values[rows]) ** 2
+        return np.sqrt(evened(within, votes.effective, self.spread**2))
 
     def ranking(self, figures: Floats) -> Floats:
         return figures[:, 0, 0]
 
     def limits(
-        self, rows: Ints, figures: Floats, spreads: Floats, weights: Floats
+        self, rows: Ints, figures: Floats, ranges: Ranges, weights: Floats
     ) -> Floats | None:
-        limit = conformal_limit(np.sqrt(self.losses(rows, figures)) / spreads, weights)
+        """A case's score is the least reach whose range holds its outcome."""
+        outcomes = self.target.values[rows, None]
+        missed = (outcomes < ranges(-_REACHES)) | (outcomes > ranges(_REACHES))
+        limit = conformal_limit(_REACHES[missed[:, :-1].sum(axis=1)], weights)
         return None if limit is None else np.array([limit])
 
-    def predicted(self, figures: Floats, spreads: Floats, limits: Floats | None) -> dict[str, Any]:
+    def predicted(self, figures: Floats, ranges: Ranges, limits: Floats | None) -> dict[str, Any]:
         numbers = self.ranking(figures)
         if limits is None:
             return {"numbers": numbers}
-        # A limit of 0 says that 90% of held-out cases were hit exactly. The interval keeps a width.
-        ends = numbers[:, None] + (max(limits[0], 0.01) * spreads)[:, None] * [-1, 1]
-        return {"numbers": numbers, "intervals": np.maximum(ends, self.floor)}
+        low, high = ranges(limits[0] * np.array([-1, 1])).clip(*self.ends).T
+        ends = np.column_stack([np.minimum(low, numbers), np.maximum(high, numbers)])
+        return {"numbers": numbers, "intervals": ends}
 
 
 class TimeKind(Kind):
     """The figures are risks by each time. A curve stays level past its follow-up."""
 
-    priors = (0.0,)
     headline = slice(1)
 
     @cached_property
@@ -225,7 +223,7 @@ class TimeKind(Kind):
         """Spread over the cohort's events."""
         known = self.target.take(self.rows)
         times = known.values[known.events] if known.events.any() else known.values
-        return np.quantile(times, np.linspace(0.05, 0.95, 10))
+        return np.quantile(times, (np.arange(10) + 0.5) / 10)
 
     @cached_property
     def curve(self) -> Curve:
@@ -271,14 +269,10 @@ class TimeKind(Kind):
         risks = [running_total(curve.times, curve.masses * had, times) for had in causes]
         return np.tile(np.minimum(risks, 1.0), (len(own_rows), 1, 1))
 
-    def losses(self, rows: Ints, figures: Floats) -> Floats:
-        tested = self.target.take(rows)
-        return brier_errors(tested, figures[:, 0], self.times).mean(axis=1)
-
     def ranking(self, figures: Floats) -> Floats:
         return figures[:, 0, -len(self.times) :].mean(axis=1)
 
-    def predicted(self, figures: Floats, spreads: Floats, limits: Floats | None) -> dict[str, Any]:
+    def predicted(self, figures: Floats, ranges: Ranges, limits: Floats | None) -> dict[str, Any]:
         return {"risk": self.ranking(figures), "survival": 1 - figures[:, 0, : -len(self.times)]}
 
     @property

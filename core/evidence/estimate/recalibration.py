@@ -11,14 +11,13 @@ from scipy.special import expit, logit
 from casekin.arrays import Floats
 from casekin.cases.casebase import CaseBase
 from casekin.distances.recipe import Recipe
-from casekin.evidence.estimate.intervals import Z
+from casekin.evidence.estimate.intervals import TINY, Z
 from casekin.evidence.estimate.pooling import Pooled
 from casekin.storable import storable
 
 if TYPE_CHECKING:
     from casekin.evidence.estimate.calibration import Calibration
 
-_TINY = 1e-12
 _GROWTH = 1.05  # beyond this, the added cases may be the site's own and move the level again
 
 
@@ -34,14 +33,10 @@ class Scale(ABC):
     def shifted(self, figures: Floats, shifts: Floats) -> Floats:
         return self.back(self.of(figures) + shifts[:, None])
 
-    def stretch(self, shifts: Floats) -> float:
-        """The factor by which one patient's error grows."""
-        return 1.0
-
 
 class _Odds(Scale):
     def of(self, figures: Floats) -> Floats:
-        return logit(figures.clip(_TINY, 1 - _TINY))
+        return logit(figures.clip(TINY, 1 - TINY))
 
     def back(self, scaled: Floats) -> Floats:
         return expit(scaled)
@@ -55,7 +50,7 @@ class _Hazard(Scale):
     """The event's cumulative hazard is multiplied. A competing risk gives way only if it must."""
 
     def of(self, figures: Floats) -> Floats:
-        return np.log(-np.log1p(-figures.clip(_TINY, 1 - _TINY)))
+        return np.log(-np.log1p(-figures.clip(TINY, 1 - TINY)))
 
     def back(self, scaled: Floats) -> Floats:
         return -np.expm1(-np.exp(scaled))
@@ -67,13 +62,10 @@ class _Hazard(Scale):
 
 class _Factor(Scale):
     def of(self, figures: Floats) -> Floats:
-        return np.log(np.maximum(figures, _TINY))
+        return np.log(np.maximum(figures, TINY))
 
     def back(self, scaled: Floats) -> Floats:
         return np.exp(scaled)
-
-    def stretch(self, shifts: Floats) -> float:
-        return max(float(np.exp(shifts[0])), 1.0)
 
 
 class _Sum(Scale):
@@ -151,7 +143,7 @@ class Recalibrated(Pooled):
 
     @classmethod
     def of(cls, pooled: Pooled, recalibration: Recalibration) -> "Recalibrated":
-        return cls(pooled.kind, pooled.queries, pooled.votes, pooled.prior, pooled, recalibration)
+        return cls(pooled.kind, pooled.queries, pooled.votes, pooled, recalibration)
 
     @property
     def unshifted(self) -> Pooled:
@@ -180,8 +172,8 @@ class Recalibrated(Pooled):
             fields["sets"] = likeliest | self.before.predicted(times, doubt)["sets"]
         return fields
 
-    def spreads(self) -> Floats:
-        return self.before.spreads() * self._scale.stretch(self.recalibration.shifts)
+    def ranges(self, reaches: Floats) -> Floats:
+        return self._scale.shifted(self.before.ranges(reaches), self.recalibration.shifts)
 
     def changes(self, label: int, time: float) -> Floats:
         return self.before.changes(label, time)

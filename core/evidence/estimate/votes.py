@@ -7,13 +7,14 @@ import numpy as np
 
 from casekin.arrays import Bools, Floats, Ints
 from casekin.cases.outcomes import Target
+from casekin.evidence.estimate.intervals import TINY
 from casekin.progress import Progress, silent
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
 
 Weighting = Literal["tapered", "inverse", "similarity"]
 
-_EPSILON = 1e-6
+_EPSILON = TINY**0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,19 +107,27 @@ def effective_patients(weights: Floats, patients: Ints) -> float:
 def case_weights(target: Target, patients: Ints) -> Floats:
     """Weights that add up to the number of patients.
 
-    Where a patient's rows repeat one outcome, they share one weight. Where each visit has its own,
-    all rows weigh alike: a readmission brings another row and an early death few, so sharing would
-    hide the one and overstate the other.
+    Where a patient's rows repeat one outcome, they share one weight. Where each has its own, all
+    rows weigh alike: a readmission brings another row and an early death few, so sharing would
+    hide the one and overstate the other. In between the two are mixed, by how often two rows of
+    one patient differ. Rows weigh alike once that is half as often as any two rows do.
     """
-    _, first, place, rows = np.unique(
-        patients, return_index=True, return_inverse=True, return_counts=True
-    )
-    firsts = target.take(first[place])
-    own = (target.values != firsts.values) | (target.events != firsts.events)
-    own &= target.known & firsts.known
-    if own.sum() > 0.05 * (len(patients) - len(rows)):
-        return np.full(len(patients), len(rows) / len(patients))
-    return 1 / rows[place]
+    _, place, rows = np.unique(patients, return_inverse=True, return_counts=True)
+    if len(rows) == len(patients):
+        return np.ones(len(patients))
+    own = min(2 * _independence(target.take(target.known), place[target.known]), 1.0)
+    return own * len(rows) / len(patients) + (1 - own) / rows[place]
+
+
+def _independence(target: Target, patients: Ints) -> float:
+    """1 less Fleiss's kappa: how often a patient's rows differ, beside how often any two do."""
+    values = np.unique(target.values, return_inverse=True)[1]
+    outcomes, rows = 2 * values + target.events, np.bincount(patients)
+    kinds = outcomes.max(initial=0) + 1
+    cells, counts = np.unique(patients.astype(np.int64) * kinds + outcomes, return_counts=True)
+    within = ratio(rows**2 - np.bincount(cells // kinds, counts**2), rows).sum()
+    anywhere = 1 - (ratio(np.bincount(outcomes), rows.sum()) ** 2).sum()
+    return float(ratio(within, anywhere * np.maximum(rows - 1, 0).sum()))
 
 
 def ratio(above: Floats, below: Floats) -> Floats:

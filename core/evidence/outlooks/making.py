@@ -37,7 +37,7 @@ def outlooks(
     cases = matcher.cases
     if cases.target.kind == "none" or not votes.effective.any():
         return [None] * len(queries)
-    pooled, doubt = Pooled(kind_of(cases), queries, votes, 0.0), None
+    pooled, doubt = Pooled(kind_of(cases), queries, votes), None
     if adjust:
         pooled, doubt = calibration.pool(matcher, queries, votes), calibration.doubt
     batch = Batch(matcher, pooled, doubt, horizon_of(cases, horizon))

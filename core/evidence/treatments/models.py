@@ -42,8 +42,6 @@ _FEWEST = 5  # cases, for a regression
 @dataclass(frozen=True, eq=False)
 class CrossFit:
     regressions: tuple[Regression, ...]
-    level: Floats
-    """The shifts that leave a figure as the regression has it."""
 
     @property
     def variables(self) -> Variables:
@@ -54,7 +52,7 @@ class CrossFit:
         values, parts = self.variables.read(codes, base=False), []
         for regression, rows in self._answering(folds, unseen):
             scores = regression.scores(values.take(rows))
-            parts.append((rows, regression.link.coarse(times).figures(scores, self.level, times)))
+            parts.append((rows, regression.link.coarse(times).figures(scores, times)))
         totals, counts = np.zeros((len(codes), *parts[0][1].shape[1:])), np.zeros(len(codes))
         for rows, figures in parts:
             totals[rows] += figures
@@ -163,7 +161,4 @@ def _cross_fit(
         own = own[places]
         return fit_regression(variables, variables.read(codes(own)), target.take(own), weights)
 
-    regressions = map_threads(fit, kept, progress)
-    link = regressions[0].link
-    seen, _ = link.tallies(np.zeros((1, link.columns)), target.take(rows[:1]))
-    return CrossFit(tuple(regressions), np.zeros_like(seen))
+    return CrossFit(tuple(map_threads(fit, kept, progress)))

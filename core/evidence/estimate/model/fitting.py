@@ -7,7 +7,7 @@ import numpy as np
 from casekin.arrays import Bools, Codes, Floats, Ints, wholly_blank
 from casekin.cases.outcomes import Target
 from casekin.evidence.estimate.model.regression import Regression, fit_regression
-from casekin.evidence.estimate.model.variables import Variables, fit_variables
+from casekin.evidence.estimate.model.variables import SAMPLE, Values, Variables, fit_variables
 from casekin.evidence.estimate.votes import case_weights
 from casekin.preparation.training import patient_folds
 from casekin.progress import Progress, silent
@@ -18,15 +18,11 @@ FOLDS = 5
 NO_FOLD = FOLDS
 """The fold of a patient that nothing was fitted on."""
 
-_SEED = 0
 _MOST_ROWS = 40_000
-_FOLD_SHARE = 0.25  # of the most rows
-_WORK = 1.2e9  # rows times columns times the square of the terms
 _CELLS = 20_000_000
-_CONTROLS = 3
 
 
-@storable("model")
+@storable("outcome-model")
 @dataclass(frozen=True, eq=False)
 class OutcomeModel:
     regressions: tuple[Regression, ...]
@@ -35,6 +31,8 @@ class OutcomeModel:
     """Of each case that there was when the model was fitted."""
     used: Bools
     """The features that it may read."""
+    instability: Floats
+    """For each column, the variance of a usual case's score, by the jackknife over the folds."""
 
     @property
     def variables(self) -> Variables:
@@ -64,21 +62,20 @@ def fit_model(
     ``numeric`` marks the features whose codes have an order. ``order`` lists the rows in a way that
     does not depend on the file, and the samples are drawn from it.
     """
-    rows = np.random.default_rng(_SEED).permutation(order)
+    rows = np.random.default_rng(0).permutation(order)
     rows = rows[~wholly_blank(codes if used.all() else codes[:, used])[rows]]
     known = rows[target.known[rows]]
-    folds = patient_folds(patients, FOLDS, _SEED).astype(np.uint8)
+    # Other folds than the distance's, so that any one of those holds cases of all of these.
+    folds = patient_folds(patients, FOLDS, seed=1).astype(np.uint8)
     if len(np.unique(folds[known])) < 2:
         return None
     with one_blas_thread():
-        variables = fit_variables(codes[rows[: min(5000, _CELLS // used.size)]], numeric, used)
-        terms = 100 + min(len(variables.features), 250)
-        most = min(_MOST_ROWS, _WORK / (terms**2 * max(len(target.classes) - 1, 1)) + 4000)
-        most = max(min(most, _CELLS / used.size), 500)
+        variables = fit_variables(codes[rows[:SAMPLE]], numeric, used)
+        most = np.clip(_CELLS // max(used.size, len(target.classes)), SAMPLE, _MOST_ROWS)
 
         def draw(fold: int) -> tuple[Ints, Floats]:
             kept = known[folds[known] != fold]
-            size = most if fold == NO_FOLD else min(most, _FOLD_SHARE * _MOST_ROWS)
+            size = most if fold == NO_FOLD else min(most, _MOST_ROWS // (FOLDS - 1))
             places, weights = sample_rows(target.take(kept), patients[kept], int(size))
             return kept[places], weights
 
@@ -93,7 +90,22 @@ def fit_model(
             return fit_regression(variables, values.take(place[own]), target.take(own), weights)
 
         regressions = map_threads(fit, samples[::-1], progress)[::-1]
-    return OutcomeModel(tuple(regressions), folds, used)
+        sizes = [len(sample) for sample, _ in samples]
+        instability = _jackknife(regressions, values.take(slice(SAMPLE)), sizes, len(known))
+    return OutcomeModel(tuple(regressions), folds, used, instability)
+
+
+def _jackknife(
+    regressions: list[Regression], values: Values, sizes: list[int], cases: int
+) -> Floats:
+    """Unlike a regression's own variance, this sees the luck in which terms were found.
+
+    The regressions were fitted on ``sizes`` of the ``cases`` (Shao and Wu 1989).
+    """
+    scores = np.array([one.scores(values) / one.link.unit for one in regressions[:FOLDS]])
+    apart = (scores - scores.mean(axis=1, keepdims=True)).var(axis=0).mean(axis=0)
+    each = np.mean(sizes[:FOLDS])
+    return apart * regressions[NO_FOLD].link.unit ** 2 / (sizes[NO_FOLD] * (1 / each - 1 / cases))
 
 
 def sample_rows(target: Target, patients: Ints, size: int) -> tuple[Ints, Floats]:
@@ -104,7 +116,7 @@ def sample_rows(target: Target, patients: Ints, size: int) -> tuple[Ints, Floats
     endings = np.where(target.competing, 2, target.events) if target.events.any() else target.values
     kinds, counts = np.unique(endings, return_counts=True)
     common = endings == kinds[counts.argmax()]
-    thinning = max(common.sum() / max(_CONTROLS * (~common).sum(), size / 2), 1.0)
+    thinning = max(common.sum() / max(2 * (~common).sum(), size / 2), 1.0)
     chances = np.where(common, 1 / thinning, 1.0)
     queue = (np.arange(len(patients)) + 1) / chances
     places = np.sort(np.argsort(queue, kind="stable")[:size])

@@ -1,4 +1,4 @@
-"""Which terms a regression is given, judged by what it has not yet explained."""
+"""Which terms a regression is offered, judged by what it has not yet explained."""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -7,25 +7,16 @@ import numpy as np
 from scipy.special import logsumexp
 
 from casekin.arrays import Floats, Ints
-from casekin.evidence.estimate.model import shrinkage
-from casekin.evidence.estimate.model.shrinkage import Family, one_among
-from casekin.evidence.estimate.model.terms import CURVES, ONE, Factor, Shape, Term, fit_terms
-from casekin.evidence.estimate.model.variables import Values, Variables
+from casekin.evidence.estimate.model.shrinkage import Family, evidence
+from casekin.evidence.estimate.model.terms import ONE, Factor, Shape, Term, fit_terms
+from casekin.evidence.estimate.model.variables import KNOTS, SAMPLE, Values, Variables
 
 Group = tuple[Family, list[Term]]
 """Terms that share a prior variance."""
 
-_LEADING = 7
-_MOST_CURVED = 18
-_MOST_PAIRED = 60
-_FINE_CUTS = np.linspace(0.04, 0.96, 24)
-_COARSE_CUTS = np.array([0.15, 0.3, 0.5, 0.7, 0.85])
+_LEADING = 8  # variables that get thresholds; twice as many get curves; so many terms are found
+_WAVES = 4
 _SHORTLIST = 60
-_MOST_FOUND = 8
-_LEAST_LOG_ODDS = -1.0
-# A false threshold displaces a true line, and makes the estimate jump. It needs more evidence.
-_THRESHOLD_RARITY = 10.0
-_PRODUCT_RARITY = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,75 +31,69 @@ class Residuals:
     covariance: Floats
 
 
-def smooth_terms(
+def by_strength(
     variables: Variables, values: Values, strengths: Floats, residuals: list[Residuals]
-) -> tuple[list[Group], Ints]:
-    """Curves and products for the variables that matter most, and all variables in that order.
-
-    ``strengths`` is each variable's squared z statistic as a straight line.
-    """
+) -> Ints:
+    """The variables, strongest first. ``strengths`` are their lines' squared z statistics."""
     bendable = np.flatnonzero(variables.can_bend)
-    bends = fit_terms([(Factor(v, Shape.BEND), ONE) for v in bendable.tolist()], variables, values)
-    bent = bends.read(variables, values)
+    bends = [(Factor(variable, Shape.WAVE, 1), ONE) for variable in bendable.tolist()]
+    bent = fit_terms(bends, variables, values).read(variables, values)
     strengths = strengths.copy()
-    strengths[bendable] += sum(_plain_scores(bent, one) for one in residuals) / 2
-    order = np.argsort(-strengths, kind="stable")
-    order = order[~variables.marks_blank[order]]
-    leading = order[:_LEADING]
+    strengths[bendable] += sum(_plain_scores(bent, one) for one in residuals)
+    return np.argsort(-strengths, kind="stable")
 
-    groups: list[Group] = []
-    for variable in order[variables.can_bend[order]][:_MOST_CURVED].tolist():
-        family = shrinkage.LEADING_CURVES if variable in leading else shrinkage.OTHER_CURVES
-        if variables.numbers > 3 * _MOST_CURVED:
-            family = one_among(variables.numbers / 2)
-        else:
-            groups.append((shrinkage.SKEWS, [(Factor(variable, Shape.SKEW), ONE)]))
-        groups.append((family, [(Factor(variable, shape), ONE) for shape in CURVES]))
-    groups += [
-        (shrinkage.PRODUCTS, [(Factor(a, Shape.LINE), Factor(b, Shape.LINE))])
-        for a, b in combinations(sorted(leading.tolist()), 2)
+
+def smooth_terms(variables: Variables, order: Ints) -> list[Group]:
+    """Curves and products for the variables that matter most."""
+    curved = order[variables.can_bend[order]][: 2 * _LEADING].tolist()
+    skews, waves = (Family(name, variables.can_bend.sum()) for name in ("skews", "waves"))
+    pairs = [
+        (Factor(a, Shape.LINE), Factor(b, Shape.LINE))
+        for a, b in combinations(sorted(order[:_LEADING].tolist()), 2)
         if variables.features[a] != variables.features[b]
     ]
-    return groups, order
+    return [
+        *((skews, [(Factor(variable, Shape.SKEW), ONE)]) for variable in curved),
+        *((waves, [(Factor(v, Shape.WAVE, k + 1), ONE) for k in range(_WAVES)]) for v in curved),
+        *((Family("products", len(pairs)), [pair]) for pair in pairs),
+    ]
 
 
 def single_lines(values: Values, residuals: Residuals) -> list[Group]:
     """Among very many variables, those that say more than the principal components carry."""
     lines = values.lines.T
     best = np.argsort(-_plain_scores(lines, residuals), kind="stable")[:_SHORTLIST]
-    family = one_among(len(lines) / 5)
-    terms = [(Factor(variable, Shape.LINE), ONE) for variable in best.tolist()]
-    return _best([(family, [term]) for term in terms], lines[best], residuals)
+    family = Family("lines", len(lines))
+    groups = [(family, [(Factor(variable, Shape.LINE), ONE)]) for variable in best.tolist()]
+    return _best(groups, lines[best], residuals)
 
 
 def sharp_terms(
     variables: Variables, values: Values, order: Ints, residuals: Residuals, given: list[Term]
 ) -> list[Group]:
-    """Thresholds, and products of lines and thresholds, that the residuals clearly call for."""
+    """The thresholds, and products of lines and thresholds, that the residuals most call for."""
     cut = order[variables.can_bend[order]][:_LEADING].tolist()
-    sample = values.lines[:2000]
-    steps = [
-        Factor(variable, Shape.ABOVE, at)
-        for variable in cut
-        for at in np.unique(np.quantile(sample[:, variable], _FINE_CUTS, method="lower")).tolist()
-    ]
-    candidates: list[Group] = [
-        (one_among(len(steps) * _THRESHOLD_RARITY), [(step, ONE)]) for step in steps
-    ]
+    shares = np.linspace(0, 1, len(KNOTS) + 1)[1:-1]
+    cuts = {v: np.quantile(values.lines[:SAMPLE, v], shares, method="lower") for v in cut}
+    steps = [Factor(v, Shape.ABOVE, at) for v in cut for at in np.unique(cuts[v]).tolist()]
+    candidates: list[Group] = [(Family("steps", len(steps)), [(step, ONE)]) for step in steps]
 
-    lines = [Factor(variable, Shape.LINE) for variable in sorted(order[:_MOST_PAIRED].tolist())]
-    cuts = {(v, float(at)) for v in cut for at in np.quantile(sample[:, v], _COARSE_CUTS)}
-    cuts |= {(a.variable, a.cut) for a, b in given if a.shape == Shape.ABOVE and b == ONE}
-    sides = [Factor(v, side, at) for v, at in sorted(cuts) for side in (Shape.ABOVE, Shape.BELOW)]
+    lines = [Factor(variable, Shape.LINE) for variable in sorted(order[:_SHORTLIST].tolist())]
+    sides = [
+        Factor(variable, side, at)
+        for variable in cut
+        for at in np.unique(cuts[variable][2:-2:2]).tolist()
+        for side in (Shape.ABOVE, Shape.BELOW)
+    ]
     factors = lines + sides
     read = fit_terms([(f, ONE) for f in factors], variables, values).read(variables, values)
     features = variables.features[[factor.variable for factor in factors]]
     first, second = np.nonzero(np.triu(features[:, None] != features))
     scores = _pair_scores(read, residuals)[first, second]
     straight = second < len(lines)
-    for kind, rarity in ((straight, _PRODUCT_RARITY), (~straight, _THRESHOLD_RARITY)):
+    for name, kind in (("further products", straight), ("corners", ~straight)):
         best = np.flatnonzero(kind)[np.argsort(-scores[kind], kind="stable")[:_SHORTLIST]]
-        family = one_among(max(kind.sum(), len(order)) * rarity)
+        family = Family(name, int(kind.sum()))
         candidates += [(family, [(factors[first[at]], factors[second[at]])]) for at in best]
 
     taken = set(given)
@@ -143,15 +128,13 @@ def _best(candidates: list[Group], terms: Floats, residuals: Residuals) -> list[
     explained = shared @ residuals.covariance
     precisions = np.einsum("tc,tc->t", weighted, terms) - (explained * shared).sum(axis=1)
     pulls = terms @ residuals.gradient
-    chances = np.array([family.chances for family, _ in candidates])
+    luck = np.log([family.size for family, _ in candidates])
     picked: list[int] = []
     removed: list[Floats] = []
-    for _ in range(_MOST_FOUND):
-        logs = shrinkage.evidence(np.maximum(precisions, 0), pulls)
-        odds = logsumexp(logs[:, 1:], b=chances[:, 1:], axis=1)
+    for _ in range(min(_LEADING, len(candidates))):
+        odds = logsumexp(evidence(np.maximum(precisions, 0), pulls)[:, 1:], axis=1) - luck
         odds[picked] = -np.inf
-        if odds[best := int(odds.argmax())] < _LEAST_LOG_ODDS:
-            break
+        best = int(odds.argmax())
         overlap = weighted @ terms[best] - explained @ shared[best]
         overlap -= sum(earlier * earlier[best] for earlier in removed)
         scale = np.sqrt(max(precisions[best], 0) + 1)

@@ -1,106 +1,112 @@
-"""How far each coefficient is shrunk.
+"""How far each coefficient is shrunk, learned from the cases.
 
-A coefficient is normal with one of a few variances, and how common each variance is in a family
-of terms is learned from the cases (adaptive shrinkage, Stephens 2017). So noise is shrunk to
-nothing and a strong effect hardly at all.
+A coefficient is 0, or normal with one of a few variances. For each family of terms, the share that
+is not 0 and the usual size of those are unknown, and are averaged over (Scott and Berger 2010;
+Stephens 2017). So noise is shrunk to nothing and a strong effect hardly at all.
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
-from scipy.linalg import lapack
 from scipy.special import softmax
 
 from casekin.arrays import Floats, Ints
+from casekin.evidence.estimate.intervals import TINY
 
-VARIANCES = np.array([0.002, 0.03, 0.06, 0.125, 0.25, 0.5, 1.0, 2.0]) ** 2
-_BELIEF = 12.0  # a family's first guess counts as so many of its members
-_INTERCEPT_VARIANCE = 9.0
+VARIANCES = np.append(TINY**0.5, 4.0 ** np.arange(-5, 2))
+"""The first stands for 0."""
+
 _ROUNDS = 3
-# The chance that all effects on an outcome are smaller than usual by so many of the variances.
-_FAINTER = {0: 0.8, 1: 0.08, 2: 0.04, 4: 0.08}
-_SLAB = np.array([0, 0, 0, 0.05, 0.2, 0.4, 0.28, 0.07])
 
 
 @dataclass(frozen=True)
 class Family:
-    """Terms that are expected to matter about equally, before the outcomes are seen."""
+    """Terms that are alike before the outcomes are seen."""
 
-    chances: tuple[float, ...]
-    """Of each of ``VARIANCES``."""
-    learned: bool = True
-
-
-LINES = Family((0.22, 0.02, 0.05, 0.12, 0.19, 0.23, 0.13, 0.04))
-BLANKS = Family((0.6, 0.08, 0.1, 0.1, 0.06, 0.04, 0.015, 0.005))
-COMPONENTS = Family((0.2, 0.08, 0.08, 0.1, 0.12, 0.14, 0.14, 0.14), learned=False)
-SKEWS = Family((0.45, 0.02, 0.03, 0.06, 0.14, 0.18, 0.1, 0.02))
-LEADING_CURVES = Family((0.2, 0.15, 0.3, 0.2, 0.09, 0.045, 0.012, 0.003))
-OTHER_CURVES = Family((0.7, 0.15, 0.1, 0.03, 0.012, 0.006, 0.0015, 0.0005))
-PRODUCTS = Family((0.82, 0.02, 0.02, 0.025, 0.035, 0.045, 0.03, 0.005))
-
-
-def one_among(candidates: float) -> Family:
-    """For a term picked as the best of so many, which must outweigh that luck."""
-    chance = min(1 / max(candidates, 1), 0.1)
-    return Family((1 - chance, *(chance * _SLAB[1:]).tolist()), learned=False)
+    name: str
+    size: int
+    """How many there are to choose from. Those that are not in the regression count as 0."""
 
 
 def evidence(precisions: Floats, pulls: Floats) -> Floats:
     """Terms by variances: the log Bayes factor against 0 (Tipping and Faul's s and q)."""
-    widened = 1 + precisions[:, None] * VARIANCES
-    return (pulls[:, None] ** 2 * VARIANCES / widened - np.log(widened)) / 2
+    widened = 1 + precisions[..., None] * VARIANCES
+    return (pulls[..., None] ** 2 * VARIANCES / widened - np.log(widened)) / 2
 
 
 @dataclass(frozen=True, eq=False)
 class Prior:
-    """The terms after the intercept, in groups that share a variance."""
+    """The terms after the intercept, in groups that share a variance.
+
+    The arrays that its methods take and give have a first axis for the columns of scores.
+    """
 
     groups: Ints
+    """Of each term, ascending."""
     families: list[Family]
     """Of each group."""
 
     def first_variances(self) -> Floats:
-        chances = np.array([family.chances for family in self.families]).reshape(-1, len(VARIANCES))
-        return (chances @ np.minimum(VARIANCES, 0.25))[self.groups]
+        sizes = np.array([family.size for family in self.families])
+        return np.median(VARIANCES) / np.sqrt(sizes[self.groups])
 
-    def solve(self, gram: Floats, pull: Floats, variances: Floats) -> tuple[Floats, Floats, Floats]:
-        """Coefficients, their covariance and better variances, under a normal likelihood."""
-        kinds = list(dict.fromkeys(self.families))
-        kind_of = np.array([kinds.index(family) for family in self.families], dtype=int)
-        usual = np.array([kind.chances for kind in kinds]).reshape(-1, len(VARIANCES))
-        learned = np.array([kind.learned for kind in kinds], dtype=bool)
-        members = (kind_of == np.arange(len(kinds))[:, None]) & learned[:, None]
-        guesses = np.where(learned[:, None], [_fainter(usual, by) for by in _FAINTER], usual)
-        for _ in range(_ROUNDS if len(variances) else 0):
-            covariance = _covariance(gram, variances)
-            own = np.diag(covariance)[1:]
-            precisions = np.maximum(1 / own - 1 / variances, 0)
-            logs = np.zeros((len(self.families), len(VARIANCES)))
-            np.add.at(logs, self.groups, evidence(precisions, (covariance @ pull)[1:] / own))
-            likelihoods = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -200))
-            fits = np.log((guesses[:, kind_of] * likelihoods).sum(axis=2)).sum(axis=1)
-            beliefs = softmax(fits + np.log(list(_FAINTER.values())))
-            chances = first = np.tensordot(beliefs, guesses, 1)
-            for _ in range(5):
-                posterior = likelihoods * chances[kind_of]
-                posterior /= posterior.sum(axis=1, keepdims=True)
-                chances = _BELIEF * first + members @ posterior
-            # The one variance that shrinks the coefficient as much as the mixture does.
-            kept = posterior[self.groups] / (1 + precisions[:, None] * VARIANCES)
-            matched = kept @ VARIANCES / kept.sum(axis=1)
-            variances = matched**0.75 * variances**0.25
-        covariance = _covariance(gram, variances)
-        return covariance @ pull, covariance, variances
+    def solve(self, gram: Floats, pull: Floats, variances: Floats) -> tuple[Floats, Floats]:
+        """Coefficients and better variances, under a normal likelihood.
+
+        A term gets the one variance that shrinks it as much as the mixture does.
+        """
+        for _ in range(_ROUNDS if variances.size else 0):
+            chances, kept, _ = self._posterior(inverse(gram, variances), pull, variances)
+            matched = (chances * kept) @ VARIANCES / (chances * kept).sum(axis=2)
+            variances = np.sqrt(matched * np.sqrt(matched * variances))
+        return np.linalg.solve(_precision(gram, variances), pull[..., None])[..., 0], variances
+
+    def covariance(self, gram: Floats, pull: Floats, variances: Floats) -> Floats:
+        """Of the coefficients, with the doubt about whether each term belongs."""
+        covariance = inverse(gram, variances)
+        if not variances.size:
+            return covariance
+        chances, kept, pulls = self._posterior(covariance, pull, variances)
+        means = pulls[..., None] * kept * VARIANCES
+        doubt = (chances * means**2).sum(axis=2) - (chances * means).sum(axis=2) ** 2
+        follows = covariance[..., 1:] / np.einsum("ktt->kt", covariance)[:, None, 1:]
+        return covariance + (follows * doubt.clip(0)[:, None]) @ follows.mT
+
+    def _posterior(
+        self, covariance: Floats, pull: Floats, variances: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """For each term, given the others: each variance's chance and shrinkage, and the pull."""
+        own = np.einsum("ktt->kt", covariance)[:, 1:]
+        precisions = np.maximum(1 / own - 1 / variances, 0)
+        pulls = (covariance @ pull[..., None])[:, 1:, 0] / own
+        starts = np.flatnonzero(np.diff(self.groups, prepend=-1))
+        logs = np.add.reduceat(evidence(precisions, pulls), starts, axis=1)
+        chances = softmax(logs, axis=2)
+        for family in dict.fromkeys(self.families):
+            members = np.array([one == family for one in self.families])
+            guesses, likelihoods = _guesses(family.size), chances[:, members]
+            fits = likelihoods @ guesses.T + TINY**2
+            absent = len(fits) * max(family.size - members.sum(), 0)
+            beliefs = softmax(np.log(fits).sum(axis=(0, 1)) + absent * np.log(guesses[:, 0]))
+            chances[:, members] = likelihoods * ((beliefs / fits) @ guesses)
+        chances /= chances.sum(axis=2, keepdims=True)
+        return chances[:, self.groups], 1 / (1 + precisions[..., None] * VARIANCES), pulls
 
 
-def _fainter(chances: Floats, by: int) -> Floats:
-    """Families by variances, with each chance moved down so many variances."""
-    each = np.eye(len(VARIANCES))
-    return chances @ each[(np.arange(len(each)) - by).clip(0)]
+@cache
+def _guesses(size: int) -> Floats:
+    """Equally likely priors by ``VARIANCES``: from one term in the family to all, of each size."""
+    steps = np.arange(len(VARIANCES) - 1)
+    slabs = softmax(-np.abs(steps[:, None] - steps) * 1.0, axis=1)
+    shares = np.geomspace(1 / (size + 1), size / (size + 1), len(VARIANCES))
+    return np.array([[1 - share, *(share * slab)] for share in shares for slab in slabs])
 
 
-def _covariance(gram: Floats, variances: Floats) -> Floats:
-    ridge = 1 / np.append(_INTERCEPT_VARIANCE, variances) + 1e-10 * np.diag(gram)
-    lower = lapack.dpotri(np.linalg.cholesky(gram + np.diag(ridge)), lower=True)[0]
-    return lower + np.tril(lower, -1).T
+def _precision(gram: Floats, variances: Floats) -> Floats:
+    ridge = 1 / np.column_stack([np.full(len(gram), VARIANCES[-1]), variances])
+    return gram + np.eye(gram.shape[1]) * ridge[:, None]
+
+
+def inverse(gram: Floats, variances: Floats) -> Floats:
+    return np.linalg.inv(_precision(gram, variances))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from casekin.arrays import Floats, Ints
-from casekin.evidence.estimate.model.variables import Values, Variables
+from casekin.evidence.estimate.model.variables import KNOTS, SAMPLE, Values, Variables
 from casekin.storable import storable
 
 
@@ -19,23 +19,17 @@ class Shape(IntEnum):
     LINE = 1
     SKEW = 2
     """From the normal score to the number on its own scale."""
-    BEND = 3
-    WAVE = 4
-    RIPPLE = 5
-    ABOVE = 6
-    BELOW = 7
+    WAVE = 3
+    ABOVE = 4
+    BELOW = 5
 
 
-CURVES = (Shape.BEND, Shape.WAVE, Shape.RIPPLE)
-
-# On a normal score the curves are nearly uncorrelated with it and with each other. Finer ones are
-# smaller, so that under one prior variance the fit is smooth.
+# Cosines over the range of normal scores. Finer ones are smaller, so that under one prior variance
+# their sum is a smooth curve (Solin and Särkkä 2020).
 _SHAPES: dict[Shape, Callable[[Floats, Floats], Floats]] = {
-    Shape.BEND: lambda z, _: 2 * np.sqrt(z**2 + 0.3) - 2,
-    Shape.WAVE: lambda z, _: 2 * np.tanh(1.5 * z) - 1.4 * z,
-    Shape.RIPPLE: lambda z, _: 1.8 / (1 + 3 * z**2) + 0.85 * np.sqrt(z**2 + 0.3) - 1.75,
-    Shape.ABOVE: lambda z, cuts: 1.5 * (z > cuts),
-    Shape.BELOW: lambda z, cuts: 1.5 * (z <= cuts),
+    Shape.WAVE: lambda z, k: np.cos((k + 1) * np.pi * (z / KNOTS[-1] + 1) / 2) / k,
+    Shape.ABOVE: lambda z, cuts: 2.0 * (z > cuts),
+    Shape.BELOW: lambda z, cuts: 2.0 * (z <= cuts),
 }
 
 
@@ -43,13 +37,14 @@ class Factor(NamedTuple):
     variable: int
     shape: Shape
     cut: float = 0.0
+    """Where a threshold lies, or which wave it is."""
 
 
 ONE = Factor(0, Shape.ONE)
 Term = tuple[Factor, Factor]
 
 
-@storable("model-terms")
+@storable("regression-terms")
 @dataclass(frozen=True, eq=False)
 class Terms:
     variables: Ints
@@ -96,6 +91,6 @@ def fit_terms(terms: Sequence[Term], variables: Variables, values: Values) -> Te
         np.full(len(factors), np.nan),
         np.array([[place[a], place[b]] for a, b in terms], dtype=np.int64).reshape(-1, 2),
     )
-    sample = blanked.factors(variables, values.take(slice(2000)))
+    sample = blanked.factors(variables, values.take(slice(SAMPLE)))
     filled = np.maximum((~np.isnan(sample)).sum(axis=1), 1)
     return replace(blanked, means=np.nansum(sample, axis=1) / filled)

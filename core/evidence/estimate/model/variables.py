@@ -1,4 +1,9 @@
-"""Features as the regression reads them. The outcome plays no part."""
+"""Features as the regression reads them, and what is known of a blank. No outcome plays a part.
+
+The variables are taken to be jointly normal (a Gaussian copula), with a covariance of low rank
+plus noise (Tipping and Bishop 1999). A blank is unknown: it has the mean and the variance that
+the patient's other values leave it, and being blank says nothing.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,16 +16,15 @@ from casekin.arrays import Bools, Codes, Floats, Ints
 from casekin.storable import storable
 from casekin.threads import blocks
 
-_KNOTS = 25
-_REACH = 2.8  # the normal score of the outermost knots; beyond them a number counts for no more
+SAMPLE = 2000
+"""The cases that are enough to describe a cohort."""
+BLOCK = 1_000_000
+"""The cells that are worked on at once."""
+KNOTS = np.linspace(-2.8, 2.8, 25)
+"""Normal scores. A value beyond the outermost counts for no more, and a rarer category for none."""
+
 _MOST_LEVELS = 30
-_FEWEST = 3  # cases, for a category or a blank to get an indicator
-_INDICATOR = 1.5  # so that a usual effect of a category is that of a standard deviation
-_MOST_PLAIN = 250  # with more variables, the regression is on their principal components
-_COMPONENTS = 120
-_COMPONENT_ROWS = 1000
-_COMPONENT_VARIANCE = 10.0
-_CELLS = 4_000_000
+_MOST_PLAIN = 250  # with more variables, the regression is on half as many principal components
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +47,10 @@ class Values:
         )
 
 
-@storable("model-variables")
+@storable("regression-variables")
 @dataclass(frozen=True, eq=False)
 class Variables:
-    """The normal score of each number, then an indicator for each common category and blank.
+    """The normal score of each number, then an indicator for each common category.
 
     Normal scores go by rank, so neither skew nor a wild value has any leverage.
     """
@@ -60,10 +64,11 @@ class Variables:
     moments: Floats
     """The numbers' means and standard deviations, once kept within the knots."""
     levels: Floats
-    """The category of each indicator, or NaN for a blank."""
+    """The category of each indicator."""
     centres: Floats
-    precision: Floats
-    """The inverse of the variables' covariance; empty when they are too many."""
+    spreads: Floats
+    loadings: Floats
+    """Divided by ``spreads``, the variables have the precision I - loadings @ loadings.T."""
     components: Floats
     """Variables by principal components; empty unless the variables are too many."""
 
@@ -77,10 +82,6 @@ class Variables:
         return self.components.size > 0
 
     @cached_property
-    def marks_blank(self) -> Bools:
-        return np.concatenate([np.zeros(self.numbers, bool), np.isnan(self.levels)])
-
-    @cached_property
     def can_bend(self) -> Bools:
         """The variables with three values or more."""
         bends = (np.diff(self.knots, axis=1) > 0).sum(axis=1) > 1
@@ -91,9 +92,11 @@ class Variables:
         lines = self._uncentred(codes) - self.centres
         blank = np.isnan(lines)
         lines[blank] = 0.0
-        for rows, places, precision in self._gaps(blank[:, : self.numbers]):
-            pulls = np.einsum("rbv,rv->rb", self.precision[places], lines[rows])
-            lines[rows[:, None], places] = -np.linalg.solve(precision, pulls[..., None])[..., 0]
+        for rows, places in self._gaps(blank):
+            known = (lines[rows] / self.spreads)[:, None] @ self.loadings
+            loadings = self.loadings[places]
+            guesses = _times_covariance(loadings, loadings @ known.mT)[..., 0]
+            lines[rows[:, None], places] = guesses * self.spreads[places]
         return Values(codes, lines, lines @ self.components if self.wide and base else lines)
 
     def standard(self, codes: Codes, variables: Ints) -> Floats:
@@ -104,12 +107,10 @@ class Variables:
         ) / spreads
 
     def unknown(self, codes: Codes, slopes: Floats) -> Floats:
-        """The variance that blank numbers leave in ``lines @ slopes``, given the other values."""
-        variances = np.zeros((len(codes), slopes.shape[1]))
-        for rows, places, precision in self._gaps(
-            np.isnan(codes[:, self.features[: self.numbers]])
-        ):
-            solved = np.linalg.solve(precision, slopes[places])
+        """The variance that blanks leave in ``lines @ slopes``, given the other values."""
+        variances, slopes = np.zeros((len(codes), slopes.shape[1])), slopes * self.spreads[:, None]
+        for rows, places in self._gaps(np.isnan(codes[:, self.features])):
+            solved = _times_covariance(self.loadings[places], slopes[places])
             variances[rows] = (slopes[places] * solved).sum(axis=1)
         return variances
 
@@ -119,9 +120,8 @@ class Variables:
             places = self._placed(codes[:, self.features[: self.numbers]].T)
             lines[:, : self.numbers] = np.interp(places, self._axis, self.scores.ravel()).T
         flagged = codes[:, self.features[self.numbers :]]
-        blank = np.isnan(flagged)
-        levels = np.where(blank, np.nan, flagged == self.levels)
-        lines[:, self.numbers :] = _INDICATOR * np.where(np.isnan(self.levels), blank, levels)
+        # A category is worth two standard deviations of a number (Gelman 2008).
+        lines[:, self.numbers :] = np.where(np.isnan(flagged), np.nan, 2 * (flagged == self.levels))
         return lines
 
     def _placed(self, values: Floats) -> Floats:
@@ -133,78 +133,99 @@ class Variables:
     def _axis(self) -> Floats:
         return self._placed(self.knots).ravel()
 
-    def _gaps(self, blank: Bools) -> Iterator[tuple[Ints, Ints, Floats]]:
-        """Rows with equally many blank numbers, the places of those, and their precision."""
-        counts = blank.sum(axis=1) * (self.precision.size > 0)
+    def _gaps(self, blank: Bools) -> Iterator[tuple[Ints, Ints]]:
+        """Rows with equally many blanks, and the places of those."""
+        counts = blank.sum(axis=1) * (self.loadings.size > 0)
         for count in np.unique(counts[counts > 0]):
             alike = np.flatnonzero(counts == count)
-            for block in blocks(len(alike), _CELLS // (count * len(self.precision))):
+            for block in blocks(len(alike), BLOCK // (count * self.loadings.shape[1])):
                 rows = alike[block]
-                places = np.nonzero(blank[rows])[1].reshape(len(rows), count)
-                yield rows, places, self.precision[places[:, :, None], places[:, None, :]]
+                yield rows, np.nonzero(blank[rows])[1].reshape(len(rows), count)
+
+
+def _times_covariance(loadings: Floats, vectors: Floats) -> Floats:
+    """Each row's ``vectors`` times the covariance of its blanks, given its other values."""
+    _, blanks, factors = loadings.shape
+    if blanks <= factors:
+        return np.linalg.solve(np.eye(blanks) - loadings @ loadings.mT, vectors)
+    inner = np.eye(factors) - loadings.mT @ loadings  # Woodbury's identity
+    return vectors + loadings @ np.linalg.solve(inner, loadings.mT @ vectors)
 
 
 def fit_variables(codes: Codes, numeric: Bools, used: Bools) -> Variables:
-    """From a sample of cases in random order. Features that are not ``used`` get no variable."""
+    """From cases in random order. Features that are not ``used`` get no variable."""
+    codes = codes[:SAMPLE]
     numbers = np.flatnonzero(used & numeric & ~np.isnan(codes).all(axis=0))
     knots, scores = _quantiles(codes[:, numbers])
     varies = knots[:, -1] > knots[:, 0]
     numbers, knots, scores = numbers[varies], knots[varies], scores[varies]
     within = codes[:, numbers].clip(knots[:, 0], knots[:, -1])
     moments = np.stack([np.nanmean(within, axis=0), np.nanstd(within, axis=0)])
-
-    fewest = max(_FEWEST, len(codes) // 500)
     flags = [
         (feature, level)
         for feature in np.flatnonzero(used & ~numeric)
-        for level in _common_levels(codes[:, feature], fewest)
+        for level in _common_levels(codes[:, feature])
     ]
-    blanks = np.isnan(codes).sum(axis=0)
-    gappy = np.flatnonzero(used & (blanks >= fewest) & (blanks <= len(codes) - fewest))
-    if len(numbers) + len(flags) + len(gappy) <= _MOST_PLAIN:
-        flags += [(feature, np.nan) for feature in gappy]
     features = np.array([*numbers, *(feature for feature, _ in flags)], dtype=np.int64)
     levels = np.array([level for _, level in flags], dtype=float)
 
-    empty = np.empty((0, 0))
-    variables = Variables(features, knots, scores, moments, levels, np.zeros(0), empty, empty)
+    none, empty = np.zeros(0), np.empty((0, 0))
+    variables = Variables(features, knots, scores, moments, levels, none, none, empty, empty)
+    if not len(features):
+        return variables
     uncentred = variables._uncentred(codes)
-    variables = replace(variables, centres=np.nanmean(uncentred, axis=0))
-    lines = variables.read(codes).lines
-    if len(features) > _MOST_PLAIN:
-        return replace(variables, components=_components(lines[:_COMPONENT_ROWS]))
-    return replace(variables, precision=_precision(lines, (~np.isnan(uncentred)).sum(axis=0)))
+    centres, wide = np.nanmean(uncentred, axis=0), len(features) > _MOST_PLAIN
+    factors = _MOST_PLAIN // 2 if wide else len(features)
+    spreads, loadings = _factor_model(uncentred - centres, factors)
+    variables = replace(variables, centres=centres, spreads=spreads, loadings=loadings)
+    if not wide:
+        return variables
+    # Not whitened, so that one prior variance for all of them is ridge regression on the variables.
+    strengths, axes = _principal_axes(variables.read(codes).lines, factors)
+    return replace(variables, components=(axes / np.sqrt(strengths[0])).astype(np.float32))
+
+
+def knots_of(values: Floats) -> Floats:
+    """Columns by quantiles. The lowest and the highest value are no knots, as they may be wild."""
+    counts = (~np.isnan(values)).sum(axis=0)[:, None]
+    spared = counts >= len(KNOTS) // 2
+    ranks = np.rint(ndtr(KNOTS) * (counts - 1)).astype(int).clip(spared, counts - 1 - spared)
+    return np.take_along_axis(np.sort(values.T, axis=1), ranks, axis=1)
 
 
 def _quantiles(values: Floats) -> tuple[Floats, Floats]:
-    """Knots and their normal scores. The lowest and the highest value are no knots."""
-    counts = (~np.isnan(values)).sum(axis=0)[:, None]
-    ranks = np.rint(ndtr(np.linspace(-_REACH, _REACH, _KNOTS)) * (counts - 1)).astype(int)
-    spared = counts >= 10
-    ranks = ranks.clip(spared, counts - 1 - spared)
-    knots = np.take_along_axis(np.sort(values.T, axis=1), ranks, axis=1)
+    """Knots and their normal scores."""
+    knots, counts = knots_of(values), (~np.isnan(values)).sum(axis=0)[:, None]
     middles = [(values < knot).sum(axis=0) + (values == knot).sum(axis=0) / 2 for knot in knots.T]
     return knots, ndtri(np.transpose(middles) / counts)
 
 
-def _common_levels(column: Floats, fewest: int) -> Floats:
+def _common_levels(column: Floats) -> Floats:
     levels, counts = np.unique(column[~np.isnan(column)], return_counts=True)
     common = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
+    fewest = max(ndtr(KNOTS[0]) * len(column), 2)
     common = common[(counts[common] >= fewest) & (counts[common] < counts.sum())]
     return levels[common[:1] if len(levels) == 2 else common]
 
 
-def _precision(lines: Floats, filled: Ints) -> Floats:
-    """Correlations are shrunk by how few cases they rest on."""
-    covariance = lines.T @ lines / np.sqrt(np.outer(filled, filled))
-    trust = 0.97 * len(lines) / (len(lines) + 2 * len(filled))
-    return np.linalg.inv(trust * covariance + (1 - trust) * np.diag(np.diag(covariance) + 1e-6))
+def _factor_model(lines: Floats, factors: int) -> tuple[Floats, Floats]:
+    """``spreads`` and ``loadings``. Correlations are shrunk as in Chen et al. 2010 (OAS)."""
+    (count, width), spreads = lines.shape, np.nanstd(lines, axis=0)
+    filled = (~np.isnan(lines)).mean(axis=0)
+    strengths, axes = _principal_axes(np.nan_to_num(lines) / (spreads * np.sqrt(filled)), factors)
+    squares, factors = (strengths**2).sum(), axes.shape[1]
+    shrunk = (squares + width**2) / max((count + 1) * (squares - width), squares + width**2)
+    rest = strengths[factors:].sum() / max(width - factors, 1)
+    noise = shrunk + (1 - shrunk) * rest
+    explained = 1 - noise / (shrunk + (1 - shrunk) * strengths[:factors])
+    return spreads * np.sqrt(noise), axes * np.sqrt(explained.clip(0))
 
 
-def _components(lines: Floats) -> Floats:
-    """Not whitened, so that one variance for all of them is ridge regression on the variables."""
-    strengths, directions = np.linalg.eigh(lines @ lines.T)
-    strengths, directions = strengths[::-1][:_COMPONENTS], directions[:, ::-1][:, :_COMPONENTS]
-    kept = strengths > 1e-9 * strengths[0]
-    scale = np.sqrt(_COMPONENT_VARIANCE * len(lines) / strengths.sum())
-    return (lines.T @ (directions[:, kept] * scale / np.sqrt(strengths[kept]))).astype(np.float32)
+def _principal_axes(lines: Floats, most: int) -> tuple[Floats, Floats]:
+    """The variances along all axes, the largest first, and the leading axes as columns."""
+    tall = len(lines) >= lines.shape[1]
+    strengths, axes = np.linalg.eigh(lines.T @ lines if tall else lines @ lines.T)
+    strengths, axes = strengths[::-1].clip(0), axes[:, ::-1]
+    kept = np.flatnonzero(~np.isclose(strengths[:most] / strengths[0], 0))
+    axes = axes[:, kept] if tall else lines.T @ (axes[:, kept] / np.sqrt(strengths[kept]))
+    return strengths / len(lines), np.ascontiguousarray(axes)
