@@ -201,7 +201,7 @@ def _regression_alone(
 ) -> Forecast:
     """The estimate when nothing that the similar cases say is believed. It only ranks."""
     assert said.counted is not None
-    pooled = replace(calibration, prior=1e12, lean=0.0).pool(matcher, queries, said.counted)
+    pooled = calibration.without_cases().pool(matcher, queries, said.counted)
     return Forecast(pooled.kind.ranking(pooled.figures(pooled.kind.times)))
 
 

@@ -181,3 +181,15 @@ def _mapping(values: Mapping[str, Any]) -> Node:
 def _blend_without_weights(node: Node) -> None:
     """It counted every feature alike. Its recipe and cases stay, and it is learned again."""
     node.update(object="outdated", fields={})
+
+
+# Estimates
+
+
+@step("calibration")
+def _fitted_by_an_earlier_method(node: Node) -> None:
+    """It is made again on opening. Only a recalibration for another site is the user's own."""
+    fields = node["fields"]
+    for name in ("prior", "conformal", "skill", "edition", "model", "trend", "lean", "treatment"):
+        fields.pop(name, None)
+    fields["outdated"] = True

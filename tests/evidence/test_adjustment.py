@@ -13,7 +13,7 @@ from scipy.special import expit
 import casekin
 from benchmarks import estimates, truths
 from casekin.distances.recipe import Recipe
-from casekin.evidence.estimate.calibration import Calibration, calibrate
+from casekin.evidence.estimate.calibration import calibrate
 from casekin.evidence.estimate.estimates import count_votes, predict
 from casekin.evidence.estimate.kinds import kind_of
 from casekin.evidence.outlooks.making import outlooks
@@ -256,14 +256,11 @@ def test_added_cases_are_counted_and_a_known_patients_new_row_stays_held_out():
     assert 158 in predict(grown, calibration, twin).counted.rows
 
 
-def test_plain_votes_have_no_model_and_only_an_old_calibration_is_outdated():
-    matcher, calibration = learned()
+def test_plain_votes_have_no_model_and_no_steps():
+    matcher, _ = learned()
     plain = calibrate(matcher, adjust=False)
     assert plain.model is calibrate(matcher, counted=7).model is None
-    assert [step.feature for step in summary_of(matcher, plain).outlook.steps()] == [None]
-    assert Calibration(10, "tapered").outdated
-    assert not calibration.outdated
-    assert not plain.outdated
+    assert summary_of(matcher, plain).outlook.steps() == ()
 
 
 @settings(max_examples=30, deadline=None, derandomize=True)

@@ -60,10 +60,10 @@ def test_a_competing_status_rules_the_event_out_and_has_a_risk_of_its_own():
 def test_hazards_with_no_scores_give_the_aalen_johansen_curve_under_any_ties(rows):
     times, statuses, weights = np.array([*rows, (7, 0, 30)], dtype=float).T
     target = Target("time", times, statuses == 1, (), statuses == 2)
-    (link,) = TimeLink.starts(target, weights)
+    link = TimeLink.start(target, weights)
     plain, at = curve(times, statuses == 1, weights, statuses == 2), np.arange(0, 7, 0.5)
     expected = np.array([plain.risk(at), plain.rival.risk(at)])
-    assert link.overall(at) == pytest.approx(expected, abs=2e-3)
+    assert link.figures(np.zeros((1, 2)), at)[0] == pytest.approx(expected, abs=2e-3)
 
 
 @pytest.mark.parametrize("horizon", [-1, float("nan"), float("inf")])

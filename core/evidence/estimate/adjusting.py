@@ -80,16 +80,17 @@ class _Fold:
 
     @cached_property
     def variances(self) -> Floats:
-        own = (self.regression.variances(self.values) + self.instability) / 2
-        return own + self.unseen + self.hidden
+        """The coefficients' part is the geometric mean of two estimates of it, or half its own."""
+        own = self.regression.variances(self.values)
+        return np.maximum(np.sqrt(own * self.instability), own / 2) + self.unseen + self.hidden
 
     @cached_property
     def corrections(self) -> Floats:
         """Queries by columns by: the score's spread, the way to the cases, their departure."""
         departure = self.patients * (self.weights @ self.counted.gradients) * self.unseen
         way = self.weights @ self.counted.scores - self.scores
-        reach = 2 * self.link.unit  # so that mild cases cannot talk down one grave value
-        way = reach * np.tanh(way / reach)
+        # It fades when it is long, so that mild cases cannot talk down one grave value.
+        way *= np.exp(-((way / (2 * self.link.unit)) ** 2))
         spread = self.scores - self.regression.centre
         return np.stack([spread, way, departure], axis=2)
 
@@ -128,9 +129,13 @@ class Adjusted(Pooled):
         return replace(self, beliefs=_USUAL + steps)
 
     def figures(self, times: Floats, *, roughly: bool = False) -> Floats:
+        """With only one or two cases to count, they are drawn towards a usual patient's."""
+
         def own(fold: _Fold) -> Floats:
             link = fold.link.coarse(times) if roughly else fold.link
-            return link.blurred(self._scores(fold), fold.hidden, times)
+            figures = link.blurred(self._scores(fold), fold.hidden, times)
+            usual = link.figures(fold.regression.centre[None], times)
+            return figures + (usual - figures) / (1 + fold.patients[..., None]) ** 2
 
         return self._or_cohort(self._each(own), times)
 
@@ -200,7 +205,17 @@ def adjust(pooled: Pooled, model: OutcomeModel, codes: Codes, beliefs: Floats | 
         parts = votes.weights[which].ravel(), places, np.arange(len(which) + 1) * rows.shape[1]
         weights = sparse.csr_array(parts, shape=(len(which), len(counted.rows)))
         values = model.variables.read(queries.codes[which], base=False)
-        folds.append(_Fold(fold, model.instability, counted, which, values, weights, votes.effective[which, None]))
+        folds.append(
+            _Fold(
+                fold,
+                model.instability,
+                counted,
+                which,
+                values,
+                weights,
+                votes.effective[which, None],
+            )
+        )
     beliefs = np.tile(_USUAL, (NO_FOLD + 1, 1)) if beliefs is None else beliefs
     return Adjusted(kind, queries, votes, codes, tuple(folds), beliefs)
 
@@ -220,4 +235,6 @@ def _scored(
             parts[fold].append(model.regressions[fold].scores(some))
     for fold, rows in needed.items():
         regression, scores = model.regressions[fold], np.vstack(parts[fold])
-        yield _Counted(regression, rows, scores, *regression.link.working(scores, target.take(rows)))
+        yield _Counted(
+            regression, rows, scores, *regression.link.working(scores, target.take(rows))
+        )

@@ -3,7 +3,7 @@
 import hashlib
 import sys
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -31,6 +31,9 @@ from casekin.progress import Progress, part, silent
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
 from casekin.storable import storable
+
+if TYPE_CHECKING:
+    from casekin.evidence.lists.quality import Quality
 
 _COUNT = 5.0  # times the root of the number of patients
 _FEWEST_COUNTED, _MOST_COUNTED = 10, 360
@@ -63,8 +66,14 @@ class Calibration:
     """Of the further outcomes, in their order."""
     treatment: Any = None
     """The models that compare treatments, where the cases have one."""
+    lists: "Quality | None" = None
+    """How the lists of held-out stored cases fared."""
     outdated: bool = False
     """Whether an earlier version made it, so that it must be made again."""
+
+    def without_cases(self) -> "Calibration":
+        """Its estimates are those of the regression alone."""
+        return self if self.beliefs is None else replace(self, beliefs=0 * self.beliefs)
 
     def pool(self, matcher: Matcher, queries: Queries, votes: Votes) -> Pooled:
         """The estimates from these votes."""

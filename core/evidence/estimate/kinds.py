@@ -85,9 +85,7 @@ class Kind(ABC):
     def ranking(self, figures: Floats) -> Floats:
         """Figures at ``times`` as the test of skill takes them."""
 
-    def limits(
-        self, rows: Ints, figures: Floats, ranges: Ranges, weights: Floats
-    ) -> Floats | None:
+    def limits(self, rows: Ints, figures: Floats, ranges: Ranges, weights: Floats) -> Floats | None:
         """The conformal limit of each label, from held-out cases; None if they are too few."""
         return None
 
@@ -140,9 +138,7 @@ class ClassKind(_Averaged):
     def ranking(self, figures: Floats) -> Floats:
         return figures[..., 0]
 
-    def limits(
-        self, rows: Ints, figures: Floats, ranges: Ranges, weights: Floats
-    ) -> Floats | None:
+    def limits(self, rows: Ints, figures: Floats, ranges: Ranges, weights: Floats) -> Floats | None:
         """A class too rare to set a limit by is never ruled out, unless no case has it."""
         labels = self.strata(rows)
         scores = 1 - figures[np.arange(len(rows)), labels, 0]
@@ -195,9 +191,7 @@ class NumberKind(_Averaged):
     def ranking(self, figures: Floats) -> Floats:
         return figures[:, 0, 0]
 
-    def limits(
-        self, rows: Ints, figures: Floats, ranges: Ranges, weights: Floats
-    ) -> Floats | None:
+    def limits(self, rows: Ints, figures: Floats, ranges: Ranges, weights: Floats) -> Floats | None:
         """A case's score is the least reach whose range holds its outcome."""
         outcomes = self.target.values[rows, None]
         missed = (outcomes < ranges(-_REACHES)) | (outcomes > ranges(_REACHES))

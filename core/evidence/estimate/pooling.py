@@ -42,6 +42,11 @@ class Pooled:
         """Without any recalibration for another site."""
         return self
 
+    @property
+    def adjusted(self) -> bool:
+        """Whether ``figures`` are more than the counted cases' own."""
+        return type(self) is not Pooled
+
     def changes(self, label: int, time: float) -> Floats:
         """For one query, what each feature adds to the counted cases' figure."""
         return np.zeros(self.queries.codes.shape[1])

@@ -103,7 +103,7 @@ class Outlook(ABC):
             for part in (self._batch.figures, *self._batch.bounds)
         )
         plain = self._by_chance(value, label)
-        return plain and Figure(value, *self._within(min(low, plain.low), max(high, plain.high)))
+        return plain and Figure(value, min(low, plain.low), max(high, plain.high))
 
     def observed(self, label: int = 0) -> Figure | None:
         """Among the counted cases, as they are."""
@@ -137,9 +137,6 @@ class Outlook(ABC):
     @abstractmethod
     def _by_chance(self, value: float, label: int) -> Figure | None:
         """With the interval that chance among the counted cases gives it."""
-
-    def _within(self, low: float, high: float) -> tuple[float, float]:
-        return low, high
 
     @cached_property
     def _alone(self) -> Pooled:

@@ -7,6 +7,7 @@ import numpy as np
 
 from casekin.arrays import Floats, Ints
 from casekin.cases.classes import reported_class
+from casekin.evidence.estimate.intervals import coherent, wilson
 from casekin.evidence.estimate.kinds import ClassKind
 from casekin.evidence.outlooks.base import (
     NEW_PATIENT,
@@ -25,8 +26,17 @@ class ClassOutlook(Outlook):
 
     @cached_property
     def interval(self) -> tuple[Floats, Floats]:
-        low, high = np.transpose([ends_of(self.figure(c)) for c in range(len(self.probabilities))])
-        return low, high
+        """No end needs another class to lie outside its own interval."""
+        chances, (low, high) = self.probabilities, self._batch.bounds
+        plain = wilson(chances, self.counted.effective)
+        low, high = coherent(
+            np.minimum(low[self._query, :, 0], plain[0]),
+            np.maximum(high[self._query, :, 0], plain[1]),
+        )
+        return np.minimum(low, chances), np.maximum(high, chances)
+
+    def figure(self, label: int = 0) -> Figure:
+        return Figure(*(float(part[label]) for part in (self.probabilities, *self.interval)))
 
     @property
     def likeliest(self) -> int:

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import stdtrit
 
 from casekin.arrays import Floats
-from casekin.evidence.estimate.intervals import Z
+from casekin.evidence.estimate.intervals import CONFIDENCE, Z
 from casekin.evidence.estimate.kinds import NumberKind
-from casekin.evidence.outlooks.base import NEW_PATIENT, Figure, Outlook, ends_of
+from casekin.evidence.outlooks.base import NEW_PATIENT, Figure, Outlook, ends_of, share_of
 
 
 class NumberOutlook(Outlook):
@@ -35,15 +35,13 @@ class NumberOutlook(Outlook):
         return float(self._kind.cohort(NEW_PATIENT, self._kind.times).item())
 
     def overall(self, label: int = 0) -> Figure:
-        mean, reach = self.cohort_mean, Z * self._kind.spread / self.cohort_patients**0.5
-        return Figure(mean, *self._within(mean - reach, mean + reach))
+        return self._about(self.cohort_mean, Z * self._kind.spread / self.cohort_patients**0.5)
 
     def parts(self, label: int = 0) -> tuple[Floats, Floats]:
         return self.counted.weights, self.cases.target.values[self.counted.rows]
 
     def to_json(self) -> dict[str, Any]:
         observed = self.observed()
-        assert observed is not None
         return {
             "mean": self.mean,
             "interval": list(self.interval),
@@ -53,15 +51,31 @@ class NumberOutlook(Outlook):
             "adjustments": self._adjustments(0),
         }
 
-    def _by_chance(self, value: float, label: int) -> Figure:
-        """Student's t."""
-        patients = max(self.counted.effective, 1)
+    def observed(self, label: int = 0) -> Figure:
+        """With Student's interval."""
+        mean, patients = float(self._batch.observed[self._query, 0, 0]), self.counted.effective
         spread = self._kind.spreads(self._alone.votes)[0]
-        reach = float(stdtrit(max(patients - 1, 1), 0.975) * spread / np.sqrt(patients))
-        return Figure(value, *self._within(value - reach, value + reach))
+        reach = stdtrit(max(patients - 1, 1), (1 + CONFIDENCE) / 2) * spread / np.sqrt(patients)
+        return self._about(mean, float(reach))
 
-    def _within(self, low: float, high: float) -> tuple[float, float]:
-        return max(low, self._kind.floor), high
+    def _by_chance(self, value: float, label: int) -> Figure:
+        """So many cases cannot rule out that a share of such patients is like the whole cohort.
+
+        The share is the end of Wilson's interval for none among them.
+        """
+        if not self._batch.pooled.adjusted:
+            own = self.observed()
+            return Figure(value, min(own.low, value), max(own.high, value))
+        share = share_of(0, self.counted.effective).high
+        usual = self._about(self.cohort_mean, self._kind.spread)
+        low, high = (value + share * (end - value) for end in (usual.low, usual.high))
+        return Figure(value, min(low, value), max(high, value))
+
+    def _about(self, mean: float, reach: float) -> Figure:
+        lowest, highest = self._kind.ends
+        return Figure(
+            mean, min(max(mean - reach, lowest), mean), max(min(mean + reach, highest), mean)
+        )
 
     @property
     def _kind(self) -> NumberKind:

@@ -97,11 +97,16 @@ def has_skill(target: Target, estimates: Floats, patients: Ints) -> bool:
 
 
 def mean_auc(target: Target, probabilities: Floats, weights: Floats) -> Floats:
-    """The mean over the classes that are present, each against the rest."""
+    """Each class against the rest, weighted by its share (Provost and Domingos 2001).
+
+    In a plain mean, the luck of a class of two cases would count as much as all the others.
+    """
     present = np.unique(target.values).astype(int)
     if len(present) < 2:
         return np.full(len(weights), np.nan)
-    return np.mean([auc(target.values == c, probabilities[:, c], weights) for c in present], axis=0)
+    members = [target.values == one for one in present]
+    each = [auc(own, probabilities[:, c], weights) for c, own in zip(present, members, strict=True)]
+    return np.average(each, axis=0, weights=[weights[:, own].sum(axis=1) for own in members])
 
 
 def r_squared(target: Target, estimates: Floats, weights: Floats) -> Floats:
@@ -171,6 +176,11 @@ def smallest_class(target: Target, patients: Ints) -> int:
     return min(len(np.unique(patients[target.values == c])) for c in np.unique(target.values))
 
 
+def _outside_largest_class(target: Target, patients: Ints) -> int:
+    largest = np.bincount(target.values.astype(int)).argmax()
+    return len(np.unique(patients[target.values != largest]))
+
+
 def _ranking(draws: Floats, events: int, patients: Ints) -> Score:
     """A bootstrap of a handful of events varies too little.
 
@@ -198,7 +208,10 @@ class MainScore:
 # Not the mean error: with a skewed outcome, mere noise can beat the cohort's mean at that.
 MAIN = {
     "class": MainScore(
-        "auc", 0.5, mean_auc, lambda draws, t, who: _ranking(draws, smallest_class(t, who), who)
+        "auc",
+        0.5,
+        mean_auc,
+        lambda draws, t, who: _ranking(draws, _outside_largest_class(t, who), who),
     ),
     "number": MainScore("r2", 0.0, r_squared, lambda draws, *_: Score.of(draws, highest=1)),
     "time": MainScore(

@@ -76,9 +76,7 @@ class TimeLink(Link):
             )
         return figures
 
-    def bounds(
-        self, scores: Floats, variances: Floats, times: Floats
-    ) -> tuple[Floats, Floats]:
+    def bounds(self, scores: Floats, variances: Floats, times: Floats) -> tuple[Floats, Floats]:
         """The delta method, on the log of minus the log of being free of the event."""
 
         def scaled(scores: Floats) -> Floats:

@@ -45,9 +45,7 @@ class Link(ABC):
         """The mean of ``figures`` when the scores are uncertain."""
 
     @abstractmethod
-    def bounds(
-        self, scores: Floats, variances: Floats, times: Floats
-    ) -> tuple[Floats, Floats]:
+    def bounds(self, scores: Floats, variances: Floats, times: Floats) -> tuple[Floats, Floats]:
         """The 95% interval of ``figures``."""
 
     def slopes_of(self, scores: Floats, label: int, times: Floats) -> Floats:
@@ -101,9 +99,7 @@ class ClassLink(Link):
             chances[vague] = means / np.sum(means, axis=1, keepdims=True)
         return chances[..., None]
 
-    def bounds(
-        self, scores: Floats, variances: Floats, times: Floats
-    ) -> tuple[Floats, Floats]:
+    def bounds(self, scores: Floats, variances: Floats, times: Floats) -> tuple[Floats, Floats]:
         chances = self._chances(scores)
         reach = Z * np.sqrt(self._against_rest(chances, variances))
         odds = _odds(chances)

@@ -40,8 +40,10 @@ class NumberLink(Link):
     @classmethod
     def start(cls, target: Target, weights: Floats) -> Self:
         knots = knots_of(target.values[:, None])[0]
-        reach = knots[-1] - knots[0] or np.inf  # a wild outcome counts as no further out
-        values = target.values.clip(knots[0] - reach, knots[-1] + reach)
+        # A wild outcome counts as twice as far from the median as the outermost knot.
+        ends = knots[[0, -1]]
+        reach = np.abs(ends - np.median(knots)) if np.ptp(knots) else np.inf
+        values = target.values.clip(*(ends + reach * np.array([-1, 1])))
         tops = np.unique([*knots, values.max()])
         bands = np.searchsorted(tops, values)
         lows = [values[bands == band].min() for band in range(len(tops))]
@@ -92,9 +94,7 @@ class NumberLink(Link):
         above = ndtr((scores - self.cuts) / np.sqrt(self.noise**2 + variances))
         return (self.means[0] + (above * np.diff(self.means)).sum(axis=1))[:, None, None]
 
-    def bounds(
-        self, scores: Floats, variances: Floats, times: Floats
-    ) -> tuple[Floats, Floats]:
+    def bounds(self, scores: Floats, variances: Floats, times: Floats) -> tuple[Floats, Floats]:
         reach = Z * np.sqrt(variances)
         return self.figures(scores - reach, times), self.figures(scores + reach, times)
 
