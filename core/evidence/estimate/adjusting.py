@@ -91,7 +91,7 @@ class _Fold:
         way = self.weights @ self.counted.scores - self.scores
         # It fades when it is long, so that mild cases cannot talk down one grave value.
         way *= np.exp(-((way / (2 * self.link.unit)) ** 2))
-        spread = self.scores - self.regression.centre
+        spread = self.scores - self.regression.moments[0]
         return np.stack([spread, way, departure], axis=2)
 
     def corrected(self, beliefs: Floats) -> Floats:
@@ -134,7 +134,7 @@ class Adjusted(Pooled):
         def own(fold: _Fold) -> Floats:
             link = fold.link.coarse(times) if roughly else fold.link
             figures = link.blurred(self._scores(fold), fold.hidden, times)
-            usual = link.figures(fold.regression.centre[None], times)
+            usual = link.blurred(*fold.regression.moments[:, None], times)
             return figures + (usual - figures) / (1 + fold.patients[..., None]) ** 2
 
         return self._or_cohort(self._each(own), times)

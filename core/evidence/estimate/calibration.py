@@ -183,9 +183,16 @@ def _digest(matcher: Matcher) -> str:
 
 
 def _weighted_features(matcher: Matcher) -> Bools:
-    """A view that the user has given no weight has no say in the adjustment either."""
-    weights = matcher.recipe.view_weights
-    return np.array([not weights or weights.get(view, 0) > 0 for view in matcher.encoding.views])
+    """A view that the user has given no weight has no say in the regression either.
+
+    Nor has how often something was measured, unless it counts in the distance.
+    """
+    weights, encoding = matcher.recipe.view_weights, matcher.encoding
+    weighted = np.array([not weights or weights.get(view, 0) > 0 for view in encoding.views])
+    charting = [column.name for column in matcher.cases.schema.features if column.is_charting]
+    if charting:
+        weighted &= ~np.isin(encoding.names, charting) | (matcher.relevance > 0)
+    return weighted
 
 
 def _held_out_rows(matcher: Matcher) -> tuple[Ints, int]:

@@ -39,8 +39,8 @@ class Regression:
     """One matrix for each column."""
     slopes: Floats
     """Variables by columns: the base's coefficients, as those of the lines."""
-    centre: Floats
-    """The mean score, where the cases tell most."""
+    moments: Floats
+    """The mean score, where the cases tell most, and the scores' variance."""
     term_variances: Floats
     """Features by columns: the variance that a blank hides in the terms."""
     usually_hidden: Floats
@@ -178,6 +178,7 @@ class _Fit:
         variables, terms = self.variables, fit_terms(self.terms, self.variables, self.values)
         slopes = self.coefficients[1 : self.base]
         slopes = variables.components @ slopes if variables.wide else slopes
+        centre = np.average(self.scores, axis=0, weights=self._working(self.scores)[1])
         in_terms = self._term_variances(terms)
         return Regression(
             variables,
@@ -186,7 +187,7 @@ class _Fit:
             self.coefficients,
             self._prior().covariance(self.gram, self.pull, self.variances).astype(np.float32),
             slopes,
-            np.average(self.scores, axis=0, weights=self._working(self.scores)[1]),
+            np.stack([centre, self.scores.var(axis=0)]),
             in_terms,
             _hidden(variables, slopes, in_terms, self.values.codes[:SAMPLE]).mean(axis=0),
         )
