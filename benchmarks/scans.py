@@ -29,17 +29,17 @@ from casekin import evaluate, fit
 from casekin.answer.answer import Answer
 from casekin.answer.question import Question
 from casekin.cases.casebase import CaseBase
-from casekin.cases.encoded_patient import with_box
-from casekin.cases.previews import preview_in
+from casekin.pretrained import Pretrained
+from casekin.reading.entering_scans import with_box
 from casekin.reading.pipeline import read_cases
 from casekin.retrieval.asking import as_entered
+from casekin.sources.encoded.previews import preview_in
 from casekin.sources.scans.encoders import (
     USUAL_IMAGE_ENCODER,
     USUAL_SENTENCE_ENCODER,
     tokenizer_in,
     vector_of,
 )
-from casekin.sources.scans.hub import Pretrained
 from casekin.sources.scans.reporting import reporting
 
 

@@ -23,13 +23,13 @@ from casekin.project.answering import basis_of
 from casekin.project.files import open_file, open_with_distance, save_matcher
 from casekin.project.logbook import Asked, Logbook
 from casekin.project.monitoring.report import Monitoring, monitoring_of
-from casekin.reading.labels import Recode
+from casekin.reading.entering_records import read_patient_with
 from casekin.reading.queries import Patient, Patients, read_patients
+from casekin.reading.recoding import Recode
 from casekin.retrieval.asking import ask, ask_many, refusing_blanks
 from casekin.retrieval.matcher import Matcher, learn
 from casekin.retrieval.neighbourhood import Neighbourhood
 from casekin.retrieval.queries import Queries
-from casekin.sources.records.entering import read_patient_with
 from casekin.tables.folders import OnDisk
 from casekin.tables.reading import Sources
 from casekin.tables.records import with_records

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.previews import note_in
 from casekin.reading.queries import Patient
+from casekin.sources.encoded.previews import note_in
 from casekin.sources.notes.passages import Passage, shared_passages
 from casekin.sources.notes.words import wording
 

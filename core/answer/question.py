@@ -11,12 +11,12 @@ from casekin.cases.attachments import Attachments, of_kind
 from casekin.cases.casebase import CaseBase
 from casekin.cases.display import plain
 from casekin.cases.horizons import parse_horizon
-from casekin.cases.previews import Notes, Previews, note_key
 from casekin.cases.several import first_timed, outcome_named, outcomes_of
 from casekin.cases.timing import RECORDS
 from casekin.distances.recipe import check_count
 from casekin.evidence.filters import Rule, Rules, parse_rules
 from casekin.reading.queries import Patient
+from casekin.sources.encoded.previews import Notes, Previews, note_key
 from casekin.sources.records.store import Records
 
 

@@ -15,13 +15,13 @@ from casekin.evidence.estimate.estimates import count_votes
 from casekin.evidence.explain.reasons import feature_title, spread_of, value_text
 from casekin.evidence.outlooks.base import Outlook
 from casekin.evidence.outlooks.making import outlooks
+from casekin.reading.entering_records import with_latest
 from casekin.reading.naming import column_for
 from casekin.reading.queries import read_patient
 from casekin.retrieval.asking import refusing_blanks
 from casekin.retrieval.donors import closest_having, plain_distances
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
-from casekin.sources.records.entering import with_latest
 from casekin.sources.records.store import Records
 from casekin.tables.folders import OnDisk
 

@@ -1,1 +1,1 @@
-"""The cohort: columns and their roles, the outcome, and the cases themselves."""
+"""The data model: columns and their roles, the outcomes, and the cases themselves."""

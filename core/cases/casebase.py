@@ -14,8 +14,8 @@ from casekin.cases.cells import read_levels
 from casekin.cases.copies import same_rows
 from casekin.cases.derived.course import Course
 from casekin.cases.outcomes import Target, TimeOutcome, target_of
+from casekin.cases.provenance import Provenance
 from casekin.cases.schema import Schema
-from casekin.cases.source import Provenance
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
 from casekin.tables.text import as_text, quoted

@@ -4,6 +4,7 @@ from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from casekin.cases.casebase import CaseBase
+from casekin.cases.follow_up import counted_time, on_typed_time
 from casekin.cases.horizons import time_unit, usual_horizon
 from casekin.cases.outcomes import ClassOutcome, NumberOutcome, Outcome, TimeOutcome
 from casekin.cases.schema import Schema
@@ -12,7 +13,6 @@ from casekin.cases.units import DAYS_IN
 from casekin.cases.wording import outcome_title
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
-from casekin.sources.records.follow_up import counted_time, on_typed_time
 from casekin.tables.text import fold_name, quoted
 
 _VIEWS: WeakKeyDictionary[CaseBase, dict[str, CaseBase]] = WeakKeyDictionary()

@@ -67,7 +67,7 @@ class CaseOptions(_Flags):  # type: ignore[misc]
 
     def fetch_encoders(self, cases: "CaseBase") -> None:
         """Those of a project, if the user has agreed."""
-        from casekin.cases.encoded import at_hand
+        from casekin.sources.encoded.cohort import at_hand
 
         for view in cases.schema.encoded:
             if view.encoder and self.download:

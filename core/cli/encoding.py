@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 def asking_to_download(read: Callable[[], T]) -> T:
     """Only at a terminal is the user asked."""
-    from casekin.sources.scans.hub import NotDownloaded
+    from casekin.pretrained import NotDownloaded
 
     try:
         return read()

@@ -14,7 +14,7 @@ from casekin.evaluation.feasibility import row_digests
 from casekin.evaluation.splits import Split
 from casekin.notices import Remedy
 from casekin.reading.further import lacking, read_further_cases, unlikely_values
-from casekin.reading.labels import Recode
+from casekin.reading.recoding import Recode
 from casekin.retrieval.queries import listed
 from casekin.sources.records.later import record_warnings
 from casekin.tables.reading import Sources

@@ -11,7 +11,7 @@ from casekin.cases.schema import Column, Schema
 from casekin.cases.wording import NOT_RECORDED
 from casekin.reading.further import FurtherCases
 from casekin.reading.identity import id_rank
-from casekin.reading.inference import Habits, decimal_shown, infer
+from casekin.sources.inference import Habits, decimal_shown, infer
 from casekin.tables.text import fold_name
 
 _MOST_GROUPS = 12

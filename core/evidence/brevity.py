@@ -7,7 +7,7 @@ import numpy as np
 from casekin.arrays import Floats
 from casekin.cases.attachments import Attachments
 from casekin.cases.casebase import CaseBase
-from casekin.cases.previews import Notes, note_key
+from casekin.sources.encoded.previews import Notes, note_key
 
 _SHORT = 0.02  # the quantile of the stored notes' lengths from which a note counts as whole
 _SAMPLE = 2000

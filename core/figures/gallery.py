@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from casekin.cases.previews import preview_in
 from casekin.figures import palette
 from casekin.figures.colouring import Colouring
 from casekin.figures.legend import HIDDEN_AXIS, legend, marks
 from casekin.figures.scene import PATIENT, Scene
 from casekin.figures.text import escape, shorten
+from casekin.sources.encoded.previews import preview_in
 from casekin.sources.scans.previews import Preview
 
 CAPTION = "The most similar case comes first. A yellow line is the outline that was measured."

@@ -10,6 +10,7 @@ from casekin.arrays import Array, Bools, Ints
 from casekin.cases.attachments import merged
 from casekin.cases.casebase import CaseBase
 from casekin.cases.display import show
+from casekin.cases.ids import alike_ids
 from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.schema import Schema
 from casekin.cases.several import cases_under, follow_up_columns, outcomes_of
@@ -23,7 +24,6 @@ from casekin.project.returning import Screened, screened
 from casekin.project.state import Change, State
 from casekin.reading.deriving import derive_again
 from casekin.reading.further import FurtherCases, cases_named, lacking, unlikely_values
-from casekin.reading.identity import alike_ids
 from casekin.retrieval.learning import Index
 from casekin.retrieval.matcher import Matcher
 from casekin.sources.records.later import with_records_added, without_courses

@@ -13,8 +13,8 @@ import pandas as pd
 from casekin.arrays import Bools, Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.display import plain
+from casekin.cases.ids import loose_id
 from casekin.project.traces import ERASED, is_nameless
-from casekin.reading.identity import loose_id
 from casekin.storable import storable
 
 # Short enough that very many records share a digest, which then cannot give the values away.

@@ -11,9 +11,9 @@ import pyarrow as pa
 from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import Cells, read_cells
-from casekin.cases.encoded import restored
 from casekin.cases.schema import Column
 from casekin.reading.deriving import derive
+from casekin.sources.registry import SOURCES
 from casekin.tables.frames import read_frame
 from casekin.tables.table import Declared, Table
 from casekin.tables.text import BLANK_MARKS, as_text
@@ -51,7 +51,7 @@ def typed_otherwise(column: Column, cells: Cells, values: Any, forced: bool) -> 
 
 
 def kept_cells(kept: Mapping[str, Kept]) -> pd.DataFrame | None:
-    """As ``Source.cells``."""
+    """As ``Provenance.cells``."""
     if not kept:
         return None
     rows, texts = zip(*kept.values(), strict=True)
@@ -88,7 +88,9 @@ def table_as_typed(cases: CaseBase) -> Table:
         for c in cases.schema.columns
     }
     table = replace(table, columns=columns, declared=declared, notes=cases.source.file_notes)
-    return restored(table, cases)
+    for source in SOURCES:
+        table = source.restored(table, cases)
+    return table
 
 
 def _unlisted(column: Column, cells: Cells) -> set[str]:

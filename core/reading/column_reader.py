@@ -1,7 +1,7 @@
 """Gives every column of a table its kind, role, view and values."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -19,7 +19,7 @@ from casekin.cases.cells import (
     read_cells,
 )
 from casekin.cases.derived import TimeBetween
-from casekin.cases.encoded import OFFERS, option_for
+from casekin.cases.derived.base import filled, free_name
 from casekin.cases.outcomes import ClassOutcome, NumberOutcome, Outcome
 from casekin.cases.ranges import range_in
 from casekin.cases.schema import Column, Schema
@@ -29,7 +29,7 @@ from casekin.notices import Notice, Remedy
 from casekin.protocol.finder import Finder
 from casekin.protocol.protocol import Protocol
 from casekin.reading.as_typed import Kept, typed_otherwise
-from casekin.reading.deriving import derive, filled, free_name, source_remark, span_column, split
+from casekin.reading.deriving import derive, source_remark, span_column, split
 from casekin.reading.endpoints import endpoint_notes, refuse_repeats
 from casekin.reading.follow_up import (
     FOLLOW_UP,
@@ -40,10 +40,11 @@ from casekin.reading.follow_up import (
     time_outcome,
 )
 from casekin.reading.identity import checked_ids, row_numbers
-from casekin.reading.inference import Habits, decimal_shown, infer
 from casekin.reading.roles import assign_roles
 from casekin.reading.scales import with_known_order, with_order
-from casekin.sources.records.cohort import RecordReading
+from casekin.sources.base import Plan
+from casekin.sources.encoded.cohort import OFFERS, option_for
+from casekin.sources.inference import Habits, decimal_shown, infer
 from casekin.tables.frames import labelled
 from casekin.tables.notices import about
 from casekin.tables.table import Declared, Table
@@ -59,9 +60,9 @@ class ColumnReader:
     """Collects the columns of one table, the file's own and then the derived ones."""
 
     def __init__(
-        self, timed: RecordReading, earlier: Schema, exact: bool, labels: Array | None
+        self, plans: Sequence[Plan], earlier: Schema, exact: bool, labels: Array | None
     ) -> None:
-        self.timed, table, protocol = timed, timed.table, timed.protocol
+        self.plans, table, protocol = plans, plans[-1].table, plans[-1].protocol
         self.protocol, self.earlier = protocol, earlier.by_name
         self.cells = cells_by_name(table.columns)
         self.given = {column.name: self.cells.pop(column.name) for column in earlier.derived}
@@ -71,7 +72,8 @@ class ColumnReader:
                 f"{table.name} already has a column {quoted(taken)}. Choose another name."
             )
         # The options may name derived columns too, so their names are settled first.
-        names = dict.fromkeys([*table.columns, *protocol.spans, *timed.names])
+        planned = (name for plan in plans for name in plan.names)
+        names = dict.fromkeys([*table.columns, *protocol.spans, *planned])
         self.finder = finder = Finder(table.name, names, exact)
         self.parts = self._split(names)
         joint = free_name(FOLLOW_UP, names)
@@ -90,12 +92,12 @@ class ColumnReader:
         self.views, notes = _views(table, protocol, finder)
         self.missing = finder.keyed({name: m for name, m in protocol.missing.items() if name})
         self.units = finder.keyed(protocol.unit)
-        if protocol.time_unit and not (roles.times or roles.beside.times):
+        if protocol.time_unit and not (roles.times or roles.further.times):
             raise CasekinError("A unit of time needs a time-to-event outcome.", Remedy("time"))
         self.time = joint if len(roles.times) > 1 else "".join(roles.times)
         if unit := checked_time_unit(protocol.time_unit):
             self.units.setdefault(self.time, unit)
-        self.units = roles.beside.units(self.units.get(self.time, ""), unit) | self.units
+        self.units = roles.further.units(self.units.get(self.time, ""), unit) | self.units
 
         self.notes = [*table.notes, *roles.notes, *notes]
         if roles.patient and roles.patient in table.columns and not protocol.timing.visit:
@@ -113,10 +115,9 @@ class ColumnReader:
                 self._read_column(name, cells)
         for name, span in self.protocol.spans.items():
             self._read_span(name, span)
-        for column, values in self.timed.columns(
-            self.columns, self.values, self.roles, self.finder
-        ):
-            self._add(column, values)
+        for plan in self.plans:
+            for column, values in plan.columns(self.columns, self.values, self.roles, self.finder):
+                self._add(column, values)
         outcome = self._time_outcome() if self.roles.times else self._plain_outcome()
         self._set_aside()
         return outcome
@@ -195,7 +196,7 @@ class ColumnReader:
                 order = habits.date_order or old.date_order
                 habits = Habits(old.decimal, date_order=order, stated=True)
         elif name == self.roles.status or (
-            draft.role == "outcome" and name in self.roles.beside.categories
+            draft.role == "outcome" and name in self.roles.further.categories
         ):  # such a patient was followed, and is censored
             draft = replace(draft, categories=("unknown",))
         if name in self.decimals:
@@ -215,7 +216,7 @@ class ColumnReader:
     ) -> tuple[Column, list[Notice]]:
         column, notes = infer(draft, cells, kind, habits)
         name, roles = column.name, self.roles
-        coded = name in (roles.outcome, *roles.beside.plain) and name not in roles.numeric
+        coded = name in (roles.outcome, *roles.further.plain) and name not in roles.numeric
         wanted = column.kind == "text" and kind != "text" and name in roles.match
         if (coded and _are_class_codes(column, cells)) or (
             wanted and not any(n.grade != "remark" for n in notes)

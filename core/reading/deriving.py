@@ -3,12 +3,11 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from casekin.cases.cells import Cells, blanks_of, without_missing
 from casekin.cases.derived import HasItem, Pressure, TimeBetween, items, pressure
-from casekin.cases.derived.base import NO_YES
+from casekin.cases.derived.base import NO_YES, Formula, filled
 from casekin.cases.schema import Column, Schema
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
@@ -20,18 +19,9 @@ _SAMPLE = 300
 
 def derive(column: Column, values: Mapping[str, Any] | pd.DataFrame) -> Any:
     """The values of a derived column, from the typed values of its sources."""
-    assert column.derivation is not None
+    assert isinstance(column.derivation, Formula)
     made = column.derivation.apply(*(pd.Series(values[n]) for n in column.derivation.sources))
     return without_missing(column, made) if column.kind == "number" else made
-
-
-def filled(first: Any, second: Any) -> Any:
-    """``first``, with the values of ``second`` in its blanks."""
-    if isinstance(first, np.ndarray):
-        return np.where(np.isnan(first), second, first)
-    texts = pd.Series(first, dtype=object).fillna(pd.Series(second, dtype=object))
-    levels = pd.Index([*first.categories, *second.categories], dtype="str").unique()
-    return pd.Categorical(texts, levels)
 
 
 def derive_again(schema: Schema, frame: pd.DataFrame) -> pd.DataFrame:
@@ -46,7 +36,7 @@ def derive_again(schema: Schema, frame: pd.DataFrame) -> pd.DataFrame:
 
 def source_remark(schema_columns: Collection[Column], source: str, text: str) -> str:
     """What the columns derived from ``source`` could not use of one of its cells."""
-    siblings = [c.derivation for c in schema_columns if c.derivation]
+    siblings = [c.derivation for c in schema_columns if isinstance(c.derivation, Formula)]
     siblings = [derivation for derivation in siblings if source in derivation.sources]
     return siblings[0].remark(text, siblings) if siblings else ""
 
@@ -98,12 +88,6 @@ def split(source: Column, cells: Cells, asked: bool) -> tuple[list[Column], list
     if rare := len(listed) - len(parts):
         text += f" The {rare:,} rarest others are left out."
     return parts, [_note(name, text)] if parts else []
-
-
-def free_name(name: str, taken: Collection[str]) -> str:
-    """A derived column never takes the place of another."""
-    names = (name if copy == 1 else f"{name} ({copy})" for copy in range(1, len(taken) + 2))
-    return next(free for free in names if free not in taken)
 
 
 def _note(name: str, text: str) -> Notice:

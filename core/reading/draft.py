@@ -8,8 +8,8 @@ from typing import Any
 
 from casekin.cases.casebase import CaseBase
 from casekin.cases.derived import Encoded, FirstFilled, HasItem, Pressure, TimeBetween
+from casekin.cases.derived.base import free_name
 from casekin.cases.derived.course import FromIndex
-from casekin.cases.encoded import with_views
 from casekin.cases.profile import overview
 from casekin.cases.schema import Kind, Role, Schema
 from casekin.cases.several import every_view
@@ -18,7 +18,6 @@ from casekin.notices import Notice
 from casekin.protocol.changing import NO_OUTCOME, changed_keys, without_columns
 from casekin.protocol.protocol import LAYOUT_KEYS, OPTIONS, OUTCOME, TIMING, TREATMENT, Protocol
 from casekin.reading.as_typed import table_as_typed
-from casekin.reading.deriving import free_name
 from casekin.reading.doubts import open_questions
 from casekin.reading.follow_up import FOLLOW_UP, FollowUp, follow_up_of
 from casekin.reading.guard import suspect_columns
@@ -28,6 +27,7 @@ from casekin.reading.pipeline import cases_from, prepared
 from casekin.reading.safe import ACCEPTABLE, with_blanks
 from casekin.reading.scales import plain_order
 from casekin.reading.settled import protocol_of
+from casekin.sources.encoded.cohort import with_views
 from casekin.tables.notices import on_columns
 from casekin.tables.reading import read_tables
 from casekin.tables.table import Layout, Table

@@ -19,7 +19,7 @@ from casekin.notices import Notice, Remedy
 from casekin.protocol.changing import renamed
 from casekin.protocol.finder import Finder
 from casekin.protocol.protocol import OPTIONS, Protocol
-from casekin.reading.also import MOST_OUTCOMES
+from casekin.reading.further_outcomes import MOST_OUTCOMES
 from casekin.reading.identity import FaultyIds, checked_ids, id_rank
 from casekin.reading.subset import chosen_values, rows_with
 from casekin.tables.notices import about

@@ -8,18 +8,18 @@ import pandas as pd
 
 from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
-from casekin.cases.encoded import blank_views, detached
-from casekin.cases.encoded_queries import measured_otherwise
+from casekin.cases.derived.course import FromRecords
+from casekin.cases.follow_up import on_typed_time
 from casekin.cases.schema import Column, Schema
-from casekin.cases.several import follow_up_columns
+from casekin.cases.several import follow_up_columns, outcomes_of
 from casekin.errors import CasekinError
 from casekin.reading.identity import checked_ids, row_numbers
-from casekin.reading.labels import Recode, with_stored_labels
 from casekin.reading.magnitudes import check_largest_outcome
 from casekin.reading.naming import matched_table, none_known, table_warnings
-from casekin.reading.queries import cell_warning, typed_frame
+from casekin.reading.queries import cell_warning, read_rows
+from casekin.reading.recoding import Recode, with_stored_labels
 from casekin.reading.subset import kept_rows
-from casekin.sources.records.later import at_risk, cases_at_index
+from casekin.sources.records.later import at_risk
 from casekin.tables.reading import Sources
 from casekin.tables.table import Layout, Table
 from casekin.tables.text import counted, quoted
@@ -50,23 +50,22 @@ def read_further_cases(
     every new one. A category that the cohort lacks comes after those it has. If the file has no
     ids, they are row numbers, and the result's ``has_ids`` is false.
     """
-    table = matched_table(schema, source, layout)[0]
+    table = matched_table(schema, source, layout)
     id_name = schema.with_role("id")
     if table.records and len(table.columns) == 1:  # records alone make no new cases
         table = table.take(np.arange(0))
     elif not any(name in schema.by_name and name != id_name for name in table.columns):
         raise none_known(schema, table)
     table = with_stored_labels(schema, kept_rows(schema, table), recode, strict)
-    table, attachments = detached(table)
-    frame, remarks = typed_frame(schema, table, storing=True)
-    _check_times(schema, table, frame)
     has_ids = id_name in table.columns or not len(table)
     ids = (
         checked_ids(table, id_name)
         if id_name and id_name in table.columns and len(table)
         else row_numbers(table)
     )
-    frame, timed, gone, told = cases_at_index(schema, table, frame, ids)
+    rows, remarks = read_rows(schema, table, ids, are_patients=False)
+    table, frame = rows.table, rows.frame
+    _check_times(schema, table, frame)
 
     columns = []
     for column in schema.columns:
@@ -75,7 +74,7 @@ def read_further_cases(
         columns.append(
             replace(column, role="shown") if column.role == "id" and not has_ids else column
         )
-    warnings = [*table_warnings(schema, table), *told]
+    warnings = [*table_warnings(schema, table), *rows.warnings]
     marks: dict[str, dict[str, str]] = {}
     for row, column, text, _ in remarks:
         marks.setdefault(column.name, {})[ids[row]] = text
@@ -85,17 +84,16 @@ def read_further_cases(
     if len(remarks) > _MOST_REMARKS:
         warnings.append(f"So it is with {counted(len(remarks) - _MOST_REMARKS, 'more cell')}.")
     own = replace(schema, columns=tuple(columns))
-    further = FurtherCases(frame, own, ids, table.name, (), marks, attachments=attachments | timed)
+    further = FurtherCases(frame, own, ids, table.name, (), marks, attachments=rows.attachments)
     check_largest_outcome(further)
-    warnings += [text for view in schema.encoded for text in blank_views(further, view.source)]
-    given_views = (view for view in schema.encoded if view.source in table.columns)
-    warnings += [notice.text for notice in map(measured_otherwise, given_views) if notice]
     others = {
         name: pd.Series(pd.arrays.ArrowExtensionArray(table.columns[name]), ids)
         for name in [name for name in table.columns if name not in schema.by_name][:_MOST_OTHERS]
     }
     given = frozenset(table.columns)
-    return at_risk(replace(further, warnings=tuple(warnings), given=given, others=others), gone)
+    return at_risk(
+        replace(further, warnings=tuple(warnings), given=given, others=others), rows.gone
+    )
 
 
 def lacking(further: CaseBase) -> list[str]:
@@ -170,7 +168,10 @@ def _mostly_outside(stored: Floats, values: Floats) -> bool:
 
 
 def _check_times(schema: Schema, table: Table, frame: pd.DataFrame) -> None:
-    for name in follow_up_columns(schema):
+    for outcome in (one for one in outcomes_of(schema).values() if one.kind == "time"):
+        name = on_typed_time(schema, outcome).column
+        if isinstance(schema.by_name[name].derivation, FromRecords):
+            continue  # whoever had the event before the index time is left out
         times = frame[name].to_numpy()
         if len(negative := np.flatnonzero(times < 0)):
             raise CasekinError(

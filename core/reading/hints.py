@@ -17,7 +17,7 @@ from casekin.cases.schema import Column
 from casekin.cases.values import parse_number
 from casekin.notices import Notice, Remedy
 from casekin.reading.follow_up import follow_up_doubts
-from casekin.reading.inference import Habits, infer
+from casekin.sources.inference import Habits, infer
 from casekin.sources.records.impossible import left_out_text
 from casekin.sources.records.marks import doubtful_marks, records_left_out
 from casekin.tables.notices import about

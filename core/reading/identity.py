@@ -1,10 +1,9 @@
 """Which column names the cases."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from casekin.arrays import Array
@@ -26,7 +25,6 @@ _OTHER = re.compile(
     r".*[ .:-](id|uid|uuid|barcode)|id[ .-].*|uu?id|\w+stayid|identifier|row ?names?|unnamed: 0"
 )
 _CODE = re.compile(r"[^\W\d][^\s\d]*\d\S*|[0-9a-f-]{32,36}")
-_PART = re.compile(r"[^\W\d_]+|[1-9]\d*|0(?!\d)")
 _TRAIT = re.compile(
     r"sex|gender|geschlecht|sexe|sexo|age|alter|dob|(date|year) of birth|birth ?(date|year)"
     r"|geburts(datum|jahr)|(first |last |sur|patient )?name|initials"
@@ -98,32 +96,6 @@ def detect_id(table: Table, every: Mapping[str, Cells], taken: Collection[str] =
         if distinct_ids(cells) == len(table) and holds_ids(name, cells):
             return name
     return None
-
-
-def loose_id(text: str) -> str:
-    """The same for ids that differ only in case, spacing, punctuation or leading zeros."""
-    return " ".join(_PART.findall(text.casefold().removesuffix(".0")))
-
-
-def alike_ids(ids: Iterable[str], known: Collection[str]) -> dict[str, str]:
-    """For those of ``ids`` that are not ``known``, the one known id that is written like it."""
-    every = set(ids)
-    if not (strangers := every.difference(known)):
-        return {}
-    # Only ids with the same digits can be alike, which spares nearly all of a large cohort's.
-    own, stored = (pa.array(list(some), pa.large_string()) for some in (strangers, known))
-    digits = (pc.replace_substring_regex(some, "[^1-9]+", "") for some in (stored, own))
-    possible = set(stored.filter(pc.is_in(*digits)).to_pylist())
-    ours, theirs = _by_loose_id(strangers), _by_loose_id(possible - every)
-    pairs = ((found, theirs.get(loose, ())) for loose, found in sorted(ours.items()))
-    return {one[0]: other[0] for one, other in pairs if len(one) == len(other) == 1}
-
-
-def _by_loose_id(ids: Iterable[str]) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for text in ids:
-        found.setdefault(loose_id(text), []).append(text)
-    return found
 
 
 def row_numbers(table: Table, prefix: str = "") -> Array:

@@ -10,19 +10,18 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import (
     frame_of,
 )
-from casekin.cases.encoded import SetApart
+from casekin.cases.provenance import Provenance
 from casekin.cases.schema import Schema
-from casekin.cases.source import Provenance
 from casekin.notices import Notice
 from casekin.protocol.finder import Finder
 from casekin.protocol.protocol import Protocol
-from casekin.reading.also import checked_beside
 from casekin.reading.as_typed import kept_cells
 from casekin.reading.column_reader import ColumnReader
+from casekin.reading.further_outcomes import checked_further_outcomes
 from casekin.reading.identity import row_numbers
 from casekin.reading.labelling import labelled_cases
 from casekin.reading.subset import chosen_values, rows_with
-from casekin.sources.records.cohort import RecordReading
+from casekin.sources.registry import SOURCES
 from casekin.tables.notices import merged
 from casekin.tables.table import Table
 from casekin.tables.text import counted
@@ -47,18 +46,22 @@ def interpret(
         labels = (row_numbers(table) if labels is None else labels)[rows]
         table, only = table.take(rows).noting(note), tuple((dict(only) | dict(more)).items())
 
-    apart = SetApart.of(table, protocol, stored, exact)
-    timed = RecordReading(apart.table, apart.protocol, stored)
-    reader = ColumnReader(timed, stored.schema if stored else Schema(()), exact, labels)
+    plans, rest = [], table
+    for kind in SOURCES:
+        plans.append(kind.plan(rest, protocol, stored, exact))
+        rest, protocol = plans[-1].table, plans[-1].protocol
+    reader = ColumnReader(plans, stored.schema if stored else Schema(()), exact, labels)
     outcome = reader.read()
     schema = Schema(tuple(reader.columns.values()), outcome, only, endpoints=protocol.endpoints)
-    schema = reader.roles.beside.added_to(schema, table, reader.values)
+    schema = reader.roles.further.added_to(schema, table, reader.values)
     frame = frame_of(schema.columns, reader.values, len(table))
     source = Provenance(kept_cells(reader.kept))
     cases = CaseBase(frame, schema, reader.ids, table.name, marks=reader.marks, source=source)
-    cases = timed.finished(apart.added_to(cases))
-    notes = [*reader.notes, *apart.notes(cases), *timed.notes, *timed.lasting]
-    notes += checked_beside(cases)
+    for plan in plans:
+        cases = plan.finished(cases)
+    lasting = [note for plan in plans for note in plan.lasting]
+    notes = [*reader.notes, *(note for plan in plans for note in plan.notes), *lasting]
+    notes += checked_further_outcomes(cases)
     if outcome and (unknown := int(np.sum(~cases.target.known))):
         text = f"No outcome is recorded for {counted(unknown, 'case')} of {len(cases):,}."
         notes.append(
@@ -67,9 +70,9 @@ def interpret(
             )
         )
     notes = merged(notes)
-    source = Provenance(cases.source.cells, tuple(notes), (*table.notes, *timed.lasting))
+    source = Provenance(cases.source.cells, tuple(notes), (*table.notes, *lasting))
     cases = replace(cases, warnings=warnings_of(notes), source=source)
-    return labelled_cases(cases, timed.protocol, exact)
+    return labelled_cases(cases, plans[-1].protocol, exact)
 
 
 def warnings_of(notes: Sequence[Notice]) -> tuple[str, ...]:

@@ -13,8 +13,8 @@ from casekin.errors import CasekinError
 from casekin.notices import Remedy
 from casekin.protocol.finder import Finder
 from casekin.protocol.protocol import Protocol
-from casekin.reading.also import with_words
 from casekin.reading.follow_up import with_other_words
+from casekin.reading.further_outcomes import with_words
 from casekin.reading.settled import kept_protocol
 from casekin.tables.text import fold_name, quoted, tidy
 

@@ -8,15 +8,14 @@ import pandas as pd
 import pyarrow as pa
 
 from casekin.cases.cells import Cells
-from casekin.cases.encoded import detached
-from casekin.cases.encoded_queries import with_cohort_views
 from casekin.cases.schema import Column, Schema
 from casekin.errors import CasekinError
 from casekin.notices import Notice
 from casekin.reading.endpoints import widened
+from casekin.reading.flattening import flattened
 from casekin.reading.identity import id_rank
-from casekin.reading.joining import join, stem
-from casekin.sources.records.flattening import flattened
+from casekin.reading.joins.joining import join, stem
+from casekin.sources.registry import SOURCES
 from casekin.tables.frames import distinct_texts, labelled
 from casekin.tables.grid import transposed
 from casekin.tables.notices import about
@@ -47,10 +46,8 @@ def unknown_fields(schema: Schema, names: Iterable[str]) -> list[str]:
     return [f"Not used, as {reason}: {quoted(found)}." for reason, found in reasons.items()]
 
 
-def matched_table(
-    schema: Schema, source: Sources, layout: Layout | None = None
-) -> tuple[Table, tuple[str, ...]]:
-    """The rows under the cohort's column names, and the warnings that hold for all of them."""
+def matched_table(schema: Schema, source: Sources, layout: Layout | None = None) -> Table:
+    """The files of patients or of further cases as one table, under the cohort's column names."""
     is_frame = isinstance(source, pd.DataFrame)
     layout = replace(layout or Layout(), expected=frozenset(() if is_frame else schema.aliases))
     if timing := schema.timing:
@@ -60,11 +57,11 @@ def matched_table(
     tables = [flattened(t) if t.records and not timing else t for t in read_tables(source, layout)]
     tables = widened(tables, schema.endpoints)
     tables = [_decoded(schema, _renamed(schema, table)) for table in tables]
-    tables = [with_cohort_views(schema, table) for table in tables]
+    for kind in SOURCES:
+        tables = [kind.prepared_later(schema, table) for table in tables]
     id_name = schema.with_role("id")
     id_name = id_name if any(id_name in table.columns for table in tables) else None
-    table = join(tables, id_name, layout, schema.with_role("patient"))
-    return table, table_warnings(schema, detached(table)[0])
+    return join(tables, id_name, layout, schema.with_role("patient"))
 
 
 def table_warnings(schema: Schema, table: Table) -> tuple[str, ...]:

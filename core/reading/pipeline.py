@@ -10,24 +10,24 @@ from dataclasses import replace
 from typing import Any
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.encoded import wanted_views, with_views
 from casekin.cases.several import every_view
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
 from casekin.protocol.changing import overridden
 from casekin.protocol.files import read_protocol
 from casekin.protocol.protocol import OPTIONS, Protocol
-from casekin.reading.also import with_own_competing
 from casekin.reading.conforming import checked_kinds, conformed
 from casekin.reading.endpoints import by_endpoint, widened
 from casekin.reading.follow_up import follow_up_doubts
+from casekin.reading.further_outcomes import with_own_competing
 from casekin.reading.guard import guard_warnings
 from casekin.reading.hints import hints
 from casekin.reading.interpreting import interpret
-from casekin.reading.joining import join
+from casekin.reading.joins.joining import join
 from casekin.reading.safe import read_safely, still_taken
 from casekin.reading.settled import as_stored, kept_protocol
 from casekin.reading.usable import check_usable
+from casekin.sources.registry import SOURCES
 from casekin.tables.reading import Sources, read_tables
 from casekin.tables.records import with_records
 from casekin.tables.table import Table
@@ -93,8 +93,9 @@ def prepared(
     if protocol.endpoint:
         protocol = replace(by_endpoint(tables, protocol, protocol.endpoint), endpoint="")
     tables = widened(tables, protocol.endpoints)
-    named = protocol.image, protocol.mask, protocol.text, protocol.encoder.items()
-    return with_views(tables, wanted_views(tables, *named, download)), protocol
+    for source in SOURCES:
+        tables = source.prepared(tables, protocol, download)
+    return tables, protocol
 
 
 def cases_from(

@@ -23,15 +23,23 @@ from casekin.cases.cells import (
     read_date,
     read_number,
 )
-from casekin.cases.encoded import detached
-from casekin.cases.encoded_queries import encoded_fields, quotable, scan_warnings
+from casekin.cases.derived.base import filled
 from casekin.cases.schema import Column, Schema
 from casekin.cases.values import Number, parse_date, parse_number
-from casekin.reading.deriving import derive, filled, source_remark
+from casekin.reading.deriving import derive, source_remark
 from casekin.reading.identity import id_rank, row_numbers
-from casekin.reading.naming import column_for, id_column, matched_table, none_known, unknown_fields
+from casekin.reading.naming import (
+    column_for,
+    id_column,
+    matched_table,
+    none_known,
+    table_warnings,
+    unknown_fields,
+)
 from casekin.reading.scales import placed
-from casekin.sources.records.later import patients_at_index
+from casekin.sources.base import Rows
+from casekin.sources.encoded.later import encoded_fields
+from casekin.sources.registry import through_sources
 from casekin.tables.folders import Folder
 from casekin.tables.reading import Sources
 from casekin.tables.table import Table
@@ -121,26 +129,31 @@ def read_patient(
 
 def read_patients(schema: Schema, source: Sources) -> Patients:
     """One patient for each row. Several files are joined on the id."""
-    table, general = matched_table(schema, source)
-    table, attachments = detached(table)
+    table = matched_table(schema, source)
     known = (schema.by_name[name] for name in table.columns if name in schema.by_name)
     if not (table.records or any(_is_used(schema, column) for column in known)):
         raise none_known(schema, table)
-    frame, remarks = typed_frame(schema, table)
     ids = row_numbers(table, "new-")
     if name := id_column(schema, table):
         cells = Cells(table.columns[name])
         typed = np.array(cells.texts, dtype=object)[cells.places]
         ids = np.where(typed == "", ids, typed)
-    frame, timed, said = patients_at_index(schema, table.records, frame, ids)
-    warnings = [one + own for one, own in zip(_by_row(schema, table, general), said, strict=True)]
+    rows, remarks = read_rows(schema, table, ids, are_patients=True)
+    general = _by_row(schema, rows.table, table_warnings(schema, rows.table))
+    warnings = [one + own for one, own in zip(general, rows.told, strict=True)]
     for row, column, text, remark in remarks:
         if _is_used(schema, column):
             warnings[row] += (cell_warning(column, text, remark),)
-    attachments |= quotable(schema, table)
-    for row, warning in scan_warnings(schema, attachments):
-        warnings[row] += (warning,)
-    return Patients(ids, frame, tuple(warnings), attachments | timed)
+    return Patients(ids, rows.frame, tuple(warnings), rows.attachments)
+
+
+def read_rows(
+    schema: Schema, table: Table, ids: Array, are_patients: bool
+) -> tuple[Rows, list[tuple[int, Column, str, str]]]:
+    """Patients, a test file or added cases, by the cohort's plan, and remarks on their cells."""
+    frame, remarks = typed_frame(schema, table, storing=not are_patients)
+    rows = Rows(table, frame, ids, are_patients, [()] * len(ids), np.zeros(len(ids), bool))
+    return through_sources(schema, rows), remarks
 
 
 def _by_row(schema: Schema, table: Table, general: tuple[str, ...]) -> list[tuple[str, ...]]:

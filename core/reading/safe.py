@@ -56,11 +56,9 @@ def still_taken(stored: CaseBase, cases: CaseBase) -> Iterator[Notice]:
         names = [name for name in notice.columns if name in now and name in then]
         if notice.code == "set-aside" and names and now[names[0]].role == "shown":
             yield notice
-        elif notice.code == "read-as-blank":
-            if kept := [
-                name for name in names if set(now[name].missing) >= set(then[name].missing)
-            ]:
-                yield on_columns(notice, kept)
+        kept = [name for name in names if set(now[name].missing) >= set(then[name].missing)]
+        if notice.code == "read-as-blank" and kept:
+            yield on_columns(notice, kept)
 
 
 def _without_leaks(cases: CaseBase, protocol: Protocol) -> tuple[CaseBase, list[Notice]]:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.encoded import option_for
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
 from casekin.reading.magnitudes import check_outcome_scale
+from casekin.sources.encoded.cohort import option_for
 
 
 def check_usable(cases: CaseBase) -> None:

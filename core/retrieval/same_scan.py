@@ -8,10 +8,10 @@ import numpy as np
 from casekin.arrays import Codes
 from casekin.cases.attachments import taken
 from casekin.cases.casebase import CaseBase
-from casekin.cases.previews import preview_in, same_scan
 from casekin.notices import Notice
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
+from casekin.sources.encoded.previews import preview_in, same_scan
 
 _ALIEN = 3  # measures that lie beyond the stored scans' by more than their whole range
 

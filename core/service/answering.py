@@ -9,10 +9,10 @@ from casekin.answer.basis import Basis
 from casekin.answer.question import Question
 from casekin.errors import CasekinError
 from casekin.project.history import result_details
+from casekin.reading.entering_records import read_patient_with
 from casekin.reading.queries import Patient
 from casekin.retrieval.asking import as_entered
 from casekin.service.bodies import AnswerRequest
-from casekin.sources.records.entering import read_patient_with
 
 
 def answer_to(basis: Basis, asked: AnswerRequest) -> Answer:

@@ -10,7 +10,7 @@ from casekin.cases.cells import read_category
 from casekin.errors import CasekinError
 from casekin.evaluation.external import check_test_cases
 from casekin.reading.further import read_further_cases
-from casekin.reading.labels import UnknownLabels
+from casekin.reading.recoding import UnknownLabels
 from casekin.tables.table import Layout
 from casekin.tables.text import counted
 from casekin.tables.upload import Upload

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from casekin import CasekinError
-from casekin.cases.browsing import among, between, exported, laid_out, mentioning
+from casekin.cohort.browsing import among, between, exported, laid_out, mentioning
 from casekin.examples.catalogue import EXAMPLES
 from casekin.project.blocks import compressed
 from casekin.project.codec import pack, unpack

@@ -6,10 +6,10 @@ import pytest
 
 import casekin
 from casekin.protocol.protocol import Protocol
+from casekin.reading.corrections.known import answering, is_answered
 from casekin.reading.draft import Draft
 from casekin.reading.guard import suspect_columns
 from casekin.reading.hints import hints
-from casekin.reading.known import answering, is_answered
 from tests.cases.typed import file
 from tests.cohorts import clinic_frame
 

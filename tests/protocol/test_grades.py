@@ -9,7 +9,7 @@ import pytest
 
 import casekin
 from casekin import CasekinError, read_cases
-from casekin.reading.answers import answers_to
+from casekin.reading.corrections.answers import answers_to
 from casekin.reading.doubts import open_questions
 from casekin.reading.draft import Draft
 from tests.cohorts import clinic_frame

@@ -4,9 +4,9 @@ import pytest
 
 from casekin import CasekinError, read_cases
 from casekin.protocol.protocol import Protocol
+from casekin.reading.corrections.records import record_files, with_record_columns
 from casekin.reading.draft import Draft
 from casekin.reading.queries import read_patients
-from casekin.sources.records.correcting import record_files, with_record_columns
 from casekin.tables.records import with_records
 from casekin.tables.upload import Upload
 from tests.records.wards import frame, row, said

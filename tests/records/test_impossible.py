@@ -6,8 +6,8 @@ import pytest
 
 import casekin
 from casekin.cohort.outliers import find_outliers
+from casekin.reading.entering_records import with_own_records, with_records_of
 from casekin.retrieval.asking import as_entered, ask
-from casekin.sources.records.entering import with_own_records, with_records_of
 from tests.records.wards import features, frame, row, ward
 
 OUTCOMES = [{"outcome": "died"}, {"outcome": "age"}, {}]

@@ -9,9 +9,9 @@ import pytest
 import casekin
 from casekin.answer.question import Question
 from casekin.figures.scene import PATIENT
+from casekin.reading.entering_records import after_edit, read_patient_with, with_own_records
 from casekin.reading.queries import Patient
 from casekin.retrieval.asking import as_entered
-from casekin.sources.records.entering import after_edit, read_patient_with, with_own_records
 from casekin.sources.records.timelines import Line, band
 from tests.records.test_fhir import CREATININE, bundle, export, patient, result
 from tests.records.test_follow_up import VISITS, clinic

@@ -13,11 +13,11 @@ import PIL.Image
 import pytest
 
 import casekin
-from casekin.cases.encoded_draft import with_encoded
-from casekin.cases.previews import preview_in
 from casekin.project.adding import plan_addition
+from casekin.reading.corrections.scans import with_encoded
 from casekin.reading.draft import Draft
 from casekin.reading.further import read_further_cases
+from casekin.sources.encoded.previews import preview_in
 from casekin.sources.scans.cache import Cache, cache_file
 from casekin.tables.upload import Upload
 from tests.scans.files import dicom, zipped

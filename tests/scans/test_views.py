@@ -12,16 +12,16 @@ import pytest
 import casekin
 from casekin.answer.question import Question
 from casekin.cases.derived import Encoded
-from casekin.cases.encoded_draft import likely_views, tables_of, with_encoded
-from casekin.cases.encoded_patient import with_box, without_box
-from casekin.cases.previews import preview_in
 from casekin.errors import CasekinError
 from casekin.progress import Cancelled, silent
 from casekin.project.adding import plan_addition
+from casekin.reading.corrections.scans import likely_views, tables_of, with_encoded
 from casekin.reading.draft import Draft
+from casekin.reading.entering_scans import with_box, without_box
 from casekin.reading.further import read_further_cases
 from casekin.reading.queries import read_patient
 from casekin.retrieval.asking import as_entered, ask
+from casekin.sources.encoded.previews import preview_in
 from casekin.sources.scans import encoding
 from casekin.sources.scans.previews import Preview
 from casekin.sources.scans.reporting import reporting

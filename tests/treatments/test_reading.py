@@ -9,7 +9,7 @@ from casekin.cases.treatment import options_of
 from casekin.errors import CasekinError
 from casekin.examples.catalogue import EXAMPLES
 from casekin.project.adding import plan_addition
-from casekin.reading import several_draft as changes
+from casekin.reading.corrections import outcomes as changes
 from casekin.reading.draft import Draft
 from casekin.reading.follow_up import FollowUp
 from casekin.reading.further import read_further_cases

@@ -6,14 +6,14 @@ from functools import reduce
 import pandas as pd
 
 from casekin.arrays import Floats
-from casekin.cases.derived.base import Derivation
+from casekin.cases.derived.base import Formula
 from casekin.cases.units import DAYS_IN
 from casekin.storable import storable
 
 
 @storable("time-between")
 @dataclass(frozen=True)
-class TimeBetween(Derivation):
+class TimeBetween(Formula):
     """From ``start`` to the first of ``ends`` that is filled in, such as death or last contact."""
 
     start: str

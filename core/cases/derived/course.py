@@ -37,9 +37,6 @@ class FromRecords(Derivation):
     def sources(self) -> tuple[str, ...]:
         return ()
 
-    def apply(self, *sources: pd.Series) -> Any:
-        raise TypeError("this column comes from the records")
-
 
 @storable("measure")
 @dataclass(frozen=True)

@@ -1,18 +1,14 @@
 """The columns that stand for a scan or a note: its measures, its terms or an encoder's vector."""
 
 from dataclasses import dataclass, field
-from typing import Any
-
-import numpy as np
-import pandas as pd
 
 from casekin.cases.derived.base import Derivation
-from casekin.sources.scans.hub import Pretrained
-from casekin.sources.scans.measuring import APPEARANCE
-from casekin.sources.scans.resampling import Grids
+from casekin.pretrained import Pretrained
 from casekin.storable import storable
 
-WORDING, MEANING = "wording", "meaning"
+WORDING, MEANING, APPEARANCE = "wording", "meaning", "appearance"
+Grids = tuple[tuple[float, ...], ...]
+"""The spacings that scans are brought to."""
 
 
 @storable("encoded")
@@ -20,8 +16,8 @@ WORDING, MEANING = "wording", "meaning"
 class Encoded(Derivation):
     """One ``part`` of a view of scans or notes. With no part, the view as a whole.
 
-    Its values need the files or an encoder, so ``cases.encoded`` works them out once, as a table
-    is read. From then on they are kept, and ``apply`` has nothing to add.
+    Its values need the files or an encoder, so ``sources.encoded`` works them out once, as a table
+    is read. From then on they are kept.
     """
 
     source: str
@@ -65,6 +61,3 @@ class Encoded(Derivation):
             if self.is_scan
             else "compared by its words"
         )
-
-    def apply(self, *sources: pd.Series) -> Any:
-        return np.full(len(sources[0]), np.nan)

@@ -6,13 +6,13 @@ from functools import reduce
 import pandas as pd
 
 from casekin.arrays import Floats
-from casekin.cases.derived.base import Derivation
+from casekin.cases.derived.base import Formula
 from casekin.storable import storable
 
 
 @storable("first-filled")
 @dataclass(frozen=True)
-class FirstFilled(Derivation):
+class FirstFilled(Formula):
     """``factors`` bring the columns to one unit."""
 
     names: tuple[str, ...]

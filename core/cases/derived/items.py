@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from casekin.cases.derived.base import Derivation, no_or_yes
+from casekin.cases.derived.base import Formula, no_or_yes
 from casekin.storable import storable
 from casekin.tables.text import fold, quoted
 
@@ -20,7 +20,7 @@ _SEPARATORS = (";", "|", "\n", ",", " + ")
 
 @storable("has-item")
 @dataclass(frozen=True)
-class HasItem(Derivation):
+class HasItem(Formula):
     source: str
     separator: str
     item: str
@@ -42,7 +42,7 @@ class HasItem(Derivation):
     def is_used(self, values: pd.Series) -> bool:
         return bool((values == "yes").any())
 
-    def remark(self, text: str, siblings: Sequence[Derivation]) -> str:
+    def remark(self, text: str, siblings: Sequence[Formula]) -> str:
         known = {fold(other.item) for other in siblings if isinstance(other, HasItem)}
         others = [item for key, item in _items(text, self.separator).items() if key not in known]
         return f"lists {quoted(others)}, which cases are not compared on" if others else ""

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from casekin.arrays import Floats
-from casekin.cases.derived.base import Derivation
+from casekin.cases.derived.base import Formula
 from casekin.storable import storable
 
 PARTS = ("systolic", "diastolic")
@@ -18,7 +18,7 @@ _PAIR = re.compile(r"(\d{2,3}) ?[/\\] ?(\d{2,3}) ?(?:mm ?hg)?", re.IGNORECASE)
 
 @storable("pressure")
 @dataclass(frozen=True)
-class Pressure(Derivation):
+class Pressure(Formula):
     source: str
     part: str
 
@@ -35,7 +35,7 @@ class Pressure(Derivation):
         numbers = [_pair(text)[PARTS.index(self.part)] for text in texts]
         return np.array([*numbers, math.nan])[places]
 
-    def remark(self, text: str, siblings: Sequence[Derivation]) -> str:
+    def remark(self, text: str, siblings: Sequence[Formula]) -> str:
         unread = math.isnan(_pair(text)[0])
         return "is not a pressure such as 120/80, so it was left blank" if unread else ""
 

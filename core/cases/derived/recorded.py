@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from casekin.cases.derived.base import Derivation, no_or_yes
+from casekin.cases.derived.base import Formula, no_or_yes
 from casekin.storable import storable
 
 
 @storable("recorded")
 @dataclass(frozen=True)
-class Recorded(Derivation):
+class Recorded(Formula):
     """Whether ``source`` is filled in. A blank means "no" only where ``follow_up`` is known."""
 
     source: str

@@ -26,7 +26,7 @@ def inspect(
     as_json: JsonOption = False,
 ) -> None:
     """Show how the files were read."""
-    from casekin.cases.encoded_queries import needs
+    from casekin.sources.encoded.later import needs
 
     cases = open_cases(files, case_options)
     if as_json:

@@ -10,6 +10,7 @@ import pandas as pd
 from casekin.arrays import Bools
 from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import Cells, frame_of, read_cells
+from casekin.cases.derived.base import filled, free_name
 from casekin.cases.derived.course import AtIndex, Course
 from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.schema import Column, Schema
@@ -20,8 +21,7 @@ from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
 from casekin.protocol.finder import Finder
 from casekin.protocol.protocol import Protocol
-from casekin.reading.deriving import filled, free_name
-from casekin.reading.roles import Roles
+from casekin.sources.base import Made, Plan, Uses
 from casekin.sources.records import indexing, planning
 from casekin.sources.records.columns import (
     CENSORED,
@@ -45,8 +45,6 @@ from casekin.tables.text import fold, tidy
 FOLLOW_UP, STATUS = "time to the event", "how follow-up ended"
 """The columns of an outcome that comes from the records."""
 
-Made = list[tuple[Column, Any]]
-
 
 def with_outcome_from_records(protocol: Protocol) -> Protocol:
     """Event codes name the outcome, unless the user has since chosen another one, or none."""
@@ -58,8 +56,8 @@ def with_outcome_from_records(protocol: Protocol) -> Protocol:
     )
 
 
-class RecordReading:
-    """Serves one ``interpret``. For cases with neither records nor visits it does nothing."""
+class RecordReading(Plan):
+    """For cases with neither records nor visits it does nothing."""
 
     def __init__(self, table: Table, protocol: Protocol, stored: CaseBase | None) -> None:
         self._stored = stored.schema.timing if stored else None
@@ -68,10 +66,7 @@ class RecordReading:
         earlier = from_records(stored.schema.columns if stored else ())
         self._given = {c.name: (c, table.columns[c.name]) for c in earlier}
         own = {name: cells for name, cells in table.columns.items() if name not in self._given}
-        self.table, self.protocol = replace(table, columns=own), with_outcome_from_records(protocol)
-        self.notes: list[Notice] = []
-        self.lasting: list[Notice] = []
-        """The notes that reading the stored cases again would not give."""
+        super().__init__(replace(table, columns=own), with_outcome_from_records(protocol))
         self._moments: Moments | None = None
         has_records = bool(table.records or len(self._kept))
         self._active = has_records or replace(protocol.timing, loose=False) != TimeChoices()
@@ -97,7 +92,7 @@ class RecordReading:
         return [*measures, *headings, *fixed, *self._given, *courses]
 
     def columns(
-        self, columns: Mapping[str, Column], values: Mapping[str, Any], roles: Roles, finder: Finder
+        self, columns: Mapping[str, Column], values: Mapping[str, Any], roles: Uses, finder: Finder
     ) -> Made:
         """The columns that time gives, with their values, once the table's own have been read."""
         if not self._active:
@@ -186,7 +181,7 @@ class RecordReading:
         self,
         schema: Schema,
         frame: pd.DataFrame,
-        roles: Roles,
+        roles: Uses,
         units: Mapping[str, str],
         finder: Finder,
     ) -> tuple[Timing, Records]:
@@ -251,7 +246,7 @@ class RecordReading:
         records = together([self._kept.yielding_to(records) if sources else self._kept, records])
         return timing, without_marks(records, timing.missing)
 
-    def _key(self, frame: pd.DataFrame, roles: Roles, records: Records) -> str:
+    def _key(self, frame: pd.DataFrame, roles: Uses, records: Records) -> str:
         """The column of the cases in which most of the records' ids are found."""
         if self.protocol.timing.visit:
             if not roles.patient:
@@ -293,7 +288,7 @@ class RecordReading:
             return None
         return read_cells(column, Cells(cells)).values
 
-    def _as_chosen(self, column: Column, values: Any, roles: Roles) -> tuple[Column, Any]:
+    def _as_chosen(self, column: Column, values: Any, roles: Uses) -> tuple[Column, Any]:
         """A measure that is set aside takes its whole course with it."""
         assert self._moments is not None
         course, name = column.derivation, column.name

@@ -10,12 +10,12 @@ import pandas as pd
 from casekin.arrays import Array, Bools, Ints
 from casekin.cases.attachments import Attachments
 from casekin.cases.casebase import CaseBase
+from casekin.cases.derived.base import filled
 from casekin.cases.derived.course import Course
 from casekin.cases.schema import Column, Schema
 from casekin.cases.timing import RECORDS, Timing
 from casekin.errors import CasekinError
 from casekin.notices import Notice
-from casekin.reading.deriving import filled
 from casekin.sources.records.clock import duration_words
 from casekin.sources.records.columns import Moments, from_records, is_visited, measures_of
 from casekin.sources.records.impossible import left_out_text

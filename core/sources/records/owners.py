@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from casekin.arrays import Array
+from casekin.cases.ids import alike_ids
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
-from casekin.reading.identity import alike_ids
 from casekin.sources.records.store import Records, together
 from casekin.tables.records import LongRecords
 from casekin.tables.text import counted, quoted

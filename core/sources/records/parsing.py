@@ -16,7 +16,7 @@ from casekin.cases.units import time_unit_in, time_unit_of
 from casekin.cases.values import NO_VALUE_WORDS, parse_number, spelling_key
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
-from casekin.reading.inference import decimal_shown
+from casekin.sources.inference import decimal_shown
 from casekin.sources.records.clock import DAY, Times, in_seconds, read_times, times_of_day
 from casekin.sources.records.store import UNDATED, Records, Term, together
 from casekin.tables.frames import text_of

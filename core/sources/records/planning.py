@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 
 from casekin.cases.cells import natural_order
-from casekin.cases.derived.base import NO_YES
+from casekin.cases.derived.base import NO_YES, free_name
 from casekin.cases.derived.course import AtIndex, Course, Measure, Summary
 from casekin.cases.schema import Column, Schema
 from casekin.cases.timing import RECORDS, Timing
 from casekin.cases.units import is_age
 from casekin.cases.values import spelling_key
-from casekin.reading.deriving import free_name
 from casekin.sources.records.columns import Moments, is_visited, measures_of
 from casekin.sources.records.impossible import impossible_records, with_limits
 from casekin.sources.records.store import Term

@@ -11,8 +11,8 @@ import numpy as np
 from casekin.arrays import Array
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
+from casekin.pretrained import SAFETENSORS, Pretrained, need, weights_in
 from casekin.sources.notes.pooling import Layer, dense, pooling
-from casekin.sources.scans.hub import SAFETENSORS, Pretrained, need, weights_in
 
 if TYPE_CHECKING:
     import PIL.Image

@@ -5,15 +5,16 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
+from casekin.cases.derived.encoded import Grids
+from casekin.pretrained import Pretrained
 from casekin.sources.notes.words import wording
 from casekin.sources.scans.cache import Cache, digest
 from casekin.sources.scans.encoders import sentence_encoder, written
-from casekin.sources.scans.hub import Pretrained
 from casekin.sources.scans.measuring import BadMask, Measured, measure
 from casekin.sources.scans.previews import Preview
 from casekin.sources.scans.reading import read_geometry
 from casekin.sources.scans.reporting import remembering, reported
-from casekin.sources.scans.resampling import Grids, common_grids, own_grid
+from casekin.sources.scans.resampling import common_grids, own_grid
 from casekin.tables.folders import File, Folder, Unreadable, loaded
 from casekin.tables.text import quoted
 from casekin.tables.upload import Upload

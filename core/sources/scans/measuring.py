@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from casekin.arrays import Bools, Floats
+from casekin.cases.derived.encoded import APPEARANCE, Grids
+from casekin.pretrained import Pretrained
 from casekin.sources.scans import intensity, shape
 from casekin.sources.scans.encoders import image_encoder, written
-from casekin.sources.scans.hub import Pretrained
 from casekin.sources.scans.image import Image, from_colour
 from casekin.sources.scans.masks import outlined
 from casekin.sources.scans.meshes import Mesh, drawn
@@ -24,7 +25,7 @@ from casekin.sources.scans.previews import (
     shown_slice,
 )
 from casekin.sources.scans.reading import read_scan
-from casekin.sources.scans.resampling import Grids, on_grid, too_coarse
+from casekin.sources.scans.resampling import on_grid, too_coarse
 from casekin.sources.scans.shape import Measures
 from casekin.tables.folders import Unreadable
 from casekin.tables.upload import Upload
@@ -32,7 +33,6 @@ from casekin.tables.upload import Upload
 if TYPE_CHECKING:
     import PIL.Image
 
-APPEARANCE = "appearance"
 IN_PIXELS = " in pixels"
 _AROUND = 0.25  # of the region's longer side, which an encoder sees on each side of it
 _SIZES = ("area", "maximum 2D diameter", "major axis length", "minor axis length")

@@ -7,12 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from casekin.arrays import Array, Bools
+from casekin.cases.derived.encoded import Grids
 from casekin.sources.scans.image import MAX_VOXELS, Image
 from casekin.sources.scans.intensity import rim_of, slabs
 from casekin.sources.scans.shape import bounds
-
-Grids = tuple[tuple[float, ...], ...]
-"""A cohort's spacing in millimetres: two numbers for its flat scans, three for its volumes."""
 
 _SAME = 0.01  # spacings that differ by less than this share are one
 _MOST_COARSER = 2.0

@@ -7,10 +7,10 @@ import numpy as np
 import streamlit as st
 
 from casekin.arrays import Bools
-from casekin.cases.browsing import among, between, exported, laid_out, mentioning
 from casekin.cases.casebase import CaseBase
 from casekin.cases.profile import few_values
 from casekin.cases.wording import NOT_RECORDED
+from casekin.cohort.browsing import among, between, exported, laid_out, mentioning
 from casekin.reading.draft import Draft
 from casekin.reading.subset import conditions
 from casekin.tables.export import csv_bytes

@@ -7,7 +7,7 @@ from functools import partial
 import streamlit as st
 
 from casekin.notices import Notice
-from casekin.reading.answers import Answers, answers_to
+from casekin.reading.corrections.answers import Answers, answers_to
 from casekin.reading.draft import Draft, with_role
 from casekin.tables.text import counted, quoted
 from casekin.ui.cases.state import correct, key

@@ -10,8 +10,8 @@ from casekin.cases.profile import profiles
 from casekin.cases.ranges import parse_range, range_text
 from casekin.cases.schema import Column, Kind, Role
 from casekin.figures.palette import ACCENT
+from casekin.reading.corrections.outcomes import with_use
 from casekin.reading.draft import Draft, with_view
-from casekin.reading.several_draft import with_use
 from casekin.ui.cases.state import correct, key
 
 _MOST_LISTED = 200

@@ -10,8 +10,8 @@ import pandas as pd
 import streamlit as st
 
 from casekin.reading.draft import Draft
-from casekin.reading.joining import pair, repeated_ids, view_names
-from casekin.reading.pairing import Pairing
+from casekin.reading.joins.joining import pair, repeated_ids, view_names
+from casekin.reading.joins.pairing import Pairing
 from casekin.tables.export import csv_bytes
 from casekin.tables.table import Table
 from casekin.tables.text import counted

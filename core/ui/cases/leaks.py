@@ -5,8 +5,14 @@ from functools import partial
 import streamlit as st
 
 from casekin.notices import Notice
+from casekin.reading.corrections.known import (
+    answering,
+    asked_about,
+    is_answered,
+    open_leaks,
+    set_aside,
+)
 from casekin.reading.draft import Draft
-from casekin.reading.known import answering, asked_about, is_answered, open_leaks, set_aside
 from casekin.tables.text import counted, quoted
 from casekin.ui.cases.state import correct, key
 from casekin.ui.text import literal

@@ -5,16 +5,16 @@ from typing import Literal
 
 import streamlit as st
 
-from casekin.cases.encoded_draft import is_mostly_notes
 from casekin.errors import CasekinError
 from casekin.examples.catalogue import EXAMPLES
 from casekin.notices import Remedy
 from casekin.project.database import is_project_upload
 from casekin.protocol.files import read_protocol
 from casekin.protocol.protocol import Protocol
+from casekin.reading.corrections.scans import is_mostly_notes
 from casekin.reading.draft import Draft
 from casekin.reading.identity import FaultyIds
-from casekin.reading.join_keys import Unjoined
+from casekin.reading.joins.keys import Unjoined
 from casekin.tables import Upload
 from casekin.tables.folders import has_scans
 from casekin.tables.stacking import are_alike

@@ -9,8 +9,7 @@ import streamlit as st
 
 from casekin.cases.timing import TimeChoices
 from casekin.cases.units import DAYS_IN
-from casekin.reading.draft import Draft
-from casekin.sources.records.correcting import (
+from casekin.reading.corrections.records import (
     event_names,
     record_count,
     record_files,
@@ -18,6 +17,7 @@ from casekin.sources.records.correcting import (
     with_record_files,
     with_timing,
 )
+from casekin.reading.draft import Draft
 from casekin.sources.records.visits import likely_visits
 from casekin.sources.records.wording import index_words
 from casekin.tables.record_columns import PARTS, Headings, UnnamedParts

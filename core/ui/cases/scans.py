@@ -7,17 +7,17 @@ from typing import Any
 import streamlit as st
 
 from casekin.cases.derived import Encoded
-from casekin.cases.encoded import at_hand
-from casekin.cases.encoded_draft import likely_views, tables_of, with_encoded, worded
-from casekin.cases.encoded_queries import measured_otherwise, needs
 from casekin.errors import CasekinError
+from casekin.pretrained import NotDownloaded, Pretrained
 from casekin.progress import Progress
 from casekin.project.jobs import Job
 from casekin.project.team import read_team
 from casekin.protocol.protocol import Protocol
+from casekin.reading.corrections.scans import likely_views, tables_of, with_encoded, worded
 from casekin.reading.draft import Draft
+from casekin.sources.encoded.cohort import at_hand
+from casekin.sources.encoded.later import measured_otherwise, needs
 from casekin.sources.scans.encoders import USUAL_IMAGE_ENCODER, USUAL_SENTENCE_ENCODER
-from casekin.sources.scans.hub import NotDownloaded, Pretrained
 from casekin.sources.scans.reporting import reporting
 from casekin.tables.folders import has_scans
 from casekin.tables.reading import read_tables

@@ -13,7 +13,7 @@ from casekin.cases.several import every_view
 from casekin.cases.stated import Also, Endpoints, Treatment
 from casekin.cases.treatment import options_of, treatment_read_back
 from casekin.cases.wording import outcome_title
-from casekin.reading import several_draft as changes
+from casekin.reading.corrections import outcomes as changes
 from casekin.reading.draft import Draft
 from casekin.ui.cases.state import correct, key
 from casekin.ui.text import literal

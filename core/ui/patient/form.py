@@ -9,15 +9,15 @@ from uuid import uuid4
 import streamlit as st
 
 from casekin.cases.display import plain, show
-from casekin.cases.encoded_patient import carrying, own_names
 from casekin.cases.schema import Column
 from casekin.figures.scene import title_in_view
 from casekin.project.workspace import Workspace
+from casekin.reading.entering_records import after_edit, is_summary
+from casekin.reading.entering_scans import carrying, own_names
 from casekin.reading.queries import Patient, read_patient
 from casekin.retrieval.asking import as_entered, as_recognised
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import view_title
-from casekin.sources.records.entering import after_edit, is_summary
 from casekin.ui.gate import fragment
 from casekin.ui.patient.over_time import show_record_fields
 from casekin.ui.patient.scan_fields import show_scan_fields

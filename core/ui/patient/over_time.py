@@ -9,10 +9,10 @@ from casekin.errors import CasekinError
 from casekin.figures.colouring import Colouring
 from casekin.figures.timeline import USUAL_PANELS
 from casekin.project.workspace import Workspace
+from casekin.reading.entering_records import time_example, with_own_records, with_records_of
 from casekin.report.timeline import picture_of, timeline_of
 from casekin.retrieval.asking import as_entered
 from casekin.sources.records.columns import measures_of
-from casekin.sources.records.entering import time_example, with_own_records, with_records_of
 from casekin.sources.records.wording import index_words
 from casekin.tables.upload import Upload
 from casekin.ui.linked import Panel

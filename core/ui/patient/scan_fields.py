@@ -7,13 +7,13 @@ import streamlit as st
 
 from casekin.cases.casebase import CaseBase
 from casekin.cases.derived import Encoded
-from casekin.cases.encoded_patient import with_given
-from casekin.cases.encoded_queries import lacking_encoder
 from casekin.errors import CasekinError
+from casekin.pretrained import NotDownloaded
 from casekin.project.workspace import Workspace
+from casekin.reading.entering_scans import with_given
 from casekin.reading.queries import Patient
 from casekin.retrieval.asking import as_entered
-from casekin.sources.scans.hub import NotDownloaded
+from casekin.sources.encoded.later import lacking_encoder
 from casekin.sources.scans.sorting import bundled, scan_and_mask
 from casekin.tables.upload import Upload
 from casekin.ui.remedies import told

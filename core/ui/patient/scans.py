@@ -12,15 +12,15 @@ from casekin.answer.notes import patient_note, stored_note
 from casekin.cases.casebase import CaseBase
 from casekin.cases.derived import Encoded
 from casekin.cases.display import show
-from casekin.cases.encoded_patient import with_box, without_box
-from casekin.cases.previews import preview_in
 from casekin.cases.wording import outcome_words
 from casekin.errors import CasekinError
 from casekin.figures.scene import PATIENT, title_in_view
 from casekin.project.workspace import Workspace
+from casekin.reading.entering_scans import with_box, without_box
 from casekin.reading.queries import Patient
 from casekin.report.encoded import passages_html
 from casekin.retrieval.asking import as_entered
+from casekin.sources.encoded.previews import preview_in
 from casekin.sources.scans.previews import Preview
 from casekin.ui.remedies import told
 from casekin.ui.text import literal

@@ -7,9 +7,9 @@ import numpy as np
 
 from casekin.cases.cells import Cells
 from casekin.cases.derived import Encoded
-from casekin.cases.encoded import SAMPLE, option_for, with_views, without_view
 from casekin.reading.as_typed import table_as_typed
 from casekin.reading.draft import Draft, with_kind
+from casekin.sources.encoded.cohort import SAMPLE, option_for, with_views, without_view
 from casekin.sources.scans.sorting import MASK_NAME
 from casekin.tables.folders import Layered, Uploaded, is_scan_name
 from casekin.tables.table import Table

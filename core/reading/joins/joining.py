@@ -16,8 +16,8 @@ from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
 from casekin.protocol.finder import Finder
 from casekin.reading.identity import distinct_ids, holds_ids, id_rank, is_trait
-from casekin.reading.join_keys import Unjoined, counts_rows, find_keys
-from casekin.reading.pairing import Pairing, pair_rows
+from casekin.reading.joins.keys import Unjoined, counts_rows, find_keys
+from casekin.reading.joins.pairing import Pairing, pair_rows
 from casekin.tables.frames import text_of
 from casekin.tables.limits import check_size
 from casekin.tables.notices import about

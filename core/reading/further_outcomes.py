@@ -7,6 +7,7 @@ from typing import Any
 
 from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import read_category, read_levels
+from casekin.cases.follow_up import on_typed_time
 from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.schema import Column, Role, Schema
 from casekin.cases.several import every_view, outcomes_of
@@ -18,7 +19,6 @@ from casekin.notices import Notice, Remedy
 from casekin.protocol.finder import Finder
 from casekin.protocol.protocol import Protocol
 from casekin.reading.follow_up import check_times, time_outcome
-from casekin.sources.records.follow_up import on_typed_time
 from casekin.tables.table import Table
 from casekin.tables.text import counted, fold_name, quoted
 
@@ -38,8 +38,8 @@ def with_own_competing(protocol: Protocol) -> Protocol:
 
 
 @dataclass(frozen=True)
-class Beside:
-    """What stands beside the main outcome, with every column under its exact name."""
+class FurtherColumns:
+    """The columns of the further outcomes and of the treatment, by their exact names."""
 
     also: tuple[Also, ...] = ()
     siblings: tuple[Also, ...] = ()
@@ -47,7 +47,7 @@ class Beside:
     treatment: Treatment | None = None
 
     @classmethod
-    def of(cls, protocol: Protocol, finder: Finder, main: tuple[str, ...]) -> "Beside":
+    def of(cls, protocol: Protocol, finder: Finder, main: tuple[str, ...]) -> "FurtherColumns":
         """``main`` is the main outcome's column, or its times and then its status."""
         also = [one for typed in protocol.also for one in _found(typed, finder)]
         if finder.exact:  # on a page, a further outcome may have been made the main one
@@ -135,7 +135,7 @@ class Beside:
         return replace(schema, also=tuple(also), treatment=treatment)
 
 
-def checked_beside(cases: CaseBase) -> list[Notice]:
+def checked_further_outcomes(cases: CaseBase) -> list[Notice]:
     """Refuses further outcomes and a treatment that can't be used, and notes what they lack."""
     schema, notes = cases.schema, []
     outcomes = outcomes_of(schema)
@@ -164,7 +164,7 @@ def checked_beside(cases: CaseBase) -> list[Notice]:
 
 
 def with_words(schema: Schema, protocol: Protocol) -> Schema:
-    """Under what ``Protocol.reads_like`` passes over."""
+    """With the endpoints' labels, one of which is the name of the main event."""
     endpoints, outcome = protocol.endpoints, schema.outcome
     origin = endpoints and outcome and endpoints.origin(on_typed_time(schema, outcome).column)
     if endpoints and origin and isinstance(outcome, TimeOutcome):

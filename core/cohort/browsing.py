@@ -7,8 +7,8 @@ import pandas as pd
 
 from casekin.arrays import Bools, Ints
 from casekin.cases.casebase import CaseBase
+from casekin.cases.derived.base import free_name
 from casekin.cases.display import show
-from casekin.reading.deriving import free_name
 from casekin.tables.text import as_text
 
 

@@ -5,26 +5,28 @@ as one more column, through joins and filters, until ``detached`` takes them out
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from casekin.arrays import Array
 from casekin.cases.attachments import Attachments, of_kind
 from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import Cells
 from casekin.cases.derived.encoded import MEANING, WORDING, Encoded
-from casekin.cases.previews import Previews, key_of
 from casekin.cases.schema import Column
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
+from casekin.pretrained import NotDownloaded, Pretrained
 from casekin.protocol.finder import Finder
 from casekin.protocol.protocol import Protocol
+from casekin.sources.base import Plan
+from casekin.sources.encoded.previews import Previews, key_of
 from casekin.sources.scans.encoders import check_installed
 from casekin.sources.scans.encoding import encode_notes, encode_scans, grids_of
-from casekin.sources.scans.hub import NotDownloaded, Pretrained
 from casekin.sources.scans.measuring import IN_PIXELS, Measured, unit_of
 from casekin.sources.scans.previews import Preview
 from casekin.tables.folders import Unreadable, Uploaded, is_scan_name
@@ -177,25 +179,19 @@ def restored(table: Table, cases: CaseBase) -> Table:
     return _with_parts(_without(table, [part.column for part in parts]), parts)
 
 
-@dataclass(frozen=True, eq=False)
-class SetApart:
-    """A table's encoded columns, kept from being interpreted as if somebody had typed them."""
+class ViewReading(Plan):
+    """Keeps a table's encoded columns from being interpreted as if somebody had typed them."""
 
-    table: Table
-    protocol: Protocol
-    """For the rest of the table, in which the views' sources are text to be shown."""
-    columns: dict[Column, pa.Array]
-    attachments: Attachments
-    views: tuple[Encoded, ...]
-
-    @classmethod
-    def of(
-        cls, table: Table, protocol: Protocol, stored: CaseBase | None, exact: bool
-    ) -> "SetApart":
-        views = tuple(dict.fromkeys(replace(part, part="") for part in _parts(table).values()))
+    def __init__(
+        self, table: Table, protocol: Protocol, stored: CaseBase | None, exact: bool
+    ) -> None:
+        super().__init__(table, protocol)
+        self.views = views = tuple(
+            dict.fromkeys(replace(part, part="") for part in _parts(table).values())
+        )
         if not views:
-            return cls(table, protocol, {}, {}, ())
-        table, attachments = detached(table)
+            return
+        table, self.attachments = detached(table)
         parts = _parts(table)
         rest, sources = _without(table, parts), tuple(n for view in views for n in view.sources)
         if lost := [name for name in sources if name not in rest.columns]:
@@ -208,7 +204,7 @@ class SetApart:
             name: view for view, names in protocol.views.items() for name in every.among(names)
         }
         earlier = stored.schema.by_name if stored else {}
-        columns = {}
+        self.parts: dict[Column, pa.Array] = {}
         for name, part in parts.items():
             old = earlier.get(name, Column(name, "number", view=part.source))
             column = Column(
@@ -219,12 +215,13 @@ class SetApart:
                 unit=unit_of(part.part),
                 derivation=part,
             )
-            columns[column] = table.columns[name]
+            self.parts[column] = table.columns[name]
 
         def kept(entries: tuple[str, ...]) -> tuple[str, ...]:
             return tuple(e for e in entries if not every.among([e]) or others.among([e]))
 
-        protocol = replace(
+        self.table = rest
+        self.protocol = replace(
             protocol,
             ignore=(*kept(protocol.ignore), *sources),
             as_text=(*protocol.as_text, *sources),
@@ -232,32 +229,31 @@ class SetApart:
             match=kept(protocol.match),
             known=kept(protocol.known),
         )
-        return cls(rest, protocol, columns, attachments, views)
 
-    def added_to(self, cases: CaseBase) -> CaseBase:
+    def finished(self, cases: CaseBase) -> CaseBase:
         if not self.views:
             return cases
         values = {
             column.name: pd.array(cells, dtype="str")
             if column.kind == "text"
             else cells.to_numpy(zero_copy_only=False)
-            for column, cells in self.columns.items()
+            for column, cells in self.parts.items()
         }
-        return replace(
+        cases = replace(
             cases,
             frame=pd.concat([cases.frame, pd.DataFrame(values, cases.frame.index)], axis=1),
-            schema=replace(cases.schema, columns=(*cases.schema.columns, *self.columns)),
+            schema=replace(cases.schema, columns=(*cases.schema.columns, *self.parts)),
             attachments=cases.attachments | self.attachments,
         )
+        self.notes += self._notes(cases)
+        return cases
 
-    def notes(self, cases: CaseBase) -> list[Notice]:
+    def _notes(self, cases: CaseBase) -> list[Notice]:
         """How each view was read, and each case whose view is blank. Refuses one that all are."""
         notes = []
         for view in self.views:
             own = [
-                c.name
-                for c in self.columns
-                if c.derivation and c.derivation.sources == view.sources
+                c.name for c in self.parts if c.derivation and c.derivation.sources == view.sources
             ]
             problems = problems_in(cases.attachments, view.source)
             if not own or cases.frame[own].isna().all(axis=None):
@@ -273,7 +269,7 @@ class SetApart:
             )
             notes += [
                 Notice("blank-view", text, Remedy("image"), "safe")
-                for text in blank_views(cases, view.source)
+                for text in blank_views(cases.attachments, cases.ids, view.source)
             ]
             notes += _cautions(view, {name.removeprefix(f"{view.source}:") for name in own})
         return notes
@@ -288,16 +284,16 @@ def problems_in(attachments: Attachments, source: str) -> dict[int, str]:
     return {row: previews[row].problem for row in rows}
 
 
-def blank_views(cases: CaseBase, source: str) -> list[str]:
-    problems = problems_in(cases.attachments, source)
+def blank_views(attachments: Attachments, ids: Array, source: str) -> list[str]:
+    problems = problems_in(attachments, source)
     rows = list(problems)
     said = [
-        f'Case "{cases.ids[row]}": {problems[row]}, so its view "{source}" is blank.'
+        f'Case "{ids[row]}": {problems[row]}, so its view "{source}" is blank.'
         for row in rows[:_MOST_NAMED]
     ]
     if rest := rows[_MOST_NAMED:]:
-        ids = quoted(cases.ids[rest], 500)
-        said.append(f'The view "{source}" is blank for {counted(len(rest), "more case")}: {ids}.')
+        named = quoted(ids[rest], 500)
+        said.append(f'The view "{source}" is blank for {counted(len(rest), "more case")}: {named}.')
     return said
 
 

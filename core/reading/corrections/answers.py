@@ -7,11 +7,11 @@ from functools import partial
 from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.wording import is_death
 from casekin.notices import Notice
+from casekin.reading.corrections.outcomes import with_endpoints
+from casekin.reading.corrections.records import with_timing
 from casekin.reading.draft import Draft, with_role
 from casekin.reading.follow_up import filling_column, follow_up_of
 from casekin.reading.hints import unit_in_cells
-from casekin.reading.several_draft import with_endpoints
-from casekin.sources.records.correcting import with_timing
 from casekin.sources.records.visits import likely_visits
 
 Answers = dict[str, Callable[[Sequence[str]], Draft]]

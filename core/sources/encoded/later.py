@@ -11,11 +11,11 @@ import pyarrow as pa
 
 from casekin.cases.attachments import Attachments
 from casekin.cases.derived.encoded import Encoded
-from casekin.cases.encoded import PREVIEW, detached, problems_in, texts_of, with_view
-from casekin.cases.previews import Notes, Previews, key_of, note_key
 from casekin.cases.schema import Schema
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
+from casekin.sources.encoded.cohort import PREVIEW, detached, problems_in, texts_of, with_view
+from casekin.sources.encoded.previews import Notes, Previews, key_of, note_key
 from casekin.sources.scans.encoders import check_installed, pools_plainly
 from casekin.sources.scans.previews import Preview
 from casekin.sources.scans.resampling import too_coarse

@@ -8,10 +8,11 @@ from itertools import islice
 import numpy as np
 
 from casekin.cases.cells import Cells
+from casekin.cases.ids import loose_id
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
 from casekin.protocol.finder import Finder
-from casekin.reading.identity import distinct_ids, holds_ids, id_rank, is_trait, loose_id
+from casekin.reading.identity import distinct_ids, holds_ids, id_rank, is_trait
 from casekin.tables.table import Declared, Table
 from casekin.tables.text import fold_name, quoted
 

@@ -8,10 +8,11 @@ import pandas as pd
 
 from casekin.arrays import Array, Ints
 from casekin.cases.cells import Cells
+from casekin.cases.ids import alike_ids
 from casekin.notices import Remedy
 from casekin.protocol.finder import Finder
-from casekin.reading.identity import FaultyIds, alike_ids, checked_ids, distinct_ids, id_rank
-from casekin.reading.join_keys import Unjoined, counts_rows
+from casekin.reading.identity import FaultyIds, checked_ids, distinct_ids, id_rank
+from casekin.reading.joins.keys import Unjoined, counts_rows
 from casekin.tables.table import Table
 
 

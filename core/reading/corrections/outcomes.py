@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from casekin.cases.encoded_draft import tables_of
 from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.schema import Role
 from casekin.cases.several import outcomes_of
 from casekin.cases.stated import Also, Treatment
 from casekin.errors import CasekinError
+from casekin.reading.corrections.scans import tables_of
 from casekin.reading.draft import Draft, with_kind, with_role
 from casekin.reading.endpoints import by_endpoint, widened
 from casekin.tables.text import tidy

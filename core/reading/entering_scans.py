@@ -7,11 +7,11 @@ from typing import Any
 
 from casekin.cases.attachments import Attachments
 from casekin.cases.derived import Encoded
-from casekin.cases.encoded_queries import encoded_fields, lacking_encoder, scan_warnings
-from casekin.cases.previews import key_of, note_key, preview_in, single
 from casekin.cases.schema import Schema
 from casekin.errors import CasekinError
 from casekin.reading.queries import Patient
+from casekin.sources.encoded.later import encoded_fields, lacking_encoder, scan_warnings
+from casekin.sources.encoded.previews import key_of, note_key, preview_in, single
 from casekin.sources.scans.measuring import measure_box
 from casekin.sources.scans.previews import Preview
 from casekin.tables.folders import Unreadable

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from casekin.cases.derived.course import Course, FromRecords, Measure
-from casekin.cases.encoded_patient import carrying, own_names
 from casekin.cases.plausible import Limits
 from casekin.cases.schema import Column, Schema
 from casekin.cases.timing import RECORDS, Timing
 from casekin.errors import CasekinError
+from casekin.reading.entering_scans import carrying, own_names
 from casekin.reading.naming import column_for
 from casekin.reading.queries import Patient, read_patient, read_patients
 from casekin.sources.records.columns import Moments, from_records, is_visited, measures_of
