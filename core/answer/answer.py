@@ -209,7 +209,7 @@ class Answer:
 
     @cached_property
     def compared(self) -> Treatments | None:
-        if self.cases.schema.treatment is None:
+        if self.cases.schema.treatment is None or self.summary.questions:
             return None
         return Treatments(self, *self.basis.root.studies.practice.peers(self.query, self.allowed))
 
@@ -280,6 +280,7 @@ def answer_many(
         found = own.matcher.search(some, question.k, progress=part(step, 0.6, 1))
         for answer, summary, near in zip(answers[block], summaries, found, strict=True):
             vars(answer).update(summary=summary, neighbours=near)
+            vars(answer).update({"compared": None} if summary.questions else {})
     return answers
 
 

@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from casekin.answer.outcomes import on_pooled_endpoints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.several import cases_under, horizon_for, outcomes_of
 from casekin.evidence.estimate.calibration import Calibration, calibrate
@@ -14,7 +13,7 @@ from casekin.evidence.treatments.models import fit_models
 from casekin.evidence.treatments.peers import Practice
 from casekin.evidence.treatments.studies import Studies
 from casekin.notices import Notice
-from casekin.reading.follow_up import follow_up_doubts
+from casekin.reading.doubts import questions_of
 from casekin.reading.guard import findings
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import view_title
@@ -97,8 +96,7 @@ class Basis:
                 view = cases_under(root.cases, name)
                 notices += notices_of(one.recalibration, view, root.matcher.recipe)
         notices += leaks[:_MOST_LEAKS]
-        notices += follow_up_doubts(self.cases)
-        notices += on_pooled_endpoints(self)
+        notices += questions_of(self.cases)
         notices += [Notice("distance-caution", note) for note in self.matcher.notes]
         counting = [view for view, weight in self.matcher.recipe.view_weights.items() if weight]
         if len(counting) == 1:

@@ -1,7 +1,7 @@
 """Every outcome of a cohort for one patient, side by side."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from casekin.arrays import Ints
@@ -11,7 +11,6 @@ from casekin.notices import Notice
 
 if TYPE_CHECKING:
     from casekin.answer.answer import Answer
-    from casekin.answer.basis import Basis
 
 _CARRIED = ("leak", "follow-up")
 
@@ -66,16 +65,11 @@ def on_other_outcomes(answer: "Answer") -> Iterator[Notice]:
     """What makes another outcome's estimate wrong for every patient."""
     for one in answer.each.values():
         for notice in one.basis.notices:
-            if notice.code in _CARRIED and notice not in answer.basis.notices:
+            if (
+                notice.code in _CARRIED or notice.grade == "open"
+            ) and notice not in answer.basis.notices:
                 text = f"{outcome_title(one.cases)}: {notice.text}"
-                yield Notice(notice.code, text, notice.remedy)
-
-
-def on_pooled_endpoints(basis: "Basis") -> Iterator[Notice]:
-    source = basis.cases.source
-    for note in source.notes:
-        if note.option == "endpoint" and not note.is_accepted(source.accepted):
-            yield note
+                yield replace(notice, text=text)
 
 
 def _row(name: str, answer: "Answer", chosen: bool) -> OutcomeRow:

@@ -10,6 +10,7 @@ from casekin.cli.output import print_notes, progress_bar
 from casekin.cli.project_options import open_named
 from casekin.cli.recipe_options import RecipeOptions
 from casekin.errors import CasekinError
+from casekin.protocol.protocol import LAYOUT_KEYS
 
 if TYPE_CHECKING:
     from casekin.answer.basis import Basis
@@ -21,10 +22,8 @@ if TYPE_CHECKING:
 
 # What a project is asked under, and what says how a further file is laid out.
 _USABLE_OPTIONS = {
-    *("id", "patient", "outcome", "time", "competing", "event_name", "time_unit"),
-    *("sheet", "header", "separator", "encoding", "transpose", "all_rows", "join", "ids"),
-    "download",
-    "record_columns",
+    *("id", "patient", "outcome", "time", "competing", "event_name", "time_unit", "follow"),
+    *("accept", "download", "protocol", *LAYOUT_KEYS),
 }
 
 

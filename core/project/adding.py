@@ -26,7 +26,9 @@ from casekin.reading.deriving import derive_again
 from casekin.reading.further import FurtherCases, cases_named, lacking, unlikely_values
 from casekin.retrieval.learning import Index
 from casekin.retrieval.matcher import Matcher
-from casekin.sources.records.later import with_records_added, without_courses
+from casekin.sources.base import Added
+from casekin.sources.records.later import without_courses
+from casekin.sources.registry import added_to_sources
 from casekin.tables.text import counted, quoted
 
 _MOST_COMPARED = 1000
@@ -149,8 +151,7 @@ def plan_addition(
         attachments=merged(cases.attachments, further.attachments, len(cases), places),
         marks=_marks(cases, further, updates, dict(zip(further.ids[new], new_ids, strict=True))),
     )
-    after, moved, records, told = with_records_added(cases, after, further)
-    updates |= moved
+    after, updates, records, told = added_to_sources(cases, further, Added(after, updates))
     warnings = [
         *further.warnings,
         *told,

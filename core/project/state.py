@@ -14,6 +14,8 @@ from casekin.notices import Notice
 from casekin.progress import Progress, part, silent
 from casekin.project.erased import Erased
 from casekin.project.feedback import Feedback
+from casekin.protocol.changing import changed_keys
+from casekin.reading.settled import protocol_for_files
 from casekin.retrieval.matcher import Matcher, learn
 from casekin.storable import storable
 
@@ -102,7 +104,9 @@ def revision(state: State, cases: CaseBase) -> Change:
     else:
         revised = State(cases, feedback=Feedback(pending=state.feedback.marks), erased=state.erased)
     outcome = cases.schema.outcome.column if cases.schema.outcome else ""
-    return Change(revised, "revise", {"features": len(cases.schema.features), "outcome": outcome})
+    changed = ", ".join(changed_keys(protocol_for_files(before), protocol_for_files(cases)))
+    details = {"changed": changed, "features": len(cases.schema.features), "outcome": outcome}
+    return Change(revised, "revise", details)
 
 
 def competing(state: State, statuses: tuple[str, ...], progress: Progress) -> Change:

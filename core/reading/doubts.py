@@ -1,5 +1,6 @@
 """The open questions of a cohort. While there is one, no figure that depends on it is given."""
 
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from casekin.cases.casebase import CaseBase
@@ -12,16 +13,23 @@ _OPEN: WeakKeyDictionary[CaseBase, tuple[Notice, ...]] = WeakKeyDictionary()
 
 
 def open_questions(cases: CaseBase) -> tuple[Notice, ...]:
-    """Those that bear on the outcome of ``cases``, and that the user has not accepted.
+    """Those that bear on the outcome of ``cases``, and that the user has not accepted."""
+    return tuple(one for one in questions_of(cases) if one.grade == "open")
+
+
+def questions_of(cases: CaseBase) -> tuple[Notice, ...]:
+    """The open questions, and as remarks those that the user has accepted.
 
     Some were found as the files were read. The others are found in the stored values, so that
     added cases can raise or settle them.
     """
     if cases not in _OPEN:
         found = [*cases.source.notes, *follow_up_doubts(cases), *outcome_doubts(cases)]
+        asked = dict.fromkeys(one for one in found if one.grade == "open" and cases.schema.outcome)
         accepted = cases.source.accepted
-        asked = (one for one in found if one.grade == "open" and not one.is_accepted(accepted))
-        _OPEN[cases] = tuple(dict.fromkeys(asked)) if cases.schema.outcome else ()
+        _OPEN[cases] = tuple(
+            replace(q, grade="remark") if q.is_accepted(accepted) else q for q in asked
+        )
     return _OPEN[cases]
 
 

@@ -9,13 +9,14 @@ import pandas as pd
 import pytest
 
 import casekin
+from casekin import pretrained as hub
 from casekin.errors import CasekinError
 from casekin.preparation.embedding import fit_embedding
 from casekin.pretrained import Pretrained
 from casekin.reading.entering_scans import with_box
 from casekin.retrieval.asking import as_entered
 from casekin.sources.encoded.cohort import at_hand
-from casekin.sources.scans import encoders, hub
+from casekin.sources.scans import encoders
 from casekin.tables.upload import Upload
 
 # Raised inside the libraries as they load.
