@@ -12,6 +12,7 @@ from casekin.notices import Remedy
 from casekin.protocol.protocol import OPTIONS, Protocol
 from casekin.tables.unpacking import decode
 from casekin.tables.upload import Upload
+from casekin.writing import note_input
 
 _MOST_BYTES = 20_000_000
 _OPENING = "# A Casekin protocol: how to read a table of cases. It holds no patient.\n"
@@ -52,6 +53,7 @@ def read_protocol(source: str | os.PathLike[str] | Upload) -> Protocol:
 
 
 def _loaded(path: Path) -> Upload:
+    note_input(path)
     try:
         with path.open("rb") as file:
             return Upload(path.name, file.read(_MOST_BYTES + 1))

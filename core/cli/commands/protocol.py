@@ -27,6 +27,6 @@ def protocol(
     opened = open_cases(cases, case_options)
     text = protocol_text(protocol_for_files(opened))
     print_notes(opened.warnings)
-    with writing(out, inputs=[*cases, *map(Path, case_options.records or ())]) as file:
+    with writing(out) as file:
         file.write(text.encode())
     print(f"Wrote the protocol of {opened.name} to {out}.")
