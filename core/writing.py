@@ -61,20 +61,27 @@ def writing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
                 yield file
         else:
             _check_replaceable(path, run)
-            handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-            try:
-                with os.fdopen(handle, "wb") as file:
-                    yield file
+            with replacing(path) as file:
+                yield file
                 _check_replaceable(path, run)  # the work may have read it, or taken a long time
-                Path(draft).replace(path.resolve())
-            finally:
-                Path(draft).unlink(missing_ok=True)
     except OSError as error:
         raise CasekinError(
             f"{path} cannot be written: {error.strerror}. Choose another place."
         ) from None
     for listener in run.listeners:
         listener(path)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """The same with no checks, for Casekin's own files. It raises OSError."""
+    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with os.fdopen(handle, "wb") as file:
+            yield file
+        Path(draft).replace(path.resolve())
+    finally:
+        Path(draft).unlink(missing_ok=True)
 
 
 def _check_replaceable(path: Path, run: _Run) -> None:

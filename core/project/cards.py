@@ -10,11 +10,10 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from casekin.errors import CasekinError
 from casekin.project.history import Entry
 from casekin.project.home import data_folder
 from casekin.project.project import Project
-from casekin.writing import writing
+from casekin.writing import replacing
 
 CARD = "card"
 """The key of an entry's details that names its card."""
@@ -28,10 +27,10 @@ def register(project: Project) -> str:
     place = bytes(project.database.path.resolve())
     key = hashlib.sha256(place).hexdigest()[:16]
     # Without it, a link still works in a browser that has the project open.
-    with suppress(OSError, CasekinError):
+    with suppress(OSError):
         data_folder().mkdir(0o700, parents=True, exist_ok=True)
         _note(key).parent.mkdir(0o700, exist_ok=True)
-        with writing(_note(key)) as file:
+        with replacing(_note(key)) as file:
             file.write(place)
     return key
 

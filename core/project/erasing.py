@@ -82,7 +82,7 @@ class Erasure:
     @property
     def whereabouts(self) -> str:
         """Where the patient is, if that is not simply among the cases."""
-        if left_out := len(self.traces.rows) - len(self.rows):
+        if left_out := len(self.traces.rows) and len(self.traces.ids) - len(self.rows):
             return (
                 f"The patient has {counted(left_out, 'case')} that a correction left out, and that "
                 "the file still holds for undo. Erasing removes all of them."
@@ -226,7 +226,7 @@ def prepare_erasure(
     state = State(
         erasure.remaining,
         feedback=base.feedback.only(erasure.spares),
-        erased=_remembering(base.erased, erasure.traces),
+        erased=_remembering(base.erased, erasure),
     )
     if not len(erasure.traces.rows) and state.feedback == base.feedback:
         # Nothing was learned from a patient who was only asked about.
@@ -238,7 +238,10 @@ def prepare_erasure(
     return partial(project.erase, base, change, erasure.scrub)
 
 
-def _remembering(erased: Erased, traces: Traces) -> Erased:
+def _remembering(erased: Erased, erasure: Erasure) -> Erased:
+    traces = erasure.traces
+    if traces.later_ids:
+        erased = erased.adding(erasure.cases, erasure.rows)
     if len(traces.rows):
         return erased.adding(traces.cases, traces.rows)
     return erased.naming((role, name) for name in traces.ids for role in ("id", "patient"))

@@ -1,6 +1,7 @@
 """Finds the patient to erase, wherever the project still holds them."""
 
 import numpy as np
+import pandas as pd
 
 from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
@@ -15,12 +16,12 @@ def erasure_in(project: Project, name: str, by_patient: bool, words: tuple[str, 
     """Among the cases; else in the steps that undo would bring back; else in the history."""
     cases = project.state.cases
     here = rows_named(cases, name, by_patient)
-    for earlier in project.earlier_cases():
-        there = _same_patient(earlier, cases, here)
-        there = there if len(there) else rows_named(earlier, name, by_patient)
-        if len(there) > len(here):  # a correction has left some or all of their rows out
-            here = here if len(here) else _same_patient(cases, earlier, there)
-            return Erasure(Traces(earlier, there, words), cases, here)
+    if found := _left_out(project, name, by_patient, here):
+        earlier, there = found
+        here = here if len(here) else _same_patient(cases, earlier, there)
+        now = Traces(cases, here)
+        texts = (text for texts in now.own_texts.values() for text in texts)
+        return Erasure(Traces(earlier, there, (*words, *texts), frozenset(now.ids)), cases, here)
     if not len(here) and (traces := asked_traces(project, cases, name, words)):
         return Erasure(traces, cases, here)
     if not len(here):
@@ -32,7 +33,24 @@ def erasure_in(project: Project, name: str, by_patient: bool, words: tuple[str, 
     return Erasure(Traces(cases, here, words), cases, here)
 
 
+def _left_out(
+    project: Project, name: str, by_patient: bool, here: Ints
+) -> tuple[CaseBase, Ints] | None:
+    """The earlier cases with most rows of the patient that are gone now, and their rows there."""
+    cases, most, found = project.state.cases, 0, None
+    for earlier in project.earlier_cases():
+        if earlier.schema.with_role("id") != cases.schema.with_role("id"):
+            continue  # the same id would mean another case
+        there = rows_named(earlier, name, by_patient)
+        there = there if len(there) else _same_patient(earlier, cases, here)
+        if earlier.schema.with_role("patient") != cases.schema.with_role("patient"):
+            there = np.flatnonzero(earlier.ids == name)  # what grouped the rows was no patient
+        if (gone := len(set(earlier.ids[there]) - set(cases.ids))) > most:
+            most, found = gone, (earlier, there)
+    return found
+
+
 def _same_patient(cases: CaseBase, other: CaseBase, rows: Ints) -> Ints:
     """The rows of ``cases`` that belong to the patient who has ``rows`` in ``other``."""
-    shared = np.isin(cases.ids, other.ids[rows]) & (cases.has_ids == other.has_ids)
+    shared = pd.Index(cases.ids, dtype=object).isin(other.ids[rows])
     return np.flatnonzero(np.isin(cases.patients, cases.patients[shared]))

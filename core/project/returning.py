@@ -54,13 +54,10 @@ def screened(
     if back.any():
         erased = erased.restoring(further.take(np.flatnonzero(back)), cases)
     skipped = gone & ~back
-    kept = _without_new_levels(further.take(np.flatnonzero(~skipped)), cases)
-    return Screened(
-        kept if skipped.any() else further,
-        erased,
-        tuple(further.ids[skipped]),
-        tuple(further.ids[back]),
-    )
+    ids = tuple(further.ids[skipped]), tuple(further.ids[back])
+    if skipped.any():
+        further = _without_new_levels(further.take(np.flatnonzero(~skipped)), cases)
+    return Screened(further, erased, *ids)
 
 
 def _without_new_levels(further: CaseBase, cases: CaseBase) -> CaseBase:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from casekin.errors import CasekinError
 from casekin.project.home import data_folder
-from casekin.writing import writing
+from casekin.writing import replacing
 
 _TOKEN = re.compile(r"[0-9a-f]{48}")
 
@@ -35,9 +35,9 @@ def write_private(path: Path, text: str) -> None:
     """Write a file in the data folder that only its owner can read."""
     try:
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        with writing(path) as file:
+        with replacing(path) as file:
             file.write(text.encode())
-    except (OSError, CasekinError):
+    except OSError:
         raise CasekinError(
             f"{path} cannot be written. Set CASEKIN_HOME to a folder that you can write to."
         ) from None

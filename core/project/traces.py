@@ -64,10 +64,12 @@ class Traces:
     rows: Ints
     words: tuple[str, ...] = ()
     """Further words that the user wants gone."""
+    later_ids: frozenset[str] = frozenset()
+    """Of the patient's cases as they are now, if ``cases`` are earlier ones."""
 
     @cached_property
     def ids(self) -> set[str]:
-        return set(self.cases.ids[self.rows])
+        return set(self.cases.ids[self.rows]) | self.later_ids
 
     def texts(self, column: str) -> list[str]:
         """What the patient has in a column of categories or text."""

@@ -74,6 +74,13 @@ def test_the_cases_pages_controls_refuse_and_keep_what_was_entered(ward, tmp_pat
     for button in ("Undo: added", "Relearn", "Close project"):
         ward.refused(button)
 
+    ward.open_tab("Views and new columns")
+    page.get_by_role("textbox", name="Or all whose name").fill("m")
+    page.get_by_role("textbox", name="Name of the view").fill("Blood")
+    page.keyboard.press("Enter")
+    ward.refused("Group as a view")
+    expect(page.get_by_role("textbox", name="Name of the view")).to_have_value("Blood")
+
     ward.open_tab("Erase a patient")
     page.get_by_role("textbox", name="Id to erase").fill("C0020")
     page.keyboard.press("Enter")

@@ -152,3 +152,25 @@ def test_a_case_counts_once_towards_relearning():
     for age in (31.5, 32.5):
         add(project, frame[19:].assign(age=age))
     assert (project.state.added, project.state.updated) == (4, 1)
+
+
+def test_records_of_an_erased_patient_do_not_come_back(command, tmp_path):
+    frame, project = clinic_frame(30).assign(seen="2024-03-01"), tmp_path / "p.casekin"
+    frame.to_csv(table := tmp_path / "cases.csv", index=False)
+    results = {"date": "2024-02-20", "name": "hb", "value": frame.age / 5}
+    frame[["case_id"]].assign(**results).to_csv(records := tmp_path / "records.csv", index=False)
+    reading = "--outcome", "outcome", "--records", records, "--at", "seen"
+    assert command("fit", table, *reading, "--distance", "gower", "--out", project)[0] == 0
+    command("erase", project, "--case", "C0007")
+    frame[["case_id"]].assign(**results | {"date": "2024-02-25"}).to_csv(records, index=False)
+    for files in ((), (table,)):
+        assert command("add", project, *files, "--records", records)[0] == 0
+        assert b"C0007" not in decoded(project)
+
+
+def test_row_numbers_that_a_correction_left_out_are_erased_and_not_given_again(learned, command):
+    frame = clinic_frame(31).iloc[:, 1:].assign(town=["Ash", "Elm"] * 15 + ["Ash"])
+    work = learned(casekin.read_cases(frame[:30], outcome="outcome"), "gower")
+    work.revise_cases(Draft.of_cases(work.cases).setting("only", "town", ("Ash",)).cases)
+    assert "left out" in command("erase", work.path, "--case", "2")[1]
+    assert list(add(open_file(work.path), frame[30:]).after.ids[-2:]) == ["29", "31"]

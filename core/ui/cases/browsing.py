@@ -15,7 +15,7 @@ from casekin.reading.draft import Draft
 from casekin.reading.subset import conditions
 from casekin.tables.export import csv_bytes
 from casekin.tables.text import counted
-from casekin.ui.cases.state import correct, key
+from casekin.ui.cases.state import correct, entry_key, key
 from casekin.ui.downloads import download_button
 from casekin.ui.text import literal
 
@@ -28,13 +28,13 @@ def show_cases(draft: Draft) -> None:
     cases = draft.cases
     columns = cases.schema.columns
     left, right = st.columns(2)
-    text = left.text_input("Search", placeholder="An id or a word", key=key("search")).strip()
+    text = left.text_input("Search", placeholder="An id or a word", key=entry_key("search")).strip()
     offered = [column.name for column in columns if column.kind in ("number", "category")]
     filters = right.multiselect(
         "Filter by",
         offered[:_MOST_OFFERED],
         format_func=lambda name: cases.schema.by_name[name].title,
-        key=key("filters"),
+        key=entry_key("filters"),
     )
     chosen = mentioning(cases, text) if text else np.ones(len(cases), dtype=bool)
     for name in filters:
@@ -56,7 +56,9 @@ def show_cases(draft: Draft) -> None:
             "text/csv",
             icon=":material/download:",
         )
-        with st.popover("Keep only some cases", icon=":material/filter_alt:", key=key("only")):
+        with st.popover(
+            "Keep only some cases", icon=":material/filter_alt:", key=entry_key("only")
+        ):
             _choose_only(draft, offered[:_MOST_OFFERED])
         st.caption(summary)
     table = laid_out(cases, rows[:_MOST_ROWS], names[:_MOST_COLUMNS])
@@ -91,7 +93,7 @@ def _choose_only(draft: Draft, names: list[str]) -> None:
         [name for name in names if not columns[name].derivation],
         None,
         format_func=lambda name: columns[name].title,
-        key=key("only-column"),
+        key=entry_key("only-column"),
     )
     if name is None:
         return
@@ -104,7 +106,7 @@ def _choose_only(draft: Draft, names: list[str]) -> None:
         counts,
         selection_mode="multi",
         format_func=lambda value: literal(columns[name].level_name(value)),
-        key=key(f"only-{name}"),
+        key=entry_key(f"only-{name}"),
     )
     st.button(
         f"Keep {sum(map(counts.__getitem__, values)):,} of {counted(len(draft.cases), 'case')}",
@@ -137,7 +139,7 @@ def _filter(cases: CaseBase, name: str) -> Bools:
         return among(cases, name, values) if values else everyone
     left, right = st.columns(2)
     low = left.number_input(
-        f"{literal(column.title)} from", value=None, format="%g", key=key(f"low-{name}")
+        f"{literal(column.title)} from", value=None, format="%g", key=entry_key(f"low-{name}")
     )
-    high = right.number_input("to", value=None, format="%g", key=key(f"high-{name}"))
+    high = right.number_input("to", value=None, format="%g", key=entry_key(f"high-{name}"))
     return everyone if low is None and high is None else between(cases, name, low, high)

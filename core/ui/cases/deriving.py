@@ -8,7 +8,7 @@ import streamlit as st
 from casekin.cases.schema import Column
 from casekin.reading.draft import Draft, with_split, with_view
 from casekin.tables.text import counted, quoted
-from casekin.ui.cases.state import correct, key
+from casekin.ui.cases.state import correct, entry_key, key
 from casekin.ui.text import literal
 
 _MOST_OFFERED = 2000
@@ -45,10 +45,10 @@ def _show_views(draft: Draft) -> None:
         st.write(f"All others, as one view: {counted(sizes[''], 'feature')}")
 
     names = [column.name for column in features]
-    chosen = st.multiselect("Columns to group", names[:_MOST_OFFERED], key=key("grouped"))
+    chosen = st.multiselect("Columns to group", names[:_MOST_OFFERED], key=entry_key("grouped"))
     left, right = st.columns(2)
-    start = left.text_input("Or all whose name starts with", key=key("prefix"))
-    view = right.text_input("Name of the view", key=key("view")).strip()
+    start = left.text_input("Or all whose name starts with", key=entry_key("prefix"))
+    view = right.text_input("Name of the view", key=entry_key("view")).strip()
     chosen += [name for name in names if start and name.startswith(start)]
     group = partial(_grouped, draft, chosen, view)
     st.button("Group as a view", disabled=not (chosen and view), on_click=correct, args=[group])
@@ -85,10 +85,12 @@ def _show_spans(draft: Draft) -> None:
         st.caption("With two columns of dates, the time between them can be added, such as an age.")
         return
     left, right = st.columns(2)
-    first = left.selectbox("From", dates, None, key=key("from"))
-    last = right.selectbox("To", [date for date in dates if date != first], None, key=key("to"))
-    name = left.text_input("Name of the new column", key=key("span")).strip()
-    unit = right.selectbox("Counted in", ["days", "years"], key=key("unit"))
+    first = left.selectbox("From", dates, None, key=entry_key("from"))
+    last = right.selectbox(
+        "To", [date for date in dates if date != first], None, key=entry_key("to")
+    )
+    name = left.text_input("Name of the new column", key=entry_key("span")).strip()
+    unit = right.selectbox("Counted in", ["days", "years"], key=entry_key("unit"))
     add = partial(draft.with_span, name, (str(first), str(last), unit))
     st.button(
         "Add the column", disabled=not (first and last and name), on_click=correct, args=[add]
@@ -111,7 +113,7 @@ def _show_splitting(draft: Draft) -> None:
             "Split a column of lists (a; b) or pressures (120/80)",
             names[:_MOST_OFFERED],
             None,
-            key=key("split"),
+            key=entry_key("split"),
         )
         split = partial(draft.under, with_split(draft.protocol, name or ""))
         st.button("Split", disabled=not name, on_click=correct, args=[split])

@@ -15,7 +15,7 @@ from casekin.cases.treatment import options_of, treatment_read_back
 from casekin.cases.wording import outcome_title
 from casekin.reading.corrections import outcomes as changes
 from casekin.reading.draft import Draft
-from casekin.ui.cases.state import correct, key
+from casekin.ui.cases.state import correct, entry_key, key
 from casekin.ui.text import literal
 
 
@@ -77,11 +77,11 @@ def _name_endpoints(draft: Draft, endpoints: Endpoints) -> None:
 
 def _ask_outcome(draft: Draft, usable: list[Column]) -> None:
     columns = draft.cases.schema.by_name
-    timed = st.toggle("Add a time to an event", key=key("also-timed"))
+    timed = st.toggle("Add a time to an event", key=entry_key("also-timed"))
     grid = st.grid(3, min_column_width=150, gap="xsmall", vertical_alignment="bottom")
 
     def ask(label: str, offered: list[Column]) -> Any:
-        names, own = [column.name for column in offered], key(f"also-{label}")
+        names, own = [column.name for column in offered], entry_key(f"also-{label}")
         return grid.selectbox(
             label, names, None, lambda name: columns[name].title, own, placeholder="Choose"
         )
@@ -93,13 +93,15 @@ def _ask_outcome(draft: Draft, usable: list[Column]) -> None:
         levels = list(few_values(draft.cases, status)) if status else []
         named = columns[status].level_name if status else str
         more: dict[str, Any] = {"placeholder": "Choose", "select_all": False}
-        events = grid.multiselect("Its event is", levels, None, named, key("also-is"), **more)
+        events = grid.multiselect("Its event is", levels, None, named, entry_key("also-is"), **more)
         others, rivals = [level for level in levels if level not in events], []
         if events and len(others) > 1:
-            rivals = grid.multiselect("Ruled out by", others, None, named, key("also-not"), **more)
+            rivals = grid.multiselect(
+                "Ruled out by", others, None, named, entry_key("also-not"), **more
+            )
         name = grid.text_input(
             "Call its event",
-            key=key("also-name"),
+            key=entry_key("also-name"),
             placeholder="Such as relapse",
             autocomplete="off",
         )

@@ -16,6 +16,7 @@ from casekin.ui.state import workspace
 
 _DRAWN = "cases-drawn"
 _ROUND = "cases-round"
+_MADE = "cases-corrections-made"
 _REFUSAL = "cases-refusal"
 
 
@@ -54,6 +55,7 @@ def correct(change: Callable[[], Draft]) -> None:
         space.revise_cases(draft.cases, before=st.session_state[_DRAWN]() or draft.cases)
         held = _held()
         held.draft, held.unlearned = draft, learned and space.matcher is None
+        st.session_state[_MADE] = st.session_state.get(_MADE, 0) + 1
     except NeedsBlanks as error:
         st.session_state[_REFUSAL] = told(error), error.protocol
     except CasekinError as error:
@@ -66,6 +68,7 @@ def show_refusal() -> None:
     text, protocol = st.session_state.pop(_REFUSAL, (None, None))
     if text:
         st.error(f"Nothing was changed. {text}", icon=":material/block:")
+        st.toast("Not carried out. The top of the page says why.", duration="long")
     if protocol and (draft := current_draft()):
         blanking = partial(draft.under, protocol)
         st.button("Read negative times as blank", type="primary", on_click=correct, args=[blanking])
@@ -83,6 +86,12 @@ def show_refusal() -> None:
 def key(name: str) -> str:
     """A widget's key. It changes with the cases, so that no widget shows a stale choice."""
     return f"cases-{name}-{_held().stamp}-{st.session_state.get(_ROUND, 0)}"
+
+
+def entry_key(name: str) -> str:
+    """For a widget that holds what is entered for a later click, whatever others change."""
+    project = workspace().opened.edition.project
+    return f"cases-{name}-{project}-{st.session_state.get(_MADE, 0)}"
 
 
 def _held() -> _Held:

@@ -52,7 +52,8 @@ def show_erasing(work: Workspace) -> None:
             st.success("The patient has been erased from this project.")
         return
     words = tuple(filter(None, map(str.strip, re.split("[,;]", typed))))
-    erasure = erasure_in(project, name, bool(by_patient), words)
+    asked = name, bool(by_patient), words
+    erasure = work.cached(("erasure", asked, project.edition), lambda: erasure_in(project, *asked))
     if len(erasure.rows):
         st.dataframe(cases.frame.take(erasure.rows).iloc[:, :_COLUMNS_SHOWN], hide_index=True)
     if erasure.whereabouts:

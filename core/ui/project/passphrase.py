@@ -19,6 +19,8 @@ def show_unlocking(work: Workspace) -> None:
             st.markdown(f"**{literal(read_about(work.locked).name)}** is protected.")
         except CasekinError as error:
             st.error(told(error))
+        if work.locked.path is None:
+            st.caption("It is not saved here, so cancelling discards it.")
         typed = st.text_input("Passphrase", type="password", autocomplete="current-password")
         with st.container(horizontal=True):
             opens = st.form_submit_button("Open", type="primary")
