@@ -18,6 +18,7 @@ P = ParamSpec("P")
 @contextmanager
 def whole_page() -> Iterator[None]:
     own = tab()
+    refusal = own.refusal
     with _no_click_lost(own):
         if own.work.kept("gate", object) is not own.cases_drawn:  # it lasts until the cases change
             own.cases_drawn = own.work.kept("gate", object)
@@ -26,6 +27,8 @@ def whole_page() -> Iterator[None]:
             yield
     if own.drawn != own.edition:  # by a job, say: the page would show parts of two states
         st.rerun()
+    if own.refusal is refusal:  # this page has said so, and stays on the screen
+        own.refusal = None
 
 
 @contextmanager

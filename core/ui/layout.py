@@ -3,6 +3,7 @@
 from typing import NoReturn
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.scriptrunner import StopException
 
 from casekin.cases.casebase import CaseBase
@@ -56,3 +57,9 @@ def _stop_at(title: str, advice: str, page: str) -> NoReturn:
             f"pages/{page}.py", label=f"Go to {page.title()}", icon=":material/arrow_forward:"
         )
     raise PageEnd
+
+
+def in_view() -> DeltaGenerator:
+    """A place for why a click did nothing. It floats for a while, as the click may be far below."""
+    count = st.session_state["refusals"] = st.session_state.get("refusals", 0) + 1
+    return st.container(key=f"refusal-{count}")  # a new key starts the floating afresh

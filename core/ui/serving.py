@@ -17,6 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamlit.runtime.media_file_storage import MediaFileStorageError
 
 from casekin.errors import CasekinError
+from casekin.ui.layout import in_view
 from casekin.ui.remedies import told
 
 PLOTLY_PATH = "casekin/plotly.min.js"
@@ -49,8 +50,7 @@ class SameOrigin:
 def show_failure(error: Exception) -> bool:
     """Stands in for a traceback on the page."""
     if isinstance(error, CasekinError):
-        st.error(told(error))
-        st.toast(f"Not carried out. {told(error)}", duration="long")  # the click may be far below
+        in_view().error(told(error))
     else:
         st.container(key="failure").error(
             "Casekin ran into a fault of its own. Your cases are unchanged: reload the page to go "

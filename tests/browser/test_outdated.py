@@ -44,15 +44,17 @@ class Ward:
         control.wait_for()
         settle(self.page)
         (meanwhile or self.add)()
-        before = self.path.read_bytes()
+        before, said = self.path.read_bytes(), self.refusals()
         control.click()
-        expect(self.page.get_by_text("nothing was written")).to_be_visible()
-        expect(self.page.get_by_test_id("stToast").first).to_be_in_viewport()
         settle(self.page)
-        assert self.path.read_bytes() == before, button
+        expect(self.page.get_by_text("nothing was written")).to_be_in_viewport()
+        assert self.path.read_bytes() == before and self.refusals() != said, button
         self.page.keyboard.press("Escape")
-        self.page.get_by_role("button", name="Dismiss").first.dispatch_event("click")
-        expect(self.page.get_by_text("nothing was written")).to_have_count(0)
+
+    def refusals(self):
+        """Each has a key of its own, so an earlier one cannot pass for it."""
+        boxes = self.page.locator('[class*="st-key-refusal-"]')
+        return boxes.evaluate_all("boxes => boxes.map((box) => box.className)")
 
     def open_tab(self, name):
         self.page.get_by_role("tab", name=name).click()
@@ -106,6 +108,7 @@ def test_the_cases_pages_controls_refuse_and_keep_what_was_entered(ward, tmp_pat
 def test_learning_and_steering_refuse_and_a_pasted_patient_is_not_written_back(ward):
     page = ward.page
     go_to(page, "Distance")
+    page.get_by_test_id("stRadio").get_by_text("Recommended").click()
     ward.refused("Learn this distance")
     go_to(page, "Patient")
     job.paste(page, FRAME.iloc[7].drop("outcome").dropna().astype(str).to_dict())

@@ -189,7 +189,7 @@ def test_behind_nginx_roles_hold_and_a_passphrase_ends_with_the_sign_in(
         expect(ben.get_by_role("tab", name="Erase a patient")).to_have_count(0)
         revision = open_file(path).about.revision
         job.choose(ben, "Outcome", "smoker")
-        expect(ben.get_by_text("you may only read")).to_be_in_viewport()
+        expect(ben.get_by_text("but not change it")).to_be_in_viewport()
         with ben.expect_download():
             job.press(ben, "Download the whole history")
         last = open_file(path).entries()[0]

@@ -10,6 +10,7 @@ import streamlit as st
 
 from casekin.errors import CasekinError
 from casekin.reading.draft import Draft, NeedsBlanks
+from casekin.ui.layout import in_view
 from casekin.ui.project.panel import show_undo
 from casekin.ui.remedies import told
 from casekin.ui.state import workspace
@@ -67,8 +68,7 @@ def show_refusal() -> None:
     """Why the last correction was not made, or what it has cost."""
     text, protocol = st.session_state.pop(_REFUSAL, (None, None))
     if text:
-        st.error(f"Nothing was changed. {text}", icon=":material/block:")
-        st.toast("Not carried out. The top of the page says why.", duration="long")
+        in_view().error(f"Nothing was changed. {text}", icon=":material/block:")
     if protocol and (draft := current_draft()):
         blanking = partial(draft.under, protocol)
         st.button("Read negative times as blank", type="primary", on_click=correct, args=[blanking])

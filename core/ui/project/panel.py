@@ -3,13 +3,12 @@
 import streamlit as st
 
 from casekin.errors import CasekinError
-from casekin.project.gate import Outdated
-from casekin.project.project import ReadOnly
 from casekin.project.staleness import reasons_to_relearn, refreshing
 from casekin.project.workspace import Workspace
 from casekin.retrieval.refreshing import can_refresh
 from casekin.tables.text import counted
 from casekin.ui.jobs import show_job
+from casekin.ui.layout import in_view
 from casekin.ui.project.adding import show_adding
 from casekin.ui.project.erasing import show_erasing
 from casekin.ui.project.history import show_history
@@ -65,16 +64,15 @@ def show_projects() -> None:
 def show_notices() -> None:
     """What has happened to the project, or to the last click, that the user did not ask for."""
     own = tab()
-    notices, own.refusal, refusal = own.work.notices, None, own.refusal
-    with st.container(horizontal=True, vertical_alignment="center"):
-        if refusal:  # the click may have been far down the page
-            why = "the project has changed" if isinstance(refusal, Outdated) else "the page changed"
-            said = "you may only read" if isinstance(refusal, ReadOnly) else f"{why}. Try again"
-            st.toast(f"Not carried out: {said}.", duration="long")
-        if notices or refusal:
-            lines = dict.fromkeys([*notices, refusal.text] if refusal else notices)
-            st.warning("  \n".join(map(literal, lines)))
-            st.button("Dismiss", on_click=notices.clear, type="tertiary", key="notices")
+    notices = own.work.notices
+    with st.container():
+        if own.refusal:
+            in_view().warning(literal(own.refusal.text))
+        if notices or own.refusal:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                if notices:
+                    st.warning("  \n".join(map(literal, dict.fromkeys(notices))))
+                st.button("Dismiss", on_click=notices.clear, type="tertiary", key="notices")
 
 
 def show_saving() -> None:
