@@ -54,4 +54,4 @@ def test_the_command_follows_the_class_that_it_is_given(tmp_path, capsys):
     cohort(("relapse", "stable"), 0).to_csv(path := tmp_path / "cases.csv", index=False)
     asked = [path, "--outcome", "outcome", "--distance", "gower", "--case", "C0001"]
     for options, followed in (([], "relapse"), (["--follow", "stable"], "stable")):
-        assert f"like this one had outcome “{followed}”" in command(capsys, *asked, *options)
+        assert f"like this one had outcome “{followed}”" in command(capsys, *asked, *options).out

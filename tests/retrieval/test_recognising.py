@@ -57,7 +57,9 @@ def test_values_that_many_people_share_identify_nobody(retriever):
     rng = np.random.default_rng(0)
     signs = rng.random((300, 1)) < 0.5  # twenty signs that nearly always go together
     frame = pd.DataFrame(np.where(signs ^ (rng.random((300, 20)) < 0.03), "yes", "no"))
-    near = casekin.fit(casekin.read_cases(frame), "gower").retrieve(frame.loc[0])
+    near = casekin.fit(casekin.read_cases(frame, accept="copied-rows"), "gower").retrieve(
+        frame.loc[0]
+    )
     assert (codes(near), near.distances[0]) == ([], 0)
 
 
