@@ -11,6 +11,7 @@ from casekin.answer.sensitivity import blank_that_matters, blanks_of
 from casekin.evidence.explain.reasons import feature_title
 from casekin.evidence.lists.checking import list_notices, lists_of
 from casekin.notices import Notice
+from casekin.retrieval.queries import listed as some_of
 
 if TYPE_CHECKING:
     from casekin.answer.answer import Answer
@@ -28,6 +29,8 @@ _NAMELESS = {
     "same-id": "A stored case has this patient's id, but clearly other values. Check the id.",
 }
 _THIN = 2 / 3  # of the patient's filled fields
+_SHARED = 0.5  # of the cases shown, beyond the cohort's share that lacks a field
+_SAMPLE = 1000
 _LARGE_TIE = 3  # cases left off the list, though as close as the last one on it
 
 
@@ -84,6 +87,22 @@ def _on_estimate(answer: "Answer") -> Iterator[Notice]:
         yield Notice("blank-matters", text)
 
 
+def _on_shared_blanks(answer: "Answer") -> Iterator[Notice]:
+    """Trees sort two blanks into one leaf, as their papers have it."""
+    matcher, lacking = answer.matcher, np.flatnonzero(np.isnan(answer.query.codes[0]))
+    if not (matcher.distance.has_trees and len(lacking)):
+        return
+    shown = np.isnan(matcher.codes[np.ix_(answer.neighbours.rows, lacking)]).mean(axis=0)
+    sample = matcher.codes[:: 1 + len(matcher.codes) // _SAMPLE, lacking]
+    if len(shared := lacking[shown - np.isnan(sample).mean(axis=0) >= _SHARED]):
+        names = some_of(list(dict.fromkeys(feature_title(matcher, one) for one in shared)))
+        yield Notice(
+            "shared-blanks",
+            f"Most of the closest cases lack {names}, as the patient does. This distance takes "
+            "that for a likeness, though the values may only be unknown. The default one does not.",
+        )
+
+
 def _on_list(answer: "Answer") -> Iterator[Notice]:
     near, wanted = answer.neighbours, answer.question.k
     if not len(near):
@@ -102,6 +121,7 @@ def _on_list(answer: "Answer") -> Iterator[Notice]:
             f"{near.tied:,} cases are equally close, and only {listed:,} of them can be listed. "
             "They were drawn by lot, so read nothing into which ones they are.",
         )
+    yield from _on_shared_blanks(answer)
     filled = int(answer.matcher.encoding.filled(answer.query.codes).sum())
     thin = np.array(answer.compared_on) < _THIN * filled
     if answer.matcher.distance.favours_thin and (thin[0] or thin.mean() >= 0.3):

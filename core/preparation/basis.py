@@ -1,6 +1,6 @@
 """Expands the features into terms on which a linear model can follow curves and interactions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numba import njit
@@ -39,6 +39,9 @@ class Basis:
     landmarks: Array
     reach: float
     whitening: Floats
+    means: Floats = field(default_factory=lambda: np.zeros(0))
+    variances: Floats = field(default_factory=lambda: np.zeros(0))
+    """These two are of each term that has a feature, among the cases that have it."""
 
     @property
     def sources(self) -> Ints:
@@ -51,20 +54,35 @@ class Basis:
         return self.landmarks.shape[1] + self.whitening.shape[1]
 
     def terms(self, codes: Codes) -> Floats:
+        """To fit on. For closeness, blanks borrow a landmark's values, so that no regression can
+        tell who had them: a patient's untyped fields must not give them those cases' risk."""
         own = self._own_terms(codes)
-        return np.hstack([own, self._closeness(own) @ self.whitening])
+        lots = (np.nansum(codes, axis=1) * 2**20).astype(np.int64) % len(self.landmarks)
+        whole = np.where(np.isnan(codes)[:, self.sources], self.landmarks[lots], own)
+        near = np.exp(-_squared_distances(whole, self.landmarks) / self.reach)
+        return np.hstack([own, near @ self.whitening])
 
     def apply(self, codes: Codes, weights: Floats) -> Floats:
-        """``terms(codes) @ weights``."""
+        """``terms(codes) @ weights``, averaged over what the blanks may be."""
         own = self._own_terms(codes)
         width = own.shape[1]
-        return own @ weights[:width] + self._closeness(own) @ (self.whitening @ weights[width:])
+        near = self._closeness(own, codes)
+        return own @ weights[:width] + near @ (self.whitening @ weights[width:])
 
     def _own_terms(self, codes: Codes) -> Floats:
-        return _expand(codes, self.numbers, self.moments, self.knots, self.flagged, self.levels)
+        own = _expand(codes, self.numbers, self.moments, self.knots, self.flagged, self.levels)
+        if len(self.means) and (blank := np.isnan(codes)).any():
+            np.copyto(own, self.means, where=blank[:, self.sources])
+        return own
 
-    def _closeness(self, own: Floats) -> Floats:
-        return np.exp(-_squared_distances(own, self.landmarks) / self.reach)
+    def _closeness(self, own: Floats, codes: Codes) -> Floats:
+        """Averaged over what each blank may be, taken as normal."""
+        squares = _squared_distances(own, self.landmarks) / self.reach
+        if len(self.variances) and (blank := np.isnan(codes)[:, self.sources]).any():
+            wider = self.reach + 2 * self.variances
+            gaps = (self.landmarks - self.means) ** 2
+            squares += blank @ (gaps / wider - gaps / self.reach + np.log(wider / self.reach) / 2).T
+        return np.exp(-squares)
 
 
 def fit_basis(training: Training, seed: int) -> Basis:
@@ -91,15 +109,23 @@ def fit_basis(training: Training, seed: int) -> Basis:
     flag_levels = np.array([level for _, level in flags], dtype=float).reshape(-1, 2)
 
     own = _expand(codes, numbers, moments, knots, flagged, flag_levels)
+    sources = np.concatenate([np.repeat(numbers, 3 if knots.shape[1] else 1), flagged])
+    known = ~blank[:, sources]
+    means, variances = own.mean(axis=0, where=known), own.var(axis=0, where=known)
+    # The sample is in random order, so each blank takes the value of the next case that has one.
+    rows = np.where(known, np.arange(len(own))[:, None], len(own))
+    rows = np.minimum.accumulate(rows[::-1])[::-1]
+    own = np.take_along_axis(own, np.where(rows < len(own), rows, rows[:1]), axis=0)
     landmarks = own[:_LANDMARKS].copy()
-    reach = float(np.median(_squared_distances(own, landmarks))) or 1.0
-    strengths, directions = np.linalg.eigh(
-        np.exp(-_squared_distances(landmarks, landmarks) / reach)
-    )
+    squares = _squared_distances(own, landmarks)
+    reach = float(np.median(squares)) or 1.0
+    strengths, directions = np.linalg.eigh(np.exp(-squares[:_LANDMARKS] / reach))
     whitening = directions[:, strengths > 1e-6] / np.sqrt(strengths[strengths > 1e-6])
-    basis = Basis(numbers, moments, knots, flagged, flag_levels, landmarks, reach, whitening)
+    basis = Basis(
+        numbers, moments, knots, flagged, flag_levels, landmarks, reach, whitening, means, variances
+    )
     # The landmarks' terms together vary as much as all the others do.
-    spread = (basis._closeness(own) @ whitening).var(axis=0).sum()
+    spread = (np.exp(-squares / reach) @ whitening).var(axis=0).sum()
     balance = np.sqrt(own.var(axis=0).sum() / spread) if spread > 1e-12 else 0.0
     return replace(basis, whitening=whitening * balance)
 

@@ -80,3 +80,11 @@ def test_a_patient_with_no_record_in_the_file_has_no_diagnosis_ruled_out():
     silent = retriever.answer_many(new, records=own[own["stay_id"] == new["stay_id"][0]])[1]
     names = np.array(silent.matcher.encoding.names)
     assert set(names[~np.isnan(silent.query.codes[0])]) == {"age", "died"}
+
+
+def test_a_forest_says_when_it_has_drawn_in_cases_for_their_blanks():
+    frame, thin = thinly_recorded("class", 0, 200)
+    retriever = casekin.fit(cases_of(frame), "forest", trees=40)
+    whole = frame.loc[~thin, TYPED + LABS].iloc[0].to_dict() | {"marker": 0.1, "urea": 9.7}
+    for fields, told in ((whole, False), ({name: whole[name] for name in TYPED}, True)):
+        assert ("shared-blanks" in [one.code for one in retriever.answer(fields).notices]) == told
