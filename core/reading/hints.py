@@ -19,7 +19,7 @@ from casekin.notices import Notice, Remedy
 from casekin.reading.follow_up import follow_up_doubts
 from casekin.sources.inference import Habits, infer
 from casekin.sources.records.impossible import left_out_text
-from casekin.sources.records.marks import doubtful_marks, records_left_out
+from casekin.sources.records.marks import courses_beyond, doubtful_marks, records_left_out
 from casekin.tables.notices import about
 from casekin.tables.text import as_text, counted, fold_name, quoted
 
@@ -72,6 +72,9 @@ def hints(cases: CaseBase) -> list[Notice]:
     for mark, names in doubtful_marks(cases).items():
         text = f"{mark} in the records is far from every other value. Does it mean not recorded?"
         found.append(about(names, "missing-code", text, blank_remedy(mark, names), "safe"))
+    for measure, ids in courses_beyond(cases).items():
+        text = f"most records of case {quoted(ids, 3)} cannot be right. Are they in another unit?"
+        found.append(about([measure], "other-unit", text, grade="safe"))
     wrong = records_left_out(cases).items()
     if named := [f'{record} (case "{cases.ids[row]}")' for row, own in wrong for record in own]:
         found.append(Notice("impossible-records", left_out_text(named), None, "safe"))

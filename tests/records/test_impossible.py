@@ -81,6 +81,13 @@ def test_a_record_typed_for_a_stored_case_joins_her_others_and_she_stays_out(see
         assert with_records_of(cases.schema, patient, before).values == before.values
 
 
+def test_a_stored_case_whose_records_are_in_another_unit_is_asked_about():
+    stays, records = acid_ward()
+    records = with_record(records, stay := stays["stay_id"][5], "74", hours=(35, 37, 40, 44))
+    cases = casekin.read_cases(stays, records=records, at="48h")
+    assert any(f'"pH": most records of case "{stay}"' in warning for warning in cases.warnings)
+
+
 def test_each_of_several_patients_is_told_only_what_concerns_them():
     stays, records = ward()
     retriever = casekin.fit(casekin.read_cases(stays, records=records, at="48h"), "gower")

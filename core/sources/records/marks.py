@@ -6,6 +6,7 @@ import numpy as np
 
 from casekin.cases.casebase import CaseBase
 from casekin.cases.derived.course import Course, Measure
+from casekin.cases.plausible import Limits
 from casekin.cases.timing import RECORDS
 from casekin.sources.records.columns import is_visited, measures_of
 from casekin.sources.records.impossible import left_out
@@ -21,6 +22,20 @@ def records_left_out(cases: CaseBase) -> dict[int, list[str]]:
     records = cases.attachments.get(RECORDS)
     measures = measures_of(cases.schema.columns)
     return left_out(records, measures) if isinstance(records, Records) else {}
+
+
+def courses_beyond(cases: CaseBase) -> dict[str, list[str]]:
+    """By measure, the cases that keep records which cannot be right, as they have little else."""
+    found: dict[str, list[str]] = {}
+    for column in cases.schema.features:
+        course = column.derivation
+        if isinstance(course, Course) and course.summary in ("lowest", "highest"):
+            beyond = Limits(*course.measure.limits).exclude(
+                cases.frame[column.name].to_numpy(float)
+            )
+            if beyond.any() and not is_visited(course.measure):
+                found.setdefault(course.measure.column, []).extend(cases.ids[beyond])
+    return {measure: sorted(set(ids)) for measure, ids in found.items()}
 
 
 def doubtful_marks(cases: CaseBase) -> dict[str, list[str]]:
