@@ -21,11 +21,15 @@ def copied_rows(frame: pd.DataFrame, schema: Schema) -> int:
     """How many rows repeat an earlier one; 0 if they may be different patients who look alike.
 
     Patients who look alike, as on a few categories, are about as common as the columns' own
-    frequencies predict, and they differ in their outcomes. Copies never do.
+    frequencies predict, and they differ in their outcomes. Copies never do. With no outcome, the
+    two can't be told apart, and there is no score for copies to flatter.
     """
     features = [column.name for column in schema.features]
     least = max(3, _LEAST_SHARE * len(frame))
-    if not features or len(frame) - 1 - _numbered(frame, features[:_FIRST_LOOK]).max() < least:
+    if (
+        not (features and schema.outcome)
+        or len(frame) - 1 - _numbered(frame, features[:_FIRST_LOOK]).max() < least
+    ):
         return 0
     # Rows that are mostly blank look alike for want of values.
     told = (frame[features].notna().mean(axis=1) > 0.5).to_numpy()

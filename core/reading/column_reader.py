@@ -76,6 +76,7 @@ class ColumnReader:
         names = dict.fromkeys([*table.columns, *protocol.spans, *planned])
         self.finder = finder = Finder(table.name, names, exact)
         self.parts = self._split(names)
+        self.table = table = replace(table, columns={n: c.array for n, c in self.cells.items()})
         joint = free_name(FOLLOW_UP, names)
         if len(finder.listed(protocol.time)) > 1:
             names[joint] = None
@@ -143,10 +144,15 @@ class ColumnReader:
             chain(*kinds, protocol.ordered, protocol.time, filter(None, single))
         )
         found = {}
-        for name, cells in self.cells.items():
+        for name, cells in list(self.cells.items()):
             said = self.table.declared.get(name, _UNDECLARED)
             if name in asked or not (name in settled or said.codes or said.kind == "category"):
                 parts, notes = split(Column(name, "category"), cells, name in asked)
+                if parts and all(part.name in self.cells for part in parts):
+                    # Casekin's own download has the parts beside their source.
+                    for part in parts:
+                        self.given[part.name] = self.cells.pop(part.name)
+                        del names[part.name]
                 for place, part in enumerate(parts):
                     parts[place] = replace(part, name=free_name(part.name, names))
                     names[parts[place].name] = None
@@ -282,7 +288,7 @@ class ColumnReader:
             reference=said.reference,
         )
         values = derive(column, self.values) if values is None else values
-        if name in self.given and self.earlier[name].kind == column.kind:
+        if name in self.given and self.earlier.get(name, column).kind == column.kind:
             values = filled(values, read_cells(column, self.given[name]).values)
         self.columns[name], self.values[name] = column, values
 
@@ -408,7 +414,7 @@ def _remarks(table: Table, column: Column, cells: Cells, typed: Typed, rows: Int
     for (blanked, united), (first, *others) in sorted(groups.items(), reverse=True):
         text = cells.texts[cells.places[first]]
         more = f" So it is with {counted(len(others), 'more cell')}." * bool(others)
-        place = f"{quoted([text])} in row {table.rows[first]} of {table.name}"
+        place = f"{quoted([text])} in {table.place(column.name, first)}"
         switch = "unit" if united else "as-typed"
         notes.append(
             about(

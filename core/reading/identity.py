@@ -29,6 +29,9 @@ _TRAIT = re.compile(
     r"sex|gender|geschlecht|sexe|sexo|age|alter|dob|(date|year) of birth|birth ?(date|year)"
     r"|geburts(datum|jahr)|(first |last |sur|patient )?name|initials"
 )
+_COUNTER = re.compile(
+    r"#|n[°º]|no|nr|num|number|row|line|index|idx|seq|s[ ./]*no?|(row|serial|lfd\.?) ?(no|nr|number)"
+)
 _PLACE = re.compile(
     r"(hospital|site|cent(re|er)|clinic|ward|unit|facility|practice)[ -]?(id|code|no|nr|number)"
 )
@@ -60,9 +63,14 @@ def may_be_patient(name: str, distinct: int, rows: int) -> bool:
     return bool(_PERSON.match(fold_name(name))) or distinct >= min(max(30, rows / 20), rows / 4)
 
 
+def is_counter(name: str) -> bool:
+    """Whether the name is one that a column of row numbers has."""
+    return len(name) < 20 and _COUNTER.fullmatch(fold_name(name).strip(". ")) is not None
+
+
 def is_place(name: str) -> bool:
     """Whether the name is that of a hospital's or a ward's code, which is a category."""
-    return _PLACE.fullmatch(fold_name(name)) is not None
+    return not name[-1:].isdigit() and _PLACE.fullmatch(fold_name(name)) is not None
 
 
 def is_trait(name: str) -> bool:

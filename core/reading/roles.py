@@ -136,7 +136,7 @@ def assign_roles(
             text = "rows with the same value were taken to be one patient's."
             notes.append(about([patient], "patient-guessed", text, Remedy("patient")))
     other_ids = ranks.keys() - {patient}
-    places = (n for n in cells if id_rank(n) == 3 and is_place(n) and n not in {*taken, *other_ids})
+    places = (n for n in cells if is_place(n) and n not in {*taken, *other_ids})
     categorical |= set(places) - {id_name, patient}
     shown = {*said["shown"], *said["outcome"]} - {outcome, id_name} - ignore
     for reason, names in (("ids", other_ids - ignore - shown), ("set apart by the file", shown)):

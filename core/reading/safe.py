@@ -14,6 +14,7 @@ from casekin.protocol.finder import Finder
 from casekin.protocol.protocol import Protocol
 from casekin.reading.guard import suspect_columns
 from casekin.reading.hints import sure_blanks
+from casekin.reading.identity import is_counter
 from casekin.tables.notices import about, on_columns
 from casekin.tables.text import counted
 
@@ -63,9 +64,11 @@ def still_taken(stored: CaseBase, cases: CaseBase) -> Iterator[Notice]:
 
 def _without_leaks(cases: CaseBase, protocol: Protocol) -> tuple[CaseBase, list[Notice]]:
     schema, leaks = cases.schema, {}
-    for view in every_view(cases).values():
+    for view in every_view(cases).values() or [cases]:
         for one in suspect_columns(view):
-            if one.code == "leak" and one.grade == "safe" and not one.is_accepted(protocol.accept):
+            if (one.code == "serial" and is_counter(one.columns[0])) or (
+                one.code == "leak" and one.grade == "safe" and not one.is_accepted(protocol.accept)
+            ):
                 leaks.setdefault(one.columns[0], one)
     if not leaks:
         return cases, []

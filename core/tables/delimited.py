@@ -23,6 +23,8 @@ _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 # What stands in quotes, between any two separators, has no say in the choice of one.
 _QUOTED = re.compile(r'(?<![^\t;|,\n]) *(?:"[^"]*+")+(?= *(?:[\t;|,\n]|$))')
 _WHOLE_LINE = re.compile(rf"(?:{_QUOTED.pattern}|[^\n\t;|,]++|[\t;|,])++\n?|\n")
+_WORD = re.compile(r"(?:^| )[^\W\d_]{2,}")
+_LEGEND = re.compile(r"(\w[\w ]{0,30}: *)?-?\w{1,6} ?= ?[^\W\d]")
 _BATCH_CELLS = 2_000_000
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
@@ -67,15 +69,20 @@ def _read(name: str, text: str, layout: Layout) -> Table:
 
 
 def _is_prose(head: list[list[str]]) -> bool:
-    """Sentences, and nowhere three like rows of short fields."""
+    """A legend of codes, or sentences with nowhere three like rows of short fields."""
     rows = [row for row in head if any(cell.strip() for cell in row)]
+    if rows and all(_LEGEND.match(" ".join(row[:9])) for row in rows):
+        return len(rows) > 1
     if len({len(row) for row in rows}) == 1 and len(rows[0]) > 1:
         return False
     widths = [len(row) * (sum(0 < len(cell.split()) < 3 for cell in row) > 1) for row in rows]
     if any(width and len(list(run)) > 2 for width, run in itertools.groupby(widths)):
         return False
     sentences = sum(any(len(cell.split()) > 4 for cell in row[:20]) for row in rows)
-    return sentences > max(sum(map(bool, widths)), len(rows) / 5)
+    lines = [" ".join(row[:20]) for row in rows]
+    worded = {line for line in lines if len(_WORD.findall(line)) > 3 or _LEGEND.match(line)}
+    ragged = len({len(row) for row in rows}) > 1 and len(worded) >= max(2, len(rows) / 2)
+    return ragged or sentences > max(sum(map(bool, widths)), len(rows) / 5)
 
 
 def _has_row_names(text: str, header: Header, body: list[list[str]]) -> bool:

@@ -12,7 +12,8 @@ from casekin.errors import CasekinError
 from casekin.notices import Notice
 from casekin.tables.fhir_bundles import Entry, Export, Patients, Resource
 from casekin.tables.frames import cells_of
-from casekin.tables.records import BORN, DIED, WHOLE_DAY, LongRecords, coded, listing
+from casekin.tables.long_records import LongRecords
+from casekin.tables.records import BORN, DIED, WHOLE_DAY, coded, listing
 from casekin.tables.table import Declared, Table, table_of
 from casekin.tables.text import as_text, counted, quoted
 

@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
 from casekin.tables.frames import text_of
+from casekin.tables.long_records import LongRecords
 from casekin.tables.omop import find_export, read_omop
 from casekin.tables.record_columns import patient_columns
 from casekin.tables.records import (
     AsRecords,
-    LongRecords,
     attached,
     frame_records,
     large_records,

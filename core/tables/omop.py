@@ -18,19 +18,12 @@ from casekin.errors import CasekinError
 from casekin.notices import Notice
 from casekin.tables.frames import simple_cells
 from casekin.tables.limits import Tally
+from casekin.tables.long_records import LongRecords
 from casekin.tables.parquet import counted_columns
-from casekin.tables.records import (
-    BORN,
-    DIED,
-    OBSERVED_UNTIL,
-    LongRecords,
-    coded,
-    listing,
-    read_coded,
-)
+from casekin.tables.records import BORN, DIED, OBSERVED_UNTIL, coded, listing, read_coded
 from casekin.tables.table import Declared, Table, table_of
 from casekin.tables.text import counted, quoted
-from casekin.tables.unpacking import damaged
+from casekin.tables.unpacking import damaged, first_lines
 from casekin.tables.upload import Upload
 
 
@@ -210,10 +203,10 @@ def _read_file(
                 table = counted_columns(file, tally, names)
             else:
                 with pa.input_stream(opener(), compression=packing) as stream:
-                    lines = stream.read(2**16).splitlines()
+                    lines, encoding = first_lines(stream.read(2**20))
                 if len(lines) < 2:
                     return pd.DataFrame()
-                line = lines[0].decode("utf-8-sig")
+                line = lines[0]
                 separator = max("\t;|,", key=line.count)
                 names = _present(
                     name, next(csv.reader([line], delimiter=separator)), needed, wanted
@@ -221,7 +214,7 @@ def _read_file(
                 stream = tally.watching(pa.input_stream(file, compression=packing))
                 # The vocabularies are published with tabs, and a quotation mark there is just text.
                 published = separator == "\t" and "concept_name" in line.lower().split("\t")
-                table = read_coded(stream, separator, names, True, quotes=not published)
+                table = read_coded(stream, separator, names, encoding, True, quotes=not published)
             texts = {one.lower(): table[one].cast(pa.large_string()) for one in table.column_names}
     except (OSError, ValueError, RuntimeError, pa.ArrowException, zipfile.BadZipFile):
         raise damaged(name, "OMOP") from None

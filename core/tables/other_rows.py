@@ -32,6 +32,7 @@ _SURE = (
 )
 _SURE_SUMMARY = re.compile(rf"(\w+ )?({_SURE})\b.{{0,25}}")
 _SUMMARY = re.compile(rf"({_SURE}|min|max|n|sem?|q[13]|%)( ?[(\[±+/,–-].*)?:?")
+_COUNT = re.compile(r"\(?[nN] ?[=:] ?[\d,.]+\)?")
 _HEADING = re.compile(
     r"(.*\W)?(group|arm|cohort|controls|cases|patients|gruppe|kontrollen|patienten)(\W.*)?"
 )
@@ -110,7 +111,7 @@ def _among_cases(table: Table) -> dict[int, tuple[str, bool]]:
         return {}
     first = text_of(columns[0]).fill_null("")
     wordy = pc.match_substring_regex(first, r"^\D*$")
-    spaced = pc.or_(wordy, pc.match_substring_regex(first, r"\pL{3} "))
+    spaced = pc.or_(wordy, pc.match_substring_regex(first, r"\pL{3} |^\(?[nN] ?[=:]"))
     few = min(_MOST_LOOKED_AT, len(table) / 2)
     rows = next((r for r in map(pc.indices_nonzero, (spaced, wordy)) if len(r) <= few), None)
     if not rows:
@@ -126,7 +127,10 @@ def _among_cases(table: Table) -> dict[int, tuple[str, bool]]:
         summary = _SUMMARY.fullmatch(fold(label)) or _SURE_SUMMARY.fullmatch(fold(label))
         words = sum(not (_STATISTIC.fullmatch(cell) or cell[0].isdigit()) for cell in rest)
         remark = words == 1 < len(rest) - 1 and "" in cells and _SUMMARY.fullmatch(fold(label))
-        if summary and (not words or remark):
+        # Below the cases, a total may spell its counts out, as in "M 21, F 19".
+        below = len(table) - row <= _FOOT_ROWS and _SURE_SUMMARY.fullmatch(fold(label))
+        counts = all(re.search(r"\d", cell) for cell in rest)
+        if _COUNT.fullmatch(label) or (summary and (not words or remark or (below and counts))):
             found[row] = label, False
         elif (
             not rest and len(columns) > 2 and label in cells[:2] and re.search(r"[^\W\d]{3}", label)

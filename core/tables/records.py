@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 import pyarrow.parquet as parquet
 
-from casekin.notices import Notice, Remedy
 from casekin.tables.frames import simple_cells, text_of
 from casekin.tables.limits import Tally
+from casekin.tables.long_records import LongRecords
 from casekin.tables.parquet import counted_columns
 from casekin.tables.record_columns import (
     Headings,
@@ -27,11 +27,9 @@ from casekin.tables.record_columns import (
     unknown_columns,
 )
 from casekin.tables.table import Declared, Table
-from casekin.tables.text import as_text, fold_name, quoted
+from casekin.tables.text import as_text
+from casekin.tables.unpacking import first_lines
 from casekin.tables.upload import Upload
-
-if TYPE_CHECKING:
-    from casekin.tables.reading import Source
 
 BORN, DIED, OBSERVED_UNTIL = "birth date", "death date", "observed until"
 """Columns of the table of patients that FHIR and OMOP give."""
@@ -39,66 +37,17 @@ BORN, DIED, OBSERVED_UNTIL = "birth date", "death date", "observed until"
 WHOLE_DAY = 86400.0
 """The slack of a date with no hour. It is known from the day's end, or at an index of that date."""
 
-_PART_WORDS = {"clock": "time of day", "text": "value in words"}
 _LARGE = 2**20
 _MOST_COLUMNS = 6  # of a table that is taken for records without being named as such
 _NUMBER = r"^\s*[-+<>]?\s*\d*[.,]?\d+(/\d+)?\s*$"
 _CODED = pa.dictionary(pa.int32(), pa.string())
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class LongRecords:
-    """``columns`` has the parts that the file gives, each with its distinct cells listed once.
-
-    The parts are those of ``record_columns``. A standard also gives ``view``, ``codes``, ``slack``
-    and ``answer``, as ``casekin.sources.records.store.Term`` has them.
-    """
-
-    name: str
-    columns: Mapping[str, pa.DictionaryArray]
-    headings: Headings = ()
-    notes: tuple[Notice, ...] = ()
-    separator: str = ""
-    standard: str = ""
-    whole: bool = True
-    """Whether a diagnosis that it does not mention was never recorded."""
-
-    offered: tuple[str, ...] = ()
-    """All the columns of its file."""
-
-    def __len__(self) -> int:
-        return len(self.columns["time"])
-
-    def by_stay(self, key: str) -> "LongRecords":
-        """Under its finer ids, if their column is named as ``key`` is."""
-        headings = dict(self.headings)
-        if fold_name(headings.get("stay", "")) != fold_name(key) or not key:
-            return self
-        headings["id"] = headings.pop("stay")
-        columns = {**self.columns, "id": self.columns["stay"]}
-        return replace(self, columns=columns, headings=tuple(headings.items()))
-
-    @property
-    def account(self) -> Notice:
-        """Which columns were taken for what."""
-        parts = dict(self.headings)
-        parts.pop("stay", None)
-        text = ", ".join(f'"{name}" as the {_PART_WORDS.get(p, p)}' for p, name in parts.items())
-        rest = [name for name in self.offered if name not in parts.values()]
-        if "name" not in parts:
-            text += ", and each of the other columns as a measure"
-        elif rest:
-            text += f". Not read: {quoted(rest, 8)}"
-        return Notice(
-            "records-read", f"Read {self.name} as records, with {text}.", Remedy("record-columns")
-        )
-
-
 @dataclass(frozen=True, eq=False)
 class AsRecords:
     """A source that the user has named as long records."""
 
-    source: "Source"
+    source: "str | os.PathLike[str] | pd.DataFrame | Upload"
     whole: bool = True
 
 
@@ -186,7 +135,11 @@ def _cells(column: pd.Series) -> pa.Array | pa.ChunkedArray:
     return pa.DictionaryArray.from_arrays(pa.array(places, mask=places < 0), texts)
 
 
-def large_records(source: "Source", given: Headings, shared: Collection[str]) -> LongRecords | None:
+def large_records(
+    source: "str | os.PathLike[str] | pd.DataFrame | Upload",
+    given: Headings,
+    shared: Collection[str],
+) -> LongRecords | None:
     """A large, tidy CSV or Parquet file, read in blocks. None leaves it to the usual reader."""
     try:
         upload = source if isinstance(source, Upload) else None
@@ -208,12 +161,12 @@ def large_records(source: "Source", given: Headings, shared: Collection[str]) ->
             return LongRecords(path.name, columns, tuple(found.items()), offered=tuple(names))
         packing = "gzip" if start[:2] == b"\x1f\x8b" else None
         with pa.input_stream(place, compression=packing) as stream:
-            line = stream.read(2**16).splitlines()[0].decode("utf-8-sig")
+            (line, *_), encoding = first_lines(stream.read(2**16))
         separator = max("\t;|,", key=line.count)
         names = next(csv.reader([line], delimiter=separator))
         found = find_parts(path.name, names, given, shared)
         with pa.input_stream(place, compression=packing) as stream:
-            table = read_coded(tally.watching(stream), separator, set(found.values()))
+            table = read_coded(tally.watching(stream), separator, set(found.values()), encoding)
     except (TypeError, OSError, ValueError, csv.Error, pa.ArrowException, UnnamedParts):
         return None
     columns = {part: coded(table[name]) for part, name in found.items()}
@@ -231,7 +184,12 @@ def listing(name: str, ids: Sequence[str], standard: str, whole: bool) -> LongRe
 
 
 def read_coded(
-    stream: Any, separator: str, names: Collection[str], prose: bool = False, quotes: bool = True
+    stream: Any,
+    separator: str,
+    names: Collection[str],
+    encoding: str,
+    prose: bool = False,
+    quotes: bool = True,
 ) -> pa.Table:
     """Some columns of a CSV file as text, each block with its distinct cells listed once.
 
@@ -239,7 +197,7 @@ def read_coded(
     """
     return arrow_csv.open_csv(
         stream,
-        arrow_csv.ReadOptions(block_size=2**22),
+        arrow_csv.ReadOptions(block_size=2**22, encoding=encoding.removesuffix("-sig")),
         arrow_csv.ParseOptions(
             delimiter=separator, quote_char=quotes and '"', newlines_in_values=prose
         ),

@@ -19,7 +19,7 @@ from casekin.tables.limits import AS_OBJECT, Tally
 from casekin.tables.notices import on_columns
 from casekin.tables.table import Declared, Table
 from casekin.tables.text import as_text, quoted
-from casekin.tables.unpacking import damaged
+from casekin.tables.unpacking import damaged, encoding_of
 from casekin.tables.upload import Upload
 
 _READERS: dict[str, Any] = {
@@ -52,15 +52,37 @@ def read_statistical(file: Upload, kind: str, encoding: str | None) -> Table:
     return replace(table, columns=columns, declared=declared).noting(*notes)
 
 
+def _read_by_its_text(
+    file: Upload, kind: str, frame: pd.DataFrame, about: Any
+) -> tuple[pd.DataFrame, Any, list[Notice]]:
+    """``frame`` and ``about`` were read byte for letter, to find the text among the numbers."""
+    labels = [label for own in about.value_labels.values() for label in own.values()]
+    cells = (
+        cell
+        for name in frame
+        if frame[name].dtype.kind not in "fi"
+        for cell in frame[name].unique()
+    )
+    texts = (
+        text for text in (*frame, *about.column_labels, *labels, *cells) if isinstance(text, str)
+    )
+    found = encoding_of("\n".join(texts).encode(_BYTES))
+    text = f"{file.name} was read as {found} text. Check any accents."
+    return *_read(file, kind, found)[:2], [Notice("encoding", text, Remedy("encoding"))]
+
+
 def _read(file: Upload, kind: str, encoding: str | None) -> tuple[pd.DataFrame, Any, list[Notice]]:
     """Transport files and older Stata files don't name their encoding."""
     options = {
         "disable_datetime_conversion": True,
         **({"user_missing": True} if kind == "SPSS" else {}),
     }
-    for tried in [encoding] if encoding else [None, "cp1252"]:
+    for tried in [encoding] if encoding else [None, _BYTES]:
         try:
-            read = partial(_READERS[kind], encoding=tried and codecs.lookup(tried).name)
+            read = partial(
+                _READERS[kind],
+                encoding=tried and codecs.lookup(tried).name.replace("iso8859", "iso-8859"),
+            )
             _, about = read(io.BytesIO(file.data), metadataonly=True)
             _count(file, read, about)
             frame, about = read(io.BytesIO(file.data), **options)
@@ -72,12 +94,9 @@ def _read(file: Upload, kind: str, encoding: str | None) -> tuple[pd.DataFrame, 
             LookupError,
         ):
             continue
-        note = Notice(
-            "encoding",
-            f"{file.name} was read as {tried} text. Check any accents.",
-            Remedy("encoding"),
-        )
-        return frame, about, [note] * (tried != encoding)
+        if tried == _BYTES and not encoding:
+            return _read_by_its_text(file, kind, frame, about)
+        return frame, about, []
     if encoding:
         _read(file, kind, None)  # which refuses a damaged file as that
         raise CasekinError(f"{file.name} can't be read as {encoding} text.", Remedy("encoding"))

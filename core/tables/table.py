@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -10,12 +10,10 @@ import pyarrow as pa
 from casekin.arrays import Ints
 from casekin.notices import Notice
 from casekin.tables.folders import Folder
+from casekin.tables.long_records import LongRecords
 from casekin.tables.text import quoted, tidy
 
 Rows: TypeAlias = Sequence[Sequence[str]]
-
-if TYPE_CHECKING:
-    from casekin.tables.records import LongRecords
 
 
 @dataclass(frozen=True)
@@ -94,8 +92,10 @@ class Table:
     """The column that names each row's sheet or file, if several were stacked."""
     folder: Folder | None = None
     """Where the paths in its cells lead."""
-    records: tuple["LongRecords", ...] = ()
+    records: tuple[LongRecords, ...] = ()
     """The timed records of its cases."""
+    origins: Mapping[str, Sequence[tuple[str, Ints]]] = field(default_factory=dict)
+    """For each column of a joined table: its files, each with its rows there, or 0 for none."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -103,7 +103,24 @@ class Table:
     def take(self, rows: Ints) -> "Table":
         places = pa.array(rows)
         columns = {name: cells.take(places) for name, cells in self.columns.items()}
-        return replace(self, columns=columns, rows=self.rows[rows])
+        taken = {id(own): own for files in self.origins.values() for _, own in files}
+        taken = {key: own[rows] for key, own in taken.items()}
+        origins = {
+            name: [(file, taken[id(own)]) for file, own in files]
+            for name, files in self.origins.items()
+        }
+        return replace(self, columns=columns, rows=self.rows[rows], origins=origins)
+
+    def place(self, column: str, row: int) -> str:
+        """Where the user finds a cell, such as ``row 14 of labs.xlsx, sheet "2021"``."""
+        for file, rows in self.origins.get(column, ()):
+            if rows[row]:
+                return f"row {rows[row]} of {file}"
+        place = f"row {self.rows[row]} of {self.name}"
+        if self.stacked_by in self.columns:
+            own = quoted([str(self.columns[self.stacked_by][row].as_py())])
+            return f"{place}, {self.stacked_by.split()[0]} {own}"
+        return place
 
     def noting(self, *notes: Notice) -> "Table":
         return replace(self, notes=self.notes + notes)

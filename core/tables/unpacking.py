@@ -40,7 +40,8 @@ _CHUNK = 2**22
 _MOST_HELD = 2**27
 # What spreadsheets save in. Among all the encodings there are, short texts are often misjudged.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_ENCODINGS += ["cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949"]
+_ENCODINGS += ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"]
+_ENCODINGS += ["cp874", "cp932", "gb18030", "cp949"]
 
 
 def unpack(source: Path | Upload) -> list[Upload]:
@@ -81,15 +82,25 @@ def locked(name: str) -> CasekinError:
     return CasekinError(f"{name} is password-protected. Save a copy without the password.")
 
 
+def encoding_of(data: bytes) -> str:
+    """The one place in which an encoding is worked out, for every reader."""
+    found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
+    return "utf-8" if found in (None, "ascii") else str(found)
+
+
+def first_lines(start: bytes) -> tuple[list[str], str]:
+    """The whole lines in the ``start`` of a file too large to decode at once, and its encoding."""
+    start = start[: start.rfind(b"\n") + 1] or start
+    encoding = encoding_of(start)
+    return start.decode(encoding, "replace").removeprefix("\ufeff").splitlines(), encoding
+
+
 def decode(file: Upload, encoding: str | None) -> tuple[str, tuple[Notice, ...]]:
     """The text with ``\\n`` line ends, and a note if it was not in a Unicode encoding."""
     data = file.data
-    found = (
-        encoding
-        or chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
-    )
+    found = encoding or encoding_of(data)
     try:
-        text = data.decode(found or "utf-8")
+        text = data.decode(found)
     except LookupError:
         raise CasekinError(f'"{encoding}" is not an encoding. Try utf-8 or cp1252.') from None
     except UnicodeError:
@@ -101,7 +112,7 @@ def decode(file: Upload, encoding: str | None) -> tuple[str, tuple[Notice, ...]]
     text = (encodable(text) if encoding else text).removeprefix("\ufeff")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if encoding or not found or found.lower().startswith(("utf", "ascii")):
+    if encoding or found.lower().startswith("utf"):
         return text, ()
     return text, (
         Notice(

@@ -13,9 +13,10 @@ from casekin.sources.records.cohort import FOLLOW_UP, with_outcome_from_records
 from casekin.sources.records.columns import DEATH
 from casekin.sources.records.store import Records
 from casekin.tables.fhir import MARITAL_STATUS
+from casekin.tables.long_records import LongRecords
 from casekin.tables.reading import read_tables
 from casekin.tables.record_columns import Headings
-from casekin.tables.records import DIED, AsRecords, LongRecords
+from casekin.tables.records import DIED, AsRecords
 from casekin.tables.upload import Upload
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -10,12 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from casekin.arrays import Ints
 from casekin.cases.cells import Cells
 from casekin.cases.values import NO_VALUE_WORDS, parse_date, parse_number, spelling_key
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
 from casekin.protocol.finder import Finder
-from casekin.reading.identity import distinct_ids, holds_ids, id_rank, is_trait
+from casekin.reading.identity import distinct_ids, holds_ids, id_rank, is_counter, is_trait
 from casekin.reading.joins.keys import Unjoined, counts_rows, find_keys
 from casekin.reading.joins.pairing import Pairing, pair_rows
 from casekin.tables.frames import text_of
@@ -69,7 +70,8 @@ def join(
     notes += _disagreement(pairing, apart, named=bool(layout.join))
     separator = ";" if any(table.separator == ";" for table in tables) else ""
     rows = np.arange(len(pairing)) + 1
-    return Table(name, columns, rows, declared, tuple(notes), separator, records=records)
+    table = Table(name, columns, rows, declared, tuple(notes), separator, records=records)
+    return replace(table, origins=_origins(pairing, columns))
 
 
 def pair(
@@ -138,7 +140,7 @@ def _columns(
         for name, cells in table.columns.items():
             if name not in (key, pairing.case_key):
                 said = table.declared.get(name, Declared())
-                if id_rank(name) is not None and counts_rows(Cells(cells)):
+                if (id_rank(name) is not None or is_counter(name)) and _numbers_rows(name, cells):
                     said = replace(said, kind="text", role="shown")
                 found.setdefault(name, []).append((view, cells.take(places), said))
 
@@ -157,6 +159,25 @@ def _columns(
             role = "shown" if said.role in ("id", "patient") else said.role
             columns[title], declared[title] = cells, replace(said, view=view, role=role)
     return columns, declared, apart
+
+
+def _numbers_rows(name: str, array: pa.Array) -> bool:
+    """A counter may have gaps where rows were deleted, or have been sorted with them."""
+    cells = Cells(array)
+    if is_counter(name) and cells.plain is not None and distinct_ids(cells) == len(array):
+        return bool(np.ptp(cells.plain) < 3 * len(array))
+    return counts_rows(cells)
+
+
+def _origins(pairing: Pairing, columns: Collection[str]) -> dict[str, list[tuple[str, Ints]]]:
+    origins: dict[str, list[tuple[str, Ints]]] = {}
+    views = view_names(pairing.tables)
+    for table, places, view in zip(pairing.tables, pairing.rows, views, strict=True):
+        rows = np.where(places < 0, 0, table.rows[places])
+        for name in table.columns:
+            title = f"{view}:{name}" if f"{view}:{name}" in columns else name
+            origins.setdefault(title, []).append((table.name, rows))
+    return origins
 
 
 def _id_columns(

@@ -24,7 +24,7 @@ from casekin.sources.records.owners import keys_in, owned, strangers
 from casekin.sources.records.parsing import Habits, Parsed, parse, without_marks
 from casekin.sources.records.store import Records, together
 from casekin.sources.records.wording import index_words, left_out_notes
-from casekin.tables.records import LongRecords
+from casekin.tables.long_records import LongRecords
 from casekin.tables.table import Table
 from casekin.tables.text import counted, quoted
 

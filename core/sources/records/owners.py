@@ -11,7 +11,7 @@ from casekin.cases.ids import alike_ids
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
 from casekin.sources.records.store import Records, together
-from casekin.tables.records import LongRecords
+from casekin.tables.long_records import LongRecords
 from casekin.tables.text import counted, quoted
 
 

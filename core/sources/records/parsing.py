@@ -20,7 +20,8 @@ from casekin.sources.inference import decimal_shown
 from casekin.sources.records.clock import DAY, Times, in_seconds, read_times, times_of_day
 from casekin.sources.records.store import UNDATED, Records, Term, together
 from casekin.tables.frames import text_of
-from casekin.tables.records import WHOLE_DAY, LongRecords, coded
+from casekin.tables.long_records import LongRecords
+from casekin.tables.records import WHOLE_DAY, coded
 from casekin.tables.text import BLANK_MARKS, counted, fold, fold_name, quoted, tidy
 
 # Under such a name, each value is a code of its own: a patient has many at once.
