@@ -5,11 +5,11 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 import streamlit as st
-from streamlit.navigation.page import StreamlitPage
 
 from casekin.errors import CasekinError
 from casekin.ui import serving
 from casekin.ui.gate import whole_page
+from casekin.ui.internals import StreamlitPage, run_pages_through_the_app
 from casekin.ui.layout import PageEnd
 from casekin.ui.linked import load_plotly
 from casekin.ui.project import cookie, door, signin
@@ -87,10 +87,7 @@ app = st.App(
 
 if __name__ == "__main__":
     if st.runtime.exists():  # AppTest runs this file as a script
-        from streamlit.runtime.pages_manager import PagesManager
-
-        # It would then run pages/ on their own, and so without the gate, which a server never does.
-        PagesManager.is_pages_directory_enabled = False  # type: ignore[method-assign,assignment]
+        run_pages_through_the_app()
         main()
     else:
         app.run()

@@ -13,10 +13,10 @@ from casekin.cases.outcomes import Target
 from casekin.distances.recipe import Recipe
 from casekin.distances.registry import default_distance
 from casekin.evaluation.models import MODELS, Problem
+from casekin.evidence.curves import Curve
 from casekin.evidence.estimate.calibration import Calibration, calibrate
 from casekin.evidence.estimate.estimates import predict
 from casekin.evidence.scores.skill import main_score
-from casekin.evidence.survival import Curve
 from casekin.preparation.training import Training, patient_folds
 from casekin.progress import silent
 from casekin.retrieval.matcher import Matcher, learn

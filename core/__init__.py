@@ -10,7 +10,6 @@ from typing import Any as _Any
 from casekin.kernel_cache import provide as _provide_kernel_cache
 
 if _TYPE_CHECKING:
-    from casekin.answer.answer import Answer as Answer
     from casekin.api import Retriever as Retriever
     from casekin.api import fit as fit
     from casekin.api import monitor as monitor
@@ -23,6 +22,7 @@ if _TYPE_CHECKING:
     from casekin.evidence.explain.reasons import Reasons as Reasons
     from casekin.notices import Notice as Notice
     from casekin.reading.pipeline import read_cases as read_cases
+    from casekin.report.answer import Answer as Answer
     from casekin.retrieval.neighbourhood import Neighbourhood as Neighbourhood
 
 __all__ = [
@@ -44,7 +44,7 @@ __all__ = [
 
 # Loaded on first use, so that ``casekin --help`` does not wait for pandas.
 _HOMES = {
-    "Answer": "answer.answer.Answer",
+    "Answer": "report.answer.Answer",
     "CasekinError": "errors.CasekinError",
     "Cases": "cases.casebase.CaseBase",
     "NeighboursClassifier": "evidence.classifier.NeighboursClassifier",

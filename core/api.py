@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from casekin.answer.answer import Answer, answer_many
+from casekin.answer.answer import answers_as
 from casekin.answer.basis import Basis
 from casekin.answer.question import Question
 from casekin.cases.casebase import CaseBase
@@ -26,6 +26,7 @@ from casekin.project.monitoring.report import Monitoring, monitoring_of
 from casekin.reading.entering_records import read_patient_with
 from casekin.reading.queries import Patient, Patients, read_patients
 from casekin.reading.recoding import Recode
+from casekin.report.answer import Answer
 from casekin.retrieval.asking import ask, ask_many, refusing_blanks
 from casekin.retrieval.matcher import Matcher, learn
 from casekin.retrieval.neighbourhood import Neighbourhood
@@ -99,7 +100,7 @@ class Retriever:
         """
         question = Question.of(self._matcher.cases, k, must_match, horizon, outcome)
         asked, queries = self._read_many(with_records(patients, records))
-        answers = answer_many(self._basis, question, queries)
+        answers = answers_as(Answer, self._basis, question, queries)
         if self._logbook:
             self._logbook.asked(asked, self._basis, lambda: answers)
         return answers

@@ -1,11 +1,9 @@
 """The answer to one question. Each part is worked out when it is first asked for, and then kept."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -33,19 +31,15 @@ from casekin.retrieval.neighbourhood import Neighbourhood
 from casekin.retrieval.queries import Queries
 from casekin.threads import blocks
 
-if TYPE_CHECKING:
-    import plotly.graph_objects as go
-
 _BLOCK = 2000
+_Answer = TypeVar("_Answer", bound="Answer")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Answer:
     """The cases most like one patient, what happened to them, and how far to trust it.
 
-    Made by ``Retriever.answer``. Printing it gives the summary in words. The public parts are
-    ``neighbours``, ``estimate``, ``precedent``, ``notices``, ``ledger``, ``reasons``, ``what_if``,
-    ``outcomes``, ``treatments``, ``figures``, ``report`` and ``to_dict``.
+    Its public parts are those that ``casekin.report.answer.Answer`` lists.
     """
 
     basis: Basis
@@ -59,7 +53,7 @@ class Answer:
             object.__setattr__(self, "basis", self.basis.under(self.question.outcome))
 
     @classmethod
-    def to(cls, basis: Basis, question: Question) -> "Answer":
+    def to(cls, basis: Basis, question: Question) -> Self:
         assert question.patient is not None
         return cls(basis, question, ask(basis.matcher, question.patient))
 
@@ -112,36 +106,12 @@ class Answer:
             self._reasons[case] = explain(self.matcher, self.query, self.cases.row_of(case))
         return self._reasons[case]
 
-    def what_if(self, changes: Mapping[str, Any]) -> "Answer":
+    def what_if(self, changes: Mapping[str, Any]) -> Self:
         """The answer with other values in some fields; None blanks one.
 
         It finds other patients who had those values. It does not say what changing them does.
         """
         return replace(self, query=sensitivity.changed(self, changes))
-
-    def figures(self) -> dict[str, "go.Figure"]:
-        """The neighbourhood ``graph``, the ``treemap`` and the ``heatmap``, as Plotly figures."""
-        from casekin.report.attached import attached_pictures
-        from casekin.report.pictures import views
-
-        pictures = views(self, ids=True) | attached_pictures(self, ids=True)
-        return {name: picture.figure for name, picture in pictures.items()}
-
-    def report(
-        self, path: str | os.PathLike[str], *, ids: bool = True, for_patient: bool = False
-    ) -> None:
-        """Write a printable HTML file. Without ``ids``, cases go by their rank.
-
-        ``for_patient`` writes one page to go through with the patient, with nobody else's data.
-        """
-        from casekin.report.patient import render_report
-        from casekin.writing import writing
-
-        page = render_report(self, ids=ids, for_patient=for_patient)
-        with writing(path) as file:
-            file.write(page.encode())
-        if exported := self.basis.root.exported:
-            exported(Path(path))
 
     def to_dict(self) -> dict[str, Any]:
         """One entry of ``queries`` in the output of ``casekin retrieve --json``."""
@@ -176,11 +146,6 @@ class Answer:
 
     def __repr__(self) -> str:
         return f"<Answer: {len(self.neighbours)} cases, precedent {self.precedent}>"
-
-    def _repr_html_(self) -> str:
-        from casekin.report.patient import render_notebook
-
-        return render_notebook(self)
 
     # What follows serves the pages and the report, and is private to Casekin.
 
@@ -262,7 +227,17 @@ def answer_many(
     basis: Basis, question: Question, queries: Queries, progress: Progress = silent
 ) -> list[Answer]:
     """``question`` for each of ``queries``, which stand in for its patient."""
-    answers = [Answer(basis, question, queries.take(np.array([n]))) for n in range(len(queries))]
+    return answers_as(Answer, basis, question, queries, progress)
+
+
+def answers_as(
+    kind: type[_Answer],
+    basis: Basis,
+    question: Question,
+    queries: Queries,
+    progress: Progress = silent,
+) -> list[_Answer]:
+    answers = [kind(basis, question, queries.take(np.array([n]))) for n in range(len(queries))]
     if question.rules:  # each patient is allowed other cases, so they cannot be searched together
         return answers
     for block in blocks(len(queries), _BLOCK):

@@ -7,6 +7,7 @@ import numpy as np
 
 from casekin.arrays import Floats
 from casekin.cases.outcomes import OutcomeKind, Target
+from casekin.survival import cumulative_hazard
 
 _MOST_COLUMNS = 12
 
@@ -43,11 +44,7 @@ def exposures(target: Target) -> Floats:
 
 def martingale_residuals(target: Target, weights: Floats | None = None) -> Floats:
     """Each case's event minus its Nelson-Aalen cumulative hazard."""
-    weights = np.ones(len(target.values)) if weights is None else weights
-    _, step = np.unique(target.values, return_inverse=True)
-    at_risk = np.cumsum(np.bincount(step, weights)[::-1])[::-1]
-    hazard = np.cumsum(np.bincount(step, weights * target.events) / at_risk)
-    return target.events - hazard[step]
+    return target.events - cumulative_hazard(target.values, target.events, weights)
 
 
 def _indicators(target: Target, weights: Floats | None) -> Floats:

@@ -15,8 +15,8 @@ from casekin.cases.wording import competing_name, event_name, outcome_title
 from casekin.cohort.characteristics import Characteristics, count_of, middle_words
 from casekin.cohort.space import ignores_outcome
 from casekin.cohort.standing import standings
+from casekin.evidence.curves import Curve
 from casekin.evidence.estimate.intervals import wilson
-from casekin.evidence.survival import Curve
 from casekin.evidence.wording import percent, percents
 from casekin.reading.doubts import open_questions
 from casekin.retrieval.matcher import Matcher

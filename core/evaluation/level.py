@@ -9,9 +9,9 @@ from scipy.special import ndtri, stdtrit
 
 from casekin.arrays import Floats, Ints
 from casekin.cases.outcomes import Target
+from casekin.evidence.curves import Curve
 from casekin.evidence.estimate.intervals import Z, wilson
 from casekin.evidence.estimate.votes import case_weights, effective_patients
-from casekin.evidence.survival import Curve
 
 _SLIGHT = 1.1  # a smaller factor between observed and expected odds is not called off
 _SLIGHT_SPREADS = 0.05  # likewise for a number, in standard deviations of the outcome

@@ -15,8 +15,8 @@ from casekin.cases.outcomes import Target
 from casekin.cases.responses import martingale_residuals, responses
 from casekin.distances.recipe import Recipe
 from casekin.evaluation.forecasts import Forecast
+from casekin.evidence.curves import Curve
 from casekin.evidence.estimate.votes import case_weights
-from casekin.evidence.survival import Curve
 from casekin.preparation.growing import grow_forest, growth_for
 from casekin.preparation.imputation import fit_typical_values
 from casekin.preparation.selection import select_features

@@ -8,6 +8,7 @@ import numpy as np
 from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
 from casekin.errors import CasekinError
+from casekin.preparation.training import patient_folds
 
 MOST_SPLITS = 2_000
 _NUMBER_STRATA = 5
@@ -87,9 +88,8 @@ def make_splits(cases: CaseBase, scheme: Scheme, seed: int) -> list[Split]:
         )
     splits = []
     for repeat in range(scheme.repeats):
-        lots = np.random.default_rng([seed, repeat]).permutation(len(tested))
         fold_of = np.full(patients.max() + 1, -1)
-        fold_of[tested[np.lexsort((lots, strata))]] = (np.arange(len(tested)) + repeat) % folds
+        fold_of[tested] = (patient_folds(tested, folds, [seed, repeat], strata) + repeat) % folds
         for fold in range(1 if scheme.halves else folds):
             out = fold_of[patients] == fold
             splits.append(Split(repeat, rows[~out], rows[out & known]))

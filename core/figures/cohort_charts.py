@@ -11,7 +11,7 @@ from casekin.cases.units import DAYS_IN
 from casekin.cases.wording import competing_name
 from casekin.cohort.agreement import LISTED, Agreement
 from casekin.cohort.outcome_table import of_competing
-from casekin.evidence.survival import Curve
+from casekin.evidence.curves import Curve
 from casekin.figures import palette
 from casekin.figures.text import escape, shorten
 

@@ -11,9 +11,9 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.horizons import time_unit
 from casekin.cases.units import DAYS_IN
 from casekin.cases.wording import competing_name, event_name, outcome_words
+from casekin.evidence.curves import Curve
 from casekin.evidence.followup import time_outcome
 from casekin.evidence.outlooks.times import TimeOutlook
-from casekin.evidence.survival import Curve
 from casekin.figures import palette
 from casekin.figures.colouring import colouring
 from casekin.figures.text import escape, shorten

@@ -66,7 +66,16 @@ def columns_of(codes: Codes, features: Ints) -> Codes:
     return codes if len(features) == codes.shape[1] else codes.take(features, axis=1)
 
 
-def patient_folds(patients: Ints, folds: int, seed: int) -> Ints:
-    """A fold for each row, a patient's rows together. Outcomes play no part in it."""
+def patient_folds(
+    patients: Ints, folds: int, seed: int | list[int], strata: Ints | None = None
+) -> Ints:
+    """A fold for each row, a patient's rows together.
+
+    Outcomes play no part in it, unless ``strata`` gives one for each patient in ascending order.
+    The patients are then dealt out stratum by stratum, so that each fold mirrors the cohort.
+    """
     distinct, of_row = np.unique(patients, return_inverse=True)
-    return (np.random.default_rng(seed).permutation(len(distinct)) % folds)[of_row]
+    places = np.random.default_rng(seed).permutation(len(distinct))
+    if strata is not None:
+        places = np.argsort(np.lexsort((places, strata)))
+    return (places % folds)[of_row]

@@ -30,7 +30,8 @@ _TRAIT = re.compile(
     r"|geburts(datum|jahr)|(first |last |sur|patient )?name|initials"
 )
 _COUNTER = re.compile(
-    r"#|n[°º]|no|nr|num|number|row|line|index|idx|seq|s[ ./]*no?|(row|serial|lfd\.?) ?(no|nr|number)"
+    r"#|n[°º]|no|nr|num|number|row|line|index|idx|seq|s[ ./]*no?"
+    r"|(row|serial|lfd\.?) ?(no|nr|number)"
 )
 _PLACE = re.compile(
     r"(hospital|site|cent(re|er)|clinic|ward|unit|facility|practice)[ -]?(id|code|no|nr|number)"

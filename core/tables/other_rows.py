@@ -122,7 +122,7 @@ def _among_cases(table: Table) -> dict[int, tuple[str, bool]]:
         cells = _cells(columns, row)
         label, *rest = [cell for cell in cells if cell not in BLANK_MARKS] or [""]
         shapes = usual[cells.index(label)] if label in cells[:3] and label else set()
-        if not shapes or shape_of(label) in shapes:
+        if not shapes or (shape_of(label) in shapes and not _COUNT.fullmatch(label)):
             continue
         summary = _SUMMARY.fullmatch(fold(label)) or _SURE_SUMMARY.fullmatch(fold(label))
         words = sum(not (_STATISTIC.fullmatch(cell) or cell[0].isdigit()) for cell in rest)

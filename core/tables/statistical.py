@@ -28,6 +28,7 @@ _READERS: dict[str, Any] = {
     "SAS": pyreadstat.read_sas7bdat,
     "SAS transport": pyreadstat.read_xport,
 }
+_BYTES = "latin-1"
 
 
 def read_statistical(file: Upload, kind: str, encoding: str | None) -> Table:

@@ -84,14 +84,13 @@ def locked(name: str) -> CasekinError:
 
 def encoding_of(data: bytes) -> str:
     """The one place in which an encoding is worked out, for every reader."""
-    found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
     return "utf-8" if found in (None, "ascii") else str(found)
 
 
 def first_lines(start: bytes) -> tuple[list[str], str]:
-    """The whole lines in the ``start`` of a file too large to decode at once, and its encoding."""
-    start = start[: start.rfind(b"\n") + 1] or start
-    encoding = encoding_of(start)
+    """The lines in the ``start`` of a file too large to decode at once, and its encoding."""
+    encoding = encoding_of(start[: start.rfind(b"\n") + 1] if len(start) >= 2**16 else start)
     return start.decode(encoding, "replace").removeprefix("\ufeff").splitlines(), encoding
 
 

@@ -5,11 +5,11 @@ from functools import partial
 from typing import TypeVar
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from casekin.cases.schema import Schema
 from casekin.errors import CasekinError
 from casekin.sources.scans.reporting import reporting
+from casekin.ui.internals import DeltaGenerator
 from casekin.ui.state import workspace
 
 TITLE = "Reading the scans and notes"

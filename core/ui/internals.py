@@ -2,6 +2,11 @@
 
 from dataclasses import dataclass, replace
 
+from streamlit.delta_generator import DeltaGenerator as DeltaGenerator
+from streamlit.navigation.page import StreamlitPage as StreamlitPage
+from streamlit.runtime.media_file_storage import MediaFileStorageError as MediaFileStorageError
+from streamlit.runtime.pages_manager import PagesManager
+from streamlit.runtime.scriptrunner import StopException as StopException
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 
@@ -58,3 +63,14 @@ def drop_callbacks() -> None:
             widgets[name] = replace(
                 widget, callback=None, callbacks=None, callback_args=None, callback_kwargs=None
             )
+
+
+def session_id() -> str:
+    """The id of the tab that this run is for, or empty outside a run."""
+    context = get_script_run_ctx(suppress_warning=True)
+    return context.session_id if context else ""
+
+
+def run_pages_through_the_app() -> None:
+    """AppTest would run pages/ on their own, and so without the gate, which a server never does."""
+    PagesManager.is_pages_directory_enabled = False  # type: ignore[method-assign,assignment]

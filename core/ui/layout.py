@@ -3,11 +3,10 @@
 from typing import NoReturn
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
-from streamlit.runtime.scriptrunner import StopException
 
 from casekin.cases.casebase import CaseBase
 from casekin.retrieval.matcher import Matcher
+from casekin.ui.internals import DeltaGenerator, StopException
 from casekin.ui.jobs import show_job
 from casekin.ui.state import workspace
 

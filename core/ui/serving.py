@@ -14,9 +14,9 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, RedirectResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-from streamlit.runtime.media_file_storage import MediaFileStorageError
 
 from casekin.errors import CasekinError
+from casekin.ui.internals import MediaFileStorageError
 from casekin.ui.layout import in_view
 from casekin.ui.remedies import told
 

@@ -4,12 +4,12 @@ import hashlib
 from typing import NoReturn
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from casekin.errors import CasekinError
 from casekin.project.gate import Tab
 from casekin.project.team import Barred
 from casekin.project.workspace import Workspace
+from casekin.ui.internals import session_id
 from casekin.ui.project.browsers import browsers
 from casekin.ui.project.cookie import COOKIE
 
@@ -48,9 +48,9 @@ def tab() -> BrowserTab:
 
 def stay() -> None:
     """Count this tab as present."""
-    if (browser := browser_id()) and (context := get_script_run_ctx()):
+    if (browser := browser_id()) and session_id():
         st.session_state[_WORKSPACE] = browsers().stay(
-            browser, workspace(), sign_in_id(), context.session_id
+            browser, workspace(), sign_in_id(), session_id()
         )
 
 
@@ -74,4 +74,4 @@ def browser_id() -> str:
 
 def _asking() -> Tab | None:
     """None in a job or a download, which have threads of their own."""
-    return tab() if get_script_run_ctx(suppress_warning=True) else None
+    return tab() if session_id() else None

@@ -1,6 +1,6 @@
 """Answers to put under test."""
 
-from casekin.answer.answer import Answer
+from casekin import Answer
 from casekin.answer.basis import Basis
 from casekin.answer.question import Question
 from casekin.reading.queries import read_patient

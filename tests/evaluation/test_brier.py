@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from casekin.cases.outcomes import Target
 from casekin.evidence.scores.brier import brier_errors
-from casekin.evidence.scores.skill import has_skill
+from casekin.evidence.scores.skill import main_score
 
 
 def followed(seed, count):
@@ -30,6 +30,10 @@ def test_the_score_is_that_of_a_cohort_in_which_nobody_is_lost():
     risks, times = np.full((50_000, 1), 0.1), np.array([4.0])
     whole = ((0.1 - (own & (ending <= 4))) ** 2).mean()
     assert brier_errors(target, risks, times).mean() == pytest.approx(whole, abs=0.004)
+
+
+def has_skill(target, estimates, patients):
+    return main_score(target, estimates, patients).beats(0.5)
 
 
 def test_skill_is_found_in_a_signal_and_rarely_in_noise():

@@ -8,10 +8,10 @@ from statsmodels.duration.survfunc import CumIncidenceRight, SurvfuncRight
 
 import casekin
 from casekin.cases.outcomes import Target
+from casekin.evidence.curves import Curve
 from casekin.evidence.estimate.intervals import conformal_limit, wilson
 from casekin.evidence.estimate.model.hazards import TimeLink
 from casekin.evidence.outlooks.times import Tally
-from casekin.evidence.survival import Curve
 from tests.evidence.asked import prepared, summary_of
 
 FOLLOW_UPS = st.lists(
@@ -53,7 +53,7 @@ def test_a_competing_status_rules_the_event_out_and_has_a_risk_of_its_own():
     observed = summary.to_json()["estimate"]["observed"]
     assert observed["incidence"] == pytest.approx(4 / 5 / 3)
     assert observed["competing"]["incidence"] == pytest.approx(1 / 5)
-    assert summary.outlook.tally == summary.outlook.cohort_tally == Tally(1, 1, 2, 1)
+    assert summary.outlook.tally == Tally(1, 1, 2, 1)
 
 
 @given(FOLLOW_UPS)

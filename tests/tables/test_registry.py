@@ -8,12 +8,19 @@ from casekin.cohort.browsing import exported
 from casekin.tables.export import csv_bytes
 from tests.cases.typed import file, read, said, values
 
-ROWS = [f"P{n:03},{40 + n * 7 % 31},{'MF'[n % 2]},{('no', 'yes')[n % 3 == 0]}" for n in range(1, 25)]
+ROWS = [
+    f"P{n:03},{40 + n * 7 % 31},{'MF'[n % 2]},{('no', 'yes')[n % 3 == 0]}" for n in range(1, 25)
+]
 
 
 @pytest.mark.parametrize(
     "total",
-    ['Total,,"M 12, F 12",yes 8', "n = 24,55.1,M: 12,yes: 8", "N=24,,,", "Summe,,m 12 / w 12,ja: 8"],
+    [
+        'Total,,"M 12, F 12",yes 8',
+        "n = 24,55.1,M: 12,yes: 8",
+        "N=24,,,",
+        "Summe,,m 12 / w 12,ja: 8",
+    ],
 )
 def test_a_total_is_no_patient_however_it_is_worded(total):
     assert len(read("\n".join(["ID,Age,Sex,Relapse", *ROWS, total]))) == 24
@@ -22,7 +29,8 @@ def test_a_total_is_no_patient_however_it_is_worded(total):
 @pytest.mark.parametrize(
     "text",
     [
-        "Dear Dr Ash,\n\nI saw this man, 71, in clinic today.\nHe has a cough, no fever, and is well.\n"
+        "Dear Dr Ash,\n\nI saw this man, 71, in clinic today.\n"
+        "He has a cough, no fever, and is well.\n"
         "His chest, on the whole, is clear.\n\nKind regards,\nThe ward",
         "Codes\n\nsex: 1 = male, 2 = female\nstage: 1 = early, 2 = late\n99 = not known",
         "sex: 1=male, 2=female\nsmoker: 0=no, 1=yes",
@@ -37,7 +45,10 @@ def test_a_letter_or_a_code_book_is_refused(text):
 def test_row_counters_play_no_part_and_a_cell_is_named_by_its_own_file(counter):
     ids = [f"00{1000 + 7 * n}" for n in range(30)]
     one = [f"{n + 1},{id},{40 + n * 5 % 37}" for n, id in enumerate(ids)]
-    other = [f"{n + 1},{id},{'artefact' if n == 2 else n * 3 % 17 + 0.5}" for n, id in enumerate(ids[::-1])]
+    other = [
+        f"{n + 1},{id},{'artefact' if n == 2 else n * 3 % 17 + 0.5}"
+        for n, id in enumerate(ids[::-1])
+    ]
     first = file("\n".join([f"{counter},MRN,age", *one]), "a.csv")
     cases = read_cases([first, file("\n".join([f"{counter},MRN,volume", *other]), "b.csv")])
     assert [column.name for column in cases.schema.features] == ["age", "volume"]
@@ -52,7 +63,10 @@ def test_a_download_opened_again_has_the_same_features():
 
 
 def test_a_unit_in_one_files_heading_makes_no_second_feature():
-    files = [file("id,Age,x\nA,50,1\nB,61,2", "a.csv"), file("id,Age (years),x\nA,70,3\nB,45,4", "b.csv")]
+    files = [
+        file("id,Age,x\nA,50,1\nB,61,2", "a.csv"),
+        file("id,Age (years),x\nA,70,3\nB,45,4", "b.csv"),
+    ]
     cases = read_cases(files, ids="separate")
     assert values(cases, "Age (years)") == [50, 61, 70, 45] and "same unit" in said(cases)
 

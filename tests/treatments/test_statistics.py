@@ -13,7 +13,10 @@ from benchmarks.treated_otherwise import simulate_otherwise
 from casekin.cases.outcomes import Target
 from casekin.evidence.estimate.model.variables import fit_variables
 from casekin.evidence.treatments.balance import e_value
-from casekin.evidence.treatments.censoring import Losses, completed
+from casekin.evidence.treatments.censoring import (
+    censoring_of,
+    completed,
+)
 from casekin.evidence.treatments.gaps import Condition, find_gaps
 from casekin.evidence.treatments.joint_gaps import find_joint_gaps
 from casekin.evidence.treatments.modifiers import likeliest_pairs
@@ -63,19 +66,21 @@ def test_with_no_model_the_completed_outcomes_average_to_the_cumulative_incidenc
     times, status = rng.integers(1, 12, 80).astype(float), rng.integers(0, 3, 80)
     target = Target("time", times, status == 1, (), status == 2)
     expected = np.tile([[0.1, 0.3, 0.4], [0.05, 0.1, 0.2]], (80, 1, 1))
-    got = completed(target, expected, np.array([2.0, 4.5, 7.0]), Losses.of(target))
+    got = completed(target, expected, np.array([2.0, 4.5, 7.0]), censoring_of(target))
     with np.errstate(all="ignore"):
         curve = CumIncidenceRight(times, status)
     assert got.mean() == pytest.approx(curve.cinc[0][curve.times <= 7][-1])
 
 
-def test_the_outcome_model_makes_up_for_losses_among_the_sick():
+def test_the_outcome_model_makes_up_for_censoring_among_the_sick():
     rng = np.random.default_rng(0)
     hazards = rng.choice([0.05, 0.6], 40_000)
     ends, lost = rng.exponential(1 / hazards), rng.exponential(1.5 / hazards)
     target, times = Target("time", np.minimum(ends, lost), ends < lost), np.linspace(0.5, 3, 6)
     risks = -np.expm1(-hazards[:, None, None] * times)
-    plain, modelled = (completed(target, r, times, Losses.of(target)) for r in (0 * risks, risks))
+    plain, modelled = (
+        completed(target, r, times, censoring_of(target)) for r in (0 * risks, risks)
+    )
     assert plain.mean() < risks[..., -1].mean() - 0.04
     assert modelled.mean() == pytest.approx(risks[..., -1].mean(), abs=0.01)
 

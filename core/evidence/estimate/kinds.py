@@ -16,9 +16,10 @@ import numpy as np
 from casekin.arrays import Bools, Floats, Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.outcomes import OutcomeKind, Target
+from casekin.evidence.curves import Curve
 from casekin.evidence.estimate.intervals import conformal_limit
 from casekin.evidence.estimate.votes import Votes, case_weights, effective_patients, ratio
-from casekin.evidence.survival import Curve, ending_masses, running_total
+from casekin.survival import ending_masses, running_total
 
 _SPREAD_PRIOR = 8  # patients' worth of the usual variance, so that no spread is ever 0
 _LARGE_MOVE = 0.15

@@ -12,8 +12,8 @@ from casekin.cases.responses import responses
 from casekin.evidence.estimate.votes import case_weights, ratio
 from casekin.evidence.scores.brier import known_weights
 from casekin.evidence.scores.skill import MAIN, Score, reweightings
-from casekin.evidence.survival import ending_masses
 from casekin.storable import storable
+from casekin.survival import ending_masses
 
 SHOWN = 10
 TOGETHER = 30

@@ -8,6 +8,7 @@ import numpy as np
 
 from casekin.arrays import Floats
 from casekin.cases.outcomes import TimeOutcome
+from casekin.evidence.curves import Curve
 from casekin.evidence.estimate.intervals import wilson
 from casekin.evidence.estimate.kinds import TimeKind
 from casekin.evidence.outlooks.base import (
@@ -17,7 +18,6 @@ from casekin.evidence.outlooks.base import (
     share_of,
     whole_counts,
 )
-from casekin.evidence.survival import Curve
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,10 +83,6 @@ class TimeOutlook(Outlook):
     def tally(self) -> Tally:
         """Of the counted patients, each by their closest row."""
         return self._tally(self._closest_curve, self.patients)
-
-    @property
-    def cohort_tally(self) -> Tally:
-        return self._tally(self.cohort, self.cohort_patients)
 
     def figure(self, label: int = 0) -> Figure | None:
         return None if label and not self.competing else super().figure(label)

@@ -4,6 +4,7 @@ import numpy as np
 
 from casekin.arrays import Floats
 from casekin.cases.outcomes import Target
+from casekin.survival import CensoringCurve
 
 
 def brier_errors(
@@ -29,16 +30,7 @@ def known_weights(
     followed = tested.values[:, None]
     known = (tested.events | tested.competing)[:, None] | (followed >= times)
     cohort = tested if cohort is None else cohort
-    kept = _not_lost_before(cohort, np.minimum(followed, times), weights)
+    own, weights = cohort.take(cohort.known), None if weights is None else weights[cohort.known]
+    curve = CensoringCurve.of(own.values, own.events | own.competing, weights)
+    kept = curve.before(np.minimum(followed, times))
     return np.divide(known, kept, out=np.zeros(kept.shape), where=kept > 0)
-
-
-def _not_lost_before(cohort: Target, at: Floats, weights: Floats | None) -> Floats:
-    """Kaplan–Meier of being lost. At equal times endings come first, and are not at risk of it."""
-    weights = (np.ones(len(cohort.values)) if weights is None else weights)[cohort.known]
-    cohort = cohort.take(cohort.known)
-    times, step = np.unique(cohort.values, return_inverse=True)
-    lost = np.bincount(step, weights * ~(cohort.events | cohort.competing))
-    later = np.append(np.cumsum(np.bincount(step, weights)[::-1])[-2::-1], 0.0)
-    staying = np.divide(later, later + lost, out=np.ones(len(times)), where=lost > 0)
-    return np.append(1.0, np.cumprod(staying))[np.searchsorted(times, at)]

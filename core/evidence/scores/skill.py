@@ -90,12 +90,6 @@ def main_score(target: Target, estimates: Floats, patients: Ints) -> Score | Non
     return main.summed(draws, target, patients) if np.isfinite(draws).all() else None
 
 
-def has_skill(target: Target, estimates: Floats, patients: Ints) -> bool:
-    """Whether held-out ``estimates`` clearly beat guessing."""
-    score = main_score(target, estimates, patients)
-    return score is not None and score.beats(MAIN[target.kind].chance)
-
-
 def mean_auc(target: Target, probabilities: Floats, weights: Floats) -> Floats:
     """Each class against the rest, weighted by its share (Provost and Domingos 2001).
 

@@ -11,7 +11,12 @@ from scipy.special import expit, logit
 from casekin.arrays import Bools, Floats, Ints
 from casekin.cases.outcomes import OutcomeKind, Target
 from casekin.evidence.outlooks.base import Figure
-from casekin.evidence.treatments.censoring import Losses, completed
+from casekin.evidence.treatments.censoring import (
+    censoring_of,
+    completed,
+    reaches,
+)
+from casekin.survival import CensoringCurve
 
 _SURE = 1e-3
 _STRETCHES = 6
@@ -147,15 +152,15 @@ class _Time(Measure):
         return np.unique([*(np.quantile(endings, shares) if len(endings) else ()), self.horizon])
 
     @cached_property
-    def _losses(self) -> dict[int, Losses]:
+    def _censoring(self) -> dict[int, CensoringCurve]:
         options = np.unique(self.given[self.given >= 0]).tolist()
         return {
-            one: Losses.of(self.target.take(self.seen & (self.given == one))) for one in options
+            one: censoring_of(self.target.take(self.seen & (self.given == one))) for one in options
         }
 
     def responses(self, rows: Ints, expected: Floats) -> Floats:
         responses = np.empty((len(rows), 1))
-        for option, losses in self._losses.items():
+        for option, losses in self._censoring.items():
             own = self.given[rows] == option
             responses[own, 0] = completed(
                 self.target.take(rows[own]), expected[own], self.times, losses
@@ -173,7 +178,7 @@ class _Time(Measure):
         last = target.take(target.values == target.values.max())
         all_ended = (last.events | last.competing).all()
         followed = all_ended or (target.values >= self.horizon).sum() >= 3
-        return bool(followed and self._losses[int(self.given[rows[0]])].reach(self.horizon))
+        return bool(followed and reaches(self._censoring[int(self.given[rows[0]])], self.horizon))
 
 
 MEASURES: dict[OutcomeKind, type[_Classes | _Number | _Time]] = {

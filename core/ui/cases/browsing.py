@@ -119,6 +119,8 @@ def _choose_only(draft: Draft, names: list[str]) -> None:
 
 def _shown_as(cases: CaseBase, name: str) -> Any:
     column = cases.schema.by_name[name]
+    if column.kind == "number" and not (column.level_labels or column.derivation):
+        return st.column_config.NumberColumn(column.title, format="plain")  # every digit
     if column.kind != "date":
         return st.column_config.Column(column.title)
     dates = cases.frame[name].dropna()

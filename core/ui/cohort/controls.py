@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from casekin.arrays import Bools
 from casekin.cases.casebase import CaseBase
@@ -15,6 +14,7 @@ from casekin.errors import CasekinError
 from casekin.figures.cohort_marks import by_group, few_colours
 from casekin.figures.colouring import Colouring, colouring
 from casekin.ui.cohort.state import awaited, kept, latest, place
+from casekin.ui.internals import DeltaGenerator
 from casekin.ui.text import literal
 
 _METHOD_NAMES = {"hierarchy": "Hierarchy", "network": "Network", "rules": "Readable rules"}

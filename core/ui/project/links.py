@@ -3,10 +3,10 @@
 import threading
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from casekin.project.following import Link, follow
 from casekin.project.workspace import Workspace
+from casekin.ui.internals import session_id
 from casekin.ui.state import browser_id
 
 _MOST_WAITING = 1000
@@ -39,5 +39,4 @@ def follow_link(work: Workspace) -> None:
 
 
 def _visitor() -> str:
-    context = get_script_run_ctx()
-    return browser_id() or (context.session_id if context else "")
+    return browser_id() or session_id()

@@ -1,8 +1,4 @@
-"""Weighted Kaplan–Meier and Aalen–Johansen estimates, written as one mass for each case.
-
-A case lost to follow-up hands its weight on to those followed for longer (Efron's redistribution
-to the right). The risk by any time is then a plain sum over cases, which a ledger can list.
-"""
+"""The risk over time in one weighted group of cases, with its interval."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,27 +8,7 @@ import numpy as np
 from casekin.arrays import Bools, Floats, Ints
 from casekin.evidence.estimate.intervals import wilson
 from casekin.evidence.estimate.votes import ratio
-
-
-def ending_masses(times: Floats, ended: Bools, weights: Floats) -> Floats:
-    """Each case's step in the curve, along the last axis; 0 for a censored case."""
-    # At equal times an event comes before a censoring, so the censored case was still at risk.
-    order = np.lexsort((~ended, times), axis=-1)
-    weights = np.take_along_axis(weights, order, axis=-1)
-    at_risk = np.cumsum(weights[..., ::-1], axis=-1)[..., ::-1]
-    hazards = np.take_along_axis(ended, order, axis=-1) * ratio(weights, at_risk)
-    after = np.cumprod(1 - hazards, axis=-1)
-    before = np.concatenate([np.ones_like(after[..., :1]), after[..., :-1]], axis=-1)
-    masses = np.empty_like(hazards)
-    np.put_along_axis(masses, order, before * hazards, axis=-1)
-    return masses
-
-
-def running_total(times: Floats, values: Floats, at: Floats, *, before: bool = False) -> Floats:
-    """The sum of ``values`` up to each time in ``at``, or strictly ``before`` it."""
-    order = np.argsort(times, kind="stable")
-    totals = np.concatenate([[0.0], np.cumsum(values[order])])
-    return totals[np.searchsorted(times[order], at, side="left" if before else "right")]
+from casekin.survival import ending_masses, running_total
 
 
 @dataclass(frozen=True, eq=False)
