@@ -73,13 +73,13 @@ def _without_leaks(cases: CaseBase, protocol: Protocol) -> tuple[CaseBase, list[
     if not leaks:
         return cases, []
     vouched = Finder(cases.name, schema.by_name).among(
-        (*protocol.match, *protocol.known, *(protocol.essential or ()))
+        (*protocol.match, *(protocol.essential or ()))
     )
     leaks = {n: one for n, one in leaks.items() if not vouched & {n, *schema.sources_of(n)}}
     if len(leaks) == len(schema.features):
         text = "There is nothing else to match on. Was it known beforehand?"
         return cases, [
-            replace(one, text=f"{one.text} {text}", remedy=Remedy("known", name), grade="open")
+            replace(one, text=f"{one.text} {text}", remedy=Remedy("match", name), grade="open")
             for name, one in leaks.items()
         ]
     columns = tuple(replace(c, role="shown") if c.name in leaks else c for c in schema.columns)

@@ -92,6 +92,7 @@ _BY_CODE: dict[str, _Offer] = {
     "set-aside": lambda draft, _: {
         "It was known beforehand: match on it": partial(_matching, draft)
     },
+    "leak": lambda draft, _: {"It was known beforehand": partial(_matching, draft)},
     "new-columns": lambda draft, _: {"Match on them": partial(_matching, draft)},
     "read-as-blank": lambda draft, _: {"It is a value": draft.unblanking},
     "copies-together": lambda draft, _: {
