@@ -78,7 +78,7 @@ def _row(name: str, answer: "Answer", chosen: bool) -> OutcomeRow:
         return OutcomeRow(name, outcome_title(answer.cases), "no estimate", "", "", chosen)
     overall = statement.outlook.overall(statement.label)
     doubts = ["Little to go on."] * (answer.precedent == "weak")
-    doubts += ["Similar cases foretold this no better than chance."] * (not summary.skilled)
+    doubts += ["The estimate foretold this no better than chance."] * (not summary.skilled)
     cohort = statement.text(overall.value) if overall else ""
     said = statement.said(statement.outlook)
     return OutcomeRow(name, statement.title, said, cohort, " ".join(doubts), chosen)

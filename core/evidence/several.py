@@ -7,6 +7,7 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.several import every_view
 from casekin.cases.treatment import options_of
 from casekin.evidence.estimate.calibration import Calibration, calibrate
+from casekin.evidence.lists.checking import check_lists
 from casekin.evidence.treatments.models import fit_models
 from casekin.progress import Progress, part, silent
 from casekin.retrieval.matcher import Matcher
@@ -22,7 +23,7 @@ def calibrate_all(
     before: list[Calibration | None] = [earlier, *(earlier.further if earlier else ())]
     before += [None] * len(views)
     main, *further = (
-        calibrate(
+        _with_lists(
             matcher.over(view),
             earlier=before[done],
             progress=part(progress, done / steps, (done + 1) / steps),
@@ -37,6 +38,11 @@ def calibrate_all(
         if models is None or models.source != source or not main.learned_from:
             models = fit_models(matcher, source, part(progress, 1 - 1 / steps, 1))
     return replace(main, further=tuple(further), treatment=models)
+
+
+def _with_lists(matcher: Matcher, earlier: Calibration | None, progress: Progress) -> Calibration:
+    calibration = calibrate(matcher, earlier=earlier, progress=part(progress, 0, 0.9))
+    return replace(calibration, lists=check_lists(matcher, part(progress, 0.9, 1)))
 
 
 def shape_of(cases: CaseBase) -> tuple[object, ...]:

@@ -51,8 +51,8 @@ def check_lists(matcher: Matcher, progress: Progress = silent) -> Quality | None
 
 def lists_of(matcher: Matcher, calibration: Calibration | None = None) -> Quality | None:
     """As the ``calibration`` has them; or else checked now, once for each matcher."""
-    if calibration and (stored := getattr(calibration, "lists", None)):
-        return stored
+    if calibration and calibration.lists:
+        return calibration.lists
     if matcher not in _CHECKED:
         _CHECKED[matcher] = check_lists(matcher)
     return _CHECKED[matcher]

@@ -6,7 +6,6 @@ import numpy as np
 
 from casekin.arrays import Bools, Codes, Floats, Ints
 from casekin.cases.casebase import CaseBase
-from casekin.cases.derived.course import Course
 from casekin.cases.responses import responses
 from casekin.preparation.encoding import Encoding
 from casekin.preparation.selection import information_gains
@@ -87,10 +86,8 @@ def strongest_features(cases: CaseBase, encoding: Encoding, codes: Codes) -> Int
     One that repeats a stronger one is passed over, and so is how often or when something was
     charted. There are none if none stands out from chance.
     """
-    made = [cases.schema.by_name[name].derivation for name in encoding.names]
-    usable = np.flatnonzero(
-        [not (isinstance(m, Course) and m.summary in ("count", "since")) for m in made]
-    )
+    columns = [cases.schema.by_name[name] for name in encoding.names]
+    usable = np.flatnonzero([not column.is_charting for column in columns])
     rows = np.argsort(cases.id_ranks)
     rows = np.random.default_rng(0).permutation(rows[cases.target.known[rows]])[:_MOST_CASES]
     if not (len(usable) and len(rows)):
@@ -105,7 +102,9 @@ def strongest_features(cases: CaseBase, encoding: Encoding, codes: Codes) -> Int
     scores = _standard_ranks(training.codes[:, leading])
     strength = np.maximum(alone[leading], _in_pairs(scores, training))
     chosen: list[int] = []
-    measures = [getattr(made[feature], "measure", feature) for feature in usable[leading]]
+    measures = [
+        getattr(columns[feature].derivation, "measure", feature) for feature in usable[leading]
+    ]
     for place in np.argsort(-strength, kind="stable"):
         if strength[place] <= 0 or len(chosen) == STRONGEST:
             break
