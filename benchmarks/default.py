@@ -165,8 +165,8 @@ class Bench:
         rows = cycle(codes[:, None])
         searcher = matcher.indexes[MAIN].searcher
         assert isinstance(searcher, _PruningSearcher)
-        blocks, postings = searcher._index
-        index = np.ones(sum(a.nbytes for a in (*blocks, postings.starts, postings.rows)), np.uint8)
+        blocks = searcher._index[0]
+        index = np.ones(sum(a.nbytes for a in blocks), np.uint8)
         ours, theirs, one_pass = in_turns(
             one_by_one(retriever.retrieve, table),
             lambda: peer.kneighbors(next(rows)),

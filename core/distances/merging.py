@@ -1,4 +1,4 @@
-"""One distance per view, merged by a weighted mean (Cao et al.)."""
+"""One distance per view, merged by a weighted mean (Cao et al.) or learned together."""
 
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
@@ -16,6 +16,7 @@ from casekin.progress import Progress, part
 from casekin.storable import storable
 
 _REFERENCES = 100  # of each view
+_CASES_A_FEATURE = 3
 
 
 @storable("view")
@@ -52,6 +53,12 @@ class Merged(Model):
     """Whether each query weighs the views by their models' strengths, which are held out."""
     as_sums: bool = False
     """Whether the distances are of the form s² / (s² + 1), and the sums s are averaged."""
+    joint: Pipeline | None = None
+    """One distance over all views' features. It answers until the user weighs the views."""
+
+    @property
+    def together(self) -> Pipeline | None:
+        return self.joint if self.by_strength else None
 
     def shares(self) -> dict[str, float]:
         shares = (self.weights / self.weights.sum()).tolist()
@@ -65,16 +72,21 @@ class Merged(Model):
     def by_strengths(self) -> "Merged":
         """With each view counting as much as it tells."""
         weights = np.concatenate([view.pipeline.model.strength() for view in self.views])
+        if self.joint:
+            weights = np.array([self.joint.relevance()[view.features].sum() for view in self.views])
         return replace(self, weights=weights, by_strength=True)
 
     def place(self, codes: Codes, origin: Origin) -> Points:
-        return _packed(view.place(codes, origin) for view in self.views)
+        points = _packed(view.place(codes, origin) for view in self.views)
+        return points | (self.joint.place(codes, origin) if self.joint else {})
 
     def by_view(self, queries: Points, cases: Points) -> dict[str, Floats]:
         sides = zip(self.views, self.unpacked(queries), self.unpacked(cases), strict=True)
         return {view.name: view.scaled(view.pipeline.distances(q, c), q, c) for view, q, c in sides}
 
     def distances(self, queries: Points, cases: Points) -> Floats:
+        if self.together:
+            return self.together.distances(queries, cases)
         ours, theirs = self.unpacked(queries), self.unpacked(cases)
 
         def measure(number: int) -> Floats:
@@ -121,6 +133,8 @@ class Merged(Model):
         return replace(self, references=self.place(training.codes[rows], origin))
 
     def relevance(self) -> Floats:
+        if self.together:
+            return self.together.relevance()
         return (
             self.weights @ [view.pipeline.relevance() for view in self.views] / self.weights.sum()
         )
@@ -133,6 +147,8 @@ class Merged(Model):
         return MergedSearcher(self, cases)
 
     def resampled(self, queries: Points, rng: np.random.Generator) -> Points:
+        if self.together:
+            return self.together.resampled(queries, rng)
         sides = zip(self.views, self.unpacked(queries), strict=True)
         return _packed(q | view.pipeline.resampled(q, rng) for view, q in sides)
 
@@ -152,14 +168,19 @@ class MergedSearcher(Searcher):
         super().__init__(model, cases)
         sides = zip(model.views, model.unpacked(cases), strict=True)
         self._searchers = [view.pipeline.searcher(c) for view, c in sides]
+        self._joint = model.joint and model.joint.searcher(cases)
 
-    def under(self, model: Merged) -> "MergedSearcher":
+    def under(self, model: Merged) -> Searcher:
         """For the same views under other weights, sharing what is already built."""
+        if self._joint and model.together:
+            return self._joint
         other = copy(self)
         other.model = model
         return other
 
     def distances(self, queries: Points) -> Floats:
+        if self._joint and self.model.together:
+            return self._joint.distances(queries)
         ours = self.model.unpacked(queries)
 
         def measure(number: int) -> Floats:
@@ -220,11 +241,17 @@ def fit_views(
     progress: Progress,
 ) -> Model:
     """A pipeline if there is one view or the recipe joins them all, else their merge."""
+    everything = np.arange(len(training.categorical))
     if len(views) == 1 or recipe.merge == "concatenate":
-        everything = np.arange(len(training.categorical))
         return fit_pipeline(distance, training, everything, recipe, progress)
     if recipe.merge == "average":
-        return _fit_each(distance, training, views, recipe, progress)
+        # Learned together, views don't repeat each other. That takes enough cases for the features.
+        enough = len(training) >= _CASES_A_FEATURE * len(everything) and recipe.select is None
+        if not (distance.weighs_views and enough):
+            return _fit_each(distance, training, views, recipe, progress)
+        merged = _fit_each(distance, training, views, recipe, part(progress, 0, 0.5))
+        joint = fit_pipeline(distance, training, everything, recipe, part(progress, 0.5, 1))
+        return replace(merged, joint=joint).by_strengths()
 
     def held_out(inner: Training, codes: Codes, report: Progress) -> dict[str, Floats]:
         model = _fit_each(distance, inner, views, recipe, report)

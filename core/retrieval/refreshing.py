@@ -75,5 +75,7 @@ def _refreshed(
         views.append(
             View(view.name, view.features, pipeline(view.pipeline, own, step), rows, patients)
         )
-    merged = replace(model, views=tuple(views))
+    joint = model.joint and pipeline(model.joint, training, silent)
+    merged = replace(model, views=tuple(views), joint=joint)
+    merged = merged.by_strengths() if merged.by_strength else merged
     return merged if model.references is None else merged.expecting(training)

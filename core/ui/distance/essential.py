@@ -37,11 +37,10 @@ def ask_essential(distance: Distance) -> None:
             placeholder="Nothing: only what foretells the outcome counts",
             select_all=False,
         )
+        proposed = bool(now) and schema.essential is None
         st.caption(
             "These essential columns count even if they say nothing about the outcome: who the "
-            "patient is and what they have."
-            + " Casekin proposed them."
-            * (bool(now) and schema.essential is None)
+            "patient is and what they have." + " Casekin proposed them." * proposed
         )
         with st.container(horizontal=True):
             if sorted(chosen) != sorted(now):
