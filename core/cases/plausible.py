@@ -120,4 +120,4 @@ def _joined(values: Floats, below: Floats, above: Floats) -> Floats:
 
 def _is_adult_age(column: Column, values: Floats) -> bool:
     in_years = column.implied_unit in ("", "years") and is_age(column.label or column.name)
-    return in_years and 18 <= np.quantile(values, 0.75, method="lower") <= _OLDEST
+    return in_years and 18 <= float(np.quantile(values, 0.75, method="lower")) <= _OLDEST

@@ -187,7 +187,7 @@ def other_words(levels: dict[str, str]) -> dict[str, str]:
 
     A letter alone can mean anything, so it counts only in a column that has its opposite too.
     """
-    found = {}
+    found: dict[str, str] = {}
     for pair in _OPPOSITES:
         meant = [{levels[word] for word in words if word in levels} for words in pair]
         if all(meant):

@@ -156,12 +156,12 @@ def judge(
     def verdict(query: int) -> Precedent:
         if impossible[query]:
             return Precedent("none", (impossible[query],), impossible=True)
-        share = signs.completeness[query]
+        share, odd = signs.completeness[query], np.flatnonzero(unusual[query]).tolist()
         words = {
             "known": f"{filled[query]:,} of {fields:,} fields, "
             f"{percent(share)} of what the matching relies on",
             "lost": percent(1 - share),
-            "unusual": listed([feature_title(matcher, f) for f in np.flatnonzero(unusual[query])]),
+            "unusual": listed([feature_title(matcher, f) for f in odd]),
         }
         levels: dict[Level, dict[str, np.ndarray]] = {"none": ruled_out, "weak": weakened}
         for level, rules in levels.items():

@@ -88,7 +88,7 @@ class _Stored:
             ends = np.where(exact[place], [patient - _NOISE, patient + _NOISE], [low, high])
             # A copy of a thin record has its very blanks, which few other people have.
             same_blanks = np.array_equal(np.isnan(self.codes[rows[place]]), np.isnan(patient))
-            if self._is_distinctive(shared, *ends[:, shared], same_blanks):
+            if self._is_distinctive(shared, ends[0, shared], ends[1, shared], same_blanks):
                 return int(rows[place])
         return -1
 

@@ -6,7 +6,7 @@ from casekin.answer.answer import Answer
 from casekin.cases.casebase import CaseBase
 from casekin.cases.horizons import time_unit
 from casekin.cases.several import first_timed
-from casekin.cases.wording import has_event_name, outcome_words, unnamed_rivals
+from casekin.cases.wording import class_name, has_event_name, outcome_words, unnamed_rivals
 from casekin.evidence.followup import other_statuses, time_outcome
 from casekin.figures.scene import Scene
 from casekin.project.workspace import Workspace
@@ -38,6 +38,9 @@ def show_summary(workspace: Workspace, answer: Answer, scene: Scene) -> None:
                 label="Name the statuses and the unit of time, to read “died within 5 years”",
                 icon=":material/edit:",
             )
+        if answer.cases.target.classes and _are_codes(answer.cases):
+            label = "Say under Levels what the outcome's codes mean, to read “died” in place of “1”"
+            st.page_link("pages/cases.py", label=label, icon=":material/edit:")
         if answer.telling.method:
             with st.expander("How was this worked out?", type="compact"):
                 if waterfall := waterfall_html(answer):
@@ -55,6 +58,10 @@ def _patient_line(answer: Answer, scene: Scene) -> str:
     outcome = outcome_words(matcher.cases, answer.query.rows)[0]
     outcome = outcome and f" Its own outcome, not used here: {literal(outcome)}."
     return f"**Stored case {literal(name)}**, with {scene.recorded} fields.{outcome} {basis}"
+
+
+def _are_codes(cases: CaseBase) -> bool:
+    return all(class_name(cases, index).isdigit() for index in range(len(cases.target.classes)))
 
 
 def _is_named(cases: CaseBase) -> bool:
