@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from casekin.evidence.explain.gaps import gaps_from
 from casekin.evidence.explain.reasons import feature_title, value_text
 from casekin.evidence.explain.steps import OTHERS, SITE, Step
 from casekin.evidence.wording import number
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 RECALIBRATED = "Recalibrated to the level at the new site"
 _USUALLY_NAMED, _MOST_NAMED = 5, 9
 _SLIGHT = 0.005
+_ABOUT_THE_SAME = 0.25  # standard deviations; within it, the cases' spread makes the step
 _PLURAL = re.compile(r"[^aisu]s( \(.*\))?$")  # "nodes" and "platelets (1/nL)", but not "status"
 
 
@@ -116,7 +118,15 @@ def _difference(answer: "Answer", step: Step) -> tuple[str, str]:
         words = f"Their {title} {was} not always {ours}"
     elif matcher.encoding.categorical[feature] and not matcher.encoding.ordered[feature]:
         words = f"Their {title} {was} mostly {theirs}, against {ours}"
+    elif _gap(answer, feature, step.typical) < _ABOUT_THE_SAME:
+        words = f"Their {title} varied around the patient's {ours}"
     else:
         side = "lower" if step.typical < own else "higher"
         words = f"Their {title} {was} {side}, {theirs} against {ours}"
     return words, title
+
+
+def _gap(answer: "Answer", feature: int, code: float) -> float:
+    patient = answer.query.codes[0]
+    typical = np.full((1, len(patient)), code)
+    return float(gaps_from(answer.matcher, patient, typical, np.array([feature]))[0, 0])
