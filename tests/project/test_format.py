@@ -155,10 +155,15 @@ def test_a_project_of_each_format_still_gives_its_answers(version, tmp_path, mon
 
 @pytest.mark.parametrize("name", ["ward", "board", "lesions", "sheet"])
 def test_format_2_keeps_records_treatments_scans_and_derived_columns(name, tmp_path):
+    """Their default distance is learned again. Under Gower's they give what that release gave."""
     file = f"synthetic-2-{name}.casekin"
-    ids, numbers = json.loads((FIXTURES / "synthetic-2-kinds.json").read_text())[file]
     retriever = casekin.open_project(shutil.copy(FIXTURES / file, tmp_path))
-    assert figures(retriever) == [ids, pytest.approx(numbers, abs=1e-5)] and len(numbers) > 4
+    then = json.loads((FIXTURES / "synthetic-2-kinds.json").read_text())[file]
+    assert list(map(len, figures(retriever))) == list(map(len, then))
+    ids, distances = json.loads((FIXTURES / "synthetic-2-gower.json").read_text())[file]
+    cases = retriever._matcher.cases
+    near = casekin.fit(cases, "gower").retrieve(cases.ids[3], k=4)
+    assert (list(near.ids), near.distances) == (ids, pytest.approx(distances, abs=1e-6))
 
 
 def test_format_1_keeps_its_fingerprints_and_its_history(tmp_path, monkeypatch):
