@@ -24,9 +24,9 @@ from casekin.evidence.estimate.model.variables import BLOCK, Values
 from casekin.evidence.estimate.pooling import Pooled
 from casekin.threads import blocks
 
-_DEPARTURE = 0.3  # in log odds: how far similar cases may depart from the regression
+_DEPARTURE = 0.5  # in log odds: how far similar cases may depart from the regression
 # The normal prior on the belief in each of ``_Fold.corrections``.
-_USUAL = np.array([0.0, 0.3, 1.0])
+_USUAL = np.array([0.0, 0.3, 0.7])
 _DOUBT = np.array([0.1, 0.2, 0.5])
 
 
@@ -80,9 +80,9 @@ class _Fold:
 
     @cached_property
     def variances(self) -> Floats:
-        """The coefficients' part is the geometric mean of two estimates of it, or half its own."""
-        own = self.regression.variances(self.values)
-        return np.maximum(np.sqrt(own * self.instability), own / 2) + self.unseen + self.hidden
+        """The doubt in the coefficients is the mean of two estimates of it."""
+        own = (self.regression.variances(self.values) + self.instability) / 2
+        return own + self.unseen + self.hidden
 
     @cached_property
     def corrections(self) -> Floats:

@@ -140,7 +140,10 @@ class ClassKind(_Averaged):
         return figures[..., 0]
 
     def limits(self, rows: Ints, figures: Floats, ranges: Ranges, weights: Floats) -> Floats | None:
-        """A class too rare to set a limit by is never ruled out, unless no case has it."""
+        """Classes too rare for a limit of their own share one (Ding et al. 2023).
+
+        If they are too few even together, they are never ruled out. A class that no case has is.
+        """
         labels = self.strata(rows)
         scores = 1 - figures[np.arange(len(rows)), labels, 0]
         if conformal_limit(scores, weights) is None:
@@ -149,7 +152,10 @@ class ClassKind(_Averaged):
         for label in np.unique(self.strata(self.rows)):
             own = labels == label
             limit = conformal_limit(scores[own], weights[own], assured=True)
-            limits[label] = 1.0 if limit is None else limit
+            limits[label] = np.nan if limit is None else limit
+        rare = np.isnan(limits)
+        shared = conformal_limit(scores[rare[labels]], weights[rare[labels]], assured=True)
+        limits[rare] = 1.0 if shared is None else shared
         return limits
 
     def predicted(self, figures: Floats, ranges: Ranges, limits: Floats | None) -> dict[str, Any]:

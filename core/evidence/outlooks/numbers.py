@@ -25,10 +25,11 @@ class NumberOutlook(Outlook):
 
     @property
     def expected(self) -> tuple[float, float] | None:
-        """The 90% conformal interval for the patient's own value."""
+        """The 90% conformal interval for the patient's own value. It holds ``interval``."""
         if (ends := self._batch.predicted.get("intervals")) is None:
             return None
-        return float(ends[self._query, 0]), float(ends[self._query, 1])
+        (low, high), mean = ends[self._query].tolist(), self.interval
+        return min(low, mean[0]), max(high, mean[1])
 
     @property
     def cohort_mean(self) -> float:
@@ -66,10 +67,8 @@ class NumberOutlook(Outlook):
         if not self._batch.pooled.adjusted:
             own = self.observed()
             return Figure(value, min(own.low, value), max(own.high, value))
-        share = share_of(0, self.counted.effective).high
-        usual = self._about(self.cohort_mean, self._kind.spread)
-        low, high = (value + share * (end - value) for end in (usual.low, usual.high))
-        return Figure(value, min(low, value), max(high, value))
+        moved = value + share_of(0, self.counted.effective).high * (self.cohort_mean - value)
+        return Figure(value, min(moved, value), max(moved, value))
 
     def _about(self, mean: float, reach: float) -> Figure:
         lowest, highest = self._kind.ends

@@ -91,21 +91,26 @@ def fit_model(
 
         regressions = map_threads(fit, samples[::-1], progress)[::-1]
         sizes = [len(sample) for sample, _ in samples]
-        instability = _jackknife(regressions, values.take(slice(SAMPLE)), sizes, len(known))
+        instability = _jackknife(
+            regressions, values.take(slice(SAMPLE)), target.take(drawn[:SAMPLE]), sizes, len(known)
+        )
     return OutcomeModel(tuple(regressions), folds, used, instability)
 
 
 def _jackknife(
-    regressions: list[Regression], values: Values, sizes: list[int], cases: int
+    regressions: list[Regression], values: Values, target: Target, sizes: list[int], cases: int
 ) -> Floats:
     """Unlike a regression's own variance, this sees the luck in which terms were found.
 
     The regressions were fitted on ``sizes`` of the ``cases`` (Shao and Wu 1989).
     """
     scores = np.array([one.scores(values) / one.link.unit for one in regressions[:FOLDS]])
-    apart = (scores - scores.mean(axis=1, keepdims=True)).var(axis=0).mean(axis=0)
+    main = regressions[NO_FOLD]
+    telling = main.link.working(main.scores(values), target)[1]
+    scores -= np.average(scores, axis=1, weights=telling * np.ones_like(scores), keepdims=True)
+    apart = np.average(scores.var(axis=0), axis=0, weights=telling)
     each = np.mean(sizes[:FOLDS])
-    return apart * regressions[NO_FOLD].link.unit ** 2 / (sizes[NO_FOLD] * (1 / each - 1 / cases))
+    return apart * main.link.unit**2 / (sizes[NO_FOLD] * (1 / each - 1 / cases))
 
 
 def sample_rows(target: Target, patients: Ints, size: int) -> tuple[Ints, Floats]:

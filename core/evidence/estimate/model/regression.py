@@ -8,13 +8,14 @@ import numpy as np
 from casekin.arrays import Codes, Floats, Ints
 from casekin.cases.outcomes import OutcomeKind, Target
 from casekin.evidence.estimate.model import search
+from casekin.evidence.estimate.model.blanks import Blanks, fit_blanks
 from casekin.evidence.estimate.model.hazards import TimeLink
 from casekin.evidence.estimate.model.links import ClassLink, Link
 from casekin.evidence.estimate.model.ranks import NumberLink
 from casekin.evidence.estimate.model.search import Group, Residuals
 from casekin.evidence.estimate.model.shrinkage import Family, Prior, inverse
-from casekin.evidence.estimate.model.terms import Shape, Term, Terms, fit_terms
-from casekin.evidence.estimate.model.variables import SAMPLE, Values, Variables
+from casekin.evidence.estimate.model.terms import Term, Terms, fit_terms
+from casekin.evidence.estimate.model.variables import SAMPLE, Values, Variables, by_case
 from casekin.storable import storable
 
 _LINKS: dict[OutcomeKind, Callable[[Target, Floats], Link]] = {
@@ -41,23 +42,22 @@ class Regression:
     """Variables by columns: the base's coefficients, as those of the lines."""
     moments: Floats
     """The mean score, where the cases tell most, and the scores' variance."""
-    term_variances: Floats
-    """Features by columns: the variance that a blank hides in the terms."""
+    blanks: Blanks
     usually_hidden: Floats
     """What blanks hid in the average case learned from."""
 
     def scores(self, values: Values) -> Floats:
         """Cases by columns."""
-        lines = _by_case(values.lines, self.slopes)
-        return self.coefficients[0] + lines + _by_case(self._terms(values), self._term_coefficients)
+        lines = by_case(values.lines, self.slopes)
+        return self.coefficients[0] + lines + by_case(self._terms(values), self._term_coefficients)
 
     def variances(self, values: Values) -> Floats:
         """Of the scores, from the doubt in the coefficients."""
         base = values.lines
         if self.variables.wide:
-            base = _by_case(base, self.variables.components)
+            base = by_case(base, self.variables.components)
         design = np.column_stack([np.ones(len(values)), base, self._terms(values)])
-        halves = (_by_case(design, one) for one in self.covariance)
+        halves = (by_case(design, one) for one in self.covariance)
         return np.column_stack([(half * design).sum(axis=1) for half in halves]).clip(0)
 
     def hidden(self, codes: Codes) -> Floats:
@@ -65,7 +65,7 @@ class Regression:
 
         The usual blanks have already blunted the coefficients and raised the noise.
         """
-        hidden = _hidden(self.variables, self.slopes, self.term_variances, codes)
+        hidden = self.blanks.variances(self.variables, codes)
         return np.maximum(hidden - self.usually_hidden, 0)
 
     def differences(self, patient: Values, cases: Values, weights: Floats) -> Floats:
@@ -123,7 +123,7 @@ class _Fit:
         self.scores = np.zeros((len(values), self.link.columns))
         self.coefficients = np.zeros((self.base, self.link.columns))
         self.variances = np.tile(self._prior().first_variances(), (self.link.columns, 1))
-        self.gram = self.pull = np.zeros(0)
+        self.gram = np.zeros(0)
 
     @property
     def terms(self) -> list[Term]:
@@ -148,8 +148,8 @@ class _Fit:
             gradient, information = self._working(self.scores)
             self.gram = _grams(self.design, information)
             now = (self.gram @ self.coefficients.T[..., None])[..., 0]
-            self.pull = (self.design @ gradient).T + now
-            best, self.variances = prior.solve(self.gram, self.pull, self.variances)
+            pull = (self.design @ gradient).T + now
+            best, self.variances = prior.solve(self.gram, pull, self.variances)
             step = best.T - self.coefficients
             move = self.design.T @ step
             share = _LONGEST_STEP / np.maximum(np.abs(move).max(axis=0), _LONGEST_STEP)
@@ -179,17 +179,18 @@ class _Fit:
         slopes = self.coefficients[1 : self.base]
         slopes = variables.components @ slopes if variables.wide else slopes
         centre = np.average(self.scores, axis=0, weights=self._working(self.scores)[1])
-        in_terms = self._term_variances(terms)
+        sample = self.values.take(slice(SAMPLE))
+        blanks = fit_blanks(variables, terms, sample, slopes, self.coefficients[self.base :])
         return Regression(
             variables,
             terms,
             self.link,
             self.coefficients,
-            self._prior().covariance(self.gram, self.pull, self.variances).astype(np.float32),
+            inverse(self.gram, self.variances).astype(np.float32),
             slopes,
             np.stack([centre, self.scores.var(axis=0)]),
-            in_terms,
-            _hidden(variables, slopes, in_terms, self.values.codes[:SAMPLE]).mean(axis=0),
+            blanks,
+            blanks.variances(variables, sample.codes).mean(axis=0),
         )
 
     def _believed(self, gradient: Floats, information: Floats, move: Floats) -> float:
@@ -212,18 +213,6 @@ class _Fit:
         families = [Family("base", count)] * count + [family for family, _ in self.groups]
         return Prior(np.concatenate([groups, added]), families)
 
-    def _term_variances(self, terms: Terms) -> Floats:
-        codes = self.values.codes[:SAMPLE]
-        variances = np.zeros((codes.shape[1], self.link.columns))
-        sources = np.where(terms.shapes == Shape.ONE, -1, self.variables.features[terms.variables])
-        sources, read = sources[terms.pairs], self.design[self.base :, :SAMPLE]
-        for feature in np.unique(sources[sources >= 0]):
-            own, filled = (sources == feature).any(axis=1), ~np.isnan(codes[:, feature])
-            if filled.any():
-                parts = read[own][:, filled].T @ self.coefficients[self.base :][own]
-                variances[feature] = parts.var(axis=0)
-        return variances
-
 
 def _grams(design: Floats, information: Floats) -> Floats:
     """Columns by terms by terms.
@@ -240,12 +229,3 @@ def _grams(design: Floats, information: Floats) -> Floats:
         usual, own = one[rest].mean(), design[:, telling]
         grams.append(usual * plain + (own * (one[telling] - usual)) @ own.T)
     return np.array(grams)
-
-
-def _by_case(cases: Floats, matrix: Floats) -> Floats:
-    """A product whose rounding does not depend on the other cases in the batch."""
-    return (np.ascontiguousarray(cases)[:, None] @ np.ascontiguousarray(matrix, float))[:, 0]
-
-
-def _hidden(variables: Variables, slopes: Floats, in_terms: Floats, codes: Codes) -> Floats:
-    return _by_case(1.0 * np.isnan(codes), in_terms) + variables.unknown(codes, slopes)

@@ -57,26 +57,15 @@ class Prior:
         A term gets the one variance that shrinks it as much as the mixture does.
         """
         for _ in range(_ROUNDS if variances.size else 0):
-            chances, kept, _ = self._posterior(inverse(gram, variances), pull, variances)
+            chances, kept = self._posterior(inverse(gram, variances), pull, variances)
             matched = (chances * kept) @ VARIANCES / (chances * kept).sum(axis=2)
             variances = np.sqrt(matched * np.sqrt(matched * variances))
         return np.linalg.solve(_precision(gram, variances), pull[..., None])[..., 0], variances
 
-    def covariance(self, gram: Floats, pull: Floats, variances: Floats) -> Floats:
-        """Of the coefficients, with the doubt about whether each term belongs."""
-        covariance = inverse(gram, variances)
-        if not variances.size:
-            return covariance
-        chances, kept, pulls = self._posterior(covariance, pull, variances)
-        means = pulls[..., None] * kept * VARIANCES
-        doubt = (chances * means**2).sum(axis=2) - (chances * means).sum(axis=2) ** 2
-        follows = covariance[..., 1:] / np.einsum("ktt->kt", covariance)[:, None, 1:]
-        return covariance + (follows * doubt.clip(0)[:, None]) @ follows.mT
-
     def _posterior(
         self, covariance: Floats, pull: Floats, variances: Floats
-    ) -> tuple[Floats, Floats, Floats]:
-        """For each term, given the others: each variance's chance and shrinkage, and the pull."""
+    ) -> tuple[Floats, Floats]:
+        """For each term, given the others: each variance's chance and shrinkage."""
         own = np.einsum("ktt->kt", covariance)[:, 1:]
         precisions = np.maximum(1 / own - 1 / variances, 0)
         pulls = (covariance @ pull[..., None])[:, 1:, 0] / own
@@ -91,7 +80,7 @@ class Prior:
             beliefs = softmax(np.log(fits).sum(axis=(0, 1)) + absent * np.log(guesses[:, 0]))
             chances[:, members] = likelihoods * ((beliefs / fits) @ guesses)
         chances /= chances.sum(axis=2, keepdims=True)
-        return chances[:, self.groups], 1 / (1 + precisions[..., None] * VARIANCES), pulls
+        return chances[:, self.groups], 1 / (1 + precisions[..., None] * VARIANCES)
 
 
 @cache

@@ -9,6 +9,7 @@ import numpy as np
 
 from casekin.arrays import Floats, Ints
 from casekin.evidence.estimate.model.variables import KNOTS, SAMPLE, Values, Variables
+from casekin.evidence.estimate.votes import ratio
 from casekin.storable import storable
 
 
@@ -51,7 +52,8 @@ class Terms:
     shapes: Ints
     cuts: Floats
     means: Floats
-    """These four are by factor. A blank gets the mean, unless the factor is a line."""
+    tilts: Floats
+    """These five are by factor. A blank gets the straight line, in its variable, that fits best."""
     pairs: Ints
     """The two factors of each term."""
 
@@ -69,7 +71,8 @@ class Terms:
             own = variables.standard(values.codes, self.variables[skews])
             factors[skews] = own.T - factors[skews]
         blank = np.isnan(values.codes).T[variables.features[self.variables]]
-        np.copyto(factors, self.means[:, None], where=blank & (self.shapes > Shape.LINE)[:, None])
+        straight = self.means[:, None] + self.tilts[:, None] * values.lines.T[self.variables]
+        np.copyto(factors, straight, where=blank & (self.shapes > Shape.LINE)[:, None])
         return factors
 
     def read(self, variables: Variables, values: Values) -> Floats:
@@ -89,8 +92,11 @@ def fit_terms(terms: Sequence[Term], variables: Variables, values: Values) -> Te
         np.array([factor.shape for factor in factors], dtype=np.int64),
         np.array([factor.cut for factor in factors], dtype=float),
         np.full(len(factors), np.nan),
+        np.zeros(len(factors)),
         np.array([[place[a], place[b]] for a, b in terms], dtype=np.int64).reshape(-1, 2),
     )
     sample = blanked.factors(variables, values.take(slice(SAMPLE)))
-    filled = np.maximum((~np.isnan(sample)).sum(axis=1), 1)
-    return replace(blanked, means=np.nansum(sample, axis=1) / filled)
+    filled = ~np.isnan(sample)
+    sample, lines = np.nan_to_num(sample), values.lines[:SAMPLE].T[blanked.variables] * filled
+    tilts = ratio((sample * lines).sum(axis=1), (lines**2).sum(axis=1))
+    return replace(blanked, means=ratio(sample.sum(axis=1), filled.sum(axis=1)), tilts=tilts)

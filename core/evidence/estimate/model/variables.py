@@ -143,6 +143,11 @@ class Variables:
                 yield rows, np.nonzero(blank[rows])[1].reshape(len(rows), count)
 
 
+def by_case(cases: Floats, matrix: Floats) -> Floats:
+    """A product whose rounding does not depend on the other cases in the batch."""
+    return (np.ascontiguousarray(cases)[:, None] @ np.ascontiguousarray(matrix, float))[:, 0]
+
+
 def _times_covariance(loadings: Floats, vectors: Floats) -> Floats:
     """Each row's ``vectors`` times the covariance of its blanks, given its other values."""
     _, blanks, factors = loadings.shape
