@@ -30,6 +30,15 @@ OPTIONS: dict[str, dict[str, Any]] = {
     },
 }
 
+RECORDS: dict[str, dict[str, Any]] = {
+    "icu_stays": {
+        "at": "48h",
+        "outcome": "In-hospital_death",
+        "ignore": "SAPS-I,SOFA,Length_of_stay,Survival",
+    },
+    "pbc_visits": {"patient": "id", "visit": "day", "time": "futime", "event": "status=2"},
+}
+
 
 def parser(description: str | None) -> argparse.ArgumentParser:
     arguments = argparse.ArgumentParser(description=description)
@@ -47,4 +56,7 @@ def path_of(data: Path, name: str) -> Path:
 
 def load(data: Path, name: str) -> CaseBase:
     """A cohort with no entry in ``OPTIONS`` has its outcome in the column ``class``."""
+    if name in RECORDS:
+        timed = {"records": data / "records/icu_records.csv.gz"} if name == "icu_stays" else {}
+        return read_cases(data / f"records/{name}.csv", **timed, **RECORDS[name])
     return read_cases(path_of(data, name), id="case_id", **OPTIONS.get(name, {"outcome": "class"}))

@@ -16,13 +16,15 @@ from casekin.evaluation.models import MODELS, Problem
 from casekin.evidence.curves import Curve
 from casekin.evidence.estimate.calibration import Calibration, calibrate
 from casekin.evidence.estimate.estimates import predict
+from casekin.evidence.scores.brier import brier_errors
 from casekin.evidence.scores.skill import main_score
 from casekin.preparation.training import Training, patient_folds
 from casekin.progress import silent
 from casekin.retrieval.matcher import Matcher, learn
 from casekin.retrieval.queries import Queries, strangers
 
-COHORTS = "heart_four_sites,support2,gbsg,pbc,rotterdam,flchain"
+COHORTS = "heart_four_sites,support2,gbsg,pbc,rotterdam,flchain,icu_stays,pbc_visits"
+HORIZONS = {"pbc_visits": 730.5}
 FOLDS = 5
 PROBES = 100
 
@@ -69,9 +71,9 @@ def happened(target: Target, horizon: float | None) -> float:
     return float(curve.risk(np.array([min(horizon, curve.end)]))[0])
 
 
-def measure(cases: CaseBase, recipe: Recipe) -> dict[str, str]:
+def measure(cases: CaseBase, recipe: Recipe, horizon: float | None = None) -> dict[str, str]:
     """For classes or a time."""
-    horizon = usual_horizon(cases) if cases.target.kind == "time" else None
+    horizon = horizon or usual_horizon(cases) if cases.target.kind == "time" else None
     folds, times = list(folds_of(cases, recipe)), [horizon] if horizon else []
     predictions = [predict(*fold[:3], times=times) for fold in folds]
     rows = np.concatenate([fold[3] for fold in folds])
@@ -101,9 +103,15 @@ def measure(cases: CaseBase, recipe: Recipe) -> dict[str, str]:
     risks = 1 - pooled("survival")[:, 0] if horizon else ranking[:, -1]
     plain = [plain_risks(fold[0], fold[2], horizon) for fold in folds]
     places = np.concatenate([(one.argsort().argsort() + 0.5) / len(one) for one in plain])
-    for name, tenth in (("highest", places > 0.9), ("lowest", places < 0.1)):
-        seen = happened(target.take(tenth), horizon)
-        figures[f"{name} tenth"] = f"{risks[tenth].mean():.2f} for {seen:.2f}"
+    own = (risks.argsort().argsort() + 0.5) / len(risks)
+    for by, ranks in (("", own), (" by regression", places)):
+        for name, tenth in (("highest", ranks > 0.9), ("lowest", ranks < 0.1)):
+            seen = happened(target.take(tenth), horizon)
+            figures[f"{name} tenth{by}"] = f"{risks[tenth].mean():.3f} for {seen:.3f}"
+    errors = (risks - (target.values == len(target.classes) - 1)) ** 2
+    if horizon:
+        errors = brier_errors(target, risks[:, None], np.array([horizon]))
+    figures["brier"] = f"{errors.mean():.4f}"
     return figures
 
 
@@ -116,7 +124,7 @@ def main() -> None:
     for name in options.cohorts.split(","):
         cases = cohorts.load(options.data, name)
         recipe = Recipe(options.distance or default_distance(cases.target.kind), seed=options.seed)
-        figures = measure(cases, recipe)
+        figures = measure(cases, recipe, HORIZONS.get(name))
         print(
             name, recipe.distance, *(f"{k}: {v}" for k, v in figures.items()), sep=" | ", flush=True
         )

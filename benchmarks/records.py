@@ -16,18 +16,14 @@ from sklearn.metrics import roc_auc_score
 from statsmodels.duration.survfunc import SurvfuncRight
 
 import casekin
+from benchmarks.cohorts import RECORDS
 from casekin.sources.records.columns import Moments, from_records
 from casekin.sources.records.owners import keys_in
 from casekin.sources.records.parsing import Habits, parse
 from casekin.tables.records import frame_records, large_records
 
 DIED = "In-hospital_death"
-ICU: dict[str, Any] = {
-    "at": "48h",
-    "outcome": DIED,
-    "ignore": "SAPS-I,SOFA,Length_of_stay,Survival",
-}
-VISITS: dict[str, Any] = {"patient": "id", "visit": "day", "time": "futime", "event": "status=2"}
+ICU, VISITS = RECORDS["icu_stays"], RECORDS["pbc_visits"]
 TWO_YEARS = 730.5
 FOLDS = 5
 

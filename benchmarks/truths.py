@@ -51,6 +51,18 @@ def _skew(p: Patients) -> Floats:
     return 0.8 * x[0] + recorded + 0.4 * x[3] + 0.7 * p.smoker - 0.4
 
 
+def _saturating(p: Patients) -> Floats:
+    """A plateau, a U, and the worse of two values."""
+    x = p.x.T
+    return np.tanh(2 * x[0]) + 0.7 * np.abs(x[1]) + 0.7 * np.maximum(x[2], x[3]) - 0.9
+
+
+def _subgroups(p: Patients) -> Floats:
+    """Many small effects, and one that differs by site."""
+    small = p.x @ (0.25 * np.cos(np.arange(_NUMBERS) * 2.0))
+    return small + np.where(p.site < 2, 1.0, 0.2) * p.x[:, 6] + 0.5 * (p.ward == 0)
+
+
 def _as_is(x: Floats, rng: np.random.Generator) -> Floats:
     return x
 
@@ -72,6 +84,9 @@ TRUTHS = {
     "thresholds": (_thresholds, _as_is),
     "skew": (_skew, _skewed),
     "blanks": (_additive, _blanked),
+    # These two played no part in choosing the method.
+    "saturating": (_saturating, _as_is),
+    "subgroups": (_subgroups, _as_is),
 }
 
 Drawn = tuple[dict[str, Any], Floats]

@@ -45,7 +45,10 @@ def by_view(answer: "Answer") -> list[Subset]:
 
 
 def disagreement(answer: "Answer") -> str:
-    """A sentence if two views clearly point to different outcomes; else empty."""
+    """A sentence if two views clearly point to different outcomes; else empty.
+
+    A view that foretells nothing, or nothing of this patient, has no opinion to differ with.
+    """
     views = _views_of(answer)
     if len(views) < 2 or len(answer.matcher.recipe.view_weights) == 1:
         return ""
@@ -58,10 +61,14 @@ def disagreement(answer: "Answer") -> str:
     for place, view in enumerate(views):
         features = answer.matcher.encoding.view_features[view]
         codes[place, features] = answer.query.codes[0, features]
-    if not differ(outlooks_with(answer, codes)) or not differ([v.outlook for v in answer.views]):
+    if not differ(outlooks_with(answer, codes)):
+        return ""
+    skilled = {view_title(v) for v in views if answer.basis.through(v).calibration.skilled}
+    telling = [one for one in answer.views if one.name in skilled and one.outlook.stands_out]
+    if not differ([one.outlook for one in telling]):
         return ""
     said = []
-    for alone in answer.views:
+    for alone in telling:
         own = statement_of(alone.outlook)
         said.append(f"{alone.name} alone: {own.title}, {own.said(alone.outlook)}")
     return f"The views point to different outcomes. {'; '.join(said)}."

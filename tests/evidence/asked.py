@@ -2,8 +2,13 @@
 
 from functools import cache
 
+import pandas as pd
+
+import casekin
 from casekin.distances.recipe import Recipe
 from casekin.evidence.estimate.calibration import calibrate
+from casekin.evidence.estimate.estimates import count_votes
+from casekin.evidence.outlooks.making import outlooks
 from casekin.evidence.summary import summarise
 from casekin.reading.queries import read_patient
 from casekin.retrieval.asking import ask
@@ -36,3 +41,12 @@ def query_of(matcher, fields=PATIENT):
 
 def summary_of(matcher, calibration, fields=PATIENT, **options):
     return summarise(matcher, calibration, query_of(matcher, fields), **options)
+
+
+def every_outlook(matcher, calibration, queries, horizon=None):
+    votes = count_votes(matcher, calibration, queries)
+    return [one for one in outlooks(matcher, calibration, queries, votes, horizon) if one]
+
+
+def labelled(frame, labels):
+    return casekin.read_cases(pd.DataFrame(frame).assign(y=labels), outcome="y")

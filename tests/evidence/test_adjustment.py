@@ -21,21 +21,21 @@ from casekin.evidence.summary import summarise_many
 from casekin.retrieval.matcher import learn
 from casekin.retrieval.queries import strangers
 from tests.cohorts import cases_of, clinic_cases, clinic_frame
-from tests.evidence.asked import OUTCOMES, PATIENT, learned, prepared, query_of, summary_of
+from tests.evidence.asked import (
+    OUTCOMES,
+    PATIENT,
+    every_outlook,
+    labelled,
+    learned,
+    prepared,
+    query_of,
+    summary_of,
+)
 
 
 @cache
 def simulated(outcome):
     return prepared(truths.simulate("interacting", outcome, 400, 0)[0])
-
-
-def every_outlook(matcher, calibration, queries, horizon=None):
-    votes = count_votes(matcher, calibration, queries)
-    return [one for one in outlooks(matcher, calibration, queries, votes, horizon) if one]
-
-
-def labelled(frame, labels):
-    return casekin.read_cases(pd.DataFrame(frame).assign(y=labels), outcome="y")
 
 
 @pytest.mark.parametrize("outcome", truths.OUTCOMES)

@@ -123,6 +123,11 @@ def calibrate(
         progress = part(progress, 0.5, 1)
     queries = matcher.stored(rows)
     nearest = find_nearest(matcher, queries, calibration.counted, progress=progress)
+    if has_outcome and not adjust and counted is None:
+        calibration = replace(
+            calibration, counted=_best_count(calibration, matcher, queries, nearest)
+        )
+        nearest = nearest.first(calibration.counted)
     if has_outcome:
         calibration = _tested(calibration, matcher, queries, drawn, nearest)
     nearest = Nearest(nearest.rows[:drawn], nearest.distances[:drawn])
@@ -214,6 +219,23 @@ def _held_out_rows(matcher: Matcher) -> tuple[Ints, int]:
     firsts = [np.flatnonzero(strata == one)[: _FEW_HELD_OUT // 2] for one in np.unique(strata)]
     further = np.sort(np.concatenate(firsts))
     return np.append(rows[:size], rows[further[further >= size][: size // 2]]), size
+
+
+def _best_count(
+    calibration: Calibration, matcher: Matcher, queries: Queries, nearest: Nearest
+) -> int:
+    """Plain votes may need fewer cases. This is the halving of the count that ranks best."""
+    cases, kind = matcher.cases, kind_of(matcher.cases)
+    target = cases.target.take(queries.rows)
+    weights = case_weights(target, cases.patients[queries.rows])[None]
+
+    def score(count: int) -> float:
+        votes = weigh(nearest.first(count), cases.patients, calibration.weighting)
+        ranking = kind.ranking(Pooled(kind, queries, votes).figures(kind.times))
+        return float(MAIN[target.kind].measure(target, ranking, weights)[0])
+
+    halvings = range(max(calibration.counted // _FEWEST_COUNTED, 1).bit_length())
+    return max((calibration.counted >> times for times in halvings), key=score)
 
 
 def _tested(

@@ -96,6 +96,13 @@ class Outlook(ABC):
         """Whether the adjustment does most of the work, and that is a large move."""
         return bool(self._batch.work[1][self._query])
 
+    @property
+    def stands_out(self) -> bool:
+        """Whether some figure's interval leaves out the whole cohort's."""
+        labels = range(self._batch.figures.shape[1])[self._batch.pooled.kind.headline]
+        pairs = ((self.figure(label), self.overall(label)) for label in labels)
+        return any(own and usual and not own.low <= usual.value <= own.high for own, usual in pairs)
+
     def figure(self, label: int = 0) -> Figure | None:
         """The estimate. Its interval is never narrower than the counted cases alone allow."""
         value, low, high = (
