@@ -68,7 +68,7 @@ def performance_lines(basis: Basis) -> list[str]:
     return [
         "It was tried on stored patients, each held out in turn.",
         performance_words(basis.cases, score),
-        "Its settings were chosen on the same patients, so this flatters it a little.",
+        "Patients from elsewhere may differ, so this can flatter it a little.",
     ]
 
 
