@@ -93,7 +93,7 @@ def test_the_cases_pages_controls_refuse_and_keep_what_was_entered(ward, tmp_pat
     assert "C0020" not in open_file(ward.path).state.cases.ids
 
     ward.open_tab("Saving")
-    page.get_by_role("textbox", name="Name").fill("Ward 7")
+    page.get_by_role("textbox", name="Name", exact=True).fill("Ward 7")
     ward.refused("Rename", lambda: open_file(ward.path).describe("rename", {}, name="Theirs"))
     job.press(page, "Rename")
     expect(page.get_by_role("heading", name="Project: Ward 7")).to_be_visible()
