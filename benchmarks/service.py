@@ -12,7 +12,9 @@ import numpy as np
 
 import casekin
 from benchmarks import cohorts
+from casekin.api import Retriever
 from casekin.cases.display import plain
+from casekin.project.answering import basis_of
 from casekin.project.files import open_file
 from tests.service.running import serving
 
@@ -31,7 +33,8 @@ def timed(ask: Callable[[Fields], Any], patients: list[Fields]) -> list[tuple[fl
 
 
 def measure(path: Path, patients: list[Fields]) -> None:
-    retriever = casekin.open_project(path)
+    basis = basis_of(open_file(path))
+    retriever = Retriever(basis.matcher, basis)  # the peer writes no history
     with serving(path, "--rate", 10**6) as service:
 
         def direct(patient: Fields) -> Any:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from casekin.answer.answer import Answer
 from casekin.answer.basis import Basis
 from casekin.answer.question import patient_to_json
@@ -90,5 +92,11 @@ class Logbook:
 
 def _each(patients: Asked) -> Iterable[Patient | str]:
     if isinstance(patients, Patients):
-        return map(patients.patient, range(len(patients)))
+        if len(patients) <= _MOST_IN_FULL:
+            return map(patients.patient, range(len(patients)))
+        rows = patients.frame.to_dict("records")  # far quicker than one patient at a time
+        return (
+            Patient(name, {column: cell for column, cell in row.items() if pd.notna(cell)})
+            for name, row in zip(patients.ids, rows, strict=True)
+        )
     return [patients]

@@ -1,6 +1,7 @@
 """Finds the tab that is asking, and the workspace of its browser."""
 
 import hashlib
+from collections.abc import Sequence
 from typing import NoReturn
 
 import streamlit as st
@@ -22,6 +23,8 @@ class BrowserTab(Tab):
     """Stands for the cases that the page's callbacks were made for."""
     last_clicked: frozenset[str] = frozenset()
     last_changed: frozenset[str] = frozenset()
+    noticed: Sequence[str] = ()
+    """The workspace's notices that this tab has shown."""
     refusal: CasekinError | None = None
     """Why the last click did nothing, until the page has said so."""
 

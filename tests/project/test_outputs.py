@@ -88,6 +88,15 @@ def test_look_ups_and_exports_are_in_the_history(command, project, tmp_path):
     assert entries[0].has_result and entries[0].details["through"] == "the command line"
 
 
+def test_a_long_list_is_on_record_patient_by_patient(project):
+    patients = clinic_frame(141)[40:]
+    casekin.open_project(project).retrieve_many(patients)
+    noted = [entry.details["patient"] for entry in open_file(project).entries(101)][::-1]
+    assert [(one["id"], one["values"]["age"]) for one in noted] == list(
+        zip(patients.case_id, patients.age, strict=True)
+    )
+
+
 def test_a_project_that_cannot_be_written_still_answers(project, caplog):
     retriever = casekin.open_project(project)
     project.unlink()

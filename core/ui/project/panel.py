@@ -71,8 +71,11 @@ def show_notices() -> None:
         if notices or own.refusal:
             with st.container(horizontal=True, vertical_alignment="center"):
                 if notices:
-                    st.warning("  \n".join(map(literal, dict.fromkeys(notices))))
+                    is_new = notices != own.noticed and not own.refusal
+                    with in_view() if is_new else st.container():
+                        st.warning("  \n".join(map(literal, dict.fromkeys(notices))))
                 st.button("Dismiss", on_click=notices.clear, type="tertiary", key="notices")
+    own.noticed = list(notices)
 
 
 def show_saving() -> None:
