@@ -211,7 +211,7 @@ def test_behind_nginx_roles_hold_and_a_passphrase_ends_with_the_sign_in(
         for label in ("New passphrase", "The same again"):
             second.get_by_role("textbox", name=label).fill("correct horse")
         job.press(second, "Protect the project")
-        expect(second.get_by_text("Saved as you go, encrypted")).to_be_visible()
+        expect(second.get_by_text("encrypted, on this server")).to_be_visible()
         sign_out(second)
         sign_in(second, "ana@example.org")
         expect(second.get_by_role("heading")).to_have_text(["Passphrase"])
