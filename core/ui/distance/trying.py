@@ -43,7 +43,7 @@ def offer_to_learn(work: Workspace, cases: CaseBase, distance: Distance, recipe:
     if objections:
         st.warning(f"**Not for care.** {literal(' '.join(objections))}", icon=":material/block:")
     label = "Learn it for research only" if objections else "Learn this distance"
-    if st.button(label, type="tertiary" if objections else "primary"):
+    if st.button(label, type="secondary" if objections else "primary"):
         work.learn(recipe)
         st.rerun()
 
