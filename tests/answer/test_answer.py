@@ -127,7 +127,8 @@ def test_a_large_tie_is_told():
 def test_a_leak_that_is_matched_on_is_a_notice():
     frame = clinic_frame(100)
     frame["verdict"] = frame["outcome"].str.upper()
-    assert '"verdict"' in notices(answered(*prepared(cases_of(frame))))["leak"]
+    cases = casekin.read_cases(frame, id="case_id", outcome="outcome", match="verdict")
+    assert '"verdict"' in notices(answered(*prepared(cases)))["leak"]
 
 
 @given(patients, some.integers(1, 99), some.floats(0, 99), some.none() | some.floats(0, 99))

@@ -45,7 +45,7 @@ def test_every_part_shows_for_each_type_of_outcome(outcome):
         ("Ledger", "adds up to"),
         ("Counter-examples", "cases that"),
         ("What to measure next", "would move this most"),
-        ("How firm", "drawn again by chance"),
+        ("How firm", "varied by chance"),
         ("Report", "team meeting"),
     ):
         assert expected in said(on_tab(app, tab))
