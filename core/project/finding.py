@@ -21,7 +21,8 @@ def erasure_in(project: Project, name: str, by_patient: bool, words: tuple[str, 
         here = here if len(here) else _same_patient(cases, earlier, there)
         now = Traces(cases, here)
         texts = (text for texts in now.own_texts.values() for text in texts)
-        return Erasure(Traces(earlier, there, (*words, *texts), frozenset(now.ids)), cases, here)
+        traces = Traces(earlier, there, (*words, *texts), later_ids=frozenset(now.ids))
+        return Erasure(traces, cases, here)
     if not len(here) and (traces := asked_traces(project, cases, name, words)):
         return Erasure(traces, cases, here)
     if not len(here):

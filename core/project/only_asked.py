@@ -1,7 +1,7 @@
 """The traces of a patient who was asked about, and never became one of the cases."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -23,7 +23,7 @@ _MOST = 0.7
 class AskedTraces(Traces):
     name: str = ""
     """Empty for a patient who was typed in with no id."""
-    typed: tuple[Mapping[str, Any], ...] = field(default=())
+    typed: tuple[Mapping[str, Any], ...] = ()
     """The values that they were entered with."""
 
     @cached_property

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 from typing import Any
@@ -64,7 +64,7 @@ class Traces:
     rows: Ints
     words: tuple[str, ...] = ()
     """Further words that the user wants gone."""
-    later_ids: frozenset[str] = frozenset()
+    later_ids: frozenset[str] = field(default=frozenset(), kw_only=True)
     """Of the patient's cases as they are now, if ``cases`` are earlier ones."""
 
     @cached_property

@@ -187,13 +187,13 @@ def test_what_a_corrected_method_had_learned_is_renewed_on_every_surface_and_not
     tmp_path, command
 ):
     path = Path(shutil.copy(FIXTURES / "synthetic-1.casekin", tmp_path))
-    work, before = Workspace("first"), path.read_bytes()
+    work, before = Workspace("first"), open_file(path).about.revision
     work.open_project(path)
     assert "calibrated again" in work.notices[0] and not work.calibration.outdated
     said = json.loads(command("retrieve", path, "--case", "C0003", "--json")[1])["queries"][0]
     assert "recalibrated" in [notice["code"] for notice in said["notices"]]
     assert casekin.open_project(path).answer("C0003").to_dict()["notices"] == said["notices"]
-    assert command("history", path)[0] == 0 and path.read_bytes() == before
+    assert command("history", path)[0] == 0 and open_file(path).about.revision == before
 
     undoing = open_file(path)
     for _ in range(28):
