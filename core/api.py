@@ -102,7 +102,7 @@ class Retriever:
         asked, queries = self._read_many(with_records(patients, records))
         answers = answers_as(Answer, self._basis, question, queries)
         if self._logbook:
-            self._logbook.asked(asked, self._basis, lambda: answers)
+            self._logbook.asked(asked, self._basis, lambda: [*answers])
         return answers
 
     def retrieve(self, patient: Fields | str, k: int = 10) -> Neighbourhood:

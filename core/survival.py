@@ -38,7 +38,7 @@ def running_total(times: Floats, values: Floats, at: Floats, *, before: bool = F
 def cumulative_hazard(times: Floats, events: Bools, weights: Floats | None = None) -> Floats:
     """The Nelson–Aalen estimate at each case's own time."""
     _, step, weights, at_risk = _risk_sets(times, weights)
-    return np.cumsum(np.bincount(step, weights * events) / at_risk)[step]
+    return np.cumsum(_sums(step, weights * events) / at_risk)[step]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +53,8 @@ class CensoringCurve:
     def of(cls, times: Floats, ended: Bools, weights: Floats | None = None) -> "CensoringCurve":
         """``ended`` marks the cases whose follow-up ended in an event of any kind."""
         distinct, step, weights, at_risk = _risk_sets(times, weights)
-        lost, later = np.bincount(step, weights * ~ended), np.append(at_risk[1:], 0.0)
-        return cls(distinct, np.append(1.0, np.cumprod(1 - _share(lost, later + lost))))
+        lost, later = _sums(step, weights * ~ended), np.append(at_risk[1:], 0.0)
+        return cls(distinct, np.cumprod([1.0, *(1 - _share(lost, later + lost))]))
 
     def before(self, at: Floats | float) -> Floats:
         """The chance of not having been lost before each time."""
@@ -65,7 +65,11 @@ def _risk_sets(times: Floats, weights: Floats | None) -> tuple[Floats, Ints, Flo
     """The distinct times, each case's place among them, its weight, and the weight at risk."""
     weights = np.ones(len(times)) if weights is None else weights
     distinct, step = np.unique(times, return_inverse=True)
-    return distinct, step, weights, np.cumsum(np.bincount(step, weights)[::-1])[::-1]
+    return distinct, step, weights, np.cumsum(_sums(step, weights)[::-1])[::-1]
+
+
+def _sums(step: Ints, weights: Floats) -> Floats:
+    return np.bincount(step, weights).astype(float)
 
 
 def _share(part: Floats, whole: Floats) -> Floats:

@@ -36,7 +36,7 @@ _Flags: Any = make_dataclass("_Flags", [_field(*one) for one in _FLAGS.items()],
 
 
 @dataclass(frozen=True)
-class CaseOptions(_Flags):  # type: ignore[misc]
+class CaseOptions(_Flags):
     protocol: Annotated[Path | None, _option("--protocol", "FILE.toml", _PROTOCOL)] = None
     records: Annotated[list[str] | None, _option("--records", "FILE", _RECORDS)] = None
     download: Annotated[bool, _option("--download", None, _DOWNLOAD)] = False

@@ -153,8 +153,9 @@ class Draft:
         if protocol.layout == self.layout or not self.files:
             return self.under(protocol)
         views = self.cases.schema.encoded
+        dropped: list[str] = []
         try:
-            fresh, dropped = Draft.of_files(self.files, protocol, views), []
+            fresh = Draft.of_files(self.files, protocol, views)
         except CasekinError:
             layout = Protocol(**{key: getattr(protocol, key) for key in LAYOUT_KEYS})
             fresh, dropped = Draft.of_files(self.files, layout, views)._keeping(protocol)
@@ -166,12 +167,12 @@ class Draft:
 
     def _keeping(self, protocol: Protocol) -> tuple["Draft", list[str]]:
         """With each decision of ``protocol`` that can be applied, and the keys of the others."""
-        draft, dropped, groups = self, [], defaultdict(list)
+        draft, groups = self, defaultdict(list)
         for key in changed_keys(self.protocol, protocol):
             control = OPTIONS[key].control
             groups[control if control in _TOGETHER else key].append(key)
         for _ in range(2):  # one decision may need a later one, as a follow-up needs its span
-            dropped = []
+            dropped: list[str] = []
             for name, keys in list(groups.items()):
                 try:
                     draft = draft.choosing(**{key: getattr(protocol, key) for key in keys})

@@ -97,9 +97,10 @@ def sure_blanks(cases: CaseBase) -> list[tuple[str, str]]:
         for code in _missing_codes(column, distinct, counts):
             rest = distinct[~np.isin(distinct, (code, *_SURE_CODES))]
             far = code > 80 and not (rest > code / 4).any()
+            far = far or (code == -1 and bool((rest > 4).all()))
             if far or (code in _SURE_CODES and (code > 0 or (rest >= 0).all())):
                 found.append((column.name, as_text(code)))
-    return found
+    return found + [(name, mark) for mark, own in doubtful_marks(cases).items() for name in own]
 
 
 def outcome_doubts(cases: CaseBase) -> list[Notice]:

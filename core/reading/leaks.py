@@ -77,8 +77,8 @@ def _leaks(cases: CaseBase) -> Iterator[Notice]:
         yield from _giveaways(cases, classes, chance)
         for check in _PARTIAL[target.kind]:
             yield from check(cases, doubted, classes, chance)
-    named = schema.outcome and getattr(schema.outcome, "status", schema.outcome.column)
-    after_the_stay = _AFTER_THE_STAY.search(fold_name(named or ""))
+    named = " ".join(column.name for column in schema.columns if column.role == "outcome")
+    after_the_stay = _AFTER_THE_STAY.search(fold_name(named))
     for column in doubted:
         if isinstance(column.derivation, Course) and schema.timing and schema.timing.has_index:
             continue  # it was recorded by the index time, whatever it is called

@@ -152,10 +152,10 @@ def assign_roles(
 
     dates = {finder.one(date) for span in protocol.spans.values() for date in span[:-1]}
     dates |= finder.several(protocol.as_date)
-    as_typed, text = finder.several(protocol.as_typed), finder.several(protocol.as_text)
+    as_typed, texts = finder.several(protocol.as_typed), finder.several(protocol.as_text)
     return Roles(
         id_name, patient, outcome, times, status, shown | ignore, other_ids,
-        match, categorical, ordered, numeric, as_typed, dates, text, notes, further,
+        match, categorical, ordered, numeric, as_typed, dates, texts, notes, further,
     )  # fmt: skip
 
 

@@ -63,7 +63,8 @@ def still_taken(stored: CaseBase, cases: CaseBase) -> Iterator[Notice]:
 
 
 def _without_leaks(cases: CaseBase, protocol: Protocol) -> tuple[CaseBase, list[Notice]]:
-    schema, leaks = cases.schema, {}
+    schema = cases.schema
+    leaks: dict[str, Notice] = {}
     for view in every_view(cases).values() or [cases]:
         for one in suspect_columns(view):
             if (one.code == "serial" and is_counter(one.columns[0])) or (

@@ -43,7 +43,8 @@ def protocol_of(cases: CaseBase) -> Protocol:
     """For correcting the stored cases. A further file takes ``protocol_for_files``."""
     schema, said = cases.schema, Protocol.of(cases.source.protocol)
     columns, own = schema.by_name, [c for c in schema.columns if not c.derivation]
-    spans, split = {}, {}
+    spans = {}
+    split: dict[str, None] = {}
     for column in schema.derived:
         match column.derivation:
             case TimeBetween(start, ends, unit):
@@ -150,12 +151,15 @@ def _missing(schema: Schema, said: Protocol) -> dict[str, tuple[str, ...]]:
     ]
     common = set.intersection(*marked) if len(marked) > 1 else set()
     missing = {name: own for name, own in said.missing.items() if name not in schema.by_name}
+    missing |= dict(schema.timing.missing if schema.timing else ())
     missing[""] = tuple(sorted(common.union(said.missing.get("", ()))))
     for column in schema.columns:
-        if column.missing:
+        if column.missing and column.name not in dict(
+            schema.timing.missing if schema.timing else ()
+        ):
             missing[column.name] = tuple(m for m in column.missing if m not in missing[""])
         elif column.derivation and column.name in said.missing:
-            missing[column.name] = said.missing[column.name]
+            missing.setdefault(column.name, said.missing[column.name])
     return {name: marks for name, marks in missing.items() if marks}
 
 

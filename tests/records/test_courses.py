@@ -247,13 +247,15 @@ def test_a_date_with_no_hour_may_be_later_on_that_day(seen, expected):
     assert row(read_cases(cases, records=records, at="seen"), "a")["urea"] == expected
 
 
-def test_a_mark_for_not_recorded_is_asked_about_and_can_be_blanked():
+def test_a_mark_for_not_recorded_is_blank_and_can_be_kept():
     stays, records = ward()
     records.loc[records.query("name == 'pulse'").index[0], "value"] = "-1"
-    draft = Draft.of_cases(read_cases(stays, records=records, at="48h"))
-    (hint,) = (one for one in draft.questions if one.option == "missing")
-    assert (hint.remedy.value, hint.columns) == ("pulse=-1", ("pulse",))
-    assert draft.blanking(["pulse"], "-1").cases.frame["pulse lowest"].min() >= 60
+    cases = read_cases(stays, records=records, at="48h")
+    (told,) = (one for one in cases.source.notes if one.code == "read-as-blank")
+    assert told.columns == ("pulse",) and cases.frame["pulse lowest"].min() >= 60
+    assert Draft.of_cases(cases).choosing().cases.schema.timing == cases.schema.timing
+    kept = read_cases(stays, records=records, at="48h", accept=told.remedy.value)
+    assert kept.frame["pulse lowest"].min() == -1
 
 
 def test_a_misspelt_column_of_the_records_is_refused():

@@ -10,6 +10,7 @@ from casekin.cases.wording import class_name, has_event_name, outcome_words, unn
 from casekin.evidence.followup import other_statuses, time_outcome
 from casekin.figures.scene import Scene
 from casekin.project.workspace import Workspace
+from casekin.reading.doubts import open_questions
 from casekin.report.summary import STYLE, summary_html, waterfall_html
 from casekin.ui.horizon import ask_horizon
 from casekin.ui.patient.treatments import show_every_outcome
@@ -32,6 +33,8 @@ def show_summary(workspace: Workspace, answer: Answer, scene: Scene) -> None:
         show_every_outcome(workspace, answer)
         for notice in answer.notices:
             st.markdown(f":orange[:material/warning:] {told(notice)}")
+        if open_questions(answer.cases):
+            st.page_link("pages/cases.py", label="Answer the question", icon=":material/help:")
         if answer.cases.target.kind == "time" and not _is_named(answer.cases):
             st.page_link(
                 "pages/cases.py",
