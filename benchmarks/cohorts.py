@@ -57,6 +57,6 @@ def path_of(data: Path, name: str) -> Path:
 def load(data: Path, name: str) -> CaseBase:
     """A cohort with no entry in ``OPTIONS`` has its outcome in the column ``class``."""
     if name in RECORDS:
-        timed = {"records": data / "records/icu_records.csv.gz"} if name == "icu_stays" else {}
-        return read_cases(data / f"records/{name}.csv", **timed, **RECORDS[name])
+        records = data / "records/icu_records.csv.gz" if name == "icu_stays" else None
+        return read_cases(data / f"records/{name}.csv", records=records, **RECORDS[name])
     return read_cases(path_of(data, name), id="case_id", **OPTIONS.get(name, {"outcome": "class"}))
