@@ -15,9 +15,9 @@ from casekin.cases.casebase import CaseBase
 from casekin.distances.recipe import Merge, Recipe
 from casekin.distances.registry import default_distance
 from casekin.errors import CasekinError
+from casekin.evidence.calibrating import calibrate_all
 from casekin.evidence.filters import Rules
 from casekin.evidence.lists.checking import list_notices, lists_of
-from casekin.evidence.several import calibrate_all
 from casekin.notices import Notice
 from casekin.project.answering import basis_of
 from casekin.project.files import open_file, open_with_distance, save_matcher

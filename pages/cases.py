@@ -9,12 +9,12 @@ from casekin.ui.cases.deriving import show_deriving
 from casekin.ui.cases.joining import show_joining
 from casekin.ui.cases.leaks import show_leaks
 from casekin.ui.cases.levels import show_levels
+from casekin.ui.cases.more_outcomes import show_more_outcomes
 from casekin.ui.cases.opening import show_examples, show_unread, show_uploader, uploads_key
 from casekin.ui.cases.outcome import show_outcome
 from casekin.ui.cases.over_time import TITLE, is_over_time, show_over_time, show_over_time_first
 from casekin.ui.cases.reading import show_reading
 from casekin.ui.cases.scans import show_scans
-from casekin.ui.cases.several import show_several
 from casekin.ui.cases.state import current_draft, show_refusal
 from casekin.ui.project.panel import show_projects
 from casekin.ui.project.storage import may_replace
@@ -62,7 +62,7 @@ else:
         with st.container(border=True, height="stretch"):
             show_checks(draft)
         show_leaks(draft)
-    show_several(draft)
+    show_more_outcomes(draft)
 
     sections = {
         "Columns": show_columns,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.several import cases_under, horizon_for, outcomes_of
+from casekin.cases.named_outcomes import cases_under, horizon_for, outcomes_of
 from casekin.evidence.estimate.calibration import Calibration, calibrate
 from casekin.evidence.treatments.models import fit_models
 from casekin.evidence.treatments.peers import Practice

@@ -11,7 +11,7 @@ from casekin.cases.attachments import Attachments, of_kind
 from casekin.cases.casebase import CaseBase
 from casekin.cases.display import plain
 from casekin.cases.horizons import parse_horizon
-from casekin.cases.several import first_timed, outcome_named, outcomes_of
+from casekin.cases.named_outcomes import first_timed, outcome_named, outcomes_of
 from casekin.cases.timing import RECORDS
 from casekin.distances.recipe import check_count
 from casekin.evidence.filters import Rule, Rules, parse_rules

@@ -46,8 +46,8 @@ def open_basis(
     paths: Sequence[Path], case_options: CaseOptions, recipe_options: RecipeOptions
 ) -> "tuple[Basis, Project | None]":
     from casekin.answer.basis import Basis
+    from casekin.evidence.calibrating import calibrate_all
     from casekin.evidence.estimate.recalibration import at_levels_of
-    from casekin.evidence.several import calibrate_all
     from casekin.project.answering import notices_of
 
     project = saved_project(paths, case_options)

@@ -10,7 +10,7 @@ import numpy as np
 from casekin.arrays import Floats
 from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import read_category
-from casekin.cases.several import outcomes_of
+from casekin.cases.named_outcomes import outcomes_of
 from casekin.cases.wording import event_name, outcome_title
 from casekin.distances.recipe import Recipe
 from casekin.errors import CasekinError

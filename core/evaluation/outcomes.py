@@ -5,7 +5,13 @@ from dataclasses import replace
 
 from casekin.cases.casebase import CaseBase
 from casekin.cases.horizons import parse_horizon
-from casekin.cases.several import cases_under, first_timed, horizon_for, outcome_named, outcomes_of
+from casekin.cases.named_outcomes import (
+    cases_under,
+    first_timed,
+    horizon_for,
+    outcome_named,
+    outcomes_of,
+)
 from casekin.errors import CasekinError
 from casekin.evaluation.assessment import Assessment, read_threshold
 from casekin.evaluation.plan import Plan

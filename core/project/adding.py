@@ -11,12 +11,12 @@ from casekin.cases.attachments import merged
 from casekin.cases.casebase import CaseBase
 from casekin.cases.display import show
 from casekin.cases.ids import alike_ids
+from casekin.cases.named_outcomes import cases_under, follow_up_columns, outcomes_of
 from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.schema import Schema
-from casekin.cases.several import cases_under, follow_up_columns, outcomes_of
 from casekin.distances.base import Origin
 from casekin.errors import CasekinError
-from casekin.evidence.several import shape_of
+from casekin.evidence.calibrating import shape_of
 from casekin.notices import Remedy
 from casekin.project.numbering import fresh_ids
 from casekin.project.project import Project

@@ -6,7 +6,7 @@
 from dataclasses import asdict, replace
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.several import cases_under, outcomes_of
+from casekin.cases.named_outcomes import cases_under, outcomes_of
 from casekin.errors import CasekinError
 from casekin.evidence.estimate.calibration import Calibration
 from casekin.evidence.estimate.recalibration import Recalibration

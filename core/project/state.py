@@ -7,9 +7,9 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.horizons import time_unit
 from casekin.distances.recipe import Recipe
 from casekin.errors import CasekinError
+from casekin.evidence.calibrating import calibrate_all, shape_of
 from casekin.evidence.estimate.calibration import Calibration
 from casekin.evidence.estimate.recalibration import at_levels_of
-from casekin.evidence.several import calibrate_all, shape_of
 from casekin.notices import Notice
 from casekin.progress import Progress, part, silent
 from casekin.project.erased import Erased

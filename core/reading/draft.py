@@ -10,9 +10,9 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.derived import Encoded, FirstFilled, HasItem, Pressure, TimeBetween
 from casekin.cases.derived.base import free_name
 from casekin.cases.derived.course import FromIndex
+from casekin.cases.named_outcomes import cases_by_outcome
 from casekin.cases.profile import overview
 from casekin.cases.schema import Kind, Role, Schema
-from casekin.cases.several import every_view
 from casekin.errors import CasekinError
 from casekin.notices import Notice
 from casekin.protocol.changing import NO_OUTCOME, changed_keys, without_columns
@@ -109,7 +109,9 @@ class Draft:
     @cached_property
     def questions(self) -> list[Notice]:
         """The open questions and then the safe readings, but for those on joining the files."""
-        further = [q for view in every_view(self.cases).values() for q in open_questions(view)]
+        further = [
+            q for view in cases_by_outcome(self.cases).values() for q in open_questions(view)
+        ]
         asked = dict.fromkeys(
             n for n in (*self.notes, *self.hints, *further) if n.grade != "remark"
         )

@@ -10,8 +10,8 @@ from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.derived.course import FromRecords
 from casekin.cases.follow_up import on_typed_time
+from casekin.cases.named_outcomes import follow_up_columns, outcomes_of
 from casekin.cases.schema import Column, Schema
-from casekin.cases.several import follow_up_columns, outcomes_of
 from casekin.errors import CasekinError
 from casekin.reading.identity import checked_ids, row_numbers
 from casekin.reading.magnitudes import check_largest_outcome

@@ -8,9 +8,9 @@ from typing import Any
 from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import read_category, read_levels
 from casekin.cases.follow_up import on_typed_time
+from casekin.cases.named_outcomes import cases_by_outcome, outcomes_of
 from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.schema import Column, Role, Schema
-from casekin.cases.several import every_view, outcomes_of
 from casekin.cases.stated import Also, Treatment
 from casekin.cases.treatment import check_treatment
 from casekin.cases.units import time_unit_in
@@ -151,7 +151,7 @@ def checked_further_outcomes(cases: CaseBase) -> list[Notice]:
             f"A project holds at most {MOST_OUTCOMES} outcomes, and {len(outcomes)} were named.",
             Remedy("also"),
         )
-    for name, view in list(every_view(cases).items())[1:]:
+    for name, view in list(cases_by_outcome(cases).items())[1:]:
         _check_further(name, view)
         if unknown := int((~view.target.known).sum()):
             notes.append(

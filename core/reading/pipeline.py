@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.several import every_view
+from casekin.cases.named_outcomes import cases_by_outcome
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
 from casekin.protocol.changing import overridden
@@ -78,7 +78,7 @@ def read_by(source: Sources, protocol: Protocol, download: bool = False) -> Case
     """The cases, with every doubt among their ``warnings``."""
     cases = cases_from(*prepared(read_tables(source, protocol.layout), protocol, download))
     doubts, accepted = [], protocol.accept
-    for place, view in enumerate(every_view(cases).values() or [cases]):
+    for place, view in enumerate(cases_by_outcome(cases).values() or [cases]):
         found = follow_up_doubts(view) if place else hints(view)
         doubts += [one.with_flags for one in found if not one.is_accepted(accepted)]
         doubts += guard_warnings(view)

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 
 from casekin.cases.cells import Cells, is_blank, natural_order, read_category
+from casekin.cases.named_outcomes import outcomes_of
 from casekin.cases.schema import Column, Schema
-from casekin.cases.several import outcomes_of
 from casekin.cases.values import NO_VALUE_WORDS, spelling_key
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy

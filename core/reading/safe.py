@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from casekin.cases.casebase import CaseBase
 from casekin.cases.copies import copied_rows
-from casekin.cases.several import every_view
+from casekin.cases.named_outcomes import cases_by_outcome
 from casekin.notices import Notice, Remedy
 from casekin.protocol.finder import Finder
 from casekin.protocol.protocol import Protocol
@@ -65,7 +65,7 @@ def still_taken(stored: CaseBase, cases: CaseBase) -> Iterator[Notice]:
 def _without_leaks(cases: CaseBase, protocol: Protocol) -> tuple[CaseBase, list[Notice]]:
     schema = cases.schema
     leaks: dict[str, Notice] = {}
-    for view in every_view(cases).values() or [cases]:
+    for view in cases_by_outcome(cases).values() or [cases]:
         for one in suspect_columns(view):
             if (one.code == "serial" and is_counter(one.columns[0])) or (
                 one.code == "leak" and one.grade == "safe" and not one.is_accepted(protocol.accept)

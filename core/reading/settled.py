@@ -10,9 +10,9 @@ from typing import Any
 from casekin.cases.casebase import CaseBase
 from casekin.cases.derived import FirstFilled, HasItem, Pressure, Recorded, TimeBetween
 from casekin.cases.derived.course import AtIndex, FromIndex
+from casekin.cases.named_outcomes import outcomes_of
 from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.schema import Schema
-from casekin.cases.several import outcomes_of
 from casekin.cases.treatment import stated_treatment
 from casekin.cases.values import parse_number
 from casekin.protocol.changing import KINDS, renamed

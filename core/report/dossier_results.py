@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from casekin.cases.several import outcomes_of
+from casekin.cases.named_outcomes import outcomes_of
 from casekin.evaluation.assessment import Assessment
 from casekin.evaluation.level_words import WAYS
 from casekin.evaluation.metrics import METRICS

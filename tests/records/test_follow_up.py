@@ -6,7 +6,7 @@ from hypothesis import strategies as some
 
 import casekin
 from casekin import CasekinError, read_cases
-from casekin.cases.several import cases_under
+from casekin.cases.named_outcomes import cases_under
 from casekin.evaluation.level import level_of
 from casekin.evidence.estimate.kinds import kind_of
 from casekin.reading.draft import Draft

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import casekin
-from casekin.cases.several import cases_under, horizon_for, outcome_titles, outcomes_of
+from casekin.cases.named_outcomes import cases_under, horizon_for, outcome_titles, outcomes_of
 from casekin.cases.stated import Also
 from casekin.cases.treatment import options_of
 from casekin.errors import CasekinError

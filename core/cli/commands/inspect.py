@@ -53,11 +53,11 @@ def _document(cases: "CaseBase") -> dict[str, Any]:
 
 
 def _print_columns(cases: "CaseBase") -> None:
+    from casekin.cases.named_outcomes import cases_by_outcome
     from casekin.cases.profile import outcome_read_back, overview, profiles
-    from casekin.cases.several import every_view
     from casekin.cases.treatment import treatment_read_back
 
-    views = every_view(cases)
+    views = cases_by_outcome(cases)
     said = [f'Outcome "{name}": {outcome_read_back(view)}' for name, view in views.items()]
     said = said if said[1:] else [outcome_read_back(cases)]
     said += [treatment_read_back(cases)] if cases.schema.treatment else []

@@ -33,7 +33,7 @@ def study(
     STUDY is pairs, missing, imputers, trees, label-noise, feature-noise or metricity.
     --distance takes several names between commas.
     """
-    from casekin.cases.several import cases_under
+    from casekin.cases.named_outcomes import cases_under
     from casekin.evaluation.outcomes import further_name, horizon_under
     from casekin.evaluation.studies import plan_study, run_study, study_called
     from casekin.figures.validation_studies import standalone, study_figure

@@ -12,8 +12,8 @@ import numpy as np
 
 from casekin.arrays import Bools, Codes, Floats, Ints, wholly_blank
 from casekin.cases.casebase import CaseBase
+from casekin.cases.named_outcomes import cases_by_outcome
 from casekin.cases.outcomes import Target
-from casekin.cases.several import every_view
 from casekin.cases.treatment import options_of
 from casekin.evidence.estimate.model.fitting import sample_rows
 from casekin.evidence.estimate.model.regression import Regression, fit_regression
@@ -113,7 +113,7 @@ def fit_models(matcher: Matcher, source: str = "", progress: Progress = silent) 
     given, folds = given_of(cases, options), patient_folds(cases.patients, FOLDS, _SEED)
     rows, numeric = drawn_rows(matcher, given), ~encoding.categorical | encoding.ordered
     choice = Target("class", given.astype(float), np.zeros(len(cases), bool), options)
-    targets = [choice, *(view.target for view in every_view(cases).values())]
+    targets = [choice, *(view.target for view in cases_by_outcome(cases).values())]
     fitted: list[CrossFit | None] = [None] * len(targets)
     with one_blas_thread():
         for done, target in enumerate(targets if len(options) > 1 else ()):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
-from casekin.cases.several import every_view
+from casekin.cases.named_outcomes import cases_by_outcome
 from casekin.evidence.treatments.comparing import Study
 from casekin.evidence.treatments.peers import Practice
 
@@ -21,7 +21,7 @@ class Studies:
     @cached_property
     def of(self) -> "Callable[[str, float, int], Study]":
         """By an outcome's name, the horizon and the patient's fold."""
-        practice, views = self.practice, every_view(self.practice.matcher.cases)
+        practice, views = self.practice, cases_by_outcome(self.practice.matcher.cases)
         models = dict(zip(views, practice.models.outcomes, strict=True))
 
         def study(name: str, horizon: float, fold: int) -> Study:

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from casekin.cases.named_outcomes import outcomes_of
 from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.schema import Role
-from casekin.cases.several import outcomes_of
 from casekin.cases.stated import Also, Treatment
 from casekin.errors import CasekinError
 from casekin.reading.corrections.scans import tables_of

@@ -12,9 +12,9 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import Cells, frame_of, read_cells
 from casekin.cases.derived.base import filled, free_name
 from casekin.cases.derived.course import AtIndex, Course
+from casekin.cases.named_outcomes import outcomes_of
 from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.schema import Column, Schema
-from casekin.cases.several import outcomes_of
 from casekin.cases.timing import RECORDS, TimeChoices, Timing
 from casekin.cases.units import time_unit_of
 from casekin.errors import CasekinError

@@ -5,7 +5,7 @@ import streamlit as st
 from casekin.answer.answer import Answer
 from casekin.cases.casebase import CaseBase
 from casekin.cases.horizons import time_unit
-from casekin.cases.several import first_timed
+from casekin.cases.named_outcomes import first_timed
 from casekin.cases.wording import class_name, has_event_name, outcome_words, unnamed_rivals
 from casekin.evidence.followup import other_statuses, time_outcome
 from casekin.figures.scene import Scene

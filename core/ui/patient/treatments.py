@@ -3,7 +3,7 @@
 import streamlit as st
 
 from casekin.answer.answer import Answer
-from casekin.cases.several import outcome_titles
+from casekin.cases.named_outcomes import outcome_titles
 from casekin.project.workspace import Workspace
 from casekin.report.treatments import adjustment_html, outcomes_html, treatments_html
 from casekin.ui.text import literal

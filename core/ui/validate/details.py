@@ -5,7 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.several import cases_under
+from casekin.cases.named_outcomes import cases_under
 from casekin.cases.wording import outcome_title
 from casekin.evaluation import curves
 from casekin.evaluation.assessment import Assessment

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.several import cases_under, outcome_titles, outcomes_of
+from casekin.cases.named_outcomes import cases_under, outcome_titles, outcomes_of
 from casekin.evaluation.recalibrating import as_in_use
 from casekin.evaluation.validation import Validation
 from casekin.project.recalibrating import adopted

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.several import cases_under, horizon_for
+from casekin.cases.named_outcomes import cases_under, horizon_for
 from casekin.distances.registry import default_distance, offered
 from casekin.errors import CasekinError
 from casekin.evaluation.plan import DEFAULT_CV, LARGE, PRESETS, Plan, make_plan

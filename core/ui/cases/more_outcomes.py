@@ -7,9 +7,9 @@ from typing import Any
 
 import streamlit as st
 
+from casekin.cases.named_outcomes import cases_by_outcome
 from casekin.cases.profile import few_values, outcome_read_back
 from casekin.cases.schema import Column
-from casekin.cases.several import every_view
 from casekin.cases.stated import Also, Endpoints, Treatment
 from casekin.cases.treatment import options_of, treatment_read_back
 from casekin.cases.wording import outcome_title
@@ -19,7 +19,7 @@ from casekin.ui.cases.state import correct, entry_key, key
 from casekin.ui.text import literal
 
 
-def show_several(draft: Draft) -> None:
+def show_more_outcomes(draft: Draft) -> None:
     schema = draft.cases.schema
     usable = [
         column
@@ -29,7 +29,7 @@ def show_several(draft: Draft) -> None:
     ]
     outcomes, treatment = st.columns(2)
     if schema.outcome:
-        further = len(every_view(draft.cases)) > 1
+        further = len(cases_by_outcome(draft.cases)) > 1
         with outcomes.expander("More outcomes", expanded=further, key=f"cases-also-{further}"):
             _show_outcomes(draft, [column for column in usable if column.role != "treatment"])
     elif endpoints := schema.endpoints:
@@ -48,7 +48,7 @@ def _changing(field: str, change: Callable[[Any], Draft]) -> dict[str, Any]:
 
 
 def _show_outcomes(draft: Draft, usable: list[Column]) -> None:
-    schema, views = draft.cases.schema, every_view(draft.cases)
+    schema, views = draft.cases.schema, cases_by_outcome(draft.cases)
     removable = {also.name: also for also in schema.also}
     if schema.endpoints:
         _name_endpoints(draft, schema.endpoints)

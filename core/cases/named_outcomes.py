@@ -61,18 +61,18 @@ def cases_under(cases: CaseBase, name: str | None) -> CaseBase:
     return views[name]
 
 
-def every_view(cases: CaseBase) -> dict[str, CaseBase]:
+def cases_by_outcome(cases: CaseBase) -> dict[str, CaseBase]:
     return {name: cases_under(cases, name) for name in outcomes_of(cases.schema)}
 
 
 def outcome_titles(cases: CaseBase) -> dict[str, str]:
     """By name, what a clinician reads: "Time to recurrence"."""
-    return {name: outcome_title(view) for name, view in every_view(cases).items()}
+    return {name: outcome_title(view) for name, view in cases_by_outcome(cases).items()}
 
 
 def outcome_named(cases: CaseBase, typed: str) -> str:
     """The name of the outcome that a user means, by its name, its event or its title."""
-    views = every_view(cases)
+    views = cases_by_outcome(cases)
     if typed in views:
         return typed
     for name, view in views.items():
@@ -85,7 +85,9 @@ def outcome_named(cases: CaseBase, typed: str) -> str:
 
 def first_timed(cases: CaseBase) -> CaseBase | None:
     """Under the first time-to-event outcome, in whose unit a horizon is given."""
-    return next((view for view in every_view(cases).values() if view.target.kind == "time"), None)
+    return next(
+        (view for view in cases_by_outcome(cases).values() if view.target.kind == "time"), None
+    )
 
 
 def horizon_for(cases: CaseBase, name: str | None, horizon: float | None) -> float | None:

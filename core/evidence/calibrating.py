@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import replace
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.several import every_view
+from casekin.cases.named_outcomes import cases_by_outcome
 from casekin.cases.treatment import options_of
 from casekin.evidence.estimate.calibration import Calibration, calibrate
 from casekin.evidence.lists.checking import check_lists
@@ -18,7 +18,7 @@ def calibrate_all(
 ) -> Calibration:
     """The main outcome's calibration, holding the others'. One distance serves them all."""
     cases = matcher.cases
-    views = list(every_view(cases).values()) or [cases]
+    views = list(cases_by_outcome(cases).values()) or [cases]
     steps = len(views) + bool(cases.schema.treatment)
     before: list[Calibration | None] = [earlier, *(earlier.further if earlier else ())]
     before += [None] * len(views)
@@ -47,6 +47,6 @@ def _with_lists(matcher: Matcher, earlier: Calibration | None, progress: Progres
 
 def shape_of(cases: CaseBase) -> tuple[object, ...]:
     """What must stay the same, as cases are added or relabelled, for a calibration to apply."""
-    views = every_view(cases).values()
+    views = cases_by_outcome(cases).values()
     outcomes = [(v.target.classes, getattr(v.schema.outcome, "competing", ())) for v in views]
     return outcomes, options_of(cases).common if cases.schema.treatment else ()
