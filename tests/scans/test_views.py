@@ -10,6 +10,7 @@ import PIL.Image
 import pytest
 
 import casekin
+from casekin.answer.answer import Answer
 from casekin.answer.question import Question
 from casekin.cases.derived import Encoded
 from casekin.errors import CasekinError
@@ -259,3 +260,20 @@ def test_validation_finds_the_drawn_signal_and_the_cohort_commands_run(
     assert "wording" not in run(
         "groups", *options, "--outcome", "biopsy", "--trees", 20, "--out", tmp_path / "g.csv"
     )
+
+
+def test_a_box_gives_look_alikes_and_no_estimate(retriever, cases):
+    patient = as_entered(cases, "L003")
+    boxed = with_box(cases.schema, patient, cases.schema.encoded[0], [0.3, 0.3, 0.7, 0.7])
+    outlined, answer = (Answer.to(retriever._basis, Question(one)) for one in (patient, boxed))
+    assert outlined.estimate and answer.estimate is None and len(answer.neighbours) == 10
+    assert "dragged-box" in [notice.code for notice in answer.notices]
+
+
+def test_a_scan_that_tells_the_outcome_counts_for_more_than_a_column_that_does_not(
+    read, files, table
+):
+    table = table[["case_id", "scan", "outline", "biopsy"]]
+    table = table.assign(weight=np.random.default_rng(0).normal(70, 9, len(table)))
+    matcher = casekin.fit(read([as_file(table), *files[1:]], text=None))._matcher
+    assert matcher.view_weights["scan"] > 3 * matcher.view_weights[""]

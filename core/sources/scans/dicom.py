@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from casekin.arrays import Array, Floats
-from casekin.sources.scans.codecs import plugin_for
 from casekin.sources.scans.image import Image, check_bytes, check_pixels, from_colour
+from casekin.sources.scans.jpeg import plugin_for
 from casekin.tables.folders import Unreadable
 from casekin.tables.upload import Upload
 

@@ -107,7 +107,7 @@ def _rebinned(values: Array, axis: int, start: int, ratio: float) -> Array:
         return values.astype(np.float32, copy=False)
     values = np.moveaxis(values, axis, -1)
     count = values.shape[-1]
-    steps = np.arange(math.ceil(start / ratio - 1e-6), (start + count) / ratio + 0.5)
+    steps = np.arange(math.ceil(start / ratio - 1e-6), (start + count) / ratio + 0.95)
     edges = (steps * ratio - start).clip(0, count)
     edges = edges if len(edges) > 1 else np.array([0.0, count])
     lines = values.reshape(-1, count)
