@@ -274,6 +274,6 @@ def test_a_scan_that_tells_the_outcome_counts_for_more_than_a_column_that_does_n
     read, files, table
 ):
     table = table[["case_id", "scan", "outline", "biopsy"]]
-    table = table.assign(weight=np.random.default_rng(0).normal(70, 9, len(table)))
+    table = table.assign(weight=60.5 + 5 * (table.groupby("biopsy").cumcount() % 5))
     matcher = casekin.fit(read([as_file(table), *files[1:]], text=None))._matcher
     assert matcher.view_weights["scan"] > 3 * matcher.view_weights[""]
