@@ -23,8 +23,8 @@ def erasure_in(project: Project, name: str, by_patient: bool, words: tuple[str, 
         texts = (text for texts in now.own_texts.values() for text in texts)
         traces = Traces(earlier, there, (*words, *texts), later_ids=frozenset(now.ids))
         return Erasure(traces, cases, here)
-    if not len(here) and (traces := asked_traces(project, cases, name, words)):
-        return Erasure(traces, cases, here)
+    if not len(here) and (asked := asked_traces(project, cases, name, words)):
+        return Erasure(asked, cases, here)
     if not len(here):
         what = "patient" if by_patient else "case"
         raise CasekinError(

@@ -1,7 +1,7 @@
 """Puts look-ups and exports into a project's history, for commands and programs that only read."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -50,7 +50,7 @@ class Logbook:
         opened = database.path.absolute(), database.key, project.about.erasures
         return cls(*opened, stored.erased, stored.cases, stored.calibration, through)
 
-    def asked(self, patients: Asked, basis: Basis, answers: Callable[[], list[Answer]]) -> None:
+    def asked(self, patients: Asked, basis: Basis, answers: Callable[[], Sequence[Answer]]) -> None:
         """Results are kept whole, and later monitored, if they are the project's own."""
         many = isinstance(patients, Patients) and len(patients) > _MOST_IN_FULL
         if many or basis.calibration is not self.calibration:

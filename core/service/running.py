@@ -59,7 +59,7 @@ def guard_for(settings: Settings) -> Guard:
 
 def _given_tokens() -> dict[str, str]:
     """``CASEKIN_TOKEN_WARD`` holds the token of the caller "ward"."""
-    tokens = {}
+    tokens: dict[str, str] = {}
     for variable, given in sorted(os.environ.items()):
         if f"{variable}_".startswith(f"{TOKEN}_") and (token := given.strip()):
             if not (token.isascii() and token.isprintable()):

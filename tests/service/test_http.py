@@ -126,8 +126,9 @@ def test_eight_clients_get_their_own_answers_and_each_is_in_the_history(service,
         replies = list(pool.map(lambda patient: ask(service, patient).json(), patients))
     retriever = casekin.open_project(service.project)
     assert replies == [retriever.answer(patient).to_dict() for patient in patients]
-    entries = written(service.project, lambda all: len(asked(all, "EIGHT")) == 24)
-    kept = {e.details["patient"]["id"]: e.details["estimate"] for e in asked(entries, "EIGHT")}
+    entries = written(service.project, lambda all: len(asked(all, "EIGHT")) == 2 * 24)
+    served = [e for e in asked(entries, "EIGHT") if "caller" in e.details]  # and not from Python
+    kept = {e.details["patient"]["id"]: e.details["estimate"] for e in served}
     assert kept == {reply["id"]: reply["estimate"] for reply in replies}
 
 
