@@ -9,7 +9,7 @@ from casekin.arrays import Bools, Floats, Ints
 from casekin.distances.resemblance import SAMPLE_SEED, WIDE, plain_weights
 from casekin.distances.risk import FOLDS
 from casekin.preparation.candidates import Candidates
-from casekin.preparation.relevance import relevance_of
+from casekin.preparation.relevance import Relevance, relevance_of
 from casekin.preparation.selection import select_features
 from casekin.preparation.training import Training
 from casekin.progress import Progress
@@ -56,9 +56,7 @@ def learn_weights(scaled: Training, folds: Ints, progress: Progress) -> Weighing
         if len(state) > WIDE:
             chosen = select_features(sample.take(kept).only(state), WIDE)
             selected = np.isin(np.arange(width), state[chosen])
-            # With under eight cases for each telling feature, they can't be weighed one by one.
-            broad = float(np.clip(2 * found.telling / max(patients, 1) - 0.25, found.nothing, 1))
-            broad *= broad > 0.05
+            broad = _broad(found, max(patients, 1))
         learned = found.effects / spreads
         weights = np.maximum(learned, plain_weights(least, selected, found.nothing))
         strength = max(least @ spreads, found.effects.sum() ** 2)
@@ -70,6 +68,13 @@ def learn_weights(scaled: Training, folds: Ints, progress: Progress) -> Weighing
 
     by_fold = map_threads(without, range(FOLDS + 1), progress)
     return Weighing(*map(np.array, zip(*by_fold, strict=True)))
+
+
+def _broad(found: Relevance, patients: int) -> float:
+    """With too few cases for the telling features, these can't be weighed one by one."""
+    crowded = min(2 * found.telling / patients - 0.25, 40 * found.distinct / patients - 0.5)
+    share = float(np.clip(crowded, found.nothing, 1))
+    return share if share > 0.05 else 0.0  # patterns are slow to compare
 
 
 def _spreads(sample: Training) -> Floats:

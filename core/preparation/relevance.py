@@ -29,6 +29,8 @@ class Relevance:
     """The chance that no feature tells anything."""
     telling: float
     """About how many features tell something when each is taken alone."""
+    distinct: float
+    """The same, where those that correlate count as one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +80,7 @@ def relevance_of(
     The ``habits`` are features that count only where they add a strong effect to all the others.
     """
     width = len(habits)
-    nothing_learned = Relevance(np.zeros(width), 1.0, 0.0)
+    nothing_learned = Relevance(np.zeros(width), 1.0, 0.0, 0.0)
     if patients < 3:
         return nothing_learned
     response = _response(target)
@@ -91,7 +93,7 @@ def relevance_of(
     problem = everything if of_state.all() else everything.only(of_state)
 
     together, nothing, residuals = _together(problem, candidates.pairable[of_state], width)
-    alone, telling = _alone(problem, width)
+    alone, telling, distinct = _alone(problem, width)
     effects = (1 - _ALONE) * together + _ALONE * alone * together.sum() / (alone.sum() or 1.0)
     if (varies & ~of_state).any():
         rest = replace(everything.only(varies & ~of_state), response=residuals)
@@ -100,7 +102,7 @@ def relevance_of(
         if added.max() > together.max() / 2:
             effects += added * (1 - _ALONE)
             nothing *= float(added.max() * np.sqrt(patients) < 1)
-    return Relevance(effects, nothing, telling)
+    return Relevance(effects, nothing, telling, distinct)
 
 
 def _response(target: Target) -> Array:
@@ -159,7 +161,7 @@ def _pairs(lines: _Problem, chances: Floats, residuals: Array) -> tuple[_Problem
     return pairs, lines.features[other]
 
 
-def _alone(problem: _Problem, width: int) -> tuple[Floats, float]:
+def _alone(problem: _Problem, width: int) -> tuple[Floats, float, float]:
     """What each feature tells by itself, shared with those that say the same; and how many tell.
 
     The share of features that tell something is estimated by empirical Bayes.
@@ -182,19 +184,19 @@ def _alone(problem: _Problem, width: int) -> tuple[Floats, float]:
     terms = problem.terms[main[top]]
     overlap = np.square((terms @ terms.T).astype(float) / terms.shape[1]) - 1 / problem.patients
     np.fill_diagonal(overlap, 1.0)
-    effects = np.zeros(width)
-    effects[features[top]] = _focused(chances[top], sizes[top], overlap.clip(0), problem.patients)
-    return effects, float(chances.sum())
+    overlap, effects = overlap.clip(0), np.zeros(width)
+    own_shares = chances[top] / (overlap @ chances[top] + 1 - chances[top])
+    effects[features[top]] = _focused(own_shares, sizes[top], overlap, problem.patients)
+    return effects, float(chances.sum()), float(own_shares.sum())
 
 
-def _focused(chances: Floats, sizes: Floats, overlap: Floats, cases: int) -> Floats:
+def _focused(shares: Floats, sizes: Floats, overlap: Floats, cases: int) -> Floats:
     """Each further feature to match on about halves the choice of cases, so few can be matched.
 
     Sizes are raised to the least power at which about so many independent features count.
     """
-    copies = overlap @ chances + 1 - chances
     for power in _POWERS:
-        effects = chances * (sizes / sizes.max()) ** power / copies
+        effects = shares * (sizes / sizes.max()) ** power
         if effects.sum() ** 2 <= np.log2(max(cases / _SHOWN, 4)) * (effects @ overlap @ effects):
             break
     return effects
