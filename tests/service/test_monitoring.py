@@ -13,9 +13,9 @@ from benchmarks.monitoring import Scenario, first_alarm
 from casekin.cases.outcomes import ClassOutcome
 from casekin.project.adding import adding, plan_addition
 from casekin.project.files import open_file
+from casekin.project.finding import erasure_in
 from casekin.project.history import result_details
 from casekin.project.monitoring.report import monitoring_of
-from casekin.project.only_asked import erasure_in
 from casekin.project.workspace import Workspace
 from casekin.reading.further import read_further_cases
 from casekin.reading.queries import read_patient
