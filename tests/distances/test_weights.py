@@ -49,6 +49,10 @@ def test_idle_columns_together_count_for_little_at_any_width(added):
     assert shares(simulate("additive", "class", 1000, added, seed=2)[0])[TELLING].sum() > 0.8
 
 
+def test_hundreds_of_echoes_of_one_feature_do_not_switch_the_weights_off():
+    assert alike(simulate("correlated", "number", 1200, 500, seed=2)[0], "blend") > 0.72
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("views", [False, True])
 def test_many_summaries_of_one_measure_do_not_outvote_a_stronger_one(seed, views):
