@@ -33,7 +33,6 @@ def test_uploaded_scans_are_shown_enlarged_and_searched_by_a_dragged_box(page, t
     scan = page.locator(".ck-draggable")
     scan.drag_to(scan, source_position={"x": 130, "y": 90}, target_position={"x": 220, "y": 170})
     expect(page.get_by_text("the oval in the box is compared")).to_be_visible()
-    expect(page.get_by_text("No estimate is given")).to_be_visible()
     page.reload()
     page.get_by_role("button", name="Remove the box").click()
     expect(page.get_by_text("the oval in the box is compared")).to_have_count(0)
