@@ -13,6 +13,7 @@ from casekin.evidence.estimate.votes import case_weights
 from casekin.figures.colouring import Colouring
 from casekin.figures.scene import Scene, score
 from casekin.project.workspace import Workspace
+from casekin.reading.doubts import open_questions
 from casekin.report.encoded import galleries
 from casekin.retrieval.queries import view_title
 from casekin.tables.export import csv_bytes
@@ -77,6 +78,8 @@ def show_selection(
 def counts_html(workspace: Workspace, scene: Scene, outcomes: Colouring) -> str:
     """Each outcome's count among the cases shown, beside its count in the cohort."""
     rows, cases = scene.near.rows, scene.matcher.cases
+    if open_questions(cases):  # a count beside the cohort's would pass for the estimate
+        return "<div></div>"
     total = cases.patients.max() + 1
     places = outcomes.places % len(outcomes.groups)
     weights = workspace.cached(
