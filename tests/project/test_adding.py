@@ -99,7 +99,7 @@ def test_added_and_updated_cases_are_found_at_once_under_the_same_model(learned,
     further = FRAME.iloc[[0, 31]].copy()
     further.iloc[0, 1:] = FRAME.iloc[30, 1:]
     work.add(plan(work.cases, further))
-    twins = FRAME.iloc[30:, 1:6].assign(noise=FRAME.noise + 0.001)  # an exact copy is held out
+    twins = FRAME.iloc[30:, 1:6].assign(noise=FRAME.noise + 0.02)  # a rounded copy is held out
     assert [nearest(work, row) for row in twins.to_dict("records")] == ["C0000", "C0031"]
     assert [index.model for index in work.matcher.indexes.values()] == models
 

@@ -148,7 +148,7 @@ def test_added_undone_and_erased_cases_are_taken_up(service, command, written, t
     def nearest():
         return [one["id"] for one in ask(service, FIELDS | {"weight": 80}).json()["neighbours"]]
 
-    twin = FIELDS | {"case_id": "TWIN9931", "weight": 80.5, "outcome": "died"}
+    twin = FIELDS | {"case_id": "TWIN9931", "weight": 81.5, "outcome": "died"}
     pd.DataFrame([twin]).to_csv(tmp_path / "more.csv", index=False)
     command("add", service.project, tmp_path / "more.csv")
     assert nearest()[0] == "TWIN9931"

@@ -125,7 +125,7 @@ def test_an_erased_patient_leaves_the_score_and_the_others_stay(asked, command):
 def test_a_patient_who_was_only_asked_about_can_be_erased(asked, command):
     path, later, _ = asked
     name, before = later["case_id"].iloc[0], casekin.open_project(path).answer("C0001").to_dict()
-    assert "emptied: 2" in command("erase", path, "--case", name)[1]
+    assert "emptied: 4" in command("erase", path, "--case", name)[1]
     assert name.encode() not in path.read_bytes()
     assert casekin.monitor(path).to_dict()["asked"] == 49
     assert casekin.open_project(path).answer("C0001").to_dict() == before
