@@ -49,4 +49,4 @@ def every_outlook(matcher, calibration, queries, horizon=None):
 
 
 def labelled(frame, labels):
-    return casekin.read_cases(pd.DataFrame(frame).assign(y=labels), outcome="y")
+    return casekin.read_cases(pd.DataFrame(frame).assign(y=labels), outcome="y", accept="leak")

@@ -20,7 +20,7 @@ from casekin.evidence.outlooks.making import outlooks
 from casekin.evidence.summary import summarise_many
 from casekin.retrieval.matcher import learn
 from casekin.retrieval.queries import strangers
-from tests.cohorts import cases_of, clinic_cases, clinic_frame
+from tests.cohorts import OUTCOME_OPTIONS, cases_of, clinic_cases, clinic_frame
 from tests.evidence.asked import (
     OUTCOMES,
     PATIENT,
@@ -83,17 +83,21 @@ def test_a_step_is_as_large_as_the_true_effect_and_names_the_cases_own_value():
 
 
 def test_one_grave_value_in_a_well_patient_is_weak_precedent_and_a_high_risk():
-    rng = np.random.default_rng(0)
-    frailty = rng.normal(size=(800, 1))
-    frame = pd.DataFrame(0.8 * frailty + 0.6 * rng.normal(size=(800, 6)), columns=list("abcdef"))
-    ill = rng.random(800) < expit(2 * frame.a + 0.3 * frame.b - 2)
-    learnt = prepared(labelled(frame, np.where(ill, "yes", "no")))
-    summary = summary_of(*learnt, dict.fromkeys("bcdef", -1.0) | {"a": 2.0})
-    assert summary.outlook.observed(1).value < 0.35
-    figure = summary.outlook.figure(1)  # so far out, it varies by 0.1 from one cohort to the next
-    assert figure.value > 0.6 and figure.low < expit(1.7) < figure.high
-    assert summary.adjusting
-    assert summary.precedent.level != "good"
+    """So far out, the figure varies by 0.1 from one cohort to the next, so there are five."""
+    figures = []
+    for rng in map(np.random.default_rng, range(5)):
+        values = 0.8 * rng.normal(size=(800, 1)) + 0.6 * rng.normal(size=(800, 6))
+        frame = pd.DataFrame(values, columns=list("abcdef"))
+        ill = rng.random(800) < expit(2 * frame.a + 0.3 * frame.b - 2)
+        learnt = prepared(labelled(frame, np.where(ill, "yes", "no")))
+        summary = summary_of(*learnt, dict.fromkeys("bcdef", -1.0) | {"a": 2.0})
+        assert summary.outlook.observed(1).value < 0.35
+        assert summary.adjusting
+        assert summary.precedent.level != "good"
+        figures.append(summary.outlook.figure(1))
+    assert min(figure.value for figure in figures) > 0.6
+    assert np.mean([figure.value for figure in figures]) == pytest.approx(expit(1.7), abs=0.1)
+    assert sum(figure.low < expit(1.7) < figure.high for figure in figures) >= 4
 
 
 def test_a_patient_amid_the_cases_needs_little_adjustment():
@@ -213,8 +217,13 @@ def test_patients_with_many_rows_count_once_in_the_cohort_and_in_the_model(outco
     repeated = frame.loc[frame.index.repeat(np.where(frame.noise > 0.5, 6, 1))]
     repeated = repeated.assign(case_id=[f"R{n:04}" for n in range(len(repeated))])
     horizon = 20 if outcome == "time" else None
+    options = OUTCOME_OPTIONS[outcome] | {"patient": "patient", "accept": "follow-up"}
     once, often = (
-        summary_of(*prepared(cases_of(rows, outcome)), PATIENT | {"marker": -0.3}, horizon=horizon)
+        summary_of(
+            *prepared(casekin.read_cases(rows, id="case_id", **options)),
+            PATIENT | {"marker": -0.3},
+            horizon=horizon,
+        )
         for rows in (frame, repeated)
     )
     cohorts = [pd.json_normalize(s.to_json()["estimate"]["cohort"]).iloc[0] for s in (once, often)]

@@ -134,7 +134,8 @@ class Adjusted(Pooled):
         def own(fold: _Fold) -> Floats:
             link = fold.link.coarse(times) if roughly else fold.link
             figures = link.blurred(self._scores(fold), fold.hidden, times)
-            usual = link.blurred(*fold.regression.moments[:, None], times)
+            centre, spread = fold.regression.moments[:, None]
+            usual = link.blurred(centre, spread, times)
             return figures + (usual - figures) / (1 + fold.patients[..., None]) ** 2
 
         return self._or_cohort(self._each(own), times)
