@@ -7,6 +7,8 @@ import pytest
 import casekin
 from casekin.project.files import open_file
 from tests.cohorts import clinic_cases, clinic_frame
+from tests.project.test_commands import project as project
+from tests.project.test_commands import table as table
 
 RECIPE = ("--outcome", "outcome", "--distance", "gower")
 WRITERS = [
@@ -16,18 +18,6 @@ WRITERS = [
     ("evaluate", "--report"),
     ("evaluate", "--predictions"),
 ]
-
-
-@pytest.fixture
-def table(tmp_path):
-    clinic_frame(40).to_csv(tmp_path / "cases.csv", index=False)
-    return tmp_path / "cases.csv"
-
-
-@pytest.fixture
-def project(table, command):
-    assert command("fit", table, *RECIPE, "--out", table.with_suffix(".casekin"))[0] == 0
-    return table.with_suffix(".casekin")
 
 
 @pytest.mark.parametrize("writer", WRITERS, ids=" ".join)
