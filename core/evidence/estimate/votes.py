@@ -125,8 +125,8 @@ def _independence(target: Target, patients: Ints) -> float:
     outcomes, rows = 2 * values + target.events, np.bincount(patients)
     kinds = outcomes.max(initial=0) + 1
     cells, counts = np.unique(patients.astype(np.int64) * kinds + outcomes, return_counts=True)
-    within = ratio(rows**2 - np.bincount(cells // kinds, counts**2), rows).sum()
-    anywhere = 1 - (ratio(np.bincount(outcomes), rows.sum()) ** 2).sum()
+    within = ((rows**2 - np.bincount(cells // kinds, counts**2)) / np.maximum(rows, 1)).sum()
+    anywhere = 1 - ((np.bincount(outcomes) / max(len(outcomes), 1)) ** 2).sum()
     return float(ratio(within, anywhere * np.maximum(rows - 1, 0).sum()))
 
 

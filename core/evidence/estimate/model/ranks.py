@@ -79,10 +79,11 @@ class NumberLink(Link):
     def refitted(self, scores: Floats, target: Target, weights: Floats) -> Self:
         """One step of expectation-maximisation, then cuts that give each band its share."""
         square = np.average(self.errors(scores, target)[1][:, 0], weights=weights)
-        noise = max(self.noise * float(np.sqrt(max(square, 0))), _FINEST)
+        noise = max(self.noise * max(float(square), 0.0) ** 0.5, _FINEST)
         sizes, edges = np.histogram(scores[:, 0], 2 * len(KNOTS), weights=weights)
         middles = (edges[1:] + edges[:-1]) / 2
-        grid = np.linspace(*(edges[[0, -1]] + 2 * noise * KNOTS[[0, -1]]), 2 * len(edges))
+        reach = 2 * noise * KNOTS[-1]
+        grid = np.linspace(edges[0] - reach, edges[-1] + reach, 2 * len(edges))
         below = ndtr((grid[:, None] - middles) / noise) @ sizes / sizes.sum()
         cuts = np.interp(ndtri(self.shares), ndtri(below.clip(TINY, 1 - TINY)), grid)
         return replace(self, noise=noise, cuts=cuts)

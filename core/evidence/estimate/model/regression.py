@@ -123,7 +123,7 @@ class _Fit:
         self.scores = np.zeros((len(values), self.link.columns))
         self.coefficients = np.zeros((self.base, self.link.columns))
         self.variances = np.tile(self._prior().first_variances(), (self.link.columns, 1))
-        self.gram = np.zeros(0)
+        self.gram: Floats = np.zeros(0)
 
     @property
     def terms(self) -> list[Term]:
