@@ -151,7 +151,9 @@ def memory(scans: pd.DataFrame, options: dict[str, Any], count: int) -> None:
         many["case_id"] = many.index
         for row, path in enumerate(many["scan"].tolist()):
             many.loc[row, "scan"] = copy = f"{folder}/{row}.jpg"
-            PIL.Image.fromarray(np.roll(PIL.Image.open(path), row // count, 1)).save(copy)
+            PIL.Image.fromarray(np.roll(np.asarray(PIL.Image.open(path)), row // count, 1)).save(
+                copy
+            )
         with ProcessPoolExecutor(1, max_tasks_per_child=1) as apart:
             few, all_ = apart.map(peak_memory, (many[:count], many), [options] * 2)
     print(f"Memory: {few:.0f} MB for {count} scans, {all_:.0f} MB for {len(many)}", flush=True)

@@ -82,7 +82,7 @@ def test_the_image_encoder_knows_a_scan_that_is_dropped_with_its_mask(page, tmp_
     written(tmp_path, scans[4:6])
     dropped = [tmp_path / file.name for file in scans[4:6]]
     page.locator("input[type=file][multiple]").first.set_input_files(dropped[::-1])
-    expect(page.get_by_text('This is the scan of the stored case "L003"')).to_be_visible()
+    expect(page.get_by_text('of the stored case "L003"').first).to_be_visible()
     expect(page.locator(".ck-card[data-title^=Gallery]")).to_be_visible()
     page.get_by_role("button", name="Measures").click()
     expect(page.get_by_text(f"encoded by {USUAL_IMAGE_ENCODER}").first).to_be_attached()

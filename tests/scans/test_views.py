@@ -1,3 +1,4 @@
+import io
 import json
 import pickle
 import re
@@ -14,6 +15,7 @@ from casekin.answer.answer import Answer
 from casekin.answer.question import Question
 from casekin.cases.derived import Encoded
 from casekin.errors import CasekinError
+from casekin.examples.lesions import lesion_files
 from casekin.progress import Cancelled, silent
 from casekin.project.adding import plan_addition
 from casekin.reading.corrections.scans import likely_views, tables_of, with_encoded
@@ -270,10 +272,9 @@ def test_a_box_gives_look_alikes_and_no_estimate(retriever, cases):
     assert "dragged-box" in [notice.code for notice in answer.notices]
 
 
-def test_a_scan_that_tells_the_outcome_counts_for_more_than_a_column_that_does_not(
-    read, files, table
-):
-    table = table[["case_id", "scan", "outline", "biopsy"]]
+def test_a_scan_that_tells_the_outcome_counts_for_more_than_a_column_that_does_not(read):
+    files = lesion_files(200)
+    table = pd.read_csv(io.BytesIO(files[0].data))[["case_id", "scan", "outline", "biopsy"]]
     table = table.assign(weight=60.5 + 5 * (table.groupby("biopsy").cumcount() % 5))
     matcher = casekin.fit(read([as_file(table), *files[1:]], text=None))._matcher
     assert matcher.view_weights["scan"] > 3 * matcher.view_weights[""]

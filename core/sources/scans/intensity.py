@@ -157,7 +157,8 @@ def _zone_sizes(levels: Ints) -> Iterator[Floats]:
     for some in slabs(levels):
         slab = levels[max(some.start - 1, 0) : some.stop]
         labels = label(slab[:, 0])[:, None] if slab.shape[1] == 1 else label(slab)
-        sizes = np.bincount(labels[some.start > 0 :].ravel(), minlength=labels.max() + 1) * 1.0
+        own = labels[1:] if some.start else labels
+        sizes: Array = np.bincount(own.ravel(), minlength=labels.max() + 1).astype(float)
         sizes[0], zone = 0, np.arange(len(sizes))
         if len(last):
             edges = np.ones(len(last), bool), (labels[0][slab[0] > 0], len(sizes) + last)
