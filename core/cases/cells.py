@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from casekin.arrays import Floats, Ints
+from casekin.cases.dates import are_placeholders, is_placeholder, parse_day_or_period
 from casekin.cases.schema import Column
 from casekin.cases.units import converted, is_age, same_unit, time_unit_of
 from casekin.cases.values import (
@@ -22,7 +23,6 @@ from casekin.cases.values import (
     Date,
     Number,
     is_huge,
-    parse_date,
     parse_number,
     spelling_key,
 )
@@ -99,7 +99,7 @@ class Cells:
 
     @cached_property
     def dates(self) -> dict[str, Date | None]:
-        return {text: parse_date(text) for text in self.counts}
+        return {text: parse_day_or_period(text) for text in self.counts}
 
     def rows_of(self, texts: Iterable[str]) -> Ints:
         wanted = set(texts)
@@ -134,6 +134,8 @@ def is_blank(column: Column, text: str) -> bool:
         return not text
     if column.kind in ("number", "date") and not text[:1].isdigit():
         return text in BLANK_MARKS or fold(text) in NO_VALUE_WORDS
+    if column.kind == "date" and is_placeholder(text):
+        return True
     if column.kind == "category" and text.lower() in NOT_RECORDED_WORDS:
         return spelling_key(text) not in column.spellings
     return text in BLANK_MARKS
@@ -190,6 +192,8 @@ def read_date(column: Column, date: Date | None) -> tuple[Any, str]:
     if date is None:
         return None, "is not a date, so it was left blank"
     value = date.value(column.date_order)
+    if date.partial:
+        return value, "names no day, so it was read as the middle of the days that it may be"
     return value, "" if value else "could be day or month first, so it was left blank"
 
 
@@ -213,7 +217,8 @@ def read_cells(column: Column, cells: Cells) -> Typed:
     if column.kind == "number":
         return _numbers(column, cells)
     if column.kind == "date" and cells.is_dates:
-        return Typed(cells.array.to_numpy(zero_copy_only=False).astype("datetime64[us]"))
+        days = cells.array.to_numpy(zero_copy_only=False).astype("datetime64[us]")
+        return Typed(np.where(are_placeholders(days), np.datetime64("NaT", "us"), days))
     blanks = blanks_of(column, cells)
     if column.kind == "text":
         blank = pc.is_in(cells.words, pa.array(blanks, _LONG_TEXT))

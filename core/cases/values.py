@@ -6,6 +6,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
+from casekin.cases.months import month_number
 from casekin.cases.units import DAYS_IN, time_unit_of
 from casekin.tables.text import fold
 
@@ -54,12 +55,11 @@ _OPPOSITES = (
 )
 _WHOLE = re.compile(r"(-?\d+)[.,]0+")
 
-_MONTH_NAMES = "january february march april may june july august september october november "
-_MONTHS = {
-    name[:length]: number
-    for number, name in enumerate((_MONTH_NAMES + "december").split(), 1)
-    for length in (3, 4, 9)
-}
+_MONTH_WORD = re.compile(r"(?:de )?([^\W\d_]{3,12})\.?(?: del?(?= ))?")
+_WORDED = re.compile(
+    r"\d{1,2}(?:er|º)?[-./ ]{0,2}\D{3,20}\d{2,4}.{0,20}|\D{3,14}\d{1,2}\D{1,2}\d{4}"
+)
+_SHORT_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _DATE = re.compile(
     r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-./ 年]{0,2}(?<![a-z]{10})"
     r"((?<!\d)\d{1,2}|(?<![a-z])[a-z]{3,9})(?:st|nd|rd|th)?[-./, 月]{0,2}((?<!\d)\d{1,4})日?"
@@ -93,6 +93,8 @@ class Date(NamedTuple):
     day_first: dt.datetime | None
     month_first: dt.datetime | None
     short_year: bool = False
+    partial: bool = False
+    """Whether only its month or its year was given."""
 
     def value(self, order: str) -> dt.datetime | None:
         if self.day_first and self.month_first and self.day_first != self.month_first:
@@ -150,7 +152,7 @@ def parse_date(text: str) -> Date | None:
     if _SERIAL.fullmatch(text):
         day = _SPREADSHEET_EPOCH + dt.timedelta(seconds=round(float(text) * 86400))
         return Date(day, day)
-    found = _COMPACT_DATE.fullmatch(text) or _DATE.fullmatch(text.lower())
+    found = _COMPACT_DATE.fullmatch(text) or _DATE.fullmatch(_in_plain_letters(text.lower()))
     if found is None:
         return None
     first, second, third, hour, minute, seconds, half = found.groups("")
@@ -158,10 +160,10 @@ def parse_date(text: str) -> Date | None:
 
     def date(year: str, month: str, day: str) -> dt.datetime | None:
         try:
-            number = int(month) if month.isdigit() else _MONTHS[month]
+            number = int(month) if month.isdigit() else month_number(month)
             clock = hours, int(minute or 0), int(seconds or 0)
             return dt.datetime(_full_year(year), number, int(day), *clock)
-        except (KeyError, ValueError):
+        except ValueError:
             return None
 
     if len(first) == 4 and first.isdigit():
@@ -173,6 +175,15 @@ def parse_date(text: str) -> Date | None:
     else:
         readings = (date(third, second, first) or date(third, first, second),) * 2
     return Date(*readings, len(third) == 2 and len(first) != 4) if any(readings) else None
+
+
+def _in_plain_letters(text: str) -> str:
+    """With a month's name in any language as English shortens it: "3 de março de 2018"."""
+    found = _MONTH_WORD.search(text) if _WORDED.fullmatch(text) else None
+    if not (found and (month := month_number(found[1]))):
+        return text
+    day = re.sub(r"(?<=\d)(er|º)", "", text[: found.start()])
+    return f"{day}{_SHORT_MONTHS[month - 1]}{text[found.end() :]}"
 
 
 def spelling_key(text: str) -> str:

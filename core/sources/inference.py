@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from casekin.cases.cells import Cells, blanks_of, is_blank, natural_order
+from casekin.cases.dates import is_plainly_month, parse_day_or_period
 from casekin.cases.schema import Column
 from casekin.cases.units import converted, is_age, same_unit, time_unit_of
 from casekin.cases.values import Date, Number, parse_date, parse_number, spelling_key
@@ -75,7 +76,7 @@ def infer(column: Column, cells: Cells, kind: str, habits: Habits) -> tuple[Colu
     if kind == "number" or (not kind and _mostly(cells, parse_number)):
         found, reasons = _as_number(column, cells, habits, forced=bool(kind))
     if not found and (kind == "date" or (not kind and _mostly(cells, _spelled_date))):
-        found, reasons = _as_date(replace(column, kind="date"), cells, habits)
+        found, reasons = _as_date(replace(column, kind="date"), cells, habits, bool(kind))
     if not found:
         found, notes = _as_words(replace(column, kind="category"), cells, kind)
         reasons += notes
@@ -112,7 +113,9 @@ def _mostly(cells: Cells, parse: Callable[[str], object]) -> bool:
 
 def _spelled_date(text: str) -> Date | None:
     """Bare digits are a date only where the user says so."""
-    return None if text.replace(".", "", 1).isdigit() else parse_date(text)
+    if text.replace(".", "", 1).isdigit():
+        return None
+    return parse_day_or_period(text) if is_plainly_month(text) else parse_date(text)
 
 
 def _as_number(
@@ -215,10 +218,12 @@ def _decimal(
     return decimal, [_note(column, text, "decimal")]
 
 
-def _as_date(column: Column, cells: Cells, habits: Habits) -> tuple[Column | None, list[Notice]]:
+def _as_date(
+    column: Column, cells: Cells, habits: Habits, forced: bool
+) -> tuple[Column | None, list[Notice]]:
     filled = [text for text in cells.counts if not is_blank(column, text)]
     dates = {text: date for text in filled if (date := cells.dates[text])}
-    if len(dates) < (1 - _MOST_STRAYS) * len(filled) or not dates:
+    if len(dates) < (_MOST_STRAYS if forced else 1 - _MOST_STRAYS) * len(filled) or not dates:
         return None, []
     days = any(date.month_first is None for date in dates.values())
     months = any(date.day_first is None for date in dates.values())
