@@ -6,6 +6,9 @@ from casekin.notices import Remedy
 class CasekinError(Exception):
     """An expected failure. Its message names the place, the cause and the remedy."""
 
+    status = 2
+    """What the command line exits with."""
+
     def __init__(
         self, text: str = "", remedy: Remedy | None = None, other: Remedy | None = None
     ) -> None:

@@ -46,6 +46,10 @@ class CaseOptions(_Flags):
 
         return stated(self.protocol, {name: getattr(self, name) for name in _FLAGS})
 
+    def accepted(self) -> list[str]:
+        """For this run only. A protocol's answers would switch a load's checks off for good."""
+        return [*(self.accept or ())]
+
     def layout(self) -> "Layout":
         return self.stated().layout
 

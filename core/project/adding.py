@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -18,12 +19,15 @@ from casekin.distances.base import Origin
 from casekin.errors import CasekinError
 from casekin.evidence.calibrating import shape_of
 from casekin.notices import Remedy
+from casekin.cases.timing import RECORDS
+from casekin.sources.records.store import Records
+from casekin.project.loading.load import Load
 from casekin.project.numbering import fresh_ids
 from casekin.project.project import Project
 from casekin.project.returning import Screened, screened
 from casekin.project.state import Change, State
 from casekin.reading.deriving import derive_again
-from casekin.reading.further import FurtherCases, cases_named, lacking, unlikely_values
+from casekin.reading.further import FurtherCases, absent_columns, cases_named, lacking, unlikely_values
 from casekin.retrieval.learning import Index
 from casekin.retrieval.matcher import Matcher
 from casekin.sources.base import Added
@@ -32,6 +36,7 @@ from casekin.sources.registry import added_to_sources
 from casekin.tables.text import counted, quoted
 
 _MOST_COMPARED = 1000
+_FEW_NEW = 10
 
 
 class AlikeIds(CasekinError):
@@ -53,6 +58,17 @@ class Addition:
     """How many timed records are new or corrected."""
     screening: Screened | None = None
     """What became of erased patients in the file."""
+    absent: tuple[str, ...] = ()
+    """The features that the file lacks, if it brings more than a few new cases."""
+
+    @cached_property
+    def load(self) -> Load:
+        old, new = (one.attachments.get(RECORDS) for one in (self.before, self.after))
+        replaced = 0
+        if self.records and isinstance(old, Records) and isinstance(new, Records):
+            replaced = len(old.without_columns()) + self.records - len(new.without_columns())
+        kept, records = np.arange(len(self.before)), (self.records, max(replaced, 0))
+        return Load(self.before, self.after, kept, self.updates, self.absent, records)
 
     @property
     def changes(self) -> bool:
@@ -64,7 +80,7 @@ class Addition:
 
     @property
     def updated(self) -> int:
-        return len(self.rows_updated(list(self.updates)))
+        return len(self.load.updated)
 
     @property
     def skipped(self) -> tuple[str, ...]:
@@ -76,10 +92,6 @@ class Addition:
         records = f", {counted(self.records, 'new record')}" * bool(self.records)
         skipped = f", {len(self.skipped):,} skipped as erased" * bool(self.skipped)
         return f"{self.new:,} new, {self.updated:,} updated, {duplicates}" + records + skipped
-
-    def rows_updated(self, names: list[str]) -> Ints:
-        rows = [self.updates[name] for name in names if name in self.updates]
-        return np.unique(np.concatenate([np.empty(0, np.int64), *rows]))
 
     def changed_cells(self, most: int) -> list[tuple[str, ...]]:
         """The case, the column, the stored value and the new one."""
@@ -162,43 +174,45 @@ def plan_addition(
         *warnings,
     ]
     addition = Addition(further.name, cases, after, updates, 0, tuple(warnings), records)
-    same = ~new & ~np.isin(rows, addition.rows_updated(list(updates)))
-    return replace(addition, duplicates=int(same.sum()))
+    same = ~new & ~np.isin(rows, addition.load.updated)
+    absent = absent_columns(further, ("feature",)) if new.sum() >= _FEW_NEW else ()
+    return replace(addition, duplicates=int(same.sum()), absent=absent)
 
 
 def adding(state: State, addition: Addition) -> Change:
     """New and updated cases are searchable at once. Nothing is relearned."""
-    cases, matcher = addition.after, state.matcher
     erased = addition.screening.erased if addition.screening else state.erased
-    if erased.brought_back(state.cases, cases):
+    if erased.brought_back(state.cases, addition.after):
         raise CasekinError("This would bring an erased patient back, so nothing was added.")
+    changed = replace(keeping_up(state, addition.load), erased=erased)
+    counts = {"new": addition.new, "updated": addition.updated, "duplicates": addition.duplicates}
+    if addition.screening:
+        told = {"skipped": addition.screening.skipped, "restored": addition.screening.restored}
+        counts |= {name: len(ids) for name, ids in told.items() if ids}
+    return Change(changed, "add", {"file": addition.file, **counts})
+
+
+def keeping_up(state: State, load: Load) -> State:
+    """``state``, which has just the cases that ``load`` keeps, with the new and changed ones."""
+    cases, matcher, rows = load.after, state.matcher, load.updated
     # A case counts once towards relearning, however often it changes.
-    rows = addition.rows_updated(list(addition.updates))
     behind = set(cases.ids[rows[rows < len(state.cases) - state.added]]) - set(state.updated_ids)
     changed = replace(
         state,
         cases=cases,
         validation=None,
         findings={},
-        added=state.added + addition.new,
+        added=state.added + len(load.new),
         updated=state.updated + len(behind),
         updated_ids=(*state.updated_ids, *sorted(behind)),
-        erased=erased,
     )
-    if matcher is not None:
-        matcher = (
-            matcher.adding(cases) if addition.new else replace(matcher.complete(), cases=cases)
-        )
-        moved = addition.rows_updated(list(matcher.encoding.names))
-        matcher = _placed_again(matcher, moved) if len(moved) else matcher
-        changed = replace(changed, matcher=matcher)
-        if shape_of(cases) != shape_of(state.cases):
-            changed = changed.under(matcher)
-    counts = {"new": addition.new, "updated": addition.updated, "duplicates": addition.duplicates}
-    if addition.screening:
-        told = {"skipped": addition.screening.skipped, "restored": addition.screening.restored}
-        counts |= {name: len(ids) for name, ids in told.items() if ids}
-    return Change(changed, "add", {"file": addition.file, **counts})
+    if matcher is None:
+        return changed
+    matcher = matcher.adding(cases) if len(load.new) else replace(matcher.complete(), cases=cases)
+    moved = load.rows_updated(list(matcher.encoding.names))
+    matcher = _placed_again(matcher, moved) if len(moved) else matcher
+    changed = replace(changed, matcher=matcher)
+    return changed if shape_of(cases) == shape_of(load.before) else changed.under(matcher)
 
 
 def _under_stored_ids(cases: CaseBase, further: CaseBase, ids: str | None) -> CaseBase:

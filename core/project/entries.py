@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
@@ -60,11 +60,20 @@ def read_before(store: Store, number: float, most: int) -> list[tuple[int, Entry
 
 def read_actions(store: Store) -> list[str]:
     """Oldest first, and far quicker than whole entries."""
-    actions = []
+    return [action for _, action in _actions(store)]
+
+
+def read_of(store: Store, actions: Collection[str]) -> list[Entry]:
+    """The sound entries of these actions, oldest first."""
+    numbers = [number for number, action in _actions(store) if action in actions]
+    found = (pair for number in numbers for pair in read_before(store, number + 1, 1))
+    return [entry for _, entry in found if entry]
+
+
+def _actions(store: Store) -> Iterator[tuple[int, str]]:
     for number, stored in store.execute("SELECT number, CAST(action AS BLOB) FROM history"):
         with suppress(ValueError):
-            actions.append(store.key.open_text(stored, f"history {number} action"))
-    return actions
+            yield number, store.key.open_text(stored, f"history {number} action")
 
 
 def damage_in(entries: list[Entry]) -> str:

@@ -23,6 +23,7 @@ TITLES = {
     "refresh": "Refreshed the distance",
     "adjust": "Changed the weights",
     "add": "Added or updated cases",
+    "sync": "Synchronised with the source",
     "erase": "Erased a patient",
     "mark": "Marked cases",
     "unmark": "Removed a mark",

@@ -232,14 +232,21 @@ class Project:
         return history.TITLES.get(actions[-1], actions[-1]) if len(actions) > 1 else None
 
     def earlier_cases(self) -> Iterator[CaseBase]:
-        """The cases as they were before each correction that can be undone, oldest first."""
+        """The cases as they were before each correction or sync that can be undone, oldest first."""
         with self._reading() as store:
             actions = steps.actions(store)
         for place, action in enumerate(actions):
-            if action == "revise" and place:
+            if action in ("revise", "sync") and place:
                 with self._reading() as store:
                     earlier = steps.read_step(store, self.database.name, len(actions) - place)
                 yield earlier.cases
+
+    def previous_state(self) -> State:
+        """What ``undo`` would bring back."""
+        if self.undoable() is None:
+            raise CasekinError(f"{self.title} has no earlier step.")
+        with self._reading() as store:
+            return steps.read_step(store, self.database.name, back=1).renewed()[0]
 
     def undo(self) -> str:
         with self._lock:
@@ -291,6 +298,10 @@ class Project:
     def entries(self, most: int = -1) -> list[history.Entry]:
         with self._reading() as store, readable(self.database.name):
             return entries.read_entries(store, most)
+
+    def entries_of(self, actions: tuple[str, ...]) -> list[history.Entry]:
+        with self._reading() as store, readable(self.database.name):
+            return entries.read_of(store, actions)
 
     def patient_of(self, browser: str) -> dict[str, Any] | None:
         with self._reading() as store:

@@ -23,6 +23,7 @@ from casekin.project.erasing import Erasure, prepare_erasure
 from casekin.project.feedback import Mark
 from casekin.project.gate import Outdated
 from casekin.project.jobs import Job, stop_if_cancelled
+from casekin.project.loading.verdict import Verdict
 from casekin.project.project import Conflict, Edition, NotShared
 from casekin.project.recalibrating import recalibrating
 from casekin.project.staleness import ListChange
@@ -166,12 +167,13 @@ class Workspace(Access):
 
             return self._jobs.start("learn", title, run)
 
-    def add(self, addition: Addition) -> None:
-        """A second click finds the cases already there, and does nothing."""
+    def add(self, addition: Addition, accepted: Verdict | None = None) -> None:
+        """A second click does nothing. ``accepted`` has the faults that the user has let through."""
+        verdict = accepted or Verdict()
         if self.cases is not addition.after:
             with self._changing(addition.before):
                 self._jobs.cancel()
-                self.opened.update(lambda state: adding(state, addition))
+                self.opened.update(lambda state: verdict.settled(adding(state, addition)))
 
     def erase(self, erasure: Erasure) -> Job[None]:
         title = "Erasing the patient and relearning without them"

@@ -1,6 +1,6 @@
 """Further cases for a cohort, to add to it or to test on, checked as the first file was."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,6 +11,7 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.derived.course import FromRecords
 from casekin.cases.follow_up import on_typed_time
 from casekin.cases.named_outcomes import follow_up_columns, outcomes_of
+from casekin.cases.provenance import Provenance
 from casekin.cases.schema import Column, Schema
 from casekin.errors import CasekinError
 from casekin.reading.identity import checked_ids, row_numbers
@@ -52,9 +53,10 @@ def read_further_cases(
     """
     table = matched_table(schema, source, layout)
     id_name = schema.with_role("id")
-    if table.records and len(table.columns) == 1:  # records alone make no new cases
+    whole = bool(layout and layout.whole)
+    if table.records and len(table.columns) == 1 and not whole:  # records alone make no new cases
         table = table.take(np.arange(0))
-    elif not any(name in schema.by_name and name != id_name for name in table.columns):
+    elif not (table.records and whole) and not (table.columns.keys() - {id_name}) & {*schema.by_name}:
         raise none_known(schema, table)
     table = with_stored_labels(schema, kept_rows(schema, table), recode, strict)
     has_ids = id_name in table.columns or not len(table)
@@ -84,7 +86,8 @@ def read_further_cases(
     if len(remarks) > _MOST_REMARKS:
         warnings.append(f"So it is with {counted(len(remarks) - _MOST_REMARKS, 'more cell')}.")
     own = replace(schema, columns=tuple(columns))
-    further = FurtherCases(frame, own, ids, table.name, (), marks, attachments=rows.attachments)
+    asked = Provenance(notes=tuple(note for note in table.notes if note.grade == "open") * whole)
+    further = FurtherCases(frame, own, ids, table.name, (), marks, asked, rows.attachments)
     check_largest_outcome(further)
     others = {
         name: pd.Series(pd.arrays.ArrowExtensionArray(table.columns[name]), ids)
@@ -96,18 +99,26 @@ def read_further_cases(
     )
 
 
-def lacking(further: CaseBase) -> list[str]:
-    """The warning for new cases whose file has no column for something."""
+def absent_columns(
+    further: CaseBase, roles: Collection[str] = ("feature", "patient", "outcome", "treatment")
+) -> tuple[str, ...]:
+    """The file's own columns that those of these ``roles`` need, and that it lacks."""
     if not isinstance(further, FurtherCases):
-        return []
+        return ()
     schema = further.schema
-    used = (c.name for c in schema.columns if c.role != "shown" and c.name not in further.given)
-    absent = dict.fromkeys(
+    used = (c.name for c in schema.columns if c.role in roles and c.name not in further.given)
+    absent = (
         source
         for name in used
         for source in (name, *schema.sources_of(name))
         if source not in further.given and not schema.by_name[source].derivation
     )
+    return tuple(dict.fromkeys(absent))
+
+
+def lacking(further: CaseBase) -> list[str]:
+    """The warning for new cases whose file has no column for something."""
+    absent = absent_columns(further)
     text = f"{further.name} lacks {quoted(absent)}; its new cases get blanks there."
     return [text] if absent else []
 

@@ -35,6 +35,10 @@ class Index:
         """Kept here, so that other view weights or steering need not build it again."""
         return self.model.searcher(self.points)
 
+    def keeping(self, rows: Ints) -> "Index":
+        points = {name: values[rows] for name, values in self.points.items()}
+        return Index(self.model, points, self.patients[rows])
+
     def adding(self, codes: Codes, kin: Ints) -> "Index":
         """With further cases. ``kin`` is a stored row of the same patient, or -1."""
         patients = np.where(kin < 0, -1, self.patients[kin])

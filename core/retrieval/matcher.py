@@ -242,6 +242,12 @@ class Matcher:
             indexes={key: index.adding(codes, kin) for key, index in self.indexes.items()},
         )
 
+    def keeping(self, rows: Ints, cases: CaseBase) -> "Matcher":
+        """``cases`` are the stored ``rows``. What was learned from the others stays."""
+        indexes = {key: index.keeping(rows) for key, index in self.complete().indexes.items()}
+        codes, folds = self.codes[rows], self.folds[rows]
+        return replace(self, cases=cases, codes=codes, folds=folds, indexes=indexes)
+
     @cached_property
     def _searchable(self) -> Bools:
         return ~wholly_blank(self.codes)

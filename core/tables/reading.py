@@ -54,6 +54,14 @@ _ARFF = re.compile(r"(?:\s|%[^\n]*+)*+@relation\s", re.IGNORECASE)
 _JSON = re.compile(r'\s*+(\[\s*+)?\{\s*+["}]')
 
 
+class NoRows(CasekinError):
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"{name} has no cases: it is empty below the column names. "
+            "Export it again with its rows."
+        )
+
+
 def read_tables(sources: Sources, layout: Layout) -> list[Table]:
     """A table for each file, except that FHIR files make one and a dictionary joins its records."""
     return gather(sources if isinstance(sources, list | tuple) else [sources], layout, _read_files)
@@ -88,10 +96,7 @@ def _read_files(given: Sequence[Source], layout: Layout) -> list[Table]:
         raise CasekinError("There is no file to read. Give a table of cases.")
     for table in tables:
         if not (len(table) and table.columns):
-            raise CasekinError(
-                f"{table.name} has no cases: it is empty below the column names. "
-                "Export it again with its rows."
-            )
+            raise NoRows(table.name)
     return with_conventions([transposed(table) for table in tables] if layout.transpose else tables)
 
 

@@ -58,6 +58,8 @@ class Layout:
     """Parts of a long record, each with its column."""
     has_records: bool = False
     """The stored cases have records, so a file of records may stand alone."""
+    whole: bool = False
+    """The source holds all of the stored cohort, and not just further cases."""
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,8 @@ def add(
 ) -> None:
     """Add cases to a project and update stored ones, without relearning."""
     from casekin.project.adding import adding, addition_to
+    from casekin.project.loading.report import listed
+    from casekin.project.loading.verdict import Refused, judge_addition
     from casekin.project.monitoring.report import drift_notices
     from casekin.project.staleness import reasons_to_relearn
     from casekin.reading.further import read_further_cases
@@ -60,6 +62,13 @@ def add(
     after = state
     if addition.changes:
         change = adding(state, addition)
+        verdict = judge_addition(addition.load, state, change.state)
+        if refusals := verdict.refusals(case_options.accepted()):
+            if json:
+                print_json({"status": "refused", "refusals": listed(refusals)})
+            print_notes(warnings if preview else ())
+            raise Refused(file.name, refusals)
+        change = verdict.settled(change)
         after = change.state
         if not preview:
             project.commit(state, change)

@@ -270,6 +270,6 @@ def drift_notices(project: Project, state: State | None = None) -> tuple[Notice,
         return ()
     if state is None:
         actions = project.actions()
-        if "query" not in actions or "add" not in actions[actions.index("query") :]:
+        if "query" not in actions or not {"add", "sync"} & {*actions[actions.index("query") :]}:
             return ()
     return monitoring_of(project, state).notices

@@ -4,6 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from casekin.project.adding import Addition, AlikeIds, adding, addition_to
+from casekin.project.loading.verdict import Verdict, judge_addition
 from casekin.project.monitoring.report import drift_notices
 from casekin.project.project import Project
 from casekin.project.staleness import reasons_to_relearn
@@ -63,7 +64,8 @@ def show_adding(work: Workspace) -> None:
             key=f"project-further-restored-{files_key(uploads)}",
         )
         addition = planned(ids, tuple(restore))
-    drift = work.cached(("drift", addition), lambda: _drift_after(project, addition))
+    verdict, drift = work.cached(("checked", addition), lambda: _checked(project, addition))
+    real = _ask_about(verdict, f"project-further-real-{files_key(uploads)}")
     for warning in (*addition.warnings, *drift):
         st.warning(literal(warning))
     changes = addition.changes
@@ -75,22 +77,35 @@ def show_adding(work: Workspace) -> None:
                 if addition.skipped
                 else "The project already holds all of this."
             )
-        elif st.button("Add to the project", type="primary"):
-            work.add(addition)
+        elif st.button("Add to the project", type="primary", disabled=not real) and real:
+            work.add(addition, verdict)
             message = f"Done: {addition.summary}. The project has {len(addition.after):,} cases."
             st.session_state[_DONE] = count + 1, project.edition, message
             st.rerun()
     _show_preview(addition)
 
 
-def _drift_after(project: Project, addition: Addition) -> list[str]:
+def _ask_about(verdict: Verdict, key: str) -> bool:
+    """Whether the load may go in. Each fault has a tick of its own."""
+    if not verdict.faults:
+        return True
+    with st.container(border=True):
+        st.error("This file is held back. Correct it, or tick each change that is real.")
+        ticks = [st.checkbox(literal(one.text), key=f"{key}-{one.text}") for one in verdict.faults]
+    return all(ticks)
+
+
+def _checked(project: Project, addition: Addition) -> tuple[Verdict, list[str]]:
+    """The checks, and warnings on drift."""
     if not addition.changes:
-        return []
-    after = adding(project.state, addition).state
+        return Verdict(), []
+    with st.spinner("Checking the file"):
+        after = adding(project.state, addition).state
+        verdict = judge_addition(addition.load, project.state, after)
     due = [
         f"Relearning would be due. {' '.join(why)}" for why in [reasons_to_relearn(after)] if why
     ]
-    return [*(notice.text for notice in drift_notices(project, after)), *due]
+    return verdict, [*(notice.text for notice in drift_notices(project, after)), *due]
 
 
 def _show_preview(addition: Addition) -> None:

@@ -1,0 +1,1 @@
+"""Loads into a project: what one changes, the checks before it is written, and its report."""

@@ -1,0 +1,186 @@
+"""What refuses a load, judged by its cases alone. No text here names a patient or a value."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from casekin.arrays import Bools, Ints
+from casekin.cases.derived.course import FromRecords
+from casekin.cases.named_outcomes import cases_under, outcomes_of
+from casekin.cases.outcomes import Target
+from casekin.cases.schema import Column
+from casekin.cases.timing import RECORDS
+from casekin.notices import Notice, Remedy
+from casekin.project.loading.load import Load
+from casekin.project.loading.units import is_measured, other_units
+from casekin.reading.doubts import open_questions
+from casekin.sources.records.store import Records
+from casekin.tables.text import counted, quoted
+
+MOST_DELETED = 0.05
+MOST_REWRITTEN = 0.05
+MOST_OUTCOMES_REWRITTEN = 0.03
+MOST_OF_A_CLASS = 0.25
+_FEW = 10
+"""Fewer cases than this are corrections, unless they are half of all."""
+_ROUNDING = 0.1  # of a column's standard deviation
+_USUALLY = 0.9
+_ENOUGH_NEW = 20
+_MOST_NAMED = 10
+
+
+def refusal(code: str, text: str, columns: tuple[str, ...] = ()) -> Notice:
+    """One that is about a single column can be accepted for that column alone."""
+    key = f"{code}:{columns[0]}" if len(columns) == 1 else code
+    return Notice(code, text, Remedy("accept", key), "open", columns)
+
+
+def faults_of(load: Load) -> list[Notice]:
+    """Each fault once: a column in another unit is not also told as rewritten."""
+    found = [*_columns_changed(load), *_units(load)]
+    told = {name for one in found for name in one.columns}
+    found += _rewritten(load, told)
+    return [*found, *_outcomes(load, told), *_size(load), *_new_questions(load)]
+
+
+def _many(count: int, among: int, share: float) -> bool:
+    return count > share * among and count >= max(min(_FEW, among / 2), 3)
+
+
+def _by_column(code: str, texts: dict[str, str]) -> Iterator[Notice]:
+    names = list(texts)
+    yield from (refusal(code, texts[name], (name,)) for name in names[:_MOST_NAMED])
+    if rest := tuple(names[_MOST_NAMED:]):
+        text = f"So it is with {counted(len(rest), 'more column')}: {quoted(rest)}."
+        yield refusal(code, text, rest)
+
+
+def _columns_changed(load: Load) -> Iterator[Notice]:
+    advice = "Check the query or the export."
+    texts = {name: f'The column "{name}" has gone. {advice}' for name in load.absent}
+    for column in load.before.schema.columns if len(load.new) >= _FEW else ():
+        if column.name in texts or not is_measured(column):
+            continue
+        stored, new = load.before.frame[column.name], load.after.frame[column.name].take(load.new)
+        expected = column.role == "feature" and len(new) >= _ENOUGH_NEW
+        if expected and new.isna().all() and stored.notna().mean() > _USUALLY:
+            texts[column.name] = (
+                f'"{column.name}" is blank in all {len(new):,} new cases, and is nearly always '
+                f"filled in the stored ones. {advice}"
+            )
+        elif column.kind == "category" and _in_other_words(column, stored, new.dropna()):
+            texts[column.name] = (
+                f'In "{column.name}", most new cases have a category that no stored case has. '
+                "Check whether its coding has changed."
+            )
+    return _by_column("columns-changed", texts)
+
+
+def _in_other_words(column: Column, stored: pd.Series, new: pd.Series) -> bool:
+    """By Good and Turing, the share of levels seen once is the chance that the next is new."""
+    if len(new) < _FEW or new.isin(column.categories).mean() >= 0.5:
+        return False
+    return bool((stored.value_counts() == 1).sum() < (1 - _USUALLY) * stored.count())
+
+
+def _units(load: Load) -> Iterator[Notice]:
+    texts = {
+        name: f'Numbers in "{name}" are about {float(f"{factor:.2g}"):g} times the stored ones. '
+        "Check whether its unit has changed, or a code stands for a blank."
+        for name, factor in other_units(load).items()
+    }
+    return _by_column("unit-changed", texts)
+
+
+def _rewritten(load: Load, told: set[str]) -> Iterator[Notice]:
+    texts = {}
+    for name, rows in load.updates.items():
+        column = load.before.schema.by_name[name]
+        if column.role not in ("feature", "treatment") or name in told or column.is_charting:
+            continue
+        if not (is_measured(column) or column.encoded) or len(rows) < 3:
+            continue
+        stored = load.before.frame[name]
+        old, new = stored.take(load.kept[rows]), load.after.frame[name].take(rows)
+        gone = old.notna().to_numpy() & new.isna().to_numpy()
+        lost = old.notna().to_numpy(copy=True)
+        if column.kind == "number":
+            lost &= ~(np.abs(old.to_numpy() - new.to_numpy()) <= _ROUNDING * stored.std())
+        if isinstance(column.derivation, FromRecords) and not load.records[1]:
+            lost = gone  # a later record has taken over, and nothing was taken back
+        if _many(int(lost.sum()), stored.count(), MOST_REWRITTEN):
+            blank = f", {gone.sum():,} of them by a blank" * bool(gone.any())
+            texts[name] = (
+                f'In "{name}", {lost.sum():,} of {stored.count():,} stored values would be '
+                f"replaced{blank}. Check that the rows still belong to their ids."
+            )
+    return _by_column("values-rewritten", texts)
+
+
+def _outcomes(load: Load, told: set[str]) -> Iterator[Notice]:
+    for name, outcome in outcomes_of(load.before.schema).items():
+        if outcome.column in told:
+            continue
+        old = cases_under(load.before, name).target.take(load.kept)
+        new = cases_under(load.after, name).target.take(np.arange(len(load.kept)))
+        undone, known = outcomes_undone(old, new), int(old.known.sum())
+        # All of a rare outcome may go while few of all the outcomes do.
+        groups = [old.events] + [old.values == number for number in range(len(old.classes))]
+        if _many(int(undone.sum()), known, MOST_OUTCOMES_REWRITTEN) or any(
+            _many(int(undone[one].sum()), int(one.sum()), MOST_OF_A_CLASS) for one in groups
+        ):
+            text = (
+                f'In "{name}", {undone.sum():,} of {known:,} recorded outcomes would be replaced '
+                "or taken back. Check the outcome's coding, and that the source is not an old one."
+            )
+            yield refusal("outcomes-rewritten", text, (name,))
+
+
+def outcomes_undone(old: Target, new: Target) -> Bools:
+    """News fills an outcome in or carries follow-up on. These changes do something else."""
+    if old.kind == "time":
+        ended = old.events | old.competing
+        other = (new.events != old.events) | (new.competing != old.competing)
+        same_time = new.values == old.values
+        carried_on = (new.values > old.values) | (same_time & ~other)
+        return old.known & np.where(ended, other | ~same_time, ~carried_on)
+    return old.known & (old.values != in_classes_of(old, new))
+
+
+def in_classes_of(old: Target, new: Target) -> np.ndarray:
+    """The values of ``new`` with its classes numbered as in ``old``, and -1 for a further one."""
+    if new.classes == old.classes:
+        return new.values
+    numbers: Ints = pd.Index(old.classes).get_indexer(pd.Index(new.classes))
+    return np.where(new.known, numbers[np.nan_to_num(new.values).astype(int)], np.nan)
+
+
+def _size(load: Load) -> Iterator[Notice]:
+    before, after = load.before, load.after
+    if _many(load.deleted, len(before), MOST_DELETED):
+        text = (
+            f"{load.deleted:,} of the {len(before):,} stored cases are not in the source, which "
+            f"has {len(after):,}. Check that it was loaded whole, and writes its ids as before."
+        )
+        yield refusal("cohort-shrank", text)
+    elif isinstance(records := before.attachments.get(RECORDS), Records):
+        come, go = load.records
+        if _many(go, len(records), MOST_DELETED + load.deleted / len(before)):
+            text = (
+                f"{go:,} of the {len(records):,} stored records are not in the source as they "
+                f"were, and {come:,} are new. Check that all records were given, and as before."
+            )
+            yield refusal("records-lost", text)
+
+
+def _new_questions(load: Load) -> Iterator[Notice]:
+    """A question's own text may quote cases, so it is only named."""
+    asked = {one.code for one in open_questions(load.before)}
+    for code in dict.fromkeys(one.code for one in open_questions(load.after)):
+        if code not in asked:
+            text = (
+                f'The load raises the question "{code}", and no estimate is given while one is '
+                "open. The manual's page on protocols says how to answer it."
+            )
+            yield refusal(code, text)

@@ -1,0 +1,215 @@
+"""What `sync` mirrors, and the checks that it shares with `add` and the page."""
+
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import casekin
+from casekin.project.files import open_file
+from casekin.project.loading.checks import faults_of
+from casekin.project.loading.mirroring import mirror
+from casekin.project.loading.report import series_of
+from casekin.reading.further import read_further_cases
+from tests.cohorts import cases_of, clinic_frame
+
+STORED = 400
+
+
+def ward(count=STORED + 200, outcome="class"):
+    frame = clinic_frame(count, outcome=outcome)
+    creatinine = np.random.default_rng(1).lognormal(0.1, 0.7, count).round(2)
+    return frame.assign(creatinine=creatinine)
+
+
+@pytest.fixture(scope="module")
+def first_night(tmp_path_factory):
+    path = tmp_path_factory.mktemp("loading") / "ward.casekin"
+    casekin.fit(cases_of(ward()[:STORED])).save(path)
+    return path
+
+
+@pytest.fixture
+def project(first_night, tmp_path):
+    return shutil.copy(first_night, tmp_path / "ward.casekin")
+
+
+@pytest.fixture
+def run(command, project, tmp_path):
+    def run(name, frame, *options):
+        frame.to_csv(tmp_path / "tonight.csv", index=False)
+        status, out, notes = command(name, project, tmp_path / "tonight.csv", "--json", *options)
+        return status, json.loads(out or "{}"), notes
+
+    return run
+
+
+def codes(report):
+    return {one["code"] for one in report["refusals"]}
+
+
+def shuffled(column):
+    return np.random.default_rng(2).permutation(column.to_numpy())
+
+
+def test_sync_mirrors_the_source_in_one_step_and_a_second_run_writes_nothing(run, project, command):
+    before = open_file(project).state.cases
+    tonight = ward()[3 : STORED + 5].copy()
+    tonight.loc[10, "creatinine"], tonight.loc[11, "marker"] = 2.5, np.nan
+    status, report, _ = run("sync", tonight.sample(frac=1, random_state=0))
+    counts = [report[name] for name in ("new", "updated", "deleted", "retracted", "cases")]
+    assert (status, counts, report["relearned"]) == (0, [5, 2, 3, 1, STORED + 2], False)
+    assert report["scores"]["estimate"]["before"] > 0.85
+    assert open_file(project).state.cases.fingerprint == cases_of(tonight).fingerprint
+    assert "C0" not in json.dumps(report)
+
+    written = project.read_bytes()
+    assert run("sync", tonight)[1]["status"] == "unchanged"
+    assert project.read_bytes() == written
+    assert len(series_of(open_file(project))) == 1
+    assert command("undo", project)[0] == 0
+    assert open_file(project).state.cases.fingerprint == before.fingerprint
+    assert series_of(open_file(project)) == []
+
+
+def test_after_a_deletion_each_case_keeps_its_distances_and_its_held_out_regression(run, project):
+    before = open_file(project).state
+    run("sync", ward()[:STORED].drop(index=[0, 7, 200]))
+    after = open_file(project).state
+    rows = np.array([before.cases.row_of(one) for one in after.cases.ids])
+    np.testing.assert_allclose(after.matcher.between(np.arange(len(rows))), before.matcher.between(rows))
+    folds = [one.calibration.model.folds for one in (before, after)]
+    np.testing.assert_array_equal(folds[0][rows], folds[1])
+
+
+def test_sync_relearns_when_due_and_then_answers_as_a_fresh_fit_does(run, project):
+    assert run("sync", ward(), "--preview")[1]["saved"] is False
+    assert len(open_file(project).state.cases) == STORED
+    assert run("sync", ward())[1]["relearned"]
+    patient = {"age": 70, "marker": 0.3, "smoker": "yes"}
+    synced, fresh = casekin.open_project(project), casekin.fit(cases_of(ward()))
+    assert list(synced.retrieve(patient).ids) == list(fresh.retrieve(patient).ids)
+
+
+def test_an_erased_patient_stays_out_and_a_deleted_one_can_still_be_erased(run, project, command):
+    run("sync", ward()[1:STORED])
+    assert command("erase", project, "--case", "C0000")[0] == 0
+    assert open_file(project).undoable() is None
+    _, report, notes = run("sync", ward()[:STORED])
+    assert (report["status"], report["skipped"]) == ("unchanged", 1)
+    assert "C0000" not in notes
+
+
+def new_only(frame, name, change):
+    frame = frame[: STORED + 60].copy()
+    frame.loc[STORED:, name] = change(frame[name][STORED:])
+    return frame
+
+
+BAD = {
+    "unit-changed": lambda f: f[:STORED].assign(creatinine=f["creatinine"] * 88.4),
+    "unit-changed in new cases": lambda f: new_only(f, "creatinine", lambda c: c * 88.4),
+    "values-rewritten": lambda f: f[:STORED].assign(age=shuffled(f["age"][:STORED])),
+    "outcomes-rewritten": lambda f: f[:STORED].assign(outcome=shuffled(f["outcome"][:STORED])),
+    "outcomes-unlike": lambda f: new_only(f, "outcome", lambda c: c.map({"ill": "well", "well": "ill"})),
+    "columns-changed": lambda f: f[: STORED + 30].drop(columns="marker"),
+    "columns-changed coding": lambda f: new_only(f, "stage", lambda c: "T" + c),
+}
+
+
+@pytest.mark.parametrize("name", ["sync", "add"])
+@pytest.mark.parametrize("fault", BAD)
+def test_a_bad_load_is_refused_and_nothing_is_written(run, project, name, fault):
+    written = project.read_bytes()
+    status, report, notes = run(name, BAD[fault](ward()))
+    assert status == 3
+    assert fault.split()[0] in codes(report)
+    assert f"--accept {fault.split()[0]}" in notes
+    assert project.read_bytes() == written
+
+
+@pytest.mark.parametrize("rows", [0, 300])
+def test_a_source_that_shrank_is_refused(run, rows):
+    status, report, _ = run("sync", ward()[:rows])
+    assert (status, codes(report)) == (3, {"cohort-shrank"})
+
+
+def test_accepting_lets_that_change_through_and_no_other(run, project):
+    tonight = BAD["unit-changed"](ward())
+    assert run("sync", tonight[:300], "--accept", "unit-changed:creatinine")[0] == 3
+    status, report, _ = run("sync", tonight, "--accept", "unit-changed:creatinine")
+    assert (status, report["relearned"]) == (0, True)
+    assert open_file(project).entries(1)[0].details["accepted"] == "unit-changed"
+
+
+def test_scrambled_outcomes_that_were_accepted_still_fail_on_the_scores(run, tmp_path):
+    tonight = BAD["outcomes-rewritten"](ward())
+    ward()[STORED:].to_csv(tmp_path / "test.csv", index=False)
+    for more in ((), ("--test", tmp_path / "test.csv")):
+        status, report, _ = run("sync", tonight, "--accept", "outcomes-rewritten", *more)
+        assert (status, codes(report)) == (3, {"model-worse", "retrieval-worse"})
+    assert report["scores"]["tested"] == 200
+
+
+def faults(cases, frame):
+    return [one.code for one in faults_of(mirror(cases, read_further_cases(cases.schema, frame)))]
+
+
+@pytest.mark.parametrize("factor", [88.4, 17.1, 10, 1 / 18, 1 / 1000])
+@pytest.mark.parametrize("count", [8, 40])
+def test_new_cases_in_any_other_unit_are_noticed_and_in_the_same_unit_are_not(factor, count):
+    cases, frame = cases_of(ward()[:STORED]), ward()[: STORED + count].copy()
+    assert faults(cases, frame) == []
+    frame.loc[STORED:, "creatinine"] *= factor
+    assert faults(cases, frame) == ["unit-changed"]
+
+
+def test_follow_up_may_go_on_for_everybody_but_not_back():
+    frame = ward(STORED, "time")
+    cases, alive = cases_of(frame, "time"), frame["status"] == "alive"
+    later = frame.assign(months=frame["months"] + 6 * alive)
+    assert faults(cases, later) == []
+    assert faults(cases_of(later, "time"), frame) == ["outcomes-rewritten"]
+
+
+def test_without_ids_a_changed_row_replaces_the_stored_one_under_a_new_number():
+    frame = ward(100).drop(columns="case_id")
+    cases = casekin.read_cases(frame, outcome="outcome")
+    frame.loc[4, "age"] += 1
+    load = mirror(cases, read_further_cases(cases.schema, frame[::-1].reset_index(drop=True)))
+    assert set(cases.ids) ^ set(load.after.ids) == {"5", "101"}
+
+
+def test_a_retracted_record_leaves_the_features_and_missing_records_are_refused():
+    frame, random = ward(60), np.random.default_rng(3)
+    records = pd.DataFrame({"case_id": frame["case_id"].repeat(3), "day": [1, 2, 3] * 60})
+    records = records.assign(name="lactate", value=random.gamma(4, size=180).round(2))
+    retriever = casekin.fit(casekin.read_cases(frame, records=records, at="5d", outcome="outcome"))
+    assert retriever.sync(frame, records=records).status == "unchanged"
+    with pytest.raises(casekin.CasekinError, match="records-lost"):
+        retriever.sync(frame)
+    report = retriever.sync(frame, records=records[:-1]).to_dict()
+    assert (report["records_gone"], report["updated"]) == (1, 1)
+    assert retriever._matcher.cases.frame["lactate"].iloc[-1] == records["value"].iloc[-2]
+
+
+def test_python_syncs_the_file_that_it_opened_and_answers_from_the_result(project):
+    retriever = casekin.open_project(project)
+    assert retriever.sync(ward()[: STORED + 3]).to_dict()["new"] == 3
+    assert len(retriever.answer(f"C{STORED + 2:04}").neighbours) == 10
+    retriever.save(project)
+    assert len(open_file(project).state.cases) == STORED + 3
+    assert open_file(project).undoable() == "Synchronised with the source"
+
+
+def test_compare_takes_two_versions_or_the_last_step(run, project, first_night, command):
+    accepted = ("outcomes-rewritten", "model-worse", "retrieval-worse")
+    run("sync", BAD["outcomes-rewritten"](ward()), *(f"--accept={code}" for code in accepted))
+    two, one = (
+        json.loads(command("compare", *files, "--json")[1])
+        for files in ((first_night, project), (project,))
+    )
+    assert two == one
+    assert two["estimate"]["before"] > 0.85 > 0.7 > two["estimate"]["after"]
