@@ -15,23 +15,29 @@ from casekin.cases.ids import alike_ids
 from casekin.cases.named_outcomes import cases_under, follow_up_columns, outcomes_of
 from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.schema import Schema
+from casekin.cases.timing import RECORDS
 from casekin.distances.base import Origin
 from casekin.errors import CasekinError
 from casekin.evidence.calibrating import shape_of
 from casekin.notices import Remedy
-from casekin.cases.timing import RECORDS
-from casekin.sources.records.store import Records
 from casekin.project.loading.load import Load
 from casekin.project.numbering import fresh_ids
 from casekin.project.project import Project
 from casekin.project.returning import Screened, screened
 from casekin.project.state import Change, State
 from casekin.reading.deriving import derive_again
-from casekin.reading.further import FurtherCases, absent_columns, cases_named, lacking, unlikely_values
+from casekin.reading.further import (
+    FurtherCases,
+    absent_columns,
+    cases_named,
+    lacking,
+    unlikely_values,
+)
 from casekin.retrieval.learning import Index
 from casekin.retrieval.matcher import Matcher
 from casekin.sources.base import Added
 from casekin.sources.records.later import without_courses
+from casekin.sources.records.store import Records
 from casekin.sources.registry import added_to_sources
 from casekin.tables.text import counted, quoted
 

@@ -232,7 +232,7 @@ class Project:
         return history.TITLES.get(actions[-1], actions[-1]) if len(actions) > 1 else None
 
     def earlier_cases(self) -> Iterator[CaseBase]:
-        """The cases as they were before each correction or sync that can be undone, oldest first."""
+        """The cases before each correction or sync that can be undone, oldest first."""
         with self._reading() as store:
             actions = steps.actions(store)
         for place, action in enumerate(actions):

@@ -168,7 +168,7 @@ class Workspace(Access):
             return self._jobs.start("learn", title, run)
 
     def add(self, addition: Addition, accepted: Verdict | None = None) -> None:
-        """A second click does nothing. ``accepted`` has the faults that the user has let through."""
+        """A second click does nothing. ``accepted`` has the faults that the user let through."""
         verdict = accepted or Verdict()
         if self.cases is not addition.after:
             with self._changing(addition.before):

@@ -56,7 +56,9 @@ def read_further_cases(
     whole = bool(layout and layout.whole)
     if table.records and len(table.columns) == 1 and not whole:  # records alone make no new cases
         table = table.take(np.arange(0))
-    elif not (table.records and whole) and not (table.columns.keys() - {id_name}) & {*schema.by_name}:
+    elif not (table.records and whole) and not (table.columns.keys() - {id_name}) & {
+        *schema.by_name
+    }:
         raise none_known(schema, table)
     table = with_stored_labels(schema, kept_rows(schema, table), recode, strict)
     has_ids = id_name in table.columns or not len(table)

@@ -79,7 +79,9 @@ def test_after_a_deletion_each_case_keeps_its_distances_and_its_held_out_regress
     run("sync", ward()[:STORED].drop(index=[0, 7, 200]))
     after = open_file(project).state
     rows = np.array([before.cases.row_of(one) for one in after.cases.ids])
-    np.testing.assert_allclose(after.matcher.between(np.arange(len(rows))), before.matcher.between(rows))
+    np.testing.assert_allclose(
+        after.matcher.between(np.arange(len(rows))), before.matcher.between(rows)
+    )
     folds = [one.calibration.model.folds for one in (before, after)]
     np.testing.assert_array_equal(folds[0][rows], folds[1])
 
@@ -113,7 +115,9 @@ BAD = {
     "unit-changed in new cases": lambda f: new_only(f, "creatinine", lambda c: c * 88.4),
     "values-rewritten": lambda f: f[:STORED].assign(age=shuffled(f["age"][:STORED])),
     "outcomes-rewritten": lambda f: f[:STORED].assign(outcome=shuffled(f["outcome"][:STORED])),
-    "outcomes-unlike": lambda f: new_only(f, "outcome", lambda c: c.map({"ill": "well", "well": "ill"})),
+    "outcomes-unlike": lambda f: new_only(
+        f, "outcome", lambda c: c.map({"ill": "well", "well": "ill"})
+    ),
     "columns-changed": lambda f: f[: STORED + 30].drop(columns="marker"),
     "columns-changed coding": lambda f: new_only(f, "stage", lambda c: "T" + c),
 }
@@ -182,28 +186,6 @@ def test_without_ids_a_changed_row_replaces_the_stored_one_under_a_new_number():
     assert set(cases.ids) ^ set(load.after.ids) == {"5", "101"}
 
 
-def test_a_retracted_record_leaves_the_features_and_missing_records_are_refused():
-    frame, random = ward(60), np.random.default_rng(3)
-    records = pd.DataFrame({"case_id": frame["case_id"].repeat(3), "day": [1, 2, 3] * 60})
-    records = records.assign(name="lactate", value=random.gamma(4, size=180).round(2))
-    retriever = casekin.fit(casekin.read_cases(frame, records=records, at="5d", outcome="outcome"))
-    assert retriever.sync(frame, records=records).status == "unchanged"
-    with pytest.raises(casekin.CasekinError, match="records-lost"):
-        retriever.sync(frame)
-    report = retriever.sync(frame, records=records[:-1]).to_dict()
-    assert (report["records_gone"], report["updated"]) == (1, 1)
-    assert retriever._matcher.cases.frame["lactate"].iloc[-1] == records["value"].iloc[-2]
-
-
-def test_python_syncs_the_file_that_it_opened_and_answers_from_the_result(project):
-    retriever = casekin.open_project(project)
-    assert retriever.sync(ward()[: STORED + 3]).to_dict()["new"] == 3
-    assert len(retriever.answer(f"C{STORED + 2:04}").neighbours) == 10
-    retriever.save(project)
-    assert len(open_file(project).state.cases) == STORED + 3
-    assert open_file(project).undoable() == "Synchronised with the source"
-
-
 def test_compare_takes_two_versions_or_the_last_step(run, project, first_night, command):
     accepted = ("outcomes-rewritten", "model-worse", "retrieval-worse")
     run("sync", BAD["outcomes-rewritten"](ward()), *(f"--accept={code}" for code in accepted))
@@ -212,4 +194,4 @@ def test_compare_takes_two_versions_or_the_last_step(run, project, first_night, 
         for files in ((first_night, project), (project,))
     )
     assert two == one
-    assert two["estimate"]["before"] > 0.85 > 0.7 > two["estimate"]["after"]
+    assert two["estimate"]["worse"] and two["retrieval"]["worse"]

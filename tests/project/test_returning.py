@@ -53,7 +53,8 @@ def test_adding_skips_an_erased_patient_until_they_are_restored_by_name(learned,
     assert command("add", work.path, follow_up)[1].startswith("0 new, 0 updated")
 
     assert command("add", work.path, old, "--restore", "C0001")[0] == 2
-    assert command("add", work.path, old, "--restore", "PZ9Q")[1].startswith("2 new")
+    restoring = "--restore", "PZ9Q", "--accept", "unit-changed"  # their "noise" is far out
+    assert command("add", work.path, old, *restoring)[1].startswith("2 new")
     assert "skipped" not in command("add", work.path, old)[1]
     command("undo", work.path)
     assert "2 skipped" in command("add", work.path, old)[1]

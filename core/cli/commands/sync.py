@@ -81,7 +81,9 @@ def sync(
         print("Nothing was saved." if preview else saved)
 
 
-def read_test(cases: "CaseBase", file: Path | None, records: list[Path] | None) -> "CaseBase | None":
+def read_test(
+    cases: "CaseBase", file: Path | None, records: list[Path] | None
+) -> "CaseBase | None":
     from casekin.evaluation.external import read_test_cases
     from casekin.tables.records import with_records
 

@@ -23,7 +23,9 @@ from casekin.sources.records.store import Records
 
 def mirror(cases: CaseBase, source: CaseBase, numbered: int = 0) -> Load:
     """``source`` was read by the plan of ``cases``. Its blanks and its silences count."""
-    stored = cases.frame.astype({c.name: source.frame[c.name].dtype for c in _recoded(cases, source)})
+    stored = cases.frame.astype(
+        {c.name: source.frame[c.name].dtype for c in _recoded(cases, source)}
+    )
     places = _stored_rows(cases, stored, source)
     order = np.argsort(np.where(places < 0, len(cases), places), kind="stable")
     kept = places[order][: (places >= 0).sum()]

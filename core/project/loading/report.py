@@ -62,7 +62,7 @@ class SyncReport:
         lines += (f"Accepted: {one.text}" for one in self.accepted)
         if self.remarks:
             remarks = counted(self.remarks, "remark")
-            lines.append(f"Reading gave {remarks}. They may quote cells, so only a preview has them.")
+            lines.append(f"Reading gave {remarks}. As they may quote cells, see a preview.")
         return "\n".join(lines)
 
 

@@ -11,6 +11,7 @@ from casekin.arrays import Floats, Ints, wholly_blank
 from casekin.cases.casebase import CaseBase
 from casekin.cases.outcomes import Target
 from casekin.errors import CasekinError
+from casekin.evaluation.feasibility import row_digests
 from casekin.evaluation.metrics import METRICS
 from casekin.evidence.estimate.estimates import predict
 from casekin.evidence.estimate.votes import case_weights
@@ -143,6 +144,8 @@ def _shared(old: State, new: State) -> tuple[Ints, Ints]:
     size = _SMALL_SAMPLE if old.matcher.distance.costly else _PAIRS // len(before)
     size = int(np.clip(size, _SMALL_SAMPLE, _SAMPLE))
     theirs = _places(before.ids, after.ids)
+    if not (before.has_ids and after.has_ids):  # row numbers are only labels
+        theirs = np.where(row_digests(before) == row_digests(after)[theirs], theirs, -1)
     rows = np.flatnonzero((theirs >= 0) & before.target.known & ~wholly_blank(old.matcher.codes))
     ours, others = before.target.take(rows), after.target.take(theirs[rows])
     if ours.kind == "time":  # follow-up goes on
