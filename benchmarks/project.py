@@ -86,7 +86,7 @@ def upkeep(data: Path, distance: str) -> None:
         matcher = project.state.matcher
         assert matcher is not None and len(matcher.cases) == len(whole)
         assert project.state.calibration is not None
-        answer = Answer.to(Basis(matcher, project.state.calibration), Question(whole.ids[0]))
+        answer = Answer.to(Basis(matcher, project.state.calibrations), Question(whole.ids[0]))
         note = partial(project.record, "query", result_details(answer))
         times["Note a query in the history"] = [timed(note)[1] for _ in range(21)]
         times["Set a passphrase"] = [timed(lambda: project.protect(Key.new(_PASSPHRASE)))[1]]

@@ -131,17 +131,17 @@ class Retriever:
         Of several outcomes it concerns the main one, or else ``outcome``.
         """
         from casekin.evaluation.external import read_test_cases
-        from casekin.evaluation.outcomes import further_name
+        from casekin.evaluation.outcomes import chosen_outcome
         from casekin.project.recalibrating import measured_at_site, with_level
 
         cases, site = self._matcher.cases, None
-        name = further_name(cases, outcome)
+        name = chosen_outcome(cases, outcome)
         if patients is not None:
             test = read_test_cases(cases, with_records(patients, records), recode)
             site = measured_at_site(self._matcher, test, name, horizon)[0]
-        calibration = with_level(self._basis.calibration, cases, site, name)
+        calibrations = with_level(self._basis.calibrations, cases, site, name)
         return Retriever(
-            self._matcher, replace(self._basis, calibration=calibration), self._logbook
+            self._matcher, replace(self._basis, calibrations=calibrations), self._logbook
         )
 
     def save(
@@ -152,8 +152,8 @@ class Retriever:
         A ``passphrase`` encrypts it. None keeps the one that it was opened with, and "" none.
         Another project at ``path`` is replaced, history and all, only with ``replace``.
         """
-        calibration = self._calibrated.calibration if self._calibrated else None
-        key = save_matcher(path, self._matcher, calibration, passphrase, replace)
+        calibrations = self._calibrated.calibrations if self._calibrated else ()
+        key = save_matcher(path, self._matcher, calibrations, passphrase, replace)
         if self._logbook:
             self._logbook.saved(Path(path), key)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from casekin.cases.casebase import CaseBase
 from casekin.cases.named_outcomes import cases_under, horizon_for, outcomes_of
+from casekin.evidence.calibrating import Calibrations
 from casekin.evidence.estimate.calibration import Calibration, calibrate
 from casekin.evidence.treatments.models import fit_models
 from casekin.evidence.treatments.peers import Practice
@@ -27,17 +28,19 @@ _MOST_LEAKS = 3
 @dataclass(frozen=True, eq=False, repr=False)
 class Basis:
     matcher: Matcher
-    calibration: Calibration
+    calibrations: Calibrations
+    """That of the outcome which the cases are seen under; and in the ``root``, the others' too."""
     validation: "Validation | None" = None
     """The project's last one, which a report quotes."""
     on_opening: tuple[Notice, ...] = ()
     """What the project itself has to say: that the level has drifted, or what opening it took."""
     outcome: str | None = None
-    """The name of a further outcome, if the cases are seen under one. ``main`` is then set."""
+    """The name of the outcome that the cases are seen under, unless it is the main one."""
     main: "Basis | None" = None
+    """The basis of the main outcome, where ``outcome`` is set."""
     exported: Callable[[Path], None] | None = None
     """Notes a report in the history of the project that Python opened."""
-    _further: dict[str, "Basis"] = field(default_factory=dict, init=False)
+    _outcomes: dict[str, "Basis"] = field(default_factory=dict, init=False)
     _views: dict[str, "Basis"] = field(default_factory=dict, init=False)
 
     @property
@@ -45,13 +48,17 @@ class Basis:
         return self.matcher.cases
 
     @property
+    def calibration(self) -> Calibration:
+        return self.calibrations[0]
+
+    @property
     def root(self) -> "Basis":
-        """Under the main outcome."""
+        """The basis of the main outcome, which may be this one."""
         return self.main or self
 
     @cached_property
     def names(self) -> list[str]:
-        """Of all outcomes."""
+        """The names of all outcomes."""
         return list(outcomes_of(self.root.cases.schema))
 
     def under(self, name: str | None) -> "Basis":
@@ -59,12 +66,12 @@ class Basis:
         root = self.root
         if name is None or name == root.names[0]:
             return root
-        if name not in root._further:
+        if name not in root._outcomes:
             matcher = root.matcher.over(cases_under(root.cases, name))
-            stored = dict(zip(root.names[1:], root.calibration.further, strict=False))
+            stored = dict(zip(root.names, root.calibrations, strict=False))
             calibration = stored.get(name) or calibrate(matcher)
-            root._further[name] = Basis(matcher, calibration, None, root.on_opening, name, root)
-        return root._further[name]
+            root._outcomes[name] = Basis(matcher, (calibration,), None, root.on_opening, name, root)
+        return root._outcomes[name]
 
     def horizon(self, asked: float | None) -> float | None:
         """A question's horizon, in the unit of this outcome."""
@@ -87,9 +94,7 @@ class Basis:
         matched = self.matcher.encoding.position
         leaks = [one for one in findings(self.cases) if one.columns[0] in matched]
         notices, root = [], self.root
-        for name, one in zip(
-            root.names, (root.calibration, *root.calibration.further), strict=False
-        ):
+        for name, one in zip(root.names, root.calibrations, strict=False):
             if one.recalibration:
                 from casekin.evaluation.recalibrating import notices_of
 
@@ -114,5 +119,5 @@ class Basis:
         if view not in self._views:
             matcher = self.matcher.adjusted(replace(self.matcher.recipe, view_weights={view: 1.0}))
             calibration = calibrate(matcher, earlier=self.calibration)
-            self._views[view] = Basis(matcher, calibration, outcome=self.outcome, main=self.main)
+            self._views[view] = Basis(matcher, (calibration,), outcome=self.outcome, main=self.main)
         return self._views[view]

@@ -61,6 +61,11 @@ def cases_under(cases: CaseBase, name: str | None) -> CaseBase:
     return views[name]
 
 
+def outcome_place(cases: CaseBase, name: str | None) -> int:
+    """Where an outcome stands in the list. None is the main one."""
+    return 0 if name is None else list(outcomes_of(cases.schema)).index(name)
+
+
 def cases_by_outcome(cases: CaseBase) -> dict[str, CaseBase]:
     return {name: cases_under(cases, name) for name in outcomes_of(cases.schema)}
 

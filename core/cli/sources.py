@@ -46,19 +46,18 @@ def open_basis(
     paths: Sequence[Path], case_options: CaseOptions, recipe_options: RecipeOptions
 ) -> "tuple[Basis, Project | None]":
     from casekin.answer.basis import Basis
-    from casekin.evidence.calibrating import calibrate_all
-    from casekin.evidence.estimate.recalibration import at_levels_of
+    from casekin.evidence.calibrating import at_levels_of, calibrate_all
     from casekin.project.answering import notices_of
 
     project = saved_project(paths, case_options)
     state = _open(project, paths, case_options, recipe_options)
     assert state.matcher is not None
     with progress_bar("Testing on held-out cases") as progress:
-        calibration = state.calibration or calibrate_all(state.matcher, progress=progress)
-    if project and project.state.calibration and not state.calibration:
-        calibration = at_levels_of(calibration, project.state.calibration)
+        calibrations = state.calibrations or calibrate_all(state.matcher, progress=progress)
+    if project and not state.calibrations:
+        calibrations = at_levels_of(calibrations, project.state.calibrations)
     notices = notices_of(project) if project else ()
-    return Basis(state.matcher, calibration, state.validation, notices), project
+    return Basis(state.matcher, calibrations, state.validation, notices), project
 
 
 def saved_project(paths: Sequence[Path], case_options: CaseOptions) -> "Project | None":
@@ -121,7 +120,7 @@ def _restated(state: "State", cases: "CaseBase") -> "State":
         restated = replace(restated, matcher=replace(state.matcher, cases=cases))
     if (cases.target.competing == state.cases.target.competing).all():
         return restated
-    return replace(restated, calibration=None, validation=None)
+    return replace(restated, calibrations=(), validation=None)
 
 
 def _open(
@@ -144,8 +143,8 @@ def _open(
     if saved is not None and recipe == saved.recipe:
         return state
     if saved is not None and recipe.as_learned() == saved.recipe.as_learned():
-        return replace(state, matcher=saved.adjusted(recipe), calibration=None)
+        return replace(state, matcher=saved.adjusted(recipe), calibrations=())
     if project is not None:
         print_notes(["The project has no such distance, so it is learned now and not saved."])
     with progress_bar("Learning the distance") as progress:
-        return replace(state, matcher=learn(state.cases, recipe, progress), calibration=None)
+        return replace(state, matcher=learn(state.cases, recipe, progress), calibrations=())

@@ -20,7 +20,7 @@ from casekin.evaluation.validation import validate
 from casekin.progress import Progress, part, silent
 
 
-def further_name(cases: CaseBase, typed: str | None) -> str | None:
+def chosen_outcome(cases: CaseBase, typed: str | None) -> str | None:
     """The outcome that a user means; None for the main one."""
     name = None if typed is None else outcome_named(cases, str(typed))
     return name if name in list(outcomes_of(cases.schema))[1:] else None
@@ -48,7 +48,7 @@ def assess(
     ``plan_for`` takes an outcome's name, the cases under it and its horizon. Every choice is
     checked before any work.
     """
-    lead = further_name(cases, outcome)
+    lead = chosen_outcome(cases, outcome)
     rest = list(outcomes_of(cases.schema))[1:] if outcome is None else []
     columns = [by] if isinstance(by, str) else list(by or ())
     chosen = tuple(grouping_name(cases, test, column) for column in columns) or None

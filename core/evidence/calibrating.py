@@ -12,17 +12,19 @@ from casekin.evidence.treatments.models import fit_models
 from casekin.progress import Progress, part, silent
 from casekin.retrieval.matcher import Matcher
 
+Calibrations = tuple[Calibration, ...]
+"""One for each of the cases' outcomes, in their order."""
+
 
 def calibrate_all(
-    matcher: Matcher, earlier: Calibration | None = None, progress: Progress = silent
-) -> Calibration:
-    """The main outcome's calibration, holding the others'. One distance serves them all."""
+    matcher: Matcher, earlier: Calibrations = (), progress: Progress = silent
+) -> Calibrations:
+    """Calibrate every outcome under the one distance, and fit the treatment's models."""
     cases = matcher.cases
     views = list(cases_by_outcome(cases).values()) or [cases]
     steps = len(views) + bool(cases.schema.treatment)
-    before: list[Calibration | None] = [earlier, *(earlier.further if earlier else ())]
-    before += [None] * len(views)
-    main, *further = (
+    before = [*earlier, *[None] * len(views)]
+    main, *others = (
         _with_lists(
             matcher.over(view),
             earlier=before[done],
@@ -32,12 +34,20 @@ def calibrate_all(
     )
     models = None
     if cases.schema.treatment:
-        read = [one.learned_from for one in (main, *further)], shape_of(cases), cases.fingerprint
+        read = [one.learned_from for one in (main, *others)], shape_of(cases), cases.fingerprint
         source = hashlib.sha256(repr(read).encode()).hexdigest()[:16]
-        models = earlier.treatment if earlier else None
+        models = earlier[0].treatment if earlier else None
         if models is None or models.source != source or not main.learned_from:
             models = fit_models(matcher, source, part(progress, 1 - 1 / steps, 1))
-    return replace(main, further=tuple(further), treatment=models)
+    return replace(main, treatment=models), *others
+
+
+def at_levels_of(calibrations: Calibrations, earlier: Calibrations) -> Calibrations:
+    """With the recalibrations that ``earlier`` had, outcome by outcome."""
+    kept = earlier if len(earlier) == len(calibrations) else earlier[:1]
+    pairs = zip(calibrations, kept, strict=False)
+    moved = [replace(new, recalibration=old.recalibration) for new, old in pairs]
+    return (*moved, *calibrations[len(moved) :])
 
 
 def _with_lists(matcher: Matcher, earlier: Calibration | None, progress: Progress) -> Calibration:

@@ -13,7 +13,7 @@ def basis_of(project: Project) -> Basis:
         raise CasekinError(
             f"{project.title} has cases but no learned distance yet. Learn one first."
         )
-    return Basis(state.matcher, state.calibration, state.validation, notices_of(project))
+    return Basis(state.matcher, state.calibrations, state.validation, notices_of(project))
 
 
 def notices_of(project: Project) -> tuple[Notice, ...]:

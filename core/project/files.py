@@ -6,7 +6,7 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from casekin.errors import CasekinError
-from casekin.evidence.estimate.calibration import Calibration
+from casekin.evidence.calibrating import Calibrations
 from casekin.project.database import Database, is_project
 from casekin.project.history import computer_user
 from casekin.project.project import About, Conflict, Project, read_about
@@ -91,7 +91,7 @@ def publish(project: Project, path: Path, replaced: About | None) -> None:
 def save_matcher(
     path: PathLike,
     matcher: Matcher,
-    calibration: Calibration | None = None,
+    calibrations: Calibrations = (),
     passphrase: str | None = None,
     replace: bool = False,
 ) -> Key:
@@ -111,9 +111,7 @@ def save_matcher(
         database = Database(path)  # it holds this matcher already, and its history too
         database.key = past.keys[path.resolve()]
         project = Project.open(database, computer_user())
-        for name, one in (
-            levels_changed(project.state, calibration) if calibration else {}
-        ).items():
+        for name, one in levels_changed(project.state, calibrations).items():
             project.commit(project.state, recalibrating(project.state, one, name))
             past.revisions[path.resolve()] = project.about.revision
         if passphrase is not None:
@@ -123,10 +121,10 @@ def save_matcher(
             raise CasekinError(
                 f"{describe_loss(path, there)} Choose another name, or pass replace=True."
             )
-        state = State(matcher.cases, matcher.complete(), calibration)
+        state = State(matcher.cases, matcher.complete(), calibrations)
         project = Project.create(upload(matcher.cases), computer_user())
         project.protect(key)
-        learned = state.under(matcher) if calibration is None else state
+        learned = state if calibrations else state.under(matcher)
         change = Change(learned, "learn", recipe_details(matcher.recipe))
         project.update(lambda _: change, undoable=False)
         publish(project, path, there)

@@ -13,7 +13,7 @@ from casekin.answer.basis import Basis
 from casekin.answer.question import patient_to_json
 from casekin.cases.casebase import CaseBase
 from casekin.errors import CasekinError
-from casekin.evidence.estimate.calibration import Calibration
+from casekin.evidence.calibrating import Calibrations
 from casekin.project import entries
 from casekin.project.database import Database
 from casekin.project.erased import Erased
@@ -39,7 +39,7 @@ class Logbook:
     erasures: int
     erased: Erased
     cases: CaseBase
-    calibration: Calibration | None
+    calibrations: Calibrations
     through: str
     warned: bool = False
 
@@ -48,12 +48,12 @@ class Logbook:
         database, stored = project.database, project.state
         assert database.path is not None
         opened = database.path.absolute(), database.key, project.about.erasures
-        return cls(*opened, stored.erased, stored.cases, stored.calibration, through)
+        return cls(*opened, stored.erased, stored.cases, stored.calibrations, through)
 
     def asked(self, patients: Asked, basis: Basis, answers: Callable[[], Sequence[Answer]]) -> None:
         """Results are kept whole, and later monitored, if they are the project's own."""
         many = isinstance(patients, Patients) and len(patients) > _MOST_IN_FULL
-        if many or basis.calibration is not self.calibration:
+        if many or basis.calibrations != self.calibrations:
             self.looked_up(patients, basis.matcher.recipe.distance)
             return
         pairs = zip(answers(), _each(patients), strict=True)

@@ -193,3 +193,13 @@ def _fitted_by_an_earlier_method(node: Node) -> None:
     for name in ("prior", "conformal", "skill", "edition", "model", "trend", "lean", "treatment"):
         fields.pop(name, None)
     fields["outdated"] = True
+
+
+@step("state")
+def _a_calibration_for_each_outcome(node: Node) -> None:
+    """The main outcome's calibration held those of the others."""
+    fields = node["fields"]
+    main = fields.pop("calibration", None)
+    fields["calibrations"] = [main, *main["fields"].get("further", ())] if main else []
+    for one in fields["calibrations"]:
+        one["fields"].pop("further", None)

@@ -350,7 +350,7 @@ class Project:
         state = change.state
         if current.cases is not base.cases or current.matcher is not base.matcher:
             raise Conflict(self.title)
-        if current.calibration is not base.calibration:  # a recalibration came or went
+        if current.calibrations is not base.calibrations:  # a recalibration came or went
             raise Conflict(self.title)
         if current.feedback != base.feedback:
             if state.feedback != base.feedback:

@@ -1,14 +1,14 @@
 """Adopting a new site's level for a project's estimates, and taking it off again.
 
-``name`` is that of a further outcome, or None for the main one. Each has a level of its own.
+``name`` is that of an outcome, or None for the main one. Each has a level of its own.
 """
 
 from dataclasses import asdict, replace
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.named_outcomes import cases_under, outcomes_of
+from casekin.cases.named_outcomes import cases_under, outcome_place, outcomes_of
 from casekin.errors import CasekinError
-from casekin.evidence.estimate.calibration import Calibration
+from casekin.evidence.calibrating import Calibrations
 from casekin.evidence.estimate.recalibration import Recalibration
 from casekin.progress import Progress, silent
 from casekin.project.state import Change, State
@@ -39,26 +39,23 @@ def measured_at_site(
 
 
 def adopted(state: State, name: str | None = None) -> Recalibration | None:
-    every = (state.calibration, *state.calibration.further) if state.calibration else ()
-    place = _place(state.cases, name)
+    every, place = state.calibrations, outcome_place(state.cases, name)
     return every[place].recalibration if place < len(every) else None
 
 
 def with_level(
-    calibration: Calibration, cases: CaseBase, one: Recalibration | None, name: str | None
-) -> Calibration:
-    if name is None:
-        return replace(calibration, recalibration=one)
-    further, place = list(calibration.further), _place(cases, name) - 1
-    further[place] = replace(further[place], recalibration=one)
-    return replace(calibration, further=tuple(further))
+    calibrations: Calibrations, cases: CaseBase, one: Recalibration | None, name: str | None
+) -> Calibrations:
+    changed, place = list(calibrations), outcome_place(cases, name)
+    changed[place] = replace(changed[place], recalibration=one)
+    return tuple(changed)
 
 
 def recalibrating(state: State, one: Recalibration | None, name: str | None = None) -> Change:
-    """None takes the adopted one off."""
+    """Adopt a recalibration, or remove it if given None."""
     if state.calibration is None:
         raise CasekinError("There are no estimates to recalibrate. Learn a distance first.")
-    changed = replace(state, calibration=with_level(state.calibration, state.cases, one, name))
+    changed = replace(state, calibrations=with_level(state.calibrations, state.cases, one, name))
     outcome = {"outcome": name} if name else {}
     if one is not None:
         found = {"expected": round(one.expected, 4), "observed": round(one.observed, 4)}
@@ -69,16 +66,12 @@ def recalibrating(state: State, one: Recalibration | None, name: str | None = No
     return Change(changed, "unrecalibrate", outcome | {"file": earlier.site})
 
 
-def levels_changed(state: State, other: Calibration) -> dict[str | None, Recalibration | None]:
+def levels_changed(state: State, other: Calibrations) -> dict[str | None, Recalibration | None]:
     """Those of ``other`` that differ from the state's, by outcome."""
 
     def key(one: Recalibration | None) -> object:
         return one and (one.site_fingerprint, one.shifts.tolist())
 
     names = [None, *list(outcomes_of(state.cases.schema))[1:]]
-    wanted = zip(names, (one.recalibration for one in (other, *other.further)), strict=False)
+    wanted = zip(names, (one.recalibration for one in other), strict=False)
     return {name: one for name, one in wanted if key(one) != key(adopted(state, name))}
-
-
-def _place(cases: CaseBase, name: str | None) -> int:
-    return 0 if name is None else list(outcomes_of(cases.schema)).index(name)

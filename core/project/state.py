@@ -7,9 +7,8 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.horizons import time_unit
 from casekin.distances.recipe import Recipe
 from casekin.errors import CasekinError
-from casekin.evidence.calibrating import calibrate_all, shape_of
+from casekin.evidence.calibrating import Calibrations, at_levels_of, calibrate_all, shape_of
 from casekin.evidence.estimate.calibration import Calibration
-from casekin.evidence.estimate.recalibration import at_levels_of
 from casekin.notices import Notice
 from casekin.progress import Progress, part, silent
 from casekin.project.erased import Erased
@@ -28,7 +27,7 @@ storable("matcher")(Matcher)
 class State:
     cases: CaseBase
     matcher: Matcher | None = None
-    calibration: Calibration | None = None
+    calibrations: Calibrations = ()
     """There whenever the matcher is."""
     validation: Any = None
     feedback: Feedback = field(default_factory=Feedback)
@@ -42,6 +41,11 @@ class State:
     updated_ids: tuple[str, ...] = ()
     """The cases that ``updated`` has counted."""
 
+    @property
+    def calibration(self) -> Calibration | None:
+        """The main outcome's."""
+        return self.calibrations[0] if self.calibrations else None
+
     def learned(self, recipe: Recipe, progress: Progress = silent) -> "State":
         matcher = learn(self.cases, recipe, part(progress, 0, 0.5))
         learned = self.under(matcher, part(progress, 0.5, 1))
@@ -50,14 +54,12 @@ class State:
     def under(self, matcher: Matcher, progress: Progress = silent) -> "State":
         """With ``matcher`` made ready for any patient."""
         matcher.complete(part(progress, 0, 0.7))
-        calibration = calibrate_all(matcher, self.calibration, part(progress, 0.7, 1))
-        return replace(self, matcher=matcher, calibration=calibration)
+        calibrations = calibrate_all(matcher, self.calibrations, part(progress, 0.7, 1))
+        return replace(self, matcher=matcher, calibrations=calibrations)
 
     def at_level_of(self, earlier: "State") -> "State":
         """With any recalibration for a site that ``earlier`` had adopted."""
-        if not (self.calibration and earlier.calibration):
-            return self
-        return replace(self, calibration=at_levels_of(self.calibration, earlier.calibration))
+        return replace(self, calibrations=at_levels_of(self.calibrations, earlier.calibrations))
 
     def renewed(self) -> tuple["State", tuple[Notice, ...]]:
         """What an earlier version learned by a method that has since been corrected, done again."""
@@ -73,7 +75,7 @@ class State:
                 state, code = self.under(matcher), "recalibrated"
                 done = "Its estimates were calibrated again, and may differ from before."
         except CasekinError as error:
-            state, code = replace(self, matcher=None, calibration=None), "unlearned"
+            state, code = replace(self, matcher=None, calibrations=()), "unlearned"
             done = f"Its distance could not be learned again. {error.text}"
         if self.validation is not None:
             done += " The saved validation describes the earlier method: validate again."
@@ -121,7 +123,7 @@ def _relabelled(state: State, cases: CaseBase, progress: Progress = silent) -> S
     old, new = ((shape_of(one), time_unit(one)) for one in (state.cases, cases))
     if old == new:
         return relabelled
-    relabelled = replace(relabelled, validation=None, findings={}, calibration=None)
+    relabelled = replace(relabelled, validation=None, findings={}, calibrations=())
     return relabelled.under(matcher, progress).at_level_of(state) if matcher else relabelled
 
 

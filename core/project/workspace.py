@@ -87,8 +87,8 @@ class Workspace(Access):
     @property
     def answer(self) -> Answer:
         """To the question as it stands. Reading it writes nothing; see ``ask``."""
-        calibration, validation = self.calibration, self.validation
-        basis = self.cached(("basis", calibration, id(validation)), lambda: basis_of(self.opened))
+        key = "basis", self.calibration, *self.opened.state.calibrations[1:], id(self.validation)
+        basis = self.cached(key, lambda: basis_of(self.opened))
         answer = self._answer
         if answer is None or answer.basis.root is not basis or answer.question != self.question:
             answer = self._answer = Answer.to(basis, self.question)

@@ -9,7 +9,7 @@ from tests.evidence.asked import PATIENT
 
 def answered(matcher, calibration, fields=PATIENT, validation=None, **settings):
     patient = fields if isinstance(fields, str) else read_patient(matcher.cases.schema, fields)
-    return Answer.to(Basis(matcher, calibration, validation), Question(patient, **settings))
+    return Answer.to(Basis(matcher, (calibration,), validation), Question(patient, **settings))
 
 
 def notices(answer):

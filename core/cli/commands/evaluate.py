@@ -73,7 +73,7 @@ def evaluate(
     """
     from casekin.cases.wording import outcome_title
     from casekin.evaluation.external import read_test
-    from casekin.evaluation.outcomes import assess, further_name
+    from casekin.evaluation.outcomes import assess, chosen_outcome
     from casekin.evaluation.plan import make_plan
     from casekin.project.recalibrating import adopted
     from casekin.tables.records import with_records
@@ -121,7 +121,7 @@ def evaluate(
             used = replace(
                 assessed, in_use=state.matcher.recipe if state and state.matcher else None
             )
-            dossier.write(render_dossier(used, site(further_name(cases, for_outcome))).encode())
+            dossier.write(render_dossier(used, site(chosen_outcome(cases, for_outcome))).encode())
         if table:
             from casekin.evaluation.predictions import predictions as predicted
             from casekin.tables.export import csv_bytes

@@ -32,7 +32,7 @@ def recalibrate(
 ) -> None:
     """Move a project's estimates to the level seen at a new site."""
     from casekin.evaluation.external import read_test_cases
-    from casekin.evaluation.outcomes import further_name
+    from casekin.evaluation.outcomes import chosen_outcome
     from casekin.project.recalibrating import measured_at_site, recalibrating
     from casekin.tables.records import with_records
 
@@ -42,7 +42,7 @@ def recalibrate(
     state = project.state
     if state.matcher is None:
         raise CasekinError(f"{file.name} has no distance yet. Run: casekin fit {file} --out {file}")
-    name = further_name(state.cases, for_outcome)
+    name = chosen_outcome(state.cases, for_outcome)
     if remove:
         change = recalibrating(state, None, name)
         print("Without the recalibration, estimates are at the stored cases' own level.")

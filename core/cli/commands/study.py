@@ -34,13 +34,13 @@ def study(
     --distance takes several names between commas.
     """
     from casekin.cases.named_outcomes import cases_under
-    from casekin.evaluation.outcomes import further_name, horizon_under
+    from casekin.evaluation.outcomes import chosen_outcome, horizon_under
     from casekin.evaluation.studies import plan_study, run_study, study_called
     from casekin.figures.validation_studies import standalone, study_figure
 
     axis = study_called(name).axis
     cases, settings, _ = options.open(paths, case_options, recipe_options)
-    outcome = further_name(cases, for_outcome)
+    outcome = chosen_outcome(cases, for_outcome)
     given = options.given() | {"horizon": horizon_under(cases, outcome, options.horizon)}
     cases = cases_under(cases, outcome)
     plan = plan_study(name, cases, recipe_options.distance, settings, **given)

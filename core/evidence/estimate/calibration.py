@@ -62,10 +62,8 @@ class Calibration:
     """False if that was not clearly better than chance."""
     recalibration: Recalibration | None = None
     """The level of another site, once the user has adopted it."""
-    further: tuple["Calibration", ...] = ()
-    """Of the further outcomes, in their order."""
     treatment: Any = None
-    """The models that compare treatments, where the cases have one."""
+    """The models that compare treatments, which the main outcome's calibration holds."""
     lists: "Quality | None" = None
     """How the lists of held-out stored cases fared."""
     outdated: bool = False

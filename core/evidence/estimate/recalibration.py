@@ -3,7 +3,7 @@
 import hashlib
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit, logit
@@ -14,9 +14,6 @@ from casekin.distances.recipe import Recipe
 from casekin.evidence.estimate.intervals import TINY, Z
 from casekin.evidence.estimate.pooling import Pooled
 from casekin.storable import storable
-
-if TYPE_CHECKING:
-    from casekin.evidence.estimate.calibration import Calibration
 
 _GROWTH = 1.05  # beyond this, the added cases may be the site's own and move the level again
 
@@ -114,14 +111,6 @@ class Recalibration:
         """Whether the cases and the distance are those that it was measured with."""
         same = (self.fingerprint, self.recipe) == (cases.fingerprint, recipe_digest(recipe))
         return same and self.holds(cases)
-
-
-def at_levels_of(calibration: "Calibration", earlier: "Calibration") -> "Calibration":
-    """With the recalibrations that ``earlier`` had, outcome by outcome."""
-    further = calibration.further
-    if len(further) == len(earlier.further):
-        further = tuple(map(at_levels_of, further, earlier.further))
-    return replace(calibration, recalibration=earlier.recalibration, further=further)
 
 
 def recipe_digest(recipe: Recipe) -> str:

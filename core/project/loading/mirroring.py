@@ -64,7 +64,7 @@ def mirrored(state: State, load: Load) -> State:
             state,
             cases=cases,
             matcher=state.matcher and state.matcher.keeping(kept, cases),
-            calibration=state.calibration and _keeping(state.calibration, kept),
+            calibrations=tuple(_keeping(one, kept) for one in state.calibrations),
             added=int((kept >= learned).sum()),
             updated=state.updated + gone,
             updated_ids=counted,
@@ -82,7 +82,6 @@ def _keeping(calibration: Calibration, kept: Ints) -> Calibration:
         calibration,
         model=shortened(calibration.model),
         treatment=shortened(calibration.treatment),
-        further=tuple(_keeping(one, kept) for one in calibration.further),
     )
 
 
