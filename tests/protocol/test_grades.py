@@ -152,6 +152,21 @@ def test_copied_rows_are_one_patient_and_lookalikes_are_not(seed):
         assert casekin.evaluate(copied, "gower", cv="3x1", baselines=False).results[0]["auc"] < 0.65
 
 
+@pytest.mark.parametrize("columns", [4, 8, 14, 25])
+@pytest.mark.parametrize("more", ["nothing", "an age", "no outcome"])
+def test_honest_twins_stay_apart_though_their_columns_and_outcome_go_together(columns, more):
+    random = np.random.default_rng(columns)
+    usual = random.choice(list("abc"), (4, columns))[random.integers(4, size=300)]
+    other = random.choice(list("abc"), (300, columns))
+    frame = pd.DataFrame(np.where(random.random(usual.shape) < 0.03, other, usual)).add_prefix("c")
+    if more == "an age":
+        frame["age"] = random.integers(40, 80, 300)
+    if more != "no outcome":
+        frame["outcome"] = np.where(np.arange(300) < 6, "ill", "well")
+    cases = read_cases(frame, outcome="outcome" if "outcome" in frame else "")
+    assert frame.duplicated().sum() > 20 and len(set(cases.patients)) == 300
+
+
 @pytest.mark.parametrize(
     "name", ["hospital_id", "Hospital ID", "hospital no", "study_id", "site_id"]
 )
