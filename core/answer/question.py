@@ -11,7 +11,7 @@ from casekin.cases.attachments import Attachments, of_kind
 from casekin.cases.casebase import CaseBase
 from casekin.cases.display import plain
 from casekin.cases.horizons import parse_horizon
-from casekin.cases.named_outcomes import first_timed, outcome_named, outcomes_of
+from casekin.cases.named_outcomes import first_timed, outcome_named, unless_main
 from casekin.cases.timing import RECORDS
 from casekin.distances.recipe import check_count
 from casekin.evidence.filters import Rule, Rules, parse_rules
@@ -47,7 +47,7 @@ class Question:
         """From what a user typed, checked against ``cases``."""
         time = None if horizon is None else parse_horizon(first_timed(cases) or cases, horizon)
         name = None if outcome is None else outcome_named(cases, str(outcome))
-        return cls(None, k, parse_rules(cases.schema, must_match), time, _further(cases, name))
+        return cls(None, k, parse_rules(cases.schema, must_match), time, unless_main(cases, name))
 
     def to_json(self) -> dict[str, Any]:
         rules = [{"column": rule.column, "within": rule.within} for rule in self.rules]
@@ -67,12 +67,8 @@ class Question:
             stored.get("k", cls.k),
             tuple(rule for rule in rules if rule.column in features),
             (stored.get("horizon") or None) if first_timed(cases) else None,
-            _further(cases, stored.get("outcome")),
+            unless_main(cases, stored.get("outcome")),
         )
-
-
-def _further(cases: CaseBase, name: str | None) -> str | None:
-    return name if name in list(outcomes_of(cases.schema))[1:] else None
 
 
 def patient_to_json(patient: Patient | str) -> dict[str, Any]:

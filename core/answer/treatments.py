@@ -10,7 +10,7 @@ import numpy as np
 from casekin.answer.statements import Statement
 from casekin.arrays import Bools, Ints
 from casekin.cases.classes import chosen_class
-from casekin.cases.stated import Treatment
+from casekin.cases.treatment_design import Treatment
 from casekin.cases.wording import outcome_title
 from casekin.evidence.estimate.estimates import horizon_of
 from casekin.evidence.explain.reasons import feature_title, value_text

@@ -58,11 +58,11 @@ class CaseBase:
     @property
     def as_learned(self) -> "CaseBase":
         """Under the main outcome, which is the one that a distance learns from."""
-        return self if self.schema.main is None else self._under_main
+        return self if self.schema.viewed == 0 else self._under_main
 
     @cached_property
     def _under_main(self) -> "CaseBase":
-        return replace(self, schema=replace(self.schema, outcome=self.schema.main, main=None))
+        return replace(self, schema=replace(self.schema, viewed=0))
 
     @cached_property
     def id_ranks(self) -> Ints:
@@ -91,7 +91,9 @@ class CaseBase:
         later = [(column.name, column.categories) for column in columns if column.ordered]
         if isinstance(self.schema.outcome, TimeOutcome) and self.schema.outcome.other_events:
             later.append(("", self.schema.outcome.other_events))
-        later += [(one.column, (one.status, *one.events)) for one in self.schema.also]
+        for one in () if self.schema.viewed else self.schema.outcomes[1:]:
+            event = (one.status, *one.events) if isinstance(one, TimeOutcome) else ("",)
+            later.append((one.column, event))
         if self.schema.essential is not None:
             later.append(("essential", self.schema.essential))
         later += [("copies", ())] * self.schema.has_copies
@@ -132,7 +134,7 @@ class CaseBase:
         competing = tuple(status for status in others if status in competing)
         if competing == outcome.competing:
             return self
-        schema = replace(self.schema, outcome=replace(outcome, competing=competing))
+        schema = self.schema.with_main_outcome(replace(outcome, competing=competing))
         return replace(self, schema=schema)
 
     def noting(self, notices: Iterable[Notice]) -> "CaseBase":

@@ -1,13 +1,16 @@
 """A column of follow-up as it was typed, and as it is counted from the index time."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from casekin.cases.derived.course import FromIndex
 from casekin.cases.outcomes import Outcome, TimeOutcome
-from casekin.cases.schema import Schema
+
+if TYPE_CHECKING:
+    from casekin.cases.schema import Schema
 
 
-def on_typed_time(schema: Schema, outcome: Outcome) -> Outcome:
+def on_typed_time(schema: "Schema", outcome: Outcome) -> Outcome:
     """The outcome under the column of times that the user named."""
     made = schema.by_name[outcome.column].derivation
     if isinstance(outcome, TimeOutcome) and isinstance(made, FromIndex):
@@ -15,7 +18,7 @@ def on_typed_time(schema: Schema, outcome: Outcome) -> Outcome:
     return outcome
 
 
-def counted_time(schema: Schema, typed: str) -> str:
+def counted_time(schema: "Schema", typed: str) -> str:
     """The column that counts ``typed`` from the index time; itself if there is none."""
     for column in schema.columns if schema.timing else ():
         if isinstance(column.derivation, FromIndex) and column.derivation.time == typed:

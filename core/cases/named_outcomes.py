@@ -1,14 +1,12 @@
-"""Several outcomes in one cohort: their names, and the cases as each of them sees them."""
+"""The cases as each of their outcomes sees them, and outcomes as a user names them."""
 
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.follow_up import counted_time, on_typed_time
 from casekin.cases.horizons import time_unit, usual_horizon
-from casekin.cases.outcomes import ClassOutcome, NumberOutcome, Outcome, TimeOutcome
+from casekin.cases.outcomes import Outcome
 from casekin.cases.schema import Schema
-from casekin.cases.stated import Also, Endpoints
 from casekin.cases.units import DAYS_IN
 from casekin.cases.wording import outcome_title
 from casekin.errors import CasekinError
@@ -19,51 +17,31 @@ _VIEWS: WeakKeyDictionary[CaseBase, dict[str, CaseBase]] = WeakKeyDictionary()
 
 
 def outcomes_of(schema: Schema) -> dict[str, Outcome]:
-    """By name, the main one first."""
-    if schema.outcome is None:
-        return {}
-    typed = on_typed_time(schema, schema.outcome)
-    further = [*_siblings(schema.endpoints, typed), *schema.also]
-    found = {_main_name(schema, typed, further): schema.outcome}
-    return found | {one.name: _outcome(schema, one, further) for one in further}
+    return schema.named_outcomes
 
 
 def follow_up_columns(schema: Schema) -> list[str]:
     return [one.column for one in outcomes_of(schema).values() if one.kind == "time"]
 
 
-def _siblings(endpoints: Endpoints | None, main: Outcome) -> list[Also]:
-    """The other endpoints, each read as the main one is."""
-    origin = endpoints and endpoints.origin(main.column)
-    if not (endpoints and origin):
-        return []
-    others = [value for value in endpoints.values if value != origin[1]]
-    if not isinstance(main, TimeOutcome):
-        return [Also(value, endpoints.wide(origin[0], value)) for value in others]
-    status = endpoints.origin(main.status)
-    if status is None or status[1] != origin[1]:
-        return []
-    wide = endpoints.wide
-    return [
-        Also(value, wide(origin[0], value), wide(status[0], value), main.events, main.competing)
-        for value in others
-    ]
-
-
 def cases_under(cases: CaseBase, name: str | None) -> CaseBase:
-    """The same rows with that outcome as theirs. A distance still learns from the main one."""
-    if name is None or name == next(iter(outcomes := outcomes_of(cases.schema))):
+    """The same rows, seen under that outcome. A distance still learns from the main one."""
+    if name is None or (place := outcome_place(cases, name)) == cases.schema.viewed:
         return cases
     views = _VIEWS.setdefault(cases, {})
     if name not in views:
-        schema = replace(cases.schema, also=(), endpoints=None, main=cases.schema.outcome)
-        views[name] = replace(cases, schema=replace(schema, outcome=outcomes[name]))
+        views[name] = replace(cases, schema=replace(cases.schema, viewed=place))
     return views[name]
 
 
 def outcome_place(cases: CaseBase, name: str | None) -> int:
     """Where an outcome stands in the list. None is the main one."""
-    return 0 if name is None else list(outcomes_of(cases.schema)).index(name)
+    return 0 if name is None else list(cases.schema.named_outcomes).index(name)
+
+
+def unless_main(cases: CaseBase, name: str | None) -> str | None:
+    """The name, or None for the main outcome and for one that the cases no longer have."""
+    return name if name in list(cases.schema.named_outcomes)[1:] else None
 
 
 def cases_by_outcome(cases: CaseBase) -> dict[str, CaseBase]:
@@ -109,31 +87,3 @@ def horizon_for(cases: CaseBase, name: str | None, horizon: float | None) -> flo
     time = round(time * DAYS_IN[theirs] / DAYS_IN[ours], 9) if ours != theirs else time
     reached = (view.target.values >= time).any()
     return time if reached or horizon is not None else None
-
-
-def _main_name(schema: Schema, main: Outcome, further: list[Also]) -> str:
-    origin = schema.endpoints and schema.endpoints.origin(main.column)
-    names = [origin[1]] if origin else []
-    names += [main.name, main.status] if isinstance(main, TimeOutcome) else []
-    taken = {"", *(one.name for one in further)}
-    return next(
-        name for name in (*names, main.column, f"{main.column} (main)") if name not in taken
-    )
-
-
-def _outcome(schema: Schema, also: Also, further: list[Also]) -> Outcome:
-    if not also.status:
-        numeric = schema.by_name[also.column].kind == "number"
-        return NumberOutcome(also.column) if numeric else ClassOutcome(also.column)
-    # Where outcomes share their columns, follow-up ends at whichever comes first.
-    rivals = set(also.competing)
-    main = schema.outcome and on_typed_time(schema, schema.outcome)
-    if isinstance(main, TimeOutcome) and (main.column, main.status) == also.columns:
-        rivals.update(main.events, main.competing)
-    rivals.update(event for one in further if one.columns == also.columns for event in one.events)
-    levels = schema.by_name[also.status].categories
-    competing = tuple(level for level in levels if level in rivals and level not in also.events)
-    endpoints = schema.endpoints
-    name = endpoints.title(also.name) if endpoints and also not in schema.also else also.name
-    time = counted_time(schema, also.column)
-    return TimeOutcome(time, also.status, also.events[0], competing, name, also.events[1:])

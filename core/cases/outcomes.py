@@ -19,12 +19,20 @@ class ClassOutcome:
     column: str
     follow: str = field(default="", repr=False)
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column,)
+
 
 @storable("number-outcome")
 @dataclass(frozen=True)
 class NumberOutcome:
     kind: ClassVar[OutcomeKind] = "number"
     column: str
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column,)
 
 
 @storable("time-outcome")
@@ -42,6 +50,10 @@ class TimeOutcome:
     name: str = field(default="", repr=False)
     """What the user calls the event."""
     other_events: tuple[str, ...] = field(default=(), repr=False)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.column, self.status
 
     @property
     def events(self) -> tuple[str, ...]:

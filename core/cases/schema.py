@@ -7,9 +7,11 @@ from typing import Literal
 
 from casekin.cases.derived import Derivation, Encoded
 from casekin.cases.derived.course import Course
+from casekin.cases.endpoints import Endpoints
+from casekin.cases.outcome_list import named
 from casekin.cases.outcomes import Outcome
-from casekin.cases.stated import Also, Endpoints, Treatment
 from casekin.cases.timing import Timing
+from casekin.cases.treatment_design import Treatment
 from casekin.cases.units import same_unit, unit_in
 from casekin.cases.values import other_words, spelling_key
 from casekin.storable import storable
@@ -100,16 +102,16 @@ class Column:
 @dataclass(frozen=True)
 class Schema:
     columns: tuple[Column, ...]
-    outcome: Outcome | None = None
+    outcomes: tuple[Outcome, ...] = ()
+    """As the user stated them. The first is the main one, which a distance learns from."""
     only: tuple[tuple[str, tuple[str, ...]], ...] = ()
     """Columns, each with the values that a row must have to be a case."""
     timing: Timing | None = None
     """How the cases' records and visits give columns, if they have any."""
-    also: tuple[Also, ...] = ()
     endpoints: Endpoints | None = None
     treatment: Treatment | None = None
-    main: Outcome | None = None
-    """Set where ``outcome`` is a further one: the outcome that a distance learns from."""
+    viewed: int = 0
+    """The place of ``outcome`` among ``named_outcomes``."""
     essential: tuple[str, ...] | None = None
     """The features that always count in the default distance. None leaves them to be proposed."""
     has_copies: bool = False
@@ -118,6 +120,22 @@ class Schema:
     @cached_property
     def by_name(self) -> dict[str, Column]:
         return {column.name: column for column in self.columns}
+
+    @cached_property
+    def named_outcomes(self) -> dict[str, Outcome]:
+        """Every outcome by its name, with the main one first and once for each endpoint."""
+        return named(self)
+
+    @cached_property
+    def outcome(self) -> Outcome | None:
+        """The one that the cases are seen under, which is usually the main one."""
+        if self.viewed:
+            return list(self.named_outcomes.values())[self.viewed]
+        return self.outcomes[0] if self.outcomes else None
+
+    def with_main_outcome(self, outcome: Outcome | None) -> "Schema":
+        """With this in place of the first outcome. None leaves no outcome at all."""
+        return replace(self, outcomes=(outcome, *self.outcomes[1:]) if outcome else ())
 
     @cached_property
     def features(self) -> tuple[Column, ...]:

@@ -8,7 +8,7 @@ import numpy as np
 from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.schema import Column, Schema
-from casekin.cases.stated import Treatment
+from casekin.cases.treatment_design import Treatment
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
 from casekin.tables.notices import about

@@ -47,7 +47,7 @@ class Assessment:
     chosen_method: str | None = None
     test: CaseBase | None = None
     """The separate file, while it is at hand: a project does not keep its ids."""
-    further: dict[str, "Assessment | str"] = field(default_factory=dict)
+    others: dict[str, "Assessment | str"] = field(default_factory=dict)
     """By name, each other outcome's, or why it could not be tested."""
     memo: dict[Any, Any] = field(default_factory=dict)
     """Assessments of one validation may share it."""
@@ -115,7 +115,7 @@ class Assessment:
 
     @property
     def warnings(self) -> list[str]:
-        untested = [one for one in self.further.values() if isinstance(one, str)]
+        untested = [one for one in self.others.values() if isinstance(one, str)]
         return [*self.cases.warnings, *self.validation.plan.notes, *untested]
 
     def rows(self, *roles: Role) -> list[dict[str, Any]]:
@@ -151,10 +151,10 @@ class Assessment:
     def to_json(self) -> dict[str, Any]:
         """The document of ``casekin evaluate --json``."""
         own = self._document()
-        if not self.further:
+        if not self.others:
             return own
         others = {
-            n: None if isinstance(one, str) else one.to_json() for n, one in self.further.items()
+            n: None if isinstance(one, str) else one.to_json() for n, one in self.others.items()
         }
         return own | {"outcomes": {next(iter(outcomes_of(self.cases.schema))): own} | others}
 

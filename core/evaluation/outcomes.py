@@ -11,6 +11,7 @@ from casekin.cases.named_outcomes import (
     horizon_for,
     outcome_named,
     outcomes_of,
+    unless_main,
 )
 from casekin.errors import CasekinError
 from casekin.evaluation.assessment import Assessment, read_threshold
@@ -22,8 +23,7 @@ from casekin.progress import Progress, part, silent
 
 def chosen_outcome(cases: CaseBase, typed: str | None) -> str | None:
     """The outcome that a user means; None for the main one."""
-    name = None if typed is None else outcome_named(cases, str(typed))
-    return name if name in list(outcomes_of(cases.schema))[1:] else None
+    return None if typed is None else unless_main(cases, outcome_named(cases, str(typed)))
 
 
 def horizon_under(cases: CaseBase, name: str | None, typed: float | str | None) -> float | None:
@@ -62,10 +62,10 @@ def assess(
         return Assessment(validation, view, chosen, chance, label, test=other)
 
     first = run(lead, 0, threshold)
-    further: dict[str, Assessment | str] = {}
+    others: dict[str, Assessment | str] = {}
     for done, name in enumerate(rest, 1):
         try:
-            further[name] = run(name, done, None)
+            others[name] = run(name, done, None)
         except CasekinError as error:
-            further[name] = f'The outcome "{name}" could not be tested. {error.text}'
-    return replace(first, further=further)
+            others[name] = f'The outcome "{name}" could not be tested. {error.text}'
+    return replace(first, others=others)

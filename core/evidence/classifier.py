@@ -66,7 +66,9 @@ class NeighboursClassifier(ClassifierMixin, BaseEstimator):
             )
             for place, (key, name) in enumerate(zip(frame.columns, names, strict=True))
         ]
-        schema = Schema((*columns, Column(_OUTCOME, "category", "outcome")), ClassOutcome(_OUTCOME))
+        schema = Schema(
+            (*columns, Column(_OUTCOME, "category", "outcome")), (ClassOutcome(_OUTCOME),)
+        )
         frame[_OUTCOME] = pd.Categorical.from_codes(labels, _numbered(len(self.classes_)))
         cases = CaseBase(frame, schema, np.array(_numbered(len(frame)), dtype=object), "X")
         distance = self.distance or default_distance("class")

@@ -2,7 +2,8 @@
 
 A step works on one object of the stored JSON document (see docs/format.md), before any class is
 looked up: ``{"object": TAG, "number": N, "fields": {NAME: NODE}}``. It changes that node in place,
-and may give it another tag. Objects within it have been converted already.
+and may give it another tag. Objects within it have been converted already, and each reference to an
+object is that object's own node.
 """
 
 import hashlib
@@ -43,11 +44,12 @@ def migrated(document: Any, root: Node) -> Any:
     if all(to <= stored for steps in _STEPS.values() for to, _ in steps):
         return document
     objects = list(_objects(document))
+    _link(document, {node["number"]: node for node in objects})
     for node in objects:
         for to, convert in _STEPS.get(node["object"], ()):
             if stored < to:
                 convert(node)
-    return _relinked(document, {node["number"]: node for node in objects}, set())
+    return _unlinked(document, set())
 
 
 def _objects(node: Any) -> Iterator[Node]:
@@ -63,19 +65,27 @@ def _is_object(node: Any) -> bool:
     return isinstance(node, dict) and node.keys() == {"object", "number", "fields"}
 
 
-def _relinked(node: Any, objects: dict[int, Node], seen: set[int]) -> Any:
-    """An object is stored once. If a step dropped that place, the next reference takes it over."""
+def _link(node: Any, objects: dict[int, Node]) -> None:
+    """Put each object in the place of the references to it."""
+    if isinstance(node, list | dict):
+        for key, inner in list(node.items() if isinstance(node, dict) else enumerate(node)):
+            if isinstance(inner, dict) and inner.keys() == {"same"}:
+                node[key] = objects[inner["same"]]
+            else:
+                _link(inner, objects)
+
+
+def _unlinked(node: Any, seen: set[int]) -> Any:
+    """An object stands at its first place, and is referred to at the others."""
     if isinstance(node, list):
-        return [_relinked(inner, objects, seen) for inner in node]
+        return [_unlinked(inner, seen) for inner in node]
     if not isinstance(node, dict):
         return node
-    if node.keys() == {"same"} and node["same"] not in seen:
-        node = objects[node["same"]]
     if _is_object(node):
         if node["number"] in seen and node["number"] >= 0:
             return {"same": node["number"]}
         seen.add(node["number"])
-    return {key: _relinked(inner, objects, seen) for key, inner in node.items()}
+    return {key: _unlinked(inner, seen) for key, inner in node.items()}
 
 
 # Reading
@@ -87,6 +97,23 @@ def _span_as_derivation(node: Node) -> None:
     if span := fields.pop("span", None):
         unit = fields["unit"]
         fields["derivation"] = made("time-between", start=span[0], ends=span[1:], unit=unit)
+
+
+@step("schema")
+def _outcomes_as_one_list(node: Node) -> None:
+    fields = node["fields"]
+    kinds = {one["fields"]["name"]: one["fields"]["kind"] for one in fields["columns"]}
+    outcomes = [fields.pop("outcome")]
+    for also in (one["fields"] for one in fields.pop("also", ())):
+        if also["status"]:
+            kept = {key: also[key] for key in ("name", "column", "status", "competing")}
+            event, *others = also["events"]
+            outcomes.append(made("time-outcome", event=event, other_events=others, **kept))
+        else:
+            tag = "number-outcome" if kinds[also["column"]] == "number" else "class-outcome"
+            outcomes.append(made(tag, column=also["column"]))
+    fields.pop("main", None)
+    fields["outcomes"] = outcomes if outcomes[0] else []
 
 
 @step("note")
@@ -131,18 +158,17 @@ def _measured_by_an_earlier_method(node: Node) -> None:
 @step("cases")
 def _decisions_as_protocol(node: Node) -> None:
     """The cases kept no protocol. What their columns show of the user's decisions becomes one."""
-    source, schema = (node["fields"][name].get("fields") for name in ("source", "schema"))
-    if source is None or "protocol" in source:  # it is stored with other cases
+    source, schema = (node["fields"][name]["fields"] for name in ("source", "schema"))
+    if "protocol" in source:  # it is stored with other cases
         return
-    own = [c["fields"] for c in schema["columns"] if "fields" in c] if schema else []
-    own = [column for column in own if not column.get("derivation")]
+    own = [c["fields"] for c in schema["columns"] if not c["fields"].get("derivation")]
     labels = Counter(fold_name(column[key]) for column in own for key in ("name", "label"))
     views = defaultdict(list)
     for column in (column for column in own if column["view"]):
         views[column["view"]].append(column["name"])
     # An answer was kept as a digest of its question.
     settled = source.pop("settled", ())
-    notes = (note["fields"] for note in source.get("notes", ()) if "fields" in note)
+    notes = (note["fields"] for note in source.get("notes", ()))
     protocol = {
         "unit": {c["name"]: c["unit"] for c in own if c["unit"]},
         "label": {

@@ -8,10 +8,25 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, is_dataclass
 from typing import Any, Literal
 
-from casekin.cases.stated import Also, Endpoints
+from casekin.cases.endpoints import Endpoints
 from casekin.errors import CasekinError
 
 _TIMED = re.compile(r"([^=]+)=([^=]+?),([^=]+)=(.+)")
+
+
+@dataclass(frozen=True)
+class StatedOutcome:
+    """An outcome as ``--also`` gives it: classes or numbers or, with a ``status``, times."""
+
+    name: str
+    column: str
+    status: str = ""
+    events: tuple[str, ...] = ()
+    competing: tuple[str, ...] = ()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column, self.status) if self.status else (self.column,)
 
 
 def plain(value: Any) -> Any:
@@ -153,16 +168,16 @@ def _spans(given: Any) -> dict[str, tuple[str, ...]]:
     return found
 
 
-def _also(given: Any) -> tuple[Also, ...]:
-    def one(entry: Any) -> Also:
+def _also(given: Any) -> tuple[StatedOutcome, ...]:
+    def one(entry: Any) -> StatedOutcome:
         if isinstance(entry, Mapping):
             name, status = _text(entry.get("name")), _text(entry.get("status"))
             events, competing = (_texts(entry.get(key, ())) for key in ("events", "competing"))
-            return Also(name, _text(entry["column"]), status, events, competing)
+            return StatedOutcome(name, _text(entry["column"]), status, events, competing)
         if found := _TIMED.fullmatch(_text(entry)):
             name, time, status, event = (part.strip() for part in found.groups())
-            return Also(name, time, status, (event,))
-        return Also("", _text(entry))
+            return StatedOutcome(name, time, status, (event,))
+        return StatedOutcome("", _text(entry))
 
     several = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
     return tuple(one(entry) for entry in (given if several else [given]) if entry != "")

@@ -12,12 +12,13 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from casekin.cases.stated import Also, Endpoints, Treatment
+from casekin.cases.endpoints import Endpoints
 from casekin.cases.timing import TimeChoices
+from casekin.cases.treatment_design import Treatment
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
 from casekin.protocol import forms
-from casekin.protocol.forms import COLUMNS, GUESSED, SWITCH, TEXT, TEXTS, Form
+from casekin.protocol.forms import COLUMNS, GUESSED, SWITCH, TEXT, TEXTS, Form, StatedOutcome
 
 if TYPE_CHECKING:
     from casekin.tables.table import Layout
@@ -99,7 +100,7 @@ class Protocol:
         TEXT, "NAME", "What to call the event, such as death.", OUTCOME, wording=True
     )
     time_unit: str = option(TEXT, "days|months|years", "The follow-up time's unit.", OUTCOME)
-    also: tuple[Also, ...] = option(
+    also: tuple[StatedOutcome, ...] = option(
         forms.OUTCOMES, "COL|NAME=TIME,COL=VALUE", "A further outcome. Repeatable.", _MORE
     )
     endpoint: str = option(

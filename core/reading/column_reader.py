@@ -93,12 +93,12 @@ class ColumnReader:
         self.views, notes = _views(table, protocol, finder)
         self.missing = finder.keyed({name: m for name, m in protocol.missing.items() if name})
         self.units = finder.keyed(protocol.unit)
-        if protocol.time_unit and not (roles.times or roles.further.times):
+        if protocol.time_unit and not (roles.times or roles.others.times):
             raise CasekinError("A unit of time needs a time-to-event outcome.", Remedy("time"))
         self.time = joint if len(roles.times) > 1 else "".join(roles.times)
         if unit := checked_time_unit(protocol.time_unit):
             self.units.setdefault(self.time, unit)
-        self.units = roles.further.units(self.units.get(self.time, ""), unit) | self.units
+        self.units = roles.others.units(self.units.get(self.time, ""), unit) | self.units
 
         self.notes = [*table.notes, *roles.notes, *notes]
         if roles.patient and roles.patient in table.columns and not protocol.timing.visit:
@@ -202,7 +202,7 @@ class ColumnReader:
                 order = habits.date_order or old.date_order
                 habits = Habits(old.decimal, date_order=order, stated=True)
         elif name == self.roles.status or (
-            draft.role == "outcome" and name in self.roles.further.categories
+            draft.role == "outcome" and name in self.roles.others.categories
         ):  # such a patient was followed, and is censored
             draft = replace(draft, categories=("unknown",))
         if name in self.decimals:
@@ -222,7 +222,7 @@ class ColumnReader:
     ) -> tuple[Column, list[Notice]]:
         column, notes = infer(draft, cells, kind, habits)
         name, roles = column.name, self.roles
-        coded = name in (roles.outcome, *roles.further.plain) and name not in roles.numeric
+        coded = name in (roles.outcome, *roles.others.plain) and name not in roles.numeric
         wanted = column.kind == "text" and kind != "text" and name in roles.match
         if (coded and _are_class_codes(column, cells)) or (
             wanted and not any(n.grade != "remark" for n in notes)

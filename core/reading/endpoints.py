@@ -11,16 +11,16 @@ import pyarrow as pa
 
 from casekin.arrays import Ints
 from casekin.cases.cells import Cells, natural_order, read_levels
+from casekin.cases.endpoints import Endpoints
 from casekin.cases.schema import Column
-from casekin.cases.stated import Endpoints
 from casekin.cases.values import spelling_key
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
 from casekin.protocol.changing import renamed
 from casekin.protocol.finder import Finder
 from casekin.protocol.protocol import OPTIONS, Protocol
-from casekin.reading.further_outcomes import MOST_OUTCOMES
 from casekin.reading.identity import FaultyIds, checked_ids, id_rank
+from casekin.reading.outcome_columns import MOST_OUTCOMES
 from casekin.reading.subset import chosen_values, rows_with
 from casekin.tables.notices import about
 from casekin.tables.table import Declared, Table

@@ -135,7 +135,7 @@ def with_other_words(
         raise CasekinError(f'The project has "{time.name}" in {time.unit}, not in {unit}.')
     columns = tuple(replace(c, unit=unit) if c is time else c for c in schema.columns)
     outcome = replace(outcome, name=name or outcome.name)
-    return replace(cases, schema=replace(schema, columns=columns, outcome=outcome))
+    return replace(cases, schema=replace(schema, columns=columns).with_main_outcome(outcome))
 
 
 def follow_up_doubts(cases: CaseBase) -> list[Notice]:

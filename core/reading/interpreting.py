@@ -17,9 +17,9 @@ from casekin.protocol.finder import Finder
 from casekin.protocol.protocol import Protocol
 from casekin.reading.as_typed import kept_cells
 from casekin.reading.column_reader import ColumnReader
-from casekin.reading.further_outcomes import checked_further_outcomes
 from casekin.reading.identity import row_numbers
 from casekin.reading.labelling import labelled_cases
+from casekin.reading.outcome_columns import checked_outcomes
 from casekin.reading.subset import chosen_values, rows_with
 from casekin.sources.registry import SOURCES
 from casekin.tables.notices import merged
@@ -52,8 +52,8 @@ def interpret(
         rest, protocol = plans[-1].table, plans[-1].protocol
     reader = ColumnReader(plans, stored.schema if stored else Schema(()), exact, labels)
     outcome = reader.read()
-    schema = Schema(tuple(reader.columns.values()), outcome, only, endpoints=protocol.endpoints)
-    schema = reader.roles.further.added_to(schema, table, reader.values)
+    schema = Schema(tuple(reader.columns.values()), only=only, endpoints=protocol.endpoints)
+    schema = reader.roles.others.added_to(schema.with_main_outcome(outcome), table, reader.values)
     frame = frame_of(schema.columns, reader.values, len(table))
     source = Provenance(kept_cells(reader.kept))
     cases = CaseBase(frame, schema, reader.ids, table.name, marks=reader.marks, source=source)
@@ -61,7 +61,7 @@ def interpret(
         cases = plan.finished(cases)
     lasting = [note for plan in plans for note in plan.lasting]
     notes = [*reader.notes, *(note for plan in plans for note in plan.notes), *lasting]
-    notes += checked_further_outcomes(cases)
+    notes += checked_outcomes(cases)
     if outcome and (unknown := int(np.sum(~cases.target.known))):
         text = f"No outcome is recorded for {counted(unknown, 'case')} of {len(cases):,}."
         notes.append(

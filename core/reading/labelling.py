@@ -14,7 +14,7 @@ from casekin.notices import Remedy
 from casekin.protocol.finder import Finder
 from casekin.protocol.protocol import Protocol
 from casekin.reading.follow_up import with_other_words
-from casekin.reading.further_outcomes import with_words
+from casekin.reading.outcome_columns import with_words
 from casekin.reading.settled import kept_protocol
 from casekin.tables.text import fold_name, quoted, tidy
 
@@ -43,7 +43,7 @@ def labelled_cases(cases: CaseBase, protocol: Protocol, exact: bool = False) -> 
         outcome = replace(outcome, name=tidy(protocol.event_name))
     elif protocol.event_name:
         raise CasekinError("An event's name needs a time-to-event outcome.", Remedy("time"))
-    schema = replace(cases.schema, columns=tuple(columns.values()), outcome=outcome)
+    schema = replace(cases.schema, columns=tuple(columns.values())).with_main_outcome(outcome)
     schema = replace(schema, essential=_essential(schema, protocol.essential, finder))
     schema = _following(schema, protocol.follow, exact)
     schema = with_words(schema, protocol)
@@ -73,7 +73,7 @@ def _following(schema: Schema, typed: str, exact: bool) -> Schema:
     if level and level not in column.categories and not exact:
         names = quoted(map(column.level_name, column.categories), 12)
         raise CasekinError(f'"{column.name}" has no class "{typed}". It has {names}.', remedy)
-    return replace(schema, outcome=replace(outcome, follow=level * (level in column.categories)))
+    return schema.with_main_outcome(replace(outcome, follow=level * (level in column.categories)))
 
 
 def _essential(

@@ -19,11 +19,11 @@ from casekin.protocol.protocol import OPTIONS, Protocol
 from casekin.reading.conforming import checked_kinds, conformed
 from casekin.reading.endpoints import by_endpoint, widened
 from casekin.reading.follow_up import follow_up_doubts
-from casekin.reading.further_outcomes import with_own_competing
 from casekin.reading.guard import guard_warnings
 from casekin.reading.hints import hints
 from casekin.reading.interpreting import interpret
 from casekin.reading.joins.joining import join
+from casekin.reading.outcome_columns import with_own_competing
 from casekin.reading.safe import read_safely, still_taken
 from casekin.reading.settled import as_stored, kept_protocol
 from casekin.reading.usable import check_usable

@@ -9,8 +9,8 @@ from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
 from casekin.protocol.finder import Finder
 from casekin.protocol.protocol import Protocol
-from casekin.reading.further_outcomes import FurtherColumns
 from casekin.reading.identity import detect_id, distinct_ids, id_rank, is_place, may_be_patient
+from casekin.reading.outcome_columns import OutcomeColumns
 from casekin.tables.notices import about
 from casekin.tables.table import Declared, Table
 from casekin.tables.text import quoted
@@ -35,7 +35,7 @@ class Roles:
     dates: set[str]
     text: set[str]
     notes: list[Notice]
-    further: FurtherColumns
+    others: OutcomeColumns
 
     def of(self, name: str) -> Role:
         if name == self.id:
@@ -44,8 +44,8 @@ class Roles:
             return "patient"
         if name in (self.outcome, self.status) or self.times == (name,):
             return "outcome"
-        if name in self.further.roles:
-            return self.further.roles[name]
+        if name in self.others.roles:
+            return self.others.roles[name]
         if name in self.times:
             return "shown"
         return "shown" if name in self.shown or name in self.other_ids else "feature"
@@ -54,9 +54,9 @@ class Roles:
         """What is settled about the column's kind before its cells are looked at."""
         if name in (self.id, self.patient):
             return "text"
-        if name in self.further.categories:
+        if name in self.others.categories:
             return "category"
-        if name in self.times or name in self.numeric or name in self.further.times:
+        if name in self.times or name in self.numeric or name in self.others.times:
             return "number"
         if name in self.categorical or name in self.ordered or name == self.status:
             return "category"
@@ -90,9 +90,9 @@ def assign_roles(
     if both := (categorical | ordered.keys()) & numeric:
         raise CasekinError(f"{quoted(both)} can't be both numeric and categorical. Choose one.")
     main = tuple(filter(None, (outcome, *times, status)))
-    further = FurtherColumns.of(protocol, finder, main)
-    further.check({id_name, patient}, main, set() if finder.exact else match)
-    taken = {*given, *further.roles, *match, *categorical, *ordered, *numeric}
+    others = OutcomeColumns.of(protocol, finder, main)
+    others.check({id_name, patient}, main, set() if finder.exact else match)
+    taken = {*given, *others.roles, *match, *categorical, *ordered, *numeric}
 
     notes = []
     said = {role: _declared(table, role, taken) for role in ("patient", "outcome", "shown")}
@@ -155,7 +155,7 @@ def assign_roles(
     as_typed, texts = finder.several(protocol.as_typed), finder.several(protocol.as_text)
     return Roles(
         id_name, patient, outcome, times, status, shown | ignore, other_ids,
-        match, categorical, ordered, numeric, as_typed, dates, texts, notes, further,
+        match, categorical, ordered, numeric, as_typed, dates, texts, notes, others,
     )  # fmt: skip
 
 

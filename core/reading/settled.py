@@ -17,6 +17,7 @@ from casekin.cases.treatment import stated_treatment
 from casekin.cases.values import parse_number
 from casekin.protocol.changing import KINDS, renamed
 from casekin.protocol.finder import Finder
+from casekin.protocol.forms import StatedOutcome
 from casekin.protocol.protocol import Protocol
 from casekin.tables.fhir import MARITAL_STATUS
 
@@ -70,7 +71,7 @@ def protocol_of(cases: CaseBase) -> Protocol:
         follow=getattr(schema.outcome, "follow", ""),
         time=(),
         event_name="",
-        also=schema.also,
+        also=stated_outcomes(schema),
         endpoints=schema.endpoints,
         ignore=tuple(
             c.name for c in schema.columns if c.role == "shown" and c.name not in made_anew
@@ -95,6 +96,16 @@ def protocol_of(cases: CaseBase) -> Protocol:
     outcome = schema.outcome
     return (
         _with_follow_up(protocol, schema, outcome) if isinstance(outcome, TimeOutcome) else protocol
+    )
+
+
+def stated_outcomes(schema: Schema) -> tuple[StatedOutcome, ...]:
+    """The outcomes after the first, as a protocol gives them."""
+    return tuple(
+        StatedOutcome(one.name, one.column, one.status, one.events, one.competing)
+        if isinstance(one, TimeOutcome)
+        else StatedOutcome(one.column, one.column)
+        for one in schema.outcomes[1:]
     )
 
 

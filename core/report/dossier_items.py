@@ -29,7 +29,7 @@ class Item:
     warnings: Sequence[str] = ()
     tables: Sequence[Table] = ()
     pictures: Sequence[Picture] = ()
-    further: Sequence[str] = ()
+    closing: Sequence[str] = ()
     """A paragraph below the warnings and the tables."""
     listed: bool = False
     """Whether the lines are a list, and no paragraph."""

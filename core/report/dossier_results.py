@@ -36,7 +36,7 @@ def abstract(assessment: Assessment) -> list[Item]:
     )
     lines = [*said.lists, said.plainly, *said.level, *said.details]
     differs = validation.differs_from(assessment.in_use) if assessment.in_use else ""
-    if len(outcomes_of(assessment.cases.schema)) > 1 or assessment.cases.schema.main:
+    if len(outcomes_of(assessment.cases.schema)) > 1:
         lines.append("The cohort has other outcomes too. Each has a dossier of its own.")
     ask = "Name the patients and the setting, for the title and this summary."
     faults = [
@@ -48,7 +48,7 @@ def abstract(assessment: Assessment) -> list[Item]:
     ]
     level = [Table(tables.level_rows(assessment), method.title)]
     opening = [design, said.sentence]
-    return [Item("1, 2", "What was found", opening, ask, faults, level, further=lines)]
+    return [Item("1, 2", "What was found", opening, ask, faults, level, closing=lines)]
 
 
 def results(assessment: Assessment, adopted: Recalibration | None) -> list[Item]:
@@ -89,13 +89,13 @@ def results(assessment: Assessment, adopted: Recalibration | None) -> list[Item]
             "23a",
             "Performance",
             tables=list(_scores(assessment)),
-            further=["95% intervals are in brackets.", horizon_words(cases, validation), *own],
+            closing=["95% intervals are in brackets.", horizon_words(cases, validation), *own],
             pictures=list(filter(None, plots)),
         ),
     ]
     if method_lists := list_rows(validation, assessment.method):
         meanings = [f"“{title}”: {text}" for title, text in LIST_MEANINGS.items()]
-        items.append(Item("23a", "The cases shown", tables=[Table(method_lists)], further=meanings))
+        items.append(Item("23a", "The cases shown", tables=[Table(method_lists)], closing=meanings))
     if bins := tables.calibration_rows(assessment):
         items.append(Item("23a", "Calibration, from the lowest estimates up", tables=[Table(bins)]))
     if decision := pictures.decision_picture(assessment):
@@ -117,7 +117,7 @@ def results(assessment: Assessment, adopted: Recalibration | None) -> list[Item]
             "Subgroups",
             [] if groups else ["None were examined."],
             tables=groups,
-            further=[small] * bool(groups),
+            closing=[small] * bool(groups),
         ),
         Item(
             "23b",

@@ -176,7 +176,7 @@ def test_hindsight_half_filled_forms_and_what_ifs_are_not_scored(tmp_path):
     assert len(monitoring.asked) == 3
     assert monitoring.scored.said(0).tolist() == pytest.approx(said)
 
-    other = replace(work.cases.schema, outcome=ClassOutcome("stage"))
+    other = work.cases.schema.with_main_outcome(ClassOutcome("stage"))
     state = replace(work.opened.state, cases=replace(work.cases, schema=other))
     assert not monitoring_of(work.opened, state).asked
 

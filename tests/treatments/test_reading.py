@@ -4,16 +4,17 @@ import pytest
 
 import casekin
 from casekin.cases.named_outcomes import cases_under, horizon_for, outcome_titles, outcomes_of
-from casekin.cases.stated import Also
 from casekin.cases.treatment import options_of
 from casekin.errors import CasekinError
 from casekin.examples.catalogue import EXAMPLES
 from casekin.project.adding import plan_addition
+from casekin.protocol.forms import StatedOutcome
 from casekin.reading.corrections import outcomes as changes
 from casekin.reading.draft import Draft
 from casekin.reading.follow_up import FollowUp
 from casekin.reading.further import read_further_cases
 from casekin.reading.queries import read_patients
+from casekin.reading.settled import stated_outcomes
 
 TIMED = {"time": "days", "event": "status=1"}
 
@@ -57,8 +58,8 @@ def test_no_outcome_treatment_or_later_column_is_a_feature_under_any_outcome():
     relapse = cases_under(cases, "relapse")
     assert relapse.target.events.tolist() == (wide()["relapsed"] == "yes").tolist()
     assert relapse.as_learned.schema.outcome == cases.schema.outcome
-    assert Draft.of_cases(cases).choosing(missing={"age": ("0",)}).cases.schema.also == (
-        cases.schema.also
+    assert Draft.of_cases(cases).choosing(missing={"age": ("0",)}).cases.schema.outcomes == (
+        cases.schema.outcomes
     )
 
 
@@ -175,11 +176,15 @@ def test_later_rows_by_endpoint_update_only_their_endpoint():
 
 def test_what_stops_being_an_outcome_or_a_treatment_is_not_matched_on_unasked():
     draft = Draft.of_cases(casekin.read_cases(wide(), **TIMED, treatment="arm"))
-    draft = changes.with_also(draft, Also("pain", "pain"))
+    draft = changes.with_also(draft, StatedOutcome("pain", "pain"))
     assert list(outcomes_of(draft.cases.schema)) == ["status", "pain"]
-    draft = changes.with_treatment(changes.without_also(draft, draft.cases.schema.also), None)
+    draft = changes.with_treatment(
+        changes.without_also(draft, stated_outcomes(draft.cases.schema)), None
+    )
     assert not {"pain", "arm"} & features(draft.cases)
-    draft = changes.with_use(changes.with_also(draft, Also("grade", "grade")), "grade", "feature")
+    draft = changes.with_use(
+        changes.with_also(draft, StatedOutcome("grade", "grade")), "grade", "feature"
+    )
     assert "grade" in features(draft.cases) and draft.cases.target.kind == "time"
 
 

@@ -128,14 +128,14 @@ def evaluate(
 
             table.write(csv_bytes(predicted(assessed)))
     print_notes(assessed.warnings)
-    if assessed.further and (report or predictions):
+    if assessed.others and (report or predictions):
         print_notes(["The files are of the main outcome. Choose another with --for-outcome."])
     if as_json:
         print_json(assessed.to_json())
         return
-    for place, one in enumerate([assessed, *assessed.further.values()]):
+    for place, one in enumerate([assessed, *assessed.others.values()]):
         if not isinstance(one, str):
-            if assessed.further:
+            if assessed.others:
                 print("\n" * bool(place) + f"{outcome_title(one.cases)}:")
             _print(one)
 

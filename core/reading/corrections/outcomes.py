@@ -1,16 +1,16 @@
-"""Further outcomes, endpoints and the treatment on the Cases page: each a change of draft."""
+"""More outcomes, endpoints and the treatment on the Cases page: each a change of draft."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 
-from casekin.cases.named_outcomes import outcomes_of
-from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.schema import Role
-from casekin.cases.stated import Also, Treatment
+from casekin.cases.treatment_design import Treatment
 from casekin.errors import CasekinError
+from casekin.protocol.forms import StatedOutcome
 from casekin.reading.corrections.scans import tables_of
 from casekin.reading.draft import Draft, with_kind, with_role
 from casekin.reading.endpoints import by_endpoint, widened
+from casekin.reading.settled import stated_outcomes
 from casekin.tables.text import tidy
 
 
@@ -32,21 +32,21 @@ def naming_endpoint(draft: Draft, value: str, label: str) -> Draft:
     return draft.choosing(endpoints=endpoints, event_name="")
 
 
-def with_also(draft: Draft, also: Also) -> Draft:
+def with_also(draft: Draft, also: StatedOutcome) -> Draft:
     if also.status and not (name := tidy(also.name)):
         raise CasekinError("Give the event a name, such as recurrence.")
     also = replace(also, name=name) if also.status else also
     if not also.status and also.column in _main_columns(draft):
         raise CasekinError(f'"{also.column}" is part of the main outcome already.')
-    return draft.choosing(also=(*draft.cases.schema.also, also))
+    return draft.choosing(also=(*stated_outcomes(draft.cases.schema), also))
 
 
-def without_also(draft: Draft, gone: Iterable[Also]) -> Draft:
+def without_also(draft: Draft, gone: Iterable[StatedOutcome]) -> Draft:
     """Its columns are set aside, as they are not known beforehand either."""
     gone, protocol = list(gone), draft.protocol
     names = tuple(name for one in gone for name in one.columns)
     return draft.choosing(
-        also=tuple(one for one in draft.cases.schema.also if one not in gone),
+        also=tuple(one for one in stated_outcomes(draft.cases.schema) if one not in gone),
         ignore=(*protocol.ignore, *names),
         match=tuple(name for name in protocol.match if name not in names),
     )
@@ -81,7 +81,7 @@ def with_use(draft: Draft, name: str, role: Role) -> Draft:
     elif schema.treatment and name in schema.treatment.later:
         later = tuple(other for other in schema.treatment.later if other != name)
         draft = stating(draft, replace(schema.treatment, later=later))
-    if own := [one for one in schema.also if name in one.columns]:
+    if own := [one for one in stated_outcomes(schema) if name in one.columns]:
         draft = without_also(draft, own)
     if draft.cases.schema.by_name[name].role == "outcome" and name not in _main_columns(draft):
         raise CasekinError(f'"{name}" is the outcome of an endpoint, and can have no other use.')
@@ -90,6 +90,5 @@ def with_use(draft: Draft, name: str, role: Role) -> Draft:
 
 def _main_columns(draft: Draft) -> set[str]:
     schema = draft.cases.schema
-    main = next(iter(outcomes_of(schema).values()), None)
-    own = [main.column, *([main.status] if isinstance(main, TimeOutcome) else [])] if main else []
+    own = schema.outcome.columns if schema.outcome else ()
     return {name for column in own for name in (column, *schema.sources_of(column))}

@@ -144,7 +144,8 @@ class RecordReading(Plan):
             shown.add(outcome.column)
             outcome = replace(outcome, column=more[outcome.column].name)
         columns = [replace(c, role="shown") if c.name in shown else c for c in schema.columns]
-        schema = replace(schema, columns=(*columns, *more.values()), outcome=outcome, timing=timing)
+        schema = replace(schema, columns=(*columns, *more.values()), timing=timing)
+        schema = schema.with_main_outcome(outcome)
         attachments = cases.attachments | {RECORDS: moments.records}
         cases = replace(cases, frame=frame, schema=schema, attachments=attachments)
 

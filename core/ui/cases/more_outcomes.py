@@ -7,14 +7,17 @@ from typing import Any
 
 import streamlit as st
 
+from casekin.cases.endpoints import Endpoints
 from casekin.cases.named_outcomes import cases_by_outcome
 from casekin.cases.profile import few_values, outcome_read_back
 from casekin.cases.schema import Column
-from casekin.cases.stated import Also, Endpoints, Treatment
 from casekin.cases.treatment import options_of, treatment_read_back
+from casekin.cases.treatment_design import Treatment
 from casekin.cases.wording import outcome_title
+from casekin.protocol.forms import StatedOutcome
 from casekin.reading.corrections import outcomes as changes
 from casekin.reading.draft import Draft
+from casekin.reading.settled import stated_outcomes
 from casekin.ui.cases.state import correct, entry_key, key
 from casekin.ui.text import literal
 
@@ -29,8 +32,8 @@ def show_more_outcomes(draft: Draft) -> None:
     ]
     outcomes, treatment = st.columns(2)
     if schema.outcome:
-        further = len(cases_by_outcome(draft.cases)) > 1
-        with outcomes.expander("More outcomes", expanded=further, key=f"cases-also-{further}"):
+        more = len(schema.named_outcomes) > 1
+        with outcomes.expander("More outcomes", expanded=more, key=f"cases-also-{more}"):
             _show_outcomes(draft, [column for column in usable if column.role != "treatment"])
     elif endpoints := schema.endpoints:
         outcomes.info(
@@ -49,7 +52,7 @@ def _changing(field: str, change: Callable[[Any], Draft]) -> dict[str, Any]:
 
 def _show_outcomes(draft: Draft, usable: list[Column]) -> None:
     schema, views = draft.cases.schema, cases_by_outcome(draft.cases)
-    removable = {also.name: also for also in schema.also}
+    removable = {also.name: also for also in stated_outcomes(schema)}
     if schema.endpoints:
         _name_endpoints(draft, schema.endpoints)
     for place, (name, view) in enumerate(list(views.items())[1:]):
@@ -105,10 +108,10 @@ def _ask_outcome(draft: Draft, usable: list[Column]) -> None:
             placeholder="Such as relapse",
             autocomplete="off",
         )
-        also = time and events and Also(name, time, status, tuple(events), tuple(rivals))
+        also = time and events and StatedOutcome(name, time, status, tuple(events), tuple(rivals))
     else:
         column = ask("Add an outcome", [c for c in usable if c.role != "outcome"])
-        also = column and Also(column, column)
+        also = column and StatedOutcome(column, column)
     adding = partial(changes.with_also, draft, also)
     grid.button("Add", key("also-add"), disabled=not also, on_click=correct, args=[adding])
 

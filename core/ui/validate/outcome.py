@@ -3,7 +3,7 @@
 import streamlit as st
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.named_outcomes import cases_under, outcome_titles, outcomes_of
+from casekin.cases.named_outcomes import cases_under, outcome_titles, unless_main
 from casekin.evaluation.recalibrating import as_in_use
 from casekin.evaluation.validation import Validation
 from casekin.project.recalibrating import adopted
@@ -21,8 +21,7 @@ def ask_outcome(work: Workspace, cases: CaseBase) -> CaseBase:
 
 def outcome_name(work: Workspace) -> str | None:
     """None for the main one."""
-    name = chosen("outcome")
-    return name if name in list(outcomes_of(work.opened.state.cases.schema))[1:] else None
+    return unless_main(work.opened.state.cases, chosen("outcome"))
 
 
 def last_validation(work: Workspace) -> Validation | None:

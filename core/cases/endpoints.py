@@ -1,24 +1,8 @@
-"""What the user has said of further outcomes and of the treatment. A schema keeps it as said."""
+"""A file with a row for each patient and endpoint, such as recurrence and death."""
 
 from dataclasses import dataclass
 
 from casekin.storable import storable
-
-
-@storable("also")
-@dataclass(frozen=True)
-class Also:
-    """A further outcome: a column of classes or numbers or, with a ``status``, of times."""
-
-    name: str
-    column: str
-    status: str = ""
-    events: tuple[str, ...] = ()
-    competing: tuple[str, ...] = ()
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return (self.column, self.status) if self.status else (self.column,)
 
 
 @storable("endpoints")
@@ -53,14 +37,3 @@ class Endpoints:
     def title(self, value: str) -> str:
         worded = len(value) > 1 and any(map(str.isalpha, value))
         return dict(self.labels).get(value) or (value if worded else f"{self.column} {value}")
-
-
-@storable("treatment")
-@dataclass(frozen=True)
-class Treatment:
-    column: str
-    reference: str = ""
-    """The option that the others are set against; empty to leave that to their names."""
-    randomised: bool = False
-    later: tuple[str, ...] = ()
-    """Columns known only after it."""

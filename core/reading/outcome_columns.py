@@ -1,4 +1,4 @@
-"""Further outcomes and the treatment while a table is read: their columns, and their words."""
+"""The columns of the other outcomes and of the treatment, while a table is read."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -9,14 +9,16 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import read_category, read_levels
 from casekin.cases.follow_up import on_typed_time
 from casekin.cases.named_outcomes import cases_by_outcome, outcomes_of
+from casekin.cases.outcome_list import name_of, plain_outcome
 from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.schema import Column, Role, Schema
-from casekin.cases.stated import Also, Treatment
 from casekin.cases.treatment import check_treatment
+from casekin.cases.treatment_design import Treatment
 from casekin.cases.units import time_unit_in
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
 from casekin.protocol.finder import Finder
+from casekin.protocol.forms import StatedOutcome
 from casekin.protocol.protocol import Protocol
 from casekin.reading.follow_up import check_times, time_outcome
 from casekin.tables.table import Table
@@ -27,7 +29,7 @@ _FORM = Remedy("also", "NAME=TIME,STATUS=VALUE")
 
 
 def with_own_competing(protocol: Protocol) -> Protocol:
-    """With each competing status that is given as ``NAME=A,B`` under that further outcome."""
+    """With each competing status that is given as ``NAME=A,B`` under that outcome."""
     also, rivals = [], list(protocol.competing)
     for one in protocol.also:
         own = [entry for entry in rivals if one.status and entry.startswith(f"{one.name}=")]
@@ -38,19 +40,19 @@ def with_own_competing(protocol: Protocol) -> Protocol:
 
 
 @dataclass(frozen=True)
-class FurtherColumns:
-    """The columns of the further outcomes and of the treatment, by their exact names."""
+class OutcomeColumns:
+    """The columns of the other outcomes and of the treatment, by their exact names."""
 
-    also: tuple[Also, ...] = ()
-    siblings: tuple[Also, ...] = ()
+    also: tuple[StatedOutcome, ...] = ()
+    siblings: tuple[StatedOutcome, ...] = ()
     """The columns of the other endpoints."""
     treatment: Treatment | None = None
 
     @classmethod
-    def of(cls, protocol: Protocol, finder: Finder, main: tuple[str, ...]) -> "FurtherColumns":
+    def of(cls, protocol: Protocol, finder: Finder, main: tuple[str, ...]) -> "OutcomeColumns":
         """``main`` is the main outcome's column, or its times and then its status."""
         also = [one for typed in protocol.also for one in _found(typed, finder)]
-        if finder.exact:  # on a page, a further outcome may have been made the main one
+        if finder.exact:  # on a page, another outcome may have been made the main one
             events = protocol.event[1] if protocol.event else ()
             also = [one for one in also if (one.columns, one.events) != (main, events)]
         elif also and not main:
@@ -66,7 +68,7 @@ class FurtherColumns:
                     Remedy("event"),
                 )
             siblings = [
-                Also(
+                StatedOutcome(
                     value, wide(first[0], value), wide(origins[1][0], value) if origins[1:] else ""
                 )
                 for value in protocol.endpoints.values
@@ -116,7 +118,7 @@ class FurtherColumns:
         return units | {time: stated for time in self.times if stated and not time_unit_in(time)}
 
     def added_to(self, schema: Schema, table: Table, values: Mapping[str, Any]) -> Schema:
-        columns, also = schema.by_name, []
+        columns = schema.by_name
         for one in (*self.also, *self.siblings):
             column = columns[Finder(table.name, columns).one(one.column)]
             if one.status:
@@ -127,23 +129,26 @@ class FurtherColumns:
                     "can't be an outcome. Choose another column, or read this one as categories.",
                     Remedy("categorical"),
                 )
-        for one in self.also:
-            also.append(_with_levels(one, columns[one.status], table.name) if one.status else one)
+        others = [
+            _timed(one, columns[one.status], table.name)
+            if one.status
+            else plain_outcome(columns[one.column])
+            for one in self.also
+        ]
+        outcomes = (*schema.outcomes, *others) if schema.outcomes else ()
         treatment = self.treatment
         if treatment and treatment.reference:
             treatment = _with_reference(treatment, columns[treatment.column])
-        return replace(schema, also=tuple(also), treatment=treatment)
+        return replace(schema, outcomes=outcomes, treatment=treatment)
 
 
-def checked_further_outcomes(cases: CaseBase) -> list[Notice]:
-    """Refuses further outcomes and a treatment that can't be used, and notes what they lack."""
+def checked_outcomes(cases: CaseBase) -> list[Notice]:
+    """Refuses outcomes and a treatment that can't be used, and notes what they lack."""
     schema, notes = cases.schema, []
     outcomes = outcomes_of(schema)
-    names = [fold_name(one.name) for one in schema.also]
+    names = [fold_name(name_of(one)) for one in schema.outcomes[1:]]
     names += map(fold_name, schema.endpoints.values if schema.endpoints else ())
-    meant = [
-        (o.column, getattr(o, "status", ""), getattr(o, "events", ())) for o in outcomes.values()
-    ]
+    meant = [(o.columns, getattr(o, "events", ())) for o in outcomes.values()]
     if len(set(names)) < len(names) or len(set(meant)) < len(meant):
         raise CasekinError("An outcome, or its name, was given twice.", Remedy("also"))
     if len(outcomes) > MOST_OUTCOMES:
@@ -152,7 +157,7 @@ def checked_further_outcomes(cases: CaseBase) -> list[Notice]:
             Remedy("also"),
         )
     for name, view in list(cases_by_outcome(cases).items())[1:]:
-        _check_further(name, view)
+        _check_varies(name, view)
         if unknown := int((~view.target.known).sum()):
             notes.append(
                 Notice(
@@ -172,10 +177,10 @@ def with_words(schema: Schema, protocol: Protocol) -> Schema:
             labels = dict(endpoints.labels) | {origin[1]: outcome.name}
             endpoints = replace(endpoints, labels=tuple(sorted(labels.items())))
         outcome = replace(outcome, name=endpoints.title(origin[1]))
-    return replace(schema, outcome=outcome, endpoints=endpoints)
+    return replace(schema, endpoints=endpoints).with_main_outcome(outcome)
 
 
-def _found(also: Also, finder: Finder) -> list[Also]:
+def _found(also: StatedOutcome, finder: Finder) -> list[StatedOutcome]:
     if also.status:
         return [replace(also, column=finder.one(also.column), status=finder.one(also.status))]
     if "=" in also.column and not finder.find(also.column):
@@ -183,7 +188,7 @@ def _found(also: Also, finder: Finder) -> list[Also]:
             f'A further outcome is a column, or a name, a time and an event: not "{also.column}".',
             _FORM,
         )
-    return [Also(name, name) for name in finder.listed([also.column])]
+    return [StatedOutcome(name, name) for name in finder.listed([also.column])]
 
 
 def _found_treatment(protocol: Protocol, finder: Finder) -> Treatment | None:
@@ -211,19 +216,19 @@ def _with_reference(treatment: Treatment, column: Column) -> Treatment:
     return replace(treatment, reference=reference)
 
 
-def _with_levels(also: Also, status: Column, source: str) -> Also:
-    events = time_outcome(source, also.column, status, also.events).events
+def _timed(also: StatedOutcome, status: Column, source: str) -> TimeOutcome:
+    outcome = time_outcome(source, also.column, status, also.events)
     competing = read_levels(status, also.competing)
-    others = [level for level in status.categories if level not in events]
+    others = [level for level in status.categories if level not in outcome.events]
     if wrong := [level for level in competing if level not in others]:
         raise CasekinError(
             f'{quoted(wrong)} cannot rule out "{also.name}". Choose among: {quoted(others, 10)}.',
             Remedy("competing", f"{also.name}=A,B"),
         )
-    return replace(also, events=events, competing=competing)
+    return replace(outcome, name=also.name, competing=competing)
 
 
-def _check_further(name: str, view: CaseBase) -> None:
+def _check_varies(name: str, view: CaseBase) -> None:
     target = view.target.take(view.target.known)
     timed = isinstance(view.schema.outcome, TimeOutcome)
     if not len(target.values):
