@@ -18,7 +18,6 @@ from casekin.evaluation import benefit, curves
 from casekin.evaluation.level import Level
 from casekin.evaluation.level_words import WAYS, subject, usual_label
 from casekin.evaluation.metrics import METRICS
-from casekin.evaluation.participants import Side, describe
 from casekin.evaluation.recommending import is_for_care
 from casekin.evaluation.shown import RANDOM
 from casekin.evaluation.subgroups import (
@@ -106,12 +105,6 @@ class Assessment:
     def reported_by(self) -> tuple[str, ...]:
         """A dossier has the usual subgroups even if none were asked for."""
         return usual_groupings(self.validation, self.cases) if self.chosen_by is None else self.by
-
-    @cached_property
-    def sides(self) -> tuple[Side, ...]:
-        """The first projects did not store them."""
-        everyone = {"Stored cases": np.arange(len(self.cases))}
-        return self.validation.sides or describe(self.cases, everyone)
 
     @property
     def warnings(self) -> list[str]:

@@ -39,7 +39,7 @@ _Fit = tuple[str, Floats, Floats]
 def measure(validation: Validation, cases: CaseBase, recipe: Recipe) -> Recalibration:
     """For the distance in use, whose ``recipe`` the validation must have tested on a file."""
     plan, truth, method = validation.plan, validation.truth, validation.method(recipe.distance)
-    if validation.test_name is None or not validation.sides:
+    if validation.test_name is None:
         raise CasekinError(
             "A recalibration is measured on a new site's own patients. Test on a file of them.",
             Remedy("test"),

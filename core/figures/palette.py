@@ -46,7 +46,6 @@ CENSORED, EVENT = CATEGORIES[:2]
 COMPETING = CATEGORIES[3]
 LAST_SEEN = "#ddd6c6"
 SEQUENTIAL = ("#e6f3f1", "#a9d9d6", "#62b6bd", "#2a93a5")
-DIVERGING = ("#5fa4dc", "#f3f1ec", "#eaa93a")
 
 PLOTLY_CONFIG = {"displaylogo": False, "showSendToCloud": False}
 

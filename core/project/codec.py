@@ -15,7 +15,7 @@ import pyarrow as pa
 from casekin.arrays import Array
 from casekin.project.blocks import Fetch, assembled, cut, digest
 from casekin.project.database import FORMAT
-from casekin.project.migration import migrated
+from casekin.project.migration import completed, migrated
 from casekin.storable import STORABLE
 from casekin.threads import map_threads
 
@@ -43,7 +43,7 @@ def pack(value: Any) -> Packed:
 
 def unpack(root: dict[str, Any], fetch: Fetch) -> Any:
     unpacker = _Unpacker(fetch)
-    return unpacker.value(migrated(unpacker.json(root), root))
+    return completed(unpacker.value(migrated(unpacker.json(root), root)), root)
 
 
 def _remember(array: Array, digests: list[str]) -> None:

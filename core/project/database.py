@@ -126,9 +126,13 @@ class Database:
     @contextmanager
     def looking(self) -> Iterator[Store]:
         """For what can be read without the passphrase."""
-        with self._connection(writing=False) as store, store:
+        with self._connection(writing=False) as store:
             store.execute("BEGIN")
-            yield store
+            try:
+                _bring_up_to_date(store, lasting=False)
+                yield store
+            finally:
+                store.rollback()
 
     @contextmanager
     def reading(self) -> Iterator[Store]:
@@ -140,6 +144,7 @@ class Database:
         """All of it is written or none, whenever the process dies."""
         with self._connection(writing=True) as store, store:
             store.execute("BEGIN IMMEDIATE")
+            _bring_up_to_date(store, lasting=True)
             yield self._keyed(store)
 
     def compact(self) -> None:
@@ -191,8 +196,6 @@ class Database:
         return store
 
     def _stored_lock(self, store: Store) -> str:
-        if store.version == 1:
-            return ""
         with readable(self.name):
             (stored,) = store.execute("SELECT value FROM about WHERE key = 'lock'").fetchone()
             if lock := json.loads(stored):
@@ -226,6 +229,13 @@ class Database:
             f"{place} could not be saved: {cause}. What was saved before is intact. "
             "Free some space or check the folder, then try again."
         )
+
+
+def _bring_up_to_date(store: Store, lasting: bool) -> None:
+    if store.version < FORMAT:
+        from casekin.project.migration import migrate_tables
+
+        migrate_tables(store, lasting)
 
 
 def _address(path: PurePath) -> str:

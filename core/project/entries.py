@@ -20,15 +20,6 @@ _COLUMNS = ("time", "who", "action", "details", "digest")
 Details = dict[str, Any]
 
 
-def add_digests(store: Store) -> None:
-    """To the history of a format 1 project."""
-    store.execute("ALTER TABLE history ADD COLUMN digest TEXT NOT NULL DEFAULT ''")
-    for number, values in _rows(store):
-        if values is not None:
-            _put(store, store.key, number, values)
-    _count(store, _last(store))
-
-
 def write_entry(store: Store, who: str, action: str, details: Mapping[str, Any]) -> None:
     number = _last(store) + 1
     _put(store, store.key, number, [now(), who, action, json.dumps(details, default=plain)])
@@ -128,16 +119,14 @@ def _rows(
     store: Store, most: int = -1, below: float = math.inf
 ) -> Iterator[tuple[int, list[str] | None]]:
     """None in place of values that their digest does not vouch for."""
-    vouched = store.version > 1
-    names = _COLUMNS if vouched else _COLUMNS[:4]
     # As bytes, so that text which is no longer UTF-8 spoils one entry and not all.
-    columns = ", ".join(f"CAST({name} AS BLOB)" for name in names)
+    columns = ", ".join(f"CAST({name} AS BLOB)" for name in _COLUMNS)
     query = f"SELECT number, {columns} FROM history WHERE number < ? ORDER BY number DESC LIMIT ?"
     for number, *stored in store.execute(query, [below, most]).fetchall():
         try:
-            places = (f"history {number} {name}" for name in names)
+            places = (f"history {number} {name}" for name in _COLUMNS)
             values = list(map(store.key.open_text, stored, places))
-            sound = not vouched or values.pop() == _digest(number, values)
+            sound = values.pop() == entry_digest(number, values)
         except ValueError:
             sound = False
         yield number, values if sound else None
@@ -149,12 +138,12 @@ def _entry(number: int, values: list[str]) -> Entry:
 
 
 def _put(store: Store, key: Key, number: int, values: list[str]) -> None:
-    named = zip(_COLUMNS, [*values, _digest(number, values)], strict=True)
+    named = zip(_COLUMNS, [*values, entry_digest(number, values)], strict=True)
     sealed = [key.seal_text(value, f"history {number} {name}") for name, value in named]
     store.execute("INSERT OR REPLACE INTO history VALUES (?, ?, ?, ?, ?, ?)", [number, *sealed])
 
 
-def _digest(number: int, values: list[str]) -> str:
+def entry_digest(number: int, values: list[str]) -> str:
     return hashlib.sha256(json.dumps([number, *values]).encode()).hexdigest()
 
 

@@ -10,8 +10,13 @@ import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, TypeAlias
 
+import numpy as np
+
+from casekin.project.database import FORMAT, Store
+from casekin.project.entries import entry_digest
 from casekin.tables.notices import about
 from casekin.tables.text import fold_name
 
@@ -86,6 +91,56 @@ def _unlinked(node: Any, seen: set[int]) -> Any:
             return {"same": node["number"]}
         seen.add(node["number"])
     return {key: _unlinked(inner, seen) for key, inner in node.items()}
+
+
+def completed(state: Any, root: Node) -> Any:
+    """With what only the opened cases can supply: format 1 did not describe who was tested."""
+    validation = None if "format" in root else getattr(state, "validation", None)
+    if validation is None or validation.sides:
+        return state
+    from casekin.evaluation.participants import describe
+
+    sides = describe(state.cases, {"Stored cases": np.arange(len(state.cases))})
+    return replace(state, validation=replace(validation, sides=sides))
+
+
+# The database's tables
+
+
+def migrate_tables(store: Store, lasting: bool) -> None:
+    """Give the tables today's form, within a transaction.
+
+    Unless it is ``lasting``, the change is made to temporary copies, which SQLite reads in place
+    of the tables of the same name. So looking at a project never writes to it.
+    """
+    if not lasting:
+        store.execute("CREATE TEMP TABLE about (key TEXT PRIMARY KEY, value TEXT NOT NULL)")
+        store.execute("INSERT INTO about SELECT key, value FROM main.about")
+    lacking = {"read_only": "[]", "numbered": "0"}
+    if store.version == 1:  # it had no passphrase, and no digests of its steps and history
+        from casekin.project.steps import vouch
+
+        lacking |= {"lock": '""', "erasures": "0", "entries": str(_add_digests(store, lasting))}
+        vouch(store)
+    store.executemany("INSERT OR IGNORE INTO about VALUES (?, ?)", lacking.items())
+    if lasting:
+        store.execute(f"PRAGMA user_version = {FORMAT}")
+
+
+def _add_digests(store: Store, lasting: bool) -> int:
+    """Returns the number of the history's last entry."""
+    if not lasting:
+        store.execute(
+            "CREATE TEMP TABLE history (number INTEGER PRIMARY KEY, time, who, action, details)"
+        )
+        store.execute("INSERT INTO history SELECT * FROM main.history")
+    store.execute("ALTER TABLE history ADD COLUMN digest TEXT NOT NULL DEFAULT ''")
+    texts = ", ".join(f"CAST({name} AS BLOB)" for name in ("time", "who", "action", "details"))
+    rows = store.execute(f"SELECT number, {texts} FROM history").fetchall()
+    for number, *values in rows:
+        digest = entry_digest(number, [value.decode(errors="replace") for value in values])
+        store.execute("UPDATE history SET digest = ? WHERE number = ?", [digest, number])
+    return max((row[0] for row in rows), default=0)
 
 
 # Reading

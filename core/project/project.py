@@ -15,7 +15,7 @@ from casekin.errors import CasekinError
 from casekin.notices import Notice
 from casekin.project import entries, history, steps
 from casekin.project.codec import pack
-from casekin.project.database import FORMAT, Database, Store, readable
+from casekin.project.database import Database, Store, readable
 from casekin.project.home import projects_folder
 from casekin.project.numbering import last_number
 from casekin.project.sealing import Key
@@ -98,8 +98,6 @@ def read_about(database: Database) -> About:
 def noting(database: Database) -> Iterator[tuple[Store, About]]:
     """Around entries in the history that hold whatever the project's state is by now."""
     with database.writing() as store:
-        if store.version < FORMAT:
-            _upgrade(store)
         yield store, _about(store, database.name)
 
 
@@ -386,8 +384,6 @@ class Project:
                 raise ReadOnly
             if about.revision != self.about.revision:
                 raise Conflict(self.title)
-            if store.version < FORMAT:
-                _upgrade(store)
             yield store
 
     @contextmanager
@@ -412,22 +408,10 @@ class Project:
 def _about(store: Store, name: str) -> About:
     with readable(name):
         stored = dict(store.execute("SELECT key, value FROM about").fetchall())
-        stored = {"read_only": "[]", "numbered": "0"} | stored
-        if store.version == 1:
-            stored |= {"lock": '""', "erasures": "0"}
         about = About(**{key: json.loads(stored[key]) for key in asdict(About())})
         return replace(
             about, shared_with=tuple(about.shared_with), read_only=tuple(about.read_only)
         )
-
-
-def _upgrade(store: Store) -> None:
-    """Format 1 had no passphrase, and no digests of its steps and history."""
-    if store.version == 1:
-        _write_about(store, _about(store, ""))
-        steps.vouch(store)
-        entries.add_digests(store)
-    store.execute(f"PRAGMA user_version = {FORMAT}")
 
 
 def _write_about(store: Store, about: About) -> None:

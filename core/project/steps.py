@@ -33,7 +33,7 @@ def read_step(store: Store, name: str, back: int = 0) -> Any:
     try:
         with readable(name):
             vouched = store.execute("SELECT value FROM about WHERE key = 'steps'").fetchone()
-            if store.version > 1 and vouched != (_digest(store),):
+            if vouched != (_digest(store),):
                 raise ValueError("an earlier step would pass for the current one")
             (root,) = store.execute(query, [back]).fetchone()
             location = json.loads(store.key.open_text(root, "steps"))

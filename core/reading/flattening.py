@@ -1,4 +1,4 @@
-"""Records for a cohort that keeps none, such as one read from FHIR by the first version."""
+"""A patient's records, such as a FHIR bundle, for a cohort that is a plain table."""
 
 from dataclasses import replace
 

@@ -215,7 +215,7 @@ def _blanks(assessment: Assessment) -> list[str]:
         *(
             f"{side.title}: {percent(side.blank_share)} of the predictors' values are blank, and "
             f"{side.complete:,} of {counted(side.cases, 'case')} are complete."
-            for side in assessment.sides[: 1 if assessment.validation.sites else 2]
+            for side in assessment.validation.sides[: 1 if assessment.validation.sites else 2]
         ),
         "No case was left out of the test for a blank predictor.",
         "Blanks were left for the method itself to deal with."

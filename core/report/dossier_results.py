@@ -55,7 +55,8 @@ def results(assessment: Assessment, adopted: Recalibration | None) -> list[Item]
     cases, validation = assessment.cases, assessment.validation
     site = validation.scheme.column if validation.sites else None
     described = sum(
-        cases.schema.by_name[name].role == "feature" for name in assessment.sides[0].columns
+        cases.schema.by_name[name].role == "feature"
+        for name in assessment.validation.sides[0].columns
     )
     note = (
         "Counts of cases, or the median and the middle half; for a date, the first and last month."
@@ -63,8 +64,10 @@ def results(assessment: Assessment, adopted: Recalibration | None) -> list[Item]
     if described < len(cases.schema.features):
         note += f" {described} of the {len(cases.schema.features):,} predictors are shown."
         note += " Of a measure in the records, it is the latest." * bool(cases.schema.timing)
-    headed = site if len(assessment.sides) > 1 else None
-    characteristics = Table(tables.characteristic_rows(cases, assessment.sides, headed), note=note)
+    headed = site if len(assessment.validation.sides) > 1 else None
+    characteristics = Table(
+        tables.characteristic_rows(cases, assessment.validation.sides, headed), note=note
+    )
     plots = [pictures.calibration_picture(assessment), pictures.roc_picture(assessment)]
     groups = [_groups(assessment, name) for name in assessment.reported_by if name != site]
     own = [
@@ -171,7 +174,7 @@ def _flow(assessment: Assessment) -> Iterator[str]:
     yield from before
     yield step("Stored", len(cases), int(cases.patients.max()) + 1)
     yield from after or ["No stored case was left out."]
-    if validation.sides and (validation.test_name or validation.scheme.start):
+    if validation.test_name or validation.scheme.start:
         yield step("Learned from", validation.sides[0].cases, validation.sides[0].patients)
     yield step("Tested", validation.truth.case_count, validation.truth.patient_count)
     yield "Item 21 says how many had the outcome."
@@ -263,7 +266,7 @@ def _limits(assessment: Assessment) -> Iterator[str]:
         yield "Several methods were tested on the same patients, which flatters the best a little."
     if validation.plan.recipe_for(method.name).steering:
         yield "Clinicians steered the distance, and may have known tested patients' outcomes."
-    if (blank := max(side.blank_share for side in assessment.sides)) > _MANY_BLANKS:
+    if (blank := max(side.blank_share for side in assessment.validation.sides)) > _MANY_BLANKS:
         yield f"Up to {percent(blank)} of values are blank. Elsewhere, other values may be missing."
     if (lone := method.scores.get("no_precedent")) and lone.value:
         yield f"For {percent(lone.value)} of the patients scored, Casekin would show no estimate."
