@@ -67,7 +67,9 @@ def matched_table(schema: Schema, source: Sources, layout: Layout | None = None)
 def table_warnings(schema: Schema, table: Table) -> tuple[str, ...]:
     own_id = id_column(schema, table)
     unknown = [name for name in table.columns if name not in schema.by_name and name != own_id]
-    return (*(note.text for note in table.notes), *unknown_fields(schema, unknown))
+    # That files were put together is no warning. Whatever went amiss in it has its own note.
+    notes = [note.text for note in table.notes if note.code not in ("joined", "stacked")]
+    return (*notes, *unknown_fields(schema, unknown))
 
 
 def id_column(schema: Schema, table: Table) -> str | None:

@@ -1,5 +1,6 @@
 """An answer as a single HTML file that prints well and asks for nothing outside."""
 
+import re
 from datetime import date
 from importlib.metadata import version
 from typing import Any
@@ -9,6 +10,7 @@ from plotly.offline import get_plotlyjs
 from casekin.answer.answer import Answer
 from casekin.answer.notices import nameless
 from casekin.cases.wording import outcome_words
+from casekin.evidence.explain.case_lines import case_lines, patient_line
 from casekin.evidence.explain.reasons import feature_title
 from casekin.figures import palette
 from casekin.figures.evidence import outlook_figures
@@ -38,7 +40,7 @@ def render_report(answer: Answer, *, ids: bool, for_patient: bool = False) -> st
     """Without ``ids``, cases go by their rank. The page ``for_patient`` names no other case."""
     shared = {
         "answer": answer,
-        "patient": answer.query.ids[0] if ids else "",
+        "patient": _name(answer) if ids else "",
         "today": date.today().isoformat(),
         "version": version("casekin"),
         "style": STYLE,
@@ -64,6 +66,7 @@ def render_report(answer: Answer, *, ids: bool, for_patient: bool = False) -> st
     return TEMPLATES.get_template("patient.html").render(
         shared,
         ids=ids,
+        line=patient_line(answer.matcher, answer.query),
         waterfall=waterfall_html(answer),
         outcomes=outcomes_html(answer),
         treatments=treatments_html(answer, ids=ids),
@@ -98,6 +101,12 @@ def render_notebook(answer: Answer) -> str:
     )
 
 
+def _name(answer: Answer) -> str:
+    """The patient's id. One who came without an id has only a number of Casekin's own."""
+    name = answer.query.ids[0]
+    return "" if re.fullmatch(r"new-\d+", name) else name
+
+
 def _notices(answer: Answer, ids: bool) -> list[str]:
     return [one.text if ids else nameless(one) for one in answer.notices]
 
@@ -121,9 +130,11 @@ def _likeness(answer: Answer) -> tuple[list[str], list[str]]:
 
 def _neighbours(answer: Answer, names: list[str]) -> list[dict[str, Any]]:
     similarities, outcomes = _likeness(answer)
+    lines = case_lines(answer.matcher, answer.neighbours.rows)
     return [
         {
             "name": names[place],
+            "line": lines[place],
             "similarity": similarities[place],
             "outcome": outcomes[place],
             "held": "" if answer.firmness is None else f"{answer.firmness[place]:.0%}",

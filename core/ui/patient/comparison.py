@@ -6,6 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from casekin.cases.display import show
+from casekin.evidence.explain.case_lines import case_lines
 from casekin.figures.heatmap import closeness
 from casekin.figures.scene import FILLED_MARK, Cell, Scene, score, title_in_view
 from casekin.reading.queries import Patient
@@ -42,9 +43,11 @@ def comparison_html(scene: Scene, case: int, patient: Patient | str) -> str:
     notes += [f"{FILLED_MARK} was not recorded, and is filled in for matching."] * filled
     notes += ["↑ and ↓ mark values above and below the reference range."] * flagged
     notes += [f"These {MOST_ROWS} of {width:,} features count most."] * (width > MOST_ROWS)
+    (line,) = case_lines(scene.matcher, scene.near.rows[[case]])
     outcome = scene.outcomes[case] and f"<p>Outcome: <b>{escape(scene.outcomes[case])}</b></p>"
     return f"""<section class="ck-comparison" aria-live="polite">
-        <h3>{case + 1} · {escape(scene.near.ids[case])}</h3>{outcome}
+        <h3>{case + 1} · {escape(scene.near.ids[case])}</h3>
+        <p class="ck-line">{escape(line)}</p>{outcome}
         <p>Similarity {score(scene.similarity[case])}, compared on {scene.compared[case]}</p>
         <table><thead><tr><td></td><th>Patient</th><th>This case</th></tr></thead>
         <tbody>{"".join(lines)}{_unmatched(scene, case, patient)}</tbody></table>

@@ -22,7 +22,7 @@ def show_every_outcome(workspace: Workspace, answer: Answer) -> None:
         workspace.ask(outcome=None if chosen == main else chosen)
 
     st.session_state[_KEY] = answer.question.outcome or main
-    with st.container(horizontal=True, vertical_alignment="top", wrap=False):
+    with st.container(horizontal=True, vertical_alignment="top", key="every-outcome"):
         st.html(outcomes_html(answer))
         st.selectbox(
             "Lead with",
