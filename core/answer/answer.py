@@ -19,6 +19,7 @@ from casekin.arrays import Bools, Floats
 from casekin.cases.casebase import CaseBase
 from casekin.cases.wording import outcome_value
 from casekin.errors import CasekinError
+from casekin.evidence.explain.case_lines import case_lines, patient_line
 from casekin.evidence.explain.ledger import ledger
 from casekin.evidence.explain.reasons import Reasons, explain
 from casekin.evidence.filters import Rule, allowed_by, can_apply
@@ -199,6 +200,15 @@ class Answer:
     @cached_property
     def telling(self) -> Telling:
         return Telling(self)
+
+    @cached_property
+    def case_lines(self) -> list[str]:
+        """For each neighbour, a line that a colleague could read out."""
+        return case_lines(self.matcher, self.neighbours.rows)
+
+    @cached_property
+    def patient_line(self) -> str:
+        return patient_line(self.matcher, self.query)
 
     @cached_property
     def compared_on(self) -> list[int]:

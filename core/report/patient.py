@@ -10,7 +10,6 @@ from plotly.offline import get_plotlyjs
 from casekin.answer.answer import Answer
 from casekin.answer.notices import nameless
 from casekin.cases.wording import outcome_words
-from casekin.evidence.explain.case_lines import case_lines, patient_line
 from casekin.evidence.explain.reasons import feature_title
 from casekin.figures import palette
 from casekin.figures.evidence import outlook_figures
@@ -66,7 +65,7 @@ def render_report(answer: Answer, *, ids: bool, for_patient: bool = False) -> st
     return TEMPLATES.get_template("patient.html").render(
         shared,
         ids=ids,
-        line=patient_line(answer.matcher, answer.query),
+        line=answer.patient_line,
         waterfall=waterfall_html(answer),
         outcomes=outcomes_html(answer),
         treatments=treatments_html(answer, ids=ids),
@@ -130,11 +129,10 @@ def _likeness(answer: Answer) -> tuple[list[str], list[str]]:
 
 def _neighbours(answer: Answer, names: list[str]) -> list[dict[str, Any]]:
     similarities, outcomes = _likeness(answer)
-    lines = case_lines(answer.matcher, answer.neighbours.rows)
     return [
         {
             "name": names[place],
-            "line": lines[place],
+            "line": answer.case_lines[place],
             "similarity": similarities[place],
             "outcome": outcomes[place],
             "held": "" if answer.firmness is None else f"{answer.firmness[place]:.0%}",

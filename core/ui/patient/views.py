@@ -10,7 +10,6 @@ from casekin.answer.answer import Answer
 from casekin.answer.outcomes import beside_the_outcome
 from casekin.cases.display import show
 from casekin.evidence.estimate.votes import case_weights
-from casekin.evidence.explain.case_lines import case_lines
 from casekin.figures.colouring import Colouring
 from casekin.figures.scene import Scene, score
 from casekin.project.workspace import Workspace
@@ -105,7 +104,7 @@ def case_table(answer: Answer, scene: Scene, colours: Colouring) -> CaseTable:
         ("Rank", [str(rank + 1) for rank in range(len(rows))]),
         ("Case", scene.near.ids),
         ("Similarity", [score(similarity) for similarity in scene.similarity]),
-        ("In a line", case_lines(scene.matcher, rows)),
+        ("In a line", answer.case_lines),
         ("Compared on", scene.compared),
     ]
     columns[2:2] = beside_the_outcome(answer, rows)
