@@ -4,16 +4,15 @@ import dataclasses
 import functools
 import inspect
 from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 CasesArgument = Annotated[
-    list[Path],
+    list[str],  # a path would lose one of the slashes of a URL
     typer.Argument(
         metavar="CASES...",
-        help="One table, several tables joined on the id, or a saved project.",
+        help="One table, several joined on the id, a database's file or URL, or a saved project.",
         show_default=False,
     ),
 ]

@@ -1,6 +1,7 @@
 """Tells the long records among the files from the tables of cases, and puts them together."""
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,8 @@ import pyarrow.compute as pc
 
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
+from casekin.tables.databases import OmopDatabase, Query, with_queries
+from casekin.tables.sieve import Sieve
 from casekin.tables.frames import text_of
 from casekin.tables.long_records import LongRecords
 from casekin.tables.omop import find_export, read_omop
@@ -33,6 +36,11 @@ def gather(sources: Sequence[Any], layout: Layout, read: Reader) -> list[Table]:
 
     A source may be a table that has been read already.
     """
+    with ExitStack() as connections:
+        return _gather(with_queries(sources, layout, connections), layout, read)
+
+
+def _gather(sources: Sequence[Any], layout: Layout, read: Reader) -> list[Table]:
     named = [source for source in sources if isinstance(source, AsRecords)]
     ready = [source for source in sources if isinstance(source, Table)]
     others = [source for source in sources if not isinstance(source, AsRecords | Table)]
@@ -59,8 +67,11 @@ def gather(sources: Sequence[Any], layout: Layout, read: Reader) -> list[Table]:
     shared = [name for table in tables for name in table.columns]
     records = [records_of(table, layout.record_columns, shared) for table in long]
 
-    quick = [_read_quickly(one.source, layout, shared) for one in named]
+    # Further records may be of any stored case, and not only of those that come with them.
+    sieve = Sieve(tables) if tables and (layout.whole or not layout.has_records) else None
+    quick = [_read_quickly(one.source, layout, shared, sieve) for one in named]
     slow = [one.source for one, found in zip(named, quick, strict=True) if found is None]
+    slow = [replace(one, sieve=sieve) if isinstance(one, OmopDatabase) else one for one in slow]
     records += [
         replace(found, whole=one.whole)
         for one, found in zip(named, quick, strict=True)
@@ -107,11 +118,18 @@ def _with_persons(tables: list[Table], persons: Table) -> list[Table]:
 
 def _tables(sources: Sequence[Any], layout: Layout, read: Reader) -> list[Table]:
     export, others = find_export(sources)
+    if export is None:
+        export = next((one for one in sources if isinstance(one, OmopDatabase)), None)
+        others = [one for one in sources if one is not export]
     tables = read(others, layout) if others or export is None else []
     return tables if export is None else [*tables, read_omop(export)]
 
 
-def _read_quickly(source: Any, layout: Layout, shared: Sequence[str]) -> LongRecords | None:
+def _read_quickly(source: Any, layout: Layout, shared: Sequence[str], sieve: Sieve | None) -> LongRecords | None:
+    if isinstance(source, OmopDatabase):
+        return None
+    if isinstance(source, Query):
+        return source.records(layout.record_columns, shared, sieve)
     if isinstance(source, pd.DataFrame):
         return frame_records(source, layout.record_columns, shared)
     return None if layout.encoding else large_records(source, layout.record_columns, shared)

@@ -12,6 +12,7 @@ import pandas as pd
 from casekin.errors import CasekinError
 from casekin.tables.arff import read_arff
 from casekin.tables.conventions import with_conventions
+from casekin.tables.databases import Query
 from casekin.tables.delimited import read_delimited
 from casekin.tables.documents import documents, read_records
 from casekin.tables.fhir import read_fhir
@@ -25,7 +26,7 @@ from casekin.tables.table import Layout, Table
 from casekin.tables.unpacking import decode, locked, unpack
 from casekin.tables.upload import Upload
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Upload | AsRecords
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Upload | AsRecords | Query
 Sources: TypeAlias = Source | Sequence[Source]
 
 # A file is known by its first bytes, whatever it is called.
@@ -75,6 +76,9 @@ def _read_files(given: Sequence[Source], layout: Layout) -> list[Table]:
         if isinstance(source, pd.DataFrame):
             table = read_frame(source, "the table" if len(given) == 1 else "table")
             tables.append(replace(table, folder=OnDisk(Path())))
+            continue
+        if isinstance(source, Query):
+            tables.append(replace(source.table(), folder=source.connection.folder))
             continue
         if not isinstance(source, str | os.PathLike | Upload):
             found = type(source).__name__

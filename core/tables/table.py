@@ -56,6 +56,7 @@ class Layout:
     ids: str | None = None
     record_columns: tuple[tuple[str, str], ...] = ()
     """Parts of a long record, each with its column."""
+    sql: str = ""
     has_records: bool = False
     """The stored cases have records, so a file of records may stand alone."""
     whole: bool = False

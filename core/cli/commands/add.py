@@ -1,7 +1,6 @@
 """``casekin add``: put further cases and later outcomes into a project."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -32,7 +31,7 @@ def register(app: typer.Typer) -> None:
 
 def add(
     file: ProjectArgument,
-    cases: Annotated[list[Path] | None, typer.Argument(metavar="CASES...", help=_CASES)] = None,
+    cases: Annotated[list[str] | None, typer.Argument(metavar="CASES...", help=_CASES)] = None,
     preview: PreviewOption = False,
     recode: RecodeOption = None,
     restore: Annotated[list[str] | None, typer.Option(metavar="ID", help=_RESTORE)] = None,

@@ -27,7 +27,7 @@ def register(app: typer.Typer) -> None:
 
 def open_dashboard(
     files: Annotated[
-        list[Path] | None,
+        list[str] | None,
         typer.Argument(metavar="[FILE]...", help="Cases or a saved project to start with."),
     ] = None,
     port: Annotated[
@@ -68,12 +68,12 @@ def _app_script() -> Path:
     return shipped if shipped.exists() else package.parent / "app.py"
 
 
-def _offer(files: list[Path], case_options: CaseOptions) -> None:
+def _offer(files: list[str], case_options: CaseOptions) -> None:
     """Reads the file now, so that a fault in it is told here and no server is left running."""
     from casekin.ui.project.browsers import browsers
 
     if project := saved_project(files, case_options):
-        path, key = files[0].resolve(), project.database.key
+        path, key = Path(files[0]).resolve(), project.database.key
         browsers().offer(lambda workspace: workspace.open_project(path, key))
         return
     cases = case_options.read(files)

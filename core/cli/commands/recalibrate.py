@@ -20,7 +20,7 @@ def register(app: typer.Typer) -> None:
 
 def recalibrate(
     file: ProjectArgument,
-    cases: Annotated[list[Path] | None, typer.Argument(metavar="[CASES]...", help=_CASES)] = None,
+    cases: Annotated[list[str] | None, typer.Argument(metavar="[CASES]...", help=_CASES)] = None,
     test_records: TestRecordsOption = None,
     recode: RecodeOption = None,
     horizon: HorizonOption = None,

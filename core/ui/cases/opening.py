@@ -16,11 +16,12 @@ from casekin.reading.draft import Draft
 from casekin.reading.identity import FaultyIds
 from casekin.reading.joins.keys import Unjoined
 from casekin.tables import Upload
+from casekin.tables.connections import is_database
 from casekin.tables.folders import has_scans
 from casekin.tables.stacking import are_alike
 from casekin.tables.workbooks import WhichSheet
 from casekin.ui.cases.joining import key_fields
-from casekin.ui.cases.reading import layout_fields
+from casekin.ui.cases.reading import layout_fields, query_field
 from casekin.ui.cases.scans import forget_offer, offer_views, show_offer
 from casekin.ui.cases.state import open_draft
 from casekin.ui.state import workspace
@@ -50,7 +51,7 @@ def show_uploader() -> None:
         "A table of past cases", accept_multiple_files=True, key=name, label_visibility="collapsed"
     )
     st.caption(
-        "Excel, CSV, SPSS, Stata, SAS, REDCap, FHIR, OMOP and more, just as they were saved. "
+        "Excel, CSV, SPSS, Stata, SAS, REDCap, FHIR, OMOP, SQLite, DuckDB and more, just as they were saved. "
         "Several files about the same patients, chosen together, are joined on their id. "
         "Timed records, one value a row, scans that the table names, and a protocol to read "
         "it by can come with it."
@@ -108,10 +109,12 @@ def _retries(unread: _Unread) -> dict[str, Protocol]:
         return {
             "Open it as it is": replace(protocol, accept=(*protocol.accept, error.remedy.value))
         }
+    if error.remedy == Remedy("sql"):
+        return {"Open": replace(protocol, sql=query_field(protocol, "unread"))}
     if isinstance(error, Unjoined):
         return _joins(error, protocol)
     with st.expander("Tell Casekin how the file is laid out"):
-        protocol = layout_fields(protocol, "unread")
+        protocol = layout_fields(protocol, "unread", any(map(is_database, unread.files)))
     retries = {"Try again": protocol}
     if isinstance(error, FaultyIds):
         retries["Number the cases by row"] = replace(protocol, id="")

@@ -8,6 +8,7 @@ import streamlit as st
 from casekin.protocol.forms import MARKS
 from casekin.protocol.protocol import Protocol
 from casekin.reading.draft import Draft
+from casekin.tables.connections import is_database
 from casekin.tables.delimited import SEPARATORS
 from casekin.ui.cases.protocol import show_protocol
 from casekin.ui.cases.state import correct, key
@@ -27,7 +28,17 @@ def show_reading(draft: Draft) -> None:
         show_protocol(draft)
 
 
-def layout_fields(protocol: Protocol, name: str) -> Protocol:
+def query_field(protocol: Protocol, name: str) -> str:
+    return st.text_area(
+        "Table or query",
+        protocol.sql,
+        placeholder="SELECT * FROM admissions WHERE ward = 'ICU'",
+        help="Several, with semicolons between them, are read as several files are.",
+        key=key(f"{name}-sql"),
+    ).strip()
+
+
+def layout_fields(protocol: Protocol, name: str, database: bool = False) -> Protocol:
     layout = protocol.layout
     left, right = st.columns(2)
     header = left.number_input(
@@ -59,6 +70,7 @@ def layout_fields(protocol: Protocol, name: str) -> Protocol:
     )
     return replace(
         protocol,
+        sql=query_field(protocol, name) if protocol.sql or database else "",
         sheet=tuple(sheets),
         header=header,
         separator=separator,
@@ -87,7 +99,7 @@ def _show_settings(draft: Draft) -> None:
     with st.container(border=True):
         st.markdown("**Settings**")
         if draft.files:
-            protocol = layout_fields(protocol, "open")
+            protocol = layout_fields(protocol, "open", any(map(is_database, draft.files)))
             left, right = st.columns(2)
             with left:
                 decimal = _optional(

@@ -1,0 +1,261 @@
+"""A database's queries as tables of cases, as long records, or as an OMOP export."""
+
+import io
+import os
+import re
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as parquet
+
+from casekin.errors import CasekinError
+from casekin.notices import Remedy
+from casekin.tables.connections import Connection, connected, is_database
+from casekin.tables.frames import as_written, concatenated, simple_cells
+from casekin.tables.limits import check_size
+from casekin.tables.long_records import LongRecords
+from casekin.tables.omop import Export
+from casekin.tables.record_columns import Headings, UnnamedParts, find_parts
+from casekin.tables.records import AsRecords, records_of
+from casekin.tables.sieve import OWNERS, Sieve, others_note
+from casekin.tables.table import Layout, Table, table_of
+from casekin.tables.text import quoted
+from casekin.tables.unpacking import decode, unpack
+
+_COMMENTS = r"(?:\s|--[^\n]*+|/\*.*?\*/)*+"
+_READS = re.compile(rf"{_COMMENTS}(\(|(select|with|from|values|table)\b)", re.I | re.S)
+_NOTHING = re.compile(rf"{_COMMENTS};?", re.S)
+_SELECTS = re.compile(rf"{_COMMENTS}(select|with)\s", re.I | re.S)
+_PLAIN_ID = re.compile(r"[\w .:/+#-]*")
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    connection: Connection
+    text: str
+    name: str
+
+    def table(self) -> Table:
+        parts, rows = [], 0
+        for part in self.connection.run(self.text):
+            check_size(self.name, rows := rows + len(part), part.num_columns)
+            parts.append(part)
+        return table_of(self.name, parts[0].column_names, [*map(simple_cells, _columns(parts))])
+
+    def records(self, given: Headings, shared: Collection[str], sieve: Sieve | None) -> LongRecords:
+        names = self.names()
+        try:
+            found = find_parts(self.name, names, given, shared)
+        except UnnamedParts as error:  # it may be a flow sheet
+            found = dict(error.found)
+        owners = [found[part] for part in OWNERS if part in found]
+        parts, some_left = self.rows(names, owners, sieve)
+        table = table_of(self.name, names, _columns(parts))
+        notes = [others_note(self.name, len(table))] if some_left else []
+        return records_of(table.noting(*notes), given, shared)
+
+    def names(self) -> list[str]:
+        first, *_ = self.connection.run(self._selecting("*", "1 = 0"))
+        return first.column_names
+
+    def rows(
+        self, names: Sequence[str], owners: Sequence[str], sieve: Sieve | None
+    ) -> tuple[list[pa.Table], bool]:
+        """Those whose ``owners`` pass the sieve, and whether there were others.
+
+        The database lists its ids, and is then asked for the rows of those that pass.
+        """
+        run, quote = self.connection.run, self.connection.quote
+        columns = ", ".join(map(quote, names))
+        if sieve is None or not owners:
+            return list(run(self._selecting(columns))), False
+        conditions, some_left = [], True
+        for name in owners:
+            ids = _column([part[0] for part in run(self._selecting(f"DISTINCT {quote(name)}"))])
+            wanted = ids.filter(sieve.passes(ids))
+            some_left &= len(wanted) < len(ids)
+            conditions.append(self._among(name, wanted))
+        if not some_left:
+            return list(run(self._selecting(columns))), False
+        if all(conditions):
+            return list(run(self._selecting(columns, " OR ".join(conditions)))), True
+        return [sieve.sifted(part, owners) for part in run(self._selecting(columns))], True
+
+    def _among(self, name: str, ids: pa.Array) -> str:
+        """Empty unless every id can be written into a query as it is."""
+        values = ids.to_pylist()
+        if not (values and self.connection.takes_long_lists):
+            return ""
+        if pa.types.is_integer(ids.type):
+            listed = ", ".join(map(str, values))
+        elif all(isinstance(one, str) and _PLAIN_ID.fullmatch(one) for one in values):
+            # SQLite may hold 7 and "7" in one column, and takes them for different values.
+            name, listed = self.connection.quote(name), ", ".join(f"'{one}'" for one in values)
+            return f"CAST({name} AS TEXT) IN ({listed})"
+        else:
+            return ""
+        return f"{self.connection.quote(name)} IN ({listed})"
+
+    def _selecting(self, what: str, condition: str = "") -> str:
+        return f"SELECT {what} FROM (\n{self.text}\n) source" + f" WHERE {condition}" * bool(
+            condition
+        )
+
+
+@dataclass(frozen=True)
+class OmopDatabase(Export):
+    """Each table is fetched when it is asked for, and read as its Parquet export would be."""
+
+    queries: dict[str, Query]
+    sieve: Sieve | None = None
+
+    def read(self, table: str, needed: Sequence[str], optional: Sequence[str] = ()) -> pd.DataFrame:
+        files, file = {}, io.BytesIO()
+        if query := self.queries.get(table):
+            names = [name for name in query.names() if name.lower() in (*needed, *optional)]
+            owners = [name for name in names if name.lower() in ("person_id", "subject_id")]
+            parts, _ = query.rows(names or query.names(), owners, self.sieve)
+            parquet.write_table(pa.table(_columns(parts), parts[0].column_names), file)
+            files[table] = [(f"{table}.parquet", lambda: io.BytesIO(file.getvalue()))]
+        return Export(self.name, files, file.tell()).read(table, needed, optional)  # type: ignore[arg-type]
+
+
+def query_text(given: str, folder: Path = Path()) -> str:
+    """A query as it is, or the text of the .sql file that it names."""
+    if not _is_sql_file(given):
+        return given
+    return decode(unpack(folder / given)[0], None)[0].strip()
+
+
+def with_queries(sources: Sequence[Any], layout: Layout, stack: ExitStack) -> list[Any]:
+    """With each database's queries in its place. The connections last as long as ``stack``.
+
+    The layout's query is for the database among the cases, or else for that among the records.
+    Records that are themselves a query are asked of the cases' database.
+    """
+    own = [one for one in sources if is_database(one)]
+    of_records = [one for one in sources if isinstance(one, AsRecords) and is_database(one.source)]
+    if layout.sql and not (own or of_records or layout.expected):
+        raise CasekinError(
+            "There is a query, but no database. Give a SQLite or DuckDB file, or a URL.",
+            Remedy("sql"),
+        )
+    opened: dict[Any, Connection] = {}
+
+    def connection(source: Any) -> Connection:
+        key = id(source) if not isinstance(source, str | os.PathLike) else os.fspath(source)
+        if key not in opened:
+            opened[key] = stack.enter_context(connected(source))
+        return opened[key]
+
+    found = []
+    for source in sources:
+        if not isinstance(source, AsRecords):
+            found += _queries(connection(source), layout.sql) if is_database(source) else [source]
+        elif source in of_records:
+            queries = _queries(connection(source.source), "" if own else layout.sql)
+            found += [replace(source, source=query) for query in queries]
+        elif _is_query(source.source):
+            if not own:
+                raise CasekinError("A query of records needs a database as the cases' source.")
+            queries = _queries(connection(own[0]), query_text(os.fspath(source.source)), "records")
+            found += [replace(source, source=query) for query in queries]
+        else:
+            found.append(source)
+    return found
+
+
+def _is_sql_file(text: str) -> bool:
+    return text.lower().endswith(".sql") and not _SELECTS.match(text)
+
+
+def _is_query(source: Any) -> bool:
+    if not isinstance(source, str | os.PathLike):
+        return False
+    text = os.fspath(source)
+    return _is_sql_file(text) or bool(_SELECTS.match(text) and not os.path.exists(text))  # noqa: PTH110
+
+
+def _queries(connection: Connection, text: str, of: str = "") -> list[Any]:
+    """Each statement is a table, and so is a table's name. With none, it is the only table."""
+    name, statements = connection.name, list(_statements(text))
+
+    def whole(table: str, called: str) -> Query:
+        return Query(connection, f"SELECT * FROM {connection.quote(table)}", called)
+
+    plain = all(map(_READS.match, statements)) and statements
+    tables = {} if plain else {table.lower(): table for table in connection.tables()}
+    if not statements:
+        every = {key: whole(table, table) for key, table in tables.items()}
+        if "person" in every and "gender_concept_id" in map(str.lower, every["person"].names()):
+            return [OmopDatabase(name, {key: [] for key in every}, 0, every)]
+        if len(tables) != 1:
+            held = f"the tables {quoted(tables.values(), 12)}" if tables else "no table"
+            raise CasekinError(
+                f"{name} has {held}. Name the table of cases, or give a query.",
+                Remedy("sql"),
+            )
+        statements = list(tables)
+    queries = []
+    for number, statement in enumerate(statements, 1):
+        called = f"query {number}" if statements[1:] else f"the {of} of {name}" if of else name
+        if table := tables.get(statement.lower()):
+            queries.append(whole(table, table if statements[1:] else called))
+        elif _READS.match(statement):
+            queries.append(Query(connection, statement, called))
+        else:
+            raise CasekinError(
+                f"Casekin only reads {name}. Give a query that starts with SELECT or WITH, or the "
+                f"name of a table: {quoted(tables.values(), 12)}.",
+                Remedy("sql"),
+            )
+    return queries
+
+
+def _statements(text: str) -> Iterator[str]:
+    """A semicolon within quotes or a comment ends none."""
+    statement = ""
+    for part in text.split(";"):
+        statement += part + ";"
+        if sqlite3.complete_statement(statement):
+            if not _NOTHING.fullmatch(statement):
+                yield statement[:-1].strip()
+            statement = ""
+    if not _NOTHING.fullmatch(statement):
+        yield statement[:-1].strip()
+
+
+def _columns(parts: Sequence[pa.Table]) -> list[pa.Array]:
+    return [_column([part[place] for part in parts]) for place in range(parts[0].num_columns)]
+
+
+def _column(parts: Iterable[pa.ChunkedArray]) -> pa.Array:
+    """A driver's batches may differ in type, as when one has only blanks or whole numbers."""
+    arrays = [_plain(part.combine_chunks()) for part in parts]
+    types = {one.type for one in arrays if one.null_count < len(one)} or {pa.large_string()}
+    if types == {pa.int64(), pa.float64()}:
+        types = {pa.float64()}
+    if len(types) > 1:
+        return concatenated(arrays)
+    (kind,) = types
+    return pa.concat_arrays(
+        [
+            a.cast(kind, safe=False) if a.null_count < len(a) else pa.nulls(len(a), kind)
+            for a in arrays
+        ]
+    )
+
+
+def _plain(cells: pa.Array) -> pa.Array:
+    if pa.types.is_decimal(cells.type):
+        texts = cells.cast(pa.large_string())  # straight to a float, 1.1 may be 1.1000000000000001
+        return texts.cast(pa.float64()) if cells.type.scale > 0 else texts
+    if pa.types.is_dictionary(cells.type) or isinstance(cells.type, pa.BaseExtensionType):
+        return simple_cells(cells)
+    return as_written(cells)

@@ -1,0 +1,195 @@
+"""A database gives the cases that the same rows give from a file, and is only ever read."""
+
+import json
+import sqlite3
+from contextlib import closing
+from urllib.parse import quote
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import casekin
+from casekin.cases.ids import loose_id
+from casekin.cases.timing import RECORDS
+from casekin.cli.main import main
+from casekin.protocol.protocol import Protocol
+from casekin.reading.draft import Draft
+from casekin.tables import Upload, connections
+from casekin.tables.sieve import Sieve
+from casekin.tables.table import table_of
+from tests import postgres
+from tests.cohorts import clinic_frame
+
+CASES = clinic_frame(60, blanks=0.1).assign(seen=pd.date_range("2021-03-01", periods=60, freq="31h"))
+LABS = pd.DataFrame({"case_id": [f"C{n:04}" for n in range(200)] * 2, "day": [1] * 200 + [2] * 200})
+LABS = LABS.assign(name="lactate", value=np.random.default_rng(0).gamma(4, size=400).round(2))
+OMOP = {
+    "person": pd.DataFrame(
+        {"person_id": range(1, 41), "gender_concept_id": [8507, 8532] * 20, "year_of_birth": 1950}
+    ),
+    "measurement": pd.DataFrame(
+        {
+            "person_id": range(1, 41),
+            "measurement_concept_id": 3016723,
+            "measurement_date": pd.date_range("2020-01-01", periods=40),
+            "value_as_number": np.linspace(0.5, 4.4, 40).round(1),
+        }
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def server():
+    if postgres.programs() is None:
+        pytest.skip("PostgreSQL's server programs are not installed")
+    with postgres.running() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "duckdb", "postgresql"])
+def database(request, tmp_path, monkeypatch):
+    """``database(name=frame, ...)`` gives the path or the URL of one with these tables."""
+    monkeypatch.setattr(connections, "_BATCH", 7)
+
+    def database(**tables):
+        path = tmp_path / f"ward.{request.param}"
+        if request.param == "postgresql":
+            server = request.getfixturevalue("server")
+            monkeypatch.setenv(connections.PASSWORD, postgres.PASSWORD)
+            with server.connect() as connection:
+                connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+            for name, frame in tables.items():
+                server.store(name, frame)
+            return server.url
+        with closing((sqlite3 if request.param == "sqlite" else duckdb).connect(path)) as own:
+            for name, frame in tables.items():
+                if request.param == "sqlite":
+                    frame.to_sql(name, own, index=False)
+                else:
+                    own.from_arrow(pa.Table.from_pandas(frame)).create(name)
+        return path
+
+    return database
+
+
+def command(capsys, *arguments):
+    with pytest.raises(SystemExit) as ended:
+        main([str(argument) for argument in arguments])
+    return ended.value.code, *capsys.readouterr()
+
+
+def same(one, other):
+    pd.testing.assert_frame_equal(one.frame, other.frame)
+
+
+def test_a_query_a_file_of_it_or_a_table_gives_the_same_cases(database, tmp_path):
+    source, expected = database(cases=CASES), casekin.read_cases(CASES, outcome="outcome")
+    query = "-- the cohort; all of it\nSELECT * FROM cases WHERE case_id LIKE 'C%';\n-- end"
+    (tmp_path / "cohort.sql").write_text(query)
+    for sql in (query, tmp_path / "cohort.sql", "CASES", None):
+        same(casekin.read_cases(source, sql=sql, outcome="outcome"), expected)
+
+
+def test_only_the_cohorts_records_are_fetched(database):
+    source, options = database(cases=CASES, labs=LABS), {"at": "5d", "outcome": "outcome"}
+    expected = casekin.read_cases(CASES, records=LABS, **options)
+    cases = casekin.read_cases(source, sql="cases", records="SELECT * FROM labs", **options)
+    same(cases, expected)
+    assert any("Only 120 records were read" in warning for warning in cases.warnings)
+    same(casekin.read_cases(source, sql="cases; labs", **options), expected)
+    same(casekin.read_cases(CASES, records=source, sql="labs", **options), expected)
+    with pytest.raises(casekin.CasekinError, match=r'"cases", "labs".*--sql'):
+        casekin.read_cases(source)
+
+
+def test_omop_tables_read_as_their_export_does(database, tmp_path):
+    (folder := tmp_path / "export").mkdir()
+    for name, frame in OMOP.items():
+        frame.to_csv(folder / f"{name}.csv", index=False)
+    source = database(**OMOP)
+    same(casekin.read_cases(source), casekin.read_cases(folder))
+    some = casekin.read_cases(source, sql="SELECT person_id FROM person LIMIT 25", records=source)
+    assert len(some) == len(some.attachments[RECORDS]) == 25
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "DELETE FROM cases",
+        "SELECT * FROM cases; COMMIT; DROP TABLE cases",
+        "WITH gone AS (DELETE FROM cases RETURNING *) SELECT * FROM gone",
+        "WITH one AS (SELECT 1) DELETE FROM cases",
+        "SELECT * INTO copied FROM cases",
+        "SELECT nothing FROM nowhere",
+    ],
+)
+def test_a_query_that_would_write_or_is_wrong_gets_a_message_and_changes_nothing(database, query):
+    source = database(cases=CASES)
+    with pytest.raises(casekin.CasekinError, match="--sql"):
+        casekin.read_cases(source, sql=query)
+    assert len(casekin.read_cases(source)) == 60
+
+
+def test_an_uploaded_database_opens_and_its_query_reaches_no_other_file(database, tmp_path):
+    if isinstance(path := database(cases=CASES), str):
+        pytest.skip("a server is not uploaded")
+    files = [Upload(path.name, path.read_bytes())]
+    assert len(Draft.of_files(files, Protocol(sql="SELECT * FROM cases LIMIT 30")).cases) == 30
+    CASES.to_csv(other := tmp_path / "other.csv")
+    (tmp_path / "other.sql").write_text("SELECT * FROM cases")
+    for query in (f"SELECT * FROM read_csv('{other}')", str(tmp_path / "other.sql")):
+        with pytest.raises(casekin.CasekinError):
+            Draft.of_files(files, Protocol(sql=query))
+
+
+def test_the_server_itself_refuses_a_function_that_writes(server, monkeypatch):
+    monkeypatch.setenv(connections.PASSWORD, postgres.PASSWORD)
+    with server.connect() as connection:
+        connection.execute("CREATE SEQUENCE counter")
+    with pytest.raises(casekin.CasekinError, match="read-only"):
+        casekin.read_cases(server.url, sql="SELECT nextval('counter')")
+
+
+def test_no_password_is_kept_or_told_and_a_lost_connection_loses_nothing(
+    server, tmp_path, capsys, monkeypatch
+):
+    server.store("cases", CASES)
+    project, protocol = tmp_path / "ward.casekin", tmp_path / "ward.toml"
+    url = server.url.replace("@", f":{quote(postgres.PASSWORD, safe='')}@")
+    options = "--sql", "cases", "--outcome", "outcome"
+    said = [
+        command(capsys, "fit", url, *options, "--out", project),
+        command(capsys, "protocol", url, *options, "--out", protocol),
+        command(capsys, "history", project, "--json"),
+        command(capsys, "sync", project, url.replace("ward@", "warden@")),
+        command(capsys, "sync", project, server.url.replace("@", f":{postgres.PASSWORD}@")),
+        command(capsys, "sync", project, server.url),
+    ]
+    assert [status for status, *_ in said] == [0, 0, 0, 2, 2, 2]
+    assert connections.PASSWORD in said[-1][2]
+    assert "s3cret" not in f"{said}{protocol.read_text()}{project.read_bytes()}"
+
+    monkeypatch.setenv(connections.PASSWORD, postgres.PASSWORD)
+    monkeypatch.setattr(connections, "_BATCH", 7)
+    written = project.read_bytes()
+    ending = "CASE WHEN case_id = 'C0058' THEN pg_terminate_backend(pg_backend_pid()) END"
+    query = f"SELECT * FROM cases WHERE ({ending}) IS NULL"
+    status, _, notes = command(capsys, "sync", project, server.url, "--sql", query)
+    assert (status, project.read_bytes()) == (2, written)
+    assert "could not be read" in notes
+    report = json.loads(command(capsys, "sync", project, server.url, "--json")[1])
+    assert report["status"] == "unchanged"
+
+
+def test_the_sieve_passes_every_id_that_may_be_a_cases():
+    random = np.random.default_rng(0)
+    ids = ["".join(random.choice(list("0012pP- ."), random.integers(1, 7))) for _ in range(3000)]
+    sieve = Sieve([table_of("cases", ["id"], [pa.array(ids[:100])])])
+    known = set(map(loose_id, ids[:100]))
+    for some in (ids[:1500], ids[1000:], list(range(300))):
+        passed = np.array(sieve.passes(pa.array(some)))
+        assert passed[[loose_id(str(one)) in known for one in some]].all()
+        assert not passed.all()
