@@ -57,7 +57,15 @@ def running():
         if user:
             shutil.chown(folder, user)
         (Path(folder) / "password").write_text(PASSWORD)
-        run("initdb", "-N", "-Uloader", "-Ascram-sha-256", "--pwfile=password", "-EUTF8", "--locale=C")
+        run(
+            "initdb",
+            "-N",
+            "-Uloader",
+            "-Ascram-sha-256",
+            "--pwfile=password",
+            "-EUTF8",
+            "--locale=C",
+        )
         settings = f"-h 127.0.0.1 -p {port} -k '' -F"
         run("pg_ctl", "start", "-w", "-l", "log", "-o", settings)
         try:

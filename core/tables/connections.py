@@ -223,7 +223,9 @@ def _server(address: str, stack: ExitStack) -> Connection:
             return [*found.get_table_names(), *found.get_view_names()]
 
     quote = own.dialect.identifier_preparer.quote_identifier
-    return Connection(name, tables, quote, run, OnDisk(Path()), takes_long_lists=kind == "postgresql")
+    return Connection(
+        name, tables, quote, run, OnDisk(Path()), takes_long_lists=kind == "postgresql"
+    )
 
 
 def _batches(names: list[str], fetch: Callable[[int], Sequence[Any]]) -> Iterator[pa.Table]:

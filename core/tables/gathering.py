@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
 from casekin.tables.databases import OmopDatabase, Query, with_queries
-from casekin.tables.sieve import Sieve
 from casekin.tables.frames import text_of
 from casekin.tables.long_records import LongRecords
 from casekin.tables.omop import find_export, read_omop
@@ -25,6 +24,8 @@ from casekin.tables.records import (
     looks_like_records,
     records_of,
 )
+from casekin.tables.sieve import Sieve
+from casekin.tables.sifting import sifted_records
 from casekin.tables.table import Layout, Table
 from casekin.tables.text import fold_name, quoted
 
@@ -125,11 +126,16 @@ def _tables(sources: Sequence[Any], layout: Layout, read: Reader) -> list[Table]
     return tables if export is None else [*tables, read_omop(export)]
 
 
-def _read_quickly(source: Any, layout: Layout, shared: Sequence[str], sieve: Sieve | None) -> LongRecords | None:
+def _read_quickly(
+    source: Any, layout: Layout, shared: Sequence[str], sieve: Sieve | None
+) -> LongRecords | None:
     if isinstance(source, OmopDatabase):
         return None
     if isinstance(source, Query):
         return source.records(layout.record_columns, shared, sieve)
     if isinstance(source, pd.DataFrame):
         return frame_records(source, layout.record_columns, shared)
-    return None if layout.encoding else large_records(source, layout.record_columns, shared)
+    if layout.encoding:
+        return None
+    sifted = sieve and sifted_records(source, layout.record_columns, shared, sieve)
+    return large_records(source, layout.record_columns, shared) if sifted is None else sifted

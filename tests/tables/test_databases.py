@@ -17,13 +17,15 @@ from casekin.cases.timing import RECORDS
 from casekin.cli.main import main
 from casekin.protocol.protocol import Protocol
 from casekin.reading.draft import Draft
-from casekin.tables import Upload, connections
+from casekin.tables import Upload, connections, sifting
 from casekin.tables.sieve import Sieve
 from casekin.tables.table import table_of
 from tests import postgres
 from tests.cohorts import clinic_frame
 
-CASES = clinic_frame(60, blanks=0.1).assign(seen=pd.date_range("2021-03-01", periods=60, freq="31h"))
+CASES = clinic_frame(60, blanks=0.1).assign(
+    seen=pd.date_range("2021-03-01", periods=60, freq="31h")
+)
 LABS = pd.DataFrame({"case_id": [f"C{n:04}" for n in range(200)] * 2, "day": [1] * 200 + [2] * 200})
 LABS = LABS.assign(name="lactate", value=np.random.default_rng(0).gamma(4, size=400).round(2))
 OMOP = {
@@ -182,6 +184,19 @@ def test_no_password_is_kept_or_told_and_a_lost_connection_loses_nothing(
     assert "could not be read" in notes
     report = json.loads(command(capsys, "sync", project, server.url, "--json")[1])
     assert report["status"] == "unchanged"
+
+
+@pytest.mark.parametrize("name", ["labs.parquet", "labs.csv", "labs.csv.gz"])
+def test_a_large_file_is_sifted_to_the_same_cases(name, tmp_path, monkeypatch):
+    path, options = tmp_path / name, {"at": "5d", "outcome": "outcome", "ids": "loose"}
+    labs = LABS.assign(case_id=LABS["case_id"].str.replace("C00", "c-"))
+    labs.to_parquet(path) if "parquet" in name else labs.to_csv(path, index=False)
+    expected = casekin.read_cases(CASES, records=path, **options)
+    monkeypatch.setattr(sifting, "SIFTED_BYTES", 0)
+    monkeypatch.setattr(sifting, "_BATCH", 50)
+    cases = casekin.read_cases(CASES, records=path, **options)
+    same(cases, expected)
+    assert any("Only 120 records were read" in warning for warning in cases.warnings)
 
 
 def test_the_sieve_passes_every_id_that_may_be_a_cases():

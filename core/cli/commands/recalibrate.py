@@ -1,6 +1,5 @@
 """``casekin recalibrate``: move a project's estimates to the level seen at a new site."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer

@@ -1,0 +1,199 @@
+"""Nightly loads: how many are refused, what one costs, and records beyond memory."""
+
+import argparse
+import resource
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as parquet
+
+import casekin
+from casekin.project.loading.verdict import Refused
+
+Frame = pd.DataFrame
+FEATURES = ["age", "sex", "dzgroup", "num.co", "scoma", "meanbp", "wblc", "hrt", "resp", "temp"]
+FEATURES += ["pafi", "alb", "bili", "crea", "sod", "ph", "glucose", "bun"]
+OUTCOME = "hospdead"
+
+
+def main() -> None:
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("data", type=Path, help="the folder with support2.csv")
+    arguments.add_argument("--only", choices=["checks", "night", "records"])
+    arguments.add_argument("--records", type=int, default=100_000_000)
+    given = arguments.parse_args()
+    frame = pd.read_csv(given.data / "support2.csv")[[*FEATURES, OUTCOME]]
+    frame = frame.sample(frac=1, random_state=0).reset_index(drop=True)
+    with tempfile.TemporaryDirectory() as folder:
+        if given.only in (None, "checks"):
+            _checks(frame.assign(id=[f"P{n}" for n in range(len(frame))]))
+        if given.only in (None, "night"):
+            _night(frame, Path(folder))
+        if given.only in (None, "records"):
+            _records(given.records, Path(folder))
+
+
+def _ordinary(today: Frame, waiting: Frame, random: np.random.Generator) -> tuple[Frame, Frame]:
+    """About 1% new cases, 0.1% deleted, 0.5% with a value corrected and 0.1% with an outcome."""
+    size = len(today)
+    today = today[random.random(size) > 0.001].copy()
+    for row in random.choice(today.index, random.poisson(size / 200)):
+        name = random.choice(FEATURES)
+        today.loc[row, name] = today[name].iloc[random.integers(len(today))]
+    flipped = random.random(len(today)) < 0.001
+    today[OUTCOME] = np.where(flipped, 1 - today[OUTCOME], today[OUTCOME])
+    count = random.poisson(size / 100)
+    return pd.concat([today, waiting[:count]]), waiting[count:]
+
+
+def _bad_loads(today: Frame, new: Frame, random: np.random.Generator) -> dict[str, Frame]:
+    def mixed(frame: Frame, name: str, share: float = 1.0) -> Frame:
+        values, rows = frame[name].to_numpy(copy=True), random.random(len(frame)) < share
+        values[rows] = random.permutation(values[rows])
+        return frame.assign(**{name: values})
+
+    def with_new(changed: Frame) -> Frame:
+        return pd.concat([today, changed])
+
+    few, some = new[:30], np.where(np.arange(len(today)) % 5, 1, 88.4)
+    return {
+        "a column gone": today.drop(columns="crea"),
+        "a column blank": today.assign(crea=np.nan),
+        "another unit": today.assign(crea=today["crea"] * 88.4),
+        "another unit in a fifth": today.assign(crea=today["crea"] * some),
+        "30 new cases, creatinine in µmol/L": with_new(few.assign(crea=few["crea"] * 88.4)),
+        "30 new cases, bilirubin in µmol/L": with_new(few.assign(bili=few["bili"] * 17.1)),
+        "30 new cases, glucose in mmol/L": with_new(few.assign(glucose=few["glucose"] / 18)),
+        "30 new cases in Fahrenheit": with_new(few.assign(temp=few["temp"] * 1.8 + 32)),
+        "30 new cases, sex recoded": with_new(few.assign(sex=(few["sex"] == "male") + 1)),
+        "a column scrambled": mixed(today, "age"),
+        "ids shifted by a row": today.assign(id=np.roll(today["id"], 1)),
+        "outcomes scrambled": mixed(today, OUTCOME),
+        "a fifth of the outcomes scrambled": mixed(today, OUTCOME, 0.2),
+        "500 new cases with scrambled outcomes": with_new(mixed(new[:500], OUTCOME)),
+        "a tenth of the rows lost": today[len(today) // 10 :],
+        "no rows": today[:0],
+    }
+
+
+def _checks(frame: Frame) -> None:
+    random, today, waiting = np.random.default_rng(0), frame[:2000], frame[2000:]
+    retriever = casekin.fit(casekin.read_cases(today, id="id", outcome=OUTCOME))
+    ended: Counter[str] = Counter()
+    for _ in range(100):
+        today, waiting = _ordinary(today, waiting, random)
+        try:
+            ended["relearned" if retriever.sync(today).relearned else "taken"] += 1
+        except Refused as error:
+            ended["refused"] += 1
+            print(error)
+            retriever.sync(today, accept=[one.code for one in error.refusals])
+    print(f"100 ordinary nights, to {len(today):,} cases: {dict(ended)}")
+    for name, load in _bad_loads(today, waiting, random).items():
+        try:
+            retriever.sync(load, preview=True)
+            print(f"{name}: TAKEN")
+        except Refused as error:
+            print(f"{name}: {', '.join(dict.fromkeys(one.code for one in error.refusals))}")
+
+
+def _night(frame: Frame, folder: Path) -> None:
+    """Copies of the cases with noise, in DuckDB. A third each are new, changed and deleted."""
+    random, size, third = np.random.default_rng(0), 100_000, 333
+    frame = frame.sample(size + 3 * third, replace=True, random_state=0).reset_index(drop=True)
+    for name in ("age", "meanbp", "hrt", "crea", "glucose"):
+        frame[name] = (frame[name] * random.lognormal(0, 0.05, len(frame))).round(2)
+    frame["id"] = [f"P{n}" for n in range(len(frame))]
+    source, project = folder / "ward.duckdb", folder / "ward.casekin"
+
+    def store(rows: Frame) -> None:
+        source.unlink(missing_ok=True)
+        with duckdb.connect(source) as connection:
+            connection.from_arrow(pa.Table.from_pandas(rows, preserve_index=False)).create("cases")
+
+    def read() -> casekin.Cases:
+        return casekin.read_cases(source, id="id", outcome=OUTCOME)
+
+    def query() -> Frame:
+        with duckdb.connect(source, read_only=True) as connection:
+            return connection.sql("SELECT * FROM cases").df()
+
+    store(frame[:size])
+    casekin.fit(read()).save(project)
+    times = []
+    for night in (1, 2, 3):
+        frame.loc[random.choice(size, third), "crea"] += 0.1
+        store(frame[night * third : size + night * third])
+        nightly = _seconds(lambda: casekin.open_project(project).sync(source))
+        times.append([nightly, _seconds(read), _seconds(query)])
+    nightly, reading, asking = np.min(times, axis=0)
+    print(f"A night, with opening and saving: {nightly:.2f} s; the query and read_cases")
+    print(f"{reading:.2f} s, ratio {nightly / reading:.1f}; the query alone {asking:.2f} s")
+
+
+def _records(count: int, folder: Path) -> None:
+    """Synthetic: 100 records a patient, of 20 measures, in the order of time."""
+    random, patients, part = np.random.default_rng(0), count // 100, min(count, 1_000_000)
+    names, writer = pa.array([f"lab {n}" for n in range(20)]), None
+    for start in range(0, count, part):
+        minutes = np.arange(start, start + part) * 525_600 // count
+        columns = {
+            "patient_id": random.integers(patients, size=part) + 10**7,
+            "time": np.datetime64("2021-01-01", "ms") + minutes * 60_000,
+            "name": names.take(random.integers(20, size=part)),
+            "value": random.integers(100, 2000, size=part) / 100,
+        }
+        table = pa.table(columns)
+        writer = writer or parquet.ParquetWriter(folder / "records.parquet", table.schema)
+        writer.write_table(table)
+    assert writer is not None
+    writer.close()
+    ids = np.arange(0, patients, 20) + 10**7
+    cases = Frame({"patient_id": ids, "died": random.integers(2, size=len(ids))})
+    cases.to_parquet(folder / "cases.parquet")
+    for name, work in (("Casekin", _ours), ("DuckDB's group-by of the cohort's", _group_by)):
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            seconds, peak = pool.submit(_measured, work, folder).result()
+        print(f"{count:,} records, {name}: {seconds:.1f} s, {peak:.2f} GB at most", flush=True)
+
+
+def _ours(folder: Path) -> None:
+    options = {"records": folder / "records.parquet", "at": "2022-01-01", "outcome": "died"}
+    cases = casekin.read_cases(folder / "cases.parquet", **options)
+    assert len(cases.schema.features) == 7 * 20
+
+
+def _group_by(folder: Path) -> None:
+    where = f"WHERE patient_id IN (SELECT patient_id FROM '{folder}/cases.parquet')"
+    summaries = "arg_max(value, time), min(value), max(value), avg(value), count(*), max(time)"
+    duckdb.connect(config={"temp_directory": str(folder)}).execute(
+        f"CREATE TABLE features AS SELECT patient_id, name, {summaries}, "
+        f"regr_slope(value, epoch(time)) FROM '{folder}/records.parquet' {where} GROUP BY ALL"
+    )
+
+
+def _measured(work: Callable[[Path], None], folder: Path) -> tuple[float, float]:
+    tiny = Frame({"id": ["a", "b"], "day": 0, "name": "x", "value": [1, 2]})
+    casekin.read_cases([], records=tiny)  # loads the compiled code
+    return _seconds(lambda: work(folder)), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
+def _seconds(work: Callable[[], Any]) -> float:
+    """Processor time, over all threads."""
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+if __name__ == "__main__":
+    main()
