@@ -28,11 +28,11 @@ OUTCOME = "hospdead"
 
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
-    arguments.add_argument("data", type=Path, help="the folder with support2.csv")
+    arguments.add_argument("data", type=Path, help="the folder with support2.csv.gz")
     arguments.add_argument("--only", choices=["checks", "night", "records"])
     arguments.add_argument("--records", type=int, default=100_000_000)
     given = arguments.parse_args()
-    frame = pd.read_csv(given.data / "support2.csv")[[*FEATURES, OUTCOME]]
+    frame = pd.read_csv(given.data / "support2.csv.gz")[[*FEATURES, OUTCOME]]
     frame = frame.sample(frac=1, random_state=0).reset_index(drop=True)
     with tempfile.TemporaryDirectory() as folder:
         if given.only in (None, "checks"):

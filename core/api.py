@@ -1,7 +1,7 @@
 """The public face of retrieval in Python."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -20,10 +20,23 @@ from casekin.evidence.filters import Rules
 from casekin.evidence.lists.checking import list_notices, lists_of
 from casekin.notices import Notice
 from casekin.project.answering import basis_of
-from casekin.project.files import open_file, open_with_distance, save_matcher
+from casekin.project.files import (
+    note_saved,
+    open_file,
+    open_under,
+    open_with_distance,
+    save_matcher,
+)
+from casekin.project.loading.report import SyncReport
+from casekin.project.loading.syncing import plan_sync
+from casekin.project.loading.verdict import Refused
 from casekin.project.logbook import Asked, Logbook
 from casekin.project.monitoring.report import Monitoring, monitoring_of
+from casekin.project.project import Project
+from casekin.project.state import State
+from casekin.protocol.protocol import LAYOUT_KEYS
 from casekin.reading.entering_records import read_patient_with
+from casekin.reading.pipeline import stated
 from casekin.reading.queries import Patient, Patients, read_patients
 from casekin.reading.recoding import Recode
 from casekin.report.answer import Answer
@@ -51,6 +64,8 @@ class Retriever:
         self._matcher = matcher
         self._calibrated = basis
         self._logbook = logbook
+        self._behind: dict[str, Any] = {}
+        """What a project would count towards relearning, for a retriever that has none."""
 
     def __repr__(self) -> str:
         return f"<Retriever: {self._matcher.recipe.distance}, {len(self._matcher.cases)} cases>"
@@ -144,6 +159,67 @@ class Retriever:
             self._matcher, replace(self._basis, calibrations=calibrations), self._logbook
         )
 
+    def sync(
+        self,
+        source: Sources,
+        *,
+        records: Sources | None = None,
+        accept: str | Sequence[str] = (),
+        preview: bool = False,
+        test: Sources | None = None,
+        recode: Recode = None,
+        **layout: Any,
+    ) -> SyncReport:
+        """Mirror ``source``, relearn if that is due, and answer from the result.
+
+        A retriever that was opened from a project saves this there, as one step that can be undone.
+
+        Args:
+            source: The whole cohort as it is now, as for ``read_cases``; and so are ``records``.
+            accept: The codes of the checks to let through.
+            preview: Only report, and change nothing.
+            test: Patients to compare before and after on. Default: stored ones, each held out.
+            recode: The stored outcome labels that the source's stand for.
+            layout: ``sql``, ``sheet`` and the like, where they differ from the first reading.
+
+        Raises:
+            CasekinError: If a check refuses the load. Its ``refusals`` are the notices.
+        """
+        from casekin.evaluation.external import read_test_cases
+
+        for name in layout.keys() - {*LAYOUT_KEYS}:
+            raise TypeError(f"sync() got an unexpected keyword argument '{name}'")
+        book, matcher = self._logbook, self._matcher
+        project = book and open_under(book.path, book.key)
+        if project:
+            state = project.state
+        else:
+            state = State(matcher.cases, matcher, self._basis.calibrations, **self._behind)
+        run = plan_sync(
+            state,
+            with_records(source, records),
+            stated(None, layout),
+            accept=[accept] if isinstance(accept, str) else accept,
+            recode=recode,
+            test=None if test is None else read_test_cases(state.cases, test),
+            numbered=project.about.numbered if project else 0,
+        )
+        if run.report.refusals:
+            raise Refused(project.title if project else "the retriever", run.report.refusals)
+        if preview:
+            return run.report
+        if project and run.change:
+            project.commit(state, run.change)
+        if project:
+            vars(self).update(vars(_retriever_of(project)))
+        elif run.change and (after := run.change.state).matcher:
+            self._matcher, self._calibrated = (
+                after.matcher,
+                Basis(after.matcher, after.calibrations),
+            )
+            self._behind = {n: getattr(after, n) for n in ("added", "updated", "updated_ids")}
+        return run.report
+
     def save(
         self, path: str | os.PathLike[str], passphrase: str | None = None, *, replace: bool = False
     ) -> None:
@@ -202,7 +278,11 @@ class Retriever:
 
 def open_project(path: str | os.PathLike[str], passphrase: str | None = None) -> Retriever:
     """The cases and the distance of a saved project. An encrypted one needs its passphrase."""
-    project = open_with_distance(path, passphrase)
+    return _retriever_of(open_with_distance(path, passphrase))
+
+
+def _retriever_of(project: Project) -> Retriever:
+    note_saved(project)
     logbook = Logbook.of(project, "Python")
     basis = replace(basis_of(project), exported=logbook.exported)
     return Retriever(basis.matcher, basis, logbook)

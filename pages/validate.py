@@ -12,6 +12,7 @@ from casekin.ui.validate.recalibration import show_adopted
 from casekin.ui.validate.research import show_comparison, show_studies
 from casekin.ui.validate.setup import JOB, show_setup
 from casekin.ui.validate.summary import show_summary
+from casekin.ui.validate.syncs import show_syncs
 
 st.title("Validate")
 cases = need_cases()
@@ -47,6 +48,7 @@ if validation is not None:
     show_details(work, tested, validation)
 
 show_monitoring(work)
+show_syncs(work)
 
 st.subheader("For researchers", anchor=False)
 show_studies(work, tested)

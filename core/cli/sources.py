@@ -27,13 +27,13 @@ _USABLE_OPTIONS = {
 }
 
 
-def open_cases(paths: Sequence[Path], case_options: CaseOptions) -> "CaseBase":
+def open_cases(paths: Sequence[Path | str], case_options: CaseOptions) -> "CaseBase":
     project = saved_project(paths, case_options)
     return case_options.applied_to(project.state.cases) if project else case_options.read(paths)
 
 
 def open_matcher(
-    paths: Sequence[Path], case_options: CaseOptions, recipe_options: RecipeOptions
+    paths: Sequence[Path | str], case_options: CaseOptions, recipe_options: RecipeOptions
 ) -> "Matcher":
     project = saved_project(paths, case_options)
     print_notes([notice.text for notice in project.notices] if project else [])
@@ -43,7 +43,7 @@ def open_matcher(
 
 
 def open_basis(
-    paths: Sequence[Path], case_options: CaseOptions, recipe_options: RecipeOptions
+    paths: Sequence[Path | str], case_options: CaseOptions, recipe_options: RecipeOptions
 ) -> "tuple[Basis, Project | None]":
     from casekin.answer.basis import Basis
     from casekin.evidence.calibrating import at_levels_of, calibrate_all
@@ -60,7 +60,7 @@ def open_basis(
     return Basis(state.matcher, calibrations, state.validation, notices), project
 
 
-def saved_project(paths: Sequence[Path], case_options: CaseOptions) -> "Project | None":
+def saved_project(paths: Sequence[Path | str], case_options: CaseOptions) -> "Project | None":
     """None if ``paths`` are tables."""
     from casekin.project.database import is_project
 
@@ -125,7 +125,7 @@ def _restated(state: "State", cases: "CaseBase") -> "State":
 
 def _open(
     project: "Project | None",
-    paths: Sequence[Path],
+    paths: Sequence[Path | str],
     case_options: CaseOptions,
     recipe_options: RecipeOptions,
 ) -> "State":

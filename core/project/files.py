@@ -41,14 +41,28 @@ def open_file(path: PathLike, passphrase: str | None = None) -> Project:
 def open_with_distance(path: PathLike, passphrase: str | None = None) -> Project:
     """Its state has a matcher and a calibration."""
     project = open_file(path, passphrase)
-    if (matcher := project.state.matcher) is None:
+    if project.state.matcher is None:
         raise CasekinError(
             f"{Path(path).name} has cases but no learned distance yet. "
             f"Learn one with: casekin fit {path} --out {path}"
         )
-    place, key = Path(path).resolve(), project.database.key
-    _PASTS[matcher] = _Past({place: project.about.revision}, {place: key}, key)
     return project
+
+
+def note_saved(project: Project) -> None:
+    """So that saving its matcher to the same file keeps the project's history."""
+    matcher, path, key = project.state.matcher, project.database.path, project.database.key
+    if matcher and path:
+        _PASTS[matcher] = _Past(
+            {path.resolve(): project.about.revision}, {path.resolve(): key}, key
+        )
+
+
+def open_under(path: Path, key: Key) -> Project:
+    """A project that was unlocked before, as it is now."""
+    database = Database(path)
+    database.key = key
+    return Project.open(database, computer_user())
 
 
 def check_destination(path: Path) -> About | None:
@@ -108,9 +122,8 @@ def save_matcher(
     if there is not None and path.resolve() in past.revisions:
         if there.revision != past.revisions[path.resolve()]:
             raise Conflict(path.name)
-        database = Database(path)  # it holds this matcher already, and its history too
-        database.key = past.keys[path.resolve()]
-        project = Project.open(database, computer_user())
+        # It holds this matcher already, and its history too.
+        project = open_under(path, past.keys[path.resolve()])
         for name, one in levels_changed(project.state, calibrations).items():
             project.commit(project.state, recalibrating(project.state, one, name))
             past.revisions[path.resolve()] = project.about.revision

@@ -212,6 +212,9 @@ class Protocol:
         SCANS,
     )
 
+    sql: str = option(
+        TEXT, "QUERY|FILE.sql", "What to read of a database: a query, or a table's name.", _READING
+    )
     sheet: Names = option(
         TEXTS, "NAME", "The sheet to read. Repeat it, or give all, to stack sheets.", _READING
     )

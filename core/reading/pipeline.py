@@ -7,6 +7,7 @@ import inspect
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from casekin.cases.casebase import CaseBase
@@ -28,6 +29,7 @@ from casekin.reading.safe import read_safely, still_taken
 from casekin.reading.settled import as_stored, kept_protocol
 from casekin.reading.usable import check_usable
 from casekin.sources.registry import SOURCES
+from casekin.tables.databases import query_text
 from casekin.tables.reading import Sources, read_tables
 from casekin.tables.records import with_records
 from casekin.tables.table import Table
@@ -47,7 +49,7 @@ def read_cases(
     so. An argument by column takes a dict, or the command line's ``"COL=VALUE"`` or a list of them.
 
     Args:
-        source: A path or a DataFrame, or a list of them to join on the id.
+        source: A path, a database's URL or a DataFrame, or a list of them to join on the id.
         protocol: The path of a protocol to read by. The other arguments override it.
         records: Long records, one value a row, as paths or DataFrames: id, time, name, value and
             perhaps unit. Their course up to the index time becomes a view.
@@ -71,7 +73,12 @@ def stated(file: str | os.PathLike[str] | None, options: dict[str, Any]) -> Prot
     given = Protocol.of(options)
     if given.event_codes and (given.outcome or given.time):
         raise CasekinError("Give either an outcome or the codes of an event.", Remedy("outcome"))
-    return given if file is None else overridden(read_protocol(file), given)
+    # Only here is a query's file opened: what is typed or uploaded on a page reaches no disk.
+    given = replace(given, sql=query_text(given.sql))
+    if file is None:
+        return given
+    written = read_protocol(file)
+    return overridden(replace(written, sql=query_text(written.sql, Path(file).parent)), given)
 
 
 def read_by(source: Sources, protocol: Protocol, download: bool = False) -> CaseBase:

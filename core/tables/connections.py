@@ -140,7 +140,7 @@ def _duckdb(source: Path | Upload, stack: ExitStack) -> Connection:
 
     def run(query: str) -> Iterator[pa.Table]:
         with _explained(name, errors):
-            reader = own.execute(query).to_arrow_reader(_BATCH)
+            reader = own.sql(query).to_arrow_reader(_BATCH)
             yield reader.schema.empty_table()
             yield from (pa.Table.from_batches([batch]) for batch in reader)
 

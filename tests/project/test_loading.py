@@ -4,6 +4,7 @@ import json
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import casekin
@@ -183,6 +184,28 @@ def test_without_ids_a_changed_row_replaces_the_stored_one_under_a_new_number():
     frame.loc[4, "age"] += 1
     load = mirror(cases, read_further_cases(cases.schema, frame[::-1].reset_index(drop=True)))
     assert set(cases.ids) ^ set(load.after.ids) == {"5", "101"}
+
+
+def test_a_retracted_record_leaves_the_features_and_missing_records_are_refused():
+    frame, random = ward(60), np.random.default_rng(3)
+    records = pd.DataFrame({"case_id": frame["case_id"].repeat(3), "day": [1, 2, 3] * 60})
+    records = records.assign(name="lactate", value=random.gamma(4, size=180).round(2))
+    retriever = casekin.fit(casekin.read_cases(frame, records=records, at="5d", outcome="outcome"))
+    assert retriever.sync(frame, records=records).status == "unchanged"
+    with pytest.raises(casekin.CasekinError, match="records-lost"):
+        retriever.sync(frame)
+    report = retriever.sync(frame, records=records[:-1]).to_dict()
+    assert (report["records_gone"], report["updated"]) == (1, 1)
+    assert retriever._matcher.cases.frame["lactate"].iloc[-1] == records["value"].iloc[-2]
+
+
+def test_python_syncs_the_file_that_it_opened_and_answers_from_the_result(project):
+    retriever = casekin.open_project(project)
+    assert retriever.sync(ward()[: STORED + 3]).to_dict()["new"] == 3
+    assert len(retriever.answer(f"C{STORED + 2:04}").neighbours) == 10
+    retriever.save(project)
+    assert len(open_file(project).state.cases) == STORED + 3
+    assert open_file(project).undoable() == "Synchronised with the source"
 
 
 def test_compare_takes_two_versions_or_the_last_step(run, project, first_night, command):

@@ -49,5 +49,5 @@ def test_the_page_leads_from_a_query_to_a_service_that_outlasts_a_bad_night(
         server.store("admissions", frame[2:].assign(age=frame["age"] * 12))
         status, _, notes = run(nightly)
         assert status == 3 and '"age" are about 12 times' in notes
-    cases = served.current().cases
+    cases = served.current().basis.cases
     assert len(cases) == 208 and cases.frame["age"].max() < 100

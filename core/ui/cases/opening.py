@@ -51,9 +51,9 @@ def show_uploader() -> None:
         "A table of past cases", accept_multiple_files=True, key=name, label_visibility="collapsed"
     )
     st.caption(
-        "Excel, CSV, SPSS, Stata, SAS, REDCap, FHIR, OMOP, SQLite, DuckDB and more, just as they were saved. "
-        "Several files about the same patients, chosen together, are joined on their id. "
-        "Timed records, one value a row, scans that the table names, and a protocol to read "
+        "Excel, CSV, SPSS, Stata, SAS, REDCap, FHIR, OMOP, SQLite, DuckDB and more, just as they "
+        "were saved. Several files about the same patients, chosen together, are joined on "
+        "their id. Timed records, one value a row, scans that the table names, and a protocol to read "
         "it by can come with it."
     )
     if uploaded:
