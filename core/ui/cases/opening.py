@@ -53,8 +53,8 @@ def show_uploader() -> None:
     st.caption(
         "Excel, CSV, SPSS, Stata, SAS, REDCap, FHIR, OMOP, SQLite, DuckDB and more, just as they "
         "were saved. Several files about the same patients, chosen together, are joined on "
-        "their id. Timed records, one value a row, scans that the table names, and a protocol to read "
-        "it by can come with it."
+        "their id. Timed records, one value a row, scans that the table names, and a protocol to "
+        "read it by can come with it."
     )
     if uploaded:
         with st.spinner("Reading…"):
