@@ -1,7 +1,7 @@
 """Finds the columns that a protocol names."""
 
 import difflib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import TypeVar
 
 from casekin.errors import CasekinError
@@ -53,19 +53,32 @@ class Finder:
             return [name for name in names if name in self.names]
         found = []
         for entry in names:
-            whole = "," not in entry or self.find(entry)
-            for name in [entry] if whole else filter(None, map(str.strip, entry.split(","))):
+            for name in self._between_commas(entry):
                 starting = name.endswith("*") and name not in self.names
                 matches = [n for n in self.names if n.startswith(name[:-1])] if starting else []
                 found += matches or [self.one(name)]
         return list(dict.fromkeys(found))
+
+    def _between_commas(self, entry: str) -> Iterator[str]:
+        """A column's own name may hold commas."""
+        pieces = entry.split(",")
+        if len(pieces) == 1:
+            yield entry
+            return
+        longest = 1 + max((name.count(",") for name in self.names), default=0)
+        while pieces:
+            sizes = range(min(longest, len(pieces)), 1, -1)
+            size = next((n for n in sizes if self.find(",".join(pieces[:n]).strip())), 1)
+            name, pieces = ",".join(pieces[:size]).strip(), pieces[size:]
+            if name:
+                yield name
 
     def several(self, names: Iterable[str]) -> set[str]:
         return set(self.listed(names))
 
     def among(self, names: Iterable[str]) -> set[str]:
         """As ``several``, but passing over the names that mean no column."""
-        entries = [part for entry in names for part in {entry, *map(str.strip, entry.split(","))}]
+        entries = [part for entry in names for part in {entry, *self._between_commas(entry)}]
         starts = tuple(entry[:-1] for entry in entries if entry.endswith("*"))
         found = set(filter(None, map(self.find, entries)))
         return found | {name for name in self.names if name.startswith(starts)} if starts else found

@@ -151,7 +151,8 @@ def follow_up_doubts(cases: CaseBase) -> list[Notice]:
             f"{quoted(map(status.level_name, dead))} counts as if the event could still come. "
             "Is it the event too, or does it rule the event out?"
         )
-        notes.append(about([status.name], "death-censored", text, Remedy("competing"), "open"))
+        remedy = Remedy("competing", ",".join((*outcome.competing, *dead)))
+        notes.append(about([status.name], "death-censored", text, remedy, "open"))
     return notes
 
 
@@ -172,7 +173,14 @@ def _untimed(cases: CaseBase, outcome: TimeOutcome) -> Iterator[Notice]:
     text = f"The follow-up time is blank for {counts}. They are left out, which skews the risk."
     if other := _filling(cases, outcome, lacking.to_numpy()):
         text += f' "{other}" is filled in for them: should it count too?'
-    yield Notice("follow-up", text, Remedy("time"), "open")
+    ends = _ends(cases.schema.by_name[outcome.column], cases.schema.by_name)
+    yield Notice("follow-up", text, _time_from(cases, [*ends, other or "COL"]), "open")
+
+
+def _time_from(cases: CaseBase, ends: Sequence[str]) -> Remedy:
+    """The remedy that ends the follow-up at the first of these columns that is filled in."""
+    dated = any(c.kind == "date" for c in cases.schema.columns if c.name in ends)
+    return Remedy("time", "COL" if dated else ",".join(ends))
 
 
 def filling_column(cases: CaseBase) -> str:
@@ -211,14 +219,17 @@ def _disagreements(cases: CaseBase, outcome: TimeOutcome) -> Iterator[Notice]:
         if stray := int((filled & ~events & (shares < 0.3)).sum()):
             text = f"filled in for {counted(stray, 'case')} whose status is not the event."
             yield about(
-                [name], "status-disagrees", f"{text} Which is right?", Remedy("event"), "open"
+                [name],
+                "status-disagrees",
+                f"{text} Which is right?",
+                Remedy("event", "COL=VALUE"),
+                "open",
             )
         first = cases.frame[ends[0]]
         if hidden := int((filled & first.notna() & (first != cases.frame[name])).sum()):
             text = f'passed over in {counted(hidden, "case")} for "{ends[0]}", which differs.'
-            yield about(
-                [name], "follow-up", f"{text} Should it come first?", Remedy("time"), "open"
-            )
+            remedy = _time_from(cases, list(dict.fromkeys((name, *ends))))
+            yield about([name], "follow-up", f"{text} Should it come first?", remedy, "open")
 
 
 def _ends(column: Column, columns: Mapping[str, Column]) -> list[str]:

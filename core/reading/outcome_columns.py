@@ -127,7 +127,7 @@ class OutcomeColumns:
                 raise CasekinError(
                     f'In {table.name}, "{column.name}" holds neither classes nor numbers, so it '
                     "can't be an outcome. Choose another column, or read this one as categories.",
-                    Remedy("categorical"),
+                    Remedy("categorical", column.name),
                 )
         others = [
             _timed(one, columns[one.status], table.name)

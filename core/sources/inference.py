@@ -20,6 +20,8 @@ from casekin.tables.text import BLANK_MARKS, fold, quoted
 
 _MOST_STRAYS = 0.25
 _SAMPLE = 200
+_OTHER_MARK = {".": "=comma", ",": "=point"}
+_OTHER_ORDER = {"day-first": "month-first", "month-first": "day-first"}
 _CODES = {
     "dates": "date-order",
     "decimal": "decimal-mark",
@@ -204,7 +206,10 @@ def _decimal(
         other = number.value("," if decimal == "." else ".")
         text = f'"{doubtful}" was read as {number.value(decimal):g}, but could be {other:g}.'
         return decimal, [
-            replace(_note(column, text, "decimal"), grade="remark" if habits.stated else "safe")
+            replace(
+                _note(column, text, "decimal", _OTHER_MARK[decimal]),
+                grade="remark" if habits.stated else "safe",
+            )
         ]
     if mixed:
         text = "both points and commas were read as decimal marks."
@@ -215,7 +220,7 @@ def _decimal(
         text = "a comma was read as a thousands mark."
     else:
         return decimal, []
-    return decimal, [_note(column, text, "decimal")]
+    return decimal, [_note(column, text, "decimal", _OTHER_MARK[decimal])]
 
 
 def _as_date(
@@ -234,11 +239,15 @@ def _as_date(
         text = (
             f'is "{doubtful}" day first or month first? Until you say, the dates are kept as text.'
         )
-        return replace(column, kind="text"), [replace(_note(column, text, "dates"), grade="safe")]
-    order = order or habits.date_order
+        return replace(column, kind="text"), [
+            replace(_note(column, text, "dates", "day-first|month-first"), grade="safe")
+        ]
+    shown, order = order, order or habits.date_order
     if doubtful:
         day = dates[doubtful].value(order)
-        notes.append(_note(column, f'"{doubtful}" was read as {day:%d %B %Y}.', "dates"))
+        text = f'"{doubtful}" was read as {day:%d %B %Y}.'
+        note = _note(column, text, "dates", _OTHER_ORDER[order])
+        notes.append(replace(note, remedy=None) if shown else note)  # no option overrules the cells
     if any(date.short_year for date in dates.values()):
         notes.append(
             _note(column, "two-digit years were read as the latest not in the future.", "")
@@ -272,6 +281,6 @@ def _as_words(column: Column, cells: Cells, kind: str) -> tuple[Column, list[Not
     return replace(column, categories=tuple(categories)), notes
 
 
-def _note(column: Column, text: str, option: str) -> Notice:
-    remedy = Remedy(option) if option else None
+def _note(column: Column, text: str, option: str, value: str = "") -> Notice:
+    remedy = Remedy(option, value) if option else None
     return about([column.name], _CODES.get(option, "cells-read"), text, remedy)

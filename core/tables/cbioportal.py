@@ -36,7 +36,7 @@ def cbioportal_header(head: Rows) -> Header | None:
             note = Notice(
                 "format",
                 "Read as a cBioPortal clinical file, with its labels and types.",
-                Remedy("header"),
+                Remedy("header", "ROW"),
             )
             return Header(head[len(above)], len(above) + 1, declared, (note,), _BLANKS)
     return None

@@ -50,7 +50,7 @@ def _read(name: str, text: str, layout: Layout) -> Table:
         raise CasekinError(
             f"{name} is not a table: it reads like a letter or a note. Open a file with one row "
             "for each case or, if this is one, name its separator.",
-            Remedy("separator"),
+            Remedy("separator", "CHAR"),
         )
     gct = head[0][:1] in (["#1.2"], ["#1.3"]) and len(head) > 3
     header = Header(head[2], 3) if gct else find_header(name, head, layout)
@@ -99,7 +99,8 @@ def _separator(text: str, given: str | None) -> str:
         separator = SEPARATORS.get(given, "\t" if given == "\\t" else given)
         if len(separator) != 1 or not separator.isascii() or separator in '"\n\r':
             raise CasekinError(
-                f"A separator is one character or {', '.join(SEPARATORS)}.", Remedy("separator")
+                f"A separator is one character or {', '.join(SEPARATORS)}.",
+                Remedy("separator", "CHAR"),
             )
         return separator
     if stated := re.match(r'"?sep=([,;|\t])', text):

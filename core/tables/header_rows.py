@@ -37,14 +37,18 @@ def header_around(head: Rows, rows: Rows, top: int) -> tuple[Header, int]:
             said["reference"] = list(map(_range, head[number]))
             notes.append(
                 Notice(
-                    "header", f"Row {number + 1} was read as the normal ranges.", Remedy("header")
+                    "header",
+                    f"Row {number + 1} was read as the normal ranges.",
+                    Remedy("header", "ROW"),
                 )
             )
         elif holds_units(row, below):
             said["unit"] = [tidy(cell).strip("()[]-–—") for cell in head[number]]
             notes.append(
                 Notice(
-                    "header", f"Row {number + 1} was read as the columns' units.", Remedy("header")
+                    "header",
+                    f"Row {number + 1} was read as the columns' units.",
+                    Remedy("header", "ROW"),
                 )
             )
         elif _continues(rows[names[-1]], row, below):
@@ -82,7 +86,7 @@ def header_around(head: Rows, rows: Rows, top: int) -> tuple[Header, int]:
             given, labels = head[whole], head[whole + 1] if whole + 1 in names else ()
             if len(set(map(shape_of, labels))) > 1:  # not just codes, such as CDE_ID:101
                 said["label"] = list(map(tidy, labels))
-        notes.insert(0, Notice("header", text, Remedy("header")))
+        notes.insert(0, Notice("header", text, Remedy("header", "ROW")))
     declared = [
         Declared(**{what: value for what, value in zip(said, values, strict=True) if value})
         for values in zip_longest(*said.values())

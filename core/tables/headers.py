@@ -52,13 +52,13 @@ def _typed_by_hand(head: Rows, rows: Rows, expected: frozenset[str]) -> Header:
         header, top = header_around(head, rows, top)
     else:
         text = "There is no row of column names, so the columns are numbered."
-        header = Header((), top, notes=(Notice("no-header", text, Remedy("header")),))
+        header = Header((), top, notes=(Notice("no-header", text, Remedy("header", "ROW")),))
 
     titles = [next(filter(None, row)) for row in rows[:top] if any(row)]
     if titles:
         text = f"Skipped {counted(len(titles), 'row')} above the table: {quoted(titles, 2)}."
         header = replace(
-            header, notes=(Notice("title-skipped", text, Remedy("header")), *header.notes)
+            header, notes=(Notice("title-skipped", text, Remedy("header", "ROW")), *header.notes)
         )
     return header
 

@@ -7,6 +7,11 @@ from casekin.notices import Grade, Notice, Remedy
 from casekin.tables.text import quoted
 
 _URGENCY = {"open": 0, "safe": 1, "remark": 2}
+_MOST_NAMED = 12
+_AFTER_COLUMNS = dict.fromkeys(
+    ("as-typed", "categorical", "endpoint", "ignore", "image", "match", "numeric", "text"), ""
+) | {"decimal": "=point|comma", "missing": "=VALUE", "ordered": "=LOW<HIGH", "unit": "=UNIT"}
+"""The options whose value starts with columns, each with the pattern of what follows them."""
 
 
 def about(
@@ -16,7 +21,10 @@ def about(
     remedy: Remedy | None = None,
     grade: Grade = "remark",
 ) -> Notice:
-    """A notice whose ``text`` follows the names of ``columns``."""
+    """A notice whose ``text`` follows the names of ``columns``.
+
+    They also go before a remedy's value that is empty, or that starts with ``=``.
+    """
     return on_columns(Notice(code, text, remedy, grade), columns)
 
 
@@ -24,7 +32,12 @@ def on_columns(notice: Notice, columns: Iterable[str]) -> Notice:
     """The same said of other columns, or with none given, without its opening."""
     names = tuple(columns)
     text = _opening(names) + notice.text.removeprefix(_opening(notice.columns))
-    return replace(notice, text=text, columns=names)
+    remedy = notice.remedy
+    if remedy and remedy.option in _AFTER_COLUMNS:
+        rest = remedy.value.removeprefix(_listed(notice.columns))
+        if rest[:1] in ("", "="):
+            remedy = replace(remedy, value=_listed(names) + (rest or _AFTER_COLUMNS[remedy.option]))
+    return replace(notice, text=text, remedy=remedy, columns=names)
 
 
 def merged(notices: Iterable[Notice]) -> list[Notice]:
@@ -38,5 +51,9 @@ def merged(notices: Iterable[Notice]) -> list[Notice]:
     return sorted(found, key=lambda notice: _URGENCY[notice.grade])
 
 
+def _listed(columns: tuple[str, ...]) -> str:
+    return ",".join(columns) if len(columns) <= _MOST_NAMED else "A,B"
+
+
 def _opening(columns: tuple[str, ...]) -> str:
-    return f"Column{'s' * (len(columns) > 1)} {quoted(columns, 12)}: " if columns else ""
+    return f"Column{'s' * (len(columns) > 1)} {quoted(columns, _MOST_NAMED)}: " if columns else ""

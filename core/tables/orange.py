@@ -22,7 +22,9 @@ _FLAGGED = re.compile(r"(?=[^#])([cmiw]?)([CDST]?)([cmiw]?)#(?!\d*$)(.+)")
 def orange_header(head: Rows) -> Header | None:
     if not (header := _three_rows(head) or _one_row(head)):
         return None
-    note = Notice("format", "Read as an Orange table, with its types and roles.", Remedy("header"))
+    note = Notice(
+        "format", "Read as an Orange table, with its types and roles.", Remedy("header", "ROW")
+    )
     return Header(header.names, header.start, header.declared, (note,), blanks=("~",))
 
 

@@ -69,7 +69,7 @@ def _read_by_its_text(
     )
     found = encoding_of("\n".join(texts).encode(_BYTES))
     text = f"{file.name} was read as {found} text. Check any accents."
-    return *_read(file, kind, found)[:2], [Notice("encoding", text, Remedy("encoding"))]
+    return *_read(file, kind, found)[:2], [Notice("encoding", text, Remedy("encoding", "NAME"))]
 
 
 def _read(file: Upload, kind: str, encoding: str | None) -> tuple[pd.DataFrame, Any, list[Notice]]:
@@ -100,7 +100,9 @@ def _read(file: Upload, kind: str, encoding: str | None) -> tuple[pd.DataFrame, 
         return frame, about, []
     if encoding:
         _read(file, kind, None)  # which refuses a damaged file as that
-        raise CasekinError(f"{file.name} can't be read as {encoding} text.", Remedy("encoding"))
+        raise CasekinError(
+            f"{file.name} can't be read as {encoding} text.", Remedy("encoding", "NAME")
+        )
     raise damaged(file.name, kind)
 
 

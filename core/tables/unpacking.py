@@ -106,7 +106,7 @@ def decode(file: Upload, encoding: str | None) -> tuple[str, tuple[Notice, ...]]
         raise CasekinError(
             f"{file.name} is not text in {encoding or 'a usual encoding'}: it is corrupt or of "
             "another type. Save it as CSV (UTF-8) or .xlsx, or name its encoding.",
-            Remedy("encoding"),
+            Remedy("encoding", "NAME"),
         ) from None
     text = (encodable(text) if encoding else text).removeprefix("\ufeff")
     if "\r" in text:
@@ -117,7 +117,7 @@ def decode(file: Upload, encoding: str | None) -> tuple[str, tuple[Notice, ...]]
         Notice(
             "encoding",
             f"{file.name} was read as {found} text. Check any accents.",
-            Remedy("encoding"),
+            Remedy("encoding", "NAME"),
         ),
     )
 

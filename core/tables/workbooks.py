@@ -62,7 +62,7 @@ class WhichSheet(CasekinError):
         super().__init__(
             f"{name} has several sheets that hold a table: {quoted(sheets, 20)}. "
             "Pick one, or all to stack them.",
-            Remedy("sheet"),
+            Remedy("sheet", "NAME"),
         )
         self.sheets = tuple(sheets)
 
@@ -92,7 +92,7 @@ def read_workbook(file: Upload, layout: Layout) -> list[Table]:
         note = Notice(
             "sheet",
             f'Read the sheet "{tables[0].name}", the only one that holds a table.',
-            Remedy("sheet"),
+            Remedy("sheet", "NAME"),
         )
         table = replace(tables[0], name=file.name)
         return [table.noting(note) if len(grids) > 1 and not chosen else table]
@@ -102,7 +102,7 @@ def read_workbook(file: Upload, layout: Layout) -> list[Table]:
     note = Notice(
         "sheet",
         f"Stacked the sheets {quoted((table.name for table in tables), 20)}.",
-        Remedy("sheet"),
+        Remedy("sheet", "NAME"),
     )
     return [stacked(file.name, tables, "sheet").noting(note)]
 
