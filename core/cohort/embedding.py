@@ -22,7 +22,7 @@ _LEAST_TO_TEST = 50
 
 
 @dataclass(frozen=True, eq=False)
-class Embedding:
+class MapLayout:
     effects: Floats
     """What each nuisance column adds to the similarity to each landmark."""
     centre: Floats
@@ -33,7 +33,7 @@ class Embedding:
         return (patterns - self.centre) @ self.axes.T
 
 
-def fit_embedding(similarities: Floats, nuisance: Floats) -> Embedding:
+def fit_embedding(similarities: Floats, nuisance: Floats) -> MapLayout:
     """From cases by landmarks (NaN if unknown), less whatever the ``nuisance`` columns explain."""
     centred = _centred(similarities)
     effects = np.linalg.pinv(nuisance) @ (centred - centred.mean(axis=0))
@@ -41,7 +41,7 @@ def fit_embedding(similarities: Floats, nuisance: Floats) -> Embedding:
     centre = patterns.mean(axis=0)
     dimensions = min(_DIMENSIONS, *patterns.shape)
     axes = randomized_svd(patterns - centre, dimensions, n_iter=4, random_state=0)[2]
-    return Embedding(effects, centre, axes)
+    return MapLayout(effects, centre, axes)
 
 
 def lone_categories(codes: Codes, categorical: Bools, target: Target | None) -> Ints:

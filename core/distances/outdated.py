@@ -10,7 +10,7 @@ from casekin.storable import storable
 
 @storable("outdated")
 @dataclass(frozen=True, eq=False)
-class Outdated(Model):
+class OutdatedModel(Model):
     outdated: ClassVar[bool] = True
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:

@@ -13,7 +13,7 @@ import numpy as np
 from casekin.arrays import Array, Codes, Floats, Ints
 from casekin.cases.outcomes import Target
 from casekin.cases.responses import exposures, few_responses
-from casekin.preparation.basis import Basis, fit_basis
+from casekin.preparation.basis import LinearBasis, fit_basis
 from casekin.preparation.effects import single_effects
 from casekin.preparation.training import Training
 from casekin.storable import storable
@@ -40,7 +40,7 @@ _FAINT = 0.01  # a model that explains less of the variance than this counts for
 @storable("risk")
 @dataclass(frozen=True, eq=False)
 class Risk:
-    basis: Basis
+    basis: LinearBasis
     weights: Floats
     """Terms by regressions by outcome columns. Intercepts cancel in a difference."""
     variances: Floats
@@ -87,7 +87,7 @@ def fit_risk(training: Training, folds: Ints, seed: int) -> Risk:
     return Risk(basis, weights, np.where(variances > 0, variances, 1.0))
 
 
-def _scores(basis: Basis, weights: Floats, codes: Codes, folds: Ints) -> Array:
+def _scores(basis: LinearBasis, weights: Floats, codes: Codes, folds: Ints) -> Array:
     def score(rows: slice) -> Array:
         each = basis.apply(codes[rows], weights.reshape(len(weights), -1))
         return (_MEANS[folds[rows]] @ each.reshape(-1, *weights.shape[1:])).astype(np.float32)
@@ -102,7 +102,7 @@ def _regressed(target: Target) -> tuple[Floats, Floats]:
     return columns[:, first:] / weights[:, None], weights
 
 
-def _moments(basis: Basis, span: Floats | None, training: Training) -> Floats:
+def _moments(basis: LinearBasis, span: Floats | None, training: Training) -> Floats:
     """The weighted sums of products of the columns: 1, the terms, the responses."""
     regressed, weights = _regressed(training.target)
     size = 1 + (basis.width if span is None else span.shape[1]) + regressed.shape[1]

@@ -28,7 +28,7 @@ _DROPPED = re.compile(
 
 @storable("column-summary")
 @dataclass(frozen=True)
-class Summary:
+class ColumnSummary:
     blank: int
     counts: dict[str, int]
     """Of the cohort's commonest values, as stored. Empty for a measurement or a date."""
@@ -46,7 +46,7 @@ class Side:
     """Of all the features' cells."""
     complete: int
     """The cases with no blank feature."""
-    columns: dict[str, Summary]
+    columns: dict[str, ColumnSummary]
 
 
 def describe(cases: CaseBase, sides: Mapping[str, Ints]) -> tuple[Side, ...]:
@@ -99,12 +99,14 @@ def _levels(column: Column, values: pd.Series) -> list[object]:
     return list(counts[counts > 0].nlargest(most).sort_index().index)
 
 
-def _summary(cases: CaseBase, column: Column, rows: Ints, levels: list[object]) -> Summary:
+def _summary(cases: CaseBase, column: Column, rows: Ints, levels: list[object]) -> ColumnSummary:
     values = cases.frame[column.name].take(rows)
     blank = int(values.isna().sum())
     if levels or not values.count():
-        return Summary(blank, {as_text(plain(one)): int((values == one).sum()) for one in levels})
+        return ColumnSummary(
+            blank, {as_text(plain(one)): int((values == one).sum()) for one in levels}
+        )
     if column.kind == "date":
         months = (show(column, day)[:7] for day in (values.min(), values.max()))
-        return Summary(blank, {}, " to ".join(months))
-    return Summary(blank, {}, middle_words(cases, column.name, values))
+        return ColumnSummary(blank, {}, " to ".join(months))
+    return ColumnSummary(blank, {}, middle_words(cases, column.name, values))

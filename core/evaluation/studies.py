@@ -30,7 +30,7 @@ _PAIR_SPACES = ("-product", "-difference")
 
 
 @dataclass(frozen=True)
-class Step:
+class StudyStep:
     at: float | str
     settings: dict[str, Any] = field(default_factory=dict)
     damage: Damage = field(default_factory=Damage)
@@ -40,7 +40,7 @@ class Step:
 class Study:
     title: str
     axis: str
-    steps: tuple[Step, ...]
+    steps: tuple[StudyStep, ...]
     names: tuple[str, ...]
     """The methods compared by default, as far as they serve the outcome."""
     settings: dict[str, Any] = field(default_factory=dict)
@@ -51,45 +51,51 @@ STUDIES = {
     "pairs": Study(
         "How many pairs of cases are needed?",
         "Share of the pairs learned from",
-        tuple(Step(share, {"pair_share": share}) for share in (0.1, 0.2, 0.3, 0.5, 0.7, 1.0)),
+        tuple(StudyStep(share, {"pair_share": share}) for share in (0.1, 0.2, 0.3, 0.5, 0.7, 1.0)),
         ("forest-difference", "forest-product"),
         {"pairs": 100_000},
     ),
     "missing": Study(
         "What do blanks cost?",
         "Share of the values blanked",
-        tuple(Step(share, damage=Damage(blanks=share)) for share in (0, 0.05, 0.1, 0.15, 0.2, 0.3)),
+        tuple(
+            StudyStep(share, damage=Damage(blanks=share))
+            for share in (0, 0.05, 0.1, 0.15, 0.2, 0.3)
+        ),
         ("forest", "forest-product"),
         {"imputation": "bootstrap"},
     ),
     "imputers": Study(
         "Which way of filling blanks is best?",
         "How the 20% of blanked values were filled",
-        tuple(Step(way, {"imputation": way}, Damage(blanks=0.2)) for way in ("none", *IMPUTATIONS)),
+        tuple(
+            StudyStep(way, {"imputation": way}, Damage(blanks=0.2))
+            for way in ("none", *IMPUTATIONS)
+        ),
         ("forest",),
     ),
     "trees": Study(
         "How many trees are needed?",
         "Trees",
-        tuple(Step(count, {"trees": count}) for count in (3, 7, 15, 31, 63)),
+        tuple(StudyStep(count, {"trees": count}) for count in (3, 7, 15, 31, 63)),
         ("forest", "forest-product", "model-forest"),
     ),
     "label-noise": Study(
         "What do wrong outcomes cost?",
         "Share of the stored outcomes made wrong",
-        tuple(Step(share, damage=Damage(mislabels=share)) for share in (0, 0.1, 0.2, 0.3)),
+        tuple(StudyStep(share, damage=Damage(mislabels=share)) for share in (0, 0.1, 0.2, 0.3)),
         ("forest", "forest-product", "gower"),
     ),
     "feature-noise": Study(
         "What do wrong values cost?",
         "Share of the values replaced by another case's",
-        tuple(Step(share, damage=Damage(swaps=share)) for share in (0, 0.1, 0.2, 0.3, 0.5)),
+        tuple(StudyStep(share, damage=Damage(swaps=share)) for share in (0, 0.1, 0.2, 0.3, 0.5)),
         ("forest", "forest-product", "gower"),
     ),
     "metricity": Study(
         "Does the distance behave like distance on a map?",
         "Rule",
-        (Step("symmetry"), Step("triangle inequality")),
+        (StudyStep("symmetry"), StudyStep("triangle inequality")),
         ("gower", "forest", "forest-hardness", "forest-product", "forest-difference", "posterior"),
     ),
 }

@@ -20,7 +20,7 @@ _EVEN_SPREAD = 0.29  # the standard deviation of ranks, which are spread evenly 
 
 @storable("basis")
 @dataclass(frozen=True, eq=False)
-class Basis:
+class LinearBasis:
     """A number gives its standard score, its rank, and its rank's distance from the middle.
 
     Common categories give indicators, and a blank counts as average. Closeness to a few landmark
@@ -85,7 +85,7 @@ class Basis:
         return np.exp(-squares)
 
 
-def fit_basis(training: Training, seed: int) -> Basis:
+def fit_basis(training: Training, seed: int) -> LinearBasis:
     size = min(_SAMPLE, max(_LANDMARKS, 20_000_000 // training.codes.shape[1]))
     codes = training.codes[np.random.default_rng(seed).permutation(len(training))[:size]]
     blank = np.isnan(codes)
@@ -121,7 +121,7 @@ def fit_basis(training: Training, seed: int) -> Basis:
     reach = float(np.median(squares)) or 1.0
     strengths, directions = np.linalg.eigh(np.exp(-squares[:_LANDMARKS] / reach))
     whitening = directions[:, strengths > 1e-6] / np.sqrt(strengths[strengths > 1e-6])
-    basis = Basis(
+    basis = LinearBasis(
         numbers, moments, knots, flagged, flag_levels, landmarks, reach, whitening, means, variances
     )
     # The landmarks' terms together vary as much as all the others do.

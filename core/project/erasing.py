@@ -44,7 +44,7 @@ class Doubt:
 
 
 @dataclass(frozen=True)
-class Preview:
+class ErasurePreview:
     emptied: list[Entry]
     edited: list[Entry]
     """Entries about others, which lose an id or a name."""
@@ -106,14 +106,14 @@ class Erasure:
         name = self._value("name", cases.name)
         return replace(cases, schema=schema, marks=marks, warnings=(), name=name)
 
-    def preview(self, project: Project) -> Preview:
+    def preview(self, project: Project) -> ErasurePreview:
         """What erasing would do, with the open doubts settled as suggested."""
         past, marks = project.entries()[::-1], project.state.feedback.marks
         doubts = [*self._doubtful_patients(past, marks), *self._doubtful_words(past)]
         settled = self.settling(doubts)
         after = [(entry, settled._entry(entry.details)) for entry in past]
         changed = [(entry, details) for entry, details in after if details != entry.details]
-        return Preview(
+        return ErasurePreview(
             [entry for entry, details in changed if details.get("patient") == ERASED],
             [entry for entry, details in changed if details.get("patient") != ERASED],
             sum(not settled.spares(mark) for mark in marks),

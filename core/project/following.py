@@ -16,14 +16,14 @@ _UNKNOWN = f"The link is over a day old, or is not known here, so no patient was
 
 
 @dataclass(frozen=True)
-class Link:
+class PatientLink:
     project: str
     card: str
     unlocking: bool = False
     """Whether the passphrase has been asked for."""
 
 
-def follow(work: Workspace, link: Link) -> Link | None:
+def follow(work: Workspace, link: PatientLink) -> PatientLink | None:
     """Gives the link back while it waits for a passphrase.
 
     An earlier patient goes in any event, so that nobody takes their answer for this one's.
@@ -49,11 +49,11 @@ def follow(work: Workspace, link: Link) -> Link | None:
     return None
 
 
-def _entry(project: Project | None, link: Link) -> Entry | None:
+def _entry(project: Project | None, link: PatientLink) -> Entry | None:
     return find_cards(project, {link.card}, LINK_LASTS).get(link.card) if project else None
 
 
-def _open(work: Workspace, link: Link) -> Entry | None:
+def _open(work: Workspace, link: PatientLink) -> Entry | None:
     """Only a card that the project gave opens it, unless its passphrase does."""
     path = registered(link.project)
     if path is None or not path.is_file() or _is_at(work.path, path):

@@ -8,7 +8,7 @@ from casekin.report.validation_tables import Rows, header_of
 
 
 @dataclass(frozen=True)
-class Table:
+class ItemTable:
     rows: Rows
     title: str = ""
     note: str = ""
@@ -27,7 +27,7 @@ class Item:
     ask: str = ""
     """What only the user can say."""
     warnings: Sequence[str] = ()
-    tables: Sequence[Table] = ()
+    tables: Sequence[ItemTable] = ()
     pictures: Sequence[Picture] = ()
     closing: Sequence[str] = ()
     """A paragraph below the warnings and the tables."""

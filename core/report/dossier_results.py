@@ -16,7 +16,7 @@ from casekin.evidence.wording import percent, together
 from casekin.reading.guard import findings
 from casekin.report import validation_pictures as pictures
 from casekin.report import validation_tables as tables
-from casekin.report.dossier_items import Item, Table
+from casekin.report.dossier_items import Item, ItemTable
 from casekin.report.dossier_methods import kind_of_test
 from casekin.report.validation_lists import LIST_MEANINGS, list_rows
 from casekin.tables.text import counted
@@ -46,7 +46,7 @@ def abstract(assessment: Assessment) -> list[Item]:
         *said.faults,
         *_groups_off(assessment),
     ]
-    level = [Table(tables.level_rows(assessment), method.title)]
+    level = [ItemTable(tables.level_rows(assessment), method.title)]
     opening = [design, said.sentence]
     return [Item("1, 2", "What was found", opening, ask, faults, level, closing=lines)]
 
@@ -65,7 +65,7 @@ def results(assessment: Assessment, adopted: Recalibration | None) -> list[Item]
         note += f" {described} of the {len(cases.schema.features):,} predictors are shown."
         note += " Of a measure in the records, it is the latest." * bool(cases.schema.timing)
     headed = site if len(assessment.validation.sides) > 1 else None
-    characteristics = Table(
+    characteristics = ItemTable(
         tables.characteristic_rows(cases, assessment.validation.sides, headed), note=note
     )
     plots = [pictures.calibration_picture(assessment), pictures.roc_picture(assessment)]
@@ -98,13 +98,21 @@ def results(assessment: Assessment, adopted: Recalibration | None) -> list[Item]
     ]
     if method_lists := list_rows(validation, assessment.method):
         meanings = [f"“{title}”: {text}" for title, text in LIST_MEANINGS.items()]
-        items.append(Item("23a", "The cases shown", tables=[Table(method_lists)], closing=meanings))
+        items.append(
+            Item("23a", "The cases shown", tables=[ItemTable(method_lists)], closing=meanings)
+        )
     if bins := tables.calibration_rows(assessment):
-        items.append(Item("23a", "Calibration, from the lowest estimates up", tables=[Table(bins)]))
+        items.append(
+            Item("23a", "Calibration, from the lowest estimates up", tables=[ItemTable(bins)])
+        )
     if decision := pictures.decision_picture(assessment):
         found = assessment.at_threshold(assessment.method)
         at = (
-            [Table(tables.threshold_rows(found), f"At a threshold of {100 * found.threshold:.3g}%")]
+            [
+                ItemTable(
+                    tables.threshold_rows(found), f"At a threshold of {100 * found.threshold:.3g}%"
+                )
+            ]
             if found
             else []
         )
@@ -196,7 +204,7 @@ def _numbers(assessment: Assessment) -> list[str]:
     return [*lines, "Item 20b has the outcomes of those learned from. Tuning used only them."]
 
 
-def _scores(assessment: Assessment) -> Iterator[Table]:
+def _scores(assessment: Assessment) -> Iterator[ItemTable]:
     """Scores run down the page, and a few methods across it."""
     every = assessment.validation.of_role("result", "baseline", "guess")
     methods = list(dict.fromkeys([assessment.method, *every]))
@@ -206,13 +214,13 @@ def _scores(assessment: Assessment) -> Iterator[Table]:
             m.title: tables.method_cells(assessment, m) for m in methods[start : start + width]
         }
         names = dict.fromkeys(name for own in cells.values() for name in own)
-        yield Table(
+        yield ItemTable(
             [{"": n} | {title: own.get(n, "") for title, own in cells.items()} for n in names]
         )
 
 
-def _groups(assessment: Assessment, name: str) -> Table:
-    return Table(tables.subgroup_rows(assessment, name), assessment.groupings[name])
+def _groups(assessment: Assessment, name: str) -> ItemTable:
+    return ItemTable(tables.subgroup_rows(assessment, name), assessment.groupings[name])
 
 
 def _groups_off(assessment: Assessment) -> list[str]:

@@ -76,7 +76,7 @@ class Suggestion(_Body):
     id: Text
 
 
-class Feedback(_Body):
+class FeedbackBody(_Body):
     card: Text
     outcome: Literal["accepted", "overridden"]
     acceptedSuggestions: list[Suggestion] | None = None
@@ -85,7 +85,7 @@ class Feedback(_Body):
 
 
 class FeedbackRequest(_Body):
-    feedback: list[Feedback] = Field(min_length=1, max_length=_MOST_FEEDBACK)
+    feedback: list[FeedbackBody] = Field(min_length=1, max_length=_MOST_FEEDBACK)
 
 
 def checked(kind: type[B], document: Any) -> B:

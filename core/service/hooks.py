@@ -13,7 +13,7 @@ from casekin.project.cards import CARD, FEEDBACK_LASTS, find_cards
 from casekin.project.database import SUFFIX
 from casekin.project.history import result_details
 from casekin.project.project import Project
-from casekin.service.bodies import Feedback, FeedbackRequest, HookRequest
+from casekin.service.bodies import FeedbackBody, FeedbackRequest, HookRequest
 from casekin.service.card import OVERRIDE_SYSTEM, OVERRIDES, card_of, empty_card
 from casekin.service.codes import CodeFile, CodeTable
 from casekin.service.filling import read_prefetched
@@ -121,7 +121,7 @@ def _key(card: str) -> str:
         return ""
 
 
-def _verdict(feedback: Feedback) -> tuple[str, dict[str, Any]]:
+def _verdict(feedback: FeedbackBody) -> tuple[str, dict[str, Any]]:
     """The history's action, and what it adds to the card's own entry."""
     try:
         when = dt.datetime.fromisoformat(feedback.outcomeTimestamp).isoformat()

@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 import casekin
-from casekin.project.following import Link, follow
+from casekin.project.following import PatientLink, follow
 from casekin.project.workspace import Workspace
 from tests.service.wards import (
     FIELDS,
@@ -35,7 +35,7 @@ def card_for(service, *arguments, **prefetch):
 
 def link_of(card):
     query = parse_qs(urlsplit(card["links"][0]["url"]).query)
-    return Link(query["project"][0], query["card"][0])
+    return PatientLink(query["project"][0], query["card"][0])
 
 
 def send_feedback(service, *cards, **more):
@@ -155,12 +155,12 @@ def test_the_link_opens_the_project_on_that_patient_and_a_wrong_one_on_nobody(se
     link = link_of(card_for(service, "LINKED"))
     written(service.project, lambda all: "LINKED" in all[0].summary)
     work = Workspace()
-    follow(work, Link(link.project, "0" * 32))
+    follow(work, PatientLink(link.project, "0" * 32))
     assert work.project is None and "no patient was opened" in work.notices[0]
 
     follow(work, link)
     assert work.patient.values == FIELDS | {"case_id": "LINKED"} and not work.notices
-    follow(work, Link("../" + link.project, "0" * 32))
+    follow(work, PatientLink("../" + link.project, "0" * 32))
     assert work.patient is None
 
     unsaved = Workspace()

@@ -86,7 +86,7 @@ def option_for(cells: Sequence[Any]) -> str:
     if texts and np.mean(list(map(is_scan_name, texts))) > 0.5:
         return "image"
     prose = len(texts) > 5 and np.median([len(t.split()) for t in texts]) >= _WORDS_OF_A_NOTE
-    return "text" if prose else "match"
+    return "text" if prose else "categorical"
 
 
 def at_hand(model: Pretrained, for_images: bool, download: bool) -> Pretrained:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from casekin.sources.notes.words import Sentence, Term, sentences
+from casekin.sources.notes.words import NoteTerm, Sentence, sentences
 
 _LEAST = 0.15  # the cosine below which two sentences share nothing worth showing
 _AROUND = 120  # letters that are kept before the first shared word, and after the last
@@ -41,7 +41,7 @@ def shared_passages(
     return passages
 
 
-def _marked(one: Sentence, own: list[Term], shared: Collection[str]) -> Marked:
+def _marked(one: Sentence, own: list[NoteTerm], shared: Collection[str]) -> Marked:
     sentence = one.text
     found = [term for term in own if term.text in shared]
     place = max(found[0].start - _AROUND, 0)

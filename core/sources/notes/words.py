@@ -47,7 +47,7 @@ _COMMON = frozenset(
 
 
 @dataclass(frozen=True)
-class Term:
+class NoteTerm:
     text: str
     start: int
     stop: int
@@ -60,7 +60,7 @@ class Sentence:
     heading: Context = Context.PRESENT
     """What the headings above it say of it."""
 
-    def terms(self) -> Iterator[Term]:
+    def terms(self) -> Iterator[NoteTerm]:
         tokens = list(_TOKEN.finditer(self.text))
         words = list(map(_word, tokens))
         for place, context in enumerate(contexts(words, self.heading)):
@@ -68,9 +68,9 @@ class Sentence:
             if context is None:
                 continue
             if place and words[place - 1] in _GRADED and _GRADE.fullmatch(word):
-                yield Term(f"{_mark(context)}{words[place - 1]}-{word}", *span)
+                yield NoteTerm(f"{_mark(context)}{words[place - 1]}-{word}", *span)
             elif word not in _COMMON and len(word) > 1 and not word.isdigit():
-                yield Term(_mark(context) + _singular(word), *span)
+                yield NoteTerm(_mark(context) + _singular(word), *span)
 
 
 def wording(note: str) -> str:

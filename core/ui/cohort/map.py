@@ -15,7 +15,7 @@ from casekin.retrieval.asking import ask
 from casekin.retrieval.queries import Queries
 from casekin.tables.export import csv_bytes
 from casekin.ui.cohort import controls
-from casekin.ui.cohort.panels import MOST_DETAILED, Picture, draw_cases, draw_groups
+from casekin.ui.cohort.panels import MOST_DETAILED, CohortPicture, draw_cases, draw_groups
 from casekin.ui.cohort.selection import Rail
 from casekin.ui.cohort.state import ALL_GROUPS, awaited, latest, place
 from casekin.ui.downloads import download_button
@@ -87,7 +87,7 @@ def show_map(space: CaseSpace) -> None:
 
 
 @fragment
-def _show_views(rail: Rail, picture: Picture, query: Queries | None) -> None:
+def _show_views(rail: Rail, picture: CohortPicture, query: Queries | None) -> None:
     chosen = place()
     views, beside = st.columns([2.15, 1])
     with views:

@@ -29,7 +29,7 @@ _LINK_WORDS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
+class CohortPicture:
     panels: list[Panel]
     table: CaseTable
     ids: list[str]
@@ -49,7 +49,7 @@ def draw_cases(
     horizon: float | None,
     query: Queries | None,
     keep: Ints,
-) -> Picture:
+) -> CohortPicture:
     """``drawing`` holds ``rows`` or a sample of them."""
     visitor = None if query is None else drawing.visitor(query)
     caption = _sample_words(drawing)
@@ -73,7 +73,7 @@ def draw_groups(
     colours: Colouring,
     horizon: float | None,
     query: Queries | None,
-) -> Picture:
+) -> CohortPicture:
     near = None if query is None else neighbours_by_group(grouping, query)
     patient_group = int(near.argmax()) + 1 if near is not None and near.any() else None
     caption = (
@@ -96,7 +96,7 @@ def _picture(
     keep: Ints,
     *,
     of_groups: bool,
-) -> Picture:
+) -> CohortPicture:
     cases = grouping.space.matcher.cases
     detailed = drawing.thinned(MOST_DETAILED, keep)
     parts = {} if of_groups else subgroups(grouping, detailed.rows)
@@ -109,7 +109,7 @@ def _picture(
     }
     members |= {group_id(name): cases.ids[part].tolist() for name, part in parts.items()}
     ids = [*members, *cases.ids[drawing.rows]]
-    return Picture(panels, _table(grouping, detailed, colours), ids, members, of_groups)
+    return CohortPicture(panels, _table(grouping, detailed, colours), ids, members, of_groups)
 
 
 def _treemap(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from casekin.project.erasing import Erasure, Preview
+from casekin.project.erasing import Erasure, ErasurePreview
 from casekin.project.finding import erasure_in
 from casekin.project.only_asked import typed_patients
 from casekin.project.traces import is_nameless
@@ -76,7 +76,7 @@ def _ask_typed_in(work: Workspace, key: str) -> str:
     return st.selectbox(label, labels, None, key=f"{key}-typed", width=580) or ""
 
 
-def _ask_about_doubts(erasure: Erasure, preview: Preview, key: str) -> Erasure:
+def _ask_about_doubts(erasure: Erasure, preview: ErasurePreview, key: str) -> Erasure:
     if preview.doubts:
         st.markdown("**These may or may not be about the same person.** Tick what is to be erased.")
     decided = {
@@ -88,7 +88,7 @@ def _ask_about_doubts(erasure: Erasure, preview: Preview, key: str) -> Erasure:
     return replace(erasure, decided=decided)
 
 
-def _show_preview(preview: Preview) -> None:
+def _show_preview(preview: ErasurePreview) -> None:
     st.write(preview.summary)
     for title, entries in (("To be emptied", preview.emptied), ("To be edited", preview.edited)):
         if entries:

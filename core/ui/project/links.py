@@ -4,13 +4,13 @@ import threading
 
 import streamlit as st
 
-from casekin.project.following import Link, follow
+from casekin.project.following import PatientLink, follow
 from casekin.project.workspace import Workspace
 from casekin.ui.internals import session_id
 from casekin.ui.state import browser_id
 
 _MOST_WAITING = 1000
-_WAITING: dict[str, Link] = {}
+_WAITING: dict[str, PatientLink] = {}
 """By browser, as signing in leaves the page and its address behind."""
 _LOCK = threading.Lock()
 
@@ -18,7 +18,7 @@ _LOCK = threading.Lock()
 def take_link() -> None:
     """Out of the address, so that a reload does not bring the patient back over a later one."""
     if "card" in st.query_params:
-        link = Link(st.query_params.get("project", "")[:64], st.query_params["card"][:64])
+        link = PatientLink(st.query_params.get("project", "")[:64], st.query_params["card"][:64])
         st.query_params.clear()
         with _LOCK:
             _WAITING[_visitor()] = link
