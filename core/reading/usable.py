@@ -32,5 +32,5 @@ def check_usable(cases: CaseBase) -> None:
             f"{cases.name} has no usable feature: every column is an id, the outcome, free text, "
             "set aside, empty or the same for all cases. Add columns that describe the patients, "
             "or match on one that was set aside.",
-            Remedy(next((one for one in options if one != "match"), "match")),
+            Remedy(next((one for one in options if one != "categorical"), "match")),
         )
