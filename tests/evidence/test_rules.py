@@ -7,6 +7,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import casekin
+from benchmarks import records
 from casekin.cases.outcomes import Target
 from casekin.evidence.estimate.estimates import predict
 from casekin.evidence.estimate.intervals import coherent
@@ -177,3 +178,14 @@ def test_no_single_outcome_moves_the_cohorts_rate_far(seed):
     assert rates[0] == pytest.approx(0.09)
     assert rates[-1] == pytest.approx(91 / 271)
     assert np.abs(np.diff(rates)).max() < 0.03
+
+
+def test_counting_each_patients_closest_visit_does_not_raise_the_mean_risk():
+    visits = records._clinic(200, 0).drop(columns="truth")
+    matcher, calibration = prepared(casekin.read_cases(visits, **records.VISITS))
+    queries = matcher.stored(np.arange(0, len(visits), 2))
+    corrected, alone = (
+        predict(matcher, own, queries, times=[730]).survival.mean()
+        for own in (calibration, calibration.without_cases())
+    )
+    assert corrected == pytest.approx(alone, abs=0.01)

@@ -94,9 +94,6 @@ class _Fold:
         spread = self.scores - self.regression.moments[0]
         return np.stack([spread, way, departure], axis=2)
 
-    def corrected(self, beliefs: Floats) -> Floats:
-        return self.scores + (self.corrections * beliefs).sum(axis=2)
-
     def only(self, query: int) -> "_Fold":
         at = np.flatnonzero(self.which == query)
         own = self.values.take(at), self.weights[at], self.patients[at]
@@ -112,6 +109,13 @@ class Adjusted(Pooled):
     folds: tuple[_Fold, ...]
     beliefs: Floats
     """Folds by corrections. A fold's were learned without its patients."""
+    bias: Floats | None
+    """Columns by corrections: what every patient's have in common, which is not believed."""
+
+    def levelled(self, weights: Floats) -> Self:
+        """With the bias that these queries show, so that the corrections keep the mean score."""
+        corrections = self._each(lambda fold: fold.corrections)
+        return replace(self, bias=np.average(corrections, axis=0, weights=weights))
 
     def learned(self, weights: Floats) -> Self:
         """With the beliefs that suit these queries, which are stored cases of such ``weights``."""
@@ -119,11 +123,12 @@ class Adjusted(Pooled):
         grams = np.zeros((*pulls.shape, len(_USUAL)))
         for fold in self.folds:
             target = self.kind.target.take(self.queries.rows[fold.which])
-            gradients, information = fold.link.working(fold.corrected(_USUAL), target)
-            weighted = weights[fold.which, None, None] * fold.corrections
+            corrections = self._corrections(fold)
+            gradients, information = fold.link.working(fold.scores + corrections @ _USUAL, target)
+            weighted = weights[fold.which, None, None] * corrections
             pulls[fold.number] = np.einsum("qc,qca->a", gradients, weighted)
             weighted *= information[..., None]
-            grams[fold.number] = np.einsum("qca,qcb->ab", weighted, fold.corrections)
+            grams[fold.number] = np.einsum("qca,qcb->ab", weighted, corrections)
         pulls, grams = pulls.sum(axis=0) - pulls, grams.sum(axis=0) - grams
         steps = np.linalg.solve(grams + np.diag(_DOUBT**-2), pulls[..., None])[..., 0]
         return replace(self, beliefs=_USUAL + steps)
@@ -184,7 +189,10 @@ class Adjusted(Pooled):
         return replace(super().only(query), folds=(fold.only(query),))
 
     def _scores(self, fold: _Fold) -> Floats:
-        return fold.corrected(self.beliefs[fold.number])
+        return fold.scores + (self._corrections(fold) * self.beliefs[fold.number]).sum(axis=2)
+
+    def _corrections(self, fold: _Fold) -> Floats:
+        return fold.corrections if self.bias is None else fold.corrections - self.bias
 
     def _each(self, work: Callable[[_Fold], Floats]) -> Floats:
         """The folds' results, in the order of the queries."""
@@ -192,7 +200,9 @@ class Adjusted(Pooled):
         return np.concatenate([work(fold) for fold in self.folds])[order]
 
 
-def adjust(pooled: Pooled, model: OutcomeModel, codes: Codes, beliefs: Floats | None) -> Adjusted:
+def adjust(
+    pooled: Pooled, model: OutcomeModel, codes: Codes, beliefs: Floats | None, bias: Floats | None
+) -> Adjusted:
     """A stored patient is adjusted by a regression that never saw them."""
     kind, queries, votes = pooled.kind, pooled.queries, pooled.votes
     of_query = model.folds_of(queries.rows, kind.patients)
@@ -218,7 +228,7 @@ def adjust(pooled: Pooled, model: OutcomeModel, codes: Codes, beliefs: Floats | 
             )
         )
     beliefs = np.tile(_USUAL, (NO_FOLD + 1, 1)) if beliefs is None else beliefs
-    return Adjusted(kind, queries, votes, codes, tuple(folds), beliefs)
+    return Adjusted(kind, queries, votes, codes, tuple(folds), beliefs, bias)
 
 
 def _scored(

@@ -53,7 +53,8 @@ class Calibration:
     """A digest of what the model was fitted on."""
     competing: tuple[str, ...] = ()
     beliefs: Floats | None = None
-    """See ``Adjusted``."""
+    bias: Floats | None = None
+    """See ``Adjusted`` for both."""
     doubt: Floats | None = None
     """For each class, or for the number: the score that 90% of held-out cases stay within."""
     score: Score | None = None
@@ -80,7 +81,7 @@ class Calibration:
             return pooled
         if self.competing != _competing(matcher.cases):
             raise ValueError("the competing statuses have changed: calibrate again")
-        pooled = adjust(pooled, self.model, matcher.codes, self.beliefs)
+        pooled = adjust(pooled, self.model, matcher.codes, self.beliefs, self.bias)
         if self.recalibration and self.recalibration.holds(matcher.cases):
             return Recalibrated.of(pooled, self.recalibration)
         return pooled
@@ -139,10 +140,13 @@ def _usual_count(cases: CaseBase) -> int:
     if cases.target.kind == "none":
         return _FEWEST_COUNTED
     kind = kind_of(cases)
-    visits = cases.schema.timing and cases.schema.timing.visits
-    offered = kind.size if visits else len(kind.rows)
+    offered = kind.size if _has_visits(cases) else len(kind.rows)
     usual = _COUNT * offered / np.sqrt(max(kind.size, 1))
     return max(int(min(usual, offered / 2, _MOST_COUNTED)), _FEWEST_COUNTED)
+
+
+def _has_visits(cases: CaseBase) -> bool:
+    return bool(cases.schema.timing and cases.schema.timing.visits)
 
 
 def _competing(cases: CaseBase) -> tuple[str, ...]:
@@ -249,8 +253,10 @@ def _tested(
     votes = weigh(nearest, cases.patients, calibration.weighting)
     pooled = calibration.pool(matcher, queries, votes)
     if isinstance(pooled, Adjusted):
-        pooled = pooled.learned(weights * (np.arange(len(rows)) < drawn))
-        calibration = replace(calibration, beliefs=pooled.beliefs)
+        sampled = weights * (np.arange(len(rows)) < drawn)
+        # A patient's closest visit is too often their last one, which makes them all too grim.
+        pooled = (pooled.levelled(sampled) if _has_visits(cases) else pooled).learned(sampled)
+        calibration = replace(calibration, beliefs=pooled.beliefs, bias=pooled.bias)
     figures = pooled.figures(kind.times)
     score = main_score(target, kind.ranking(figures), patients)
     return replace(
