@@ -11,6 +11,12 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Codes = NDArray[np.float64]
 """Cases by features: numbers scaled to the cohort's range, category numbers, NaN for blanks."""
+Sets = dict[str, Array]
+"""By column of codes, each case's set as text. It goes wherever the cases' ``Codes`` go."""
+
+
+def sets_at(sets: Sets, rows: Ints | Bools) -> Sets:
+    return {name: texts[rows] for name, texts in sets.items()}
 
 
 def wholly_blank(codes: Codes) -> Bools:

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from casekin.ui.cases import codes
 from casekin.ui.cases.browsing import show_cases, show_kept
 from casekin.ui.cases.checks import show_checks
 from casekin.ui.cases.columns import show_columns
@@ -70,6 +71,7 @@ else:
         "Browse the cases": show_cases,
         "How it was read": show_reading,
         "Views and new columns": show_deriving,
+        codes.TITLE: codes.show_codes,
         "Scans and notes": show_scans,
     } | ({} if over_time else {TITLE: show_over_time})
     tabs = st.tabs(list(sections), key="cases-tab", on_change="rerun")

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from casekin.answer import comparisons, counterexamples, notices, sensitivity
+from casekin.answer import comparisons, counterexamples, notices, sensitivity, shortlist
 from casekin.answer.basis import Basis
 from casekin.answer.notices import NO_SKILL
 from casekin.answer.question import Question
@@ -66,6 +66,8 @@ class Answer:
     @property
     def estimate(self) -> dict[str, Any] | None:
         """As in ``to_dict``. None if the cohort has no outcome, or nobody like the patient."""
+        if self.diagnoses and not self.diagnoses.entries:
+            return None
         estimate = self.summary.to_json().get("estimate")
         return estimate and estimate | {"cautions": [] if self.summary.skilled else [NO_SKILL]}
 
@@ -196,6 +198,10 @@ class Answer:
     def statement(self) -> Statement | None:
         """The estimate in words; None where there is none."""
         return None if self.summary.outlook is None else statement_of(self.summary.outlook)
+
+    @cached_property
+    def diagnoses(self) -> shortlist.Shortlist | None:
+        return shortlist.shortlist_of(self)
 
     @cached_property
     def telling(self) -> Telling:

@@ -14,7 +14,7 @@ from casekin.cases.horizons import parse_horizon
 from casekin.cases.named_outcomes import first_timed, outcome_named, unless_main
 from casekin.cases.timing import RECORDS
 from casekin.distances.recipe import check_count
-from casekin.evidence.filters import Rule, Rules, parse_rules
+from casekin.evidence.filters import Rule, Rules, coded_columns, parse_rules
 from casekin.reading.queries import Patient
 from casekin.sources.encoded.previews import Notes, Previews, note_key
 from casekin.sources.records.store import Records
@@ -50,7 +50,11 @@ class Question:
         return cls(None, k, parse_rules(cases.schema, must_match), time, unless_main(cases, name))
 
     def to_json(self) -> dict[str, Any]:
-        rules = [{"column": rule.column, "within": rule.within} for rule in self.rules]
+        rules = [
+            {"column": rule.column, "within": rule.within}
+            | ({"family": rule.family} if rule.family else {})
+            for rule in self.rules
+        ]
         settings = {"k": self.k, "must_match": rules, "horizon": self.horizon}
         settings |= {"outcome": self.outcome} if self.outcome else {}
         own = self.patient.attachments.get(RECORDS) if isinstance(self.patient, Patient) else None
@@ -61,11 +65,16 @@ class Question:
     def from_json(cls, cases: CaseBase, stored: Mapping[str, Any]) -> "Question":
         """Whatever no longer fits ``cases`` is left out."""
         features = {column.name for column in cases.schema.features}
+        coded = coded_columns(cases.schema)
         rules = (Rule(**rule) for rule in stored.get("must_match", ()))
         return cls(
             _patient(cases, stored),
             stored.get("k", cls.k),
-            tuple(rule for rule in rules if rule.column in features),
+            tuple(
+                rule
+                for rule in rules
+                if rule.column in coded or (rule.column in features and not rule.family)
+            ),
             (stored.get("horizon") or None) if first_timed(cases) else None,
             unless_main(cases, stored.get("outcome")),
         )

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from casekin.arrays import Codes, Floats, Ints
+from casekin.arrays import Codes, Floats, Ints, Sets
 from casekin.cases.attachments import Attachments
+from casekin.cases.codes.coding import RULED_OUT
+from casekin.cases.derived import Gathered
 from casekin.cases.timing import RECORDS
 from casekin.errors import CasekinError
 from casekin.evidence.estimate.estimates import count_votes
@@ -24,6 +26,7 @@ from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
 from casekin.sources.records.store import Records
 from casekin.tables.folders import OnDisk
+from casekin.tables.text import as_text, tidy
 
 if TYPE_CHECKING:
     from casekin.answer.answer import Answer
@@ -112,7 +115,10 @@ def changed(answer: "Answer", changes: Mapping[str, Any]) -> Queries:
     """The query with ``changes``. A stored patient stays held out."""
     schema, encoding = answer.cases.schema, answer.matcher.encoding
     codes, attached = answer.query.codes.copy(), dict(answer.query.attachments)
+    sets = dict(answer.query.sets)
     for name, value in changes.items():
+        if _change_set(answer, codes, sets, name, value):
+            continue
         if name in encoding.wholes:  # another scan or note replaces this one whole
             codes[0, encoding.wholes[name]] = np.nan
         if name in encoding.wholes and value is None:
@@ -137,8 +143,36 @@ def changed(answer: "Answer", changes: Mapping[str, Any]) -> Queries:
         _follow(answer, codes, attached, patient.values)
     kept = tuple(notice for notice in answer.query.warnings[0] if notice.code == "already-stored")
     return refusing_blanks(
-        answer.matcher, replace(answer.query, codes=codes, warnings=(kept,), attachments=attached)
+        answer.matcher,
+        replace(answer.query, codes=codes, warnings=(kept,), attachments=attached, sets=sets),
     )
+
+
+def _change_set(answer: "Answer", codes: Codes, sets: Sets, name: str, value: Any) -> bool:
+    """Whether ``name`` is a set of codes, one of its columns, or what was ruled out of it."""
+    schema, encoding = answer.cases.schema, answer.matcher.encoding
+    name = named.name if (named := column_for(schema, name)) else name
+    for whole, vocabulary in encoding.vocabularies.items():
+        cell, _, absent = sets[whole][0].partition(RULED_OUT)
+        typed, made = tidy(as_text(value)) or None, schema.by_name[whole].derivation
+        if name == whole:
+            cell = typed
+        elif name == vocabulary.coding.absent:
+            absent = typed
+        elif isinstance(made, Gathered) and name in made.names:
+            cell = made.with_part(cell, name, typed)
+        else:
+            continue
+        text = vocabulary.coding.text_of(cell, absent or None)
+        sets[whole], placed = np.array([text], object), vocabulary.place([text])
+        if text and np.isnan(placed).all():
+            raise CasekinError(f'No stored case has "{value}" or anything like it in "{whole}".')
+        own = encoding.wholes[whole]
+        codes[0, own] = encoding.encode_one(
+            {whole: cell, vocabulary.coding.absent: absent or None}
+        )[0, own]
+        return True
+    return False
 
 
 def _follow(

@@ -39,6 +39,8 @@ class Telling:
         answer = self.answer
         if answer.summary.questions and answer.summary.has_outcome:
             return _OPEN
+        if answer.diagnoses:
+            return answer.diagnoses.headline
         if answer.statement is None:
             return _NO_ESTIMATE if answer.summary.has_outcome else ""
         return answer.statement.headline(firm=answer.precedent == "good")
@@ -105,6 +107,8 @@ class Telling:
         steps = [f"  {fall.words}: {fall.amount}" for fall in self.waterfall]
         compared = self.answer.compared
         more = outcome_lines(self.answer) + (treatment_lines(compared) if compared else [])
+        if listed := self.answer.diagnoses:
+            return _said(self.headline, self.precedent, self.rules, *listed.lines, *more)
         lead = self.headline, *self.beside, self.nature, self.precedent
         return _said(*lead, self.source and f"Count: {self.source}", self.rules, *steps, *more)
 

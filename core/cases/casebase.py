@@ -97,6 +97,7 @@ class CaseBase:
         if self.schema.essential is not None:
             later.append(("essential", self.schema.essential))
         later += [("copies", ())] * self.schema.has_copies
+        later += [(column.name, (column.coding.digest,)) for column in columns if column.coding]
         digest.update(repr(later).encode() if later else b"")
         rows = pd.util.hash_pandas_object(self.frame[[c.name for c in columns]], index=False)
         digest.update(np.sort(rows.to_numpy()).tobytes())

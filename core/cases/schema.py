@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
+from casekin.cases.codes.coding import Coding
 from casekin.cases.derived import Derivation, Encoded
 from casekin.cases.derived.course import Course
 from casekin.cases.endpoints import Endpoints
@@ -24,7 +25,7 @@ Role = Literal["feature", "id", "patient", "outcome", "treatment", "shown"]
 @storable("column")
 @dataclass(frozen=True)
 class Column:
-    """One column. Only a ``feature`` is matched on, and text is one only once it is encoded.
+    """One column. Only a ``feature`` is matched on, and text is one only if encoded or coded.
 
     The fields from ``categories`` on say how the cohort's cells were read, so that a patient's are
     read alike: ``codes`` pairs codes with their labels, ``missing`` holds further marks for a
@@ -52,6 +53,8 @@ class Column:
     known: bool = False
     """The user has said that it was known when the patient was first seen."""
     derivation: Derivation | None = None
+    coding: Coding | None = None
+    """How its text is read as a set of codes, if it is."""
 
     @property
     def title(self) -> str:
@@ -173,6 +176,11 @@ class Schema:
     def encoded(self) -> tuple[Encoded, ...]:
         """The views of scans and of notes."""
         return tuple(dict.fromkeys(replace(c.encoded, part="") for c in self.columns if c.encoded))
+
+    @cached_property
+    def coded(self) -> tuple[Column, ...]:
+        """The features that are sets of codes."""
+        return tuple(column for column in self.features if column.coding)
 
     def parts_of(self, source: str) -> tuple[Column, ...]:
         """The columns that stand for a column of scans or notes."""

@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Literal, Protocol, runtime_checkable
 
 import numpy as np
 
-from casekin.arrays import Array, Bools, Codes, Floats, Ints
+from casekin.arrays import Array, Bools, Codes, Floats, Ints, Sets
 from casekin.cases.outcomes import OutcomeKind
 from casekin.distances.nearest import Candidates, Wanted, closest
 from casekin.distances.recipe import Recipe
@@ -37,14 +37,16 @@ class Origin:
     """The case's row in the model's ``Training``. Always -1 for a query."""
     patients: Ints
     """The patient's number in ``Training.patients``."""
+    sets: Sets = field(default_factory=dict)
+    """The cases' sets of codes, which a model may compare in place of their summaries."""
 
     @classmethod
-    def strangers(cls, count: int) -> "Origin":
-        return cls(np.full(count, -1), np.full(count, -1))
+    def strangers(cls, count: int, sets: Sets | None = None) -> "Origin":
+        return cls(np.full(count, -1), np.full(count, -1), sets or {})
 
     @classmethod
     def of(cls, training: Training) -> "Origin":
-        return cls(np.arange(len(training)), training.patients)
+        return cls(np.arange(len(training)), training.patients, training.set_texts)
 
 
 class Model(ABC):

@@ -9,6 +9,7 @@ from numba import njit
 from casekin.arrays import Array, Codes, Floats, Ints
 from casekin.distances.base import SUPERVISED, Distance, Model, Origin, Points, Searcher
 from casekin.distances.nearest import Candidates, Wanted
+from casekin.distances.overlap import SetIndex, compared_sets
 from casekin.distances.pruning import Blocks, Sum, distance_of, pruned
 from casekin.distances.recipe import Recipe
 from casekin.distances.resemblance import SAMPLE_SEED, Columns, Resemblance, fit_resemblance
@@ -49,8 +50,14 @@ class Blend(Model):
         return _BlendSearcher(self, cases).distances(queries)
 
     def weights_of(self, queries: Points) -> tuple[Array, Floats]:
-        """Each query's weights of the features, and of risk. Blanks make its risk less sure."""
+        """Each query's weights of the features, and of risk. Blanks make its risk less sure.
+
+        Risk sees only the summary of a set of codes, so it gives way as sets take the weight.
+        """
         weights, known = self._weights_and_known(queries)
+        if self.resemblance.sets:
+            of_sets = weights[:, self.resemblance.set_places].sum(axis=1)
+            known = known * (1 - (of_sets / np.maximum(weights.sum(axis=1), 1)) ** 2)
         return weights, self.risk_weight * known**2 / self.risk.variances[queries["fold"]]
 
     def strength(self, queries: Points | None = None) -> Floats:
@@ -92,7 +99,8 @@ class _BlendSearcher(Searcher):
     @cached_property
     def _laid_out(self) -> tuple[Columns, Array]:
         """With the case as the last axis, so that a query reads memory in order."""
-        return Columns.of(self.cases), np.ascontiguousarray(self.cases["risks"].transpose(1, 2, 0))
+        columns = Columns.of(self.cases, self.model.resemblance.set_index(self.cases))
+        return columns, np.ascontiguousarray(self.cases["risks"].transpose(1, 2, 0))
 
     def distances(self, queries: Points) -> Floats:
         columns, risks = self._laid_out
@@ -106,10 +114,14 @@ class _PruningSearcher(_BlendSearcher):
     scans = False
 
     @cached_property
-    def _index(self) -> tuple[Blocks, Sum]:
+    def _index(self) -> tuple[Blocks, SetIndex, Sum]:
         plain = self.model.resemblance
         blocks = Blocks.of(self.cases, plain.weighing[NO_FOLD], plain.rivals)
-        return blocks, Sum(plain.rivals, plain.curves, _MIDPOINT)
+        return (
+            blocks,
+            plain.set_index(self.cases, blocks.rows),
+            Sum(plain.rivals, plain.curves, _MIDPOINT),
+        )
 
     def nearest(self, queries: Points, wanted: Wanted) -> list[Candidates]:
         return pruned(*self._index, queries, *self.model.weights_of(queries), wanted)
@@ -142,10 +154,11 @@ def _fit(training: Training, recipe: Recipe, progress: Progress) -> Blend:
     by_patient[training.patients] = folds
     scaling = fit_scaling(training, SAMPLE_SEED)
     scaled = replace(training, codes=scaling.apply(training.codes))
+    sets = compared_sets(training)
     with one_blas_thread():
-        weighing = learn_weights(scaled, folds, part(progress, 0, 0.6))
+        weighing = learn_weights(scaled, sets, folds, part(progress, 0, 0.6))
         resemblance = fit_resemblance(
-            scaled, scaling, weighing.weights, weighing.selected, weighing.broad
+            scaled, scaling, sets, weighing.weights, weighing.selected, weighing.broad
         )
         del scaled
         risk = fit_risk(training, folds, SAMPLE_SEED)

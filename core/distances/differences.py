@@ -67,10 +67,19 @@ def has_any(doubts: Array, compared: Ints, case: int) -> bool:
 
 @njit(nogil=True, cache=True, error_model="numpy")
 def differences(
-    query: Array, weights: Array, rivals: Array, steps: Array, doubts: Array, gappy: Bools
+    sums: Array,
+    query: Array,
+    weights: Array,
+    rivals: Array,
+    steps: Array,
+    doubts: Array,
+    gappy: Bools,
 ) -> Floats:
-    """Each case's weighted mean difference, from 0 to 1; NaN if it has no feature that weighs."""
-    compared, sums = np.flatnonzero(weights), np.zeros(steps.shape[1], np.uint32)
+    """Each case's weighted mean difference, from 0 to 1; NaN if it has no feature that weighs.
+
+    ``sums`` holds what the sets of codes have added already, and is used up.
+    """
+    compared = np.flatnonzero(weights)
     add_gaps(sums, query, compared, weights, rivals, steps, doubts, gappy)
     means, step = np.empty(len(sums)), step_of(weights)
     for case in range(len(sums)):

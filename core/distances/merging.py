@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from casekin.arrays import Bools, Codes, Floats, Ints, wholly_blank
+from casekin.arrays import Bools, Codes, Floats, Ints, sets_at, wholly_blank
 from casekin.distances.base import Distance, Model, Origin, Points, Searcher
 from casekin.distances.pipeline import Pipeline, fit_pipeline
 from casekin.distances.recipe import Recipe
@@ -34,7 +34,9 @@ class View:
         rows = np.where(origin.rows < 0, -1, self.training_rows[origin.rows])
         patients = np.where(np.isin(origin.patients, self.patients), origin.patients, -1)
         present = ~wholly_blank(columns_of(codes, self.features))
-        return self.pipeline.place(codes, Origin(rows, patients)) | {"present": present}
+        return self.pipeline.place(codes, Origin(rows, patients, origin.sets)) | {
+            "present": present
+        }
 
     def scaled(self, distances: Floats, queries: Points, cases: Points) -> Floats:
         shared = queries["present"][:, None] & cases["present"]
@@ -129,7 +131,7 @@ class Merged(Model):
         order = np.random.default_rng(0).permutation(len(training))
         having = (order[view.training_rows[order] >= 0][:_REFERENCES] for view in self.views)
         rows = np.unique(np.concatenate(list(having)))
-        origin = Origin(rows, training.patients[rows])
+        origin = Origin(rows, training.patients[rows], sets_at(training.set_texts, rows))
         return replace(self, references=self.place(training.codes[rows], origin))
 
     def relevance(self) -> Floats:
@@ -253,9 +255,9 @@ def fit_views(
         joint = fit_pipeline(distance, training, everything, recipe, part(progress, 0.5, 1))
         return replace(merged, joint=joint).by_strengths()
 
-    def held_out(inner: Training, codes: Codes, report: Progress) -> dict[str, Floats]:
+    def held_out(inner: Training, asked: Training, report: Progress) -> dict[str, Floats]:
         model = _fit_each(distance, inner, views, recipe, report)
-        queries = model.place(codes, Origin.strangers(len(codes)))
+        queries = model.place(asked.codes, Origin.strangers(len(asked), asked.set_texts))
         return model.by_view(queries, model.place(inner.codes, Origin.of(inner)))
 
     merged = _fit_each(distance, training, views, recipe, part(progress, 0, 0.3))

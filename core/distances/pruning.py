@@ -3,7 +3,8 @@
 Cases lie in the blocks of a k-d tree. A block's range in each feature and in risk gives a floor
 under all its sums. Blocks are read from the lowest floor up, until the floor passes the k-th best
 sum. The few cases that could still make the list are scored by the very arithmetic of the full
-scan, so the list is the same, ties included.
+scan, so the list is the same, ties included. The gaps between sets of codes come from an index of
+their own, for all cases at once, and a block's least raises its floor.
 """
 
 from typing import Any, NamedTuple
@@ -12,9 +13,10 @@ import numpy as np
 from numba import njit
 
 from casekin.arrays import Array, Bools, Floats, Ints
-from casekin.distances.base import Points
+from casekin.distances.base import Points, take
 from casekin.distances.differences import BINS, STEPS, add_gaps, cost_of, has_any, step_of
 from casekin.distances.nearest import Candidates, Wanted, admit
+from casekin.distances.overlap import SetIndex
 from casekin.distances.plain import GRID
 
 LEAST_CASES = 3000
@@ -22,6 +24,7 @@ LEAST_CASES = 3000
 BLOCK = 256
 _SPLITTING = 12  # the heaviest features, on which the tree may split
 _AT_A_TIME = 8  # features, after which a block is dropped if none of its cases can still be listed
+_SET_CELLS = 2_000_000
 _ROUNDING = 1e-6  # floors are lowered by this share, which is far more than float32 loses
 
 
@@ -68,14 +71,30 @@ class Sum(NamedTuple):
 
 
 def pruned(
-    blocks: Blocks, terms: Sum, queries: Points, weights: Array, of_risk: Floats, wanted: Wanted
+    blocks: Blocks,
+    sets: SetIndex,
+    terms: Sum,
+    queries: Points,
+    weights: Array,
+    of_risk: Floats,
+    wanted: Wanted,
 ) -> list[Candidates]:
     """As ``Searcher.nearest``, with each query's ``weights`` of the features and ``of_risk``."""
+    if len(weights) > (most := max(_SET_CELLS // max(sets.size, 1), 1)):
+        found = []
+        for some in (slice(start, start + most) for start in range(0, len(weights), most)):
+            asked = take(queries, some), weights[some], of_risk[some]
+            found += pruned(
+                blocks, sets, terms, *asked, wanted._replace(barred=wanted.barred[some])
+            )
+        return found
     order = np.argsort(~weights, axis=1, kind="stable")
     own = queries["steps"], weights, order, queries["fold"], queries["risks"], of_risk
     # Plain tuples, as numba takes far longer to tell a named tuple's type.
     weighing: Any = tuple(terms)
-    ends, rows, distances = _pruned(tuple(blocks), weighing, own, *wanted)
+    ends, rows, distances = _pruned(
+        tuple(blocks), weighing, own, sets.sums(queries, weights), *wanted
+    )
     bounds = ends.tolist()
     return [(rows[a:b], distances[a:b]) for a, b in zip([0, *bounds], bounds, strict=False)]
 
@@ -121,6 +140,7 @@ def _pruned(
     blocks: tuple[Array, ...],
     terms: tuple[Array, Floats, float],
     queries: tuple[Array, ...],
+    begun: Array,
     k: int,
     allowed: Bools,
     patients: Ints,
@@ -140,6 +160,9 @@ def _pruned(
         curve, weights, risk_weight = curves[fold], query_weights[query], risk_weights[query]
         compared, step = orders[query, : np.count_nonzero(weights)], step_of(weights)
         _set_boxes(box, values, compared, weights, rivals, ranges)
+        of_sets = begun[query]
+        for block in range(count if len(of_sets) else 0):
+            box[block] += _least(of_sets[block * size : (block + 1) * size])
         _set_risk_floors(risk_floors, own, lows[fold], highs[fold], risk_weight)
         for block in range(count):
             floors[block] = risk_floors[block] + cost_of(curve, box[block] * step) * (1 - _ROUNDING)
@@ -154,6 +177,8 @@ def _pruned(
             floors[block] = np.nan
             most = _most_steps(curve, limit - risk_floors[block], step)
             sums[:] = 0
+            for case, gap in enumerate(of_sets[block * size : (block + 1) * size]):
+                sums[case] = gap
             least, done = 0, 0
             while done < len(compared) and least <= most:
                 some = compared[done : done + _AT_A_TIME]

@@ -12,11 +12,12 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from casekin.arrays import Array, Bools, Codes, Floats, Ints
+from casekin.arrays import Array, Bools, Codes, Floats, Ints, Sets, sets_at
 from casekin.distances import pruning
 from casekin.distances.base import ANY_OUTCOME, Distance, Model, Origin, Points, Searcher, joined
 from casekin.distances.differences import BINS, STEPS, WHOLE_WEIGHT, cost_of, differences
 from casekin.distances.nearest import Candidates, Wanted
+from casekin.distances.overlap import ComparedSet, SetIndex, compared_sets, pooled, stretches
 from casekin.distances.recipe import Recipe
 from casekin.preparation.components import Components, fit_components
 from casekin.preparation.scaling import Scaling, fit_scaling
@@ -44,11 +45,12 @@ class Columns(NamedTuple):
     gappy: Bools
     """The features that some case lacks."""
     profiles: Array
+    sets: SetIndex
 
     @classmethod
-    def of(cls, cases: Points) -> "Columns":
+    def of(cls, cases: Points, sets: SetIndex) -> "Columns":
         steps, doubts, profiles = (cases[key].T.copy() for key in ("steps", "doubts", "profile"))
-        return cls(steps, doubts, np.asarray(doubts.any(axis=1)), profiles)
+        return cls(steps, doubts, np.asarray(doubts.any(axis=1)), profiles, sets)
 
 
 @storable("expected-resemblance")
@@ -72,15 +74,25 @@ class Resemblance(Model):
     """Selections by ``features``, uint16. None weighs the ``used`` features alike."""
     broad: Floats | None = None
     """For each selection, how far wide cases are compared by their patterns; None is wholly."""
+    sets: tuple[ComparedSet, ...] = ()
+    """Each has one of ``features``, whose steps are 0: only a blank's cost is read from there."""
 
     @cached_property
     def weighing(self) -> Array:
         return self.used.astype(np.uint16) if self.weights is None else self.weights
 
     def place(self, codes: Codes, origin: Origin) -> Points:
-        return self.place_scaled(self.scaling.apply(codes))
+        return self.place_scaled(self.scaling.apply(codes), origin.sets)
 
-    def place_scaled(self, scaled: Floats) -> Points:
+    @cached_property
+    def set_places(self) -> Ints:
+        """Each set's place among ``features``."""
+        return np.searchsorted(self.features, [one.features[0] for one in self.sets])
+
+    def set_index(self, cases: Points, rows: Ints | slice = slice(None)) -> SetIndex:
+        return SetIndex(self.sets, self.set_places, cases, rows)
+
+    def place_scaled(self, scaled: Floats, sets: Sets) -> Points:
         def place_block(rows: slice) -> Points:
             guesses, doubts = self.components.expected(scaled[rows])
             steps, doubts = _in_steps(scaled[rows], guesses, doubts, self.features, self.rivals)
@@ -90,7 +102,12 @@ class Resemblance(Model):
             return {"steps": steps, "doubts": doubts, "profile": profile.astype(np.int8)}
 
         some = blocks(len(scaled), _BLOCK_CELLS // scaled.shape[1]) or [slice(0)]
-        return joined(map_threads(place_block, some))
+        points = joined(map_threads(place_block, some))
+        for number, (one, place) in enumerate(zip(self.sets, self.set_places, strict=True)):
+            blank = (points["doubts"][:, place] > 0) | (sets[one.name] == "")
+            points["steps"][:, place], points["doubts"][:, place] = 0, blank * one.blank_steps
+            points[SetIndex.key(number)] = np.where(blank, "", sets[one.name])
+        return points
 
     def distances(self, queries: Points, cases: Points) -> Floats:
         return self.searcher(cases).distances(queries)
@@ -98,7 +115,8 @@ class Resemblance(Model):
     def costs(self, queries: Points, selections: Array, weights: Array, cases: Columns) -> Floats:
         """Queries by cases, under each query's ``weights``; NaN if nothing is shared."""
         gaps = (self.rivals, cases.steps, cases.doubts, cases.gappy)
-        costs = _costs(self.curves, selections, queries["steps"], weights, *gaps)
+        begun = cases.sets.sums(queries, weights)
+        costs = _costs(self.curves, selections, begun, queries["steps"], weights, *gaps)
         if self.pattern_curves is None:
             return costs
         for query, (row, selection) in enumerate(zip(costs, selections, strict=True)):
@@ -119,7 +137,7 @@ class Resemblance(Model):
     def _centres(self) -> Array:
         """The average case in steps. It means nothing for a category."""
         blank = np.full((1, len(self.scaling.categorical)), np.nan, np.float32)
-        return self.place_scaled(blank)["steps"][0]
+        return self.place_scaled(blank, {one.name: np.array([""]) for one in self.sets})["steps"][0]
 
     def relevance(self) -> Floats:
         relevance = np.zeros(len(self.scaling.categorical))
@@ -140,7 +158,7 @@ class _ResemblanceSearcher(Searcher):
 
     @cached_property
     def _columns(self) -> Columns:
-        return Columns.of(self.cases)
+        return Columns.of(self.cases, self.model.set_index(self.cases))
 
     def distances(self, queries: Points) -> Floats:
         """The square of the cost, which puts an average pair near the middle of 0 to 1."""
@@ -158,10 +176,14 @@ class _PruningSearcher(_ResemblanceSearcher):
     scans = False
 
     @cached_property
-    def _index(self) -> tuple[pruning.Blocks, pruning.Sum]:
+    def _index(self) -> tuple[pruning.Blocks, SetIndex, pruning.Sum]:
         model = self.model
         blocks = pruning.Blocks.of(_riskless(self.cases), model.weighing[0], model.rivals)
-        return blocks, pruning.Sum(model.rivals, model.curves, 0.0)
+        return (
+            blocks,
+            model.set_index(self.cases, blocks.rows),
+            pruning.Sum(model.rivals, model.curves, 0.0),
+        )
 
     def nearest(self, queries: Points, wanted: Wanted) -> list[Candidates]:
         weights = self._weights(queries)
@@ -174,17 +196,23 @@ def _riskless(points: Points) -> Points:
     return points | {"fold": np.zeros(count, np.uint8), "risks": np.empty((count, 1, 0), "f4")}
 
 
-def plain_weights(least: Floats, selected: Bools, unlearned: float) -> Floats:
+def plain_weights(least: Floats, selected: Floats, unlearned: float) -> Floats:
     """The floor, shared among the ``selected`` features, and what the essential have above it.
 
-    The floor rises as far as the weights are ``unlearned``, from 0 to 1.
+    The floor rises as far as the weights are ``unlearned``, from 0 to 1. A set of codes is selected
+    several times over, as its gaps vary little.
     """
     floor = np.where(least > 0, least[least > 0].min(), 0.0)
     return least - floor + selected * (floor.sum() + unlearned * _PLAIN) / selected.sum()
 
 
 def fit_resemblance(
-    scaled: Training, scaling: Scaling, weights: Floats, selected: Bools, broad: Floats | None
+    scaled: Training,
+    scaling: Scaling,
+    sets: tuple[ComparedSet, ...],
+    weights: Floats,
+    selected: Bools,
+    broad: Floats | None,
 ) -> Resemblance:
     """``scaled`` holds codes under ``scaling``. The rest are as in ``Weighing``.
 
@@ -202,15 +230,17 @@ def fit_resemblance(
     used, weights = selected.take(features, axis=1), weights.take(features, axis=1)
     wide = selected[0].sum() > WIDE if broad is None else broad.any()
     curves = np.zeros(0), np.zeros(int(wide)), None
-    model = Resemblance(scaling, components, features, rivals, used, *curves, weights, broad)
+    model = Resemblance(scaling, components, features, rivals, used, *curves, weights, broad, sets)
 
     sample = np.random.default_rng(SAMPLE_SEED).permutation(len(scaled))[:2000]
-    points = model.place_scaled(scaled.codes[sample])
-    cases = Columns.of(points)
+    points = model.place_scaled(scaled.codes[sample], sets_at(scaled.set_texts, sample))
+    cases = Columns.of(points, model.set_index(points))
     asking = min(len(sample), int(np.clip(20_000 / used[0].sum(), 20, 500)))
 
     def differences_from(row: int, weights: Array) -> Floats:
-        return differences(points["steps"][row], weights, rivals, *cases[:3])
+        begun = np.zeros(len(sample), np.uint32)
+        cases.sets.add(begun, points, row, weights)
+        return differences(begun, points["steps"][row], weights, rivals, *cases[:3])
 
     def patterns_from(row: int, asked: Bools) -> Floats:
         return model.pattern_angles(points["steps"][row], asked, cases)
@@ -308,6 +338,7 @@ def _pattern_angles(
 def _costs(
     curves: Floats,
     selections: Array,
+    begun: Array,
     queries: Array,
     weights: Array,
     rivals: Array,
@@ -318,7 +349,8 @@ def _costs(
     costs = np.empty((len(queries), steps.shape[1]))
     for query in range(len(queries)):
         row, curve = costs[query], curves[selections[query]]
-        gaps = differences(queries[query], weights[query], rivals, steps, doubts, gappy)
+        sums = begun[query] if begun.shape[1] else np.zeros(len(row), np.uint32)
+        gaps = differences(sums, queries[query], weights[query], rivals, steps, doubts, gappy)
         for case in range(len(row)):
             row[case] = cost_of(curve, gaps[case]) if gaps[case] == gaps[case] else np.nan
     return costs
@@ -333,9 +365,11 @@ def _add(sums: Floats, weight: float, curve: Floats, gaps: Floats) -> None:
 def _fit(training: Training, recipe: Recipe, progress: Progress) -> Model:
     scaling = fit_scaling(training, SAMPLE_SEED)
     scaled = replace(training, codes=scaling.apply(training.codes))
-    selected = training.least_weights > 0
-    weights = plain_weights(training.least_weights, selected, 1.0)
-    return fit_resemblance(scaled, scaling, weights[None], selected[None], None)
+    sets = compared_sets(training)
+    least = pooled(training.least_weights, sets)
+    selected = least > 0
+    weights = plain_weights(least, selected * stretches(len(least), sets), 1.0)
+    return fit_resemblance(scaled, scaling, sets, weights[None], selected[None], None)
 
 
 RESEMBLANCE = Distance(

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import scipy
 
-from casekin.arrays import Codes, Floats
+from casekin.arrays import Floats
 from casekin.cases.responses import responses
 from casekin.preparation.training import Training, patient_folds
 from casekin.progress import Progress, part
@@ -18,7 +18,7 @@ _PULL = 1.0  # towards equal weights, worth about this many cases
 def learn_view_weights(
     training: Training,
     views: list[str],
-    held_out: Callable[[Training, Codes, Progress], dict[str, Floats]],
+    held_out: Callable[[Training, Training, Progress], dict[str, Floats]],
     seed: int,
     progress: Progress,
 ) -> dict[str, float]:
@@ -37,7 +37,7 @@ def learn_view_weights(
     for fold in range(_FOLDS):
         test = fold_of == fold
         step = part(progress, fold / _FOLDS, (fold + 1) / _FOLDS)
-        by_view = held_out(training.take(~test), training.codes[test], step)
+        by_view = held_out(training.take(~test), training.take(test), step)
         absent = np.full((test.sum(), (~test).sum()), np.nan)
         stack = np.stack([by_view.get(view, absent) for view in views], axis=-1)
         folds.append((np.nan_to_num(stack), ~np.isnan(stack), outcomes[~test], outcomes[test]))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from casekin.arrays import Bools, Codes, Floats, Ints, wholly_blank
+from casekin.arrays import Bools, Codes, Floats, Ints, sets_at, wholly_blank
 from casekin.cases.casebase import CaseBase
 from casekin.cases.responses import responses
 from casekin.evaluation import models
@@ -25,7 +25,7 @@ from casekin.preparation.selection import select_features
 from casekin.preparation.training import Training
 from casekin.progress import Progress, part
 from casekin.retrieval.matcher import Matcher, learn
-from casekin.retrieval.queries import Queries, strangers
+from casekin.retrieval.queries import Queries, strangers, strangers_in
 
 PROTOTYPES = 1_000
 SECOND_STAGE_ROWS = 10_000
@@ -85,7 +85,7 @@ def run_fold_with_lists(
             continue
         rows = one.nearest
         if rows is None or rows.shape[1] < judge.length:
-            queries = strangers(one.matcher.encoding.encode(test.frame))
+            queries = strangers_in(one.matcher.encoding, test.frame)
             rows = find_nearest(one.matcher, queries, judge.length).rows
         found.lists[key] = judge.measure(rows)
         if one.regression:
@@ -178,7 +178,7 @@ def _by_view(
 
 def _matched(matcher: Matcher, test: CaseBase, plan: Plan, progress: Progress) -> _Answers:
     """What the Patient page would say of each tested case; a baseline is left unadjusted."""
-    queries = strangers(matcher.encoding.encode(test.frame))
+    queries = strangers_in(matcher.encoding, test.frame)
     if plan.second_stage:
         return _Answers(_second_stage(matcher, queries, plan, progress), matcher)
     adjust, step = plan.adjusted and matcher.distance.name in plan.names, part(progress, 0, 0.6)
@@ -240,7 +240,7 @@ def _second_stage(matcher: Matcher, queries: Queries, plan: Plan, progress: Prog
     drawn = np.random.default_rng(plan.recipe.seed).permutation(np.flatnonzero(train.target.known))
     rows, prototypes = np.sort(drawn[:SECOND_STAGE_ROWS]), np.sort(drawn[:PROTOTYPES])
     among = None if len(prototypes) == len(train) else prototypes
-    learned = matcher.distances(strangers(matcher.codes[rows]), among)
+    learned = matcher.distances(strangers(matcher.codes[rows], sets_at(matcher.sets, rows)), among)
     farthest = np.fmax.reduce(learned, axis=None, initial=1.0)
 
     def whole(distances: Floats) -> Codes:

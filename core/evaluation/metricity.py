@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from casekin.arrays import Floats
+from casekin.arrays import Floats, sets_at
 from casekin.cases.casebase import CaseBase
 from casekin.distances.base import Origin, take
 from casekin.evaluation.folds import Fold
 from casekin.progress import Progress, part
 from casekin.retrieval.matcher import MAIN, learn
+from casekin.retrieval.queries import strangers_in
 
 _SAMPLE = 100
 _SLACK = 1e-6
@@ -42,9 +43,12 @@ def fold_breaches(
         step = part(progress, done / len(names), (done + 1) / len(names))
         matcher = learn(train, fold.plan.recipe_for(name), step)
         index = matcher.indexes[MAIN]
-        codes = matcher.encoding.encode(test.frame)[unseen]
-        points = index.model.place(codes, Origin.strangers(len(codes)))
-        queries = index.model.place(matcher.codes[stored], Origin.strangers(len(stored)))
+        new, sets = (
+            strangers_in(matcher.encoding, test.frame).take(unseen),
+            sets_at(matcher.sets, stored),
+        )
+        points = index.model.place(new.codes, Origin.strangers(len(new), new.sets))
+        queries = index.model.place(matcher.codes[stored], Origin.strangers(len(stored), sets))
         shares = np.maximum(
             breaches(index.model.distances(points, points)),
             breaches(index.model.distances(queries, take(index.points, stored))),

@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from casekin.arrays import Bools, Codes, Floats, Ints
+from casekin.arrays import Array, Bools, Codes, Floats, Ints, Sets
 from casekin.cases.casebase import CaseBase
+from casekin.cases.codes.coding import Coding
 from casekin.cases.derived.encoded import WORDING, Encoded
 from casekin.preparation.embedding import Embedding, fit_embedding
+from casekin.preparation.vocabulary import Vocabulary, fit_vocabulary
 from casekin.storable import storable
 
 _FAR = 0.25  # of the cohort's range, beyond either end of it
@@ -29,7 +31,7 @@ class Encoding:
 
     Numbers and dates become 0 at the cohort's lowest value and 1 at its highest. A category
     becomes its place in ``levels``. Blanks and categories that the cohort lacks become NaN.
-    A column of terms or vectors becomes several numbers, each under that column's name.
+    A column of terms, vectors or codes becomes several numbers, each under that column's name.
     """
 
     names: tuple[str, ...]
@@ -40,13 +42,32 @@ class Encoding:
     dates: tuple[str, ...]
     ordinals: tuple[str, ...] = ()
     """The categories whose ``levels`` run from the lowest to the highest."""
-    embeddings: dict[str, Embedding] = field(default_factory=dict)
+    embeddings: dict[str, Embedding | Vocabulary] = field(default_factory=dict)
     encoded: dict[str, str] = field(default_factory=dict)
-    """For each column that stands for a scan or a note, the column of those."""
+    """For each column that stands for a scan or a note, the column of those. A column of codes
+    stands for itself."""
+
+    @cached_property
+    def vocabularies(self) -> dict[str, Vocabulary]:
+        return {name: one for name, one in self.embeddings.items() if isinstance(one, Vocabulary)}
+
+    def sets(self, frame: pd.DataFrame) -> Sets:
+        """The sets of codes themselves, of which ``encode`` gives only a summary."""
+        return {
+            name: _set_texts(frame, name, one.coding) for name, one in self.vocabularies.items()
+        }
+
+    def sets_of_one(self, values: Mapping[str, Any]) -> Sets:
+        return {
+            name: np.array(
+                [one.coding.text_of(values.get(name), values.get(one.coding.absent))], "O"
+            )
+            for name, one in self.vocabularies.items()
+        }
 
     @cached_property
     def wholes(self) -> dict[str, Ints]:
-        """The features of each column of scans or notes. People see them only as one field."""
+        """The features of each column of scans, notes or codes. People see them as one field."""
         sources = np.array([self.encoded.get(name) for name in self.names], dtype=object)
         return {one: np.flatnonzero(sources == one) for one in sorted(set(self.encoded.values()))}
 
@@ -141,7 +162,8 @@ class Encoding:
     def encode_one(self, values: Mapping[str, Any]) -> Codes:
         """One patient's typed values as one row, without the cost of a data frame."""
         row = [math.nan] * len(self.names)
-        for name, value in values.items():
+        sets = {name: texts[0] for name, texts in self.sets_of_one(values).items()}
+        for name, value in {**values, **sets}.items():
             if (feature := self.position.get(name)) is None:
                 continue
             if embedding := self.embeddings.get(name):
@@ -179,11 +201,14 @@ def fit_encoding(cases: CaseBase) -> tuple[Encoding, Codes]:
     """The encoding of ``cases``, and their codes under it."""
     features = sorted(cases.schema.features, key=lambda column: column.name)
     parts = {c.name: c.derivation for c in features if isinstance(c.derivation, Encoded)}
-    embeddings = {
+    embeddings: dict[str, Embedding | Vocabulary] = {
         name: fit_embedding(cases.frame[name].tolist(), part.part == WORDING)
         for name, part in parts.items()
         if part.packed
     }
+    coded = {column.name: column.coding for column in features if column.coding}
+    for name, coding in coded.items():
+        embeddings[name] = fit_vocabulary(coding, _set_texts(cases.frame, name, coding).tolist())
     widths = {name: embedding.width for name, embedding in embeddings.items()}
     features = [column for column in features for _ in range(widths.get(column.name, 1))]
     names = tuple(column.name for column in features)
@@ -204,9 +229,16 @@ def fit_encoding(cases: CaseBase) -> tuple[Encoding, Codes]:
         dates=dates,
         ordinals=tuple(column.name for column in categories if column.ordered),
         embeddings=embeddings,
-        encoded={name: part.source for name, part in parts.items()},
+        encoded={name: part.source for name, part in parts.items()} | {n: n for n in coded},
     )
     return encoding, encoding._scaled(values)
+
+
+def _set_texts(frame: pd.DataFrame, name: str, coding: Coding) -> Array:
+    cells = (
+        frame[n].tolist() if n in frame else [None] * len(frame) for n in (name, coding.absent)
+    )
+    return np.array(list(map(coding.text_of, *cells)), dtype=object)
 
 
 def _levels(column: pd.Series) -> tuple[str, ...]:
@@ -225,7 +257,7 @@ def _unscaled(
     names: tuple[str, ...],
     levels: dict[str, tuple[str, ...]],
     dates: tuple[str, ...],
-    embeddings: dict[str, Embedding],
+    embeddings: dict[str, Embedding | Vocabulary],
 ) -> Codes:
     values = np.full((len(names), len(frame)), np.nan)
     present = set(frame.columns)
@@ -234,7 +266,9 @@ def _unscaled(
         if name not in present:
             continue
         if embedding := embeddings.get(name):
-            values[feature : feature + embedding.width] = embedding.place(frame[name].tolist()).T
+            coding = embedding.coding if isinstance(embedding, Vocabulary) else None
+            cells = _set_texts(frame, name, coding) if coding else frame[name]
+            values[feature : feature + embedding.width] = embedding.place(cells.tolist()).T
             present.remove(name)
         elif name in levels:
             column = frame[name].astype("category").cat

@@ -18,6 +18,7 @@ _PAIR_CELLS = 1e9  # cases times pairs screened
 _MOST_TELLING = 400
 _ALONE = 0.6  # the share of a feature's effect that is taken from what it tells alone
 _SHOWN = 10
+_BY_CHANCE = 3.0  # standard errors, of which neighbours that share their votes have wider ones
 _POWERS = np.arange(1, 4.1, 0.25)
 
 
@@ -103,6 +104,25 @@ def relevance_of(
             effects += added * (1 - _ALONE)
             nothing *= float(added.max() * np.sqrt(patients) < 1)
     return Relevance(effects, nothing, telling, distinct)
+
+
+def neighbours_effect(target: Target, rows: Bools, closest: Ints) -> float:
+    """How well the outcomes of their closest cases tell those of the first cases, beyond chance.
+
+    ``closest`` holds these in order, and then -1. Only the outcomes of ``rows`` are read.
+    """
+    if rows.sum() < 3:
+        return 0.0
+    known = _response(target.take(rows))
+    response = np.zeros((len(rows), known.shape[1]))
+    response[rows] = known
+    usable = (closest >= 0) & rows[closest]
+    usable &= np.cumsum(usable, axis=1) <= _SHOWN
+    asked = np.flatnonzero(rows[: len(closest)])
+    votes = np.einsum("ij,ijk->ki", usable[asked], response[closest[asked]])
+    count = max(len(asked), 1)
+    effects = (standardised(votes) * response[asked].T).sum(axis=1) / count if len(asked) else 0
+    return float(np.linalg.norm(np.maximum(effects - _BY_CHANCE / np.sqrt(count), 0)))
 
 
 def _response(target: Target) -> Array:

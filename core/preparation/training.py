@@ -4,14 +4,25 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from casekin.arrays import Bools, Codes, Floats, Ints, wholly_blank
+from casekin.arrays import Array, Bools, Codes, Floats, Ints, Sets, wholly_blank
 from casekin.cases.outcomes import Target
+from casekin.preparation.vocabulary import Vocabulary
 
 FLOOR = 0.35
 """What all the features together weigh whatever they tell, for a whole unit of difference.
 
 A feature that moves the outcome by a tenth of its standard deviation earns about as much.
 """
+
+
+@dataclass(frozen=True, eq=False)
+class SetFeature:
+    """A column of codes: the features that stand for it, and each case's set."""
+
+    name: str
+    features: Ints
+    vocabulary: Vocabulary
+    texts: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +38,7 @@ class Training:
     """As in ``Encoding``; None when no category has an order."""
     least: Floats | None = None
     """The weight that each feature has whatever it tells; None if they are all alike."""
+    sets: tuple[SetFeature, ...] = ()
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -37,9 +49,14 @@ class Training:
             return self.least
         return np.full(len(self.categorical), FLOOR / len(self.categorical))
 
+    @property
+    def set_texts(self) -> Sets:
+        return {one.name: one.texts for one in self.sets}
+
     def take(self, rows: Ints | Bools) -> "Training":
         target, patients = self.target.take(rows), self.patients[rows]
-        return replace(self, codes=self.codes[rows], target=target, patients=patients)
+        sets = tuple(replace(one, texts=one.texts[rows]) for one in self.sets)
+        return replace(self, codes=self.codes[rows], target=target, patients=patients, sets=sets)
 
     def graded(self) -> "Training":
         """With each ordered category as a number from 0 to 1."""
@@ -58,7 +75,9 @@ class Training:
         codes, categorical = columns_of(self.codes, features), self.categorical[features]
         grades = None if self.grades is None else self.grades[features]
         least = None if self.least is None else self.least[features]
-        return replace(self, codes=codes, categorical=categorical, grades=grades, least=least)
+        places = ((one, np.flatnonzero(np.isin(features, one.features))) for one in self.sets)
+        sets = tuple(replace(one, features=own) for one, own in places if len(own))
+        return Training(codes, categorical, self.target, self.patients, grades, least, sets)
 
 
 def columns_of(codes: Codes, features: Ints) -> Codes:

@@ -410,7 +410,8 @@ def _marks(
 
 def _placed_again(matcher: Matcher, rows: Ints) -> Matcher:
     """The stored ``rows`` where their present values put them, under the models as they are."""
-    fresh = matcher.encoding.encode(matcher.cases.frame.take(rows))
+    frame = matcher.cases.frame.take(rows)
+    fresh, sets = matcher.encoding.encode(frame), matcher.encoding.sets(frame)
     made: dict[int, Array] = {}
 
     def with_rows(values: Array, changed: Array) -> Array:
@@ -420,7 +421,9 @@ def _placed_again(matcher: Matcher, rows: Ints) -> Matcher:
         return made[id(values)]
 
     def placed(index: Index) -> Index:
-        points = index.model.place(fresh, Origin(np.full(len(rows), -1), index.patients[rows]))
+        points = index.model.place(
+            fresh, Origin(np.full(len(rows), -1), index.patients[rows], sets)
+        )
         return replace(index, points={k: with_rows(v, points[k]) for k, v in index.points.items()})
 
     indexes = {key: placed(index) for key, index in matcher.indexes.items()}

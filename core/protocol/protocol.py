@@ -53,6 +53,7 @@ TIMING = "“Over time”, on the Cases page"
 _MORE = "“More outcomes”, on the Cases page"
 _READING = "the settings under “How it was read”, on the Cases page"
 _NEW = "“Views and new columns”, on the Cases page"
+_CODES = "“Codes and findings”, on the Cases page"
 SCANS = "“Scans and notes”, on the Cases page"
 _JOINING = "“How the files were joined”, on the Cases page"
 
@@ -159,6 +160,18 @@ class Protocol:
     as_text: Names = option(COLUMNS, "", "Columns to read as free text.", _COLUMNS, flag=None)
     as_typed: Names = option(COLUMNS, "A,B", "Columns in which to interpret nothing.", _READING)
     split: Names = option(COLUMNS, "A,B", "Read as lists of items, or as blood pressures.", _NEW)
+    hierarchy: Mapping[str, str] = option(
+        forms.TEXT_BY_COLUMN,
+        "COL=icd9|icd10|atc|FILE",
+        "How a column's codes nest. A file is OBO, or has code, parent and name. Repeatable.",
+        _CODES,
+    )
+    absent: Mapping[str, str] = option(
+        forms.TEXT_BY_COLUMN,
+        "COL=OTHER",
+        "A list of findings, and the column of those that were ruled out. Repeatable.",
+        _CODES,
+    )
     missing: Mapping[str, Names] = option(
         forms.MARKS, "[COL=]VALUE", "A value that means not recorded. Repeatable.", _READING
     )

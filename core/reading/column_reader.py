@@ -279,6 +279,9 @@ class ColumnReader:
     def _add(self, column: Column, values: Any = None) -> None:
         """A derived column, under what the user has said of it."""
         name, said = column.name, self.table.declared.get(column.name, _UNDECLARED)
+        if name in self.columns and not column.derivation:  # one of the table's own, read further
+            self.columns[name] = column
+            return
         column = replace(
             column,
             role=self.roles.of(name) if column.role == "feature" else column.role,
@@ -331,6 +334,8 @@ class ColumnReader:
         """Make free text, dates and empty columns shown only."""
         for name, column in self.columns.items():
             if column.role != "feature" or (name in self.roles.match and column.kind != "text"):
+                continue
+            if column.coding:
                 continue
             if column.kind == "number":
                 reason = "no values" if np.isnan(self.values[name]).all() else ""

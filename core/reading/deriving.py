@@ -56,10 +56,10 @@ def span_column(name: str, span: tuple[str, ...], columns: Mapping[str, Column])
 
 
 def split(source: Column, cells: Cells, asked: bool) -> tuple[list[Column], list[Notice]]:
-    """The columns that a column of pressures or of lists stands for; none for any other."""
+    """The two parts of a pressure or, if ``asked``, a yes or no for each item of a list."""
     name = source.name
     sample = "".join(cells.texts[:_SAMPLE]) if cells.is_text and cells.plain is None else ""
-    if not (asked or "/" in sample or items.separator_of({sample: 1})):
+    if not (asked or "/" in sample):
         return [], []
     blanks = blanks_of(source, cells)
     counts = {text: count for text, count in cells.counts.items() if text not in blanks}
@@ -69,11 +69,9 @@ def split(source: Column, cells: Cells, asked: bool) -> tuple[list[Column], list
             for part in pressure.PARTS
         ]
         return parts, [_note(name, "read as a systolic and a diastolic pressure.")]
-    separator = items.separator_of(counts)
-    if not (
-        asked or (separator and items.are_lists(dict(sorted(counts.items())[:5000]), separator))
-    ):
+    if not asked:
         return [], []
+    separator = items.separator_of(counts)
     listed = items.common_items(counts, separator or ";")
     parts = [
         Column(

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.derived import Encoded, FirstFilled, HasItem, Pressure, TimeBetween
+from casekin.cases.derived import Encoded, FirstFilled, Gathered, HasItem, Pressure, TimeBetween
 from casekin.cases.derived.base import free_name
 from casekin.cases.derived.course import FromIndex
 from casekin.cases.named_outcomes import cases_by_outcome
@@ -268,6 +268,11 @@ class Draft:
         protocol, derivation = self.protocol, self.cases.schema.by_name[name].derivation
         if isinstance(derivation, Pressure | HasItem):
             return self.under(with_kind(protocol, derivation.source, "category"))
+        if isinstance(derivation, Gathered):
+            given = {n: h for n, h in protocol.hierarchy.items() if n != name}
+            for source in derivation.sources:
+                protocol = with_kind(protocol, source, "category")
+            return self.under(replace(protocol, hierarchy=given))
         if name in (protocol.outcome, *protocol.time) or name not in protocol.spans:
             protocol = self._without_outcome()
         spans = {other: span for other, span in protocol.spans.items() if other != name}
@@ -315,6 +320,9 @@ def with_kind(protocol: Protocol, name: str, kind: Kind | None) -> Protocol:
         for other, listed in _KIND_FIELDS.items()
     }
     ordered = {other: levels for other, levels in protocol.ordered.items() if other != name}
+    if kind:  # it is no set of codes any more
+        changes["hierarchy"] = {n: own for n, own in protocol.hierarchy.items() if n != name}
+        changes["absent"] = {n: own for n, own in protocol.absent.items() if name not in (n, own)}
     return replace(
         protocol, ordered=ordered, split=_listing(protocol.split, name, False), **changes
     )

@@ -195,6 +195,8 @@ def _thousands(column: Column, number: Number | None) -> str:
 
 
 def _is_used(schema: Schema, column: Column) -> bool:
+    if any(one.coding and one.coding.absent == column.name for one in schema.coded):
+        return True
     return column.role == "feature" or any(
         column.name in schema.sources_of(made.name)
         for made in (*schema.derived, *schema.parts_of(column.name))

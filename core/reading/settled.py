@@ -53,6 +53,8 @@ def protocol_of(cases: CaseBase) -> Protocol:
             case Pressure(source) | HasItem(source):
                 split[source] = None
     made_anew = {*split, *(name for view in schema.encoded for name in view.sources)}
+    made_anew |= {name for c in schema.columns if c.coding for name in schema.sources_of(c.name)}
+    made_anew |= {c.coding.absent for c in schema.columns if c.coding}
     made_anew |= {
         c.name
         for c in schema.columns
@@ -83,6 +85,14 @@ def protocol_of(cases: CaseBase) -> Protocol:
         ordered={n: columns[n].categories for n in said.ordered if n in columns},
         as_typed=tuple(column.name for column in own if column.as_typed),
         split=tuple(split),
+        hierarchy={
+            **said.hierarchy,
+            **{c.name: c.coding.nesting for c in schema.coded if c.coding},
+        },
+        absent={
+            **said.absent,
+            **{c.name: c.coding.absent for c in schema.coded if c.coding and c.coding.absent},
+        },
         missing=_missing(schema, said),
         levels={c.name: dict(c.level_labels) for c in schema.columns if c.level_labels},
         views={view: own for view, own in {**said.views, "": tuple(ungrouped)}.items() if own},

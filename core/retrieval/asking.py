@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from casekin.arrays import Bools, Codes, wholly_blank
+from casekin.arrays import Bools, Codes, Sets, wholly_blank
 from casekin.cases.attachments import taken
 from casekin.cases.casebase import CaseBase
 from casekin.errors import CasekinError
 from casekin.notices import Notice
 from casekin.reading.queries import Patient, Patients
 from casekin.retrieval.matcher import Matcher
-from casekin.retrieval.queries import Queries, listed, value_notices, view_notices
+from casekin.retrieval.queries import Queries, code_notices, listed, value_notices, view_notices
 from casekin.retrieval.recognising import recognise
 from casekin.retrieval.same_scan import with_scans_recognised
 
@@ -32,6 +32,7 @@ def ask(matcher: Matcher, patient: Patient | str) -> Queries:
         matcher,
         (patient.id,),
         encoding.encode_one(values),
+        encoding.sets_of_one(values),
         given,
         [values.get(matcher.cases.schema.with_role("patient") or "")],
         (tuple(patient.warnings),),
@@ -50,6 +51,7 @@ def ask_many(matcher: Matcher, patients: Patients) -> Queries:
         matcher,
         tuple(patients.ids),
         matcher.encoding.encode(frame),
+        matcher.encoding.sets(frame),
         frame.notna().reindex(columns=matcher.encoding.names, fill_value=False).to_numpy(bool),
         frame[column].tolist() if column in frame else [None] * len(frame),
         tuple(map(tuple, patients.warnings)),
@@ -64,6 +66,7 @@ def as_entered(cases: CaseBase, patient: Patient | str) -> Patient:
         return patient
     names = [c.name for c in cases.schema.columns if c.role in ("feature", "patient")]
     names += [view.source for view in cases.schema.encoded if view.source not in names]
+    names += [c.coding.absent for c in cases.schema.coded if c.coding and c.coding.absent]
     row = cases.row_of(patient)
     values = cases.frame.iloc[row][names].dropna().to_dict()
     return Patient(patient, values, (), taken(cases.attachments, np.array([row])), is_stored=True)
@@ -102,6 +105,7 @@ def _queries(
     matcher: Matcher,
     ids: tuple[str, ...],
     codes: Codes,
+    sets: Sets,
     given: Bools,
     patients: list[Any],
     warnings: tuple[tuple[str, ...], ...],
@@ -123,8 +127,9 @@ def _queries(
                 far[query],
                 lambda name, query=query: value_of(query, name),  # type: ignore[misc]
             )
+        notes += code_notices(encoding, sets, query)
         if len(encoding.view_features) > 1:
             notes += view_notices(encoding, codes[query])
         rows[query], identity = recognise(matcher, ids[query], codes[query], patient, is_stored)
         said.append((*identity, *notes))
-    return Queries(ids, codes, rows, tuple(said))
+    return Queries(ids, codes, rows, tuple(said), sets=sets)

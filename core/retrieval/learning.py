@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from casekin.arrays import Bools, Codes, Ints, wholly_blank
+from casekin.arrays import Bools, Codes, Ints, Sets, wholly_blank
 from casekin.cases.casebase import CaseBase
 from casekin.distances.base import Distance, Model, Origin, Points, Searcher, joined
 from casekin.distances.merging import Merged, fit_views
@@ -14,7 +14,7 @@ from casekin.distances.recipe import Recipe
 from casekin.errors import CasekinError
 from casekin.preparation.encoding import Encoding
 from casekin.preparation.essential import least_weights
-from casekin.preparation.training import Training
+from casekin.preparation.training import SetFeature, Training
 from casekin.progress import Progress, part
 from casekin.sources.records.weights import view_weights
 from casekin.storable import storable
@@ -39,10 +39,10 @@ class Index:
         points = {name: values[rows] for name, values in self.points.items()}
         return Index(self.model, points, self.patients[rows])
 
-    def adding(self, codes: Codes, kin: Ints) -> "Index":
+    def adding(self, codes: Codes, sets: Sets, kin: Ints) -> "Index":
         """With further cases. ``kin`` is a stored row of the same patient, or -1."""
         patients = np.where(kin < 0, -1, self.patients[kin])
-        points = self.model.place(codes, Origin(np.full(len(codes), -1), patients))
+        points = self.model.place(codes, Origin(np.full(len(codes), -1), patients, sets))
         return Index(
             self.model, joined([self.points, points]), np.concatenate([self.patients, patients])
         )
@@ -66,13 +66,18 @@ def training_of(
     grades = encoding.grades if encoding.ordinals else None
     target = cases.target.take(rows)
     least = least_weights(cases, encoding, codes)
-    training = Training(codes[rows], encoding.categorical, target, patients, grades, least)
+    texts = encoding.sets(cases.frame)
+    sets = tuple(
+        SetFeature(name, encoding.wholes[name], vocabulary, texts[name][rows])
+        for name, vocabulary in encoding.vocabularies.items()
+    )
+    training = Training(codes[rows], encoding.categorical, target, patients, grades, least, sets)
 
     training_row = np.full(len(cases), -1)
     training_row[rows] = np.arange(len(rows))
     training_patient = np.full(cases.patients.max() + 1, -1)
     training_patient[seen] = np.arange(len(seen))
-    return training, Origin(training_row, training_patient[cases.patients])
+    return training, Origin(training_row, training_patient[cases.patients], texts)
 
 
 def learn_index(

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from casekin.arrays import Bools, Codes, Floats, Ints, wholly_blank
+from casekin.arrays import Bools, Codes, Floats, Ints, Sets, sets_at, wholly_blank
 from casekin.cases.casebase import CaseBase
 from casekin.distances.base import Distance
 from casekin.distances.merging import Merged, pipelines_of
@@ -126,10 +126,16 @@ class Matcher:
         patients = [] if column is None else self.cases.frame[column].tolist()
         return {patient: row for row, patient in enumerate(patients)}
 
+    @cached_property
+    def sets(self) -> Sets:
+        """The stored cases' sets of codes."""
+        return self.encoding.sets(self.cases.frame)
+
     def stored(self, rows: Sequence[int] | Ints) -> Queries:
         """Stored cases as queries."""
         rows = np.asarray(rows, dtype=np.int64)
-        return Queries(tuple(self.cases.ids[rows]), self.codes[rows], rows, ((),) * len(rows))
+        ids, sets = tuple(self.cases.ids[rows]), sets_at(self.sets, rows)
+        return Queries(ids, self.codes[rows], rows, ((),) * len(rows), sets=sets)
 
     def search(
         self,
@@ -150,7 +156,7 @@ class Matcher:
         def search_block(block: tuple[Scorer, Ints]) -> list[tuple[int, Neighbourhood]]:
             scorer, which = block
             rng = None if resample is None else np.random.default_rng([resample, which[0]])
-            found = scorer.nearest(queries.codes[which], queries.rows[which], k, allowed, rng)
+            found = scorer.nearest(queries, which, k, allowed, rng)
             ids, warnings = queries.ids, queries.warnings
             return [
                 (q, Neighbourhood(ids[q], apart, warnings[q], rows, self.cases, tied))
@@ -167,7 +173,7 @@ class Matcher:
 
         def score_block(block: tuple[Scorer, Ints]) -> None:
             scorer, which = block
-            distances[which] = scorer.distances(queries.codes[which], queries.rows[which], among)
+            distances[which] = scorer.distances(queries, which, among)
 
         map_threads(score_block, list(self._blocks(queries, distances.shape[1])))
         return distances
@@ -182,7 +188,7 @@ class Matcher:
 
     def view_distances(self, query: Queries, among: Ints) -> dict[str, Floats]:
         """Each view's distances on the common scale; NaN where either case lacks the view."""
-        return self._scorer_of(query).view_distances(query.codes, query.rows, among)
+        return self._scorer_of(query).view_distances(query, among)
 
     def filled(self, queries: Queries) -> Codes:
         """The codes as the distance sees them: a blank that is no longer NaN was imputed."""
@@ -230,7 +236,8 @@ class Matcher:
         """``cases`` are the stored ones, in order, and then new ones. Nothing is relearned."""
         self.complete()
         stored = len(self.cases)
-        codes = self.encoding.encode(cases.frame.iloc[stored:])
+        added = cases.frame.iloc[stored:]
+        codes, sets = self.encoding.encode(added), self.encoding.sets(added)
         row_of_patient = np.full(cases.patients.max() + 1, -1)
         row_of_patient[cases.patients[:stored]] = np.arange(stored)
         kin = row_of_patient[cases.patients[stored:]]
@@ -239,7 +246,7 @@ class Matcher:
             cases=cases,
             codes=np.concatenate([self.codes, codes]),
             folds=np.concatenate([self.folds, np.where(kin < 0, MAIN, self.folds[kin])]),
-            indexes={key: index.adding(codes, kin) for key, index in self.indexes.items()},
+            indexes={key: index.adding(codes, sets, kin) for key, index in self.indexes.items()},
         )
 
     def keeping(self, rows: Ints, cases: CaseBase) -> "Matcher":

@@ -5,11 +5,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from casekin.arrays import Bools, Codes, Ints
+from casekin.arrays import Bools, Codes, Ints, Sets, sets_at
 from casekin.cases.attachments import Attachments, taken
+from casekin.cases.codes.coding import NONE
 from casekin.notices import Notice
 from casekin.preparation.encoding import Encoding
+from casekin.preparation.vocabulary import CODE
+from casekin.tables.text import quoted
 
 _MOST_NAMED = 5
 
@@ -25,6 +29,7 @@ class Queries:
     That patient is no neighbour, and the distances come from a model that never saw them."""
     warnings: tuple[tuple[Notice, ...], ...]
     attachments: Attachments = field(default_factory=dict)
+    sets: Sets = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -33,18 +38,30 @@ class Queries:
         ids = tuple(self.ids[query] for query in which)
         warnings = tuple(self.warnings[query] for query in which)
         attached = taken(self.attachments, which)
-        return Queries(ids, self.codes[which], self.rows[which], warnings, attached)
+        return Queries(
+            ids, self.codes[which], self.rows[which], warnings, attached, sets_at(self.sets, which)
+        )
 
-    def varied(self, codes: Codes) -> "Queries":
+    def varied(self, codes: Codes, sets: Sets | None = None) -> "Queries":
         """The first patient once for each row of ``codes``, with those values for their own."""
         count = len(codes)
         rows = np.repeat(self.rows[:1], count)
-        return Queries(self.ids[:1] * count, np.ascontiguousarray(codes), rows, ((),) * count)
+        sets = sets_at(self.sets, np.zeros(count, int)) | (sets or {})
+        return Queries(
+            self.ids[:1] * count, np.ascontiguousarray(codes), rows, ((),) * count, {}, sets
+        )
 
 
-def strangers(codes: Codes) -> Queries:
+def strangers(codes: Codes, sets: Sets | None = None) -> Queries:
     """Encoded patients, taken to be new whether or not they are stored."""
-    return Queries(("",) * len(codes), codes, np.full(len(codes), -1), ((),) * len(codes))
+    return Queries(
+        ("",) * len(codes), codes, np.full(len(codes), -1), ((),) * len(codes), {}, sets or {}
+    )
+
+
+def strangers_in(encoding: Encoding, frame: pd.DataFrame) -> Queries:
+    """The rows of a frame that is typed like a CaseBase's, as ``strangers``."""
+    return strangers(encoding.encode(frame), encoding.sets(frame))
 
 
 def value_notices(
@@ -82,6 +99,24 @@ def value_notices(
         )
     if (more := len(outside) - _MOST_NAMED) > 0:
         yield Notice("out-of-range", f"{more} more values are far outside the stored cases' range.")
+
+
+def code_notices(encoding: Encoding, sets: Sets, query: int) -> Iterator[Notice]:
+    """The codes of one patient that no stored case has."""
+    for name, vocabulary in encoding.vocabularies.items():
+        coding, text = vocabulary.coding, sets[name][query]
+        new = [code for code in coding.read(text).present if not vocabulary.count_of(CODE + code)]
+        typed = coding.spellings(text) if new else {}
+        strays = [code for code in new if coding.nests and not coding.knows(code) and code != NONE]
+        if strays:
+            yield Notice(
+                "unknown-code",
+                f'"{name}" has {quoted(typed[code] for code in strays)}, which is neither in '
+                f"{coding.hierarchy_title} nor in any stored case. Check the spelling.",
+            )
+        if others := [coding.title(code, typed) for code in new if code not in strays]:
+            instead = " Cases with related codes count instead." * coding.nests
+            yield Notice("new-code", f'No stored case has {quoted(others)} in "{name}".{instead}')
 
 
 def view_notices(encoding: Encoding, codes: Codes) -> Iterator[Notice]:

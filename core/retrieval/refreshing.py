@@ -53,7 +53,9 @@ def _keeping_numbers(training: Training, origin: Origin, before: Ints) -> tuple[
     known = (before >= 0) & (origin.patients >= 0)
     numbers[origin.patients[known]] = before[known]
     patients = np.where(origin.patients < 0, before, numbers[origin.patients])
-    return replace(training, patients=numbers[training.patients]), Origin(origin.rows, patients)
+    return replace(training, patients=numbers[training.patients]), replace(
+        origin, patients=patients
+    )
 
 
 def _refreshed(

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from casekin.arrays import Bools, Codes, Floats, Ints, wholly_blank
+from casekin.arrays import Bools, Codes, Floats, Ints, sets_at, wholly_blank
 from casekin.cases.casebase import CaseBase
 from casekin.distances.base import (
     Distance,
@@ -19,6 +19,7 @@ from casekin.distances.recipe import Recipe
 from casekin.distances.steered import Steered, SteeredSearcher, steer
 from casekin.preparation.encoding import Encoding
 from casekin.retrieval.learning import Index
+from casekin.retrieval.queries import Queries
 from casekin.retrieval.ties import Nearest, Ties
 from casekin.retrieval.visits import closest_visits
 
@@ -67,9 +68,9 @@ class Scorer:
         return len(self._cases) if scans else min(len(self._cases), max(k, len(self._cases) // 30))
 
     def nearest(
-        self, codes: Codes, rows: Ints, k: int, allowed: Bools, rng: np.random.Generator | None
+        self, asked: Queries, which: Ints, k: int, allowed: Bools, rng: np.random.Generator | None
     ) -> list[Nearest]:
-        queries = self._place(codes, rows)
+        queries, codes, rows = self._place(asked, which), asked.codes[which], asked.rows[which]
         if rng is not None:
             queries = self.model.resampled(queries, rng)
         patients = self._cases.patients
@@ -88,18 +89,21 @@ class Scorer:
             for query, candidates in enumerate(found)
         ]
 
-    def distances(self, codes: Codes, rows: Ints, among: Ints | None) -> Floats:
-        queries = self._place(codes, rows)
+    def distances(self, asked: Queries, which: Ints, among: Ints | None) -> Floats:
+        queries = self._place(asked, which)
         if among is None:
             return self.searcher.distances(queries)
         return self.model.distances(queries, take(self._points, among))
 
-    def view_distances(self, codes: Codes, rows: Ints, among: Ints) -> dict[str, Floats]:
+    def view_distances(self, query: Queries, among: Ints) -> dict[str, Floats]:
         if not isinstance(self.unsteered, Merged):
             return {}
-        by_view = self.unsteered.by_view(self._place(codes, rows), take(self._points, among))
+        by_view = self.unsteered.by_view(
+            self._place(query, np.arange(1)), take(self._points, among)
+        )
         return {view: distances[0] for view, distances in by_view.items()}
 
-    def _place(self, codes: Codes, rows: Ints) -> Points:
+    def _place(self, asked: Queries, which: Ints) -> Points:
+        rows, sets = asked.rows[which], sets_at(asked.sets, which)
         patients = np.where(rows < 0, -1, self._index.patients[rows])
-        return self.model.place(codes, Origin(np.full(len(rows), -1), patients))
+        return self.model.place(asked.codes[which], Origin(np.full(len(rows), -1), patients, sets))

@@ -4,9 +4,10 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.schema import Schema
 from casekin.sources.base import Added, Rows, Source
 from casekin.sources.encoded.source import ScansAndNotes
+from casekin.sources.findings.source import SetsOfCodes
 from casekin.sources.records.source import TimedRecords
 
-SOURCES: tuple[Source, ...] = (ScansAndNotes(), TimedRecords())
+SOURCES: tuple[Source, ...] = (ScansAndNotes(), TimedRecords(), SetsOfCodes())
 
 
 def through_sources(schema: Schema, rows: Rows) -> Rows:

@@ -38,7 +38,7 @@ def ages(*cells, **options):
 def test_a_pressure_is_two_numbers_and_a_list_is_its_items():
     cases = read(CLINIC)
     assert values(cases, "bp diastolic") == [115, 60, 80, 95, None]
-    assert values(cases, "history [diabetes]") == ["no", "yes", "yes", "yes", "no"]
+    assert [column.name for column in cases.schema.coded] == ["history"]
     assert nearest(cases, {"bp": "120/80"})[0] == "C"
     assert nearest(cases, {"history": "diabetes;hypertension", "age": 60})[0] == "B"
 
@@ -62,7 +62,7 @@ def test_what_a_derivation_cannot_use_is_said():
     warnings = read_patient(
         read(CLINIC).schema, {"bp": "80/120", "history": "gout; lupus"}
     ).warnings
-    assert "is not a pressure" in warnings[0] and 'lists "lupus"' in warnings[1]
+    assert len(warnings) == 1 and "is not a pressure" in warnings[0]
 
 
 def test_a_derived_column_overwrites_nothing_and_can_be_removed():

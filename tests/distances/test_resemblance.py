@@ -22,7 +22,8 @@ def summed(query, steps, doubts, rivals):
     steps, doubts = np.array(steps, np.int16).T.copy(), np.array(doubts, np.uint8).T.copy()
     query, rivals = np.array(query, np.int16), np.array(rivals, np.uint8)
     weights = np.ones(len(query), np.uint16)
-    means = differences(query, weights, rivals, steps, doubts, doubts.any(axis=1))
+    sums = np.zeros(steps.shape[1], np.uint32)
+    means = differences(sums, query, weights, rivals, steps, doubts, doubts.any(axis=1))
     return np.round(means * 255 * len(query), 6)
 
 

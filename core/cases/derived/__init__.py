@@ -7,8 +7,18 @@ from casekin.cases.derived.base import Derivation
 from casekin.cases.derived.between import TimeBetween
 from casekin.cases.derived.encoded import Encoded
 from casekin.cases.derived.first_filled import FirstFilled
+from casekin.cases.derived.gathered import Gathered
 from casekin.cases.derived.items import HasItem
 from casekin.cases.derived.pressure import Pressure
 from casekin.cases.derived.recorded import Recorded
 
-__all__ = ["Derivation", "Encoded", "FirstFilled", "HasItem", "Pressure", "Recorded", "TimeBetween"]
+__all__ = [
+    "Derivation",
+    "Encoded",
+    "FirstFilled",
+    "Gathered",
+    "HasItem",
+    "Pressure",
+    "Recorded",
+    "TimeBetween",
+]

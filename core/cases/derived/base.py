@@ -59,6 +59,8 @@ def filled(first: Any, second: Any) -> Any:
     if isinstance(first, np.ndarray):
         return np.where(np.isnan(first), second, first)
     texts = pd.Series(first, dtype=object).fillna(pd.Series(second, dtype=object))
+    if not isinstance(first, pd.Categorical):
+        return pd.array(texts, dtype="str")
     levels = pd.Index([*first.categories, *second.categories], dtype="str").unique()
     return pd.Categorical(texts, levels)
 

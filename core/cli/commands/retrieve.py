@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -115,6 +114,9 @@ def _queries(
     basis: "Basis", question: "Question", asked: QuestionOptions
 ) -> "tuple[Queries, Patients | str]":
     """A script is stopped by a rule that cannot be applied, as nobody may read its notices."""
+    import numpy as np
+
+    from casekin.evidence.filters import can_apply
     from casekin.reading.queries import read_patients
     from casekin.retrieval.asking import ask, ask_many, refusing_blanks
     from casekin.tables.records import with_records
@@ -129,8 +131,8 @@ def _queries(
         )
         queries = refusing_blanks(matcher, ask_many(matcher, patients))
     for rule in question.rules:
-        codes = queries.codes[:, matcher.encoding.position[rule.column]].tolist()
-        for patient in (one for one, code in zip(queries.ids, codes, strict=True) if isnan(code)):
+        each = (queries.take(np.array([place])) for place in range(len(queries)))
+        for patient in (one.ids[0] for one in each if not can_apply(matcher, one, rule)):
             raise CasekinError(
                 f'Patient "{patient}" has no usable value for "{rule.column}", which must '
                 "match. Fill it in, or drop that requirement."

@@ -1,8 +1,9 @@
-"""How alike two scans or two notes are: the one number that stands for all their features."""
+"""How alike two scans, notes or sets of codes are: one number for all their features."""
 
 import numpy as np
 
 from casekin.arrays import Floats, Ints
+from casekin.distances.overlap import CodePostings
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
 
@@ -12,10 +13,17 @@ _SAMPLE = 500
 def likeness(matcher: Matcher, query: Queries, rows: Ints, source: str) -> Floats:
     """From 0 to 1 for each of the stored ``rows``; NaN where either lacks the scan or the note.
 
-    It is the distance's own similarity in that view. Where the distance has none, as when all views
-    are pooled, it is the share of the stored cases that resemble the patient's less.
+    For codes it is their weighted overlap. Otherwise it is the distance's own similarity in that
+    view. Where the distance has none, as when all views are pooled, it is the share of the stored
+    cases that resemble the patient's less.
     """
     encoding = matcher.encoding
+    if vocabulary := encoding.vocabularies.get(source):
+        own, postings = (
+            query.sets[source][0],
+            CodePostings(vocabulary, matcher.sets[source][rows].tolist()),
+        )
+        return 1 - postings.gaps(own) if own else np.full(len(rows), np.nan)
     features = encoding.wholes[source]
     view = encoding.views[features[0]]
     if len(features) == len(encoding.names):

@@ -5,13 +5,14 @@ stored case's value there. It separates them by how much closer they would be wi
 The summaries of one measure make one reason, and how often something was charted makes none.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from casekin.arrays import Bools, Floats, Ints, wholly_blank
 from casekin.cases.derived.course import Course
 from casekin.cases.display import show
+from casekin.evidence.explain.findings import Findings, compare
 from casekin.evidence.explain.gaps import gaps_from
 from casekin.evidence.explain.likeness import likeness
 from casekin.retrieval.matcher import Matcher
@@ -59,6 +60,8 @@ class Reasons:
     shared: int
     """The number of features that both have."""
     examined: int
+    findings: dict[str, Findings] = field(default_factory=dict)
+    """For each column of codes that both have, the whole comparison."""
 
 
 def explain(matcher: Matcher, query: Queries, row: int) -> Reasons:
@@ -83,14 +86,17 @@ def explain(matcher: Matcher, query: Queries, row: int) -> Reasons:
     codes = np.tile(patient, (tried.size + len(wholes) * tried.shape[1] + 1, 1))
     codes[np.arange(tried.size), features.repeat(tried.shape[1])] = tried.ravel()
     alike = []
+    sets = {name: np.repeat(texts[:1], len(codes)) for name, texts in query.sets.items()}
     for place, (name, own) in enumerate(wholes.items(), len(features)):
         rows = np.r_[row, _holders(matcher, sampled, own)]
         swapped = np.ix_(place * len(rows) + np.arange(len(rows)), own)
         codes[swapped] = np.where(np.isnan(patient[own]), np.nan, matcher.codes[np.ix_(rows, own)])
+        if name in sets:
+            sets[name][swapped[0][:, 0]] = matcher.sets[name][rows]
         found = likeness(matcher, query, rows, name)
         alike.append((feature_title(matcher, own[0]), "", f"likeness {found[0]:.2f}"))
         gaps = np.append(gaps, 2 * _CLOSE * np.mean(found[1:] > found[0]))
-    distances = matcher.distances(query.varied(codes), np.array([row]))[:, 0]
+    distances = matcher.distances(query.varied(codes, sets), np.array([row]))[:, 0]
     changes = np.nan_to_num(distances[:-1] - distances[-1]).reshape(-1, tried.shape[1])
     joins, separates = changes[:, 1:].mean(axis=1), -changes[:, 0]
     measures = matcher.measures[[*features, *(own[0] for own in wholes.values())]]
@@ -113,13 +119,43 @@ def explain(matcher: Matcher, query: Queries, row: int) -> Reasons:
         return tuple(Reason(*words(place), float(effects[place]), plain(place)) for place in places)
 
     joining = (joins >= slight) & (joins > separates) & (gaps < _CLOSE)
-    return Reasons(
+    coded = {place: name for place, name in enumerate(wholes, len(features)) if name in sets}
+    speaks[list(coded)] = False
+    reasons = Reasons(
         ranked(joining, joins, joins),
         ranked(~joining & (separates >= slight), separates, separates),
         ranked((gaps >= _LARGE) & (separates < slight), separates, gaps),
         len(shared) + len(wholes),
         len(features) + len(wholes),
     )
+    for place, name in coded.items():
+        pair = compare(encoding.vocabularies[name], query.sets[name][0], matcher.sets[name][row])
+        effects = float(joins[place]), float(separates[place])
+        reasons = _with_findings(reasons, name, words(place), pair, effects, slight)
+    return reasons
+
+
+def _with_findings(
+    reasons: Reasons,
+    name: str,
+    words: tuple[str, str, str],
+    findings: Findings,
+    effects: tuple[float, float],
+    slight: float,
+) -> Reasons:
+    """A set of codes can both join a pair and set it apart."""
+
+    def among(others: tuple[Reason, ...], said: str, effect: float) -> tuple[Reason, ...]:
+        own = [Reason(*words, effect, f"{words[0]}: {said}")] * bool(said)
+        return tuple(sorted([*others, *own], key=lambda reason: -reason.effect))
+
+    joins, separates = effects
+    reasons = replace(reasons, findings=reasons.findings | {name: findings})
+    reasons = replace(reasons, joining=among(reasons.joining, findings.alike, max(joins, 0.0)))
+    if separates >= slight:
+        return replace(reasons, separating=among(reasons.separating, findings.unlike, separates))
+    ignored = among((), findings.unlike, separates)
+    return replace(reasons, ignored=(*reasons.ignored, *ignored))
 
 
 def spread_of(codes: Floats, count: int) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import groupby
 from typing import Any
 from uuid import uuid4
@@ -19,6 +20,7 @@ from casekin.retrieval.asking import as_entered, as_recognised
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import view_title
 from casekin.ui.gate import fragment
+from casekin.ui.patient.code_fields import show_code_field
 from casekin.ui.patient.over_time import show_record_fields
 from casekin.ui.patient.scan_fields import show_scan_fields
 from casekin.ui.text import literal
@@ -49,6 +51,12 @@ def show_form(workspace: Workspace, matcher: Matcher) -> None:
         st.caption("A change tries this case with other values. The stored case stays as it is.")
     show_scan_fields(workspace, matcher.cases)
     show_record_fields(workspace, matcher.cases, draft.stamp)
+    for name, vocabulary in matcher.encoding.vocabularies.items():
+        for column in (schema.by_name[n] for n in (name, vocabulary.coding.absent) if n):
+            cell, key = draft.fields.get(column.name, ""), f"field-{draft.stamp}-{column.name}"
+            title = column.title if column.coding else f"{column.title} (ruled out)"
+            change = partial(_enter, workspace, matcher, draft, column)
+            show_code_field(vocabulary, title, cell, key, change)
     names = matcher.encoding.names
     ranked = [names[feature] for feature in matcher.ranked_plain]
     usual = [name for name in ranked if not is_summary(schema.by_name[name])]
@@ -98,31 +106,37 @@ def _draft(workspace: Workspace, matcher: Matcher) -> _Draft:
     return draft
 
 
+def _enter(
+    workspace: Workspace, matcher: Matcher, draft: _Draft, column: Column, typed: str
+) -> None:
+    if isinstance(draft.patient, Patient):
+        known = as_recognised(matcher, draft.patient)
+        draft.id, draft.is_stored = known.id, known.is_stored
+    for name in (column.name, *matcher.cases.schema.sources_of(column.name)):
+        draft.fields.pop(name, None)  # a source would fill a cleared field again
+    if entered := typed.strip():
+        draft.fields[column.name] = entered
+    schema, own = matcher.cases.schema, own_names(matcher.cases.schema)
+    patient = read_patient(schema, {n: v for n, v in draft.fields.items() if n not in own})
+    if draft.patient and (own or schema.timing):
+        patient = carrying(schema, patient, as_entered(matcher.cases, draft.patient))
+    said = draft.patient.warnings if isinstance(draft.patient, Patient) else ()
+    patient, course = after_edit(schema, patient, column.name, said)
+    for name in course.keys() - {column.name}:
+        draft.fields.pop(name, None)
+        draft.fields |= {name: patient.values[name]} if name in patient.values else {}
+    patient = replace(patient, id=draft.id or patient.id, is_stored=draft.is_stored)
+    draft.patient = patient if draft.fields else None
+    workspace.set_patient(draft.patient)
+    if draft.patient and st.session_state.get(_RESULTS_DRAWN):
+        st.rerun(_RESULTS)  # drawing the form again would take longer than the search
+
+
 def _show_field(workspace: Workspace, matcher: Matcher, draft: _Draft, column: Column) -> None:
     key = f"field-{draft.stamp}-{column.name}"
 
     def change() -> None:
-        if isinstance(draft.patient, Patient):
-            known = as_recognised(matcher, draft.patient)
-            draft.id, draft.is_stored = known.id, known.is_stored
-        for name in (column.name, *matcher.cases.schema.sources_of(column.name)):
-            draft.fields.pop(name, None)  # a source would fill a cleared field again
-        if entered := (st.session_state[key] or "").strip():
-            draft.fields[column.name] = entered
-        schema, own = matcher.cases.schema, own_names(matcher.cases.schema)
-        patient = read_patient(schema, {n: v for n, v in draft.fields.items() if n not in own})
-        if draft.patient and (own or schema.timing):
-            patient = carrying(schema, patient, as_entered(matcher.cases, draft.patient))
-        said = draft.patient.warnings if isinstance(draft.patient, Patient) else ()
-        patient, course = after_edit(schema, patient, column.name, said)
-        for name in course.keys() - {column.name}:
-            draft.fields.pop(name, None)
-            draft.fields |= {name: patient.values[name]} if name in patient.values else {}
-        patient = replace(patient, id=draft.id or patient.id, is_stored=draft.is_stored)
-        draft.patient = patient if draft.fields else None
-        workspace.set_patient(draft.patient)
-        if draft.patient and st.session_state.get(_RESULTS_DRAWN):
-            st.rerun(_RESULTS)  # drawing the form again would take longer than the search
+        _enter(workspace, matcher, draft, column, st.session_state[key] or "")
 
     label, text = literal(title_in_view(column)), _as_typed(column, draft.fields.get(column.name))
     if column.role == "patient":

@@ -8,7 +8,9 @@ from casekin.answer.answer import Answer
 from casekin.arrays import Ints
 from casekin.cases.wording import outcome_words
 from casekin.errors import CasekinError
+from casekin.evidence.explain.findings import briefly, titles
 from casekin.evidence.explain.reasons import value_text
+from casekin.retrieval.queries import Queries
 from casekin.tables.text import counted
 from casekin.ui.remedies import told
 from casekin.ui.text import literal
@@ -18,7 +20,7 @@ def show_what_if(answer: Answer) -> None:
     field, entry = st.columns(2)
     name = field.selectbox(
         "Change",
-        answer.matcher.encoding.plain_names,
+        [*answer.matcher.encoding.vocabularies, *answer.matcher.encoding.plain_names],
         index=None,
         format_func=lambda name: answer.cases.schema.by_name[name].title,
         placeholder="Choose a field",
@@ -51,8 +53,7 @@ def show_what_if(answer: Answer) -> None:
 
 def _ask_value(answer: Answer, name: str) -> str | None:
     matcher, column = answer.matcher, answer.cases.schema.by_name[name]
-    feature = matcher.encoding.position[name]
-    now = value_text(matcher, feature, answer.query.codes[0, feature]) or "blank"
+    now = _values(answer, answer.query, name)[0] or "blank"
     label, key = f"From {literal(now)} to", f"what-if-{name}"
     if name in matcher.encoding.levels:
         return st.selectbox(label, matcher.encoding.levels[name], None, column.level_name, key=key)
@@ -64,11 +65,18 @@ def _show_cases(answer: Answer, title: str, rows: Ints, name: str) -> None:
     matcher, cases = answer.matcher, answer.cases
     st.markdown(f"**{title}: {counted(len(rows), 'case')}**")
     if len(rows):
-        feature = matcher.encoding.position[name]
         table = {
             "Case": cases.ids[rows],
-            "value": [value_text(matcher, feature, code) for code in matcher.codes[rows, feature]],
+            "value": _values(answer, matcher.stored(rows), name),
             "Outcome": outcome_words(cases, rows),
         }
         labels = {"value": cases.schema.by_name[name].title}
         st.dataframe(pd.DataFrame(table), hide_index=True, column_config=labels)
+
+
+def _values(answer: Answer, of: Queries, name: str) -> list[str]:
+    encoding = answer.matcher.encoding
+    if vocabulary := encoding.vocabularies.get(name):
+        return [briefly(titles(vocabulary, text)) for text in of.sets[name]]
+    feature = encoding.position[name]
+    return [value_text(answer.matcher, feature, code) for code in of.codes[:, feature]]

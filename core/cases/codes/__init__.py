@@ -1,0 +1,1 @@
+"""Sets of codes, such as diagnoses, drugs or findings: how they are spelled and how they nest."""
