@@ -32,7 +32,7 @@ DISTANCES: dict[str, Distance] = {
     )
 }
 
-_OUTCOME_WORDS: dict[OutcomeKind, str] = {
+OUTCOME_WORDS: dict[OutcomeKind, str] = {
     "class": "a class outcome",
     "number": "a numeric outcome",
     "time": "a time-to-event outcome",
@@ -56,7 +56,7 @@ def distance_for(name: str, outcome: OutcomeKind) -> Distance:
     if outcome not in DISTANCES[name].outcomes:
         remedy = "Name the outcome, or choose" if outcome == "none" else "Choose"
         raise CasekinError(
-            f'The distance "{name}" cannot serve {_OUTCOME_WORDS[outcome]}. '
+            f'The distance "{name}" cannot serve {OUTCOME_WORDS[outcome]}. '
             f"{remedy} one of: {choices}."
         )
     return DISTANCES[name]

@@ -11,10 +11,11 @@ from casekin.arrays import Floats
 from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import read_category
 from casekin.cases.named_outcomes import outcomes_of
-from casekin.cases.wording import event_name, outcome_title
+from casekin.cases.wording import outcome_title
 from casekin.distances.recipe import Recipe
 from casekin.errors import CasekinError
 from casekin.evaluation import benefit, curves
+from casekin.evaluation.kinds import KINDS
 from casekin.evaluation.level import Level
 from casekin.evaluation.level_words import WAYS, subject, usual_label
 from casekin.evaluation.metrics import METRICS
@@ -178,11 +179,6 @@ class Assessment:
             ],
             "decision_curve": self._decision_curves() if self.has_chances else None,
         }
-        event = {
-            "class": lambda: truth.classes[self.label],
-            "number": lambda: None,
-            "time": lambda: event_name(cases),
-        }
         return {
             "results": self.rows("result"),
             "baselines": self.rows("baseline", "guess"),
@@ -195,7 +191,7 @@ class Assessment:
                 "cohort": cases.name,
                 "test_file": validation.test_name,
                 "outcome": outcome_title(cases),
-                "event": event[truth.kind](),
+                "event": KINDS[truth.kind].event(cases, truth, self.label),
                 "preset": plan.preset,
                 "settings": {k: v for k, v in asdict(plan.recipe).items() if k != "distance"},
             },

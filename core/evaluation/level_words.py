@@ -6,9 +6,8 @@ import numpy as np
 from scipy.special import logit
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.classes import class_happened, class_phrase, followed_class
-from casekin.cases.horizons import time_text
-from casekin.cases.wording import event_name, outcome_title
+from casekin.cases.classes import followed_class
+from casekin.evaluation.kinds import KINDS
 from casekin.evaluation.level import Level
 from casekin.evaluation.validation import Tested, Validation
 from casekin.evidence.wording import number
@@ -41,16 +40,7 @@ def usual_label(validation: Validation, cases: CaseBase) -> int:
 
 def subject(cases: CaseBase, label: int, horizon: float | None) -> str:
     """Such as "risk of death by 5 years"."""
-    words = {
-        "class": lambda: f"chance of {_noun(cases, label)}",
-        "number": lambda: outcome_title(cases),
-        "time": lambda: f"risk of {event_name(cases)} by {time_text(cases, horizon or 0)}",
-    }
-    return words[cases.target.kind]()
-
-
-def _noun(cases: CaseBase, label: int) -> str:
-    return "death" if class_happened(cases, label) == "died" else class_phrase(cases, label)
+    return KINDS[cases.target.kind].subject(cases, label, horizon)
 
 
 def amount(cases: CaseBase, value: float) -> str:

@@ -11,8 +11,7 @@ from scipy import special
 
 from casekin.arrays import Bools, Floats, Ints
 from casekin.evaluation.forecasts import Forecast, HeldOut
-from casekin.evidence.scores.brier import brier_errors, known_weights
-from casekin.evidence.scores.skill import MAIN, auc
+from casekin.evidence.scores.brier import known_weights
 
 _SUREST = 1e-3  # a probability of 0 or 1 has no logit
 
@@ -101,22 +100,6 @@ def named(metric: str, value: float) -> str:
     return f"{name if name.isupper() else name.lower()} {figure(value)}"
 
 
-def measure(truth: HeldOut, forecast: Forecast, weights: Floats) -> dict[str, Floats]:
-    """Every score that the outcome and the forecast allow. NaN where the cases are too alike."""
-    by_kind = {"class": _class_scores, "number": _number_scores, "time": _time_scores}
-    main = MAIN[truth.kind]
-    scores = by_kind[truth.kind](truth, forecast, weights)
-    scores[main.name] = main.measure(truth.target, forecast.estimates, weights)
-    for name, values in (
-        ("precision_at_k", forecast.precision),
-        ("coverage", forecast.covered),
-        ("no_precedent", forecast.no_precedent),
-    ):
-        if values is not None:
-            scores[name] = _mean(values, weights)
-    return scores
-
-
 def is_right(truth: HeldOut, forecast: Forecast) -> Bools:
     return likeliest(truth, forecast) == truth.values
 
@@ -125,40 +108,6 @@ def likeliest(truth: HeldOut, forecast: Forecast) -> Ints:
     """A tie goes to the class whose name comes first."""
     by_name = np.argsort(truth.classes)
     return by_name[forecast.estimates[:, by_name].argmax(axis=1)]
-
-
-def _class_scores(truth: HeldOut, forecast: Forecast, weights: Floats) -> dict[str, Floats]:
-    member = truth.values[:, None] == np.arange(len(truth.classes))
-    present = np.flatnonzero(member.any(axis=0))
-    right = is_right(truth, forecast)
-    errors = ((forecast.estimates - member) ** 2).sum(axis=1)
-    recalls = (weights * right) @ member[:, present] / (weights @ member[:, present])
-    scores = {
-        "accuracy": _mean(right, weights),
-        "balanced_accuracy": recalls.mean(axis=1),
-        # With two classes, the error of one class's probability, as is usual.
-        "brier": _mean(errors / 2 if len(truth.classes) == 2 else errors, weights),
-    }
-    for c in present:
-        name, own = truth.classes[c], member[:, c]
-        if len(present) > 1 and len(truth.classes) > 2:
-            scores[of_class("auc", name)] = auc(own, forecast.estimates[:, c], weights)
-        if forecast.covered is not None:
-            scores[of_class("coverage", name)] = _mean(forecast.covered[own], weights[:, own])
-    return scores
-
-
-def _number_scores(truth: HeldOut, forecast: Forecast, weights: Floats) -> dict[str, Floats]:
-    return {"mae": _mean(np.abs(forecast.estimates - truth.values), weights)}
-
-
-def _time_scores(truth: HeldOut, forecast: Forecast, weights: Floats) -> dict[str, Floats]:
-    assert truth.horizon is not None and forecast.survival is not None
-    if truth.values.max() < truth.horizon:
-        return {}
-    risks, at = 1 - forecast.survival[:, None], np.array([truth.horizon])
-    errors = brier_errors(truth.target, risks, at, weights=truth.weights)
-    return {"brier": _mean(errors[:, 0], weights)}
 
 
 def calibration_slope(truth: HeldOut, forecast: Forecast, weights: Floats) -> Floats:
@@ -204,5 +153,5 @@ def _slopes(logits: Floats, positive: Bools, weights: Floats) -> Floats:
     return np.full(len(weights), np.nan)
 
 
-def _mean(values: Floats | Bools, weights: Floats) -> Floats:
+def mean_by_draw(values: Floats | Bools, weights: Floats) -> Floats:
     return weights @ values / weights.sum(axis=1)

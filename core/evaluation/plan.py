@@ -151,3 +151,16 @@ def _horizon(cases: CaseBase, horizon: float | str | None) -> float | None:
             f"{time_text(cases, longest)}."
         )
     return time
+
+
+def folds_of(plan: Plan) -> int:
+    return Scheme.parse(plan.cv).folds or 0 if plan.cv else 0
+
+
+def with_folds(plan: Plan, folds: int) -> Plan:
+    assert plan.cv is not None
+    return replace(plan, cv=str(replace(Scheme.parse(plan.cv), folds=folds)))
+
+
+def noted(plan: Plan, *notes: str) -> Plan:
+    return replace(plan, notes=(*plan.notes, *notes))

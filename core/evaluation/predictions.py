@@ -1,14 +1,12 @@
 """What was said of each tested case, beside what happened, for checking with other software."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from casekin.evaluation.assessment import Assessment
-from casekin.evaluation.forecasts import Forecast, HeldOut
-from casekin.evaluation.metrics import likeliest
+from casekin.evaluation.kinds import KINDS
 from casekin.evaluation.subgroups import group_of_rows
 
 
@@ -27,7 +25,7 @@ def predictions(assessment: Assessment) -> pd.DataFrame:
     }
     order, frames = np.lexsort((truth.ranks, truth.repeats)), []
     for method in validation.of_role("result"):
-        said = _KINDS[truth.kind](truth, method.forecast)
+        said = KINDS[truth.kind].columns(truth, method.forecast)
         if method.forecast.no_precedent is not None:
             said["no_precedent"] = pd.array(method.forecast.no_precedent.astype(int), "Int64")
         frame = pd.DataFrame(shared | said | groups).take(order)
@@ -47,31 +45,3 @@ def _who(assessment: Assessment) -> dict[str, Any]:
     if name := tested.schema.with_role("patient"):
         who["patient"] = tested.frame[name].to_numpy(object)[rows]
     return who
-
-
-def _of_class(truth: HeldOut, forecast: Forecast) -> dict[str, Any]:
-    names = np.array(truth.classes, dtype=object)
-    return {
-        "outcome": names[truth.values.astype(int)],
-        "likeliest": names[likeliest(truth, forecast)],
-        **{f"probability:{names[c]}": forecast.estimates[:, c] for c in np.argsort(names)},
-    }
-
-
-def _of_time(truth: HeldOut, forecast: Forecast) -> dict[str, Any]:
-    rivals = {} if truth.ruled_out is None else {"competing": truth.ruled_out.astype(int)}
-    return {
-        "time": truth.values,
-        "event": truth.events.astype(int),
-        **rivals,
-        "horizon": truth.horizon,
-        "risk": forecast.said("time"),
-        "rank_score": forecast.estimates,
-    }
-
-
-_KINDS: dict[str, Callable[[HeldOut, Forecast], dict[str, Any]]] = {
-    "class": _of_class,
-    "number": lambda truth, forecast: {"outcome": truth.values, "estimate": forecast.estimates},
-    "time": _of_time,
-}

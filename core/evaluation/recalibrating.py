@@ -1,8 +1,6 @@
 """Measures a recalibration on a test file: the one shift that makes expected equal observed."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +10,7 @@ from casekin.cases.wording import outcome_title
 from casekin.distances.recipe import Recipe
 from casekin.errors import CasekinError
 from casekin.evaluation.forecasts import Forecast, HeldOut
-from casekin.evaluation.level import Level
+from casekin.evaluation.kinds import KINDS
 from casekin.evaluation.level_words import amount, subject, usual_label
 from casekin.evaluation.scoring import score
 from casekin.evaluation.validation import Tested, Validation, inclusion_note
@@ -25,15 +23,12 @@ from casekin.evidence.estimate.recalibration import (
 from casekin.evidence.wording import together
 from casekin.notices import Notice, Remedy
 
-FEWEST = 10
-"""Patients with the outcome, and without it."""
 ENOUGH = 100
 STORED_SITE = (
     "To let the estimates follow the level of a site whose patients are stored, match on the "
     "column that names the site. A recalibration is for a site with no stored patients."
 )
 _LEAST_LEARNED = 0.95
-_Fit = tuple[str, Floats, Floats]
 
 
 def measure(validation: Validation, cases: CaseBase, recipe: Recipe) -> Recalibration:
@@ -67,7 +62,7 @@ def measure(validation: Validation, cases: CaseBase, recipe: Recipe) -> Recalibr
             Remedy("horizon"),
         )
     earlier = plan.recalibration
-    scale, shifts, errors = _KINDS[truth.kind](truth, method.forecast, level, earlier)
+    scale, shifts, errors = KINDS[truth.kind].shift(truth, method.forecast, level, earlier)
     return Recalibration(
         scale=scale,
         shifts=shifts + (earlier.shifts if earlier else 0),
@@ -100,12 +95,7 @@ def as_in_use(validation: Validation, adopted: Recalibration | None) -> Validati
         if not method.is_distance or method.role == "baseline":
             return method
         figures, forecast = _unshifted(truth, method.forecast, tested), method.forecast
-        changed: dict[str, Any] = {
-            "class": {"estimates": figures},
-            "number": {"estimates": figures[:, 0]},
-            "time": {"survival": 1 - figures[:, 0]},
-        }[truth.kind]
-        forecast = replace(forecast, covered=None, **changed)
+        forecast = replace(KINDS[truth.kind].with_figures(forecast, figures), covered=None)
         scores = score(truth, forecast, slope="calibration_slope" in method.scores)
         return replace(method, forecast=forecast, scores=scores)
 
@@ -195,75 +185,3 @@ def _unshifted(truth: HeldOut, forecast: Forecast, one: Recalibration) -> Floats
     """Cases by labels: the figures before ``one`` was applied."""
     said = forecast.estimates if truth.classes else forecast.said(truth.kind)[:, None]
     return SCALES[one.scale].shifted(said[..., None], -one.shifts[: said.shape[1]])[..., 0]
-
-
-def _need(counts: list[int | None], whom: str) -> None:
-    if (fewest := min(count or 0 for count in counts)) < FEWEST:
-        raise CasekinError(
-            f"A recalibration needs at least {FEWEST} {whom}, and there are {fewest}. "
-            "Collect more of the site's patients."
-        )
-
-
-def _of_classes(truth: HeldOut, forecast: Forecast, level: Level, _: Recalibration | None) -> _Fit:
-    """Iterative scaling. For two classes it is the logistic intercept with the logit as offset."""
-    labels, shares = range(len(truth.classes)), truth.weights / truth.weights.sum()
-    counts = sorted(truth.event_count(label) or 0 for label in labels)
-    _need([*counts[-2:]], "patients with each of two outcomes")
-    chances = np.maximum(forecast.estimates, 1e-9)[..., None]
-    seen = np.bincount(truth.values.astype(int), shares, len(labels))
-    # A class that the site has yet to see is taken for rare, not for impossible.
-    seen = np.where(seen > 0, seen, np.minimum(shares @ chances[..., 0], 0.5 / level.worth))
-    seen, shifts = seen / seen.sum(), np.zeros(len(labels))
-    for _step in range(2000):
-        fitted = SCALES["odds"].shifted(chances, shifts)[..., 0]
-        shifts += (step := np.log(seen / (shares @ fitted)))
-        if np.abs(step).max() < 1e-10:
-            break
-    information = np.maximum(level.worth * shares @ (fitted * (1 - fitted)), 0.5)
-    return "odds", shifts - shifts.mean(), information**-0.5
-
-
-def _of_number(
-    truth: HeldOut, forecast: Forecast, level: Level, earlier: Recalibration | None
-) -> _Fit:
-    """By a factor where nothing is negative, so that no estimate becomes so."""
-    _need([level.patients], "patients")
-    error = (level.spread or 0) / level.worth**0.5
-    positive = min(truth.values.min(), forecast.estimates.min()) >= 0
-    if min(level.observed, level.expected) > 0 and (
-        earlier.scale == "factor" if earlier else positive
-    ):
-        return (
-            "factor",
-            np.log([level.observed / level.expected]),
-            np.array([error / level.observed]),
-        )
-    if earlier and earlier.scale != "sum":
-        raise CasekinError("The earlier recalibration does not suit these values. Remove it first.")
-    return "sum", np.array([level.observed - level.expected]), np.array([error])
-
-
-def _of_time(truth: HeldOut, forecast: Forecast, level: Level, _: Recalibration | None) -> _Fit:
-    from scipy.optimize import brentq
-
-    free = round(level.worth * (1 - level.observed))
-    _need([level.events, free], "patients with the event by the horizon, and as many without")
-    risks = forecast.said("time").clip(1e-9, 1 - 1e-9)[:, None, None]
-
-    def mean(shift: float) -> float:
-        shifted = SCALES["hazard"].shifted(risks, np.array([shift]))
-        return float(np.average(shifted[:, 0, 0], weights=truth.weights))
-
-    shift = brentq(lambda shift: mean(shift) - level.observed, -30, 30)
-    slope = (mean(shift + 1e-4) - mean(shift - 1e-4)) / 2e-4
-    error = (level.observed * (1 - level.observed) / level.worth) ** 0.5 / slope
-    labels = 1 if truth.ruled_out is None else 2
-    return "hazard", np.array([shift, 0.0][:labels]), np.array([error, 0.0][:labels])
-
-
-_KINDS: dict[str, Callable[[HeldOut, Forecast, Level, Recalibration | None], _Fit]] = {
-    "class": _of_classes,
-    "number": _of_number,
-    "time": _of_time,
-}

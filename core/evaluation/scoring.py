@@ -6,7 +6,8 @@ import numpy as np
 
 from casekin.arrays import Floats
 from casekin.evaluation.forecasts import Forecast, HeldOut
-from casekin.evaluation.metrics import METRICS, calibration_slope, is_right, measure, metric_of
+from casekin.evaluation.kinds import KINDS
+from casekin.evaluation.metrics import METRICS, calibration_slope, is_right, mean_by_draw, metric_of
 from casekin.evidence.scores.skill import MAIN, Score, reweightings, smallest_class
 
 
@@ -72,3 +73,18 @@ def mcnemar(truth: HeldOut, first: Forecast, second: Forecast) -> dict[str, list
     losses = np.array([(leads < 0).sum() for leads in by_patient])
     p = np.minimum(1, 2 * stats.binom.cdf(np.minimum(wins, losses), wins + losses, 0.5))
     return {"wins": wins.tolist(), "losses": losses.tolist(), "p": p.tolist()}
+
+
+def measure(truth: HeldOut, forecast: Forecast, weights: Floats) -> dict[str, Floats]:
+    """Every score that the outcome and the forecast allow. NaN where the cases are too alike."""
+    main = MAIN[truth.kind]
+    scores = KINDS[truth.kind].scores(truth, forecast, weights)
+    scores[main.name] = main.measure(truth.target, forecast.estimates, weights)
+    for name, values in (
+        ("precision_at_k", forecast.precision),
+        ("coverage", forecast.covered),
+        ("no_precedent", forecast.no_precedent),
+    ):
+        if values is not None:
+            scores[name] = mean_by_draw(values, weights)
+    return scores

@@ -1,29 +1,25 @@
 """What a validation comes to, in plain words."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.classes import class_phrase, followed_class
 from casekin.cases.horizons import time_text
 from casekin.cases.wording import (
-    class_name,
     competing_name,
     event_name,
-    event_phrase,
-    outcome_title,
 )
 from casekin.evaluation import shown_words
+from casekin.evaluation.kinds import KINDS
+from casekin.evaluation.kinds.base import Contest
 from casekin.evaluation.level_words import judge
-from casekin.evaluation.metrics import METRICS, figure, metric_of, named, of_class
+from casekin.evaluation.metrics import METRICS, figure, metric_of
 from casekin.evaluation.validation import Tested, Validation
 from casekin.evidence.scores.skill import MAIN, Score
-from casekin.evidence.wording import number, percent, percents
+from casekin.evidence.wording import percent, percents
 
 _MAIN = {main.name for main in MAIN.values()}
-_LEAST_COVERAGE = 0.85
 _MOST_OTHERS = 3
 _FACE_VALUE = " But don't take the estimates at face value."
 
@@ -50,26 +46,6 @@ class Verdict:
         warnings = *self.objections, *self.faults
         parts = self.sentence, *warnings, *self.lists, self.plainly, *self.level, *self.details
         return " ".join(filter(None, parts))
-
-
-@dataclass(frozen=True)
-class _Contest:
-    """A method's estimates against others'. "Clearly" allows for its being one of ``tries``."""
-
-    method: Tested
-    metric: str
-    tries: int
-
-    def lead_over(self, other: Tested, metric: str | None = None) -> int:
-        metric = metric or self.metric
-        ours, theirs = self.method.scores[metric], other.scores[metric]
-        return ours.lead_over(theirs, METRICS[metric].better, self.tries)
-
-    def beats(self, guess: Tested) -> bool:
-        return self.method.scores[self.metric].beats(guess.scores[self.metric].value, self.tries)
-
-    def value(self, method: Tested | None = None) -> str:
-        return named(self.metric, (method or self.method).scores[self.metric].value)
 
 
 def verdict(validation: Validation, cases: CaseBase, chosen: str | None = None) -> Verdict:
@@ -112,8 +88,8 @@ def verdict_on(validation: Validation, cases: CaseBase, method: Tested) -> Verdi
         return Verdict(few, faults=judged.faults, level=judged.remarks)
     tested = validation.of_role("result", "baseline")
     models = [one for one in tested if not one.is_distance and metric in one.scores]
-    own = _Contest(method, metric, len(validation.of_role("result")))
-    details = [*_KINDS[validation.truth.kind].details(cases, own, guess)]
+    own = Contest(method, metric, len(validation.of_role("result")))
+    details = [*KINDS[validation.truth.kind].details(cases, own, guess)]
     if method.is_distance and models:
         details.append(_beside_models(own, models))
     objections: tuple[str, ...] = ()
@@ -141,7 +117,7 @@ def _with(method: Tested, sentence: str) -> str:
     return f"With “{method.title}”, {sentence[0].lower()}{sentence[1:]}"
 
 
-def _on_estimates(validation: Validation, own: _Contest, guess: Tested) -> str:
+def _on_estimates(validation: Validation, own: Contest, guess: Tested) -> str:
     """For a standard model, or a test that has no record of the cases shown."""
     did = "beat" if own.beats(guess) else "did not clearly beat"
     unseen = shown_words.unseen_patients(validation)
@@ -167,7 +143,7 @@ def performance_words(cases: CaseBase, score: Score) -> str:
     # Rounding never makes a score perfect.
     ends = score.value, score.low, score.high
     value, low, high = (int(np.clip(round(100 * end), 0, 99 + (end >= 1))) for end in ends)
-    said = _KINDS[cases.target.kind].ranking(cases, value)
+    said = KINDS[cases.target.kind].ranking(cases, value)
     chance = round(100 * MAIN[cases.target.kind].chance)
     return f"{said} (likely {low} to {high}; guessing gets {chance})."
 
@@ -185,59 +161,7 @@ def horizon_words(cases: CaseBase, validation: Validation) -> str:
     )
 
 
-def _told_apart(cases: CaseBase, times: int) -> str:
-    pair = f"one with a given {outcome_title(cases)} and one with another"
-    if len(cases.target.classes) == 2 and (feared := followed_class(cases)) is not None:
-        pair = f"one recorded as {class_phrase(cases, feared)} "
-        pair += f"and one as “{class_name(cases, 1 - feared)}”"
-    return f"Of two patients, {pair}, it told which was which {times} times in 100"
-
-
-def _class_details(cases: CaseBase, own: _Contest, guess: Tested) -> Iterator[str]:
-    ours, base = (method.scores["accuracy"].value for method in (own.method, guess))
-    unclear = "" if own.lead_over(guess, "accuracy") > 0 else ", which it does not clearly beat"
-    yield (
-        f"Its likeliest outcome was right for {percent(ours)} of patients. "
-        f"Always naming the commonest among them is right for {percent(base)}{unclear}."
-    )
-    for place, name in enumerate(cases.target.classes):
-        covered = own.method.scores.get(of_class("coverage", name))
-        if covered and covered.high < _LEAST_COVERAGE:
-            yield (
-                f"“{class_name(cases, place)}” was among the outcomes it called plausible for only "
-                f"{percent(covered.value)} of the patients who had it; the aim is 90%."
-            )
-
-
-def _number_details(_: CaseBase, own: _Contest, guess: Tested) -> Iterator[str]:
-    ours, base = (number(method.scores["mae"].value) for method in (own.method, guess))
-    yield f"Its estimate was off by {ours} on average; their own mean is off by {base}."
-
-
-@dataclass(frozen=True)
-class _Words:
-    ranking: Callable[[CaseBase, int], str]
-    details: Callable[[CaseBase, _Contest, Tested], Iterator[str]] = lambda *_: iter(())
-
-
-_KINDS = {
-    "class": _Words(_told_apart, _class_details),
-    "number": _Words(
-        lambda cases, parts: (
-            f"It foresaw {parts}% of the differences between patients in {outcome_title(cases)}"
-        ),
-        _number_details,
-    ),
-    "time": _Words(
-        lambda cases, times: (
-            f"Of two patients, it ranked the one who {event_phrase(cases)} first "
-            f"as the higher risk {times} times in 100"
-        )
-    ),
-}
-
-
-def _beside_models(own: _Contest, models: list[Tested]) -> str:
+def _beside_models(own: Contest, models: list[Tested]) -> str:
     better = METRICS[own.metric].better
     best = max(models, key=lambda model: better * model.scores[own.metric].value)
     words = {1: "clearly better than", 0: "about as well as", -1: "clearly worse than"}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -71,11 +72,11 @@ def _leaks(cases: CaseBase) -> Iterator[Notice]:
     schema, target = cases.schema, cases.target
     doubted = [c for c in schema.features if not c.known and c.view not in schema.wide_views]
     if target.known.sum() >= 10:
-        classes = _CLASSES[target.kind](target.take(target.known)).astype(np.int64)
+        classes = _KINDS[target.kind].classes(target.take(target.known)).astype(np.int64)
         # The best of many columns tells something by chance alone.
         chance = _EVIDENCE + np.log(len(schema.features) or 1)
         yield from _giveaways(cases, classes, chance)
-        for check in _PARTIAL[target.kind]:
+        for check in _KINDS[target.kind].partial:
             yield from check(cases, doubted, classes, chance)
     named = " ".join(column.name for column in schema.columns if column.role == "outcome")
     after_the_stay = _AFTER_THE_STAY.search(fold_name(named))
@@ -163,15 +164,17 @@ def _above_median(target: Target) -> Bools:
     return target.values > np.median(target.values)
 
 
-_CLASSES: dict[str, Callable[[Target], Array]] = {
-    "class": lambda target: target.values,
-    "number": _above_median,
-    "time": lambda target: target.events,
-}
-_PARTIAL = {
-    "class": [_deciding_levels],
-    "number": [],
-    "time": [_ending_with_follow_up, _deciding_levels],
+class _Checks(NamedTuple):
+    classes: Callable[[Target], Array]
+    """The groups that a column must not give away."""
+    partial: tuple[Callable[[CaseBase, Sequence[Column], Ints, float], Iterator[Notice]], ...] = ()
+    """The checks for a column that gives some of the cases away."""
+
+
+_KINDS = {
+    "class": _Checks(lambda target: target.values, (_deciding_levels,)),
+    "number": _Checks(_above_median),
+    "time": _Checks(lambda target: target.events, (_ending_with_follow_up, _deciding_levels)),
 }
 
 

@@ -1,6 +1,7 @@
 """The dossier's items 3 to 19: what was done, as far as the data and the settings tell."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from casekin.cases.derived.course import Course, FromIndex, Summary
 from casekin.cases.horizons import time_text
@@ -31,21 +32,32 @@ _SUMMARIES: dict[Summary, str] = {
     "count": "how often it was recorded",
     "since": "how long ago that last was",
 }
-_OUTPUTS = {
-    "class": "a chance for each class",
-    "number": "an estimate of the number",
-    "time": "a risk by any time within the follow-up",
-}
-_MEASURES = {
-    "class": "Discrimination is the area under the ROC curve (AUC). Calibration is observed over "
-    "expected, the logistic slope, and a curve by groups of like estimates. Overall error is the "
-    "Brier score, and clinical use the net benefit.",
-    "number": "Fit is R² and the mean absolute error. Calibration is the observed mean against the "
-    "mean estimate, overall and by groups of like estimates.",
-    "time": "Discrimination is Harrell's concordance. Observed risks are by Kaplan–Meier, or by "
-    "Aalen–Johansen with a competing status. Calibration at the horizon is observed over expected, "
-    "a slope, and a curve by groups of like estimates. The slope and the Brier score are weighted "
-    "for loss to follow-up. Clinical use is the net benefit.",
+
+
+class _Described(NamedTuple):
+    output: str
+    measures: str
+
+
+_KINDS = {
+    "class": _Described(
+        "a chance for each class",
+        "Discrimination is the area under the ROC curve (AUC). Calibration is observed over "
+        "expected, the logistic slope, and a curve by groups of like estimates. Overall error is "
+        "the Brier score, and clinical use the net benefit.",
+    ),
+    "number": _Described(
+        "an estimate of the number",
+        "Fit is R² and the mean absolute error. Calibration is the observed mean against the "
+        "mean estimate, overall and by groups of like estimates.",
+    ),
+    "time": _Described(
+        "a risk by any time within the follow-up",
+        "Discrimination is Harrell's concordance. Observed risks are by Kaplan–Meier, or by "
+        "Aalen–Johansen with a competing status. Calibration at the horizon is observed over "
+        "expected, a slope, and a curve by groups of like estimates. The slope and the Brier score "
+        "are weighted for loss to follow-up. Clinical use is the net benefit.",
+    ),
 }
 
 
@@ -237,7 +249,7 @@ def _analysis(assessment: Assessment, adopted: Recalibration | None) -> list[Ite
     ]
     sites = "Each site is also scored by itself (item 23b). The sites were pooled to learn from."
     measures = [
-        _MEASURES[kind],
+        _KINDS[kind].measures,
         "The cases shown are judged apart from the estimates, beside cases drawn at random: by "
         "what they foretell, how alike they are to the patient, how they vary between patients, "
         "and whether their outcomes are in proportion." * bool(validation.shown),
@@ -251,7 +263,7 @@ def _analysis(assessment: Assessment, adopted: Recalibration | None) -> list[Ite
         "One shift, of the log odds, the log hazard or the number, brings the mean estimate to "
         "what was observed at a new site. The order of patients stays. See item 24."
     )
-    output = [f"For each patient it gives {_OUTPUTS[kind]}. It makes no decision."]
+    output = [f"For each patient it gives {_KINDS[kind].output}. It makes no decision."]
     if threshold is not None:
         output.append(f"The user chose a threshold of {100 * threshold:.3g}%.")
     ask = (

@@ -7,14 +7,13 @@ import streamlit as st
 from casekin.cases.casebase import CaseBase
 from casekin.distances.base import Distance
 from casekin.distances.recipe import MERGES, MOST_TREES, Recipe
-from casekin.distances.registry import DISTANCES, default_distance, offered
+from casekin.distances.registry import DISTANCES, OUTCOME_WORDS, default_distance, offered
 from casekin.preparation.imputation import IMPUTATIONS
 from casekin.sources.records.weights import view_weights
 from casekin.ui.distance.trying import known_to_mislead
 from casekin.ui.text import literal
 
 _CHOSEN = "distance-chosen"
-_OUTCOMES = {"class": "a class", "number": "a number", "time": "a time to an event"}
 _MERGES = {
     "average": "Each view counts equally",
     "learned": "Learn each view's weight on held-out cases",
@@ -140,9 +139,7 @@ def _show_unserved(cases: CaseBase) -> None:
     by_need: dict[str, list[str]] = {}
     for distance in DISTANCES.values():
         if cases.target.kind not in distance.outcomes:
-            need = " or ".join(_OUTCOMES[kind] for kind in distance.outcomes)
+            need = " or ".join(OUTCOME_WORDS[kind] for kind in distance.outcomes)
             by_need.setdefault(need, []).append(distance.title)
     for need, titles in by_need.items():
-        st.caption(
-            f"**Not for these cases,** as the outcome must be {need}: {literal('; '.join(titles))}."
-        )
+        st.caption(f"**Not for these cases,** as they need {need}: {literal('; '.join(titles))}.")

@@ -1,0 +1,7 @@
+"""The kinds of outcome in a validation: one module for each, and one table."""
+
+from casekin.cases.outcomes import OutcomeKind
+from casekin.evaluation.kinds import classes, numbers, times
+from casekin.evaluation.kinds.base import Kind
+
+KINDS: dict[OutcomeKind, Kind] = {"class": classes.KIND, "number": numbers.KIND, "time": times.KIND}

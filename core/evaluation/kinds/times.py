@@ -1,0 +1,94 @@
+"""How a time to an event is tested."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from casekin.arrays import Floats
+from casekin.cases.casebase import CaseBase
+from casekin.cases.horizons import time_text
+from casekin.cases.wording import event_name, event_phrase
+from casekin.errors import CasekinError
+from casekin.evaluation.forecasts import Forecast, HeldOut
+from casekin.evaluation.kinds.base import Fit, Kind, need
+from casekin.evaluation.level import Level
+from casekin.evaluation.metrics import mean_by_draw
+from casekin.evaluation.plan import Plan, noted
+from casekin.evidence.estimate.recalibration import SCALES, Recalibration
+from casekin.evidence.scores.brier import brier_errors
+
+_FEW_EVENTS = 10
+
+
+def _feasible(cases: CaseBase, plan: Plan) -> Plan:
+    events = len(np.unique(cases.patients[cases.target.events & cases.target.known]))
+    if events < 2:
+        raise CasekinError(
+            f"{cases.name} has {events} patients with the event, and a test needs at least 2. "
+            "Check which value is the event."
+        )
+    few = f"Only {events} patients had the event, so the scores are unreliable."
+    return noted(plan, few) if events < _FEW_EVENTS else plan
+
+
+def _scores(truth: HeldOut, forecast: Forecast, weights: Floats) -> dict[str, Floats]:
+    assert truth.horizon is not None and forecast.survival is not None
+    if truth.values.max() < truth.horizon:
+        return {}
+    risks, at = 1 - forecast.survival[:, None], np.array([truth.horizon])
+    errors = brier_errors(truth.target, risks, at, weights=truth.weights)
+    return {"brier": mean_by_draw(errors[:, 0], weights)}
+
+
+def _columns(truth: HeldOut, forecast: Forecast) -> dict[str, Any]:
+    rivals = {} if truth.ruled_out is None else {"competing": truth.ruled_out.astype(int)}
+    return {
+        "time": truth.values,
+        "event": truth.events.astype(int),
+        **rivals,
+        "horizon": truth.horizon,
+        "risk": forecast.said("time"),
+        "rank_score": forecast.estimates,
+    }
+
+
+def _shift(truth: HeldOut, forecast: Forecast, level: Level, _: Recalibration | None) -> Fit:
+    from scipy.optimize import brentq
+
+    free = round(level.worth * (1 - level.observed))
+    need([level.events, free], "patients with the event by the horizon, and as many without")
+    risks = forecast.said("time").clip(1e-9, 1 - 1e-9)[:, None, None]
+
+    def mean(shift: float) -> float:
+        shifted = SCALES["hazard"].shifted(risks, np.array([shift]))
+        return float(np.average(shifted[:, 0, 0], weights=truth.weights))
+
+    shift = brentq(lambda shift: mean(shift) - level.observed, -30, 30)
+    slope = (mean(shift + 1e-4) - mean(shift - 1e-4)) / 2e-4
+    error = (level.observed * (1 - level.observed) / level.worth) ** 0.5 / slope
+    labels = 1 if truth.ruled_out is None else 2
+    return "hazard", np.array([shift, 0.0][:labels]), np.array([error, 0.0][:labels])
+
+
+def _subject(cases: CaseBase, _: int, horizon: float | None) -> str:
+    return f"risk of {event_name(cases)} by {time_text(cases, horizon or 0)}"
+
+
+def _ranking(cases: CaseBase, times: int) -> str:
+    return (
+        f"Of two patients, it ranked the one who {event_phrase(cases)} first "
+        f"as the higher risk {times} times in 100"
+    )
+
+
+KIND = Kind(
+    feasible=_feasible,
+    scores=_scores,
+    columns=_columns,
+    shift=_shift,
+    with_figures=lambda forecast, figures: replace(forecast, survival=1 - figures[:, 0]),
+    event=lambda cases, *_: event_name(cases),
+    subject=_subject,
+    ranking=_ranking,
+)
