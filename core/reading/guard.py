@@ -1,14 +1,14 @@
 """Columns that should probably not be matched on: they give the outcome away, or name people."""
 
 import re
+import weakref
 from collections.abc import Iterator
 from dataclasses import replace
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.schema import Column
+from casekin.cases.schema import Column, Schema
 from casekin.notices import Notice, Remedy
 from casekin.reading.leaks import leaks
 from casekin.tables.text import fold_name, quoted
@@ -30,22 +30,30 @@ _CONTACT = re.compile(
     r"|(\+\d{1,3}[ -]?)?\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}|\+\d[\d -]{8,}"
 )
 _PEOPLE = {"patient", "subject", "participant", "person", "case", "id"}
-_FOUND: WeakKeyDictionary[CaseBase, list[Notice]] = WeakKeyDictionary()
+_FOUND: dict[int, list[tuple[Schema, list[Notice]]]] = {}
 
 
 def suspect_columns(cases: CaseBase) -> list[Notice]:
     """At most one finding for each column, those that give the outcome away first.
 
-    They are worked out once for each ``CaseBase``, since every answer quotes them.
+    They are worked out once for each frame and schema, since every answer quotes them.
     """
-    if cases not in _FOUND:
-        step = -(-len(cases) // _MOST_CASES)
-        sample = cases.take(np.flatnonzero(cases.id_ranks % step == 0)) if step > 1 else cases
-        found: dict[str, Notice] = {}
-        for suspect in (*leaks(sample), *_identifying(sample)):
-            found.setdefault(suspect.columns[0], suspect)
-        _FOUND[cases] = list(found.values())
-    return list(_FOUND[cases])
+    if (key := id(cases.frame)) not in _FOUND:
+        _FOUND[key] = []
+        weakref.finalize(cases.frame, _FOUND.pop, key, None)
+    found = next((own for schema, own in _FOUND[key] if schema == cases.schema), None)
+    if found is None:
+        _FOUND[key].append((cases.schema, found := _suspects(cases)))
+    return list(found)
+
+
+def _suspects(cases: CaseBase) -> list[Notice]:
+    step = -(-len(cases) // _MOST_CASES)
+    sample = cases.take(np.flatnonzero(cases.id_ranks % step == 0)) if step > 1 else cases
+    found: dict[str, Notice] = {}
+    for suspect in (*leaks(sample), *_identifying(sample)):
+        found.setdefault(suspect.columns[0], suspect)
+    return list(found.values())
 
 
 def findings(cases: CaseBase) -> list[Notice]:
