@@ -9,7 +9,7 @@ from casekin.arrays import Bools, Floats, Ints
 from casekin.distances.overlap import ComparedSet, closest_sets, pooled, stretches
 from casekin.distances.resemblance import SAMPLE_SEED, WIDE, plain_weights
 from casekin.distances.risk import FOLDS
-from casekin.preparation.candidates import Candidates
+from casekin.preparation.candidates import CandidateFeatures
 from casekin.preparation.relevance import Relevance, neighbours_effect, relevance_of
 from casekin.preparation.selection import select_features
 from casekin.preparation.training import Training
@@ -48,7 +48,7 @@ def learn_weights(
     sample, folds = scaled.take(rows), folds[rows]
     tamed = np.where(sample.categorical, sample.codes, sample.codes.clip(0, 1))
     sample = replace(sample, codes=tamed)
-    candidates, spreads = Candidates.of(sample.codes, sample.categorical), _spreads(sample)
+    candidates, spreads = CandidateFeatures.of(sample.codes, sample.categorical), _spreads(sample)
     habits = sample.least_weights == 0
     least, stretch = pooled(sample.least_weights, sets), stretches(width, sets)
     closest = [closest_sets(one, sample.patients, _ASKING, _CLOSEST) for one in sample.sets]

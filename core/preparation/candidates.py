@@ -13,7 +13,7 @@ _LEVELS_IN_PAIRS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Candidates:
+class CandidateFeatures:
     """A number gives a line, a bend at its median and three steps; a category gives its levels."""
 
     values: Array
@@ -26,7 +26,7 @@ class Candidates:
     """The terms whose products are tried as interactions."""
 
     @classmethod
-    def of(cls, scaled: Array, categorical: Bools) -> "Candidates":
+    def of(cls, scaled: Array, categorical: Bools) -> "CandidateFeatures":
         numbers = np.flatnonzero(~categorical)
         lines = scaled.T[numbers]
         blank = lines * 0

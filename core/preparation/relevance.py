@@ -9,7 +9,7 @@ from scipy.special import expit
 from casekin.arrays import Array, Bools, Floats, Ints
 from casekin.cases.outcomes import Target
 from casekin.cases.responses import few_responses
-from casekin.preparation.candidates import Candidates, standardised
+from casekin.preparation.candidates import CandidateFeatures, standardised
 from casekin.preparation.effects import Effects, log_factors, single_effects
 
 _MOST_TERMS = 300  # in one fit, after screening them all
@@ -74,7 +74,7 @@ class _Problem:
 
 
 def relevance_of(
-    candidates: Candidates, rows: Bools, target: Target, patients: int, habits: Bools
+    candidates: CandidateFeatures, rows: Bools, target: Target, patients: int, habits: Bools
 ) -> Relevance:
     """From the ``rows`` alone, whose outcomes are ``target``.
 
