@@ -23,7 +23,7 @@ from casekin.evidence.estimate.estimates import count_votes
 from casekin.evidence.estimate.model import fitting, search
 from casekin.evidence.scores.brier import brier_errors
 from casekin.retrieval.matcher import learn
-from casekin.retrieval.queries import strangers
+from casekin.retrieval.queries import strangers_in
 
 MOST_CASES = 3000
 Part = Callable[[], AbstractContextManager[Any]]
@@ -51,7 +51,7 @@ IN_THE_REGRESSION: dict[str, Part] = {
 def without_each(cases: CaseBase, new: CaseBase, horizon: float) -> dict[str, Floats]:
     """The new patients' estimates, with the ends of their intervals. One distance serves all."""
     matcher, at = learn(cases, Recipe("blend")), np.array([horizon])
-    queries, whole = strangers(matcher.encoding.encode(new.frame)), calibration.calibrate(matcher)
+    queries, whole = strangers_in(matcher.encoding, new.frame), calibration.calibrate(matcher)
     votes, label = count_votes(matcher, whole, queries), max(len(cases.target.classes) - 1, 0)
     found = {}
     for name, part in (IN_THE_CORRECTION | IN_THE_REGRESSION).items():

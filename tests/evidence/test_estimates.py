@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from casekin.evidence.summary import summarise, summarise_many
 from casekin.evidence.wording import number, numbers, percent, percents
 from casekin.retrieval.matcher import learn
 from casekin.retrieval.queries import Queries
-from tests.cohorts import cases_of, clinic_cases, clinic_frame
+from tests.cohorts import OUTCOME_OPTIONS, cases_of, clinic_cases, clinic_frame
 from tests.evidence.asked import OUTCOMES, PATIENT, learned, prepared, query_of, summary_of
 
 
@@ -61,10 +62,12 @@ def test_a_patients_rows_weigh_as_one():
 @pytest.mark.parametrize("outcome", OUTCOMES)
 def test_a_stored_cases_own_outcome_plays_no_part_in_its_estimate(outcome):
     frame = clinic_frame(60, outcome=outcome, copies=2)
-    matcher, calibration = prepared(cases_of(frame, outcome))
+    options = OUTCOME_OPTIONS[outcome] | {"id": "case_id", "patient": "patient"}
+    read = partial(casekin.read_cases, **options, accept="follow-up")
+    matcher, calibration = prepared(read(frame))
     column = "status" if outcome == "time" else "outcome"
     frame.loc[:1, column] = frame[column][frame[column] != frame.loc[0, column]].iloc[0]
-    altered, again = prepared(cases_of(frame, outcome))
+    altered, again = prepared(read(frame))
     horizon = 20 if outcome == "time" else None
     before, after, stranger, other = (
         summary_of(
