@@ -32,7 +32,8 @@ def test_reasons_under_gower_equal_a_hand_calculation():
 def test_a_large_difference_that_the_distance_ignores_is_flagged():
     frame = clinic_frame(200)
     frame["outcome"] = np.where(frame["marker"] > 0, "ill", "well")
-    matcher, calibration = prepared(cases_of(frame), "forest")
+    cases = casekin.read_cases(frame, id="case_id", outcome="outcome", match=["marker"])
+    matcher, calibration = prepared(cases, "forest")
     row = int(frame["noise"].argmin())
     twin = frame.loc[row, list(PATIENT)].to_dict() | {"noise": 2.0}
     query = answered(matcher, calibration, twin).query
@@ -123,7 +124,9 @@ def test_views_that_point_apart_are_announced():
     ill = np.arange(120) % 2
     frame = pd.DataFrame({f"{view}:x": ill + rng.normal(0, 0.2, 120) for view in ("lab", "scan")})
     learnt = prepared(
-        casekin.read_cases(frame.assign(y=np.array(["well", "ill"])[ill]), outcome="y")
+        casekin.read_cases(
+            frame.assign(y=np.array(["well", "ill"])[ill]), outcome="y", accept="leak"
+        )
     )
     notice = notices(answered(*learnt, {"lab:x": 1.0, "scan:x": 0.0}))["views-disagree"]
     lab, scan = re.findall(r"alone: y “ill”, \D*(\d+) in 100", notice)

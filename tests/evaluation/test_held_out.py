@@ -61,5 +61,6 @@ def test_a_held_out_outcome_changes_no_forecast(options):
 def test_copies_with_no_patient_column_are_pointed_out():
     frame = clinic_frame(30)
     doubled = pd.concat([frame, frame.assign(case_id=frame["case_id"] + "b")])
-    warnings = casekin.evaluate(cases_of(doubled), "gower", **QUICK).warnings
+    apart = casekin.read_cases(doubled, id="case_id", outcome="outcome", accept="copied-rows")
+    warnings = casekin.evaluate(apart, "gower", **QUICK).warnings
     assert any("30 of 60 cases repeat" in warning for warning in warnings)

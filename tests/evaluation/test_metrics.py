@@ -52,7 +52,7 @@ def test_class_scores_equal_scikit_learns(seed, classes):
     expected = {
         "accuracy": reference.accuracy_score(values, said.argmax(axis=1)),
         "balanced_accuracy": reference.balanced_accuracy_score(values, said.argmax(axis=1)),
-        "auc": reference.roc_auc_score(values, given_, multi_class="ovr"),
+        "auc": reference.roc_auc_score(values, given_, multi_class="ovr", average="weighted"),
         "brier": reference.brier_score_loss(values, given_),
     }
     if classes == 3:

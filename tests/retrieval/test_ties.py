@@ -19,7 +19,7 @@ def sorted_by_outcome():
             "case_id": [f"P{number:03}" for number in range(200)],
             "smoker": ["yes"] * 100 + ["no"] * 100,
             "sex": ["F"] * 150 + ["M"] * 50,
-            "outcome": ["died"] * 50 + ["lived"] * 150,
+            "outcome": ["died"] * 50 + ["lived"] * 50 + ["died", "lived", "lived", "lived"] * 25,
         }
     )
 

@@ -106,7 +106,7 @@ def test_only_a_randomised_treatment_has_effects_and_a_false_claim_is_doubted():
     [
         ({"horizon": 500, "outcome": "death"}, "no-estimate"),
         ({"must_match": "x0:0.02"}, "few"),
-        ({"horizon": 0, "outcome": "death"}, None),
+        ({"horizon": 1e-9, "outcome": "death"}, None),
     ],
 )
 def test_awkward_questions_give_counts_and_say_why(asked, obstacle):
