@@ -171,8 +171,9 @@ def _column_letters(scene: Scene, features: Ints, across: int) -> Ints:
     """Each column's width. Where room is short, categories give way; a number is never cut."""
     longest = np.array([max(4, *(len(cell.marked) for cell in scene.cells(f))) for f in features])
     words = np.array([scene.column(feature).kind == "category" for feature in features])
+    sets = np.array([bool(scene.column(feature).coding) for feature in features])
     for most in range(15, 5, -1):
-        letters = np.where(words, np.minimum(longest, most), longest)
+        letters = np.where(words | sets, np.minimum(longest, most * (1 + 2 * sets)), longest)
         if (letters + 1).sum() <= across:
             break
     return letters

@@ -10,6 +10,7 @@ from casekin.arrays import Bools, Codes, Floats, Ints, wholly_blank
 from casekin.cases.display import flag, show
 from casekin.cases.schema import Column
 from casekin.cases.wording import outcome_words
+from casekin.evidence.explain.findings import in_brief
 from casekin.evidence.explain.likeness import likeness
 from casekin.figures.text import escape, shorten
 from casekin.retrieval.matcher import Matcher
@@ -124,7 +125,7 @@ class Scene:
     def column(self, feature: int) -> Column:
         encoding = self.matcher.encoding
         column = self.matcher.cases.schema.by_name[encoding.field_name(feature)]
-        if encoding.plain[feature]:
+        if encoding.plain[feature] or column.coding:
             return column
         return replace(column, label=f"{column.title} likeness", view=encoding.views[feature])
 
@@ -155,6 +156,11 @@ class Scene:
         return self._cells[feature]
 
     def _read(self, feature: int) -> list[Cell]:
+        name = self.matcher.encoding.names[feature]
+        if vocabulary := self.matcher.encoding.vocabularies.get(name):
+            theirs = self.matcher.sets[name][self.near.rows]
+            texts = in_brief(vocabulary, self.query.sets[name][0], theirs)
+            return [Cell(text, "recorded" if text else "blank") for text in texts]
         if feature in self.likeness:
             texts = [
                 "given" if np.isnan(v) else score(v) for v in (np.nan, *self.likeness[feature])

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from casekin.arrays import Array, Codes, Floats, Ints
-from casekin.cases.codes.coding import Coding
+from casekin.cases.codes.coding import RULED_OUT, Coding
 from casekin.storable import storable
 from casekin.threads import one_blas_thread
 
@@ -69,6 +69,8 @@ class Vocabulary:
     """The terms that become a yes or no each."""
     axes: Array
     """Terms by principal axes, which stand for the others."""
+    spellings: dict[str, str]
+    """How the cases' codes were typed, where that is not the code itself."""
 
     @property
     def width(self) -> int:
@@ -129,8 +131,22 @@ def fit_vocabulary(coding: Coding, texts: Sequence[str]) -> Vocabulary:
     distinct = np.unique(marks, return_index=True)[1]
     order = np.lexsort((distinct, -np.minimum(counts, bags.shape[0] - counts)[distinct]))
     common, no_axes = distinct[order[:_COMMON]], np.zeros((len(terms), 0), np.float32)
-    found = Vocabulary(coding, np.array(terms, object), counts, bags.shape[0], common, no_axes)
+    found = Vocabulary(
+        coding,
+        np.array(terms, object),
+        counts,
+        bags.shape[0],
+        common,
+        no_axes,
+        _spellings(coding, texts),
+    )
     return found if len(distinct) <= _COMMON else replace(found, axes=_axes(found, bags))
+
+
+def _spellings(coding: Coding, texts: Sequence[str]) -> dict[str, str]:
+    cells = (cell for text in set(texts) for cell in text.split(RULED_OUT))
+    typed = sorted({item.strip() for cell in cells for item in coding.items(cell)})
+    return {code: item for item in typed if (code := coding.code_of(item)) not in ("", item)}
 
 
 def _axes(vocabulary: Vocabulary, bags: Any) -> Array:

@@ -8,7 +8,14 @@ from dataclasses import replace
 from typing import Any
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.derived import FirstFilled, HasItem, Pressure, Recorded, TimeBetween
+from casekin.cases.derived import (
+    FirstFilled,
+    HasItem,
+    Pressure,
+    Recorded,
+    RecordedCodes,
+    TimeBetween,
+)
 from casekin.cases.derived.course import AtIndex, FromIndex
 from casekin.cases.named_outcomes import outcomes_of
 from casekin.cases.outcomes import TimeOutcome
@@ -60,6 +67,9 @@ def protocol_of(cases: CaseBase) -> Protocol:
         for c in schema.columns
         if isinstance(c.derivation, AtIndex) and c.derivation.fact != "age"
     }
+    aside = [c.name for c in schema.columns if c.role == "shown" and c.name not in made_anew]
+    sets = (c.derivation for c in schema.columns if isinstance(c.derivation, RecordedCodes))
+    codes_aside = {name for one in sets for name in one.without if name not in columns}
     # Numerals that stand for categories would be read as numbers unless the protocol says so.
     coded = (c for c in own if c.kind == "category" and not c.ordered and c.categories)
     coded = (c for c in coded if not c.codes and all(map(parse_number, c.categories[:50])))
@@ -75,9 +85,7 @@ def protocol_of(cases: CaseBase) -> Protocol:
         event_name="",
         also=stated_outcomes(schema),
         endpoints=schema.endpoints,
-        ignore=tuple(
-            c.name for c in schema.columns if c.role == "shown" and c.name not in made_anew
-        ),
+        ignore=(*aside, *sorted(codes_aside)),
         known=tuple(column.name for column in schema.columns if column.known),
         essential=schema.essential,
         categorical=tuple(dict.fromkeys((*said.categorical, *(c.name for c in coded)))),

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from casekin.cases.codes.hierarchy import Hierarchy
+from casekin.cases.codes.names import name_in
 from casekin.cases.codes.systems import SYSTEMS
 from casekin.cases.values import NOT_RECORDED_WORDS
 from casekin.storable import storable
@@ -22,6 +23,7 @@ UNFILLED = "?"
 """Keeps the place of a blank among numbered columns."""
 
 _NOTHING = frozenset({"-", "0", "no", "none", "nil", "nothing", "keine"})
+_NAMED = re.compile(r"(.+) \[([^\s\[\]]*\d[^\s\[\]]*)\]")  # as in "Gout [M10.9]"
 _MOST_REMEMBERED = 200_000
 
 
@@ -85,7 +87,7 @@ class Coding:
         """As typed. A patient's list may use another separator than the cohort's."""
         marks = (self.separator, ";", "|", "\n")
         mark = next((one for one in marks if one in cell), "")
-        if not mark and "," in cell and self.nests:
+        if not mark and "," in cell and self.nests and not _NAMED.fullmatch(cell):
             parts = [part.strip() for part in cell.split(",")]
             return parts if not self.knows(cell) and all(map(self.knows, parts)) else [cell]
         return cell.split(mark) if mark else [cell]
@@ -94,7 +96,7 @@ class Coding:
         """One spelling for each code, and none for a blank. Any other item is kept, folded."""
         code = self._codes.get(item)
         if code is None:
-            text = item.strip()
+            text = _bare(item)
             blank = text in BLANK_MARKS or text.lower() in NOT_RECORDED_WORDS
             code = "" if blank else NONE if fold(text) in _NOTHING else self._normal(text)
             code = fold(text) if code is None else code
@@ -104,7 +106,7 @@ class Coding:
 
     def knows(self, item: str) -> bool:
         """Whether it has a place in the hierarchy."""
-        return self._normal(item.strip()) is not None
+        return self._normal(_bare(item)) is not None
 
     def ancestors(self, code: str) -> Iterable[str]:
         """With the code itself."""
@@ -133,14 +135,15 @@ class Coding:
         """Empty where none is known."""
         if self.hierarchy:
             return self.hierarchy.name_of.get(code, "")
-        return SYSTEMS[self.system].chapters.get(code, "") if self.system else ""
+        return name_in(self.system, code) if self.system else ""
 
     def title(self, code: str, typed: Mapping[str, str] | None = None) -> str:
         """A code as a clinician reads it. ``typed`` has the user's own spelling of some."""
-        name = self.name_of(code)
+        own = (typed or {}).get(code, code)
+        name = named[1] if (named := _NAMED.fullmatch(own)) else self.name_of(code)
         if name and self.system:
             return f"{name} ({code})"
-        return name or (code if self.knows(code) else (typed or {}).get(code, code))
+        return name or (code if self.knows(code) and " " not in own else own)
 
     def spellings(self, text: str) -> dict[str, str]:
         """How each code of a set was typed."""
@@ -149,8 +152,10 @@ class Coding:
 
     def path(self, cell: str) -> tuple[str, ...]:
         """The titles from the broadest family down to a cell's first code."""
-        present = self.read(cell).present
-        return tuple(map(self.title, self.lineage(present[0]))) if present and self.nests else ()
+        codes, typed = self.read(cell), self.spellings(cell)
+        first = codes.main if self.ranked else next(iter(codes.present), "")
+        line = self.lineage(first) if first and self.nests else ()
+        return tuple(self.title(code, typed) for code in line)
 
     def _normal(self, text: str) -> str | None:
         if self.hierarchy:
@@ -165,3 +170,8 @@ class Coding:
     @cached_property
     def _codes(self) -> dict[str, str]:
         return {}
+
+
+def _bare(item: str) -> str:
+    named = _NAMED.fullmatch(item := item.strip())
+    return named[2] if named else item

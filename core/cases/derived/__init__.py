@@ -11,6 +11,7 @@ from casekin.cases.derived.gathered import Gathered
 from casekin.cases.derived.items import HasItem
 from casekin.cases.derived.pressure import Pressure
 from casekin.cases.derived.recorded import Recorded
+from casekin.cases.derived.recorded_codes import RecordedCodes
 
 __all__ = [
     "Derivation",
@@ -20,5 +21,6 @@ __all__ = [
     "HasItem",
     "Pressure",
     "Recorded",
+    "RecordedCodes",
     "TimeBetween",
 ]

@@ -1,5 +1,6 @@
 """Two sets of codes side by side: what they share, what is related, and what only one has."""
 
+from collections import ChainMap
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -52,7 +53,7 @@ class Findings:
 def compare(vocabulary: Vocabulary, patient: str, case: str) -> Findings:
     coding = vocabulary.coding
     ours, theirs = coding.read(patient), coding.read(case)
-    typed = coding.spellings(patient + RULED_OUT + case)
+    typed = ChainMap(vocabulary.spellings, coding.spellings(patient + RULED_OUT + case))
 
     def rarest(codes: Iterable[str], kind: str = CODE) -> list[str]:
         return sorted(codes, key=lambda code: (vocabulary.count_of(kind + code), code))
@@ -79,9 +80,25 @@ def compare(vocabulary: Vocabulary, patient: str, case: str) -> Findings:
 def titles(vocabulary: Vocabulary, text: str) -> list[str]:
     """What one set has: its main code, and then the rarest first."""
     coding = vocabulary.coding
-    codes, typed = coding.read(text), coding.spellings(text)
+    codes, typed = coding.read(text), ChainMap(vocabulary.spellings, coding.spellings(text))
     order = sorted(codes.present, key=lambda c: (c != codes.main, vocabulary.count_of(CODE + c), c))
     return [coding.title(code, typed) for code in order]
+
+
+def in_brief(vocabulary: Vocabulary, patient: str, cases: Iterable[str]) -> list[str]:
+    """For the patient and then each case, its main code or the rarest that is shared."""
+    own = titles(vocabulary, patient)
+    texts = [briefly(own, 1)]
+    for case in cases:
+        found, theirs = compare(vocabulary, patient, case), titles(vocabulary, case)
+        if vocabulary.coding.ranked or not (own and theirs):
+            texts.append(briefly(theirs, 1))
+        else:
+            rarest = found.shared or [f"≈ {related}" for _, related in found.related]
+            texts.append(
+                f"{len(found.shared)} of {len(own)}" + f": {briefly(rarest, 2)}" * bool(rarest)
+            )
+    return texts
 
 
 def briefly(names: Iterable[str], most: int = _MOST_NAMED) -> str:

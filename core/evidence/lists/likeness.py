@@ -39,7 +39,9 @@ def yardstick(encoding: Encoding, stored: Codes, asked: Codes, features: Ints) -
         lower = np.append(0.0, np.cumsum(ranks))[below]
         gaps = own[:, place] * (2 * below - len(known)) + ranks.sum() - 2 * lower
         expected[:, place] = gaps / len(known)
-    return Yardstick(theirs, own, expected, unordered)
+    names = [encoding.names[feature] for feature in features]
+    shares = [1 / names.count(name) if name in encoding.vocabularies else 1.0 for name in names]
+    return Yardstick(theirs, own, expected, unordered, np.array(shares))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +53,8 @@ class Yardstick:
     expected: Floats
     """Patients by features: the mean gap to all stored cases."""
     unordered: Bools
+    shares: Floats
+    """The features that sum up a set of codes count as one."""
 
     def of(self, rows: Ints) -> Floats | None:
         """For each list: on average 0 for strangers, and 1 for the best that the cohort has.
@@ -76,7 +80,7 @@ class Yardstick:
         for place, unordered in enumerate(self.unordered):
             gaps = np.abs(self.stored[rows, place] - self.asked[patients, place, None])
             gaps = _MISMATCH * np.sign(gaps) if unordered else gaps
-            total += np.nan_to_num(self.expected[patients, place, None] - gaps)
+            total += self.shares[place] * np.nan_to_num(self.expected[patients, place, None] - gaps)
         return total
 
 

@@ -173,7 +173,8 @@ def _queries(state: State, cases: CaseBase, rows: Ints) -> Queries:
     if (name := stored.schema.with_role("patient")) and name in frame:
         own = np.where(own < 0, _places(frame[name], stored.frame[name]), own)
     codes = state.matcher.encoding.encode(frame)
-    return Queries(tuple(cases.ids[rows]), codes, own, ((),) * len(rows))
+    sets = state.matcher.encoding.sets(frame)
+    return Queries(tuple(cases.ids[rows]), codes, own, ((),) * len(rows), sets=sets)
 
 
 def _said(state: State, queries: Queries, truth: Target) -> dict[str, Floats]:

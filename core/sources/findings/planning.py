@@ -14,16 +14,18 @@ from casekin.cases.cells import Cells, blanks_of
 from casekin.cases.codes.coding import NONE, Coding
 from casekin.cases.codes.hierarchy import Hierarchy
 from casekin.cases.codes.systems import SYSTEMS
-from casekin.cases.derived import Gathered, HasItem, items, pressure
+from casekin.cases.derived import Gathered, HasItem, RecordedCodes, items, pressure
 from casekin.cases.derived.base import free_name
 from casekin.cases.schema import Column, Schema
+from casekin.cases.timing import RECORDS
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
 from casekin.protocol.finder import Finder
 from casekin.protocol.protocol import Protocol
 from casekin.sources.base import Made, Plan, Uses
-from casekin.sources.findings import recognising
+from casekin.sources.findings import recognising, recorded
 from casekin.sources.findings.ontologies import UPLOADED, not_found, read_hierarchy
+from casekin.sources.records.store import Records
 from casekin.tables.notices import about
 from casekin.tables.table import Declared, Table
 from casekin.tables.text import counted, quoted
@@ -50,7 +52,9 @@ class SetReading(Plan):
             stem if self._is_download(stem, members) else free_name(stem, own): members
             for stem, members in recognising.numbered(own).items()
         }
-        self._finder = Finder(table.name, own | dict.fromkeys(self._groups), exact)
+        self._recorded = self._recorded_names()
+        named = own | dict.fromkeys([*self._groups, *self._recorded])
+        self._finder = Finder(table.name, named, exact)
         self._given = self._finder.keyed(protocol.hierarchy)
         self._absent = {
             name: other and self._finder.one(other)
@@ -72,12 +76,13 @@ class SetReading(Plan):
 
     @property
     def names(self) -> list[str]:
-        return list(self._sets)
+        return [*self._sets, *self._recorded]
 
     def columns(
         self, columns: Mapping[str, Column], values: Mapping[str, Any], roles: Uses, finder: Finder
     ) -> Made:
         made: Made = []
+        self._roles = roles
         for name, (coding, members) in self._sets.items():
             parts = [columns[one] for one in (*members, coding.absent) if one and one != name]
             made += [
@@ -96,6 +101,50 @@ class SetReading(Plan):
                 made.append((column, cells))
                 self._tell(name, coding, members, pd.Series(cells).dropna().unique())
         return made
+
+    def finished(self, cases: CaseBase) -> CaseBase:
+        """With a set for each kind of record that has codes too rare for a column."""
+        records, schema = cases.attachments.get(RECORDS), cases.schema
+        if not isinstance(records, Records):
+            return cases
+        views = recorded.views_with_rare_codes(schema, records)
+        names = recorded.code_columns(schema, records) if views else []
+        aside = tuple(name for name in names if self._roles.of(name) != "feature")
+        made = [
+            Column(
+                name,
+                "text",
+                self._roles.of(name),
+                view or RECORDS,
+                derivation=RecordedCodes(view, aside),
+            )
+            for view in views
+            if (name := recorded.column_name(view)) not in schema.by_name
+        ]
+        found = recorded.recorded_sets(
+            replace(schema, columns=(*schema.columns, *made)), cases.attachments
+        )
+        for place, column in enumerate(made):
+            cells, given = (
+                pd.Series(found[column.name]).dropna().unique(),
+                self._given.get(column.name, ""),
+            )
+            listed = {item for cell in cells for item in cell.split("; ")}
+            coding = self._coding(
+                column.name.replace("condition", "diagnosis"), given, listed, Coding()
+            )
+            made[place] = replace(column, coding=coding)
+            self._tell(column.name, coding, [column.name], cells)
+        schema = replace(schema, columns=(*schema.columns, *made))
+        return replace(cases, schema=schema, frame=cases.frame.assign(**found)) if made else cases
+
+    def _recorded_names(self) -> list[str]:
+        """The sets that records may give."""
+        earlier = (column.derivation for column in self._earlier.columns)
+        views = {made.view for made in earlier if isinstance(made, RecordedCodes)}
+        for source in self.table.records:
+            views.update(source.columns["view"].dictionary.to_pylist() if source.standard else [""])
+        return [recorded.column_name(view) for view in sorted(views - {None})]
 
     def _is_download(self, stem: str, members: list[str]) -> bool:
         """Whether the table has their list beside them, as Casekin's own download does."""
@@ -272,7 +321,8 @@ class SetReading(Plan):
         text += f", of {counted(len(codes), kind)} in all. A rare one that is shared counts most."
         text += " The first column counts most." * coding.ranked
         text += " Related codes earn part of a match." * coding.nests
-        self.notes.append(about(members, "column-split", text, Remedy("categorical")))
+        remedy = Remedy("ignore" if name in self._recorded else "categorical")
+        self.notes.append(about(members, "column-split", text, remedy))
         if coding.absent:
             text = f'read as what was ruled out of "{name}".'
             self.notes.append(about([coding.absent], "ruled-out", text, Remedy("absent")))

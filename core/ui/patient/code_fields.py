@@ -6,6 +6,7 @@ import streamlit as st
 
 from casekin.cases.codes.coding import UNFILLED
 from casekin.preparation.vocabulary import Vocabulary
+from casekin.tables.text import fold
 from casekin.ui.text import literal
 
 
@@ -14,13 +15,13 @@ def show_code_field(
 ) -> None:
     """``change`` gets the new cell. Any code can be typed, and a whole list pasted."""
     coding = vocabulary.coding
-    typed = coding.spellings(cell)
+    typed = vocabulary.spellings | coding.spellings(cell)
     codes = [coding.code_of(item) or UNFILLED for item in coding.items(cell)] if cell else []
     chosen = [code for code in dict.fromkeys(codes) if code != UNFILLED or coding.ranked]
 
     def label(code: str) -> str:
         name = coding.title(code, typed)
-        return name if code in name or not coding.knows(code) else f"{name} ({code})"
+        return name if code in name or code == fold(name) else f"{name} ({code})"
 
     def changed() -> None:
         mark = coding.separator if coding.separator != "," else ";"
