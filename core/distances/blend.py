@@ -31,7 +31,8 @@ class Blend(Model):
     resemblance: Resemblance
     """With one row of weights for each fold of queries."""
     risk: Risk
-    risk_weight: float
+    risk_weights: Floats
+    """For the queries of each fold."""
     folds: Ints
     """Of each training patient, by number."""
     strengths: Floats
@@ -58,7 +59,7 @@ class Blend(Model):
         if self.resemblance.sets:
             of_sets = weights[:, self.resemblance.set_places].sum(axis=1)
             known = known * (1 - (of_sets / np.maximum(weights.sum(axis=1), 1)) ** 2)
-        return weights, self.risk_weight * known**2 / self.risk.variances[queries["fold"]]
+        return weights, known**2 * (self.risk_weights / self.risk.variances)[queries["fold"]]
 
     def strength(self, queries: Points | None = None) -> Floats:
         if queries is None:
@@ -163,10 +164,10 @@ def _fit(training: Training, recipe: Recipe, progress: Progress) -> Blend:
         del scaled
         risk = fit_risk(training, folds, SAMPLE_SEED)
     # A larger cohort has more cases that look alike, so it can ask more of their risks.
-    risk_weight = _RISK_WEIGHT * float(np.clip(np.sqrt(len(training) / 3000), 1, 3))
+    of_risk = _RISK_WEIGHT * np.clip(np.sqrt(len(training) / 3000), 1, 3) * weighing.taught
     errors = weighing.errors[:, resemblance.features].astype(np.float32)
     shares = weighing.shares[NO_FOLD]
-    return Blend(resemblance, risk, risk_weight, by_patient, weighing.strengths, errors, shares)
+    return Blend(resemblance, risk, of_risk, by_patient, weighing.strengths, errors, shares)
 
 
 BLEND = Distance(

@@ -37,6 +37,8 @@ class Weighing(NamedTuple):
     """Each weight's standard error, as a share of it."""
     shares: Floats
     """Each feature's part in the difference between strangers."""
+    taught: Floats
+    """From 0 to 1: how far the outcome teaches anything, by single features or by patterns."""
 
 
 def learn_weights(
@@ -76,7 +78,8 @@ def learn_weights(
         weights += broad * (plain * weights.sum() / plain.sum() - weights)
         effects = weights * spreads
         errors = learned / (weights + 1e-12) / np.maximum(effects * np.sqrt(patients), 2)
-        return Weighing(weights, selected, broad, strength, errors, effects / effects.sum())  # type: ignore[arg-type]
+        shares, taught = effects / effects.sum(), max(1 - found.nothing, broad)
+        return Weighing(weights, selected, broad, strength, errors, shares, taught)  # type: ignore[arg-type]
 
     by_fold = map_threads(without, range(FOLDS + 1), progress)
     return Weighing(*map(np.array, zip(*by_fold, strict=True)))
