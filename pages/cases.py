@@ -7,6 +7,7 @@ from casekin.ui.cases.browsing import show_cases, show_kept
 from casekin.ui.cases.checks import show_checks
 from casekin.ui.cases.columns import show_columns
 from casekin.ui.cases.deriving import show_deriving
+from casekin.ui.cases.design import show_design
 from casekin.ui.cases.joining import show_joining
 from casekin.ui.cases.leaks import show_leaks
 from casekin.ui.cases.levels import show_levels
@@ -64,6 +65,7 @@ else:
             show_checks(draft)
         show_leaks(draft)
     show_more_outcomes(draft)
+    show_design(draft)
 
     sections = {
         "Columns": show_columns,

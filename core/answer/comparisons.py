@@ -89,7 +89,7 @@ def split_by(answer: "Answer", name: str) -> list[Subset]:
         answer.matcher,
         Calibration(len(rows), "inverse"),
         answer.query.varied(answer.query.codes.repeat(len(members), axis=0)),
-        weigh(nearest, answer.cases.patients, "tapered"),
+        weigh(nearest, answer.cases.patients, "tapered", answer.cases.target.weights),
         answer.horizon,
         adjust=False,
     )

@@ -2,6 +2,7 @@
 
 from casekin.answer.statements import Statement
 from casekin.answer.treatments import Option, Result, Treatments
+from casekin.cases.design_words import landmark_words
 from casekin.cases.wording import outcome_title
 from casekin.evidence.explain.reasons import feature_title
 from casekin.evidence.outlooks.base import Figure
@@ -25,7 +26,8 @@ _NO_ADVICE = "This is no recommendation, and harms that are not listed are not w
 
 
 def meaning(treatments: Treatments) -> str:
-    return f"{_RANDOMISED if treatments.stated.randomised else _ASSOCIATION} {_NO_ADVICE}"
+    kind = _RANDOMISED if treatments.stated.randomised else _ASSOCIATION
+    return f"{landmark_words(treatments.answer.cases)} {kind} {_NO_ADVICE}".lstrip()
 
 
 def breadth(treatments: Treatments) -> str:
@@ -101,22 +103,28 @@ def adjustment_lines(treatments: Treatments) -> list[str]:
         column.title
         for column in schema.columns
         if column.role == "shown" and column.kind in ("number", "category")
-        if column.name not in later and not column.encoded
+        if column.name not in (*later, *treatments.setting, *schema.design.columns)
+        if not column.encoded
         if not (schema.endpoints and schema.endpoints.origin(column.name))
     ]
     ranked = matcher.ranked.tolist()
     adjusted = [feature_title(matcher, feature) for feature in ranked[:_MOST_NAMED]]
     lists = {
         "Adjusted for": _listed(adjusted, len(ranked)),
+        "Adjusted for too, as calendar time or site": _listed(
+            [schema.by_name[name].title for name in treatments.setting]
+        ),
         "Left out, as known only after the treatment": _listed(
             [schema.by_name[name].title for name in later if name in schema.by_name]
         ),
         "Recorded, but not adjusted for": _listed(shown),
     }
+    assumed = not (treatments.stated.randomised or schema.design.treated_at)
     return [f"{start}: {names}." for start, names in lists.items() if names] + [
+        *["Every option is taken to have started at the index time."] * assumed,
         "Each similar patient is weighted by how likely they were to get their option, and set "
         "against what a model of the outcome expected of them. The difference is right if either "
-        "model is, and neither saw the patient that it is used on. “Likely” is a 95% interval."
+        "model is, and neither saw the patient that it is used on. “Likely” is a 95% interval.",
     ]
 
 

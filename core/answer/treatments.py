@@ -129,14 +129,17 @@ class Treatments:
         """The reference first, and then in the column's own order."""
         every, modelled = self.peers.practice.options, self.peers.practice.models.options
         given = every.given[self.peers.similar.rows]
-        options = []
+        later = every.landmark.later if every.landmark else np.zeros(len(every.given), bool)
+        options, later = [], later[self.peers.similar.rows]
         for level in every.order:
             name = every.column.categories[level]
             place = modelled.index(name) if name in modelled else None
             among, narrowed = self._among(place)
             had = among & (given == level)
             counts = self._patients(had), self._patients(among), narrowed
-            options.append(Option(name, every.name(level), place, *counts, self._closest(had)))
+            options.append(
+                Option(name, every.name(level), place, *counts, self._closest(had & ~later))
+            )
         return options
 
     @cached_property
@@ -163,9 +166,8 @@ class Treatments:
             return []
         gaps = np.stack([balance.cohort, balance.before, balance.after], axis=1)
         order = np.argsort(-gaps.max(axis=1), kind="stable")[:_MOST_BALANCED]
-        matcher = self.answer.matcher
         rows = zip(order.tolist(), gaps[order].tolist(), strict=True)
-        return [(feature_title(matcher, f), a, b, c) for f, (a, b, c) in rows if a or b or c]
+        return [(self._title(f), a, b, c) for f, (a, b, c) in rows if a or b or c]
 
     def why_not(self, result: Result) -> str:
         """Why an option has no difference for an outcome; empty if it has, or needs none."""
@@ -174,19 +176,23 @@ class Treatments:
         reasons: dict[Obstacle, str] = {
             "": "" if result.comparable else f"No difference, as {reference.title} has no figure.",
             "rule": f"Patients like this one almost never had it: {gap and self._gap(gap)}.",
-            "unlikely": "Patients like this one almost never had it.",
+            "unlikely": "Patients like this one almost never had it."
+            if option.patients <= option.among / 10
+            else "Too few patients who were as unlikely to get it as this one had it.",
             "few": self._too_few(option),
             "alone": "Too few patients had any other option to compare it with.",
             "follow-up": "Those who had it were not followed for long enough.",
             "no-estimate": f"There is no estimate of {outcome_title(result.answer.cases)}.",
+            "landmark": "The horizon is no later than the landmark. Choose a longer one.",
+            "start-unknown": "No figure is given until you say when the treatment started.",
         }
         return reasons[result.obstacle]
 
     def notices(self) -> Iterator[Notice]:
-        practice, matcher = self.peers.practice, self.answer.matcher
+        practice = self.peers.practice
 
         def named(features: Ints) -> str:
-            return together([feature_title(matcher, feature) for feature in features[:3]])
+            return together([self._title(feature) for feature in features[:3]])
 
         if len(telling := practice.telltales):
             yield Notice(
@@ -231,18 +237,39 @@ class Treatments:
         return entries
 
     def _adjustment(self) -> dict[str, Any]:
+        landmark = self.peers.practice.options.landmark
         keys = ("feature", "cohort", "before", "after")
         return {
             "column": self.stated.column,
             "randomised": self.stated.randomised,
-            "adjusted_for": list(self.answer.matcher.encoding.field_names),
+            "adjusted_for": [*self.answer.matcher.encoding.field_names, *self.setting],
+            "landmark": landmark and landmark.time,
             "balance": [dict(zip(keys, row, strict=True)) for row in self.balance_rows],
         }
+
+    @property
+    def setting(self) -> tuple[str, ...]:
+        """The columns of calendar time and site that are adjusted for, though not matched on."""
+        return self.peers.practice.models.setting.columns
+
+    def _title(self, feature: int) -> str:
+        matcher = self.answer.matcher
+        if (beyond := feature - matcher.codes.shape[1]) < 0:
+            return feature_title(matcher, feature)
+        return matcher.cases.schema.by_name[self.setting[beyond]].title
 
     def _too_few(self, option: Option) -> str:
         if option.place in self.peers.open:
             return "Too few similar patients had it with this outcome recorded."
-        if option.patients >= 2 * FEWEST and self.peers.practice.models.gaps:
+        practice = self.peers.practice
+        if apart := [gap for gap in practice.models.gaps if practice.is_of_setting(gap)]:
+            width = self.answer.matcher.codes.shape[1]
+            titles = {self._title(f): None for gap in apart for f in gap.features if f >= width}
+            return (
+                "The options were given at different times or sites, and too few patients with "
+                f"the same {together(list(titles))} could have had either."
+            )
+        if option.patients >= 2 * FEWEST and practice.models.gaps:
             return "Too few of those who had it could have had another option."
         return "Too few similar patients had it."
 

@@ -12,10 +12,12 @@ from casekin.arrays import Array, Ints
 from casekin.cases.attachments import Attachments, taken
 from casekin.cases.cells import read_levels
 from casekin.cases.copies import same_rows
+from casekin.cases.derived import Recorded
 from casekin.cases.derived.course import Course
-from casekin.cases.outcomes import Target, TimeOutcome, target_of
+from casekin.cases.outcomes import Target, TimeOutcome
 from casekin.cases.provenance import Provenance
 from casekin.cases.schema import Schema
+from casekin.cases.timeline import Timeline
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
 from casekin.tables.text import as_text, quoted
@@ -52,8 +54,17 @@ class CaseBase:
         return self.schema.with_role("id") is not None
 
     @cached_property
+    def timeline(self) -> Timeline:
+        outcome, undated = self.schema.outcome, np.zeros(len(self), bool)
+        status = self.schema.by_name[outcome.status] if isinstance(outcome, TimeOutcome) else None
+        made = status and status.derivation
+        if isinstance(made, Recorded) and (typed := self.marks.get(made.source)):
+            undated = self._rows.isin(list(typed)) & self.frame[made.source].isna().to_numpy()
+        return Timeline(self.frame, self.schema, undated)
+
+    @cached_property
     def target(self) -> Target:
-        return target_of(self.frame, self.schema.outcome)
+        return self.timeline.target
 
     @property
     def as_learned(self) -> "CaseBase":
@@ -96,6 +107,7 @@ class CaseBase:
             later.append((one.column, event))
         if self.schema.essential is not None:
             later.append(("essential", self.schema.essential))
+        later += [(key, (name,)) for key, name in vars(self.schema.design).items() if name]
         later += [("copies", ())] * self.schema.has_copies
         later += [(column.name, (column.coding.digest,)) for column in columns if column.coding]
         digest.update(repr(later).encode() if later else b"")

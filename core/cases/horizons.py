@@ -6,8 +6,9 @@ import re
 import numpy as np
 
 from casekin.cases.casebase import CaseBase
+from casekin.cases.clock import unit_of_time
 from casekin.cases.outcomes import TimeOutcome
-from casekin.cases.units import DAYS_IN, time_unit_in, time_unit_of
+from casekin.cases.units import DAYS_IN, time_unit_of
 from casekin.errors import CasekinError
 from casekin.notices import Remedy
 
@@ -21,8 +22,7 @@ def time_unit(cases: CaseBase) -> str:
     outcome = cases.schema.outcome
     if not isinstance(outcome, TimeOutcome):
         return ""
-    column = cases.schema.by_name[outcome.column]
-    return time_unit_of(column.unit) if column.unit else time_unit_in(column.title)
+    return unit_of_time(cases.schema.by_name[outcome.column])
 
 
 def usual_horizon(cases: CaseBase) -> float:

@@ -73,6 +73,10 @@ class Target:
     events: Bools
     classes: tuple[str, ...] = ()
     ruled_out: Bools | None = None
+    entries: Floats | None = None
+    """After which time each case is at risk; None if all are from the start."""
+    weights: Floats | None = None
+    """How many patients each case stands for; None if each stands for one."""
 
     @property
     def competing(self) -> Bools:
@@ -84,9 +88,13 @@ class Target:
         return ~np.isnan(self.values)
 
     def take(self, rows: Ints | Bools) -> "Target":
-        ruled_out = None if self.ruled_out is None else self.ruled_out[rows]
         return replace(
-            self, values=self.values[rows], events=self.events[rows], ruled_out=ruled_out
+            self,
+            values=self.values[rows],
+            events=self.events[rows],
+            ruled_out=None if self.ruled_out is None else self.ruled_out[rows],
+            entries=None if self.entries is None else self.entries[rows],
+            weights=None if self.weights is None else self.weights[rows],
         )
 
 

@@ -79,7 +79,9 @@ def _times_read_back(cases: CaseBase, total: str) -> str:
     assert isinstance(outcome, TimeOutcome)
     column, times = _outcomes(cases)
     status, ends = cases.schema.by_name[outcome.status], cases.frame[outcome.status][times.index]
-    events, rivals = ends.isin(outcome.events), ends.isin(outcome.competing)
+    target = cases.target.take(cases.target.known)
+    times = pd.Series(target.values, times.index)
+    events, rivals = pd.Series(target.events, times.index), pd.Series(target.competing, times.index)
     noun = "death" if event_name(cases) == "death" else "event"
     which = " or ".join(map(status.level_name, outcome.events))
     text = f"{counted(int(events.sum()), noun)} ({status.title} = {which}) in {total}. "

@@ -21,6 +21,8 @@ class Provenance:
     """Those of the notes that reading the stored cells again would not give."""
     protocol: dict[str, Any] = field(default_factory=dict)
     """The user's decisions by key. ``reading.settled.protocol_of`` gives the whole protocol."""
+    unkept: int = 0
+    """How many rows of the first reading did not meet ``Schema.only``."""
 
     @property
     def accepted(self) -> tuple[str, ...]:

@@ -44,7 +44,7 @@ def exposures(target: Target) -> Floats:
 
 def martingale_residuals(target: Target, weights: Floats | None = None) -> Floats:
     """Each case's event minus its Nelson-Aalen cumulative hazard."""
-    return target.events - cumulative_hazard(target.values, target.events, weights)
+    return target.events - cumulative_hazard(target.values, target.events, weights, target.entries)
 
 
 def _indicators(target: Target, weights: Floats | None) -> Floats:

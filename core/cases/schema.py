@@ -1,13 +1,14 @@
 """What each column is and what it is used for."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
 from casekin.cases.codes.coding import Coding
 from casekin.cases.derived import Derivation, Encoded
 from casekin.cases.derived.course import Course
+from casekin.cases.design import Design
 from casekin.cases.endpoints import Endpoints
 from casekin.cases.outcome_list import named
 from casekin.cases.outcomes import Outcome
@@ -119,6 +120,7 @@ class Schema:
     """The features that always count in the default distance. None leaves them to be proposed."""
     has_copies: bool = False
     """Whether rows with the same features and outcomes are one patient's."""
+    design: Design = field(default_factory=Design)
 
     @cached_property
     def by_name(self) -> dict[str, Column]:

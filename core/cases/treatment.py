@@ -7,6 +7,8 @@ import numpy as np
 
 from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
+from casekin.cases.landmark import Landmark
+from casekin.cases.outcomes import Target
 from casekin.cases.schema import Column, Schema
 from casekin.cases.treatment_design import Treatment
 from casekin.errors import CasekinError
@@ -34,6 +36,12 @@ class Options:
     """How many had each category."""
     order: tuple[int, ...]
     """The categories that anybody had, the reference first."""
+    landmark: Landmark | None = None
+    """If the treatment started late. ``given`` and ``patients`` are then as at that time."""
+
+    def target_of(self, view: CaseBase) -> Target:
+        """One outcome of the cases, as the options are compared on it."""
+        return self.landmark.target_of(view) if self.landmark else view.target
 
     def name(self, option: int) -> str:
         return self.column.level_name(self.column.categories[option])
@@ -54,13 +62,35 @@ def stated_treatment(schema: Schema) -> Treatment | None:
 
 
 def options_of(cases: CaseBase) -> Options:
+    """As they are compared."""
+    options, cases = recorded_options(cases), cases.as_learned
+    if (starts := cases.timeline.treated) is None:
+        return options
+
+    def has_no_start(option: int) -> bool:
+        own = starts[options.given == option]
+        named = _CONTROL.fullmatch(fold(options.name(option))) and np.mean(own > 0) < 0.5
+        return bool(named or np.isnan(own).mean() > 0.5)
+
+    untreated = next(filter(has_no_start, options.order), -1)
+    if (landmark := Landmark.of(cases, options.given, untreated)) is None:
+        return options
+    patients = _patients(cases, landmark.given, len(options.patients))
+    return replace(options, given=landmark.given, patients=patients, landmark=landmark)
+
+
+def _patients(cases: CaseBase, given: Ints, count: int) -> Ints:
+    pairs = np.unique((cases.patients * count + given)[given >= 0])
+    return np.bincount(pairs % max(count, 1), minlength=count)
+
+
+def recorded_options(cases: CaseBase) -> Options:
+    """As the column has them, whenever they started."""
     treatment = cases.schema.treatment
     assert treatment is not None
     column = cases.schema.by_name[treatment.column]
     given = cases.frame[column.name].cat.codes.to_numpy().astype(np.int64)
-    count = len(column.categories)
-    pairs = np.unique((cases.patients * count + given)[given >= 0])
-    patients = np.bincount(pairs % max(count, 1), minlength=count)
+    patients = _patients(cases, given, len(column.categories))
 
     def rank(option: int) -> tuple[bool, ...]:
         level = column.categories[option]
@@ -73,7 +103,7 @@ def options_of(cases: CaseBase) -> Options:
 
 def check_treatment(cases: CaseBase) -> list[Notice]:
     """Refuses a column that can give no comparison, and says what limits one that can."""
-    options, remedy = options_of(cases), Remedy("treatment")
+    options, remedy = recorded_options(cases), Remedy("treatment")
     name, blank = options.column.name, int((options.given < 0).sum())
     start = f'In {cases.name}, the treatment "{name}"'
     if blank > len(cases) / 2:
@@ -106,6 +136,6 @@ def check_treatment(cases: CaseBase) -> list[Notice]:
 
 
 def treatment_read_back(cases: CaseBase) -> str:
-    options = options_of(cases)
+    options = recorded_options(cases)
     counts = [f"{options.name(one)} ({options.patients[one]:,})" for one in options.order]
     return f"Patients by {options.column.title}: {', '.join(counts)}."

@@ -76,10 +76,11 @@ class _TimeWords(_Words):
         without = "Alive at" if event == "death" else f"No {event} by"
         dead = (level for level in status.categories if is_death(status.level_name(level)))
         rivals = {s: _happened_at(_rival(cases, s)) for s in (*outcome.competing, *dead)}
-        had = _happened_at(event)
+        had, endings = _happened_at(event), cases.frame[outcome.status].take(rows)
+        moved = target.values < cases.timeline.recorded.values[rows]
         starts = [
-            had if ending in outcome.events else rivals.get(ending, without)
-            for ending in cases.frame[outcome.status].take(rows)
+            had if happened else without if cut else rivals.get(ending, without)
+            for ending, happened, cut in zip(endings, target.events, moved, strict=True)
         ]
         return [
             NOT_RECORDED if np.isnan(time) else f"{start} {duration_text(cases, time)}"

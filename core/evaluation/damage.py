@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.outcomes import TimeOutcome
 
 
 @dataclass(frozen=True)
@@ -51,9 +50,6 @@ class Damage:
             unlike = known[target.values[known] != target.values[row]]
             sources[row] = rng.choice(unlike) if len(unlike) else row
         frame = cases.frame.copy(deep=False)
-        for name in (
-            outcome.column,
-            *([outcome.status] if isinstance(outcome, TimeOutcome) else []),
-        ):
+        for name in (*outcome.columns, *cases.schema.design.times):
             frame[name] = frame[name].array.take(sources)
         return replace(cases, frame=frame)

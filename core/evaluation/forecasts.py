@@ -8,7 +8,7 @@ import numpy as np
 from casekin.arrays import Bools, Floats, Ints
 from casekin.cases.outcomes import OutcomeKind, Target
 from casekin.evaluation.level import Level, level_of
-from casekin.evidence.estimate.votes import case_weights
+from casekin.evidence.estimate.votes import case_weights, patient_shares
 from casekin.storable import storable
 
 
@@ -65,10 +65,21 @@ class HeldOut:
     ruled_out: Bools | None = None
     folds: Ints | None = None
     """The number of the split within its repeat."""
+    entries: Floats | None = None
+    sampling: Floats | None = None
+    """As ``Target.weights``."""
 
     @property
     def target(self) -> Target:
-        return Target(self.kind, self.values, self.events, self.classes, self.ruled_out)
+        return Target(
+            self.kind,
+            self.values,
+            self.events,
+            self.classes,
+            self.ruled_out,
+            self.entries,
+            self.sampling,
+        )
 
     def take(self, which: Ints | Bools) -> "HeldOut":
         return replace(
@@ -80,11 +91,13 @@ class HeldOut:
             ranks=self.ranks[which],
             ruled_out=None if self.ruled_out is None else self.ruled_out[which],
             folds=None if self.folds is None else self.folds[which],
+            entries=None if self.entries is None else self.entries[which],
+            sampling=None if self.sampling is None else self.sampling[which],
         )
 
     @property
     def weights(self) -> Floats:
-        """A patient's rows share a weight of 1, but visits weigh alike."""
+        """A patient's rows share a weight of 1, unless they are visits. See ``case_weights``."""
         return case_weights(self.target, self.patients)
 
     def each_repeat(self) -> list[Ints]:
@@ -105,9 +118,10 @@ class HeldOut:
 
     def event_count(self, label: int) -> int | None:
         """The patients seen to have the class, or the event by the horizon; None for a number."""
+        shares = patient_shares(self.target, self.patients)
         if self.horizon is not None:
-            return round(float(self.weights @ (self.events & (self.values <= self.horizon))))
-        return round(float(self.weights @ (self.values == label))) if self.classes else None
+            return round(float(shares @ (self.events & (self.values <= self.horizon))))
+        return round(float(shares @ (self.values == label))) if self.classes else None
 
     def level(self, forecast: Forecast, label: int = 0) -> Level | None:
         said = forecast.said(self.kind, label)

@@ -1,7 +1,7 @@
 """Observed against expected: whether estimates are at the right level on average."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from casekin.arrays import Floats, Ints
 from casekin.cases.outcomes import Target
 from casekin.evidence.curves import Curve
 from casekin.evidence.estimate.intervals import Z, wilson
-from casekin.evidence.estimate.votes import case_weights, effective_patients
+from casekin.evidence.estimate.votes import case_weights, design_effect, effective_patients
 
 _SLIGHT = 1.1  # a smaller factor between observed and expected odds is not called off
 _SLIGHT_SPREADS = 0.05  # likewise for a number, in standard deviations of the outcome
@@ -110,15 +110,23 @@ class _Group:
     def effective(self) -> float:
         return effective_patients(self.shares, self.patients)
 
+    def worth_for(self, had: Any) -> float:
+        """As ``effective``, where sampling weights may have gone by the outcome."""
+        if self.target.weights is None:
+            return self.effective
+        own = replace(self.target, values=1.0 * had, classes=("no", "yes"))
+        return len(np.unique(self.patients)) / design_effect(own)
+
     def level(self, had: Any, observed: float, worth: float, **more: float) -> Level:
         size = len(np.unique(self.patients))
-        events = None if had is None else round(size * float(self.shares @ had))
+        seen = self.shares if self.target.weights is None else self.shares / self.target.weights
+        events = None if had is None else round(size * float(seen @ had / seen.sum()))
         return Level(size, events, observed, float(self.shares @ self.said), worth, **more)
 
 
 def _of_class(group: _Group) -> Level:
     had = group.target.values == group.label
-    return group.level(had, min(float(group.shares @ had), 1.0), group.effective)
+    return group.level(had, min(float(group.shares @ had), 1.0), group.worth_for(had))
 
 
 def _of_number(group: _Group) -> Level:
@@ -135,7 +143,7 @@ def _of_number(group: _Group) -> Level:
 def _of_time(group: _Group) -> Level | None:
     target, horizon = group.target, group.horizon
     assert horizon is not None
-    curve = Curve(target.values, target.events, target.competing, group.shares, group.effective)
+    curve = Curve.of(target, group.shares, group.effective)
     # A group in which every follow-up has ended early is known beyond its last time.
     if horizon > curve.end and curve.masses.sum() < 1 - 1e-9:
         return None

@@ -22,6 +22,7 @@ from casekin.preparation.imputation import fit_typical_values
 from casekin.preparation.selection import select_features
 from casekin.preparation.training import Training, columns_of
 from casekin.progress import Progress, part
+from casekin.survival import RiskSets
 
 _MOST_LEVELS = 30
 _MOST_BOOSTED_FEATURES = 200
@@ -66,7 +67,7 @@ def guess(target: Target, patients: Ints, count: int, horizon: float | None) -> 
     mean = np.average(responses(target), axis=0, weights=weights)
 
     def risk() -> Forecast:
-        curve = Curve(target.values, target.events, target.competing, weights / weights.sum(), 1)
+        curve = Curve.of(target, weights, 1)
         by_then = curve.risk(np.minimum(np.array([horizon]), curve.end))
         return Forecast(np.zeros(count), survival=np.repeat(1 - by_then, count))
 
@@ -211,24 +212,21 @@ def cox(design: Floats, target: Target, penalty: float, weights: Floats | None =
     def loss(slopes: Floats) -> tuple[float, Floats]:
         risks = design @ slopes
         risks -= risks.max()
-        _, step, deaths, at_risk = _risk_sets(target, risks, weights)
-        expected = np.cumsum(deaths / at_risk)[step] * weights * np.exp(risks)
-        value = deaths @ np.log(at_risk) - risks @ events
+        sets, deaths = _breslow(target, risks, weights)
+        expected = sets.exposures(deaths / sets.at_risk) * sets.weights
+        value = deaths @ np.log(sets.at_risk) - risks @ events
         gradient = (expected - events) @ design
         return float(value + penalty * slopes @ slopes / 2), gradient + penalty * slopes
 
     return optimize.minimize(loss, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B").x
 
 
-def _risk_sets(
-    target: Target, risks: Floats, weights: Floats | None
-) -> tuple[Floats, Ints, Floats, Floats]:
-    """The distinct times, each case's place among them, and the events and the risk at each."""
+def _breslow(target: Target, risks: Floats, weights: Floats | None) -> tuple[RiskSets, Floats]:
+    """The risk sets under these log relative hazards, and the events at each of their times."""
     weights = np.ones(len(risks)) if weights is None else weights
-    times, step = np.unique(target.values, return_inverse=True)
-    at_risk = np.cumsum(np.bincount(step, weights * np.exp(risks))[::-1])[::-1]
-    deaths = np.bincount(step, weights * target.events).astype(float)
-    return times, step, deaths, np.maximum(at_risk, 1e-300)
+    sets = RiskSets.of(target.values, weights * np.exp(risks), target.entries)
+    sets = replace(sets, at_risk=np.maximum(sets.at_risk, 1e-300))
+    return sets, sets.sums(weights * target.events)
 
 
 def _incidence(hazards: Hazards, problem: Problem, progress: Progress) -> Forecast:
@@ -239,11 +237,12 @@ def _incidence(hazards: Hazards, problem: Problem, progress: Progress) -> Foreca
     causes = [target.events, target.competing] if target.competing.any() else [target.events]
     steps = []
     for place, ended in enumerate(causes):
-        cause = Target("time", target.values, ended)
+        cause = replace(target, events=ended, ruled_out=None)
         own = replace(problem, training=replace(problem.training, target=cause))
         fitted, risks = hazards(own, part(progress, place / len(causes), (place + 1) / len(causes)))
-        at, _, endings, at_risk = _risk_sets(cause, fitted - fitted.mean(), problem.weights)
-        baseline = np.bincount(np.searchsorted(times, at), endings / at_risk, len(times))
+        sets, endings = _breslow(cause, fitted - fitted.mean(), problem.weights)
+        places = np.searchsorted(times, sets.times)
+        baseline = np.bincount(places, endings / sets.at_risk, len(times))
         risks = risks - fitted.mean()
         steps.append(np.outer(np.exp(risks.clip(max=30)), baseline))
     either = np.sum(steps, axis=0)

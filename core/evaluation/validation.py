@@ -316,6 +316,8 @@ def held_out(cases: CaseBase, splits: Sequence[Split], plan: Plan) -> HeldOut:
         patients=cases.patients[rows],
         ranks=cases.id_ranks[rows],
         ruled_out=target.ruled_out,
+        entries=target.entries,
+        sampling=target.weights,
         folds=np.repeat(np.arange(len(splits)) % each, [len(split.test) for split in splits]),
     )
 

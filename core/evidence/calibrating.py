@@ -9,6 +9,7 @@ from casekin.cases.treatment import options_of
 from casekin.evidence.estimate.calibration import Calibration, calibrate
 from casekin.evidence.lists.checking import check_lists
 from casekin.evidence.treatments.models import fit_models
+from casekin.evidence.treatments.setting import Setting
 from casekin.progress import Progress, part, silent
 from casekin.retrieval.matcher import Matcher
 
@@ -59,4 +60,7 @@ def shape_of(cases: CaseBase) -> tuple[object, ...]:
     """What must stay the same, as cases are added or relabelled, for a calibration to apply."""
     views = cases_by_outcome(cases).values()
     outcomes = [(v.target.classes, getattr(v.schema.outcome, "competing", ())) for v in views]
-    return outcomes, options_of(cases).common if cases.schema.treatment else ()
+    if not cases.schema.treatment:
+        return outcomes, ()
+    options = options_of(cases)
+    return outcomes, options.common, options.landmark and options.landmark.time, Setting.of(cases)

@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from casekin.arrays import Bools, Floats, Ints
+from casekin.cases.outcomes import Target
 from casekin.evidence.estimate.intervals import wilson
 from casekin.evidence.estimate.votes import ratio
-from casekin.survival import ending_masses, running_total
+from casekin.survival import ending_masses, not_yet_entered, running_total
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,10 +23,19 @@ class Curve:
     weights: Floats
     """They add up to 1."""
     effective: float
+    entries: Floats | None = None
+    """As ``Target.entries``."""
+
+    @classmethod
+    def of(cls, target: Target, weights: Floats, effective: float) -> "Curve":
+        shares = weights / weights.sum()
+        return cls(
+            target.values, target.events, target.competing, shares, effective, target.entries
+        )
 
     @cached_property
     def masses(self) -> Floats:
-        return ending_masses(self.times, self._ended, self.weights)
+        return ending_masses(self.times, self._ended, self.weights, self.entries)
 
     @cached_property
     def end(self) -> float:
@@ -63,13 +73,18 @@ class Curve:
         return self.effective * ratio(squares.sum(), concentration)
 
     def at_risk(self, at: Floats) -> Ints:
-        """The number of cases followed for at least each time."""
-        return len(self.times) - np.searchsorted(np.sort(self.times), at, side="left")
+        """The number of cases under observation at each time."""
+        later = not_yet_entered(self.entries, np.ones(len(self.times)), at).astype(np.int64)
+        return len(self.times) - np.searchsorted(np.sort(self.times), at, side="left") - later
+
+    def observed_at(self, time: float) -> Bools:
+        """The cases that ``at_risk`` counts."""
+        return (self.times >= time) & (True if self.entries is None else self.entries < time)
 
     def weights_at(self, time: float) -> Floats:
         """Each case's weight once those lost before ``time`` have handed theirs on."""
         over = self._ended & (self.times <= time)
-        followed = self.weights * (~over & (self.times >= time))
+        followed = self.weights * (~over & self.observed_at(time))
         left = max(1 - self.masses[over].sum(), 0.0)
         return self.masses * over + left * ratio(followed, followed.sum())
 
@@ -80,4 +95,5 @@ class Curve:
     def _followed(self, values: Floats, at: Floats) -> Floats:
         """The sum of ``values`` over the cases known to be free of any ending at each time."""
         ended = running_total(-self.times, values * self._ended, -at, before=True)
-        return ended + running_total(-self.times, values * ~self._ended, -at)
+        free = ended + running_total(-self.times, values * ~self._ended, -at)
+        return (free - not_yet_entered(self.entries, values, at)).clip(0)

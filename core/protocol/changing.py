@@ -42,7 +42,7 @@ def without_columns(
 
 
 def without_outcome(protocol: Protocol) -> Protocol:
-    return replace(protocol, **NO_OUTCOME)
+    return replace(protocol, entry="", followed_until="", treated_at="", **NO_OUTCOME)
 
 
 def overridden(protocol: Protocol, options: Protocol) -> Protocol:
@@ -53,6 +53,7 @@ def overridden(protocol: Protocol, options: Protocol) -> Protocol:
         named = finder.among(name for key in keys for name in given.get(key, ()))
         protocol = without_columns(protocol, named, keys)
     roles = [options.id, options.patient, options.outcome, *options.time]
+    roles += [options.entry, options.followed_until, options.treated_at, options.weight]
     protocol = without_columns(protocol, finder.among(filter(None, roles)), _USES)
     if options.outcome is not None or options.event_codes or (protocol.outcome and options.time):
         earlier = (protocol.outcome, *protocol.time, protocol.event and protocol.event[0])

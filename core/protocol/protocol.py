@@ -50,6 +50,7 @@ _LEVELS = "Levels, on the Cases page"
 OUTCOME = "“What happened to them?”, on the Cases page"
 TREATMENT = "“Treatment”, on the Cases page"
 TIMING = "“Over time”, on the Cases page"
+DESIGN = "“Design”, on the Cases page"
 _MORE = "“More outcomes”, on the Cases page"
 _READING = "the settings under “How it was read”, on the Cases page"
 _NEW = "“Views and new columns”, on the Cases page"
@@ -122,6 +123,20 @@ class Protocol:
     after_treatment: Names = option(
         COLUMNS, "A,B", "Columns known only after the treatment was chosen.", TREATMENT
     )
+
+    entry: str = option(
+        TEXT,
+        "COL",
+        "When each case came under observation: a date, or a time of follow-up.",
+        DESIGN,
+    )
+    followed_until: str = option(
+        TEXT, "COL|DATE", "Up to when an event would have been known.", DESIGN
+    )
+    treated_at: str = option(
+        TEXT, "COL", "When the treatment started: a date, or a time of follow-up.", DESIGN
+    )
+    weight: str = option(TEXT, "COL", "How many patients each case stands for.", DESIGN)
 
     only: Mapping[str, Names] = option(
         forms.VALUES_BY_COLUMN,

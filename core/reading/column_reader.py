@@ -40,6 +40,7 @@ from casekin.reading.follow_up import (
     time_outcome,
 )
 from casekin.reading.identity import checked_ids, row_numbers
+from casekin.reading.periods import narrow_periods, unknown_dates
 from casekin.reading.roles import assign_roles
 from casekin.reading.scales import with_known_order, with_order
 from casekin.sources.base import Plan
@@ -214,6 +215,9 @@ class ColumnReader:
             column, more = self._ordered(column, said)
             notes += more
         typed = read_cells(column, cells)
+        event = self.protocol.event
+        if event and not event[1] and name == self.finder.find(event[0]):
+            typed = Typed(typed.values, {**typed.remarks, **unknown_dates(cells)})
         self.notes += notes
         self._keep(replace(column, codes=old.codes) if old else column, cells, typed)
 
@@ -269,8 +273,9 @@ class ColumnReader:
         *dates, unit = span
         unit = checked_time_unit(self.units.pop(name, "")) or unit
         column = span_column(name, (*map(self.finder.one, dates), unit), self.columns)
-        self._add(column)
         assert isinstance(column.derivation, TimeBetween)
+        narrow_periods(column.derivation, self.cells, self.values)
+        self._add(column)
         if backwards := int(np.sum(self.values[name] < 0)):
             ends = " or ".join(f'"{end}"' for end in column.derivation.ends)
             text = f'{ends} is before "{column.derivation.start}" in {counted(backwards, "case")}.'

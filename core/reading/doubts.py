@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 from casekin.cases.casebase import CaseBase
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
+from casekin.reading.design_doubts import TREATMENT_START, design_doubts
 from casekin.reading.follow_up import follow_up_doubts
 from casekin.reading.hints import outcome_doubts
 
@@ -14,7 +15,12 @@ _OPEN: WeakKeyDictionary[CaseBase, tuple[Notice, ...]] = WeakKeyDictionary()
 
 def open_questions(cases: CaseBase) -> tuple[Notice, ...]:
     """Those that bear on the outcome of ``cases``, and that the user has not accepted."""
-    return tuple(one for one in questions_of(cases) if one.grade == "open")
+    return tuple(q for q in questions_of(cases) if q.grade == "open" and q.code != TREATMENT_START)
+
+
+def is_start_open(cases: CaseBase) -> bool:
+    """Whether options can't be compared until the user says when the treatment started."""
+    return any(q.grade == "open" and q.code == TREATMENT_START for q in questions_of(cases))
 
 
 def questions_of(cases: CaseBase) -> tuple[Notice, ...]:
@@ -25,6 +31,7 @@ def questions_of(cases: CaseBase) -> tuple[Notice, ...]:
     """
     if cases not in _OPEN:
         found = [*cases.source.notes, *follow_up_doubts(cases), *outcome_doubts(cases)]
+        found += design_doubts(cases)
         asked = dict.fromkeys(one for one in found if one.grade == "open" and cases.schema.outcome)
         accepted = cases.source.accepted
         _OPEN[cases] = tuple(

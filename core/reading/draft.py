@@ -200,7 +200,12 @@ class Draft:
         for name in names:
             self._check_own(name)
             protocol = with_kind(protocol, name, kind)
-        return self.under(protocol)
+        draft = self.under(protocol)
+        asked = {name for note in draft.notes if note.option == "dates" for name in note.columns}
+        columns = draft.cases.schema.by_name
+        if kind == "date" and (unread := [n for n in {*names} - asked if columns[n].kind != kind]):
+            raise CasekinError(f"{quoted(unread)} holds too few dates. Write them like 2021-03-04.")
+        return draft
 
     def ordering(self, name: str, levels: Sequence[str] = ()) -> "Draft":
         """With no ``levels``, in the order that they show, or else in the one that they are in."""

@@ -108,10 +108,12 @@ def absent_columns(
     if not isinstance(further, FurtherCases):
         return ()
     schema = further.schema
-    used = (c.name for c in schema.columns if c.role in roles and c.name not in further.given)
+    needed = schema.design.columns if "outcome" in roles else ()
+    used = (c.name for c in schema.columns if c.role in roles or c.name in needed)
     absent = (
         source
         for name in used
+        if name not in further.given
         for source in (name, *schema.sources_of(name))
         if source not in further.given and not schema.by_name[source].derivation
     )

@@ -9,14 +9,13 @@ import pyarrow as pa
 from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import Cells
-from casekin.cases.derived import Recorded
 from casekin.cases.derived.course import FromRecords
-from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.plausible import MOST_JUDGED, plausible
 from casekin.cases.schema import Column
 from casekin.cases.values import parse_number
 from casekin.notices import Notice, Remedy
-from casekin.reading.follow_up import follow_up_doubts
+from casekin.reading.design_doubts import design_doubts
+from casekin.reading.follow_up import follow_up_doubts, follow_up_of
 from casekin.sources.inference import Habits, infer
 from casekin.sources.records.impossible import left_out_text
 from casekin.sources.records.marks import courses_beyond, doubtful_marks, records_left_out
@@ -34,7 +33,7 @@ _DATE_NAME = re.compile(r"\b(date|datum|dob|born)\b")
 
 def hints(cases: CaseBase) -> list[Notice]:
     used = _used(cases)
-    found = [*follow_up_doubts(cases), *outcome_doubts(cases)]
+    found = [*follow_up_doubts(cases), *outcome_doubts(cases), *design_doubts(cases)]
     blanked = {m for c in used for m in c.missing if m in _CODES_AMONG_WORDS and abs(float(m)) > 80}
     also: dict[str, list[str]] = {}
     missing: dict[str, dict[str, int]] = {}
@@ -119,15 +118,13 @@ def outcome_doubts(cases: CaseBase) -> list[Notice]:
                 grade="open",
             )
         )
-    made = schema.by_name[outcome.status].derivation if isinstance(outcome, TimeOutcome) else None
-    if isinstance(made, Recorded) and (typed := cases.marks.get(made.source)):
-        lost = np.isin(cases.ids, list(typed)) & cases.frame[made.source].isna().to_numpy()
-        if lost.any():
-            text = (
-                f"filled in but not readable for {counted(int(lost.sum()), 'case')}, who would "
-                "count as free of the event. Correct the cells, or name a status column."
-            )
-            found.append(about([made.source], "event-unread", text, Remedy("event"), "open"))
+    if undated := int(cases.timeline.undated.sum()):
+        text = (
+            f"filled in but not readable for {counted(undated, 'case')}. They are not counted, "
+            "which makes the risk too low. Give at least the year, or name a status column."
+        )
+        source = follow_up_of(schema).status or ""
+        found.append(about([source], "event-unread", text, Remedy("event"), "open"))
     return found
 
 

@@ -17,6 +17,7 @@ from casekin.protocol.finder import Finder
 from casekin.protocol.protocol import Protocol
 from casekin.reading.as_typed import kept_cells
 from casekin.reading.column_reader import ColumnReader
+from casekin.reading.design import checked_design
 from casekin.reading.identity import row_numbers
 from casekin.reading.labelling import labelled_cases
 from casekin.reading.outcome_columns import checked_outcomes
@@ -40,9 +41,11 @@ def interpret(
     only = stored.schema.only if stored else ()
     asked = Finder(table.name, table.columns, exact).keyed(protocol.only)
     labels = stored.ids if stored and not stored.has_ids else None
+    unkept = stored.source.unkept if stored else 0
     if asked:
         more = chosen_values(table, asked)
         rows, note = rows_with(table, more)
+        unkept += len(table) - len(rows)
         labels = (row_numbers(table) if labels is None else labels)[rows]
         table, only = table.take(rows).noting(note), tuple((dict(only) | dict(more)).items())
 
@@ -54,6 +57,7 @@ def interpret(
     outcome = reader.read()
     schema = Schema(tuple(reader.columns.values()), only=only, endpoints=protocol.endpoints)
     schema = reader.roles.others.added_to(schema.with_main_outcome(outcome), table, reader.values)
+    schema = replace(schema, design=reader.roles.design)
     frame = frame_of(schema.columns, reader.values, len(table))
     source = Provenance(kept_cells(reader.kept))
     cases = CaseBase(frame, schema, reader.ids, table.name, marks=reader.marks, source=source)
@@ -61,8 +65,9 @@ def interpret(
         cases = plan.finished(cases)
     lasting = [note for plan in plans for note in plan.lasting]
     notes = [*reader.notes, *(note for plan in plans for note in plan.notes), *lasting]
+    notes += checked_design(cases)
     notes += checked_outcomes(cases)
-    if outcome and (unknown := int(np.sum(~cases.target.known))):
+    if outcome and (unknown := int(np.sum(~cases.timeline.recorded.known))):
         text = f"No outcome is recorded for {counted(unknown, 'case')} of {len(cases):,}."
         notes.append(
             Notice(
@@ -70,7 +75,7 @@ def interpret(
             )
         )
     notes = merged(notes)
-    source = Provenance(cases.source.cells, tuple(notes), (*table.notes, *lasting))
+    source = Provenance(cases.source.cells, tuple(notes), (*table.notes, *lasting), unkept=unkept)
     cases = replace(cases, warnings=warnings_of(notes), source=source)
     return labelled_cases(cases, plans[-1].protocol, exact)
 

@@ -23,9 +23,11 @@ from casekin.cases.cells import (
     read_date,
     read_number,
 )
+from casekin.cases.dates import parse_day_or_period
+from casekin.cases.derived import Recorded, TimeBetween
 from casekin.cases.derived.base import filled
 from casekin.cases.schema import Column, Schema
-from casekin.cases.values import Number, parse_date, parse_number
+from casekin.cases.values import Number, parse_number
 from casekin.reading.deriving import derive, source_remark
 from casekin.reading.identity import id_rank, row_numbers
 from casekin.reading.naming import (
@@ -36,6 +38,7 @@ from casekin.reading.naming import (
     table_warnings,
     unknown_fields,
 )
+from casekin.reading.periods import narrow_periods, unknown_dates
 from casekin.reading.scales import placed
 from casekin.sources.base import Rows
 from casekin.sources.encoded.later import encoded_fields
@@ -177,7 +180,7 @@ def _read_value(column: Column, text: str, typed: bool) -> tuple[Value | None, s
     if column.kind == "text":
         return text, ""
     if column.kind == "date":
-        date, remark = read_date(column, parse_date(text))
+        date, remark = read_date(column, parse_day_or_period(text))
         return date and pd.Timestamp(date), remark
     number = parse_number(text)
     column = column if typed or column.decimal == "." else replace(column, decimal=".")
@@ -217,6 +220,8 @@ def typed_frame(
     """
     nothing = Cells(pa.nulls(len(table), pa.string()))
     given = cells_by_name(table.columns)
+    made = [column.derivation for column in schema.derived]
+    dating = {one.source for one in made if isinstance(one, Recorded)}
     values, found = {}, []
     for column in schema.columns:
         cells = given.get(column.name, nothing)
@@ -234,10 +239,14 @@ def typed_frame(
             remarks = dict.fromkeys(blanks_of(column, cells) - BLANK_MARKS, "was read as blank")
         elif column.ordered and storing:
             values[column.name], remarks = _in_order(column, cells, typed.values)
+        if column.name in dating:
+            remarks |= unknown_dates(cells)
         for row in cells.rows_of(remarks).tolist() if remarks else ():
             text = cells.texts[cells.places[row]]
             found.append((row, column, text, remarks[text]))
     for column in schema.derived:
+        if isinstance(column.derivation, TimeBetween):
+            narrow_periods(column.derivation, given, values)
         values[column.name] = filled(values[column.name], derive(column, values))
     return frame_of(schema.columns, values, len(table)), found
 

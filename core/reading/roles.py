@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from casekin.cases.cells import Cells
+from casekin.cases.design import Design
 from casekin.cases.schema import Role
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
 from casekin.protocol.finder import Finder
 from casekin.protocol.protocol import Protocol
+from casekin.reading.design import stated_design
 from casekin.reading.identity import detect_id, distinct_ids, id_rank, is_place, may_be_patient
 from casekin.reading.outcome_columns import OutcomeColumns
 from casekin.tables.notices import about
@@ -36,6 +38,7 @@ class Roles:
     text: set[str]
     notes: list[Notice]
     others: OutcomeColumns
+    design: Design
 
     def of(self, name: str) -> Role:
         if name == self.id:
@@ -46,7 +49,7 @@ class Roles:
             return "outcome"
         if name in self.others.roles:
             return self.others.roles[name]
-        if name in self.times:
+        if name in self.times or name in self.design.columns:
             return "shown"
         return "shown" if name in self.shown or name in self.other_ids else "feature"
 
@@ -56,7 +59,11 @@ class Roles:
             return "text"
         if name in self.others.categories:
             return "category"
-        if name in self.times or name in self.numeric or name in self.others.times:
+        if (
+            name in (*self.times, self.design.weight)
+            or name in self.numeric
+            or name in self.others.times
+        ):
             return "number"
         if name in self.categorical or name in self.ordered or name == self.status:
             return "category"
@@ -92,7 +99,11 @@ def assign_roles(
     main = tuple(filter(None, (outcome, *times, status)))
     others = OutcomeColumns.of(protocol, finder, main)
     others.check({id_name, patient}, main, set() if finder.exact else match)
-    taken = {*given, *others.roles, *match, *categorical, *ordered, *numeric}
+    design = stated_design(protocol, finder)
+    outcomes = {name for name, role in others.roles.items() if role != "shown"}
+    if twice := {*design.columns} & {*given, *outcomes}:
+        raise CasekinError(f"{quoted(twice)} was given two roles. Use another column for one.")
+    taken = {*given, *design.columns, *others.roles, *match, *categorical, *ordered, *numeric}
 
     notes = []
     said = {role: _declared(table, role, taken) for role in ("patient", "outcome", "shown")}
@@ -155,7 +166,7 @@ def assign_roles(
     as_typed, texts = finder.several(protocol.as_typed), finder.several(protocol.as_text)
     return Roles(
         id_name, patient, outcome, times, status, shown | ignore, other_ids,
-        match, categorical, ordered, numeric, as_typed, dates, texts, notes, others,
+        match, categorical, ordered, numeric, as_typed, dates, texts, notes, others, design,
     )  # fmt: skip
 
 

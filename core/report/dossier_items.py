@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from markupsafe import Markup
+
 from casekin.report.pictures import Picture
 from casekin.report.validation_tables import Rows, header_of
 
@@ -33,3 +35,4 @@ class Item:
     """A paragraph below the warnings and the tables."""
     listed: bool = False
     """Whether the lines are a list, and no paragraph."""
+    drawing: Markup | None = None

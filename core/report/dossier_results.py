@@ -16,6 +16,7 @@ from casekin.evidence.wording import percent, together
 from casekin.reading.guard import findings
 from casekin.report import validation_pictures as pictures
 from casekin.report import validation_tables as tables
+from casekin.report.design import design_html
 from casekin.report.dossier_items import Item, ItemTable
 from casekin.report.dossier_methods import kind_of_test
 from casekin.report.validation_lists import LIST_MEANINGS, list_rows
@@ -76,7 +77,13 @@ def results(assessment: Assessment, adopted: Recalibration | None) -> list[Item]
         if name in assessment.method.scores
     ]
     items = [
-        Item("20a", "Who was included and left out", list(_flow(assessment)), listed=True),
+        Item(
+            "20a",
+            "Who was included and left out",
+            list(_flow(assessment)),
+            listed=True,
+            drawing=design_html(cases),
+        ),
         Item("20b, c", "Characteristics", tables=[characteristics]),
         Item("21", "Numbers analysed", _numbers(assessment)),
         Item(

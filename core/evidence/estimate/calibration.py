@@ -22,6 +22,7 @@ from casekin.evidence.estimate.votes import (
     Votes,
     Weighting,
     case_weights,
+    design_effect,
     find_nearest,
     weigh,
 )
@@ -184,7 +185,8 @@ def _digest(matcher: Matcher) -> str:
     cases, encoding, target = matcher.cases, matcher.encoding, matcher.cases.target
     digest = hashlib.sha256(repr(target.classes).encode())
     arrays = matcher.codes, encoding.ordered, target.values, target.events, cases.patients
-    for array in (*arrays, cases.id_ranks):
+    design = (one for one in (target.entries, target.weights) if one is not None)
+    for array in (*arrays, cases.id_ranks, *design):
         digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()[:16]
 
@@ -232,7 +234,9 @@ def _best_count(
     weights = case_weights(target, cases.patients[queries.rows])[None]
 
     def score(count: int) -> float:
-        votes = weigh(nearest.first(count), cases.patients, calibration.weighting)
+        votes = weigh(
+            nearest.first(count), cases.patients, calibration.weighting, cases.target.weights
+        )
         ranking = kind.ranking(Pooled(kind, queries, votes).figures(kind.times))
         return float(MAIN[target.kind].measure(target, ranking, weights)[0])
 
@@ -250,10 +254,10 @@ def _tested(
     cases, rows = matcher.cases, queries.rows
     kind, target, patients = kind_of(cases), cases.target.take(rows), cases.patients[rows]
     weights = case_weights(target, patients)
-    votes = weigh(nearest, cases.patients, calibration.weighting)
+    votes = weigh(nearest, cases.patients, calibration.weighting, cases.target.weights)
     pooled = calibration.pool(matcher, queries, votes)
     if isinstance(pooled, Adjusted):
-        sampled = weights * (np.arange(len(rows)) < drawn)
+        sampled = weights / design_effect(target) * (np.arange(len(rows)) < drawn)
         # A patient's closest visit is too often their last one, which makes them all too grim.
         pooled = (pooled.levelled(sampled) if _has_visits(cases) else pooled).learned(sampled)
         calibration = replace(calibration, beliefs=pooled.beliefs, bias=pooled.bias)

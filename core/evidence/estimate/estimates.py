@@ -51,7 +51,8 @@ def count_votes(
     progress: Progress = silent,
 ) -> Votes:
     nearest = find_nearest(matcher, queries, calibration.counted, allowed, progress)
-    return weigh(nearest, matcher.cases.patients, calibration.weighting)
+    cases = matcher.cases
+    return weigh(nearest, cases.patients, calibration.weighting, cases.target.weights)
 
 
 def predict(

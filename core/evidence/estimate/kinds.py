@@ -18,7 +18,14 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.outcomes import OutcomeKind, Target
 from casekin.evidence.curves import Curve
 from casekin.evidence.estimate.intervals import conformal_limit
-from casekin.evidence.estimate.votes import Votes, case_weights, effective_patients, ratio
+from casekin.evidence.estimate.votes import (
+    Votes,
+    case_weights,
+    design_effect,
+    effective_patients,
+    patient_shares,
+    ratio,
+)
 from casekin.survival import ending_masses, running_total
 
 _SPREAD_PRIOR = 8  # patients' worth of the usual variance, so that no spread is ever 0
@@ -49,6 +56,16 @@ class Kind(ABC):
     def weights(self) -> Floats:
         """Of ``rows``. They add up to the number of patients."""
         return case_weights(self.target.take(self.rows), self.patients[self.rows])
+
+    @cached_property
+    def shares(self) -> Floats:
+        """As ``weights``, but without sampling weights, so that they count the patients seen."""
+        return patient_shares(self.target.take(self.rows), self.patients[self.rows])
+
+    @cached_property
+    def worth(self) -> float:
+        """The equally weighted patients that would give the cohort's figure as precisely."""
+        return self.size / design_effect(self.target.take(self.rows))
 
     @cached_property
     def size(self) -> int:
@@ -232,6 +249,11 @@ class TimeKind(Kind):
         order = np.argsort(self.target.values[self.rows], kind="stable")
         return self.curve_of(self.rows[order], self.weights[order])
 
+    @cached_property
+    def sample(self) -> Curve:
+        """Of all patients, each counted once whatever their sampling weight."""
+        return self.curve if self.target.weights is None else self.curve_of(self.rows, self.shares)
+
     def read(self, time: float) -> tuple[Floats, float]:
         """The cohort's risks by ``time``, and the patients that they are worth."""
         last = self._last_read.get(time)
@@ -248,16 +270,14 @@ class TimeKind(Kind):
         return {}
 
     def curve_of(self, rows: Ints, weights: Floats) -> Curve:
-        target = self.target.take(rows)
         effective = effective_patients(weights, self.patients[rows])
-        return Curve(
-            target.values, target.events, target.competing, weights / weights.sum(), effective
-        )
+        return Curve.of(self.target.take(rows), weights, effective)
 
     def observed(self, votes: Votes, times: Floats) -> Floats:
         target = self.target.take(votes.rows)
         followed = np.nan_to_num(target.values)
-        masses = ending_masses(followed, target.events | target.competing, votes.weights)
+        ended = target.events | target.competing
+        masses = ending_masses(followed, ended, votes.weights, target.entries)
         causes = [target.events, target.competing][: self._causes]
         risks = [[(masses * (had & (followed <= t))).sum(axis=1) for t in times] for had in causes]
         return np.minimum(np.transpose(risks, (2, 0, 1)), 1.0)

@@ -7,6 +7,7 @@ import numpy as np
 
 from casekin.arrays import Bools, Floats, Ints
 from casekin.cases.outcomes import Target
+from casekin.cases.responses import responses
 from casekin.evidence.estimate.intervals import TINY
 from casekin.progress import Progress, silent
 from casekin.retrieval.matcher import Matcher
@@ -84,8 +85,10 @@ def find_nearest(
     return Nearest(rows, distances)
 
 
-def weigh(nearest: Nearest, patients: Ints, weighting: Weighting) -> Votes:
-    """``patients`` gives the patient of every stored case."""
+def weigh(
+    nearest: Nearest, patients: Ints, weighting: Weighting, sampling: Floats | None = None
+) -> Votes:
+    """``patients`` gives the patient of every stored case, and ``sampling`` its own weight."""
     weights = np.nan_to_num(_raw_weights(nearest.distances, weighting))
     totals = weights
     if patients.max() + 1 < len(patients):
@@ -93,6 +96,8 @@ def weigh(nearest: Nearest, patients: Ints, weighting: Weighting) -> Votes:
         if weighting == "tapered":
             # A patient's rows together weigh as much as the closest of them would alone.
             weights, totals = weights * ratio(heaviest, totals), heaviest
+    if sampling is not None:
+        weights, totals = weights * sampling[nearest.rows], totals * sampling[nearest.rows]
     total = weights.sum(axis=1, keepdims=True)
     effective = ratio(total[:, 0] ** 2, (weights * totals).sum(axis=1))  # Kish, over patients
     return Votes(nearest.rows, nearest.distances, ratio(weights, total), effective)
@@ -105,7 +110,28 @@ def effective_patients(weights: Floats, patients: Ints) -> float:
 
 
 def case_weights(target: Target, patients: Ints) -> Floats:
-    """Weights that add up to the number of patients.
+    """``patient_shares`` times any sampling weights. They add up to the number of patients."""
+    shares = patient_shares(target, patients)
+    if target.weights is None:
+        return shares
+    return shares * target.weights * ratio(shares.sum(), shares @ target.weights)
+
+
+def design_effect(target: Target) -> float:
+    """By how much sampling weights raise the variance of the outcome's mean (Rao and Scott 1981).
+
+    Every outcome is known. It is below 1 where a rare outcome was sampled more often.
+    """
+    if target.weights is None:
+        return 1.0
+    weights = target.weights / target.weights.mean()
+    values = responses(target, weights)
+    squares = ((values - np.average(values, axis=0, weights=weights)) ** 2).sum(axis=1)
+    return float(ratio(weights**2 @ squares, weights @ squares)) or 1.0
+
+
+def patient_shares(target: Target, patients: Ints) -> Floats:
+    """How much of a patient each row counts as. They add up to the number of patients.
 
     Where a patient's rows repeat one outcome, they share one weight. Where each has its own, all
     rows weigh alike: a readmission brings another row and an early death few, so sharing would

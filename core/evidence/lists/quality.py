@@ -143,7 +143,7 @@ def plain_votes(stored: Target, rows: Ints) -> Floats:
     def risks(target: Target, weights: Floats) -> Floats:
         times = np.nan_to_num(target.values)
         end = np.quantile(known.values[known.events] if known.events.any() else known.values, 0.95)
-        masses = ending_masses(times, target.events | target.competing, weights)
+        masses = ending_masses(times, target.events | target.competing, weights, target.entries)
         return (masses * target.events * (1 - times / (end or 1.0)).clip(0)).sum(axis=-1)
 
     if stored.kind == "time":

@@ -61,10 +61,13 @@ class ClassOutlook(Outlook):
 
     @property
     def cohort_counts(self) -> Ints:
-        return whole_counts(self.cohort_shares * self.cohort_patients)
+        """The patients seen, whatever their sampling weights."""
+        kind = self._kind
+        counts = np.bincount(kind.strata(kind.rows), kind.shares, len(self.probabilities))
+        return whole_counts(counts.astype(float))
 
     def overall(self, label: int = 0) -> Figure:
-        return share_of(float(self.cohort_shares[label]), self.cohort_patients)
+        return share_of(float(self.cohort_shares[label]), self._kind.worth)
 
     def parts(self, label: int = 0) -> tuple[Floats, Floats]:
         return self.counted.weights, 1.0 * (self._kind.strata(self.counted.rows) == label)
@@ -75,13 +78,15 @@ class ClassOutlook(Outlook):
         def by_class(values: Any) -> dict[str, Any]:
             return dict(zip(classes, np.asarray(values).tolist(), strict=True))
 
+        weighted = self.cases.target.weights is not None
         followed = self.likeliest if (own := reported_class(self.cases)) is None else own
         return {
             "probabilities": by_class(self.probabilities),
             "intervals": by_class(np.column_stack(self.interval)),
             "prediction_set": None if self.possible is None else list(self.possible),
             "counts": by_class(self.counts),
-            "cohort": {"counts": by_class(self.cohort_counts)},
+            "cohort": {"counts": by_class(self.cohort_counts)}
+            | ({"probabilities": by_class(self.cohort_shares)} if weighted else {}),
             "observed": {
                 "probabilities": by_class(self._batch.observed[self._query, :, 0]),
                 "intervals": by_class([ends_of(self.observed(c)) for c in range(len(classes))]),

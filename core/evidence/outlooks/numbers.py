@@ -36,7 +36,7 @@ class NumberOutlook(Outlook):
         return float(self._kind.cohort(NEW_PATIENT, self._kind.times).item())
 
     def overall(self, label: int = 0) -> Figure:
-        return self._about(self.cohort_mean, Z * self._kind.spread / self.cohort_patients**0.5)
+        return self._about(self.cohort_mean, Z * self._kind.spread / self._kind.worth**0.5)
 
     def parts(self, label: int = 0) -> tuple[Floats, Floats]:
         return self.counted.weights, self.cases.target.values[self.counted.rows]

@@ -122,11 +122,12 @@ class TimeOutlook(Outlook):
         def counts(curve: Curve, patients: int) -> dict[str, int]:
             at_risk, events = (
                 round(patients * curve.weights[which].sum())
-                for which in (curve.times >= self.horizon, curve.events)
+                for which in (curve.observed_at(self.horizon), curve.events)
             )
             return {"at_risk": at_risk, "events": events}
 
-        cohort = part(self.overall, self.cohort.median) | counts(self.cohort, self.cohort_patients)
+        cohort = part(self.overall, self.cohort.median)
+        cohort |= counts(self._kind.sample, self.cohort_patients)
         return {
             "horizon": self.horizon,
             **part(self.figure, self.median),

@@ -26,11 +26,13 @@ def brier_errors(
 def known_weights(
     tested: Target, times: Floats, cohort: Target | None = None, weights: Floats | None = None
 ) -> Floats:
-    """Cases by times: 0 for one lost before the time, else 1 over the chance of not being lost."""
+    """Cases by times: 1 over the chance of being observed; 0 for one lost or not yet entered."""
     followed = tested.values[:, None]
     known = (tested.events | tested.competing)[:, None] | (followed >= times)
+    if tested.entries is not None:
+        known &= tested.entries[:, None] < times
     cohort = tested if cohort is None else cohort
     own, weights = cohort.take(cohort.known), None if weights is None else weights[cohort.known]
-    curve = CensoringCurve.of(own.values, own.events | own.competing, weights)
+    curve = CensoringCurve.of(own.values, own.events | own.competing, weights, own.entries)
     kept = curve.before(np.minimum(followed, times))
     return np.divide(known, kept, out=np.zeros(kept.shape), where=kept > 0)

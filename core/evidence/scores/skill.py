@@ -126,26 +126,42 @@ def concordance(target: Target, risks: Floats, weights: Floats) -> Floats:
     """Harrell's C. A case censored at an event's time outlived it; tied events are no pair.
 
     A case with a competing status never has the event, so it outlasts all (Wolbers et al. 2009).
+    A pair counts only if both were under observation at the time of its event.
     """
     times = np.where(target.competing, target.values.max() + 1, target.values)
     events = target.events
     order = np.lexsort((events, -times))
     new = np.r_[True, (np.diff(times[order]) != 0) | np.diff(events[order]), True]
     ranks = np.unique(risks.round(12), return_inverse=True)[1] + 1
-    return _concordance(
-        np.flatnonzero(new), events[order], ranks[order], np.ascontiguousarray(weights[:, order])
-    )
+    starts = np.flatnonzero(new)
+    entries = np.zeros(len(order)) if target.entries is None else target.entries[order]
+    late = np.argsort(-entries, kind="stable")[: np.count_nonzero(entries)]
+    absent = np.searchsorted(-entries[late], -times[order][starts[:-1]], side="right")
+    weights = np.ascontiguousarray(weights[:, order])
+    return _concordance(starts, events[order], ranks[order], weights, late, absent)
 
 
 @njit(nogil=True, cache=True)
-def _concordance(starts: Ints, events: Bools, ranks: Ints, weights: Floats) -> Floats:
-    """From the latest time back, with the later cases in a Fenwick tree over their risks."""
+def _concordance(
+    starts: Ints, events: Bools, ranks: Ints, weights: Floats, late: Ints, absent: Ints
+) -> Floats:
+    """From the latest time back, with the later cases in a Fenwick tree over their risks.
+
+    At each group's time, the first ``absent`` of the ``late`` cases had not yet entered.
+    """
     scores = np.full(len(weights), np.nan)
     size = ranks.max() + 1
     for draw in range(len(weights)):
         tree, tied = np.zeros(size), np.zeros(size)
         later = agreeing = pairs = 0.0
         for group in range(len(starts) - 1):
+            for case in late[absent[group - 1] if group else 0 : absent[group]]:
+                weight, node = weights[draw, case], ranks[case]
+                later -= weight
+                tied[node] -= weight
+                while node < size:
+                    tree[node] -= weight
+                    node += node & -node
             for case in range(starts[group], starts[group + 1]):
                 if events[case]:
                     lower, node = tied[ranks[case]] / 2, ranks[case] - 1
@@ -161,7 +177,7 @@ def _concordance(starts: Ints, events: Bools, ranks: Ints, weights: Floats) -> F
                 while node < size:
                     tree[node] += weight
                     node += node & -node
-        if pairs > 0:
+        if pairs > 1e-9:
             scores[draw] = agreeing / pairs
     return scores
 

@@ -51,7 +51,7 @@ def e_value(ratio: float) -> float:
 
 
 def _limit(practice: Practice) -> float:
-    return math.sqrt(_BEYOND_CHANCE**2 + 2 * math.log(practice.matcher.codes.shape[1]))
+    return math.sqrt(_BEYOND_CHANCE**2 + 2 * math.log(practice.codes.shape[1]))
 
 
 def _of_cohort(practice: Practice) -> tuple[Floats, Floats]:
@@ -70,7 +70,9 @@ def _gaps(
     shares = weights[:, None] * (practice.given[rows] == np.array(options)[:, None])
     shares /= shares.sum(axis=2, keepdims=True)
     means = np.einsum("woc,cv->wov", shares, practice.lines[rows])
-    gaps = np.zeros((practice.matcher.codes.shape[1], len(weights)))
-    fields = practice.matcher.encoding.field_of[practice.candidates.variables.features]
+    gaps = np.zeros((practice.codes.shape[1], len(weights)))
+    fields = practice.matcher.encoding.field_of
+    fields = np.append(fields, np.arange(len(fields), len(gaps)))
+    fields = fields[practice.candidates.variables.features]
     np.maximum.at(gaps, fields, (np.ptp(means, axis=1) / practice.spreads).T)
     return gaps.T, np.sqrt(np.sort((shares**2).sum(axis=2))[:, -2:].sum(axis=1))

@@ -14,7 +14,8 @@ _LEAST_KEPT = 0.05
 
 
 def censoring_of(target: Target) -> CensoringCurve:
-    return CensoringCurve.of(target.values, target.events | target.competing)
+    ended = target.events | target.competing
+    return CensoringCurve.of(target.values, ended, target.weights, target.entries)
 
 
 def reaches(censoring: CensoringCurve, time: float) -> bool:
@@ -31,7 +32,7 @@ def completed(target: Target, expected: Floats, times: Floats, censoring: Censor
     """``expected`` is cases by causes by ``times``, of which the last is the horizon.
 
     Each case starts at its expected risk. Whatever follow-up then shows, stretch by stretch,
-    counts for it and for those like it who had been lost by then.
+    counts for it and for those like it who had been lost by then, or were yet to enter.
     """
     horizon, followed = times[-1], target.values
     starts = np.append(0.0, times[:-1])
@@ -43,7 +44,13 @@ def completed(target: Target, expected: Floats, times: Floats, censoring: Censor
     changes = np.diff(ahead.clip(0, 1), axis=1, prepend=0.0) * reached
     settled = target.events | target.competing | (followed >= horizon)
     surprise = (target.events & (followed <= horizon)) - changes.sum(axis=1)
+    before = np.zeros(len(followed))
+    if target.entries is not None:
+        # The first change holds the expected risk, and what half a stretch without event tells.
+        before, starts = risks[:, 0, -1], np.append(times[0] / 4, starts[1:])
+        changes[:, 0] -= before
+        changes *= target.entries[:, None] < starts
+        settled &= target.entries < horizon
     at_end = censoring_weights(censoring, np.minimum(followed, horizon))
-    return (changes * censoring_weights(censoring, starts)).sum(
-        axis=1
-    ) + settled * surprise * at_end
+    along = (changes * censoring_weights(censoring, starts)).sum(axis=1)
+    return before + along + settled * surprise * at_end

@@ -26,6 +26,7 @@ from casekin.evidence.treatments.modifiers import (
     likeliest_pairs,
 )
 from casekin.evidence.treatments.peers import FEWEST, ByRow, Obstacle, Peers, Practice
+from casekin.reading.doubts import is_start_open
 
 _ROUNDS = 2
 _STEPS = 5
@@ -106,23 +107,32 @@ class Study:
 
     @cached_property
     def measure(self) -> Measure:
-        target, practice = self.cases.target, self.practice
+        practice, landmark = self.practice, self.practice.options.landmark
+        target = practice.options.target_of(self.cases)
         seen = target.known & (practice.folds != self.fold)
-        return MEASURES[target.kind](target, practice.given, seen, self.horizon)
+        start = landmark.time_in(self.cases) if landmark else 0.0
+        return MEASURES[target.kind](target, practice.given, seen, self.horizon - start, start)
 
     def compare(self, peers: Peers, outlook: Outlook | None) -> Comparison:
         """``outlook`` is the patient's own, whatever the treatment."""
         measure = self.measure
         own = [outlook and outlook.figure(label) for label in measure.labels]
+        landmark = self.practice.options.landmark
+        if is_start_open(self.practice.matcher.cases):
+            return Comparison(measure, tuple("start-unknown" for _ in peers.obstacles))
+        if landmark and measure.horizon <= 0:
+            return self._all(peers, "landmark")
         if self.model is None or None in own:
-            return Comparison(measure, tuple(one or "no-estimate" for one in peers.obstacles))
+            return self._all(peers, "no-estimate")
         obstacles = self._obstacles(peers)
         options = tuple(option for option, obstacle in enumerate(obstacles) if not obstacle)
         if not options:
             return Comparison(measure, obstacles)
         figures = np.array([[one.low, one.value, one.high] for one in own if one])
+        if landmark:
+            figures = self._from_landmark(peers, figures)
         shares = peers.chances[list(options)] / peers.chances[list(options)].sum()
-        weights = peers.weights(options) * self.cases.target.known[peers.similar.rows]
+        weights = peers.weights(options) * measure.target.known[peers.similar.rows]
         fitted = [
             self._fitted(peers, weights, options, label, figures[label, 1])
             for label in measure.labels[: 1 if len(measure.labels) == 2 else None]
@@ -136,11 +146,24 @@ class Study:
             measure, obstacles, options, np.array(scores), np.array(covariances), reaches, shares
         )
 
+    def _all(self, peers: Peers, obstacle: Obstacle) -> Comparison:
+        return Comparison(self.measure, tuple(one or obstacle for one in peers.obstacles))
+
+    def _from_landmark(self, peers: Peers, figures: Floats) -> Floats:
+        """The patient's own estimate counts from the index time, so only its doubt is kept."""
+        assert self.model is not None
+        measure, count = self.measure, len(peers.chances)
+        codes = np.column_stack([peers.codes.repeat(count, axis=0), np.arange(count)])
+        under = self.model.figures(codes, np.full(count, peers.fold), measure.times, self.fold)
+        scores = measure.scaled(figures)
+        level = measure.scaled(peers.chances @ under[:, :1, -1])
+        return measure.unscaled(scores - scores[:, 1:2] + level)
+
     def _obstacles(self, peers: Peers) -> tuple[Obstacle, ...]:
         obstacles, rows = list(peers.obstacles), peers.similar.rows
         weights = peers.weights(peers.open) if peers.open else np.zeros(0)
         for option in peers.open:
-            own = (peers.given == option) & self.cases.target.known[rows]
+            own = (peers.given == option) & self.measure.target.known[rows]
             if peers.worth(weights, own) < FEWEST or not self.measure.seen[rows[own]].any():
                 obstacles[option] = "few"
             elif not self.measure.reaches(rows[own]):
@@ -159,7 +182,7 @@ class Study:
         assert self.model is not None
         practice, measure = self.practice, self.measure
         codes, folds, count = (
-            practice.matcher.codes[rows],
+            practice.codes[rows],
             practice.folds[rows],
             len(practice.shares),
         )

@@ -77,6 +77,11 @@ class Gap:
     cases: int
     had: int
 
+    @property
+    def features(self) -> list[int]:
+        each = (c.features if isinstance(c, Border) else [c.feature] for c in self.conditions)
+        return [feature for own in each for feature in own]
+
     def holds(self, codes: Codes) -> Bools:
         return np.logical_and.reduce([one.holds(codes) for one in self.conditions])
 

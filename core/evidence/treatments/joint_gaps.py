@@ -64,10 +64,12 @@ def find_joint_gaps(
             design = np.column_stack([lines, closed, np.ones(len(codes))])[rows]
             had, limit = given[rows] == option, limits[option]
             search = _Search(codes[rows], design, had, limit, numeric, plain, variables)
-            if conditions := search.best():
-                within = Gap(option, conditions, 0, 0).holds(codes)
-                counts = int(within.sum()), int((given[within] == option).sum())
-                gaps.append(Gap(option, conditions, *counts))
+            conditions = search.best()
+            within = Gap(option, conditions, 0, 0).holds(codes) if conditions else rows[:0]
+            cases, hits = int(within.sum()), int((given[np.flatnonzero(within)] == option).sum())
+            # It was sought among those who had a choice, but is told of all whom it describes.
+            if conditions and hits <= 2 * limit * cases:
+                gaps.append(Gap(option, conditions, cases, hits))
             else:
                 unsettled.remove(option)
     return tuple(gaps[len(found) :])

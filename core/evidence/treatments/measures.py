@@ -31,6 +31,8 @@ class Measure(ABC):
     seen: Bools
     """The cases whose outcome may be read."""
     horizon: float
+    landmark: float = 0.0
+    """From which ``target`` and ``horizon`` count."""
 
     @cached_property
     def labels(self) -> list[int]:
@@ -168,7 +170,7 @@ class _Time(Measure):
         return responses
 
     def to_json(self, figures: list[Figure]) -> dict[str, Any]:
-        (risk,), at = figures, {"horizon": self.horizon}
+        (risk,), at = figures, {"horizon": round(self.landmark + self.horizon, 9)}
         if self.target.ruled_out is None:
             return at | {"survival": 1 - risk.value, "interval": [1 - risk.high, 1 - risk.low]}
         return at | {"incidence": risk.value, "interval": [risk.low, risk.high]}
@@ -177,7 +179,8 @@ class _Time(Measure):
         target = self.target.take(rows)
         last = target.take(target.values == target.values.max())
         all_ended = (last.events | last.competing).all()
-        followed = all_ended or (target.values >= self.horizon).sum() >= 3
+        entered = True if target.entries is None else target.entries < self.horizon
+        followed = all_ended or ((target.values >= self.horizon) & entered).sum() >= 3
         return bool(followed and reaches(self._censoring[int(self.given[rows[0]])], self.horizon))
 
 

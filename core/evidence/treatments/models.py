@@ -5,7 +5,7 @@ always scored by regressions that saw neither it nor, if that is a stored one, t
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 
 import numpy as np
@@ -20,6 +20,7 @@ from casekin.evidence.estimate.model.regression import Regression, fit_regressio
 from casekin.evidence.estimate.model.variables import Variables, fit_variables
 from casekin.evidence.treatments.gaps import Gap, find_gaps
 from casekin.evidence.treatments.joint_gaps import find_joint_gaps
+from casekin.evidence.treatments.setting import Setting
 from casekin.preparation.training import patient_folds
 from casekin.progress import Progress, part, silent
 from casekin.retrieval.matcher import Matcher
@@ -81,6 +82,8 @@ class Models:
     outcomes: tuple[CrossFit | None, ...]
     """They read the treatment as one more feature, the last."""
     gaps: tuple[Gap, ...]
+    setting: Setting = field(default_factory=Setting)
+    """Its columns follow the features, wherever codes are read here."""
 
     def folds_of(self, patients: Ints) -> Ints:
         """Nothing has seen a patient who was added since, so any fold will do for them."""
@@ -112,13 +115,19 @@ def fit_models(matcher: Matcher, source: str = "", progress: Progress = silent) 
     options = options_of(cases).common
     given, folds = given_of(cases, options), patient_folds(cases.patients, FOLDS, _SEED)
     rows, numeric = drawn_rows(matcher, given), ~encoding.categorical | encoding.ordered
-    choice = Target("class", given.astype(float), np.zeros(len(cases), bool), options)
-    targets = [choice, *(view.target for view in cases_by_outcome(cases).values())]
+    setting = Setting.of(cases)
+    codes, numeric = setting.beside(matcher.codes, cases), np.append(numeric, setting.numeric)
+    plain = np.append(encoding.plain, np.ones(len(setting.columns), bool))
+    sampling, nobody = cases.timeline.weights, np.zeros(len(cases), bool)
+    had = np.where(nobody if sampling is None else sampling == 0, np.nan, given)
+    choice = Target("class", had, nobody, options, weights=sampling)
+    targets = [choice, *map(options_of(cases).target_of, cases_by_outcome(cases).values())]
     fitted: list[CrossFit | None] = [None] * len(targets)
     with one_blas_thread():
         for done, target in enumerate(targets if len(options) > 1 else ()):
             fitted[done] = _cross_fit(
-                matcher,
+                codes,
+                cases.patients,
                 None if target is choice else given,
                 numeric,
                 target,
@@ -129,15 +138,16 @@ def fit_models(matcher: Matcher, source: str = "", progress: Progress = silent) 
         gaps: tuple[Gap, ...] = ()
         if fitted[0]:
             some = one_each(cases, rows)[: _CELLS // len(numeric)]
-            seen = matcher.codes[some], given[some], numeric, encoding.plain
+            seen = codes[some], given[some], numeric, plain
             gaps = find_gaps(*seen)
             gaps += find_joint_gaps(*seen, fitted[0].variables, gaps)
     stored = folds.astype(np.uint8)
-    return Models(options, source, stored, fitted[0], tuple(fitted[1:]), gaps)
+    return Models(options, source, stored, fitted[0], tuple(fitted[1:]), gaps, setting)
 
 
 def _cross_fit(
-    matcher: Matcher,
+    features: Codes,
+    patients: Ints,
     given: Ints | None,
     numeric: Bools,
     target: Target,
@@ -146,7 +156,7 @@ def _cross_fit(
     progress: Progress,
 ) -> CrossFit | None:
     def codes(rows: Ints) -> Codes:
-        own = matcher.codes[rows]
+        own = features[rows]
         return own if given is None else np.column_stack([own, given[rows]])
 
     kept = [rows[~np.isin(folds[rows], pair)] for pair in _PAIRS]
@@ -157,7 +167,7 @@ def _cross_fit(
     variables = fit_variables(codes(rows[:most]), numeric, np.ones(len(numeric), bool))
 
     def fit(own: Ints) -> Regression:
-        places, weights = sample_rows(target.take(own), matcher.cases.patients[own], most)
+        places, weights = sample_rows(target.take(own), patients[own], most)
         own = own[places]
         return fit_regression(variables, variables.read(codes(own)), target.take(own), weights)
 

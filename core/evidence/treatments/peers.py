@@ -17,10 +17,13 @@ from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
 from casekin.threads import blocks
 
-Obstacle = Literal["", "rule", "unlikely", "few", "alone", "follow-up", "no-estimate"]
+Obstacle = Literal[
+    "", "rule", "unlikely", "few", "alone", "follow-up", "no-estimate", "landmark", "start-unknown"
+]
 """Why an option has no figure: patients like this one almost never had it, by a plain rule or
 all in all; too few of them did; the cohort has too few of any other; they were not followed for
-long enough; or the patient has no estimate."""
+long enough; the patient has no estimate; the outcome can't be counted from the landmark; or it is
+an open question when the treatment started."""
 
 FEWEST = 10
 """The patients that an option's cases must be worth."""
@@ -30,6 +33,7 @@ _LEAST, _MOST = 150, 3000
 _SAMPLE, _CELLS = 8000, 10_000_000
 _IN_A_GAP = 1e-3
 _NEARLY_ALL = 0.97
+_SETTINGS = 40
 
 
 class ByRow:
@@ -60,6 +64,14 @@ class Practice:
         return options_of(self.matcher.cases)
 
     @cached_property
+    def codes(self) -> Codes:
+        """The features, and then the setting."""
+        return self.models.setting.beside(self.matcher.codes, self.matcher.cases)
+
+    def is_of_setting(self, gap: Gap) -> bool:
+        return max(gap.features) >= self.matcher.codes.shape[1]
+
+    @cached_property
     def given(self) -> Ints:
         """As ``Models.options`` numbers them."""
         return given_of(self.matcher.cases, self.models.options)
@@ -72,7 +84,7 @@ class Practice:
     def sample(self) -> Ints:
         """Cases that stand for the cohort, one for a patient."""
         rows = one_each(self.matcher.cases, drawn_rows(self.matcher, self.given))
-        return rows[: min(_SAMPLE, _CELLS // self.matcher.codes.shape[1])]
+        return rows[: min(_SAMPLE, _CELLS // self.codes.shape[1])]
 
     @cached_property
     def shares(self) -> Floats:
@@ -82,7 +94,7 @@ class Practice:
     @cached_property
     def chances(self) -> ByRow:
         """Of each option."""
-        codes = self.matcher.codes
+        codes = self.codes
         return ByRow(len(codes), lambda rows: self._chances(codes[rows], self.folds[rows]))
 
     @cached_property
@@ -91,7 +103,7 @@ class Practice:
         closed = np.zeros((len(self.given), len(self.models.options)), bool)
         for gap in self.models.gaps:
             for block in blocks(len(closed), _SAMPLE):
-                closed[block, gap.option] |= gap.holds(self.matcher.codes[block])
+                closed[block, gap.option] |= gap.holds(self.codes[block])
         return closed
 
     @cached_property
@@ -100,8 +112,8 @@ class Practice:
         given, features = self.given[self.sample], set()
         for gap in self.models.gaps:
             match gap.conditions:
-                case (Condition(feature),):
-                    within = np.bincount(given, gap.holds(self.matcher.codes)[self.sample])
+                case (Condition(feature),) if not self.is_of_setting(gap):
+                    within = np.bincount(given, gap.holds(self.codes)[self.sample])
                     if (within > _NEARLY_ALL * np.bincount(given)).any():
                         features.add(feature)
         return np.array(sorted(features), dtype=np.int64)
@@ -114,13 +126,13 @@ class Practice:
     @cached_property
     def traits(self) -> ByRow:
         """The candidates' values."""
-        codes = self.matcher.codes
+        codes = self.codes
         return ByRow(len(codes), lambda rows: self.candidates.read(codes[rows]))
 
     @cached_property
     def lines(self) -> ByRow:
         """The variables' values."""
-        codes, variables = self.matcher.codes, self.candidates.variables
+        codes, variables = self.codes, self.candidates.variables
         return ByRow(len(codes), lambda rows: variables.read(codes[rows], base=False).lines)
 
     @cached_property
@@ -133,6 +145,8 @@ class Practice:
         inverse = 1 / self.chances[rows].clip(1e-6)
         kept = (self.given[rows, None] == among).any(axis=1)
         own = inverse[np.arange(len(rows)), self.given[rows]]
+        if (sampling := self.matcher.cases.timeline.weights) is not None:
+            own = own * sampling[rows]
         return kept * own / inverse[:, among].sum(axis=1)
 
     def peers(self, queries: Queries, allowed: Bools | None = None) -> list["Peers"]:
@@ -143,10 +157,11 @@ class Practice:
         allowed = treated if allowed is None else allowed & treated
         folds = np.where(queries.rows < 0, NOBODY, self.folds[queries.rows])
         chances: Floats = np.zeros((len(queries), 0))
-        traits = chances
+        traits, width = chances, len(self.models.setting.columns)
+        codes = np.pad(queries.codes, ((0, 0), (0, width)), constant_values=np.nan)
         if self.models.choice is not None:
-            chances = self._chances(queries.codes, folds)
-            traits = self.candidates.read(queries.codes)
+            chances = self._in_any_setting(codes, folds)
+            traits = self.candidates.read(codes)
         found = []
         for at, near in enumerate(
             self.matcher.search(queries, max(int(count), _LEAST), allowed=allowed)
@@ -155,9 +170,16 @@ class Practice:
             if len(near):
                 nearest = Nearest(near.rows[None], near.distances[None])
                 similar = weigh(nearest, cases.patients, "tapered").of(0)
-            own = queries.codes[at : at + 1], int(folds[at]), chances[at], traits[at]
+            own = codes[at : at + 1], int(folds[at]), chances[at], traits[at]
             found.append(Peers(self, *own, similar))
         return found
+
+    def _in_any_setting(self, codes: Codes, folds: Ints) -> Floats:
+        """A patient's chances, as their mean over the times and sites of some stored cases."""
+        width = self.matcher.codes.shape[1]
+        settings = self.codes[self.sample[: _SETTINGS if codes.shape[1] > width else 1], width:]
+        placed = (np.hstack([codes[:, :width], np.tile(s, (len(codes), 1))]) for s in settings)
+        return np.mean([self._chances(one, folds) for one in placed], axis=0)
 
     def _chances(self, codes: Codes, folds: Ints) -> Floats:
         assert self.models.choice is not None
@@ -197,7 +219,8 @@ class Peers:
 
     @cached_property
     def _gaps(self) -> list[Gap]:
-        return [gap for gap in self.practice.models.gaps if gap.holds(self.codes)[0]]
+        own = (gap for gap in self.practice.models.gaps if not self.practice.is_of_setting(gap))
+        return [gap for gap in own if gap.holds(self.codes)[0]]
 
     @cached_property
     def obstacles(self) -> tuple[Obstacle, ...]:
@@ -254,7 +277,7 @@ class Peers:
         """
         practice, rows = self.practice, self.similar.rows
         if gap := self.gap(option):
-            return gap.holds(practice.matcher.codes[rows])
+            return gap.holds(practice.codes[rows])
         if self.obstacles[option] != "unlikely":
             return np.ones(len(rows), bool)
         chances = practice.chances[rows][:, option]

@@ -59,6 +59,7 @@ def with_treatment(draft: Draft, column: str | None) -> Draft:
         protocol = with_role(protocol, draft.cases.schema, name, "shown")
     if column and draft.cases.schema.by_name[column].kind != "category":
         protocol = with_kind(protocol, column, None)
+    protocol = replace(protocol, treated_at="")
     return draft.under(protocol.with_treatment(Treatment(column) if column else None))
 
 
@@ -74,6 +75,8 @@ def stating(draft: Draft, treatment: Treatment) -> Draft:
 def with_use(draft: Draft, name: str, role: Role) -> Draft:
     """As ``with_role``, for a column that may have one of the uses here."""
     schema = draft.cases.schema
+    if own_uses := {key: "" for key, column in vars(schema.design).items() if column == name}:
+        draft = draft.choosing(**own_uses)
     if role == "treatment":
         return with_treatment(draft, name)
     if schema.treatment and name == schema.treatment.column:

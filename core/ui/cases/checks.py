@@ -8,6 +8,7 @@ import streamlit as st
 
 from casekin.notices import Notice
 from casekin.reading.corrections.answers import Answers, answers_to
+from casekin.reading.design_doubts import TREATMENT_START
 from casekin.reading.draft import Draft, with_role
 from casekin.tables.text import counted, quoted
 from casekin.ui.cases.state import correct, key
@@ -68,8 +69,9 @@ def _show_check(draft: Draft, check: _Check, place: int) -> None:
     is_open, columns = notice.grade == "open", list(notice.columns)
     icon = ":red[:material/warning:]" if check.grave or is_open else ":material/help:"
     text = literal(notice.text) if check.answers else told(notice)
+    waiting = "comparison of treatments" if notice.code == TREATMENT_START else "estimate"
     with st.container(gap="xsmall"):
-        st.write(f"{icon} {'**No estimate until this is answered.** ' * is_open}{text}")
+        st.write(f"{icon} {f'**No {waiting} until this is answered.** ' * is_open}{text}")
         with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
             if check.answers and len(columns) > 1 and notice.option != "dates":
                 columns = st.multiselect(

@@ -9,6 +9,7 @@ from casekin.cases.outcomes import TimeOutcome
 from casekin.cases.profile import few_values, outcome_read_back
 from casekin.cases.schema import Column
 from casekin.cases.wording import class_name
+from casekin.reading.design_doubts import TREATMENT_START
 from casekin.reading.draft import Draft, with_kind
 from casekin.ui.cases.follow_up import show_follow_up
 from casekin.ui.cases.state import correct, key
@@ -105,6 +106,7 @@ def _show_read_back(draft: Draft) -> None:
     schema = draft.cases.schema
     own = {column.name for column in schema.columns if column.role == "outcome"}
     doubts = [note for note in draft.open_questions if note.grade == "open"]
+    doubts = [note for note in doubts if note.code != TREATMENT_START]
     asked = [note for note in draft.open_questions if own.intersection(note.columns)]
     text = literal(outcome_read_back(draft.cases))
     (st.info if doubts or asked else st.success)(text, icon=":material/flag:")

@@ -8,7 +8,7 @@ from casekin.arrays import Bools, Codes, Floats, Ints, wholly_blank
 from casekin.cases.outcomes import Target
 from casekin.evidence.estimate.model.regression import Regression, fit_regression
 from casekin.evidence.estimate.model.variables import SAMPLE, Values, Variables, fit_variables
-from casekin.evidence.estimate.votes import case_weights
+from casekin.evidence.estimate.votes import case_weights, design_effect, patient_shares
 from casekin.preparation.training import patient_folds
 from casekin.progress import Progress, silent
 from casekin.storable import storable
@@ -114,8 +114,20 @@ def _jackknife(
 
 
 def sample_rows(target: Target, patients: Ints, size: int) -> tuple[Ints, Floats]:
-    """About ``size`` of the cases, which are in random order. A rare outcome is spared."""
-    weights = case_weights(target, patients)
+    """About ``size`` of the cases, which are in random order, and their weights.
+
+    Sampling weights are scaled so that the likelihood claims as much as the sample can tell.
+    """
+    places, weights = _thinned(target, patients, size)
+    if target.weights is None:
+        return places, weights
+    sampling = case_weights(target, patients) / patient_shares(target, patients)
+    return places, weights * sampling[places] / design_effect(target)
+
+
+def _thinned(target: Target, patients: Ints, size: int) -> tuple[Ints, Floats]:
+    """A rare outcome is spared."""
+    weights = patient_shares(target, patients)
     if len(patients) <= size:
         return np.arange(len(patients)), weights
     endings = np.where(target.competing, 2, target.events) if target.events.any() else target.values

@@ -44,7 +44,8 @@ class TimeLink(Link):
 
     def working(self, scores: Floats, target: Target) -> tuple[Floats, Floats]:
         places, relative = self._places(target), _relative(scores)
-        expected = np.pad(np.cumsum(self.hazards, axis=0), ((1, 0), (0, 0)))[places] * relative
+        totals = np.pad(np.cumsum(self.hazards, axis=0), ((1, 0), (0, 0)))
+        expected = (totals[places] - totals[self._missed(target, places)]) * relative
         ended, hazards, share = self._last_stretch(relative, places, target)
         expected[ended] += share[:, None] * hazards
         return self._had(target) - expected, expected + TINY
@@ -52,13 +53,17 @@ class TimeLink(Link):
     def refitted(self, scores: Floats, target: Target, weights: Floats) -> Self:
         """Each hazard is its events over the time at risk, which depends on it a little in turn."""
         link, places, relative = self, self._places(target), _relative(scores)
-        count = len(self.times)
+        count, missed = len(self.times), self._missed(target, places)
+        through = [
+            np.bincount(places, risks, count + 1) - np.bincount(missed, risks, count + 1)
+            for risks in weights * relative.T
+        ]
         for _ in range(4):
             ended, _, share = link._last_stretch(relative, places, target)
             at_risk = [
-                np.cumsum(np.bincount(places, risks, count + 1)[::-1])[::-1][1:]
+                np.cumsum(own[::-1])[::-1][1:]
                 + np.bincount(places[ended], risks[ended] * share, count)
-                for risks in weights * relative.T
+                for own, risks in zip(through, weights * relative.T, strict=True)
             ]
             link = replace(link, hazards=self.events / np.maximum(np.transpose(at_risk), TINY))
         return link
@@ -117,6 +122,13 @@ class TimeLink(Link):
         ending = np.searchsorted(self.times, target.values).clip(max=len(self.times) - 1)
         passed = np.searchsorted(self.times, target.values, side="right")
         return np.where(target.events | target.competing, ending, passed)
+
+    def _missed(self, target: Target, places: Ints) -> Ints:
+        """How many of the times had passed before each case came under observation."""
+        if target.entries is None:
+            return np.zeros_like(places)
+        passed = np.searchsorted(self.times, target.entries, side="right")
+        return np.minimum(passed * (target.entries > 0), places)
 
     def _last_stretch(
         self, relative: Floats, places: Ints, target: Target
