@@ -2,7 +2,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from benchmarks.treated import simulate
-from tests.browser.job import choose, learn, listed, press
+from tests.browser.job import choose, learn, listed, press, wait_for_pictures
 
 
 def test_a_trials_export_leads_to_every_outcome_under_each_treatment(page, tmp_path):
@@ -26,4 +26,5 @@ def test_a_trials_export_leads_to_every_outcome_under_each_treatment(page, tmp_p
     choose(page, "Lead with", "relapse")
     page.reload()
     expect(page.locator(".ck-outcomes .ck-chosen")).to_contain_text("relapse")
+    wait_for_pictures(page)
     assert listed(page) == cases and len(set(cases)) == 10
