@@ -141,7 +141,7 @@ def with_queries(sources: Sequence[Any], layout: Layout, stack: ExitStack) -> li
     """
     own = [one for one in sources if is_database(one)]
     of_records = [one for one in sources if isinstance(one, AsRecords) and is_database(one.source)]
-    if layout.sql and not (own or of_records or layout.expected):
+    if layout.sql and not (own or of_records or layout.expected or layout.whole):
         raise CasekinError(
             "There is a query, but no database. Give a SQLite or DuckDB file, or a URL.",
             Remedy("sql"),

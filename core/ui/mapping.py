@@ -11,6 +11,7 @@ from casekin.errors import CasekinError
 from casekin.evaluation.external import check_test_cases
 from casekin.reading.further import read_further_cases
 from casekin.reading.recoding import UnknownLabels
+from casekin.tables.connections import is_database
 from casekin.tables.table import Layout
 from casekin.tables.text import counted
 from casekin.tables.upload import Upload
@@ -28,12 +29,17 @@ def ask_further_cases(cases: CaseBase, uploads: Sequence[Upload], key: str) -> C
     if not uploads:
         return None
     key = f"{key}-{files_key(uploads)}"
+    sql = ""
+    if any(map(is_database, uploads)):
+        usual = cases.source.protocol.get("sql", "")
+        sql = st.text_area("Table or query", usual, key=f"{key}-sql").strip()
 
     def read(sheets: tuple[str, ...], recode: dict[str, str]) -> CaseBase:
         def further() -> CaseBase:
-            return read_further_cases(cases.schema, list(uploads), Layout(sheets), recode, True)
+            layout = Layout(sheets, sql=sql)
+            return read_further_cases(cases.schema, list(uploads), layout, recode, True)
 
-        asked = key, sheets, *recode.items()
+        asked = key, sheets, sql, *recode.items()
         return workspace().cached(asked, lambda: while_encoding(cases.schema, further, repr(asked)))
 
     try:

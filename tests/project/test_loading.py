@@ -13,6 +13,7 @@ from casekin.project.loading.checks import faults_of
 from casekin.project.loading.mirroring import mirror
 from casekin.project.loading.report import series_of
 from casekin.reading.further import read_further_cases
+from casekin.tables.records import with_records
 from tests.cohorts import cases_of, clinic_frame
 
 STORED = 400
@@ -197,6 +198,35 @@ def test_a_retracted_record_leaves_the_features_and_missing_records_are_refused(
     report = retriever.sync(frame, records=records[:-1]).to_dict()
     assert (report["records_gone"], report["updated"]) == (1, 1)
     assert retriever._matcher.cases.frame["lactate"].iloc[-1] == records["value"].iloc[-2]
+
+
+def test_later_records_are_news_though_they_replace_the_latest_values():
+    frame, random = ward(200), np.random.default_rng(4)
+    records = pd.DataFrame({"case_id": frame["case_id"].repeat(3), "day": [1, 2, 3] * 200})
+    records = records.assign(name="lactate", value=random.gamma(4, size=600).round(2))
+    early = records[records["day"] < 3]
+    cases = casekin.read_cases(frame, records=early, at="5d", outcome="outcome")
+
+    def codes_of(records):
+        return faults(cases, with_records(frame[1:], records))
+
+    assert codes_of(records) == []
+    assert codes_of(early.assign(value=shuffled(early["value"]))) == [
+        "values-rewritten",
+        "records-lost",
+    ]
+
+
+def test_a_new_open_question_is_refused_and_stays_settled_once_accepted():
+    frame = ward(200, "time")
+    retriever = casekin.fit(cases_of(frame[:100], "time"))
+    tonight = frame.copy()
+    tonight.loc[(frame.index >= 100) & (frame["status"] == "alive"), "months"] = np.nan
+    with pytest.raises(casekin.CasekinError) as refused:
+        retriever.sync(tonight)
+    assert [one.code for one in refused.value.refusals] == ["follow-up"]
+    retriever.sync(tonight, accept="follow-up")
+    assert retriever.answer({"age": 70, "marker": 0.3, "smoker": "no"}).estimate is not None
 
 
 def test_python_syncs_the_file_that_it_opened_and_answers_from_the_result(project):

@@ -12,6 +12,7 @@ from casekin.cli.options import JsonOption, expand_groups
 from casekin.cli.output import print_json, print_notes, progress_bar
 from casekin.cli.project_options import PreviewOption, ProjectArgument, open_named
 from casekin.cli.sources import check_options
+from casekin.protocol.protocol import LAYOUT_KEYS
 
 if TYPE_CHECKING:
     from casekin.cases.casebase import CaseBase
@@ -48,17 +49,26 @@ def sync(
     from casekin.project.loading.syncing import plan_sync
     from casekin.project.loading.verdict import Refused
     from casekin.project.monitoring.report import drift_notices
+    from casekin.reading.settled import protocol_for_files
     from casekin.tables.records import with_records
 
     project = open_named(file)
     check_options(project, replace(case_options, records=None))
     state = project.state
     case_options.fetch_encoders(state.cases)
+    options = case_options.stated()
+    own, said = protocol_for_files(state.cases).written(), options.written()
+    other = [
+        key for key in said if key not in (*LAYOUT_KEYS, "accept") and said[key] != own.get(key)
+    ]
+    if case_options.protocol and other:
+        text = f"The project keeps its own {', '.join(other)}, where the protocol differs."
+        print_notes([f"{text} To change that, fit again."])
     with progress_bar("Relearning") as progress:
         run = plan_sync(
             state,
             with_records(cases, case_options.records),
-            case_options.stated(),
+            options,
             accept=case_options.accepted(),
             recode=recode,
             test=read_test(state.cases, test, test_records),

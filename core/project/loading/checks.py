@@ -107,8 +107,8 @@ def _rewritten(load: Load, told: set[str]) -> Iterator[Notice]:
         lost = old.notna().to_numpy(copy=True)
         if column.kind == "number":
             lost &= ~(np.abs(old.to_numpy() - new.to_numpy()) <= _ROUNDING * stored.std())
-        if isinstance(column.derivation, FromRecords) and not load.records[1]:
-            lost = gone  # a later record has taken over, and nothing was taken back
+        if isinstance(column.derivation, FromRecords):  # a later record may have taken over
+            lost &= gone | load.lost_records[load.kept[rows]]
         if _many(int(lost.sum()), stored.count(), MOST_REWRITTEN):
             blank = f", {gone.sum():,} of them by a blank" * bool(gone.any())
             texts[name] = (

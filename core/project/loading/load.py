@@ -5,8 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from casekin.arrays import Ints
+from casekin.arrays import Bools, Ints
 from casekin.cases.casebase import CaseBase
+from casekin.cases.timing import RECORDS
+from casekin.sources.records.store import Records
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,16 @@ class Load:
     @property
     def changes(self) -> bool:
         return bool(len(self.new) or len(self.updated) or self.deleted or any(self.records))
+
+    @cached_property
+    def lost_records(self) -> Bools:
+        """The rows of ``before`` whose patient has a record that goes, or is corrected."""
+        old, new = (one.attachments.get(RECORDS) for one in (self.before, self.after))
+        if not (self.records[1] and isinstance(old, Records) and isinstance(new, Records)):
+            return np.zeros(len(self.before), bool)
+        old = old.without_columns()
+        counts = np.bincount(old.owner[new.lacks(old)], minlength=len(old.keys))
+        return old.by_row(counts > 0, False)
 
     def rows_updated(self, names: list[str]) -> Ints:
         rows = [self.updates[name] for name in names if name in self.updates]

@@ -76,6 +76,8 @@ def plan_sync(
     verdict = Verdict(tuple(faults_of(load)))
     if not verdict.refusals(accept):
         after = verdict.settled(Change(after)).state
+        if verdict.faults:
+            reasons.append("A change was accepted.")
         if reasons and after.matcher:
             after = after.learned(after.matcher.recipe, progress)
             report = replace(report, relearned=tuple(reasons))
