@@ -229,6 +229,15 @@ def test_a_new_open_question_is_refused_and_stays_settled_once_accepted():
     assert retriever.answer({"age": 70, "marker": 0.3, "smoker": "no"}).estimate is not None
 
 
+def test_scrambled_codes_are_noticed_though_only_their_set_is_matched_on():
+    random = np.random.default_rng(5)
+    known = ["250.1", "250.13", "401.9", "428.0", "486", "410.71", "414.01", "584.9", "599.0"]
+    frame = ward(200).assign(**{f"diag_{n}": random.choice(known, 200) for n in (1, 2, 3)})
+    cases = casekin.read_cases(frame, outcome="outcome", hierarchy="diag_1=icd9")
+    assert cases.schema.coded
+    assert faults(cases, frame.assign(diag_1=shuffled(frame["diag_1"]))) == ["values-rewritten"]
+
+
 def test_python_syncs_the_file_that_it_opened_and_answers_from_the_result(project):
     retriever = casekin.open_project(project)
     assert retriever.sync(ward()[: STORED + 3]).to_dict()["new"] == 3

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from casekin.arrays import Bools, Ints
-from casekin.cases.derived.course import FromRecords
+from casekin.cases.derived.course import Course, FromRecords
 from casekin.cases.named_outcomes import cases_under, outcomes_of
 from casekin.cases.outcomes import Target
 from casekin.cases.schema import Column
@@ -97,9 +97,10 @@ def _rewritten(load: Load, told: set[str]) -> Iterator[Notice]:
     texts = {}
     for name, rows in load.updates.items():
         column = load.before.schema.by_name[name]
-        if column.role not in ("feature", "treatment") or name in told or column.is_charting:
+        made = column.derivation
+        if column.role not in ("feature", "treatment") or name in told or len(rows) < 3:
             continue
-        if not (is_measured(column) or column.encoded) or len(rows) < 3:
+        if isinstance(made, Course) and made.summary not in ("latest", "ever"):
             continue
         stored = load.before.frame[name]
         old, new = stored.take(load.kept[rows]), load.after.frame[name].take(rows)
@@ -107,7 +108,7 @@ def _rewritten(load: Load, told: set[str]) -> Iterator[Notice]:
         lost = old.notna().to_numpy(copy=True)
         if column.kind == "number":
             lost &= ~(np.abs(old.to_numpy() - new.to_numpy()) <= _ROUNDING * stored.std())
-        if isinstance(column.derivation, FromRecords):  # a later record may have taken over
+        if isinstance(made, FromRecords):  # a later record may have taken over
             lost &= gone | load.lost_records[load.kept[rows]]
         if _many(int(lost.sum()), stored.count(), MOST_REWRITTEN):
             blank = f", {gone.sum():,} of them by a blank" * bool(gone.any())

@@ -118,9 +118,11 @@ def _drift(load: Load) -> tuple[str, ...]:
     schema = load.after.schema
     columns = [c for c in schema.features if c.kind in ("number", "category") and not c.encoded]
     columns = [c for c in columns if c.view not in schema.wide_views]
-    if min(len(load.new), len(load.kept)) < _FEWEST_FOR_DRIFT:
+    firsts = np.unique(load.after.patients, return_index=True)[1]  # visits are no further evidence
+    old, new = firsts[firsts < len(load.kept)], firsts[firsts >= len(load.kept)]
+    if min(len(old), len(new)) < _FEWEST_FOR_DRIFT:
         return ()
-    old, new = (r[:: -(-len(r) // _REFERENCE)] for r in (np.arange(len(load.kept)), load.new))
+    old, new = (rows[:: -(-len(rows) // _REFERENCE)] for rows in (old, new))
     found = []
     for column in columns:
         cells = load.after.frame[column.name]

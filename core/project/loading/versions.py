@@ -22,7 +22,7 @@ from casekin.project.loading.checks import in_classes_of, refusal
 from casekin.project.loading.load import Load
 from casekin.project.state import State
 from casekin.reading.doubts import open_questions
-from casekin.retrieval.queries import Queries
+from casekin.retrieval.queries import Queries, strangers_in
 
 LEAST_FALL = 0.02
 _NIGHTS = 25
@@ -172,9 +172,7 @@ def _queries(state: State, cases: CaseBase, rows: Ints) -> Queries:
         own = _places(cases.ids[rows], stored.ids)
     if (name := stored.schema.with_role("patient")) and name in frame:
         own = np.where(own < 0, _places(frame[name], stored.frame[name]), own)
-    codes = state.matcher.encoding.encode(frame)
-    sets = state.matcher.encoding.sets(frame)
-    return Queries(tuple(cases.ids[rows]), codes, own, ((),) * len(rows), sets=sets)
+    return replace(strangers_in(state.matcher.encoding, frame), rows=own)
 
 
 def _said(state: State, queries: Queries, truth: Target) -> dict[str, Floats]:
