@@ -40,7 +40,7 @@ class Precedent:
 
 @storable("precedent-limits")
 @dataclass(frozen=True, eq=False)
-class Limits:
+class PrecedentLimits:
     """Where weak precedent begins, and where none does, for each sign."""
 
     held_out: int
@@ -65,7 +65,7 @@ class _Signs:
     """The share of what the distance relies on that is filled in."""
 
 
-def learn_limits(matcher: Matcher, codes: Codes, nearest: Nearest) -> Limits:
+def learn_limits(matcher: Matcher, codes: Codes, nearest: Nearest) -> PrecedentLimits:
     """From held-out cases with these ``codes`` and their ``nearest``."""
     centres, spreads = _moments(matcher)
     found = nearest.rows[:, 0] >= 0
@@ -73,10 +73,10 @@ def learn_limits(matcher: Matcher, codes: Codes, nearest: Nearest) -> Limits:
         never = float(np.finfo(np.float32).max)
         numbers = _NUMBERS_NONE[1]
         wide = (never, never), (1.0, 1.0), (numbers, numbers), (0.8, 0.0)
-        return Limits(int(found.sum()), centres, spreads, *wide)
+        return PrecedentLimits(int(found.sum()), centres, spreads, *wide)
     signs = _signs(matcher, codes, nearest, centres, spreads)
     least, low = np.quantile(signs.completeness, [0.01, 0.05])
-    return Limits(
+    return PrecedentLimits(
         int(found.sum()),
         centres,
         spreads,
@@ -99,7 +99,7 @@ def _moments(matcher: Matcher) -> tuple[Floats, Floats]:
 
 def judge(
     matcher: Matcher,
-    limits: Limits,
+    limits: PrecedentLimits,
     codes: Codes,
     votes: Votes,
     adjusting: Bools | None = None,

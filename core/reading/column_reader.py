@@ -310,7 +310,7 @@ class ColumnReader:
                 f'In {self.table.name}, "{column.name}" holds {held}, '
                 "so it can't be the outcome. Choose a column of classes or numbers, or read this "
                 "one as categories.",
-                Remedy("categorical"),
+                Remedy("categorical", column.name),
             )
         return NumberOutcome(column.name) if column.kind == "number" else ClassOutcome(column.name)
 
@@ -391,14 +391,14 @@ def _views(table: Table, protocol: Protocol, finder: Finder) -> tuple[dict[str, 
                 [name],
                 "not-a-view",
                 "no other name has a colon, so this is not a view.",
-                Remedy("view"),
+                Remedy("view", f"{views[name]}={name}"),
             )
         )
         views = {}
     views |= {name: said.view for name, said in table.declared.items() if said.view}
     for view, names in protocol.views.items():
         views |= dict.fromkeys(finder.several(names), view)
-    return views, notes
+    return views, [note for note in notes if not views.get(note.columns[0])]
 
 
 def _are_class_codes(column: Column, cells: Cells) -> bool:

@@ -123,7 +123,9 @@ def assign_roles(
     if id_name is None:
         notes.append(
             Notice(
-                "no-id", "There is no id column, so the cases are numbered by row.", Remedy("id")
+                "no-id",
+                "There is no id column, so the cases are numbered by row.",
+                Remedy("id", "COL"),
             )
         )
 
@@ -145,7 +147,7 @@ def assign_roles(
         patient = next(iter(said["patient"] + repeating), None)
         if patient:
             text = "rows with the same value were taken to be one patient's."
-            notes.append(about([patient], "patient-guessed", text, Remedy("patient")))
+            notes.append(about([patient], "patient-guessed", text, Remedy("patient", "COL")))
     other_ids = ranks.keys() - {patient}
     places = (n for n in cells if is_place(n) and n not in {*taken, *other_ids})
     categorical |= set(places) - {id_name, patient}

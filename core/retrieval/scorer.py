@@ -20,7 +20,7 @@ from casekin.distances.steered import Steered, SteeredSearcher, steer
 from casekin.preparation.encoding import Encoding
 from casekin.retrieval.learning import Index
 from casekin.retrieval.queries import Queries
-from casekin.retrieval.ties import Nearest, Ties
+from casekin.retrieval.ties import NearestRows, Ties
 from casekin.retrieval.visits import closest_visits
 
 _REFERENCES = 500
@@ -69,7 +69,7 @@ class Scorer:
 
     def nearest(
         self, asked: Queries, which: Ints, k: int, allowed: Bools, rng: np.random.Generator | None
-    ) -> list[Nearest]:
+    ) -> list[NearestRows]:
         queries, codes, rows = self._place(asked, which), asked.codes[which], asked.rows[which]
         if rng is not None:
             queries = self.model.resampled(queries, rng)

@@ -13,7 +13,7 @@ from casekin.distances.plain import gower
 from casekin.preparation.encoding import Encoding
 
 
-class Nearest(NamedTuple):
+class NearestRows(NamedTuple):
     rows: Ints
     distances: Floats
     tied: int
@@ -39,17 +39,19 @@ class Ties:
         numbers, _ = pd.factorize(_row_hashes(np.ascontiguousarray(self._codes).view(np.uint64)))
         return numbers, np.bincount(numbers)
 
-    def first(self, query: Codes, candidates: Candidates, wanted: Wanted, barred: int) -> Nearest:
+    def first(
+        self, query: Codes, candidates: Candidates, wanted: Wanted, barred: int
+    ) -> NearestRows:
         """The first of ``candidates``, which hold every case that ties with the last wanted."""
         rows, distances = candidates
         if len(rows) == 0:
-            return Nearest(rows.astype(np.int64), distances, 0)
+            return NearestRows(rows.astype(np.int64), distances, 0)
         numbers, counts = self._copies
         if len(rows) <= wanted.k:
             order = distances.argsort()
             ranked = distances[order]
             if counts[numbers[rows[order[-1]]]] == 1 and len(set(ranked.tolist())) == len(rows):
-                return Nearest(rows[order].astype(np.int64, copy=False), ranked, 0)
+                return NearestRows(rows[order].astype(np.int64, copy=False), ranked, 0)
         graded = self._encoding.graded
         plain = gower(graded(query), graded(self._codes[rows]), self._equal_weights)[0]
         plain[np.isnan(plain)] = np.inf
@@ -62,7 +64,7 @@ class Ties:
             copies = copies[wanted.allowed[copies] & (wanted.patients[copies] != barred)]
             tied = np.union1d(tied, copies)
         left_out = len(tied) > 1 and not np.isin(tied, listed).all()
-        return Nearest(listed, distances[order], len(tied) if left_out else 0)
+        return NearestRows(listed, distances[order], len(tied) if left_out else 0)
 
 
 @njit(nogil=True, cache=True)

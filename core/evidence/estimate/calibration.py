@@ -26,7 +26,7 @@ from casekin.evidence.estimate.votes import (
     find_nearest,
     weigh,
 )
-from casekin.evidence.precedent import Limits, learn_limits
+from casekin.evidence.precedent import PrecedentLimits, learn_limits
 from casekin.evidence.scores.skill import MAIN, Score, main_score
 from casekin.progress import Progress, part, silent
 from casekin.retrieval.matcher import Matcher
@@ -47,7 +47,7 @@ class Calibration:
     counted: int
     """The most cases that an estimate counts."""
     weighting: Weighting
-    limits: Limits | None = None
+    limits: PrecedentLimits | None = None
     model: OutcomeModel | None = None
     """None for plain votes."""
     learned_from: str = ""
