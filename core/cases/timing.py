@@ -52,6 +52,14 @@ class Timing:
     date_order: str = ""
     missing: tuple[tuple[str, tuple[str, ...]], ...] = ()
     """Values that mean not recorded, by measure, or under ``""`` for all."""
+    zone: float | None = None
+    """Of a fixed index time that has one: the seconds by which its clock is ahead of UTC."""
+    died: str = ""
+    """A column that was taken for the date of death by its values, and not by its name."""
+    same_day: bool = False
+    """Whether a record with no hour is known at an index time of that same bare date."""
+    by_filing: bool = True
+    """Whether a record counts only from when it was filed, where the records say that."""
 
     @property
     def visits(self) -> bool:

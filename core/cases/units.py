@@ -34,7 +34,7 @@ _AGE = r"(patient |pt )?(age|alter|edad|âge)( ?\d+|[ .](?!.*gest).*)?"
 _PREFIXES = {"": "", "k": "kilo", "d": "deci", "c": "centi", "m": "milli", "n": "nano"}
 _PREFIXES |= {"μ": "micro", "u": "micro", "mc": "micro", "p": "pico", "f": "femto"}
 _METRIC = {"g": "gram", "l": "liter", "m": "meter", "mol": "mole", "pa": "pascal", "s": "second"}
-_METRIC |= {"eq": "equivalent", "u": "activity", "iu": "activity", "gy": "gray"}
+_METRIC |= {"eq": "equivalent", "u": "activity", "iu": "activity", "gy": "gray", "kat": "katal"}
 _WORDS = {
     prefix + symbol: long + name
     for prefix, long in _PREFIXES.items()
@@ -44,9 +44,9 @@ _WORDS = {
     spelling: name
     for name, spellings in {
         "pound": "lb lbs lb_av pounds",
-        "ounce": "oz",
+        "ounce": "oz oz_av",
         "inch": "in inch inches in_i",
-        "foot": "ft",
+        "foot": "ft ft_i",
         "mmHg": "mmhg",
         "cmH2O": "cmh2o",
         "degC": "°c c cel degc",
@@ -58,7 +58,9 @@ _WORDS = {
     for spelling in spellings.split()
 }
 _DOUBTFUL = frozenset({"G", "M", "MU", "MIU", "mM", "μM", "uM", "nM", "pM"})
-_DROPPED = str.maketrans("", "", " []")
+_DROPPED = str.maketrans("", "", " []()")
+# In UCUM an annotation in braces has no meaning, and alone it is the unit 1.
+_COUNTED = re.compile(r"\{[^{}]*\}|^(?:1|beats|breaths|cells|copies) ?(?=/)", re.IGNORECASE)
 
 
 def time_unit_of(spelling: str) -> str:
@@ -94,6 +96,8 @@ def unit_in(name: str) -> str:
 
 
 def same_unit(one: str, other: str) -> bool:
+    if one and other:
+        one, other = _unannotated(one), _unannotated(other)
     return fold(one) == fold(other) or time_unit_of(one) == time_unit_of(other) != ""
 
 
@@ -127,20 +131,29 @@ def _conversion(unit: str, to: str) -> tuple[float, float] | None:
         return None
 
 
+def _unannotated(spelling: str) -> str:
+    return "/min" if spelling.casefold() == "bpm" else _COUNTED.sub("", spelling).strip() or "1"
+
+
 def _parsed(spelling: str) -> tuple[float, str] | None:
-    """A power of ten and Pint's own words. Users' text never reaches Pint's parser."""
-    text = unicodedata.normalize("NFKC", spelling).translate(_DROPPED)
+    """A factor and Pint's own words. Users' text never reaches Pint's parser."""
+    text = unicodedata.normalize("NFKC", _unannotated(spelling)).translate(_DROPPED)
     text = re.sub(r"^(?i:k|thou|thousand)(?=/(?i:[uμ]l|mm3))", "10^3", text)
+    text = re.sub(r"^(?:M|(?i:mio|mill?|million))(?=/(?i:[uμ]l|mm3))", "10^6", text)
     scale, words = 1.0, []
-    if power := re.match(r"[x×*]?10[\^*eE]?(\d\d?)(?=/)", text):
-        scale, text = 10.0 ** int(power[1]), text[power.end() :]
+    # A raised digit that has lost its place, as in 109/L, is told from 1000/uL by its first digit.
+    if number := re.match(r"[x×*]?(?:(1(?:,?0)+)|10[\^*eE]?(\d\d?))(?:cells)?(?=/)", text):
+        scale = float(number[1].replace(",", "")) if number[1] else 10.0 ** int(number[2])
+        text = text[number.end() :]
     for place, atom in enumerate(text.split("/")):
-        found = re.fullmatch(r"(\D+?)\^?([23]?)", atom)
+        if place and (amount := re.match(r"([1-9]\d{0,3})\.?(?=[^\d.])", atom)):  # as in mg/24h
+            scale, atom = scale / int(amount[1]), atom[amount.end() :]
+        found = re.fullmatch(r"(.+?)\^?([23]?)", atom)
         # A capital alone may be mega or giga: G/L counts cells, and g/L weighs.
         word = None if not found or found[1] in _DOUBTFUL else _WORDS.get(found[1].casefold())
         if found and word:
             words.append(f"{word}**{found[2]}" if found[2] else word)
-        elif place or atom not in ("", "cells") or "/" not in text:
+        elif place or atom or "/" not in text:
             return None
         else:
             words.append("1")

@@ -15,10 +15,11 @@ from casekin.protocol.protocol import Protocol
 from casekin.reading.guard import suspect_columns
 from casekin.reading.hints import sure_blanks
 from casekin.reading.identity import is_counter
+from casekin.sources.records import cohort
 from casekin.tables.notices import about, on_columns
 from casekin.tables.text import counted
 
-ACCEPTABLE = ("leak", "missing-code", "copied-rows")
+ACCEPTABLE = ("leak", "missing-code", "copied-rows", *cohort.ACCEPTABLE)
 """The codes whose acceptance keeps the cases as the file has them, and so changes the reading."""
 
 

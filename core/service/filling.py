@@ -1,7 +1,6 @@
 """From one patient's FHIR resources to their fields. What is in doubt stays blank, with a word."""
 
 import datetime as dt
-import json
 import math
 import re
 from collections import defaultdict
@@ -15,12 +14,12 @@ from casekin.cases.units import DAYS_IN, converted, time_unit_of
 from casekin.errors import CasekinError
 from casekin.reading.queries import Patient, read_patient, read_patients
 from casekin.service.codes import ABSENT, CONDITION, PATIENT, PRESENT, UNITLESS, CodeTable, Row
-from casekin.service.prefetch import Prefetched, today
+from casekin.service.prefetch import Prefetched, now
 from casekin.tables.fhir import DECEASED, read_fhir
+from casekin.tables.filing import FIRMNESS
 from casekin.tables.records import BORN
 from casekin.tables.table import Table
 from casekin.tables.text import as_text, fold, quoted
-from casekin.tables.upload import Upload
 
 _NAME = "The prefetch"
 _REMARK = re.compile(r"\{[^}]*\}")  # in UCUM
@@ -34,6 +33,10 @@ class Finding(NamedTuple):
     value: str
     unit: str
     time: dt.datetime | None
+    """On this machine's clock."""
+    day: str
+    """As the record has it."""
+    firmness: tuple[int, dt.datetime]
 
 
 class Filled(NamedTuple):
@@ -51,7 +54,7 @@ class Reading:
 
 
 def read_prefetched(table: CodeTable, sent: Prefetched) -> Reading:
-    fhir, schema = read_fhir(_NAME, sent.resources), table.cases.schema
+    fhir, schema = read_fhir(_NAME, sent.resources, now()), table.cases.schema
     if len(fhir) > 1:
         raise CasekinError("The prefetch holds resources of more than one patient.")
     facts = {name: cells[0].as_py() for name, cells in fhir.columns.items()}
@@ -85,19 +88,31 @@ def read_prefetched(table: CodeTable, sent: Prefetched) -> Reading:
 
 
 def _findings(fhir: Table) -> list[Finding]:
-    columns = fhir.records[-1].columns
-    cells = zip(*(columns[part].to_pylist() for part in Finding._fields), strict=True)
-    return [Finding._make([*(text or "" for text in one[:-1]), one[-1]]) for one in cells]
+    parts = {part: cells.to_pylist() for part, cells in fhir.records[-1].columns.items()}
+    findings, own_zone = [], now().utcoffset() or dt.timedelta()
+    for one in (
+        dict(zip(parts, cells, strict=True)) for cells in zip(*parts.values(), strict=True)
+    ):
+        time, zone = one["time"], one["zone"]
+        shift = own_zone - dt.timedelta(seconds=zone) if zone is not None else dt.timedelta()
+        issued = dt.datetime.fromisoformat(one["known"]) + shift if one.get("known") else None
+        moment = time and (time if one["slack"] else time + shift)
+        texts = (one[part] or "" for part in Finding._fields[:5])
+        day = f"{time:%Y-%m-%d}" if time else "undated"
+        firmness = FIRMNESS[one["status"]], issued or dt.datetime.min
+        findings.append(Finding._make([*texts, moment, day, firmness]))
+    return findings
 
 
 def _as_the_cases(table: CodeTable, sent: Prefetched, fields: dict[str, Any]) -> Patient:
-    """By the cohort's own recipe, with today as the index time."""
+    """By the cohort's own recipe, with now as the index time."""
     schema = table.cases.schema
     timing = schema.timing
     assert timing is not None
+    moment = now()
     if timing.column and timing.dated:
         delay = dt.timedelta(seconds=timing.offset if timing.start == "column" else 0)
-        fields = {timing.column: today() - delay} | fields
+        fields = {timing.column: as_text(moment - delay)} | fields
     resources = sent.resources
     if "conditions" not in sent.cut_short:  # a bundle says that no other diagnosis was recorded
         resources = [*resources, {"resourceType": "Bundle", "type": "collection"}]
@@ -106,7 +121,7 @@ def _as_the_cases(table: CodeTable, sent: Prefetched, fields: dict[str, Any]) ->
         found = (entry.get("resource", {}) for some in entries for entry in some)
         resources = [one for one in found if one.get("resourceType") in (PATIENT, "Observation")]
     own = pd.DataFrame([fields | {timing.key: sent.patient["id"]}])
-    sources = [own, Upload(_NAME, json.dumps(resources).encode())]
+    sources: list[Any] = [own, read_fhir(_NAME, resources, moment)]
     return read_patients(schema, sources if fields else sources[1:]).patient(0)
 
 
@@ -125,13 +140,13 @@ def _of_patient(table: CodeTable, row: Row, facts: dict[str, Any], sent: Prefetc
         return Filled(None)
     if code != "age":
         return _answered(row, given, "")
-    born, now = dt.date.fromisoformat(given[:10]), dt.date.today()
-    if born > today().date():
+    born, today = dt.date.fromisoformat(given[:10]), now().date()
+    if born > today + dt.timedelta(days=1):  # another clock may be a day ahead
         return Filled(None, warning="the date of birth lies in the future, so it is left blank")
     unit, stored = time_unit_of(row.unit) or "years", table.cases.frame[row.column.name]
-    age = max((now - born).days, 0) / DAYS_IN[unit]
+    age = max((today - born).days, 0) / DAYS_IN[unit]
     if row.column.kind != "number" or not (stored.dropna() % 1).any():  # completed, as they are
-        years = now.year - born.year - ((now.month, now.day) < (born.month, born.day))
+        years = today.year - born.year - ((today.month, today.day) < (born.month, born.day))
         age = max(years, 0) if unit == "years" else math.floor(age)
     return Filled(round(age, 2))
 
@@ -141,7 +156,7 @@ def _diagnosed(rows: list[Row], findings: list[Finding], whole: bool) -> Filled:
     for row in rows:
         for found in _taken(row, findings, "condition"):
             if _is_current(row, found):
-                return Filled(row.answers[PRESENT], f"{found.name}, {_day(found)}")
+                return Filled(row.answers[PRESENT], f"{found.name}, {found.day}")
     if any(one.time is None for row in rows for one in _taken(row, findings, "condition")):
         return Filled(None, warning="the diagnosis has no date, so it is left blank")
     return Filled((whole and rows[0].answers.get(ABSENT)) or None, "no such diagnosis on record")
@@ -154,9 +169,13 @@ def _latest(rows: list[Row], findings: list[Finding]) -> Filled:
         return Filled(None)
     last = max(one.time or dt.datetime.min for _, one in taken)
     latest = [(row, one) for row, one in taken if (one.time or dt.datetime.min) == last]
+    firmest = {
+        one.codes: max(o.firmness for _, o in latest if o.codes == one.codes) for _, one in latest
+    }
+    latest = [(row, one) for row, one in latest if one.firmness == firmest[one.codes]]
     row, found = latest[0]
     if not _is_current(row, found):
-        when = f"from {_day(found)}, over {row.days:g} days ago" if found.time else "undated"
+        when = f"from {found.day}, over {row.days:g} days ago" if found.time else "undated"
         return Filled(None, warning=f"the last result is {when}, so it is left blank")
     values = [_result(*one) for one in latest]
     usable = [one for one in values if one.value is not None]  # one test may come in two units
@@ -166,23 +185,23 @@ def _latest(rows: list[Row], findings: list[Finding]) -> Filled:
 
 
 def _taken(row: Row, findings: list[Finding], view: str) -> list[Finding]:
-    now = today()
+    moment = now().replace(tzinfo=None)
     return [
         one
         for one in findings
-        if one.view == view and row.takes(one.codes.split("\t")) and (one.time or now) <= now
+        if one.view == view and row.takes(one.codes.split("\t")) and (one.time or moment) <= moment
     ]
 
 
 def _is_current(row: Row, found: Finding) -> bool:
     if row.days == math.inf or found.time is None:
         return row.days == math.inf
-    return (dt.datetime.now() - found.time) / dt.timedelta(days=1) <= row.days
+    return (now().replace(tzinfo=None) - found.time) / dt.timedelta(days=1) <= row.days
 
 
 def _result(row: Row, found: Finding) -> Filled:
     if not row.unit:
-        return _answered(row, found.value, _day(found))
+        return _answered(row, found.value, found.day)
     if not (amount := _AMOUNT.fullmatch(found.value)):
         return Filled(None, warning=f"{quoted([found.value])} is no number, so it is left blank")
     sent = f"{found.value} {_REMARK.sub('', found.unit)}".strip().removesuffix(f" {UNITLESS}")
@@ -194,7 +213,7 @@ def _result(row: Row, found: Finding) -> Filled:
         cause = f"can't be converted to {row.unit}" if found.unit else "has no unit"
         return Filled(None, warning=f"{quoted([sent])} {cause}, so it is left blank")
     limit = f"{quoted([sent])} is a limit, and was read as {value:.4g}" if amount[1] else ""
-    return Filled(value, f"{sent}, {_day(found)}", limit)
+    return Filled(value, f"{sent}, {found.day}", limit)
 
 
 def _in_unit(value: float, unit: str, to: str) -> float | None:
@@ -218,7 +237,3 @@ def _answered(row: Row, given: str, source: str) -> Filled:
 def _agree(one: Any, other: Any) -> bool:
     numbers = isinstance(one, float) and isinstance(other, float)
     return math.isclose(one, other, rel_tol=0.05) if numbers else bool(one == other)
-
-
-def _day(found: Finding) -> str:
-    return f"{found.time:%Y-%m-%d}" if found.time else "undated"

@@ -104,9 +104,9 @@ def sampled(files: list[Path], most: int) -> Iterator[Prefetched]:
         yield Prefetched(patient, [patient, *own], ())
 
 
-def today() -> dt.datetime:
-    """Records are on the clinic's own clock. No clock on earth is ahead of this one."""
-    return dt.datetime.now(dt.UTC).replace(tzinfo=None, microsecond=0) + dt.timedelta(hours=14)
+def now() -> dt.datetime:
+    """With this machine's zone, which is also that of a record that gives none."""
+    return dt.datetime.now().astimezone().replace(microsecond=0) + dt.timedelta(seconds=1)
 
 
 def _is_whole(bundle: Resource) -> bool:

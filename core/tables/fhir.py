@@ -1,7 +1,8 @@
 """FHIR R4 resources as a table of patients, with their conditions and results as long records."""
 
+import calendar
 import datetime as dt
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ import pyarrow as pa
 from casekin.errors import CasekinError
 from casekin.notices import Notice
 from casekin.tables.fhir_bundles import Entry, Export, Patients, Resource
+from casekin.tables.filing import CORRECTED, PRELIMINARY
 from casekin.tables.frames import cells_of
 from casekin.tables.long_records import LongRecords
 from casekin.tables.records import BORN, DIED, WHOLE_DAY, coded, listing
@@ -32,17 +34,21 @@ _CLINICAL = {"AllergyIntolerance", "Immunization", "Procedure"}
 _CLINICAL |= {"MedicationAdministration", "MedicationRequest", "MedicationStatement"}
 _VOID = {"entered-in-error", "refuted", "cancelled", "registered"}
 _UNSURE = {"unconfirmed", "provisional", "differential"}
-_FIRMNESS = {"preliminary": 0, "amended": 2, "corrected": 2}  # any other is 1
+_STATUSES = {"preliminary": PRELIMINARY, "amended": CORRECTED, "corrected": CORRECTED}
 _SYSTEMS = ("http://loinc.org", "http://snomed.info/sct", "http://hl7.org/fhir/sid/icd")
 _UCUM = "http://unitsofmeasure.org"
-# By the length of a bare year, month or date.
-_SLACK = {4: 365 * WHOLE_DAY, 7: 30 * WHOLE_DAY, 10: WHOLE_DAY}
+_AHEAD = dt.timedelta(hours=14)
+_CONTENT = ("value", "component", "status")
 
 
 class _Moment(NamedTuple):
     utc: dt.datetime
     zone: dt.timedelta | None
     slack: float
+
+    @property
+    def local(self) -> dt.datetime:
+        return self.utc + (self.zone or dt.timedelta())
 
 
 class _Finding(NamedTuple):
@@ -53,17 +59,21 @@ class _Finding(NamedTuple):
     when: _Moment | None
     value: str
     unit: str
-    firmness: tuple[int, dt.datetime]
+    status: str
+    issued: _Moment | None
     answer: str
 
 
-def read_fhir(name: str, resources: Iterable[Resource]) -> Table:
+def read_fhir(name: str, resources: Iterable[Resource], now: dt.datetime | None = None) -> Table:
+    """``now``, with its zone, is for resources that have just been sent, and so are known."""
     try:
         export = Export.of(resources)
         patients = Patients(export.entries)
         skipped: Counter[str] = Counter()
         findings = [f for entry in export.entries for f in _findings(entry, patients, skipped)]
-        rows = {own: _demographics(patient) for own, patient in patients.resources.items()}
+        findings = [_received(one, now) for one in findings] if now else findings
+        last = dict(sorted((one.who, one.when.local) for one in findings if one.when))
+        rows = {own: _demographics(one, last.get(own)) for own, one in patients.resources.items()}
     except (AttributeError, TypeError, ValueError, KeyError, OverflowError):
         raise CasekinError(f"{name} is not valid FHIR R4. Export it again as R4 JSON.") from None
     ids = sorted({*rows, *(finding.who for finding in findings)})
@@ -77,8 +87,6 @@ def read_fhir(name: str, resources: Iterable[Resource]) -> Table:
     names, values, declared = zip(*found, strict=True)
     table = table_of(name, names, [cells_of(cells) for cells in values], declared)
 
-    firm = _firmest(findings)
-    skipped["that a corrected or later report replaces"] = len(findings) - len(firm)
     notes = [
         Notice(
             "format", f"Read as FHIR: {counted(len(ids), 'patient')}, with conditions and results."
@@ -94,6 +102,13 @@ def read_fhir(name: str, resources: Iterable[Resource]) -> Table:
         notes.append(
             Notice("patients-absent", f"{text} They are kept, with no age or gender.", grade="safe")
         )
+    deaths = (_moment(one.get("deceasedDateTime")) for one in patients.resources.values())
+    if vague := sum(bool(one and one.slack > WHOLE_DAY) for one in deaths):
+        text = (
+            f"Only the year or month is given for {counted(vague, 'death')}. The middle of it was "
+            "taken, or of what was left of it after the patient's last record."
+        )
+        notes.append(Notice("partial-dates", text))
     kinds = {entry.address.kind for entry in export.entries}
     if unread := sorted(kinds & _CLINICAL):
         notes.append(
@@ -103,7 +118,7 @@ def read_fhir(name: str, resources: Iterable[Resource]) -> Table:
             )
         )
     whole = export.has_bundle or "Condition" in kinds
-    records = listing(name, ids, "FHIR", whole), _long_records(name, firm, whole)
+    records = listing(name, ids, "FHIR", whole), _long_records(name, findings, whole)
     return replace(table, records=records).noting(*notes, *export.notes)
 
 
@@ -127,62 +142,95 @@ def _findings(entry: Entry, patients: Patients, skipped: Counter[str]) -> Iterat
         skipped[reason] += 1
         return
     assert who is not None
-    when, issued = _when(resource), _moment(resource.get("issued"))
-    firmness = (
-        _FIRMNESS.get(resource.get("status", ""), 1),
-        issued.utc if issued else dt.datetime.min,
-    )
-    for part in (resource, *resource.get("component", ())):
-        value, unit = _value(part)
-        if value or view == "condition":
-            named = _codes(part.get("code")), _title(part.get("code"))
-            answer = _codes(part.get("valueCodeableConcept")).partition("\t")[0]
-            yield _Finding(who, view, *named, when, value, unit, firmness, answer)
-        elif "component" not in part and "hasMember" not in part:
-            skipped["with no value that can be compared"] += 1
+    when = _when(resource)
+    for version, status, issued in _reports(entry):
+        for part in (version, *version.get("component", ())):
+            value, unit = _value(part)
+            if value or view == "condition":
+                named = _codes(part.get("code")), _title(part.get("code"))
+                answer = _codes(part.get("valueCodeableConcept")).partition("\t")[0]
+                yield _Finding(who, view, *named, when, value, unit, status, issued, answer)
+            elif version is resource and "component" not in part and "hasMember" not in part:
+                skipped["with no value that can be compared"] += 1
 
 
-def _firmest(findings: list[_Finding]) -> list[_Finding]:
-    """Of the reports of one test at one time, those of the firmest status and the latest issue."""
-    groups: dict[Any, list[_Finding]] = defaultdict(list)
-    for one in findings:
-        groups[one.who, one.view, one.codes.partition("\t")[0] or one.name, one.when].append(one)
-    best = [(group, max(one.firmness for one in group)) for group in groups.values()]
-    return [one for group, firmness in best for one in group if one.firmness == firmness]
+def _reports(entry: Entry) -> list[tuple[Resource, str, _Moment | None]]:
+    """The versions of a result that each stood for a while, with their status and their issue."""
+    reports: list[tuple[Resource, str, _Moment | None]] = []
+    is_result, when = entry.address.kind == "Observation", _when(entry.resource)
+    for version in (*entry.earlier * is_result, entry.resource):
+        if version.get("status") in _VOID or _when(version) != when:
+            continue
+        issued, status = (
+            _moment(version.get("issued")),
+            _STATUSES.get(version.get("status", ""), ""),
+        )
+        if reports:
+            before, its_status, since = reports[-1]
+            if all(before.get(k) == version.get(k) for k in version if k.startswith(_CONTENT)):
+                continue
+            moments = issued, _moment(version.get("meta", {}).get("lastUpdated"))
+            floor = since.utc if since else dt.datetime.min
+            if changed := next((one for one in moments if one and one.utc > floor), None):
+                issued, status = changed, status if its_status == PRELIMINARY else CORRECTED
+            else:  # nothing says for how long the earlier one stood
+                reports.pop()
+        reports.append((version, status, issued))
+    return reports
+
+
+def _received(finding: _Finding, now: dt.datetime) -> _Finding:
+    """What has arrived is known. A bare date may be today's on a clock that is ahead of ours."""
+    when, issued, arrived = finding.when, finding.issued, _moment(now.isoformat())
+    assert arrived is not None
+    if when and when.slack and arrived.local < when.utc <= arrived.utc + _AHEAD:
+        when = arrived
+    if when and (issued.utc > arrived.utc if issued else when.slack):
+        issued = arrived
+    return finding._replace(when=when, issued=issued)
 
 
 def _long_records(name: str, findings: list[_Finding], whole: bool) -> LongRecords:
-    """A patient's times are on the clock of their first record, so that they stay in order."""
-    zones: dict[str, dt.timedelta] = {}
-    for when, who in sorted(
-        (f.when, f.who) for f in findings if f.when and f.when.zone is not None
-    ):
-        zones.setdefault(who, when.zone or dt.timedelta())
-    times = [
-        f.when and (f.when.utc if f.when.zone is None else f.when.utc + zones[f.who])
-        for f in findings
-    ]
+    """Each record's times are on its own clock, which for a bare date is that of its issue."""
+    zones, times, issues = [], [], []
+    for one in findings:
+        own = (moment.zone for moment in (one.when, one.issued) if moment)
+        zone = next((zone for zone in own if zone is not None), None)
+        zones.append(None if zone is None else zone.total_seconds())
+        times.append(one.when and one.when.local)
+        issues.append(_issue_time(one.issued, zone))
     parts = {"id": "who", "view": "view", "codes": "codes", "name": "name"}
-    parts |= {"value": "value", "unit": "unit", "answer": "answer"}
+    parts |= {"value": "value", "unit": "unit", "answer": "answer", "status": "status"}
     columns = {
         part: pa.array([getattr(one, field) for one in findings], pa.string())
         for part, field in parts.items()
     }
     columns["time"] = pa.array(times, pa.timestamp("us"))
+    columns["zone"] = pa.array(zones, pa.float64())
+    if any(issues):
+        columns["known"] = pa.array(issues, pa.string())
     slacks = [one.when.slack if one.when else float("inf") for one in findings]
     columns["slack"] = pa.array(slacks, pa.float64())
     arrays = {part: coded(cells) for part, cells in columns.items()}
     return LongRecords(name, arrays, standard="FHIR", whole=whole)
 
 
-def _demographics(patient: Resource) -> dict[str, Any]:
+def _issue_time(issued: _Moment | None, zone: dt.timedelta | None) -> str | None:
+    """To the second, as systems issue a result within the second that they date it to."""
+    if issued is None:
+        return None
+    local = issued.utc if issued.zone is None or zone is None else issued.utc + zone
+    return (local + dt.timedelta(seconds=issued.slack)).isoformat(timespec="seconds")
+
+
+def _demographics(patient: Resource, last_record: dt.datetime | None) -> dict[str, Any]:
     died = patient.get("deceasedDateTime")
     row = {
         "gender": patient.get("gender"),
         MARITAL_STATUS: _title(patient.get("maritalStatus")),
         BORN: _day(patient.get("birthDate")),
         DECEASED: "yes" if died or patient.get("deceasedBoolean") else "no",
-        DIED: _day(died),
+        DIED: _death_day(died, last_record),
     }
     for extension in patient.get("extension", ()):
         field = extension.get("url", "").rpartition("/us-core-")[2]
@@ -257,9 +305,24 @@ def _moment(text: str | None) -> _Moment | None:
         return None
     zone = moment.utcoffset()
     utc = moment.replace(tzinfo=None) - (zone or dt.timedelta())
-    return _Moment(utc, zone, _SLACK.get(len(text or ""), 0.0))
+    days = {
+        4: 365 + calendar.isleap(utc.year),
+        7: calendar.monthrange(utc.year, utc.month)[1],
+        10: 1,
+    }
+    return _Moment(utc, zone, days.get(len(text or ""), 0) * WHOLE_DAY)
 
 
 def _day(text: str | None) -> str | None:
     moment = _moment(text)
-    return moment and as_text(moment.utc + (moment.zone or dt.timedelta()))
+    return moment and as_text(moment.local)
+
+
+def _death_day(text: str | None, last_record: dt.datetime | None) -> str | None:
+    """A bare year or month is a period, and the patient was alive at their last record in it."""
+    moment = _moment(text)
+    if moment is None or moment.slack <= WHOLE_DAY:
+        return _day(text)
+    end = moment.utc + dt.timedelta(seconds=moment.slack - WHOLE_DAY)
+    start = min(max(moment.utc, last_record or moment.utc), end)
+    return as_text((start + (end - start) / 2).date())

@@ -4,6 +4,7 @@ References resolve as R4 has it in "Resolving references in Bundles" and, for th
 of a transaction, in the RESTful API.
 """
 
+import datetime as dt
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -17,6 +18,8 @@ from casekin.tables.text import counted
 Resource = dict[str, Any]
 
 _ADDRESS = re.compile(r"(?:(https?://.+)/)?([A-Z][A-Za-z]+)/([^/?]+)(?:/_history/[^/]+)?")
+_STAGES = {"registered": 0, "preliminary": 1, "amended": 3, "corrected": 3}
+_STAGES |= {"cancelled": 4, "entered-in-error": 4}
 
 
 class Address(NamedTuple):
@@ -30,6 +33,8 @@ class Entry(NamedTuple):
     resource: Resource
     address: Address
     url: str
+    earlier: tuple[Resource, ...] = ()
+    """The versions that it has replaced, from the first."""
 
 
 @dataclass
@@ -95,21 +100,19 @@ class Export:
 
     def _current(self, entries: list[Entry]) -> list[Entry]:
         """The latest version of each. Files made apart may use one id for different results."""
-        latest: dict[Any, Entry] = {}
+        versions: dict[Any, list[Entry]] = defaultdict(list)
         for place, entry in enumerate(entries):
             address, resource = entry.address, entry.resource
             versioned = address.base or address.kind == "Patient" or any(_version(entry))
             about = () if versioned else (repr(resource.get("subject")), repr(resource.get("code")))
             when = "" if versioned else resource.get("effectiveDateTime")
-            key = (address, about, when) if address.id else place
-            if key not in latest or _version(entry) > _version(latest[key]):
-                latest[key] = entry
-            elif not versioned and resource.get("status") != latest[key].resource.get("status"):
-                latest[place] = entry
+            versions[(address, about, when) if address.id else place].append(entry)
+        ordered = (sorted(own, key=_order, reverse=True) for own in versions.values())
+        latest = [own[0]._replace(earlier=tuple(e.resource for e in own[:0:-1])) for own in ordered]
         gone = self._deleted
         return [
             entry
-            for entry in latest.values()
+            for entry in latest
             if entry.address not in gone and entry.address._replace(base="") not in gone
         ]
 
@@ -124,7 +127,7 @@ class Patients:
         self._by_url: dict[str, str] = {}
         self._by_id: dict[str, dict[str, str]] = defaultdict(dict)
         self._by_identifier: dict[tuple[str | None, str], set[str]] = defaultdict(set)
-        for place, (resource, (base, _, own), url) in enumerate(found, 1):
+        for place, (resource, (base, _, own), url, _) in enumerate(found, 1):
             name = own or f"patient {place}"
             if servers[own] > 1 and base:
                 name = f"{base.partition('//')[2]}/Patient/{own}"
@@ -172,6 +175,16 @@ class Patients:
         if base in known or "" in known:
             return known.get(base) or known[""]
         return next(iter(known.values())) if len(known) == 1 and not base else None
+
+
+def _order(entry: Entry) -> tuple[tuple[int, str], int, float]:
+    """Of versions that are not numbered, an error is the last word, and a preliminary the first."""
+    status, issued = entry.resource.get("status", ""), entry.resource.get("issued")
+    try:
+        moment = dt.datetime.fromisoformat(issued or "").timestamp()
+    except ValueError:
+        moment = 0.0
+    return _version(entry), _STAGES.get(status, 2), moment
 
 
 def _version(entry: Entry) -> tuple[int, str]:

@@ -112,13 +112,16 @@ def concatenated(parts: Sequence[pa.Array]) -> pa.Array:
 
 
 def simple_cells(cells: pa.Array) -> pa.Array:
-    """``cells`` as text, numbers or timestamps on the local clock."""
+    """``cells`` as text, numbers or timestamps. Times with a zone are text, which keeps it."""
     if isinstance(cells, pa.ChunkedArray):
         cells = cells.combine_chunks()
     if pa.types.is_dictionary(cells.type):
         return text_of(cells.dictionary).take(cells.indices)
     if pa.types.is_timestamp(cells.type):
-        return pc.local_timestamp(cells).cast(pa.timestamp("us"), safe=False)
+        if cells.type.tz:
+            whole = cells.cast(pa.timestamp("s", cells.type.tz), safe=False)
+            return pc.strftime(whole, "%Y-%m-%d %H:%M:%S%z").cast(pa.large_string())
+        return cells.cast(pa.timestamp("us"), safe=False)
     if pa.types.is_duration(cells.type):
         return pa.array(cells.to_pandas() / pd.Timedelta(days=1))
     if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):

@@ -45,7 +45,7 @@ def _gather(sources: Sequence[Any], layout: Layout, read: Reader) -> list[Table]
     named = [source for source in sources if isinstance(source, AsRecords)]
     ready = [source for source in sources if isinstance(source, Table)]
     others = [source for source in sources if not isinstance(source, AsRecords | Table)]
-    tables = _tables(others, layout, read) if others or not named else []
+    tables = _tables(others, layout, read) if others or not (named or ready) else []
     long = [
         table
         for table in tables

@@ -9,15 +9,15 @@ from casekin.notices import Notice, Remedy
 from casekin.tables.record_columns import Headings
 from casekin.tables.text import fold_name, quoted
 
-_PART_WORDS = {"clock": "time of day", "text": "value in words"}
+_PART_WORDS = {"clock": "time of day", "text": "value in words", "known": "time of filing"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LongRecords:
     """``columns`` has the parts that the file gives, each with its distinct cells listed once.
 
-    The parts are those of ``record_columns``. A standard also gives ``view``, ``codes``, ``slack``
-    and ``answer``, as ``casekin.sources.records.store.Term`` has them.
+    The parts are those of ``record_columns``. A standard also gives ``view``, ``codes``, ``slack``,
+    ``answer`` and ``zone``, as ``casekin.sources.records.store.Term`` has them.
     """
 
     name: str

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +21,7 @@ from casekin.tables.frames import simple_cells
 from casekin.tables.limits import Tally
 from casekin.tables.long_records import LongRecords
 from casekin.tables.parquet import counted_columns
-from casekin.tables.records import BORN, DIED, OBSERVED_UNTIL, coded, listing, read_coded
+from casekin.tables.records import BORN, DIED, OBSERVED_UNTIL, PERIODS, coded, listing, read_coded
 from casekin.tables.table import Declared, Table, table_of
 from casekin.tables.text import counted, quoted
 from casekin.tables.unpacking import damaged, first_lines
@@ -48,6 +49,10 @@ _TRAITS = ("gender", "race", "ethnicity")
 # So that an export without its vocabulary still reads well.
 _KNOWN = {"8507": "male", "8532": "female", "9201": "Inpatient Visit", "9202": "Outpatient Visit"}
 _KNOWN |= {"9203": "Emergency Room Visit"}
+_OPERATORS = {"4171756": "<", "4171754": "<=", "4171755": ">=", "4172704": ">"}
+# Under such a concept the value names a finding, of which a person may have many.
+_HISTORIES = {"4167217", "4210989", "4214956", "1340204", "4215685"}
+_HISTORY = re.compile(r"(?i)(no )?(family|past|personal) history|history of (event|clin)|allerg")
 _DATE_PARTS = ("year", "month", "day")
 _VALUE_COLUMNS = ("value_as_number", "value_as_concept_id", "value_as_string", "value_source_value")
 
@@ -244,7 +249,7 @@ def _events(export: Export, table: str, domain: _Domain) -> pd.DataFrame:
     view, when = domain
     names = {f"{view}_concept_id": "concept_id", f"{when}_date": "date"}
     more = {f"{when}_datetime": "datetime", f"{view}_source_value": "source"}
-    values = [*_VALUE_COLUMNS, "unit_concept_id", "unit_source_value"]
+    values = [*_VALUE_COLUMNS, "unit_concept_id", "unit_source_value", "operator_concept_id"]
     optional = [*more, *(values if view in ("measurement", "observation") else ())]
     return export.read(table, ["person_id", *names], optional).rename(columns=names | more)
 
@@ -276,10 +281,16 @@ def _records(table: str, events: pd.DataFrame, concepts: pd.DataFrame) -> LongRe
         number, concept, text, source = (events[name] for name in _VALUE_COLUMNS)
         unit = events["unit_concept_id"]
         named = _looked_up(concept, names).fillna("concept " + concept)
+        number = events["operator_concept_id"].map(_OPERATORS).astype("str").fillna("") + number
         columns["value"] = number.fillna(named).fillna(text).fillna(source)
         columns["answer"] = ("omop|" + concept).where(number.isna())
         spelled = _looked_up(unit, concepts["concept_code"]).fillna(events["unit_source_value"])
         columns["unit"] = spelled.fillna("unit " + unit)
+        histories = {*_HISTORIES, *names.index[names.fillna("").map(_HISTORY.match).notna()]}
+        listed = ids.isin(histories) & concept.notna() & number.isna() & (table == "observation")
+        columns["name"] = columns["name"].mask(listed, columns["name"] + ": " + named)
+        columns["codes"] = columns["codes"].mask(listed, "omop|" + ids + "+" + concept)
+        columns |= {part: columns[part].mask(listed) for part in ("value", "answer", "unit")}
     arrays = {part: coded(pa.array(cells, pa.large_string())) for part, cells in columns.items()}
     arrays["view"] = pc.dictionary_encode(pa.repeat(_DOMAINS[table].view, len(events)))
     return LongRecords(table, arrays, standard="OMOP")
@@ -303,17 +314,41 @@ def _persons(export: Export, persons: pd.DataFrame, concepts: pd.DataFrame) -> T
         ("cohort start", "cohort", "subject_id", "cohort_start_date", "min"),
     ):
         rows = export.read(table, [who, column])
-        read = _dates(rows[column])
-        if len(unread := rows[column][read.isna()].dropna()):
-            raise CasekinError(
-                f'In the {table} table of {export.name}, "{column}" holds {quoted(unread[:1])}. '
-                "Export its dates as year-month-day, such as 2021-03-04."
-            )
+        read = _checked_dates(export, table, rows[column])
         dates[name] = read.groupby(rows[who]).agg(which).reindex(ids)
     found |= {name: (cells, Declared("date", "shown")) for name, cells in dates.items()}
+    found[PERIODS] = _periods(export, ids), Declared("text", "shown")
     found = {name: column for name, column in found.items() if column[0].notna().any()}
     cells = [simple_cells(pa.array(cells)) for cells, _ in found.values()]
     return table_of(export.name, list(found), cells, [said for _, said in found.values()], 2)
+
+
+def _periods(export: Export, ids: pd.Series) -> pd.Series:
+    """Each person's periods in words. Those that overlap or touch are one, as the model asks."""
+    ends = [f"observation_period_{end}_date" for end in ("start", "end")]
+    rows = export.read("observation_period", ["person_id", ends[1]], ends[:1])
+    first, last = (_checked_dates(export, "observation_period", rows[end]) for end in ends)
+    first, last = first.fillna(pd.Timestamp("1800")), last.fillna(last.max())
+    spans = pd.DataFrame({"who": rows["person_id"], "first": first, "last": last}).dropna()
+    if spans.empty:
+        return pd.Series(None, ids.index, "str")
+    spans = spans.sort_values(["who", "first"])
+    reached = spans.groupby("who")["last"].cummax().groupby(spans["who"]).shift()
+    apart = ~(spans["first"] - reached <= pd.Timedelta(days=1))
+    spans = spans.groupby(apart.cumsum()).agg({"who": "first", "first": "min", "last": "max"})
+    words = spans["first"].dt.strftime("%F") + " to " + spans["last"].dt.strftime("%F") + " and "
+    joined = words.groupby(spans["who"]).sum().str.removesuffix(" and ")
+    return joined.reindex(ids).fillna("never")
+
+
+def _checked_dates(export: Export, table: str, texts: pd.Series) -> pd.Series:
+    dates = _dates(texts)
+    if len(unread := texts[dates.isna()].dropna()):
+        raise CasekinError(
+            f'In the {table} table of {export.name}, "{texts.name}" holds {quoted(unread[:1])}. '
+            "Export its dates as year-month-day, such as 2021-03-04."
+        )
+    return dates
 
 
 def _dates(texts: pd.Series) -> pd.Series:

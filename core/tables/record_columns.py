@@ -7,17 +7,19 @@ from casekin.errors import CasekinError
 from casekin.notices import Remedy
 from casekin.tables.text import fold_name, quoted
 
-PARTS = ("id", "time", "name", "value", "unit")
+PARTS = ("id", "time", "name", "value", "unit", "known")
 """Those that the user may name.
 
 Beside them a file may give ``stay``, an id finer than the patient's; ``clock``, the time of day;
-``code``, for a diagnosis that has a description too; and ``text``, for values that are no numbers.
+``code``, for a diagnosis that has a description too; ``text``, for values that are no numbers; and
+``status``, which marks corrections and errors.
 """
 
 Headings = tuple[tuple[str, str], ...]
 """Parts, each with its column or ``""`` for none. A part that comes again starts another file's."""
 
 _USAGE = Remedy("record-columns", "id=A,time=B,name=C,value=D")
+_OPTIONAL = ("id", "stay", "unit", "known", "status")
 _ID = r" ?(id|no|nr|number|nummer)"
 _PEOPLE = rf"(patient|pat|subject|person|participant)({_ID})?|mrn|pid|u?subjid"
 _STAYS = (r".*stay ?id|(icu ?)?stay", rf"(hadm|encounter|admission|visit|episode|case|fall){_ID}")
@@ -65,9 +67,16 @@ _OTHER = {
     r"|(ref|normal|low|high|abnormal).*",
     "unit": r"(care|nursing|hospital|ward|icu|clinical|ordering) units?",
 }
+FILED = (
+    r".*(store|filed|filing|revis|correct|amend|issue|result|report|releas|verif|validat|authori"
+    r"|finali|availab|known|entered|signed|posted|documented|freigabe|befund|erfass).*"
+)
+"""The names of the time at which a record became known."""
+_DRAWN = r".*(collect|drawn?|taken|specimen|sampl|measured|observed|effective|chart|abnahme).*"
 # These are the record's own time only in a file that has no other.
 _DOUBTFUL_TIME = (
-    rf"{_NOT_SINCE}.*(admi|discharg|death|enrol|index|order|request|store|\bend|stop).*"
+    rf"{_NOT_SINCE}.*(admi|discharg|death|enrol|index|order|request|store|\bend|stop"
+    r"|filed|revis|correct|amend|releas|verif).*"
 )
 _EXTRA = (
     rf".*(\bid|{_ID}|date|time|code|name|description|status|flag|range|comments?|category|type)"
@@ -106,7 +115,7 @@ def meant_for(names: Iterable[str], given: Headings) -> dict[str, str] | None:
     fitting = [
         {part: name for part, name in one.items() if fold_name(name) in known}
         for one in lists[::-1]
-        if all(fold_name(n) in known or part in ("id", "stay", "unit") for part, n in one.items())
+        if all(fold_name(n) in known or part in _OPTIONAL for part, n in one.items())
     ]
     return max(fitting, key=lambda one: sum(map(bool, one.values())), default=None)
 
@@ -125,15 +134,17 @@ def find_parts(
     automatic = set(PARTS) - declined - set(found)
 
     def take(part: str, patterns: Iterable[str], among: Iterable[str] = names) -> None:
-        free = [n for n in among if n not in found.values() and not _is(_OTHER.get(part, ""), n)]
-        hit = next((name for one in patterns for name in free if _is(one, name)), None)
+        free = [
+            n for n in among if n not in found.values() and not is_named(_OTHER.get(part, ""), n)
+        ]
+        hit = next((name for one in patterns for name in free if is_named(one, name)), None)
         if hit and part not in found and part not in declined:
             found[part] = hit
 
     both = [known[name] for name in map(fold_name, shared) if name in known]
     take("id", (_PEOPLE, *_USUAL["id"]), both)
     take("unit", _USUAL["unit"])
-    timely = [name for name in names if not _is(_DOUBTFUL_TIME, name)]
+    timely = [name for name in names if not is_named(_DOUBTFUL_TIME, name)]
     for among in ([name for name in timely if name not in both], timely):
         take("time", _USUAL["time"], among)
     for part in ("name", "value"):
@@ -143,21 +154,25 @@ def find_parts(
     if "time" not in found and not unknown_columns(names, found):
         take("time", _USUAL["time"])
 
-    if "id" in automatic and _is(_PEOPLE, found.get("id", "")):
+    if "time" in automatic and is_named(FILED, found.get("time", "")) and "known" not in declined:
+        drawn = (n for n in timely if is_named(_DRAWN, n) and is_named("|".join(_USUAL["time"]), n))
+        if name := next((n for n in drawn if n not in found.values()), ""):
+            found = {"known": found["time"]} | found | {"time": name}
+    if "id" in automatic and is_named(_PEOPLE, found.get("id", "")):
         take("stay", _STAYS, both or names)
     if "time" in found and "clock" not in found:
         free = [name for name in timely if name not in found.values()]
         found |= _day_and_clock(found["time"], free, "time" in automatic)
     if "value" in automatic and "value" in found:
         take("text", [_WORDS])
-    if "value" not in found and "name" in found and not _is(_CODES, found["name"]):
-        take("code", [_CODES], [name for name in names if not _is(_OTHER["name"], name)])
+    if "value" not in found and "name" in found and not is_named(_CODES, found["name"]):
+        take("code", [_CODES], [name for name in names if not is_named(_OTHER["name"], name)])
 
     # A column that is left over may hold the values, which must not pass for bare codes.
     absent = [part for part in ("time", "name") if part not in found]
     if "id" not in found and any(name not in found.values() for name in names):
         absent += ["id"] * bool(unknown_columns(names, found))
-    is_list = "code" in found or _is(rf"{_LISTED}|(?!code$)({_CODES})", found.get("name", ""))
+    is_list = "code" in found or is_named(rf"{_LISTED}|(?!code$)({_CODES})", found.get("name", ""))
     if "value" not in {*found, *declined} and not is_list and unknown_columns(names, found):
         absent.append("value")
     if absent:
@@ -174,19 +189,19 @@ def find_parts(
 
 def unknown_columns(names: Iterable[str], found: Mapping[str, str]) -> list[str]:
     """Those that are no part, and are not named like what exports of records have beside them."""
-    return [name for name in names if name not in found.values() and not _is(_EXTRA, name)]
+    return [name for name in names if name not in found.values() and not is_named(_EXTRA, name)]
 
 
 def are_sure(found: Mapping[str, str]) -> bool:
     """Whether the name and the value have such usual headings that no other column casts doubt."""
-    named = _is(_USUAL["name"][0], found["name"]) and _folded(found["name"]) != "name"
-    return named and _is("|".join(_USUAL["value"][:2]), found.get("value", ""))
+    named = is_named(_USUAL["name"][0], found["name"]) and _folded(found["name"]) != "name"
+    return named and is_named("|".join(_USUAL["value"][:2]), found.get("value", ""))
 
 
 def patient_columns(names: Collection[str], usual: str) -> list[str]:
     """Those whose names say most surely that they hold the ids of patients."""
     for pattern in (_PEOPLE if usual == "id" else fold_name(usual), _PEOPLE, *_USUAL["id"]):
-        if found := [name for name in names if _is(pattern, name)]:
+        if found := [name for name in names if is_named(pattern, name)]:
             return found
     return []
 
@@ -202,10 +217,10 @@ def _day_and_clock(time: str, free: Sequence[str], may_swap: bool) -> dict[str, 
         return bool(re.search(days, _folded(name))) and not re.search(hours, _folded(name))
 
     def is_clock(name: str) -> bool:
-        return _is(_CLOCK, name) and not re.search("date", _folded(name))
+        return is_named(_CLOCK, name) and not re.search("date", _folded(name))
 
     for other in sorted(free, key=lambda name: stem(name) != stem(time)):
-        if (stem(other) == stem(time) or "" in (stem(other), stem(time))) and not _is(
+        if (stem(other) == stem(time) or "" in (stem(other), stem(time))) and not is_named(
             _OTHER["time"], other
         ):
             if is_day(time) and is_clock(other):
@@ -215,7 +230,7 @@ def _day_and_clock(time: str, free: Sequence[str], may_swap: bool) -> dict[str, 
     return {}
 
 
-def _is(pattern: str, name: str) -> bool:
+def is_named(pattern: str, name: str) -> bool:
     return re.fullmatch(pattern, _folded(name)) is not None and bool(name)
 
 

@@ -14,28 +14,31 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 import pyarrow.parquet as parquet
 
+from casekin.tables.filing import SAMPLE, filing_parts
 from casekin.tables.frames import simple_cells, text_of
 from casekin.tables.limits import Tally
 from casekin.tables.long_records import LongRecords
 from casekin.tables.parquet import counted_columns
 from casekin.tables.record_columns import (
+    FILED,
     Headings,
     UnnamedParts,
     are_sure,
     find_parts,
+    is_named,
     meant_for,
     unknown_columns,
 )
 from casekin.tables.table import Declared, Table
-from casekin.tables.text import as_text
+from casekin.tables.text import as_text, fold_name
 from casekin.tables.unpacking import first_lines
 from casekin.tables.upload import Upload
 
-BORN, DIED, OBSERVED_UNTIL = "birth date", "death date", "observed until"
+BORN, DIED, OBSERVED_UNTIL, PERIODS = "birth date", "death date", "observed until", "observed"
 """Columns of the table of patients that FHIR and OMOP give."""
 
 WHOLE_DAY = 86400.0
-"""The slack of a date with no hour. It is known from the day's end, or at an index of that date."""
+"""The slack of a date with no hour. It is known from the day's end."""
 
 _LARGE = 2**20
 _MOST_COLUMNS = 6  # of a table that is taken for records without being named as such
@@ -101,8 +104,31 @@ def _read(
         if (sheet := _flow_sheet(file, names, cells, error.found)) is None:
             raise
         return sheet
+    found = _with_filing(names, found, given, shared, lambda name: _telling(cells(name)))
     columns = {part: coded(cells(name), part) for part, name in found.items()}
     return LongRecords(file, columns, tuple(found.items()), offered=tuple(names))
+
+
+def _with_filing(
+    names: Sequence[str],
+    found: Mapping[str, str],
+    given: Headings,
+    shared: Collection[str],
+    first_cells: Callable[[str], list[str]],
+) -> dict[str, str]:
+    """``found`` with the columns that say when a record was filed, and whether it stands."""
+    cases = set(map(fold_name, shared))
+    own = [name for name in names if fold_name(name) not in cases or fold_name(name) == "status"]
+    return {**found, **filing_parts(own, found, meant_for(names, given) or (), first_cells)}
+
+
+def _telling(cells: pa.Array | pa.ChunkedArray) -> list[str]:
+    """The first cells as text. Where those are few words, all its distinct cells instead."""
+    first = [text or "" for text in text_of(simple_cells(cells[:SAMPLE])).to_pylist()]
+    if len(cells) > SAMPLE and any(first) and not any(text[:1].isdigit() for text in first):
+        rest = text_of(simple_cells(cells.unique()[:SAMPLE])).fill_null("").to_pylist()
+        return (rest + first)[:SAMPLE]
+    return first
 
 
 def _flow_sheet(
@@ -112,6 +138,9 @@ def _flow_sheet(
     if "time" not in found or "name" in found or "value" in found:
         return None
     found = {part: name for part, name in found.items() if part != "unit"}
+    filed = [name for name in names if is_named(FILED, name)]
+    more = _with_filing(filed, found, (), (), lambda name: _telling(cells(name)))
+    found = {part: name for part, name in more.items() if part != "status"}
     own = {name: coded(cells(name)) for name in names if name not in found.values()}
     texts = [text_of(one.dictionary).cast(pa.string()) for one in own.values()]
     numeric = [pc.mean(pc.match_substring_regex(one, _NUMBER)).as_py() for one in texts]
@@ -154,6 +183,9 @@ def large_records(
             file = pa.BufferReader(place) if upload else place
             names = parquet.read_schema(file).names
             found = find_parts(path.name, names, given, shared)
+            head = next(parquet.ParquetFile(file).iter_batches(SAMPLE), None)
+            if head is not None:
+                found = _with_filing(names, found, given, shared, lambda n: _telling(head[n]))
             columns = {
                 part: coded(counted_columns(file, tally, [name])[0], part)
                 for part, name in found.items()
@@ -161,10 +193,12 @@ def large_records(
             return LongRecords(path.name, columns, tuple(found.items()), offered=tuple(names))
         packing = "gzip" if start[:2] == b"\x1f\x8b" else None
         with pa.input_stream(place, compression=packing) as stream:
-            (line, *_), encoding = first_lines(stream.read(2**16))
+            (line, *lines), encoding = first_lines(stream.read(2**16))
         separator = max("\t;|,", key=line.count)
         names = next(csv.reader([line], delimiter=separator))
         found = find_parts(path.name, names, given, shared)
+        rows = list(csv.DictReader(lines[:-1][:SAMPLE], names, delimiter=separator))
+        found = _with_filing(names, found, given, shared, lambda n: [r[n] or "" for r in rows])
         with pa.input_stream(place, compression=packing) as stream:
             table = read_coded(tally.watching(stream), separator, set(found.values()), encoding)
     except (TypeError, OSError, ValueError, csv.Error, pa.ArrowException, UnnamedParts):

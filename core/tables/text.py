@@ -78,7 +78,7 @@ def as_text(value: Any) -> str:
     if isinstance(value, float | np.floating):
         return "" if value != value else str(value).removesuffix(".0")
     if isinstance(value, dt.datetime):
-        return value.replace(tzinfo=None).isoformat(" ").removesuffix(" 00:00:00")
+        return value.isoformat(" ").removesuffix(" 00:00:00")
     return str(value)
 
 

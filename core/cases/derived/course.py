@@ -10,7 +10,7 @@ from casekin.storable import storable
 from casekin.tables.text import fold
 
 Summary = Literal["latest", "ever", "lowest", "highest", "mean", "trend", "count", "since"]
-Fact = Literal["age", "index", "follow-up", "status"]
+Fact = Literal["age", "index", "follow-up", "status", "zone", "visit"]
 
 _SUMMARIES = {
     "latest": "the latest {}",
@@ -27,6 +27,8 @@ _FACTS = {
     "index": "the index time",
     "follow-up": "the time from the index to the first event in the records",
     "status": "how the follow-up in the records ended",
+    "zone": "the hours by which the index time's clock is ahead of UTC",
+    "visit": "the patient and the time of the visit",
 }
 
 

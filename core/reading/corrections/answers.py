@@ -98,6 +98,15 @@ _BY_CODE: dict[str, _Offer] = {
     "copies-together": lambda draft, _: {
         "They are different patients": lambda _: draft.accepting(["copied-rows"])
     },
+    "same-day": lambda draft, _: {
+        "They were known by then: match on them": lambda _: draft.accepting(["same-day"])
+    },
+    "filed-later": lambda draft, _: {
+        "They were known by then: match on them": lambda _: draft.accepting(["filed-later"])
+    },
+    "taken-for-death": lambda draft, _: {
+        "It is something else": lambda _: draft.accepting(["taken-for-death"])
+    },
     "maybe-dates": lambda draft, _: {"Read as dates": lambda names: draft.of_kind(names, "date")},
     "maybe-categories": lambda draft, _: {
         "Read as categories": lambda names: draft.of_kind(names, "category")

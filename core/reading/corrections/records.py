@@ -11,12 +11,13 @@ from casekin.reading.as_typed import table_as_typed
 from casekin.reading.draft import Draft
 from casekin.sources.records.cohort import FOLLOW_UP, with_outcome_from_records
 from casekin.sources.records.columns import DEATH
+from casekin.sources.records.deaths import has_deaths
 from casekin.sources.records.store import Records
 from casekin.tables.fhir import MARITAL_STATUS
 from casekin.tables.long_records import LongRecords
 from casekin.tables.reading import read_tables
 from casekin.tables.record_columns import Headings
-from casekin.tables.records import DIED, AsRecords
+from casekin.tables.records import AsRecords
 from casekin.tables.upload import Upload
 
 
@@ -83,8 +84,9 @@ def event_names(cases: CaseBase) -> list[str]:
     timing, records = cases.schema.timing, cases.attachments.get(RECORDS)
     if timing is None or not isinstance(records, Records):
         return []
-    deaths = [DEATH] * bool(timing.standard and DIED in cases.frame)
-    return deaths + sorted({t.name for t in records.terms if t.bare and t.name}, key=str.casefold)
+    deaths = [DEATH] * has_deaths(timing, cases.schema.by_name, records)
+    names = {term.name for term in records.terms if term.bare and term.name} - set(deaths)
+    return deaths + sorted(names, key=str.casefold)
 
 
 def record_count(cases: CaseBase) -> int:

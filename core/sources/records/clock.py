@@ -24,7 +24,7 @@ _EPOCH = dt.datetime(1970, 1, 1)
 _HOURS = re.compile(r"(-?)(?:(\d+) ?(?:days?|d),? )?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 _TIME_OF_DAY = re.compile(r"([01]?\d|2[0-3])[:.h]?([0-5]\d)(?::([0-5]\d))?(?: ?([ap])\.?m\.?)?")
 _AMOUNT = re.compile(r"([-+]?\d*[.,]?\d+(?:e[-+]?\d+)?) ?([a-z]+)")
-# As for any date, a time zone is dropped: the hour is that on the clinic's own clock.
+# The hour is read as it is written. ``zones`` reads the rest.
 _ISO = r"^\s*(\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?)(?:Z| ?UTC|[-+]\d\d:?\d\d)?\s*$"
 
 Kind = Literal["date", "elapsed", "bare"]

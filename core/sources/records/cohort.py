@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from casekin.arrays import Bools
+from casekin.arrays import Bools, Floats
 from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import Cells, frame_of, read_cells
 from casekin.cases.derived.base import filled, free_name
@@ -28,22 +28,28 @@ from casekin.sources.records.columns import (
     DEATH,
     EVENT,
     Moments,
+    fact_column,
     from_records,
     is_visited,
 )
+from casekin.sources.records.deaths import has_deaths
+from casekin.sources.records.marks import with_limits_marked
 from casekin.sources.records.measures import Reading, Seen, choose_measures, reading_notes
 from casekin.sources.records.owners import keys_in, owned, strangers
 from casekin.sources.records.parsing import Habits, parse, without_marks
 from casekin.sources.records.store import Records, together
 from casekin.sources.records.wording import left_out_notes, timing_notes
+from casekin.sources.records.zones import HOUR, zones_in
 from casekin.tables.fhir import MARITAL_STATUS
 from casekin.tables.frames import text_of
-from casekin.tables.records import BORN, DIED
+from casekin.tables.records import BORN
 from casekin.tables.table import Table
 from casekin.tables.text import fold, tidy
 
 FOLLOW_UP, STATUS = "time to the event", "how follow-up ended"
 """The columns of an outcome that comes from the records."""
+ACCEPTABLE = SAME_DAY, FILED_LATER, NOT_DEATH = "same-day", "filed-later", "taken-for-death"
+"""The codes of the safe readings here. To accept one is to ask for the other reading."""
 
 
 def with_outcome_from_records(protocol: Protocol) -> Protocol:
@@ -103,8 +109,12 @@ class RecordReading(Plan):
         timing, records = self._records(schema, frame, roles, units, finder)
         own = Finder(self.table.name, columns)
         timing = indexing.indexed(timing, columns, frame, own)
+        keys, zones = keys_in(frame[timing.key]), self._zones(timing)
+        if timing.dated and timing.start != "first record" and NOT_DEATH not in protocol.accept:
+            plain_rows = Moments.of(timing, columns, frame, keys, records, zones=zones)
+            timing = replace(timing, died=plain_rows.unnamed_deaths())
         timing = replace(timing, events=indexing.events_of(timing, records, columns))
-        facts = self._facts(timing, columns)
+        facts = self._facts(timing, columns, records, zones)
         if timing.start in ("fixed", "first record") and timing.column:
             timing = replace(timing, column=facts[0].name)
             if self._stored and self._stored.choices.at == timing.choices.at:
@@ -112,8 +122,7 @@ class RecordReading(Plan):
 
         visited = planning.visited_measures(schema, frame, timing) if timing.visits else []
         known = dict(columns) | {column.name: column for column in facts}
-        keys = keys_in(frame[timing.key])
-        moments = Moments.of(timing, known, frame, keys, records, visited=visited)
+        moments = Moments.of(timing, known, frame, keys, records, visited=visited, zones=zones)
         self._moments, moments = moments, moments.at_risk()
         seen, terms = Seen.of(moments.records), moments.records.terms
         plain = timing.standard == "FHIR" and not timing.has_index
@@ -147,7 +156,8 @@ class RecordReading(Plan):
         schema = replace(schema, columns=(*columns, *more.values()), timing=timing)
         schema = schema.with_main_outcome(outcome)
         attachments = cases.attachments | {RECORDS: moments.records}
-        cases = replace(cases, frame=frame, schema=schema, attachments=attachments)
+        marks = with_limits_marked(cases.marks, replace(moments, columns=schema.by_name), cases.ids)
+        cases = replace(cases, frame=frame, schema=schema, attachments=attachments, marks=marks)
 
         reasons = replace(moments, columns=schema.by_name).left_out()
         reasons["had no index time"] = moments.records.stated & np.isnan(moments.records.index)
@@ -205,7 +215,10 @@ class RecordReading(Plan):
         by_stay = [source.by_stay(stay) for source in sources]
         if kept or len({dict(source.headings).get("id", "").casefold() for source in by_stay}) == 1:
             sources = tuple(by_stay)
-        parsed = parse(sources, Habits(kept.unit if kept else unit, units, order, decimal))
+        by_filing = FILED_LATER not in protocol.accept
+        parsed = parse(
+            sources, Habits(kept.unit if kept else unit, units, order, decimal, by_filing)
+        )
         dated = kept.dated if kept else parsed.dated
         if kept and (parsed.dated not in (None, dated) or bool(parsed.unit) != bool(kept.unit)):
             raise CasekinError(
@@ -240,12 +253,25 @@ class RecordReading(Plan):
             standard=standard or (stored.standard if stored else ""),
             headings=sum(dict.fromkeys(lists), ()),
             date_order=parsed.date_order,
+            same_day=SAME_DAY in protocol.accept,
+            by_filing=by_filing,
             missing=tuple(
                 (name, own) for name, own in missing.items() if own and name not in frame
             ),
         )
         records = together([self._kept.yielding_to(records) if sources else self._kept, records])
+        records = records if by_filing else replace(records, filed=np.empty(0))
         return timing, without_marks(records, timing.missing)
+
+    def _zones(self, timing: Timing) -> Floats:
+        """Those of the index times. Stored cases keep theirs in a column."""
+        if timing.start != "column" or timing.column not in self.table.columns:
+            return np.full(len(self.table), np.nan)
+        zones = zones_in(self.table.columns[timing.column])
+        name = fact_column((column for column, _ in self._given.values()), "zone")
+        if name and self._stored and self._stored.column == timing.column:
+            zones = self._given_values(self._given[name][0]) * HOUR
+        return zones
 
     def _key(self, frame: pd.DataFrame, roles: Uses, records: Records) -> str:
         """The column of the cases in which most of the records' ids are found."""
@@ -264,15 +290,19 @@ class RecordReading(Plan):
         both = together([self._kept, records]) if len(self._kept) else records
         return max(names, key=lambda name: np.mean(both.find(keys_in(frame[name])) >= 0))
 
-    def _facts(self, timing: Timing, columns: Mapping[str, Column]) -> list[Column]:
+    def _facts(
+        self, timing: Timing, columns: Mapping[str, Column], records: Records, zones: Floats
+    ) -> list[Column]:
         found = []
         if timing.start in ("fixed", "first record") and timing.column:
             found.append(Column(timing.column, "date", "shown", derivation=AtIndex("index")))
+        if not np.isnan(zones).all():
+            found.append(Column("hours from UTC", "number", "shown", derivation=AtIndex("zone")))
         if timing.standard and BORN in columns:
             label = f"age at {timing.moment if timing.has_index else 'the latest record'}"
             found.append(replace(planning.AGE, label=label))
         if timing.events:
-            rival = timing.standard and DIED in columns and DEATH not in map(fold, timing.events)
+            rival = has_deaths(timing, columns, records) and DEATH not in map(fold, timing.events)
             levels = (CENSORED, *[DEATH] * bool(rival), EVENT)
             unit = "hours" if timing.unit == "minutes" else timing.unit
             found.append(

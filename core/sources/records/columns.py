@@ -1,6 +1,5 @@
 """The values of the columns that come from records, for any rows: the one path for all of them."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,7 +12,7 @@ import pyarrow as pa
 from casekin.arrays import Array, Bools, Floats
 from casekin.cases.cells import Cells, read_cells, without_missing
 from casekin.cases.derived.base import no_or_yes
-from casekin.cases.derived.course import AtIndex, Course, FromIndex, FromRecords, Measure
+from casekin.cases.derived.course import AtIndex, Course, Fact, FromIndex, FromRecords, Measure
 from casekin.cases.schema import Column
 from casekin.cases.timing import Timing
 from casekin.cases.units import time_unit_of
@@ -25,21 +24,29 @@ from casekin.sources.records.clock import (
     read_times,
     seconds_in,
 )
+from casekin.sources.records.deaths import death_column, final_dates, recorded_deaths
 from casekin.sources.records.impossible import impossible_records, left_out
-from casekin.sources.records.measures import Reading, slack_of
+from casekin.sources.records.measures import Reading
+from casekin.sources.records.periods import period_ends
 from casekin.sources.records.store import UNDATED, Records, Term, together
-from casekin.tables.records import BORN, DIED
-from casekin.tables.text import as_text, fold, fold_name
+from casekin.sources.records.zones import HOUR, on_clocks, patient_clocks
+from casekin.tables.records import BORN, OBSERVED_UNTIL, PERIODS
+from casekin.tables.text import as_text, fold
 
 CENSORED, DEATH, EVENT = "censored", "death", "event"
 RECENT = 2 * seconds_in("years")
 """With no look-back given, how far extremes, means, trends and counts go back."""
-_DEATH_DATE = re.compile(r"death ?(date|time|date ?time)|(date|time) of death|dod|died( on| at)?")
 _DIGITS, _TREND_DIGITS = 6, 3
+_Finish = Callable[["Moments", Column, Course, Floats, Bools], Any]
 
 
 def from_records(columns: Iterable[Column]) -> list[Column]:
     return [column for column in columns if isinstance(column.derivation, FromRecords)]
+
+
+def fact_column(columns: Iterable[Column], fact: Fact) -> str:
+    """The name of the column that holds this fact, or empty."""
+    return next((column.name for column in columns if column.derivation == AtIndex(fact)), "")
 
 
 def measures_of(columns: Iterable[Column]) -> list[Measure]:
@@ -72,6 +79,8 @@ class Moments:
     columns: Mapping[str, Column]
     frame: pd.DataFrame
     records: Records
+    zones: Floats | None = None
+    """By row, the seconds by which the clock of its index time is ahead of UTC, or NaN."""
 
     @classmethod
     def of(
@@ -83,16 +92,29 @@ class Moments:
         records: Records,
         now: bool = False,
         visited: Sequence[Measure] = (),
+        zones: Floats | None = None,
     ) -> "Moments":
         """With ``now``, a row that has no index time is taken as at its last record.
 
-        ``visited`` is for columns of visits whose courses are not among ``columns`` yet.
+        ``visited`` is for columns of visits whose courses are not among ``columns`` yet. ``zones``
+        are those of the index times as they were typed, if the frame does not have them.
         """
-        moments = cls(timing, columns, frame, records.for_rows(keys))
+        zones = np.full(len(frame), np.nan) if zones is None else zones
+        if (name := fact_column(columns.values(), "zone")) in frame:
+            zones = np.where(np.isnan(zones), frame[name].to_numpy(float) * HOUR, zones)
+        records = replace(records, same_day=timing.same_day).for_rows(keys)
+        moments = cls(timing, columns, frame, records, zones)
         index = _STARTS[timing.start](moments)
         stated = np.full(len(frame), timing.has_index) & ~(now & np.isnan(index))
+        if not np.isnan(records.zones).all():
+            if timing.zone is not None:
+                zones = np.where(np.isnan(zones), timing.zone, zones)
+            clocks = patient_clocks(records, zones, ~stated | (timing.start == "first record"))
+            records = on_clocks(records, clocks)
+            moments = replace(moments, records=records, zones=zones)
+            index = _STARTS[timing.start](moments) + np.nan_to_num(records.by_row(clocks) - zones)
         if not stated.all():
-            index = np.where(stated, index, moments._extreme(np.fmax, dated=False))
+            index = np.where(stated, index, moments._extreme(np.fmax, records.time))
         if names := [m.name for m in (*visited, *moments.measures) if is_visited(m)]:
             records = together(
                 [records, _visits(frame[names], keys, np.where(stated, index, np.nan))]
@@ -156,47 +178,67 @@ class Moments:
         return left_out(self.records, self.measures)
 
     @cached_property
-    def slack(self) -> Floats:
-        return slack_of(self.records)
-
-    @cached_property
     def first_event(self) -> Floats:
         records, events = self.records, self.timing.events
         marked = np.array([is_event(term, events) for term in records.terms], bool)
-        places = np.flatnonzero(marked[records.term])
-        first = np.full(len(records.keys), np.nan)
-        np.fmin.at(first, records.starts.searchsorted(places, "right") - 1, records.time[places])
-        return records.by_row(first)
+        return records.first_of(marked[records.term])
 
     @cached_property
     def died(self) -> Floats:
-        return self.seconds(DIED if self.timing.standard else "")
+        died = self.seconds(death_column(self.timing, self.columns))
+        died = np.where(died > 0, died, died if self.timing.dated else np.nan)  # 0 or -1 is a code
+        recorded = recorded_deaths(self.records)
+        return np.fmin(died, np.where(recorded > UNDATED, recorded, np.nan))
 
-    @cached_property
-    def _dead_by(self) -> Floats:
-        """By a column that is named as the date of death. A bare date counts from its day's end."""
-        dates = (c.name for c in self.columns.values() if c.kind == "date" and self.timing.dated)
-        died = self.seconds(next((n for n in dates if _DEATH_DATE.fullmatch(fold_name(n))), ""))
-        return died + DAY * (died % DAY == 0)
+    @property
+    def had_died(self) -> Bools:
+        """By the index time. A death that is dated only to its day counts from that day's end."""
+        whole_days = self.died % DAY == 0 if self.timing.unit else False
+        return self.died + DAY * whole_days <= self._stated_index
+
+    def unnamed_deaths(self) -> str:
+        """A column that holds dates of death by the look of it, where no other does."""
+        if not (self.timing.dated and self.timing.has_index and np.isnan(self.died).all()):
+            return ""
+        last = self._extreme(np.fmax, self._dated_times)
+        return final_dates(self.timing, self.columns, self.frame, self._stated_index, last)
 
     @cached_property
     def observed_until(self) -> Floats:
         """As the cases give it or else, at least, to the last record or to death."""
-        last = np.fmax(self._extreme(np.fmax), self.died)
+        last = np.fmax(self._extreme(np.fmax, self._dated_times), self.died)
         given = self.seconds(self.timing.observed_until)
+        if self._periods is not None:
+            # A period includes the whole of its last day.
+            ends = period_ends(self._periods, self.records.index)
+            within = (np.where(t < ends + DAY, t, np.nan) for t in (self.first_event, self.died))
+            ends = np.maximum(np.fmax(ends, np.fmax(*within)), self.records.index)
+            given = np.where(np.isnan(ends), given, ends)
         return np.where(np.isnan(given), last, given)
+
+    @property
+    def _periods(self) -> pd.Series | None:
+        """OMOP's, unless the user has named another end of observation."""
+        given = self.timing.observed_until == OBSERVED_UNTIL and PERIODS in self.frame
+        return self.frame[PERIODS] if given and self.timing.standard else None
+
+    @property
+    def _stated_index(self) -> Floats:
+        return np.where(self.records.stated, self.records.index, np.nan)
 
     def left_out(self) -> dict[str, Bools]:
         """By the reason, the rows that were not at risk at their index time."""
-        index, moment = (
-            np.where(self.records.stated, self.records.index, np.nan),
-            self.timing.moment,
-        )
+        index, moment = self._stated_index, self.timing.moment
+        born = self.seconds(BORN * bool(self.timing.standard))
         found = {
-            f"had died before {moment}": (self.died < index) | (self._dead_by <= index),
-            f"had not been born by {moment}": self.seconds(BORN * bool(self.timing.standard))
-            > index,
+            f"had died before {moment}": self.had_died,
+            f"had not been born by {moment}": born > index,
         }
+        if (periods := self._periods) is not None:
+            outside = np.isnan(period_ends(periods, index)) & ~np.isnan(index)
+            found[f"had no period of observation at {moment}"] = (
+                outside & periods.notna().to_numpy()
+            )
         if self.timing.events:
             found[f"had had the event by {moment}"] = self.first_event <= index
         for column in self.columns.values():
@@ -215,14 +257,25 @@ class Moments:
     def _patients(self) -> Array:
         return self.frame[self.timing.key].fillna("").to_numpy(object)
 
-    def _extreme(self, pick: np.ufunc, dated: bool = True) -> Floats:
-        """The time of each row's first or last record."""
+    @property
+    def _dated_times(self) -> Floats:
+        return np.where(self.records.time > UNDATED, self.records.time, np.nan)
+
+    def _extreme(self, pick: np.ufunc, times: Floats) -> Floats:
+        """By row, the first or the last of its records' ``times``."""
         records, found = self.records, np.full(len(self.records.keys), np.nan)
         if len(records):
-            time = np.where(records.time > UNDATED, records.time, np.nan) if dated else records.time
+            if len(records.replaced):
+                times = np.where(records.replaced == -np.inf, np.nan, times)
             held = records.counts > 0
-            found[held] = pick.reduceat(time, records.starts[:-1][held])
+            found[held] = pick.reduceat(times, records.starts[:-1][held])
         return records.by_row(found)
+
+    def _after_first_record(self) -> Floats:
+        """A record that was not yet filed by the index time that it would give is not the first."""
+        index = self._dated_times + self.timing.offset
+        late = self.records.filings > np.maximum(index, self.records.time)
+        return self._extreme(np.fmin, np.where(late, np.nan, index))
 
     def _given_or(self, index: Floats) -> Floats:
         given = self.seconds(self.timing.column)
@@ -237,12 +290,42 @@ class Moments:
         end = np.minimum(self.observed_until, index + (timing.within or np.inf))
         times = np.array([event, self.died, end])
         first = np.nan_to_num(times, nan=np.inf).argmin(axis=0)
-        left = times[first, np.arange(len(index))] - index
-        known = (left >= 0) & ~np.isnan(end) & self.records.by_row(self.records.whole, False)
+        ended = times[first, np.arange(len(index))]
+        left = np.where(ended == self.died, np.maximum(ended, index), ended) - index
+        # Only records that are whole show that there was no event. A death shows elsewhere.
+        whole = self.records.by_row(self.records.whole, False) | (fatal and len(timing.events) == 1)
+        known = (left >= 0) & ~np.isnan(end) & whole & ~self.had_died
         statuses = np.array([EVENT, DEATH, CENSORED], object)[first]
         return np.where(known, left, np.nan), np.where(known, statuses, np.array(None))
 
-    def _courses(self, columns: Sequence[Column]) -> dict[str, Any]:
+    def limits(self, columns: Iterable[Column]) -> dict[str, dict[int, str]]:
+        """By column and row, the latest values that are only limits, such as ``>200``."""
+        terms, places = self.records.terms, self.reading.measures
+        limited = {
+            self.measures[p] for p, t in zip(places, terms, strict=True) if t.limit and p >= 0
+        }
+        asked = [
+            replace(c, derivation=replace(course, summary="ever"))
+            for c in columns
+            if isinstance(course := c.derivation, Course) and course.measure in limited
+            if course.summary == "latest" and c.kind == "number"
+        ]
+        found = self._courses(asked, Moments._limits) if asked else {}
+        return {name: own for name, own in found.items() if own}
+
+    def _limits(self, _: Column, course: Course, places: Floats, __: Bools) -> dict[int, str]:
+        found = {}
+        for row in np.flatnonzero(~np.isnan(places)).tolist():
+            term = self.records.terms[self.records.term[int(places[row])]]
+            if term.limit:
+                unit = "" if term.unit == course.measure.unit else term.unit
+                value = as_text(self.records.value[int(places[row])])
+                found[row] = f"{term.limit}{value} {unit}".rstrip()
+        return found
+
+    def _courses(
+        self, columns: Sequence[Column], finished: _Finish | None = None
+    ) -> dict[str, Any]:
         from casekin.sources.records.kernels import SUMMARIES, summarise
 
         records, timing = self.records, self.timing
@@ -250,7 +333,7 @@ class Moments:
         if len(wrong := impossible_records(records, measures)):
             kept = np.ones(len(records), bool)
             kept[wrong] = False
-            return replace(self, records=records.only(kept))._courses(columns)
+            return replace(self, records=records.only(kept))._courses(columns, finished)
         numbers = {measure: number for number, measure in enumerate(measures)}
         places, outputs = np.full((len(measures), len(SUMMARIES)), -1), 0
 
@@ -268,12 +351,13 @@ class Moments:
             Reading.of(records.terms, measures),
             np.full((outputs, len(self.frame)), np.nan),
         )
-        ranks = np.unique([term.word for term in records.terms], return_inverse=True)[1]
+        ranks = np.unique([t.word + t.limit for t in records.terms], return_inverse=True)[1]
         reach = timing.look_back or np.inf
         summarise(
             (records.owners, records.index, records.stated),
-            (records.starts, records.term, records.time, records.value),
-            (reading.measures, self.slack, reading.factors, reading.shifts, ranks),
+            (records.starts, records.term, records.value),
+            records.times,
+            (reading.measures, records.slack, reading.factors, reading.shifts, ranks),
             reach,
             timing.look_back or (RECENT if timing.unit else np.inf),
             places,
@@ -286,7 +370,9 @@ class Moments:
             values = out[number]
             if trend >= 0:  # one visit alone shows no course
                 values = np.where(np.isnan(out[trend]), np.nan, values)
-            found[column.name] = self._finished(column, course, values, whole)
+            found[column.name] = (finished or Moments._finished)(
+                self, column, course, values, whole
+            )
         return found
 
     def _finished(self, column: Column, course: Course, values: Floats, whole: Bools) -> Any:
@@ -349,11 +435,12 @@ def _age(moments: Moments, _: Column) -> Floats:
 _STARTS: dict[str, Callable[[Moments], Floats]] = {
     "column": lambda m: m.seconds(m.timing.column) + m.timing.offset,
     "fixed": lambda m: m._given_or(np.full(len(m.frame), m.timing.offset)),
-    "first record": lambda m: m._given_or(m._extreme(np.fmin) + m.timing.offset),
+    "first record": lambda m: m._given_or(m._after_first_record()),
     "last record": lambda m: np.full(len(m.frame), np.nan),
 }
 _FACTS: dict[str, Callable[[Moments, Column], Any]] = {
     "age": _age,
+    "zone": lambda m, _: np.full(len(m.frame), np.nan) if m.zones is None else m.zones / HOUR,
     "index": lambda m, _: as_dates(m.records.index),
     "follow-up": lambda m, column: np.round(m._ending[0] / seconds_in(column.unit), 6),
     "status": lambda m, column: categories(column, m._ending[1]),

@@ -56,7 +56,10 @@ def impossible_records(records: Records, measures: Sequence[Measure]) -> Ints:
     np.fmin.at(first, records.owners, records.index)
     for owner in np.unique(records.starts.searchsorted(places, "right") - 1):
         own = slice(records.starts[owner], records.starts[owner + 1])
-        measure, known = reading.measures[records.term[own]] + 1, records.time[own] <= first[owner]
+        measure, known = (
+            reading.measures[records.term[own]] + 1,
+            records.known_at(own, first[owner]),
+        )
         wrong = np.bincount(measure, known & outside[own])
         outside[own] &= ~((wrong > 1) & (2 * wrong > np.bincount(measure, known)))[measure]
     return places[outside[places]]

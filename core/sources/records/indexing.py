@@ -18,8 +18,10 @@ from casekin.notices import Notice, Remedy
 from casekin.protocol.finder import Finder
 from casekin.sources.records.clock import elapsed, in_seconds, read_times, seconds_in
 from casekin.sources.records.columns import DEATH, Moments, is_event
+from casekin.sources.records.deaths import has_deaths
 from casekin.sources.records.store import Records
-from casekin.tables.records import DIED, OBSERVED_UNTIL
+from casekin.sources.records.zones import zones_in
+from casekin.tables.records import OBSERVED_UNTIL
 from casekin.tables.text import fold, quoted
 
 INDEX_DATE = "index date"
@@ -87,7 +89,7 @@ def kind_of_times(column: Column, cells: pd.Series, order: str) -> str:
 def events_of(timing: Timing, records: Records, columns: Mapping[str, Column]) -> tuple[str, ...]:
     """What was typed, with the codes that it names, as other files may word them otherwise."""
     found: list[str] = []
-    deaths = [DEATH] * bool(timing.standard and DIED in columns)
+    deaths = [DEATH] * has_deaths(timing, columns, records)
 
     def terms(text: str) -> list[str]:
         named = (term for term in records.terms if is_event(term, [text]))
@@ -192,6 +194,8 @@ def _fixed(timing: Timing, text: str, finder: Finder) -> Timing:
             Remedy("at"),
         )
     start = "fixed" if times.kind == "date" else "first record"
+    (zone,) = zones_in(pa.array([text])).tolist()
+    timing = replace(timing, zone=None if np.isnan(zone) else zone)
     return replace(timing, start=start, column=INDEX_DATE, offset=float(times.values[0]))  # type: ignore[arg-type]
 
 

@@ -1,4 +1,4 @@
-"""The compiled passes over the records. ``_known`` alone decides what a row may see."""
+"""The compiled passes over the records. ``_known`` and ``_stands`` decide what a row may see."""
 
 import numpy as np
 from numba import njit
@@ -10,11 +10,60 @@ SUMMARIES = ("latest", "since", "count", "lowest", "highest", "mean", "trend", "
 """``last`` is the place of the latest record, and ``latest`` its number."""
 
 
+Times = tuple[Floats, Floats, Floats, bool]
+"""As ``Records.times``."""
+
+
 @njit(nogil=True, cache=True, inline="always")
-def _known(time: float, slack: float, index: float, stated: bool) -> bool:
+def _known(time: float, filed: float, slack: float, index: float, stated: bool, day: bool) -> bool:
     if not stated:
         return time <= index
-    return time + slack <= index or (slack == WHOLE_DAY and time == index)
+    if filed == filed:
+        return max(time, filed) <= index
+    return time + slack <= index or (day and slack == WHOLE_DAY and time == index)
+
+
+@njit(nogil=True, cache=True, inline="always")
+def _stands(until: float, index: float, stated: bool) -> bool:
+    return until > index if stated else until == np.inf
+
+
+@njit(nogil=True, cache=True)
+def replacements(
+    order: Ints,
+    results: tuple[Ints, Floats],
+    ranks: tuple[Ints, Floats, Floats],
+    known: Floats,
+    void: int,
+) -> Floats:
+    """For each record, when the first report that outranks it became known, or infinity.
+
+    In ``order``, the reports of a result stand together, by firmness and then by turn. A void one
+    never counts, and withdraws the earlier reports of its value, or all if it has none.
+    """
+    (result, instant), (firmness, turn, value) = results, ranks
+    until, end = np.full(len(order), np.inf), len(order)
+    while end:
+        start, last = end - 1, order[end - 1]
+        while start and (result[order[start - 1]], instant[order[start - 1]]) == (
+            result[last],
+            instant[last],
+        ):
+            start -= 1
+        above = so_far = np.inf
+        for place in range(end - 1, start - 1, -1):
+            own = order[place]
+            if (firmness[own], turn[own]) != (firmness[last], turn[last]):
+                above, last = so_far, own
+            until[own], so_far = above, min(so_far, known[own])
+            if firmness[own] == void:
+                until[own] = -np.inf
+                for other in order[place + 1 : end]:
+                    same = value[own] != value[own] or value[own] == value[other]
+                    if same and known[other] < known[own]:
+                        until[other] = min(until[other], known[own])
+        end = start
+    return until
 
 
 @njit(nogil=True, cache=True)
@@ -36,14 +85,16 @@ def usable(
     terms: tuple[Ints, Bools, Bools],
     times: tuple[Ints, Floats],
     values: tuple[Ints, Floats],
-) -> tuple[tuple[Ints, Ints, Floats, Floats], Ints, Ints]:
-    """The patient, term, time and value of the usable records, each given by place in a list.
+    filed: Floats,
+) -> tuple[tuple[Ints, Ints, Floats, Floats, Floats], Ints, Ints]:
+    """The patient, term, time and value of the usable records, each given by place in a list,
+    and their part of ``filed``.
 
     With them come the count and the first of those that lack an id, a name, a time or a value.
     """
     count, kept = len(ids[0]), 0
     owner, term = np.empty(count, np.int32), np.empty(count, np.int32)
-    time, value = np.empty(count), np.empty(count)
+    time, value, since = np.empty(count), np.empty(count), np.empty(len(filed))
     faults, firsts = np.zeros(4, np.int64), np.zeros(4, np.int64)
     for record in range(count):
         who, what, when = ids[1][ids[0][record]], terms[0][record], times[1][times[0][record]]
@@ -54,8 +105,10 @@ def usable(
         else:
             owner[kept], term[kept], time[kept] = who, what, when
             value[kept] = values[1][values[0][record]]
+            if len(filed):
+                since[kept] = filed[record]
             kept += 1
-    return (owner[:kept], term[:kept], time[:kept], value[:kept]), faults, firsts
+    return (owner[:kept], term[:kept], time[:kept], value[:kept], since[:kept]), faults, firsts
 
 
 @njit(nogil=True, cache=True)
@@ -70,29 +123,47 @@ def grouped(owner: Ints, starts: Ints) -> Ints:
 
 @njit(nogil=True, cache=True)
 def tally(
-    rows: tuple[Ints, Floats, Bools], records: tuple[Ints, Ints, Floats], slack: Floats
-) -> tuple[Ints, Ints, Ints]:
-    """By term, the records that the rows may see and the rows that see any; by row, the records."""
+    rows: tuple[Ints, Floats, Bools],
+    records: tuple[Ints, Ints, Floats],
+    times: Times,
+    slack: Floats,
+) -> tuple[Ints, Ints, Ints, Ints, Ints]:
+    """What the rows may see, as the fields of ``measures.Seen``."""
     owners, index, stated = rows
-    starts, term, time = records
+    (starts, term, value), (time, filed, replaced, day) = records, times
     seen, holders = np.zeros(len(slack), np.int64), np.zeros(len(slack), np.int64)
     last, by_row = np.full(len(slack), -1), np.zeros(len(owners), np.int64)
+    before, twice = np.zeros(len(slack), np.int64), np.zeros(len(slack), np.int64)
+    unseen = np.zeros(4, np.int64)
     for row in range(len(owners)):
-        if owners[row] >= 0:
-            for record in range(starts[owners[row]], starts[owners[row] + 1]):
-                own = term[record]
-                if _known(time[record], slack[own], index[row], stated[row]):
-                    seen[own] += 1
-                    by_row[row] += 1
-                    holders[own] += last[own] != row
-                    last[own] = row
-    return seen, holders, by_row
+        if owners[row] < 0:
+            continue
+        for record in range(starts[owners[row]], starts[owners[row] + 1]):
+            own, at = term[record], index[row]
+            since = filed[record] if len(filed) else np.nan
+            until = replaced[record] if len(replaced) else np.inf
+            if not _stands(until, at, stated[row]):
+                unseen[0 if until == -np.inf else 1] += time[record] <= at
+            elif _known(time[record], since, slack[own], at, stated[row], day):
+                seen[own] += 1
+                by_row[row] += 1
+                if last[own] != row:
+                    holders[own] += 1
+                elif time[before[own]] == time[record] and not slack[own]:
+                    twice[own] += value[before[own]] != value[record]
+                last[own], before[own] = row, record
+            elif since == since:
+                unseen[2] += time[record] <= at
+            else:
+                unseen[3] += slack[own] == WHOLE_DAY and time[record] == at
+    return seen, holders, by_row, twice, unseen
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
 def summarise(
     rows: tuple[Ints, Floats, Bools],
-    records: tuple[Ints, Ints, Floats, Floats],
+    records: tuple[Ints, Ints, Floats],
+    times: Times,
     terms: tuple[Ints, Floats, Floats, Floats, Ints],
     reach: float,
     window: float,
@@ -105,9 +176,9 @@ def summarise(
     the ``window``. A value that is NaN once converted was measured, but is not known.
     """
     owners, index, stated = rows
-    starts, term, time, value = records
+    (starts, term, value), (time, filed, replaced, day) = records, times
     measures, slack, factors, shifts, ranks = terms
-    sums, found = np.empty((len(places), 14)), np.empty(8)
+    sums, found = np.empty((len(places), 15)), np.empty(8)
     for row in range(len(owners)):
         if owners[row] < 0:
             continue
@@ -115,13 +186,21 @@ def summarise(
         for record in range(starts[owners[row]], starts[owners[row] + 1]):
             own = term[record]
             m, t = measures[own], time[record] - index[row]
-            if m < 0 or not _known(time[record], slack[own], index[row], stated[row]) or t < -reach:
+            since = filed[record] if len(filed) else np.nan
+            if m < 0 or t < -reach:
+                continue
+            if not _known(time[record], since, slack[own], index[row], stated[row], day):
+                continue
+            if len(replaced) and not _stands(replaced[record], index[row], stated[row]):
                 continue
             v = value[record] * factors[own] + shifts[own]
             # 0 to 3: how many records share the latest time, that time, their sum, and one of them.
-            if sums[m, 0] == 0 or t > sums[m, 1]:
+            # 14: when they were filed, which orders the results of one bare date.
+            turn = since if since == since else -np.inf
+            if sums[m, 0] == 0 or (t, turn) > (sums[m, 1], sums[m, 14]):
                 sums[m, 0], sums[m, 1], sums[m, 2], sums[m, 3] = 1.0, t, v, record
-            elif t == sums[m, 1]:
+                sums[m, 14] = turn
+            elif t == sums[m, 1] and turn == sums[m, 14]:
                 sums[m, 0] += 1
                 sums[m, 2] += v
                 held = int(sums[m, 3])

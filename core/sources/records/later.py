@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import pandas as pd
 
-from casekin.arrays import Array, Bools, Ints
+from casekin.arrays import Array, Bools, Floats, Ints
 from casekin.cases.attachments import Attachments
 from casekin.cases.casebase import CaseBase
 from casekin.cases.derived.base import filled
@@ -19,11 +19,13 @@ from casekin.notices import Notice
 from casekin.sources.records.clock import duration_words
 from casekin.sources.records.columns import Moments, from_records, is_visited, measures_of
 from casekin.sources.records.impossible import left_out_text
+from casekin.sources.records.marks import with_limits_marked
 from casekin.sources.records.measures import Reading, Seen, reading_notes
 from casekin.sources.records.owners import keys_in, owned, strangers
 from casekin.sources.records.parsing import Habits, Parsed, parse, without_marks
 from casekin.sources.records.store import Records, together
 from casekin.sources.records.wording import index_words, left_out_notes
+from casekin.sources.records.zones import zones_in
 from casekin.tables.long_records import LongRecords
 from casekin.tables.table import Table
 from casekin.tables.text import counted, quoted
@@ -33,20 +35,22 @@ Warnings = list[tuple[str, ...]]
 
 
 def patients_at_index(
-    schema: Schema, sources: Sequence[LongRecords], frame: pd.DataFrame, ids: Array
+    schema: Schema, table: Table, frame: pd.DataFrame, ids: Array
 ) -> tuple[pd.DataFrame, Attachments, Warnings]:
     """New patients' ``frame`` with what their records and visits give, and each row's warnings.
 
     A patient with no index time of their own is taken as they are at their last record.
     """
-    timing = schema.timing
+    timing, sources = schema.timing, table.records
     if timing is None or not (sources or timing.visits):
         return frame, {}, [()] * len(frame)
     own = keys_in(frame[timing.key])
     keys = np.where(pd.isna(own), ids, own)
     records, parsed = _read(timing, sources, keys, only_patient=pd.isna(own).all())
     unclaimed = tuple(note.text for note in strangers(records, keys, "the table of patients"))
-    moments = Moments.of(timing, schema.by_name, frame, keys, records, now=True)
+    moments = Moments.of(
+        timing, schema.by_name, frame, keys, records, now=True, zones=_zones(timing, table)
+    )
     wanted = [column for column in from_records(schema.columns) if column.role == "feature"]
     # Records under an unknown id may be those of whoever has none.
     concerned = (records.for_rows(keys).by_row(records.counts, 0) == 0) | (len(keys) == 1)
@@ -69,8 +73,9 @@ def patient_values(moments: Moments, wanted: Sequence[Column]) -> dict[str, Any]
     records = replace(moments.records, whole=moments.records.whole & (moments.records.counts > 0))
     moments = replace(moments, records=records)
     values = moments.values(wanted)
-    if moments.slack.any():
-        lenient = replace(moments, records=replace(records, stated=np.zeros_like(records.stated)))
+    if records.slack.any():
+        exact = tuple(replace(term, slack=0.0) for term in records.terms)
+        lenient = replace(moments, records=replace(records, terms=exact))
         codes = [c for c in wanted if isinstance(c.derivation, Course) and c.derivation.is_tally]
         for name, own in lenient.values(codes).items():
             values[name][np.asarray(own != values[name])] = np.nan
@@ -91,7 +96,7 @@ def cases_at_index(
     keys = keys_in(frame[timing.key])
     records, parsed = _read(timing, table.records, keys)
     notes = list(parsed.notes)
-    moments = Moments.of(timing, schema.by_name, frame, keys, records)
+    moments = Moments.of(timing, schema.by_name, frame, keys, records, zones=_zones(timing, table))
     measures, terms = measures_of(schema.columns), moments.records.terms
     counts = Seen.of(moments.records).records
     notes += reading_notes(terms, counts, measures, reading := Reading.of(terms, measures))
@@ -169,7 +174,8 @@ def with_records_added(
             updates[name] = np.flatnonzero(differs)
     schema = replace(after.schema, columns=tuple(columns.values()))
     attachments = after.attachments | {RECORDS: moments.records.take(np.arange(len(after)))}
-    after = replace(after, frame=frame, schema=schema, attachments=attachments)
+    marks = with_limits_marked(after.marks, moments, after.ids)
+    after = replace(after, frame=frame, schema=schema, attachments=attachments, marks=marks)
     warnings += record_warnings(after, np.arange(len(before), len(after)))
     return after, updates, count, warnings
 
@@ -191,7 +197,9 @@ def _read(
 ) -> tuple[Records, Parsed]:
     """With ``only_patient``, a lone row that has no id takes the records of whatever one id."""
     sources = [source.by_stay(timing.key) for source in sources]
-    parsed = parse(sources, Habits(timing.unit, None, timing.date_order))
+    parsed = parse(
+        sources, Habits(timing.unit, None, timing.date_order, by_filing=timing.by_filing)
+    )
     if parsed.dated not in (None, timing.dated):
         clocks = ("elapsed times", "dates")
         raise CasekinError(
@@ -204,10 +212,14 @@ def _read(
             "is not known. Write the times as theirs are."
         )
     records = parsed.records
-    if only_patient and len(keys) == len(records.keys) == 1:
-        records = replace(records, keys=keys)
+    if only_patient and len(keys) == 1 and np.count_nonzero(records.keys != "") <= 1:
+        records = replace(records, keys=np.where(records.keys == "", "", keys[0]).astype(object))
     records = owned(records, keys, sources, timing.choices.loose)
     return without_marks(records, timing.missing), parsed
+
+
+def _zones(timing: Timing, table: Table) -> Floats | None:
+    return zones_in(table.columns[timing.column]) if timing.column in table.columns else None
 
 
 def _on_reading(parsed: Parsed, key: str | None) -> tuple[str, ...]:
@@ -256,6 +268,8 @@ def remarks(moments: Moments, row: int) -> tuple[str, ...]:
     notes += _unknown(records, np.flatnonzero(reading.unknown & (counts > 0)))
     texts = [note.text for note in notes]
     texts += [left_out_text(moments.wrong[row])] if row in moments.wrong else []
+    if moments.had_died[row]:
+        texts.append(f"By their records, the patient had died before {timing.moment}.")
     if not known.any():
         texts.append(f"The patient has no record up to {timing.moment}.")
     if timing.has_index and not records.stated[row] and known.any():
@@ -263,7 +277,7 @@ def remarks(moments: Moments, row: int) -> tuple[str, ...]:
             f'"{timing.column}" is not given, so the patient is matched as at their last record.'
         )
     if (later := int(np.sum(~known))) and not timing.visits:
-        text = f"Not used, being undated or after the index time ({index_words(timing)})"
+        text = f"Not used, being undated, replaced or after the index time ({index_words(timing)})"
         own_date = f' To match at another date, give it as "{timing.column}".'
         own_date *= timing.start == "fixed" and timing.dated
         texts.append(f"{text}: {counted(later, 'record')}.{own_date}")

@@ -1,20 +1,31 @@
-"""Numbers in the records that stand far from all others of a measure, such as -1 or a slip."""
+"""Numbers in the records that are not plain measurements: a limit, a code such as -1, or a slip."""
 
 from collections import defaultdict
 
 import numpy as np
 
+from casekin.arrays import Array
 from casekin.cases.casebase import CaseBase
 from casekin.cases.derived.course import Course, Measure
 from casekin.cases.plausible import Limits
 from casekin.cases.timing import RECORDS
-from casekin.sources.records.columns import is_visited, measures_of
+from casekin.sources.records.columns import Moments, from_records, is_visited, measures_of
 from casekin.sources.records.impossible import left_out
 from casekin.sources.records.store import Records
 from casekin.tables.text import as_text
 
 _MARKS = (-1, -9, -99, -999, -9999, 999, 9999, 99999)
 _FEWEST_VALUES = 10
+
+
+def with_limits_marked(
+    marks: dict[str, dict[str, str]], moments: Moments, ids: Array
+) -> dict[str, dict[str, str]]:
+    """``CaseBase.marks``, with each latest value that is a limit as it was written."""
+    columns = {column.name: column for column in from_records(moments.columns.values())}
+    limits = moments.limits(columns.values()).items()
+    others = {name: own for name, own in marks.items() if name not in columns}
+    return others | {name: {ids[row]: text for row, text in own.items()} for name, own in limits}
 
 
 def records_left_out(cases: CaseBase) -> dict[int, list[str]]:

@@ -30,13 +30,22 @@ class Seen:
     holders: Ints
     """By term, the rows that have it."""
     by_row: Ints
+    twice: Ints
+    """By term, the records that share their time with another of a different value."""
+    unseen: Ints
+    """Of the records up to the index time, how many are void, are replaced, were filed later, and
+    are of its own bare date."""
 
     @classmethod
     def of(cls, records: Records) -> "Seen":
         from casekin.sources.records.kernels import tally
 
         rows = records.owners, records.index, records.stated
-        return cls(*tally(rows, (records.starts, records.term, records.time), slack_of(records)))
+        return cls(
+            *tally(
+                rows, (records.starts, records.term, records.value), records.times, records.slack
+            )
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +70,6 @@ class Reading:
             elif measure.kind == "number":
                 lines[number] = _line(term, measure)
         return cls(places, lines[:, 0].copy(), lines[:, 1].copy(), unknown)
-
-
-def slack_of(records: Records) -> Floats:
-    return np.array([term.slack for term in records.terms], float)
 
 
 def choose_measures(
@@ -117,6 +122,11 @@ def reading_notes(
             lost = bool(np.isnan(reading.factors[number]))
             text = "{} could not be converted, and counted as unknown" if lost else "Converted {}"
             said[text, lost][about] += counts[number]
+        if place >= 0 and term.limit and measures[place].kind == "number":
+            about = f'"{term.name}" with {term.limit}'
+            said["{} gave only a limit, which was read as the value", False][about] += counts[
+                number
+            ]
     notes = []
     for (text, asks), abouts in said.items():
         listed = "; ".join(about for about, _ in abouts.most_common(5))

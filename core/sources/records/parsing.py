@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,8 @@ from casekin.notices import Notice, Remedy
 from casekin.sources.inference import decimal_shown
 from casekin.sources.records.clock import DAY, Times, in_seconds, read_times, times_of_day
 from casekin.sources.records.store import UNDATED, Records, Term, together
+from casekin.sources.records.zones import zones_in
+from casekin.tables.filing import CORRECTED, is_revision, status_of
 from casekin.tables.frames import text_of
 from casekin.tables.long_records import LongRecords
 from casekin.tables.records import WHOLE_DAY, coded
@@ -41,6 +44,15 @@ _MOST_COMBINED = 2**24
 _NO_VALUE = "no value"
 
 
+class _Kind(NamedTuple):
+    """What a cell of values says beside its number, as the fields of ``Term``."""
+
+    word: str = ""
+    unit: str = ""
+    bare: bool = False
+    limit: str = ""
+
+
 @dataclass(frozen=True)
 class Habits:
     """What is known beforehand of how records are written."""
@@ -51,6 +63,7 @@ class Habits:
     """The user's, by the name of a column of times."""
     date_order: str = ""
     decimal: str = ""
+    by_filing: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,10 +111,12 @@ def parse(sources: Sequence[LongRecords], habits: Habits) -> Parsed:
                         Remedy("unit"),
                     )
                 )
-        records, lost = _typed(_with_slack(source, one), seconds, habits)
+        source = _with_zones(_with_slack(source, one), one)
+        filed, unread = _filed(source, one, own_unit or habits.unit or unit, habits)
+        records, lost = _typed(source, seconds, filed, habits)
         parts.append(records)
         losses.append(lost)
-        notes += [*source.notes, *lost.notes, *_unread_clock(source)]
+        notes += [*source.notes, *lost.notes, *_unread_clock(source), *unread]
         if not (len(source) or source.standard):
             notes.append(
                 Notice(
@@ -142,12 +157,26 @@ def _completed(source: LongRecords) -> LongRecords:
         blank = np.array([value in BLANK_MARKS for value in values])[own]
         cells = pa.array([*values, *words]).take(np.where(blank, other + len(values), own))
         columns["value"] = coded(cells)
+    headings = dict(source.headings)
+    revised = "known" in columns and is_revision(headings.get("known", ""))
+    if "status" in headings or revised:
+        places, texts = _column(source, "status")
+        statuses = [*(status_of(text, headings.get("status", "")) for text in texts), CORRECTED]
+        if revised:
+            when, times = _column(source, "known")
+            plain = np.array([not status for status in statuses])[places]
+            filled = np.array([time not in BLANK_MARKS for time in times])[when]
+            places = np.where(plain & filled, len(texts), places)
+        columns["status"] = coded(pa.array(statuses)).take(places)
     return replace(source, columns=columns)
 
 
 def _with_slack(source: LongRecords, times: Times) -> LongRecords:
-    """A date with no hour may be of any time on that day. OMOP writes midnight for it."""
-    if times.hourless is None or "slack" in source.columns:
+    """A date with no hour may be of any time on that day. OMOP writes midnight for it.
+
+    The few values that a user types for a patient are in hand, and so are known on their day.
+    """
+    if times.hourless is None or "slack" in source.columns or not (source.whole or source.standard):
         return source
     hourless = times.values % DAY == 0 if source.standard else times.hourless
     if not hourless.any():
@@ -157,6 +186,68 @@ def _with_slack(source: LongRecords, times: Times) -> LongRecords:
         own &= np.isnan(_clock(source)[0])
     slack = pa.DictionaryArray.from_arrays(own.astype(np.int32), pa.array([0.0, WHOLE_DAY]))
     return replace(source, columns={**source.columns, "slack": slack})
+
+
+def _with_zones(source: LongRecords, times: Times) -> LongRecords:
+    """A record with no zone of its own is taken to be in that of its filing."""
+    if times.kind != "date" or "zone" in source.columns:
+        return source
+    zones = None
+    for part in ("known", "clock", "time"):
+        if (own := _zones(source, part)) is not None:
+            zones = own if zones is None else np.where(np.isnan(own), zones, own)
+    if zones is None:
+        return source
+    cells = coded(pa.array(zones, from_pandas=True))
+    return replace(source, columns={**source.columns, "zone": cells})
+
+
+def _zones(source: LongRecords, part: str) -> Floats | None:
+    """Each record's, unless no cell of this part has one."""
+    if part not in source.columns:
+        return None
+    zones = zones_in(source.columns[part].dictionary)
+    return (
+        None if np.isnan(zones).all() else np.append(zones, np.nan)[_places(source.columns[part])]
+    )
+
+
+def _filed(
+    source: LongRecords, times: Times, unit: str, habits: Habits
+) -> tuple[Floats, list[Notice]]:
+    """When each record became known, on the clock of its own time; empty if that is not said."""
+    if "known" not in source.columns or not habits.by_filing:
+        return np.empty(0), []
+    heading, cells = dict(source.headings).get("known", ""), source.columns["known"]
+    unit, places = _stated_unit(heading, habits) or unit, _places(cells)
+    order = times.date_order or habits.date_order
+    own = read_times(cells.dictionary, source.name, heading, order, unit)
+    seconds = in_seconds(own.values, unit) if own.kind == "bare" else own.values
+    if (own.kind == "date") != (times.kind == "date"):
+        seconds = np.full(len(seconds), np.nan)
+    filed = np.append(seconds, np.nan)[places]
+    if own.hourless is not None and own.hourless.any():
+        hourless = np.append(own.hourless, False)[places]
+        dated = np.append(times.values, np.nan)[_places(source.columns["time"])]
+        # The same bare date twice says nothing more than once.
+        again = (filed == dated) & (_numbers(source, "slack") > 0)
+        filed = np.where(hourless, np.where(again, np.nan, filed + DAY), filed)
+    if (zones := _zones(source, "known")) is not None and "zone" in source.columns:
+        filed = filed + np.nan_to_num(_numbers(source, "zone") - zones)
+    texts = text_of(cells.dictionary.filter(np.isnan(seconds))).drop_null().to_pylist()
+    unread = [text for text in map(tidy, texts) if text not in BLANK_MARKS]
+    text = (
+        f'In {source.name}, "{heading}" has cells such as {quoted(unread[:1])} that are not times '
+        "like the records' own. Those records count from their own time, which may be too early."
+    )
+    notice = Notice("filing-unread", text, Remedy("record-columns", "known=COL"), "open")
+    return filed, [notice] * bool(unread)
+
+
+def _numbers(source: LongRecords, part: str) -> Floats:
+    if part not in source.columns:
+        return np.full(len(source), np.nan)
+    return source.columns[part].dictionary_decode().to_numpy(zero_copy_only=False)
 
 
 def _clock(source: LongRecords) -> tuple[Floats, bool]:
@@ -229,7 +320,9 @@ def _places(cells: pa.DictionaryArray) -> Ints:
     return places.to_numpy()
 
 
-def _typed(source: LongRecords, seconds: Floats, habits: Habits) -> tuple[Records, Losses]:
+def _typed(
+    source: LongRecords, seconds: Floats, filed: Floats, habits: Habits
+) -> tuple[Records, Losses]:
     from casekin.sources.records.kernels import usable
 
     when, seconds = _places(source.columns["time"]), np.append(seconds, np.nan)
@@ -247,14 +340,14 @@ def _typed(source: LongRecords, seconds: Floats, habits: Habits) -> tuple[Record
     nameless = np.array([one.name in _NAMELESS for one in terms], bool)
     valueless = np.array([one.word == _NO_VALUE for one in terms], bool)
     cells = (who, owners), (term, nameless, valueless), (when, seconds), (places, numbers)
-    columns, counts, firsts = usable(*cells)
+    columns, counts, firsts = usable(*cells, filed)
     faults = zip(_FAULTS, counts.tolist(), firsts.tolist(), strict=True)
     notes = [_lost(source, fault, count, first) for fault, count, first in faults if count]
     if notes and not (len(columns[0]) or source.standard):
         raise CasekinError(
             f"No record of {source.name} can be used. {notes[0].text}", Remedy("record-columns")
         )
-    whole = np.full(len(keys), source.whole)
+    whole, columns = np.full(len(keys), source.whole), columns[: 4 + bool(len(filed))]
     records, lost = Records.of(np.asarray(keys, object), whole, terms, *columns), {}
     if notes:
         given = np.bincount(owners[who] + 1, minlength=len(keys) + 1)[1:]
@@ -278,7 +371,7 @@ def _terms(source: LongRecords, habits: Habits) -> tuple[list[Term], Ints, Ints,
     """The distinct terms and each record's, then each record's place among the numbers."""
     from casekin.sources.records.kernels import numbered
 
-    named = ("name", "view", "codes", "unit", "slack", "answer")
+    named = ("name", "view", "codes", "unit", "slack", "answer", "status", "zone")
     parts = {part: _column(source, part) for part in named}
     cells = source.columns.get("value")
     places = _first_places(source) if cells is None else _places(cells)
@@ -304,34 +397,26 @@ def _terms(source: LongRecords, habits: Habits) -> tuple[list[Term], Ints, Ints,
 
     terms = []
     for record in example.tolist():
-        name, view, codes, unit, slack, answer = (of[own[record]] for own, of in parts.values())
+        said = (options[own[record]] for own, options in parts.values())
+        name, view, codes, unit, slack, answer, status, zone = said
+        one = Term(name, slack=float(slack or 0), status=status, zone=float(zone) if zone else None)
         if reading[record] >= len(kinds):
             code = texts[reading[record] - len(kinds)]
-            terms.append(Term(f"{name} {code}".rstrip(), bare=True))
+            terms.append(replace(one, name=f"{name} {code}".rstrip(), bare=True))
         else:
-            word, own_unit, bare = kinds[reading[record]]
+            word, own_unit, bare, limit = kinds[reading[record]]
             unit = own_unit or ("" if unit in BLANK_MARKS else unit)
-            terms.append(
-                Term(
-                    name or codes.lstrip("|"),
-                    view,
-                    codes,
-                    unit,
-                    word,
-                    bare,
-                    float(slack or 0),
-                    answer,
-                )
-            )
+            one = replace(one, name=name or codes.lstrip("|"), view=view, codes=codes, unit=unit)
+            terms.append(replace(one, word=word, bare=bare, answer=answer, limit=limit))
     return terms, term, places, numbers
 
 
 def _values(
     distinct: pa.Array, source: LongRecords, habits: Habits
-) -> tuple[Floats, Ints, list[tuple[str, str, bool]]]:
-    """For each distinct cell and then a blank: its number, and which word, unit and bareness."""
+) -> tuple[Floats, Ints, list[_Kind]]:
+    """For each distinct cell and then a blank: its number, and which kind it is of."""
     cells = Cells(distinct)
-    kinds = {("", "", False): 0, ("", "", True): 1}
+    kinds = {_Kind(): 0, _Kind(bare=True): 1}
     decimal = habits.decimal or "."
     if not (source.standard or habits.decimal) and cells.is_text:
         decimal = decimal_shown([cells]) or "."
@@ -346,13 +431,19 @@ def _values(
     return np.array([number for number, _ in read]), readings, list(kinds)
 
 
-def _value(text: str, decimal: str) -> tuple[float, tuple[str, str, bool]]:
+def _value(text: str, decimal: str) -> tuple[float, _Kind]:
     if text in BLANK_MARKS:
-        return 0.0, ("", "", True)
+        return 0.0, _Kind(bare=True)
     if (number := parse_number(text)) and math.isfinite(number.value(decimal)):
-        return number.value(decimal), ("", number.unit, False)
+        limit = _limit(text) if number.bounded else ""
+        return number.value(decimal), _Kind(unit=number.unit, limit=limit)
     unknown = fold(text) in NO_VALUE_WORDS and text != "-"
-    return 0.0, (_NO_VALUE if unknown else text, "", False)
+    return 0.0, _Kind(_NO_VALUE if unknown else text)
+
+
+def _limit(text: str) -> str:
+    sign = re.match(r"[<>]=?|[≤≥]", text)
+    return sign[0] if sign else "<=" if re.search("under|below|less", text.lower()) else ">="
 
 
 def _with_pressures(records: Records) -> Records:

@@ -17,7 +17,7 @@ class TimedRecords(Source):
 
     def applied(self, schema: Schema, rows: Rows) -> Rows:
         if rows.are_patients:
-            frame, own, said = patients_at_index(schema, rows.table.records, rows.frame, rows.ids)
+            frame, own, said = patients_at_index(schema, rows.table, rows.frame, rows.ids)
             rows = replace(rows, told=[a + b for a, b in zip(rows.told, said, strict=True)])
         else:
             frame, own, gone, told = cases_at_index(schema, rows.table, rows.frame, rows.ids)

@@ -11,6 +11,7 @@ import pandas as pd
 from casekin.arrays import Array, Bools, Floats, Ints
 from casekin.cases.attachments import Attachment
 from casekin.storable import storable
+from casekin.tables.filing import CORRECTED, FIRMNESS, VOID
 from casekin.tables.records import WHOLE_DAY
 from casekin.tables.text import fold
 
@@ -37,6 +38,12 @@ class Term:
     """How much later than its time it may have been made, as when only the year is given."""
     answer: str = ""
     """The ``word`` as ``system|code``, where a standard gives that."""
+    limit: str = ""
+    """Such as ``<``, where the number is only a limit."""
+    status: str = ""
+    """A key of ``casekin.tables.filing.FIRMNESS``."""
+    zone: float | None = None
+    """The seconds by which the clock of its times is ahead of UTC, where that is known."""
 
     @classmethod
     def of_column(cls, name: str) -> "Term":
@@ -73,11 +80,15 @@ class Records(Attachment):
     term: Ints
     time: Floats
     value: Floats
+    filed: Floats = field(default_factory=lambda: np.empty(0))
+    """When each record became known, or NaN. It is empty if that is not known of any."""
     owners: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     """For each row of the cases, its patient here, or -1."""
     index: Floats = field(default_factory=lambda: np.empty(0))
     stated: Bools = field(default_factory=lambda: np.empty(0, bool))
     """Whether the row has an index time of its own, and not just that of its last record."""
+    same_day: bool = False
+    """As ``Timing.same_day``."""
 
     @classmethod
     def of(
@@ -88,7 +99,7 @@ class Records(Attachment):
         owner: Ints,
         *columns: Array,
     ) -> "Records":
-        """From each record's patient, term, time and value, in any order."""
+        """From each record's patient, term, time, value and perhaps filing, in any order."""
         if np.all(owner[1:] >= owner[:-1]):
             starts = owner.searchsorted(np.arange(len(keys) + 1, dtype=owner.dtype))
         else:
@@ -97,10 +108,8 @@ class Records(Attachment):
             starts = np.concatenate([[0], np.cumsum(np.bincount(owner, minlength=len(keys)))])
             order = grouped(owner, starts)
             columns = tuple(column[order] for column in columns)
-        term, time, value = columns
-        return cls(
-            keys, whole, starts, tuple(terms), term.astype(np.int32, copy=False), time, value
-        )
+        term = columns[0].astype(np.int32, copy=False)
+        return cls(keys, whole, starts, tuple(terms), term, *columns[1:4])  # type: ignore[arg-type]
 
     @classmethod
     def none(cls) -> "Records":
@@ -135,28 +144,95 @@ class Records(Attachment):
         owner = self.owners[row]
         return slice(self.starts[owner], self.starts[owner + 1]) if owner >= 0 else slice(0)
 
+    @cached_property
+    def slack(self) -> Floats:
+        """By term."""
+        return np.array([term.slack for term in self.terms], float)
+
+    @cached_property
+    def zones(self) -> Floats:
+        """By term, with NaN for none."""
+        return np.array([term.zone for term in self.terms], float)
+
+    @property
+    def filings(self) -> Floats:
+        """``filed``, with an entry for every record."""
+        return self.filed if len(self.filed) else np.full(len(self), np.nan)
+
+    @cached_property
+    def known_from(self) -> Floats:
+        """When each record was filed, or else the end of the time that it is dated to."""
+        dated = self.time + self.slack[self.term]
+        if not len(self.filed):
+            return dated
+        return np.where(np.isnan(self.filed), dated, np.maximum(self.time, self.filed))
+
+    @cached_property
+    def replaced(self) -> Floats:
+        """From when a firmer or later report takes each record's place; empty if none does.
+
+        Reports are of one result if they share the patient, the measure and the time. On a bare
+        date they may be several results, so there only a firmer one replaces another.
+        """
+        if not (len(self.filed) or any(term.status for term in self.terms)):
+            return np.empty(0)
+        from casekin.sources.records.kernels import replacements
+
+        firmness = np.array([FIRMNESS[term.status] for term in self.terms], np.int64)[self.term]
+        measure = pd.factorize(np.array([term.identity for term in self.terms], object))[0]
+        ordered = (self.slack[self.term] == 0) | (firmness == FIRMNESS[CORRECTED])
+        turn = np.where(ordered, self.known_from, 0.0)
+        instant, owner = self.time - np.nan_to_num(self.zones)[self.term], self.owner
+        result = owner * np.int64(len(self.terms)) + measure[self.term]
+        order = np.lexsort((turn, firmness, instant, result))
+        bare = np.array([term.bare for term in self.terms], bool)[self.term]
+        ranks = firmness, turn, np.where(bare, np.nan, self.value)
+        return replacements(order, (result, instant), ranks, self.known_from, FIRMNESS[VOID])
+
+    @property
+    def times(self) -> tuple[Floats, Floats, Floats, bool]:
+        """All that the kernels need, beside the slack, to tell what is known."""
+        return self.time, self.filed, self.replaced, self.same_day
+
+    def known_at(self, places: slice, index: float | Floats, stated: bool = True) -> Bools:
+        """Which of these records count at ``index``, as ``kernels`` has it."""
+        time = self.time[places]
+        until = self.replaced[places] if len(self.replaced) else np.inf
+        if not stated:
+            return (time <= index) & (until == np.inf)
+        slack = self.slack[self.term[places]]
+        filed = self.filed[places] if len(self.filed) else np.nan
+        dated = (time + slack <= index) | (self.same_day & (slack == WHOLE_DAY) & (time == index))
+        return np.where(np.isnan(filed), dated, np.maximum(time, filed) <= index) & (until > index)
+
     def known(self, row: int) -> Bools:
-        """Which of the row's own records it may see, as ``kernels`` has it."""
-        time, index = self.time[self.span(row)], self.index[row]
-        slack = np.array([term.slack for term in self.terms], float)[self.term[self.span(row)]]
-        if not self.stated[row]:
-            return time <= index
-        return (time + slack <= index) | ((slack == WHOLE_DAY) & (time == index))
+        """Which of the row's own records it may see."""
+        return self.known_at(self.span(row), self.index[row], self.stated[row])
+
+    def first_of(self, which: Bools) -> Floats:
+        """By row, the time of the first of these records that was never withdrawn."""
+        places = np.flatnonzero(which & (self.replaced == np.inf) if len(self.replaced) else which)
+        first = np.full(len(self.keys), np.nan)
+        np.fmin.at(first, self.starts.searchsorted(places, "right") - 1, self.time[places])
+        return self.by_row(first)
 
     def to_json(self) -> dict[str, Any]:
         """What its one row may see, for a patient who is kept over a reload."""
         own = self.only(self.known(0))
         terms = [asdict(term) | {"slack": repr(term.slack)} for term in own.terms]
         names = ("whole", "term", "time", "value", "index", "stated")
-        return {"terms": terms} | {name: getattr(own, name).tolist() for name in names}
+        filed = [None if np.isnan(one) else one for one in own.filed.tolist()]
+        found = {"terms": terms, "filed": filed, "same_day": own.same_day}
+        return found | {name: getattr(own, name).tolist() for name in names}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Records":
         terms = [Term(**term | {"slack": float(term["slack"])}) for term in stored["terms"]]
         keys, own = np.array([""], object), {n: np.array(stored[n]) for n in stored}
-        columns = own["term"], own["time"], own["value"]
+        columns = own["term"], own["time"], own["value"], np.array(stored.get("filed", ()), float)
         records = cls.of(keys, own["whole"], terms, np.zeros(len(columns[0]), np.int32), *columns)
-        return replace(records.for_rows(keys), index=own["index"], stated=own["stated"])
+        records = replace(records.for_rows(keys), same_day=stored.get("same_day", True))
+        return replace(records, index=own["index"], stated=own["stated"])
 
     def for_rows(self, keys: Array) -> "Records":
         """With a row for each of ``keys``, and no index times yet."""
@@ -198,31 +274,33 @@ class Records(Attachment):
         return replace(both, index=index, stated=stated)  # type: ignore[return-value]
 
     def yielding_to(self, further: "Records") -> Self:
-        """Without the records that ``further`` has again: of one patient, measure and time."""
-        return self.only(~self._also_in(further, exactly=False))
+        """Without the records that ``further`` has again: of one patient, measure and time.
+
+        One that was filed at another time stays, as it may be what was known before a correction.
+        """
+        return self.only(~self._also_in(further, False, len(further.filed) > 0))
 
     def lacks(self, further: "Records") -> Bools:
         """Which records of ``further`` are not here as they are."""
-        return ~further._also_in(self, exactly=True)
+        return ~further._also_in(self, True, len(further.filed) > 0)
 
-    def _also_in(self, other: "Records", exactly: bool) -> Bools:
-        names = [term if exactly else term.identity for term in (*self.terms, *other.terms)]
+    def _also_in(self, other: "Records", exactly: bool, by_filing: bool) -> Bools:
+        terms = (*self.terms, *other.terms)
+        names = [replace(term, zone=None) if exactly else term.identity for term in terms]
         numbers = pd.factorize(np.array(names, dtype=object))[0]
         own, theirs = other.find(self.keys)[self.owner], other.owner
         near, shared = own >= 0, (self.find(other.keys) >= 0)[theirs]
-        sides = [
-            [own, numbers[self.term], self.time, self.value],
-            [theirs, numbers[other.term + len(self.terms)], other.time, other.value],
-        ]
-        ours, others = (
-            pd.util.hash_pandas_object(
-                pd.DataFrame(
-                    {n: part[which].astype(float) for n, part in enumerate(side[: 3 + exactly])}
-                ),
-                index=False,
-            )
-            for side, which in zip(sides, (near, shared), strict=True)
-        )
+        zoned = not (np.isnan(self.zones).all() or np.isnan(other.zones).all())
+
+        def hashes(side: Records, owner: Ints, term: Ints, which: Bools) -> pd.Series:
+            time = side.time - np.nan_to_num(side.zones)[side.term] if zoned else side.time
+            parts = [owner, term, time, *[side.value] * exactly]
+            parts += [np.nan_to_num(side.filings - side.time, nan=-1.0)] if by_filing else []
+            frame = pd.DataFrame({n: part[which].astype(float) for n, part in enumerate(parts)})
+            return pd.util.hash_pandas_object(frame, index=False)
+
+        ours = hashes(self, own, numbers[self.term], near)
+        others = hashes(other, theirs, numbers[other.term + len(self.terms)], shared)
         near[near] = ours.isin(others).to_numpy()
         return near
 
@@ -239,6 +317,7 @@ class Records(Attachment):
             term=numbers[term],
             time=self.time[places],
             value=self.value[places],
+            filed=self.filed[places] if len(self.filed) else self.filed,
         )
 
 
@@ -258,5 +337,7 @@ def together(parts: Sequence[Records]) -> Records:
             for part in parts
         ]
     )
-    time, value = (np.concatenate([getattr(p, name) for p in parts]) for name in ("time", "value"))
-    return Records.of(np.asarray(keys, object), whole, list(numbers), owner, term, time, value)
+    names = ["time", "value", *["filings"] * any(len(part.filed) for part in parts)]
+    columns = (np.concatenate([getattr(part, name) for part in parts]) for name in names)
+    both = Records.of(np.asarray(keys, object), whole, list(numbers), owner, term, *columns)
+    return replace(both, same_day=any(part.same_day for part in parts))

@@ -48,8 +48,9 @@ class Timelines:
         kept = (reading.measures[term] == self.measures.index(measure)) & ~np.isnan(values + times)
         kept &= records.time[own] > UNDATED
         kept &= ~np.isin(np.arange(own.start or 0, own.stop), self._impossible)
-        if not later:
-            kept &= records.known(row)
+        # Up to the index time the line has what was matched on, and after it the final reports.
+        final = records.known_at(own, np.inf, stated=False)
+        kept &= records.known(row) | (final & (times > 0) & later)
         order = np.argsort(times[kept], kind="stable")
         return Line(times[kept][order], values[kept][order])
 

@@ -7,10 +7,11 @@ import numpy as np
 from casekin.arrays import Array, Bools
 from casekin.cases.timing import Timing
 from casekin.notices import Notice, Remedy
-from casekin.sources.records.clock import as_dates, duration_words
+from casekin.sources.records.clock import DAY, as_dates, duration_words
 from casekin.sources.records.columns import RECENT, Moments
 from casekin.sources.records.measures import Seen
 from casekin.sources.records.store import UNDATED
+from casekin.sources.records.zones import doubtful_rows
 from casekin.tables.fhir import DECEASED
 from casekin.tables.text import as_text, counted, quoted
 
@@ -59,7 +60,9 @@ def timing_notes(
             "case its index time."
         )
         yield Notice("records-shared", text, Remedy("at"), "open")
+    yield from _reports(moments, seen)
     if timing.has_index:
+        yield from _clocks(moments)
         yield from _unused(moments, seen)
     else:
         text = (
@@ -72,10 +75,61 @@ def timing_notes(
         yield Notice("no-records", text, grade="safe" if empty > len(seen.by_row) / 2 else "remark")
 
 
+def _reports(moments: Moments, seen: Seen) -> Iterator[Notice]:
+    """On the records up to the index time that do not count, or count together."""
+    void, replaced, late, same_day = seen.unseen.tolist()
+    moment, terms = moments.timing.moment, moments.records.terms
+    for count, why in (
+        (void, "marked as cancelled or entered in error"),
+        (replaced, "that a corrected or later report replaces"),
+    ):
+        if count:
+            yield Notice("records-left-out", f"Left out {counted(count, 'record')} {why}.")
+    if late:
+        text = f"Not matched on, being filed only after {moment}: {counted(late, 'record')}."
+        yield Notice("filed-later", text, Remedy("accept", "filed-later"), "safe")
+    if same_day:
+        text = (
+            f"Not matched on, being of the same date as {moment} and perhaps later on that day: "
+            f"{counted(same_day, 'record')}."
+        )
+        yield Notice("same-day", text, Remedy("accept", "same-day"), "safe")
+    if names := sorted(
+        {terms[n].name for n in np.flatnonzero(seen.twice) if not terms[n].is_column}
+    ):
+        text = (
+            f"Different values share one time in {quoted(names)}, and all count. If one corrects "
+            "another, name the column that says when each was filed."
+        )
+        yield Notice("values-share-time", text, Remedy("record-columns", "known=COL"))
+    if name := moments.timing.died:
+        text = (
+            f'"{name}" was taken for the date of death, as only some cases have it and their '
+            "records end there."
+        )
+        yield Notice("taken-for-death", text, Remedy("accept", "taken-for-death"), "safe")
+
+
+def _clocks(moments: Moments) -> Iterator[Notice]:
+    records, timing = moments.records, moments.timing
+    if moments.zones is None or not timing.dated or timing.start == "first record":
+        return
+    delay = timing.offset if timing.start == "column" else 0.0
+    # An index that is only a date is too coarse for the zone to decide anything.
+    rows = doubtful_rows(records, moments.zones) & ((records.index - delay) % DAY != 0)
+    if rows.any():
+        text = (
+            f"Of {timing.moment} and the records near it, one is in UTC and the other has no time "
+            f"zone, for {counted(int(rows.sum()), 'case')}. Unless both are on one clock, later "
+            "records may be matched on. Write both with their zone, as in 2021-03-04T09:30+01:00."
+        )
+        yield Notice("time-zone", text, grade="open")
+
+
 def _unused(moments: Moments, seen: Seen) -> Iterator[Notice]:
     records = moments.records
     owners = records.owners[records.owners >= 0]
-    later = int(records.counts[owners].sum() - seen.by_row.sum())
+    later = int(records.counts[owners].sum() - seen.by_row.sum() - seen.unseen.sum())
     if later and len(np.unique(owners)) == len(owners):
         yield Notice(
             "after-index",
