@@ -202,6 +202,16 @@ def _notice(text: str, option: str, columns: list[str], asks: bool) -> Node:
     return made("notice", code=code, text=text, remedy=remedy, grade=grade, columns=columns)
 
 
+# Records
+
+
+@step("timing")
+@step("records")
+def _known_on_its_own_date(node: Node) -> None:
+    """A record with no hour counted at an index time of that same bare date."""
+    node["fields"].setdefault("same_day", True)
+
+
 # Scans and notes
 
 

@@ -15,7 +15,7 @@ PEOPLE = frame("id,age\na,50\nb,60\nc,70")
 
 def omop(**tables):
     tables["person"] = "person_id,gender_concept_id,year_of_birth\n" + "".join(
-        f"{number},8507,1950\n" for number in range(1, 6)
+        f"{number},8507,195{number}\n" for number in range(1, 6)
     )
     return [Upload(f"{name}.csv", text.encode()) for name, text in tables.items()]
 

@@ -150,7 +150,7 @@ def test_whatever_is_left_out_is_counted():
         ("date", [20210113, 20210201, 20210203], pd.Timestamp("2021-02-02")),
         ("time", ["2021-01-01T08:00:00+01:00", "2021-01-02 07:59", "2021-01-02 08:01"], "24h"),
         ("time", pd.to_timedelta([1, 20, 25], "h"), "24h"),
-        ("time", pd.to_datetime(["2020-12-31", "2021-01-02", "2021-01-03"]), "seen+1d"),
+        ("time", pd.to_datetime(["2020-12-31", "2021-01-01", "2021-01-02"]), "seen+1d"),
     ],
 )
 def test_times_are_read_as_they_are_written(heading, times, at):
@@ -234,7 +234,7 @@ def test_stored_cases_can_be_given_another_index_time():
 
 
 @pytest.mark.parametrize(
-    ("seen", "expected"), [("2021-03-04 08:00", 1), ("2021-03-04", 2), ("2021-03-05 00:00", 3)]
+    ("seen", "expected"), [("2021-03-04 08:00", 1), ("2021-03-04", 1), ("2021-03-05 00:00", 3)]
 )
 def test_a_date_with_no_hour_may_be_later_on_that_day(seen, expected):
     cases = frame(f"id,seen,age\na,{seen},50\nb,{seen},60")

@@ -253,7 +253,7 @@ class RecordReading(Plan):
             standard=standard or (stored.standard if stored else ""),
             headings=sum(dict.fromkeys(lists), ()),
             date_order=parsed.date_order,
-            same_day=SAME_DAY in protocol.accept,
+            same_day=SAME_DAY in protocol.accept or bool(stored and stored.same_day),
             by_filing=by_filing,
             missing=tuple(
                 (name, own) for name, own in missing.items() if own and name not in frame

@@ -211,6 +211,7 @@ class Moments:
         if self._periods is not None:
             # A period includes the whole of its last day.
             ends = period_ends(self._periods, self.records.index)
+            ends[ends + DAY <= self.records.index] = np.nan
             within = (np.where(t < ends + DAY, t, np.nan) for t in (self.first_event, self.died))
             ends = np.maximum(np.fmax(ends, np.fmax(*within)), self.records.index)
             given = np.where(np.isnan(ends), given, ends)
@@ -235,7 +236,10 @@ class Moments:
             f"had not been born by {moment}": born > index,
         }
         if (periods := self._periods) is not None:
-            outside = np.isnan(period_ends(periods, index)) & ~np.isnan(index)
+            # A past period gives a history to match on, but only a current one gives an outcome.
+            ends = period_ends(periods, index)
+            ended = (ends + DAY <= index) & bool(self.timing.events)
+            outside = (np.isnan(ends) | ended) & ~np.isnan(index)
             found[f"had no period of observation at {moment}"] = (
                 outside & periods.notna().to_numpy()
             )

@@ -71,7 +71,7 @@ def final_dates(
     """
     for column in columns.values():
         used = column.name in (timing.column, timing.observed_until) or column.derivation
-        if column.kind != "date" or column.role != "shown" or used:
+        if column.kind != "date" or used:
             continue
         dates = date_seconds(frame[column.name].to_numpy())
         filled, before = ~np.isnan(dates), dates + DAY <= index
