@@ -65,7 +65,7 @@ def test_a_death_in_plain_records_competes_with_the_event():
 
 def test_a_death_dated_to_its_year_comes_after_the_last_record_in_it():
     people = patient("a", deceasedDateTime="2015"), patient("b"), patient("c")
-    results = [result(who, 1, day) for who in "abc" for day in ("2015-03-01", "2015-11-01")]
+    results = [result(who, ord(who), day) for who in "abc" for day in ("2015-03-01", "2015-11-01")]
     cases = read_cases(bundle(*people, *results), at="2015-10-01", event_codes="death")
     assert row(cases, "a")["death date"] == pd.Timestamp("2015-12-01")
     assert cases.target.events.tolist() == [True, False, False]
