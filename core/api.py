@@ -1,8 +1,9 @@
 """The public face of retrieval in Python."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -10,6 +11,7 @@ import pandas as pd
 
 from casekin.answer.answer import answers_as
 from casekin.answer.basis import Basis
+from casekin.answer.group import Group
 from casekin.answer.question import Question
 from casekin.cases.casebase import CaseBase
 from casekin.distances.recipe import Merge, Recipe
@@ -18,6 +20,7 @@ from casekin.errors import CasekinError
 from casekin.evidence.calibrating import calibrate_all
 from casekin.evidence.filters import Rules
 from casekin.evidence.lists.checking import list_notices, lists_of
+from casekin.evidence.treatments.studies import Studies
 from casekin.notices import Notice
 from casekin.project.answering import basis_of
 from casekin.project.files import (
@@ -40,6 +43,7 @@ from casekin.reading.pipeline import stated
 from casekin.reading.queries import Patient, Patients, read_patients
 from casekin.reading.recoding import Recode
 from casekin.report.answer import Answer
+from casekin.report.description import Description
 from casekin.retrieval.asking import ask, ask_many, refusing_blanks
 from casekin.retrieval.matcher import Matcher, learn
 from casekin.retrieval.neighbourhood import Neighbourhood
@@ -130,6 +134,28 @@ class Retriever:
     ) -> list[Neighbourhood]:
         """One neighbourhood for each row of a table of new patients, in order."""
         return self._listed(*self._read_many(patients), k)
+
+    def describe(
+        self,
+        where: str | Iterable[str] | None = None,
+        horizon: float | str | None = None,
+        *,
+        shareable: bool = False,
+    ) -> Description:
+        """How many stored cases meet some conditions, and what happened to them.
+
+        Args:
+            where: A condition such as ``"age>=70"`` or ``"diag=250.1*"``, or several that must
+                all hold. None describes the whole cohort.
+            horizon: As for ``answer``.
+            shareable: Whether to give only a summary with no id, single case or small count.
+        """
+        group = Group.of(self._matcher.cases, where, lambda: self._studies, horizon)
+        exported = self._logbook.exported if self._logbook else None
+        description = Description(group, lambda: self._matcher, shareable, exported)
+        if self._logbook:
+            self._logbook.described(group.conditions)
+        return description
 
     def recalibrated(
         self,
@@ -238,6 +264,11 @@ class Retriever:
         """Calibrated at the first answer, which ``retrieve`` never has to wait for."""
         self._calibrated = self._calibrated or Basis(self._matcher, calibrate_all(self._matcher))
         return self._calibrated
+
+    @cached_property
+    def _studies(self) -> Studies:
+        """A group's description never has to wait for the calibration."""
+        return self._calibrated.studies if self._calibrated else Studies.fitted_on(self._matcher)
 
     def _listed(self, asked: Asked, queries: Queries, k: int) -> list[Neighbourhood]:
         """Each list says so if the distance is not for care.

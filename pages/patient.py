@@ -6,6 +6,7 @@ from casekin.errors import CasekinError
 from casekin.figures.scene import Scene
 from casekin.ui.distance.weights import show_view_weights
 from casekin.ui.layout import need_matcher
+from casekin.ui.patient.clinic import clinic_of, follow_address, offer_return, show_list
 from casekin.ui.patient.controls import Controls, ask_count
 from casekin.ui.patient.entry import clear_patient, show_entry, try_stored_case
 from casekin.ui.patient.form import follow_form
@@ -23,6 +24,7 @@ work = workspace()
 if work.matcher is None:
     st.title("Patient")
 matcher = need_matcher()
+follow_address(work)
 
 entry, results = st.columns([2, 7], gap="medium")
 
@@ -32,7 +34,7 @@ with entry, st.container(key="rail-patient", gap="xsmall"):
         if work.patient is not None:
             st.button("Clear", on_click=clear_patient, args=(work,), type="tertiary")
     show_entry(work, matcher)
-    if work.patient is not None or work.question.rules:
+    if work.patient is not None or work.question.rules or clinic_of(work).patients:
         ask_rules(work, matcher)
     if len(matcher.view_weights) > 1:
         with st.expander("Views"):
@@ -72,7 +74,10 @@ def show_results() -> None:
 
 with results, st.container(gap="xsmall", key="patient-results"):
     if work.patient is not None:
+        offer_return(work)
         follow_form(show_results)
+    elif clinic_of(work).patients:
+        show_list(work)
     else:
         with st.container(border=True):
             st.subheader("Who is your patient?", anchor=False)

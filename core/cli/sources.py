@@ -45,11 +45,20 @@ def open_matcher(
 def open_basis(
     paths: Sequence[Path | str], case_options: CaseOptions, recipe_options: RecipeOptions
 ) -> "tuple[Basis, Project | None]":
+    project = saved_project(paths, case_options)
+    return basis_from(project, paths, case_options, recipe_options), project
+
+
+def basis_from(
+    project: "Project | None",
+    paths: Sequence[Path | str],
+    case_options: CaseOptions,
+    recipe_options: RecipeOptions,
+) -> "Basis":
     from casekin.answer.basis import Basis
     from casekin.evidence.calibrating import at_levels_of, calibrate_all
     from casekin.project.answering import notices_of
 
-    project = saved_project(paths, case_options)
     state = _open(project, paths, case_options, recipe_options)
     assert state.matcher is not None
     with progress_bar("Testing on held-out cases") as progress:
@@ -57,7 +66,7 @@ def open_basis(
     if project and not state.calibrations:
         calibrations = at_levels_of(calibrations, project.state.calibrations)
     notices = notices_of(project) if project else ()
-    return Basis(state.matcher, calibrations, state.validation, notices), project
+    return Basis(state.matcher, calibrations, state.validation, notices)
 
 
 def saved_project(paths: Sequence[Path | str], case_options: CaseOptions) -> "Project | None":

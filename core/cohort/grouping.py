@@ -12,7 +12,9 @@ from sklearn.metrics.cluster import contingency_matrix
 from sklearn.neighbors import KNeighborsClassifier
 
 from casekin.arrays import Floats, Ints
+from casekin.cases.derived.base import free_name
 from casekin.cohort import partitions
+from casekin.cohort.browsing import exported
 from casekin.cohort.embedding import fit_embedding
 from casekin.cohort.partitions import Partitions
 from casekin.cohort.rules import apply_rules, grow_rules, rule_words
@@ -79,6 +81,14 @@ class Grouping:
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame({"id": self.space.matcher.cases.ids, "group": self.labels})
+
+    def with_values(self, rows: Ints) -> pd.DataFrame:
+        """The id and the group of some cases, and then all their columns."""
+        cases = self.space.matcher.cases
+        values = exported(cases, rows).drop(columns=cases.schema.with_role("id") or [])
+        for place, (name, cells) in enumerate(self.to_frame().take(rows).items()):
+            values.insert(place, free_name(str(name), values.columns), cells.to_numpy())
+        return values
 
     def to_json(self) -> list[dict[str, Any]]:
         return [

@@ -1,27 +1,31 @@
 """What happened to some patients, against the rest of the cohort."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import stats
 
-from casekin.arrays import Bools, Floats, Ints
+from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.classes import class_phrase, followed_class
 from casekin.cases.horizons import time_text, usual_horizon
 from casekin.cases.outcomes import Target
 from casekin.cases.wording import competing_name, event_name, outcome_title
-from casekin.cohort.characteristics import Characteristics, count_of, middle_words
+from casekin.cohort.characteristics import Characteristics, count_of
 from casekin.cohort.space import ignores_outcome
 from casekin.cohort.standing import standings
 from casekin.evidence.curves import Curve
-from casekin.evidence.estimate.intervals import wilson
-from casekin.evidence.wording import percent, percents
+from casekin.evidence.estimate.intervals import CONFIDENCE, wilson
+from casekin.evidence.estimate.votes import case_weights, effective_patients
+from casekin.evidence.wording import number, percent, percents
 from casekin.reading.doubts import open_questions
 from casekin.retrieval.matcher import Matcher
 
 _LEAST_EXPECTED = 5
+_WEIGHTED = " Counts are of cases. The other figures weigh each case by the patients it stands for."
 
 Line = tuple[str, str, str]
 """What is counted, then the figure for these patients and for the rest."""
@@ -36,8 +40,37 @@ class OutcomeTable:
     note: str = ""
     curves: tuple[Curve | None, ...] = ()
     """For a time to an event: of these patients and of the rest."""
-    risks: dict[str, float | None] = field(default_factory=dict)
-    """For a time to an event: these patients' risks by the horizon, as JSON holds them."""
+    figures: tuple[dict[str, Any], ...] = ()
+    """Of these patients and of the rest, as JSON holds them."""
+
+    @property
+    def risks(self) -> dict[str, float | None]:
+        """For a time to an event: these patients' risks by the horizon."""
+        own = self.figures[0] if self.figures else {}
+        return {key: own[key] for key in ("risk", "competing_risk") if key in own}
+
+
+@dataclass(frozen=True, eq=False)
+class _Side:
+    """Cases with an outcome, weighted as they are in the whole cohort's figure."""
+
+    rows: Ints
+    target: Target
+    weights: Floats
+    worth: float
+
+    @classmethod
+    def of(cls, cases: CaseBase, rows: Ints) -> "_Side":
+        rows = rows[cases.target.known[rows]]
+        target, patients = cases.target.take(rows), cases.patients[rows]
+        if not len(rows):
+            return cls(rows, target, np.zeros(0), 0.0)
+        weights = case_weights(target, patients)
+        return cls(rows, target, weights / weights.sum(), effective_patients(weights, patients))
+
+    @property
+    def is_weighted(self) -> bool:
+        return len(self.rows) > 0 and not np.allclose(self.weights / self.weights[0], 1)
 
 
 def outcome_table(
@@ -50,11 +83,17 @@ def outcome_table(
         return OutcomeTable(
             note=f"No figure is given while a question is open. {questions[0].text}"
         )
-    sides = described.here, described.rest
-    table = _KINDS[cases.target.kind].table(cases, [side[known[side]] for side in sides], horizon)
-    if all(known[side].all() for side in sides):
+    both = described.here, described.rest
+    sides = [_Side.of(cases, rows) for rows in both]
+    table = _KINDS[cases.target.kind].table(cases, sides, horizon)
+    figures = tuple(
+        {"known": len(side.rows)} | own for side, own in zip(sides, table.figures, strict=True)
+    )
+    weighted = any(side.is_weighted for side in sides)
+    table = replace(table, figures=figures, note=table.note + _WEIGHTED * weighted)
+    if all(known[rows].all() for rows in both):
         return table
-    blank = _line("Outcome not recorded", [count_of((~known[s]).sum(), len(s)) for s in sides])
+    blank = _line("Outcome not recorded", [count_of((~known[s]).sum(), len(s)) for s in both])
     return replace(table, lines=(*table.lines, blank))
 
 
@@ -76,66 +115,99 @@ def _line(what: str, figures: list[str]) -> Line:
     return what, figures[0], figures[1]
 
 
-def _classes(cases: CaseBase, sides: list[Ints], _: float | None) -> OutcomeTable:
-    values, codes = cases.target.values, range(len(cases.target.classes))
+def _classes(cases: CaseBase, sides: list[_Side], _: float | None) -> OutcomeTable:
+    names, figures = cases.target.classes, []
+    for side in sides:
+        codes = side.target.values.astype(np.int64)
+        counts, shares = (np.bincount(codes, w, len(names)) for w in (None, side.weights))
+        ends = np.column_stack(wilson(shares, side.worth))
+        own = {"counts": counts, "probabilities": shares, "intervals": ends}
+        figures.append({key: dict(zip(names, own[key].tolist(), strict=True)) for key in own})
+        figures[-1] |= {} if len(codes) else {"probabilities": None, "intervals": None}
     lines = [
-        _line(class_phrase(cases, code), [_share(values[side] == code) for side in sides])
-        for code in codes
+        _line(class_phrase(cases, code), list(map(partial(_share, name), sides, figures)))
+        for code, name in enumerate(names)
     ]
-    commonest = int(np.argmax([(values[sides[0]] == code).sum() for code in codes]))
+    commonest = int(np.argmax(list(figures[0]["counts"].values())))
     named = commonest if (followed := followed_class(cases)) is None else followed
-    return OutcomeTable(tuple(lines), (lines[named],), "In brackets: a 95% interval.")
+    note = "In brackets: a 95% interval."
+    return OutcomeTable(tuple(lines), (lines[named],), note, (), tuple(figures))
 
 
-def _numbers(cases: CaseBase, sides: list[Ints], _: float | None) -> OutcomeTable:
-    assert cases.schema.outcome is not None
-    name = cases.schema.outcome.column
-    medians = [middle_words(cases, name, cases.frame[name].take(side)) for side in sides]
-    lines = (_line(f"{outcome_title(cases)}, median", medians),)
-    return OutcomeTable(lines, lines, "In brackets: the middle half.")
+def _numbers(cases: CaseBase, sides: list[_Side], _: float | None) -> OutcomeTable:
+    figures, title = tuple(map(_averages, sides)), outcome_title(cases)
+
+    def words(value: float | None, ends: list[float] | None) -> str:
+        if value is None:
+            return "none recorded"
+        digits = next((d for d in range(3, 9) if ends and len({number(e, d) for e in ends}) > 1), 3)
+        span = f" ({' to '.join(number(end, digits) for end in ends)})" if ends else ""
+        return number(value, digits) + span
+
+    median = _line(f"{title}, median", [words(one["median"], one["quartiles"]) for one in figures])
+    mean = _line(f"{title}, mean", [words(one["mean"], one["interval"]) for one in figures])
+    note = "In brackets: the middle half beside a median, and a 95% interval beside a mean."
+    return OutcomeTable((median, mean), (median,), note, (), figures)
 
 
-def _times(cases: CaseBase, sides: list[Ints], horizon: float | None) -> OutcomeTable:
+def _averages(side: _Side) -> dict[str, Any]:
+    values, weights = side.target.values, side.weights
+    if not len(values):
+        return dict.fromkeys(("mean", "interval", "median", "quartiles"))
+    how: Any = {"weights": weights, "method": "inverted_cdf"} if side.is_weighted else {}
+    low, median, high = np.quantile(values, [0.25, 0.5, 0.75], **how).tolist()
+    mean, interval = float(weights @ values), None
+    if side.worth >= 2 - 1e-9 and np.ptp(values):
+        error = np.sqrt(weights @ (values - mean) ** 2 / (side.worth - 1))
+        interval = list(map(float, stats.t.interval(CONFIDENCE, side.worth - 1, mean, error)))
+    return {"mean": mean, "interval": interval, "median": median, "quartiles": [low, high]}
+
+
+def _times(cases: CaseBase, sides: list[_Side], horizon: float | None) -> OutcomeTable:
     horizon = usual_horizon(cases) if horizon is None else horizon
-    curves = [_curve(cases.target.take(side)) for side in sides]
+    curves = [_curve(side) for side in sides]
     when, rival = time_text(cases, horizon), competing_name(cases)
-    causes = {"risk": (event_name(cases), curves)}
+    causes = {"": (event_name(cases), curves)}
     if rival:
-        causes["competing_risk"] = rival, [curve and of_competing(curve) for curve in curves]
+        causes["competing_"] = rival, [curve and curve.rival for curve in curves]
     risks = [
         _line(f"Risk of {name} by {when}", [_risk_words(curve, horizon) for curve in own])
         for name, own in causes.values()
     ]
     names, places = standings(cases, horizon)
+    each = [side.rows for side in sides]
     counts = [
-        _line(f"At {when}: {name}", [f"{(places[s] == at).sum():,} of {len(s):,}" for s in sides])
+        _line(f"At {when}: {name}", [f"{(places[s] == at).sum():,} of {len(s):,}" for s in each])
         for at, name in enumerate(names)
         if name
     ]
     note = "In brackets: a 95% interval. The risks allow for those last seen earlier."
-    figures = {key: _risk(own[0], horizon) for key, (_, own) in causes.items()}
-    figured = {key: risk and risk[0] for key, risk in figures.items()}
-    return OutcomeTable((*risks, *counts), tuple(risks), note, tuple(curves), figured)
+    figures: tuple[dict[str, Any], ...] = tuple(
+        {"events": int(side.target.events.sum()), "horizon": horizon} for side in sides
+    )
+    for start, (_, own) in causes.items():
+        for figure, curve in zip(figures, own, strict=True):
+            risk = _risk(curve, horizon)
+            figure[f"{start}risk"] = risk and risk[0]
+            figure[f"{start}interval"] = risk and list(map(float, risk[1:]))
+    return OutcomeTable((*risks, *counts), tuple(risks), note, tuple(curves), figures)
 
 
-def of_competing(curve: Curve) -> Curve:
-    """The same follow-up, with the competing status as the event."""
-    return replace(curve, events=curve.competing, competing=curve.events)
-
-
-def _share(hits: Bools) -> str:
-    if not len(hits):
+def _share(name: str, side: _Side, figures: dict[str, Any]) -> str:
+    if not len(side.rows):
         return "none recorded"
-    low, high = wilson(np.array([hits.mean()]), len(hits))
-    interval = percents(low[0], high[0])
-    return f"{hits.sum():,} of {len(hits):,} = {percent(hits.mean())} ({interval})"
+    share = f"{percent(figures['probabilities'][name])} ({percents(*figures['intervals'][name])})"
+    sign = ", weighted" if side.is_weighted else " ="
+    return f"{figures['counts'][name]:,} of {len(side.rows):,}{sign} {share}"
 
 
-def _curve(side: Target) -> Curve | None:
-    count = len(side.values)
-    if not count:
-        return None
-    return Curve(side.values, side.events, side.competing, np.full(count, 1 / count), count)
+def _curve(side: _Side) -> Curve | None:
+    own = side.target
+    return (
+        Curve(own.values, own.events, own.competing, side.weights, side.worth)
+        if len(side.rows)
+        else None
+    )
 
 
 def _risk(curve: Curve | None, time: float) -> tuple[float, float, float] | None:
@@ -180,7 +252,7 @@ def _time_test(here: Target, rest: Target) -> Test:
 
 @dataclass(frozen=True)
 class _Kind:
-    table: Callable[[CaseBase, list[Ints], float | None], OutcomeTable]
+    table: Callable[[CaseBase, list[_Side], float | None], OutcomeTable]
     test: Callable[[Target, Target], Test]
 
 

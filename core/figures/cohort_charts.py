@@ -10,7 +10,6 @@ from casekin.cases.horizons import time_unit
 from casekin.cases.units import DAYS_IN
 from casekin.cases.wording import competing_name
 from casekin.cohort.agreement import LISTED, Agreement
-from casekin.cohort.outcome_table import of_competing
 from casekin.evidence.curves import Curve
 from casekin.figures import palette
 from casekin.figures.text import escape, shorten
@@ -33,7 +32,7 @@ def incidence_figure(cases: CaseBase, curves: Sequence[Curve | None], horizon: f
         times = np.unique([0.0, *steps])
         causes = [(name, curve, "solid")]
         if rival := competing_name(cases):
-            causes.append((f"{name}: {escape(rival)}", of_competing(curve), "dot"))
+            causes.append((f"{name}: {escape(rival)}", curve.rival, "dot"))
         traces += [
             go.Scatter(
                 name=label,

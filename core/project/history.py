@@ -3,13 +3,14 @@
 import getpass
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 from casekin.answer.answer import Answer
 from casekin.answer.question import patient_to_json
+from casekin.cases.conditions import Condition
 from casekin.cases.wording import outcome_words
 from casekin.project.circumstances import CIRCUMSTANCES, circumstances
 from casekin.project.feedback import Mark
@@ -33,6 +34,7 @@ TITLES = {
     "recalibrate": "Recalibrated for a site",
     "unrecalibrate": "Removed the recalibration",
     "query": "Looked up a patient",
+    "describe": "Described a group",
     "agree": "Agreed with a result",
     "override": "Overrode a result",
     "serve": "Started the service",
@@ -97,6 +99,11 @@ def patient_label(patient: Mapping[str, Any]) -> str:
         return patient["id"]
     digest = hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:4]
     return f"{patient['id']} #{digest} ({values_text(values, 3)})"
+
+
+def group_details(conditions: Iterable[Condition]) -> dict[str, Any]:
+    """Only their columns, as a value may be a patient's own."""
+    return {"by": ", ".join(dict.fromkeys(one.column for one in conditions))}
 
 
 def values_text(values: Mapping[str, Any], most: int) -> str:

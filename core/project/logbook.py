@@ -12,12 +12,13 @@ from casekin.answer.answer import Answer
 from casekin.answer.basis import Basis
 from casekin.answer.question import patient_to_json
 from casekin.cases.casebase import CaseBase
+from casekin.cases.conditions import Condition
 from casekin.errors import CasekinError
 from casekin.evidence.calibrating import Calibrations
 from casekin.project import entries
 from casekin.project.database import Database
 from casekin.project.erased import Erased
-from casekin.project.history import computer_user, result_details
+from casekin.project.history import computer_user, group_details, result_details
 from casekin.project.project import Project, noting
 from casekin.project.sealing import Key
 from casekin.reading.queries import Patient, Patients
@@ -62,6 +63,9 @@ class Logbook:
     def looked_up(self, patients: Asked, distance: str) -> None:
         each = ({"patient": patient_to_json(one), "distance": distance} for one in _each(patients))
         self._write("query", each)
+
+    def described(self, conditions: Iterable[Condition]) -> None:
+        self._write("describe", iter([group_details(conditions)]))
 
     def exported(self, path: Path) -> None:
         self._write("export", iter([{"file": path.name}]))

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from casekin.answer.answer import Answer
+from casekin.answer.basis import Basis
 from casekin.answer.question import Question, patient_to_json
 from casekin.cases.casebase import CaseBase
 from casekin.cases.horizons import usual_horizon
@@ -85,11 +86,14 @@ class Workspace(Access):
         return usual_horizon(cases) if chosen is None else chosen
 
     @property
+    def basis(self) -> Basis:
+        key = "basis", self.calibration, *self.opened.state.calibrations[1:], id(self.validation)
+        return self.cached(key, lambda: basis_of(self.opened))
+
+    @property
     def answer(self) -> Answer:
         """To the question as it stands. Reading it writes nothing; see ``ask``."""
-        key = "basis", self.calibration, *self.opened.state.calibrations[1:], id(self.validation)
-        basis = self.cached(key, lambda: basis_of(self.opened))
-        answer = self._answer
+        basis, answer = self.basis, self._answer
         if answer is None or answer.basis.root is not basis or answer.question != self.question:
             answer = self._answer = Answer.to(basis, self.question)
         return answer

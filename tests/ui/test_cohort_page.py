@@ -27,6 +27,41 @@ def in_section(app, name):
     return ran(named(app.segmented_control, "Section").set_value(name))
 
 
+def with_condition(app, column, value):
+    app = ran(named(app.selectbox, "Only cases").set_value(column))
+    field = named(
+        *((app.text_input, "Value") if isinstance(value, str) else (app.multiselect, "Any"))
+    )
+    field.set_value(value)
+    return ran(named(app.button, "Add").click())
+
+
+def test_a_case_that_a_condition_hides_is_said_to_be_hidden_and_the_selection_stays():
+    cases = clinic_cases(40)
+    old, young = (
+        cases.ids[row] for row in (cases.frame["age"].argmax(), cases.frame["age"].argmin())
+    )
+    app = with_condition(cohort_page(cases)[0], "age", "60")
+    app = ran(named(app.text_input, "Find").set_value(old))
+    app = ran(named(app.text_input, "Find").set_value(young))
+    assert f"Case {young} is hidden by the condition “age is at least 60”" in said(app.caption)
+    assert f"Case {old}" in said(app.subheader)
+
+
+def test_a_question_takes_several_conditions_and_a_faulty_one_changes_nothing():
+    cases = clinic_cases(60, outcome="time")
+    app, _ = cohort_page(cases)
+    app = with_condition(in_section(app, "Ask about a group"), "age", "55")
+    app = with_condition(with_condition(app, "smoker", ["no"]), "marker", "high")
+    assert "can't be compared" in said(app.error)
+    count = ((cases.frame["age"] >= 55) & (cases.frame["smoker"] == "no")).sum()
+    assert f"at least 55 and smoker is no:** {count} of 60 cases." in said(app.markdown)
+    assert "What happened" in said(app.markdown)
+    assert (
+        sum(map(int, re.findall(r"· (\d+) case", " ".join(b.label for b in app.button)))) == count
+    )
+
+
 def test_without_cases_the_page_says_what_to_do():
     assert "No cases are open yet" in said(opened("cohort")[0].subheader)
 
@@ -56,15 +91,16 @@ def test_filters_links_and_search():
     app = ran(named(app.selectbox, "Groups by").set_value("rules"))
     app = ran(named(app.selectbox, "Colour by").set_value("stage"))
     app = ran(named(app.radio, "Links").set_value("nearest"))
-    app = ran(named(app.selectbox, "Show only").set_value("age"))
     oldest = cases.frame["age"].max()
-    app = ran(named(app.number_input, "From").set_value(oldest))
+    app = with_condition(app, "age", str(oldest))
     assert f"{(cases.frame['age'] == oldest).sum()} of 40 cases" in said(app.markdown)
-    app = ran(named(app.number_input, "From").set_value(200.0))
+    app = with_condition(app, "age", "200")
     assert "No case is left" in said(app.info)
-    app = ran(named(app.selectbox, "Show only").set_value("smoker"))
-    app = ran(named(app.multiselect, "With the values").set_value([1]))
-    assert f"smoker: yes**: {(cases.frame['smoker'] == 'yes').sum()} of 40" in said(app.markdown)
+    for _ in range(2):
+        app = ran(named(app.button, "age is").click())
+    app = with_condition(app, "smoker", ["yes"])
+    assert f"is yes**: {(cases.frame['smoker'] == 'yes').sum()} of 40" in said(app.markdown)
+    app = ran(named(app.button, "smoker is").click())
 
     app = ran(named(app.text_input, "Find").set_value("nobody"))
     assert 'has no case "nobody"' in said(app.caption)
@@ -88,8 +124,7 @@ def test_a_large_cohort_starts_as_groups_and_any_case_can_be_found(monkeypatch):
 def test_a_filter_reaches_the_groups_panel():
     cases = clinic_cases(60)
     app, _ = cohort_page(cases)
-    app = ran(named(app.selectbox, "Show only").set_value("age"))
-    app = ran(named(app.number_input, "From").set_value(70.0))
+    app = with_condition(app, "age", "70")
     sizes = re.findall(r"· (\d+) case", " ".join(button.label for button in app.button))
     assert sum(map(int, sizes)) == (cases.frame["age"] >= 70).sum()
     app = ran(named(app.button, "**Group").click())
@@ -98,7 +133,7 @@ def test_a_filter_reaches_the_groups_panel():
 
 def test_a_new_tab_finds_every_choice_and_new_cases_clear_them():
     app, work = cohort_page(clinic_cases(40, outcome="time"))
-    choices = {"Colour by": "stage", "Show only": "smoker", "Within": "1 year"}
+    choices = {"Colour by": "stage", "Within": "1 year"}
     for label, value in choices.items():
         app = ran(named(app.selectbox, label).set_value(value))
     app = ran(named(app.radio, "Links").set_value("nearest"))

@@ -145,7 +145,7 @@ def test_a_file_offers_each_of_its_patients():
     ran(app.button_group(key="patient-way").set_value("File"))
     file = ("new.csv", b"case_id,age\nN1,40\nN2,80\n", "text/csv")
     ran(app.file_uploader(key="patient-files").set_value([file]))
-    ran(app.selectbox(key="patient-row").set_value(2))
+    ran(app.selectbox(key="listed-row").set_value(1))
     assert (work.patient.id, work.patient.values["age"]) == ("N2", 80)
     ran(app.file_uploader[0].set_value([("next.csv", b"case_id,age\nN3,55\n", "text/csv")]))
     assert (work.patient.id, work.patient.values["age"]) == ("N3", 55)

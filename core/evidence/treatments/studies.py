@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 
 from casekin.cases.named_outcomes import cases_by_outcome
 from casekin.evidence.treatments.comparing import Study
+from casekin.evidence.treatments.models import fit_models
 from casekin.evidence.treatments.peers import Practice
+from casekin.retrieval.matcher import Matcher
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -17,6 +19,11 @@ _KEPT = 64
 @dataclass(frozen=True, eq=False)
 class Studies:
     practice: Practice
+
+    @classmethod
+    def fitted_on(cls, matcher: Matcher) -> "Studies":
+        """The models read the cases' values, so they are the same under any distance."""
+        return cls(Practice(matcher, fit_models(matcher)))
 
     @cached_property
     def of(self) -> "Callable[[str, float, int], Study]":

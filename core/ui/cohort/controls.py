@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import streamlit as st
 
-from casekin.arrays import Bools
 from casekin.cases.casebase import CaseBase
+from casekin.cases.conditions import meeting
 from casekin.cohort.drawing import Drawing, GraphKind
 from casekin.cohort.grouping import METHODS, Grouping, survey
 from casekin.cohort.space import CaseSpace
 from casekin.errors import CasekinError
 from casekin.figures.cohort_marks import by_group, few_colours
 from casekin.figures.colouring import Colouring, colouring
+from casekin.ui.cohort.conditions import chosen_conditions
 from casekin.ui.cohort.state import awaited, kept, latest, place
 from casekin.ui.internals import DeltaGenerator
 from casekin.ui.text import literal
@@ -91,59 +91,35 @@ def choose_colours(grouping: Grouping, horizon: float | None) -> Colouring:
 
 
 def find_case(grouping: Grouping) -> None:
-    """Selects the case, and opens its group if it might not be drawn otherwise."""
+    """Selects the case, and opens its group if it might not be drawn otherwise.
+
+    If it can't be shown, the user is told why and the selection stays.
+    """
 
     def find() -> None:
         case_id, space = st.session_state["cohort-find"].strip(), grouping.space
+        cases = space.matcher.cases
         if not case_id:
             return
         try:
-            number = int(grouping.labels[space.matcher.cases.row_of(case_id)])
+            row = cases.row_of(case_id)
         except CasekinError as error:
             st.session_state["cohort-not-found"] = error.text
+            return
+        failed = [one for one in chosen_conditions() if not meeting(cases, [one])[0][row]]
+        if failed:
+            st.session_state["cohort-not-found"] = (
+                f"Case {case_id} is hidden by the condition “{failed[0].told(cases.schema)}”. "
+                "Remove that to see it."
+            )
+        elif not (number := int(grouping.labels[row])):
+            st.session_state["cohort-not-found"] = f"Case {case_id} has no value to draw it by."
         else:
-            place().open(None if space.whole or not number else number, case_id)
+            place().open(None if space.whole else number, case_id)
 
     st.text_input("Find a case", placeholder="Its id", key="cohort-find", on_change=find)
     if message := st.session_state.pop("cohort-not-found", None):
         st.caption(f":red[{literal(message)}]")
-
-
-def choose_filter(cases: CaseBase) -> tuple[Bools, str]:
-    """The cases to draw, and the filter in words; empty if there is none."""
-    everyone = np.ones(len(cases), dtype=bool), ""
-    titles = _column_titles(cases)
-    name = st.selectbox(
-        "Show only cases by",
-        titles,
-        None,
-        format_func=titles.__getitem__,
-        placeholder="Choose a column",
-        **kept("filter"),
-    )
-    if name is None:
-        return everyone
-    values = cases.frame[name]
-    if cases.schema.by_name[name].kind == "number":
-        with st.container(horizontal=True):
-            low, high = (
-                st.number_input(end, value=None, format="%g", **kept(f"{end}-{name}"))
-                for end in ("From", "To")
-            )
-        limits = [
-            f"{word} {end:g}" for word, end in (("from", low), ("to", high)) if end is not None
-        ]
-        within = values.between(-np.inf if low is None else low, np.inf if high is None else high)
-        return (within.to_numpy(), " ".join([titles[name], *limits])) if limits else everyone
-    bands = latest("bands", name, lambda: colouring(cases, name))
-    wanted = st.multiselect(
-        "With the values",
-        np.unique(bands.places).tolist(),
-        format_func=lambda place: bands.groups[place].label,
-        **kept(f"values-{name}", []),
-    )
-    labels = ", ".join(bands.groups[place].label for place in wanted)
-    return (np.isin(bands.places, wanted), f"{titles[name]}: {labels}") if wanted else everyone
 
 
 def choose_links(drawing: Drawing) -> LinkChoice:

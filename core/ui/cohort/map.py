@@ -4,17 +4,20 @@ import numpy as np
 import streamlit as st
 
 from casekin.arrays import Ints
+from casekin.cases.conditions import meeting
 from casekin.cohort.drawing import Drawing, Links, arrange, neighbours_by_group
 from casekin.cohort.graphml import drawn_graphml
 from casekin.cohort.grouping import Grouping
 from casekin.cohort.overview import summarise_groups
 from casekin.cohort.space import CaseSpace
 from casekin.errors import CasekinError
+from casekin.evidence.wording import together
 from casekin.figures.cohort_marks import group_id
 from casekin.retrieval.asking import ask
 from casekin.retrieval.queries import Queries
 from casekin.tables.export import csv_bytes
 from casekin.ui.cohort import controls
+from casekin.ui.cohort.conditions import choose_conditions, chosen_conditions
 from casekin.ui.cohort.panels import MOST_DETAILED, CohortPicture, draw_cases, draw_groups
 from casekin.ui.cohort.selection import Rail
 from casekin.ui.cohort.state import ALL_GROUPS, awaited, latest, place
@@ -26,10 +29,11 @@ from casekin.ui.state import workspace
 from casekin.ui.text import literal
 
 
-def show_map(space: CaseSpace) -> None:
+def show_map(space: CaseSpace, *, asking: bool = True) -> None:
+    """It draws the cases that meet the conditions. ``asking`` offers to change those."""
     cases, chosen = space.matcher.cases, place()
     horizon = workspace().horizon
-    widths = [3, 3, 3, *([] if horizon is None else [2.4]), 2.6, 3, 2]
+    widths = [3, 3, 3, *([] if horizon is None or not asking else [2.4]), 2.6, 3, 2]
     bar = st.columns(widths, vertical_alignment="bottom")
     with bar[0]:
         controls.choose_method()
@@ -37,18 +41,22 @@ def show_map(space: CaseSpace) -> None:
     with bar[2]:
         colours = controls.choose_colours(grouping, horizon)
     with bar[3]:
-        ask_horizon(workspace())
+        if asking:
+            ask_horizon(workspace())
     with bar[-3]:
         controls.find_case(grouping)
-    more = bar[-2].popover("Filter and links", width="stretch")
-    with more:
-        passing, filtered_by = controls.choose_filter(cases)
+    more = bar[-2].popover("Filter and links" if asking else "Links", width="stretch")
+    if asking:
+        with more:
+            choose_conditions(cases)
+    passing = meeting(cases, chosen_conditions())[0]
+    filtered_by = together([one.told(cases.schema) for one in chosen_conditions()])
 
     rows = grouping.members(chosen.opened) if chosen.opened else space.rows
     rows = rows[passing[rows]]
     _show_place(grouping, len(rows), filtered_by)
     if not len(rows):
-        st.info("No case is left to draw. Widen the filter under **Filter and links**.")
+        st.info("No case is left to draw. Remove a condition under **Filter and links**.")
         return
 
     summaries = awaited(
@@ -163,9 +171,9 @@ def _patient_query(space: CaseSpace) -> Queries | None:
 
 
 def _offer_exports(rail: Rail, drawing: Drawing, links: Links | None) -> None:
-    grouping = rail.grouping
+    grouping, rows = rail.grouping, np.flatnonzero(rail.passing)
     label = "Groups, as filtered (CSV)" if rail.filtered_by else "Groups (CSV)"
-    download_button(label, lambda: csv_bytes(grouping.to_frame()[rail.passing]), "groups.csv")
+    download_button(label, lambda: csv_bytes(grouping.with_values(rows)), "groups.csv")
     if links is None:
         st.caption("Open a group, or draw a sample of cases, to export its graph.")
     else:

@@ -123,7 +123,7 @@ class Rail:
     def _show_described(self, rows: Ints, described: Characteristics, tested: str) -> None:
         cases = self.cases
         if self.filtered_by:
-            st.caption(literal(f"Here and in the rest, only cases with {self.filtered_by}."))
+            st.caption(literal(f"Here and in the rest, only cases in which {self.filtered_by}."))
         if self._counted_once:
             st.caption(
                 f"{len(described.here):,} patients, against the {len(described.rest):,} with no "
@@ -150,7 +150,7 @@ class Rail:
                 open_as_patient(typical)
         download_button(
             "These cases (CSV)",
-            lambda: csv_bytes(self.grouping.to_frame().take(rows)),
+            lambda: csv_bytes(self.grouping.with_values(rows)),
             "selection.csv",
             icon=":material/download:",
         )

@@ -8,9 +8,11 @@ from casekin.cases.casebase import CaseBase
 from casekin.errors import CasekinError
 from casekin.project.workspace import Workspace
 from casekin.reading.queries import Patients, read_patients
+from casekin.report.clinic import MOST_PATIENTS
 from casekin.retrieval.matcher import Matcher
 from casekin.tables.upload import Upload
 from casekin.ui.encoding import while_encoding
+from casekin.ui.patient.clinic import clinic_of, keep_list, open_row
 from casekin.ui.patient.form import show_form
 from casekin.ui.remedies import told
 
@@ -21,7 +23,8 @@ _MOST_LISTED = 5000
 
 def show_entry(workspace: Workspace, matcher: Matcher) -> None:
     _forget_after_erasure(workspace)
-    st.session_state.setdefault(_WAY, "Stored" if isinstance(workspace.patient, str) else "Form")
+    usual = "File" if clinic_of(workspace).patients else "Form"
+    st.session_state.setdefault(_WAY, "Stored" if isinstance(workspace.patient, str) else usual)
     way = st.segmented_control(
         "How to enter the patient",
         ["Form", "Paste", "File", "Stored"],
@@ -92,6 +95,7 @@ def _show_source(workspace: Workspace, cases: CaseBase, pasted: bool) -> None:
         clear = not (given.strip() if pasted else given)
         workspace.set_patient(None)
         _forget_read()
+        keep_list(workspace, None)
         if clear:
             return
         if pasted:
@@ -102,8 +106,11 @@ def _show_source(workspace: Workspace, cases: CaseBase, pasted: bool) -> None:
         try:
             patients = while_encoding(cases.schema, lambda: read_patients(cases.schema, uploads))
             st.session_state[_READ] = patients
-            st.session_state["patient-row"] = 1
-            workspace.set_patient(patients.patient(0))
+            if 1 < len(patients) <= MOST_PATIENTS:
+                keep_list(workspace, patients)
+            else:
+                st.session_state["patient-row"] = 1
+                workspace.set_patient(patients.patient(0))
         except CasekinError as error:
             st.session_state[_READ] = told(error)
 
@@ -111,22 +118,39 @@ def _show_source(workspace: Workspace, cases: CaseBase, pasted: bool) -> None:
         st.text_area("A row from your spreadsheet, under its column names", key=key, on_change=read)
         st.button("Use this row", on_click=read)
     else:
-        label = "A file with the same columns as your cases, or one for each view, all at once"
+        label = "A file of one or more patients with your cases' columns, or one for each view"
         label += ", with their scans" * any(view.is_scan for view in cases.schema.encoded)
         st.file_uploader(label, accept_multiple_files=True, key=key, on_change=read)
 
-    found = st.session_state.get(_READ)
+    found = st.session_state.get(_READ) or clinic_of(workspace).patients
     if isinstance(found, str):
         st.error(found)
     elif found is not None:
         _show_rows(workspace, found)
 
 
+def _show_listed(workspace: Workspace, patients: Patients) -> None:
+    """By keyboard, what a click in the list does."""
+    opened = clinic_of(workspace).opened
+    st.session_state["listed-row"] = None if workspace.patient is None else opened
+    st.selectbox(
+        "Open a patient of the list",
+        range(len(patients)),
+        None,
+        format_func=lambda row: f"{patients.ids[row]} (row {row + 1})",
+        key="listed-row",
+        on_change=lambda: open_row(workspace, st.session_state["listed-row"]),
+    )
+
+
 def _show_rows(workspace: Workspace, patients: Patients) -> None:
     def change() -> None:
         workspace.set_patient(patients.patient(st.session_state["patient-row"] - 1))
 
-    if len(patients) > 1:
+    if clinic_of(workspace).patients is patients:
+        _show_listed(workspace, patients)
+    elif len(patients) > MOST_PATIENTS:
+        st.caption(f"Up to {MOST_PATIENTS} patients are shown as a list.")
         rows = range(1, min(len(patients), _MOST_LISTED) + 1)
         st.selectbox(
             f"Which of its first {len(rows):,} patients"
@@ -137,4 +161,5 @@ def _show_rows(workspace: Workspace, patients: Patients) -> None:
             key="patient-row",
             on_change=change,
         )
-    st.caption("The values that were read are under Form, where you can change them.")
+    if workspace.patient is not None:
+        st.caption("The values that were read are under Form, where you can change them.")

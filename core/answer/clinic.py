@@ -1,0 +1,109 @@
+"""A clinic's list: one line for each of several patients."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from casekin.answer.answer import Answer
+from casekin.evidence.outlooks.base import Figure
+from casekin.notices import Notice
+
+HEADER = (
+    "Patient",
+    "Estimate of",
+    "Estimate",
+    "Likely range",
+    "Precedent",
+    "Main reason",
+    "Cautions",
+)
+_CASES_ASKED = 3
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One patient's line, as plain values that a cluster's workers can send back."""
+
+    patient: str
+    precedent: str
+    reason: str
+    notices: tuple[Notice, ...]
+    title: str = ""
+    """What the estimate is of."""
+    figure: Figure | None = None
+    """A share is in people out of 100."""
+    estimate: str = "no estimate"
+    span: str = ""
+    is_share: bool = False
+
+    @classmethod
+    def of(cls, answer: Answer) -> "Entry":
+        said = answer.query.ids[0], answer.precedent, main_reason(answer), answer.notices
+        if (statement := answer.statement) is None or (figure := statement.figure) is None:
+            return cls(*said)
+        scale, unit = (100, ", in 100") if statement.is_share else (1, "")
+        scaled = Figure(scale * figure.value, scale * figure.low, scale * figure.high)
+        words = statement.text(figure.value), statement.span(figure)
+        return cls(*said, statement.title + unit, scaled, *words, statement.is_share)
+
+
+@dataclass(frozen=True)
+class ClinicList:
+    entries: Sequence[Entry]
+
+    @property
+    def shared(self) -> list[Notice]:
+        """The notices that hold for every patient, and so are said once."""
+        counts = Counter(notice for entry in self.entries for notice in entry.notices)
+        return [notice for notice, count in counts.items() if count == len(self.entries)]
+
+    @property
+    def title(self) -> str:
+        """What the estimates are of, unless that differs between the patients."""
+        titles = {entry.title for entry in self.entries if entry.title}
+        return titles.pop() if len(titles) == 1 else ""
+
+    def in_words(self) -> pd.DataFrame:
+        """For reading, without what ``title`` and ``shared`` say."""
+        shared = set(self.shared)
+        lines = [
+            (one.patient, one.title, one.estimate, one.span, one.precedent, one.reason, cautions)
+            for one in self.entries
+            for cautions in [" ".join(n.text for n in one.notices if n not in shared)]
+        ]
+        table = pd.DataFrame(lines, columns=list(HEADER))
+        differs = not self.title and any(one.title for one in self.entries)
+        return table if differs else table.drop(columns="Estimate of")
+
+    def in_numbers(self) -> pd.DataFrame:
+        """For a spreadsheet. Each line stands alone, so it has every caution."""
+
+        def line(one: Entry) -> dict[str, Any]:
+            ends = (one.figure.value, one.figure.low, one.figure.high) if one.figure else [None] * 3
+            return {
+                "id": one.patient,
+                "estimate_of": one.title,
+                **dict(zip(("estimate", "low", "high"), ends, strict=True)),
+                "precedent": one.precedent,
+                "main_reason": one.reason,
+                "cautions": " ".join(notice.text for notice in one.notices),
+            }
+
+        table = pd.DataFrame(map(line, self.entries))
+        return table.astype(dict.fromkeys(("estimate", "low", "high"), float))
+
+
+def main_reason(answer: Answer) -> str:
+    """What about the patient does most to choose their closest cases, or why there are none."""
+    doubts = answer.summary.precedent.reasons
+    if doubts and answer.precedent == "none":
+        return doubts[0]
+    effects: dict[str, float] = {}
+    for case in answer.neighbours.ids[:_CASES_ASKED]:
+        for one in answer.reasons(case).joining:
+            words = one.words or (f"{one.title}: {one.patient}" if one.patient else one.title)
+            effects[words] = effects.get(words, 0.0) + abs(one.effect)
+    return max(effects, key=effects.__getitem__, default="")

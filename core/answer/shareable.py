@@ -1,0 +1,251 @@
+"""A group's summary that may leave the hospital: no id, no single case and no small count.
+
+Each patient counts once. It has no picture, curve, median or range, as those show single cases.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from casekin.answer.group import SIDES, Group
+from casekin.answer.group_treatments import Arm, GroupTreatments
+from casekin.answer.sections import Section, as_text
+from casekin.arrays import Ints
+from casekin.cases.casebase import CaseBase
+from casekin.cases.classes import class_phrase, followed_class
+from casekin.cases.conditions import Condition, meeting
+from casekin.cases.display import show
+from casekin.cases.named_outcomes import cases_by_outcome
+from casekin.cases.wording import outcome_title
+from casekin.cohort.baseline import Characteristic, characteristics_of
+from casekin.cohort.characteristics import count_of
+from casekin.cohort.outcome_table import OutcomeTable
+from casekin.cohort.sampling import one_per_patient
+from casekin.cohort.standing import standings
+from casekin.cohort.suppression import LEAST_SHOWN, is_small, withheld
+from casekin.errors import CasekinError
+from casekin.evidence.wording import number
+from casekin.notices import Notice
+
+WITHHELD = "withheld"
+_RULE = (
+    f"Counts from 1 to {LEAST_SHOWN - 1} are withheld, and so are enough others that they can't be "
+    "worked out from the totals. Each patient counts once."
+)
+_NOTICES = {
+    "chosen-afterwards": "The group was chosen by something that may be known only afterwards.",
+    "unbalanced": "Even after adjustment, those given each option differ.",
+    "not-by-lot": "The treatment's groups differ by more than randomisation would make them.",
+    "tells-treatment": "The treatment can be told from a column that was adjusted for.",
+}
+_OPEN = "No outcome is given while a question on how to read the cases is open."
+_ACCEPTED = "A doubt about how to read the cases was raised, and they were left as they are."
+Line = tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Shareable:
+    group: Group
+
+    def __post_init__(self) -> None:
+        for condition in self.group.conditions:
+            _refuse_naming(self.group.cases, condition)
+        here, rest = map(len, self._every_side)
+        if here < LEAST_SHOWN or is_small(rest):
+            which = "has" if here < LEAST_SHOWN else "leaves out"
+            raise CasekinError(
+                f"This group {which} fewer than {LEAST_SHOWN} patients, so no summary of it may "
+                "be shared. Change the conditions."
+            )
+
+    @cached_property
+    def _every_side(self) -> tuple[Ints, Ints]:
+        """The rest are all other patients, so that the two add up to the cohort."""
+        cases = self.group.cases
+        here = one_per_patient(cases, self.group.rows)
+        others = np.flatnonzero(~np.isin(cases.patients, cases.patients[here]))
+        return here, one_per_patient(cases, others)
+
+    @property
+    def _sides(self) -> list[Ints]:
+        return [side for side in self._every_side if len(side)]
+
+    @property
+    def title(self) -> str:
+        return self.group.title
+
+    @property
+    def count_words(self) -> str:
+        here, rest = map(len, self._every_side)
+        others = f" The rest are all {rest:,} others, whether they failed a condition or a blank "
+        return f"{here:,} patients.{f'{others}left it undecided.' * bool(rest)} {_RULE}"
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        """In fixed words, as a notice's own may hold a count or an id."""
+        return tuple(
+            Notice(
+                one.code, _NOTICES.get(one.code) or (_OPEN if one.grade == "open" else _ACCEPTED)
+            )
+            for one in self.group.notices
+        )
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        group, header = self.group, SIDES[: 1 + len(self._sides)]
+        views, sections = cases_by_outcome(group.cases), []
+        for name, table in self._outcomes.items():
+            lines = [line[: len(header)] for line in self._outcome(views[name], table)]
+            title = f"What happened: {outcome_title(views[name])}"
+            sections.append(Section(title, header, lines, ["Ranges are 95% intervals."]))
+        if group.compared:
+            sections += self._treatments(group.compared)
+        each = characteristics_of(group.cases, *self._every_side)
+        lines = [line for one in each for line in self._characteristic(one)]
+        note = "Numbers are means, with the standard deviation."
+        return [*sections, Section("Characteristics", header, lines, [note])]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The tables as they are printed, and nothing else."""
+        return {
+            "where": list(map(str, self.group.conditions)),
+            "patients": len(self._sides[0]),
+            "sections": [vars(section) for section in self.sections],
+            "notices": [{"code": notice.code, "text": notice.text} for notice in self.notices],
+        }
+
+    def __str__(self) -> str:
+        notes = [f"Note: {notice.text}" for notice in self.notices]
+        return as_text([self.title, self.count_words, *notes], self.sections)
+
+    @cached_property
+    def _outcomes(self) -> dict[str, OutcomeTable]:
+        tables = self.group.outcomes_among(*self._every_side)
+        return {name: table for name, table in tables.items() if table.figures}
+
+    def _counted(self, names: Sequence[str], places: Ints) -> tuple[list[Line], set[int]]:
+        """Lines for the cases' ``places`` among ``names``, with -1 for a blank; and those withheld.
+
+        A name that few of the cohort's patients have may itself tell who they are.
+        """
+        names = [*names, "Not recorded"]
+        sizes = [len(side) for side in self._sides]
+        each = [np.bincount(places[s] % len(names), minlength=len(names)) for s in self._sides]
+        counts = np.array(each)
+        used = np.flatnonzero(counts.any(axis=0))
+        hidden = set(used[withheld(counts[:, used])].tolist())
+        lines: list[Line] = []
+        for cell in used.tolist():
+            rare = counts[:, cell].sum() < LEAST_SHOWN and cell < len(names) - 1
+            figures = map(count_of, counts[:, cell].tolist(), sizes)
+            line = (
+                "Others" if rare else names[cell],
+                *([WITHHELD] * len(sizes) if cell in hidden else figures),
+            )
+            lines += [line] * (line not in lines)
+        return lines, hidden
+
+    def _outcome(self, view: CaseBase, table: OutcomeTable) -> list[Line]:
+        names, places = _states(view, table.figures[0].get("horizon"))
+        lines, hidden = self._counted(names, places)
+        if view.target.kind == "number":
+            values = pd.Series(view.target.values)
+            if hidden or not all(_is_spread(values.take(side)) for side in self._sides):
+                return [*lines, ("Mean", *[WITHHELD] * 2)]
+            return [*lines, table.lines[1]]
+        if view.target.kind == "class":
+            return lines if hidden else list(table.lines)
+        # With few still followed, a risk would tell how many they are.
+        followed = all((places[side] == _FREE).sum() >= LEAST_SHOWN for side in self._sides)
+        risks = [
+            line if followed and state not in hidden else (line[0], *[WITHHELD] * 2)
+            for state, line in zip((_HAD, _RIVAL), table.headlines, strict=False)
+        ]
+        return [*risks, *lines]
+
+    def _characteristic(self, one: Characteristic) -> Iterator[Line]:
+        cells, title = self.group.cases.frame[one.column.name], one.column.title
+        if one.levels:
+            names = [*(show(one.column, level) for level in one.levels), "Others"]
+            places = pd.Index(one.levels, dtype=object).get_indexer(pd.Index(cells, dtype=object))
+            places = np.where((places < 0) & cells.notna(), len(one.levels), places)
+            lines = self._counted(names, places)[0]
+            yield from ((f"{title}: {name}", *figures) for name, *figures in lines)
+            return
+        sides = [cells.take(side) for side in self._sides]
+        if all(map(_is_spread, sides)):
+            yield title, *(f"{number(s.mean())} ({number(s.std(), 2)})" for s in sides)
+        else:
+            yield title, *[WITHHELD] * len(sides)
+        lines = self._counted(["Recorded"], -cells.isna().to_numpy(np.int64))[0]
+        yield from ((f"{title}: not recorded", *line[1:]) for line in lines[1:])
+
+    def _treatments(self, compared: GroupTreatments) -> list[Section]:
+        """Only the differences, and only between options with no small count of their own."""
+        options, sections = compared.studies.practice.options, []
+        for arms in compared.arms.values():
+            safe = [self._is_large(arm, options.given) for arm in arms]
+            for label, heading in arms[0].headings.items():
+                lines = [
+                    (
+                        options.name(arm.level),
+                        arm.difference_words(label) if ok and safe[0] else WITHHELD,
+                    )
+                    for arm, ok in zip(arms[1:], safe[1:], strict=True)
+                    if options.patients[arm.level] >= LEAST_SHOWN
+                ]
+                header = options.column.title, f"Difference from {options.name(arms[0].level)}"
+                if options.patients[arms[0].level] >= LEAST_SHOWN:
+                    sections.append(Section(f"By {header[0]}: {heading}", header, lines))
+        method = Section("How the treatments were compared", (), (), compared.explanation[:2])
+        return [*sections, method] if sections else []
+
+    def _is_large(self, arm: Arm, given: Ints) -> bool:
+        rows = arm.average.rows[given[arm.average.rows] == arm.level]
+        rows = one_per_patient(arm.view, rows)
+        if arm.view.target.kind == "number":
+            return _is_spread(pd.Series(arm.view.target.values[rows]))
+        places = _states(arm.view, arm.horizon)[1][rows]
+        if arm.view.target.kind == "time":
+            places = (places == _HAD).astype(np.int64)
+        return len(rows) >= LEAST_SHOWN and not is_small(np.bincount(places)).any()
+
+
+# The order in which cells are given up, so that the event's own count goes last.
+_LOST, _FREE, _RIVAL, _HAD = range(4)
+
+
+def _states(view: CaseBase, horizon: float | None) -> tuple[list[str], Ints]:
+    """What can have happened, and each case's place among that; -1 for a blank."""
+    target = view.target
+    if target.kind == "number":
+        return ["Recorded"], np.where(target.known, 0, -1)
+    if target.kind == "time":
+        assert horizon is not None
+        names, places = standings(view, horizon)
+        return [f"By then: {name}" for name in names[::-1]], np.where(places < 0, -1, _HAD - places)
+    order = sorted(range(len(target.classes)), key=lambda code: code == followed_class(view))
+    codes = np.nan_to_num(target.values, nan=-1).astype(np.int64)
+    return [class_phrase(view, code) for code in order], np.append(np.argsort(order), -1)[codes]
+
+
+def _is_spread(values: pd.Series) -> bool:
+    """A mean of values that are nearly all alike would tell how many are not."""
+    return bool(values.count() and values.count() - values.value_counts().iloc[0] >= LEAST_SHOWN)
+
+
+def _refuse_naming(cases: CaseBase, condition: Condition) -> None:
+    """The conditions are printed, so none may name a patient or a value that few have."""
+    column = cases.schema.by_name[condition.column]
+    values = condition.values if condition.sign in ("=", "!=") else ()
+    each = (meeting(cases, [Condition(column.name, "=", (value,))])[0] for value in values)
+    rare = any(len(np.unique(cases.patients[rows])) < LEAST_SHOWN for rows in each)
+    if rare or column.role in ("id", "patient"):
+        raise CasekinError(
+            f'The condition on "{column.name}" names an id, or a value that fewer than '
+            f"{LEAST_SHOWN} patients have, so it can't stand in a shared summary. Leave it out."
+        )
