@@ -1,6 +1,7 @@
 """What is asked of a cohort, in a form that a reload and the history keep whole."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,9 +13,11 @@ from casekin.cases.casebase import CaseBase
 from casekin.cases.display import plain
 from casekin.cases.horizons import parse_horizon
 from casekin.cases.named_outcomes import first_timed, outcome_named, unless_main
+from casekin.cases.schema import Schema
 from casekin.cases.timing import RECORDS
 from casekin.distances.recipe import check_count
-from casekin.evidence.filters import Rule, Rules, coded_columns, parse_rules
+from casekin.errors import CasekinError
+from casekin.evidence.filters import Rule, Rules, coded_columns, condition_rule, parse_rules
 from casekin.reading.queries import Patient
 from casekin.sources.encoded.previews import Notes, Previews, note_key
 from casekin.sources.records.store import Records
@@ -52,7 +55,7 @@ class Question:
     def to_json(self) -> dict[str, Any]:
         rules = [
             {"column": rule.column, "within": rule.within}
-            | ({"family": rule.family} if rule.family else {})
+            | ({"condition": str(rule.condition)} if rule.condition else {})
             for rule in self.rules
         ]
         settings = {"k": self.k, "must_match": rules, "horizon": self.horizon}
@@ -64,20 +67,20 @@ class Question:
     @classmethod
     def from_json(cls, cases: CaseBase, stored: Mapping[str, Any]) -> "Question":
         """Whatever no longer fits ``cases`` is left out."""
-        features = {column.name for column in cases.schema.features}
-        coded = coded_columns(cases.schema)
-        rules = (Rule(**rule) for rule in stored.get("must_match", ()))
         return cls(
             _patient(cases, stored),
             stored.get("k", cls.k),
-            tuple(
-                rule
-                for rule in rules
-                if rule.column in coded or (rule.column in features and not rule.family)
-            ),
+            tuple(_rules(cases.schema, stored.get("must_match", ()))),
             (stored.get("horizon") or None) if first_timed(cases) else None,
             unless_main(cases, stored.get("outcome")),
         )
+
+
+def _rules(schema: Schema, stored: Iterable[Mapping[str, Any]]) -> Iterator[Rule]:
+    usable = {column.name for column in schema.features} | set(coded_columns(schema))
+    for rule in (rule for rule in stored if rule["column"] in usable):
+        with suppress(CasekinError):
+            yield condition_rule(schema, rule["condition"]) if "condition" in rule else Rule(**rule)
 
 
 def patient_to_json(patient: Patient | str) -> dict[str, Any]:

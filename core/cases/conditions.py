@@ -15,6 +15,7 @@ import pandas as pd
 from casekin.arrays import Bools
 from casekin.cases.casebase import CaseBase
 from casekin.cases.cells import read_category, read_date, read_levels, read_number
+from casekin.cases.codes.coding import NONE
 from casekin.cases.dates import parse_day_or_period
 from casekin.cases.schema import Column, Schema
 from casekin.cases.values import parse_number
@@ -63,17 +64,28 @@ class Condition:
                 f'"{condition}" needs a value, or the start of a code and a star, as in 250.1*.'
             )
         if sign in _ORDERS:
+            if len(values) > 1:
+                raise CasekinError(f'"{condition}" takes one value, and not several.')
             _position(column, values[0])
+        elif coding := column.coding:
+            for value in values:
+                whole = coding.system and value[-1] != "*" and coding.code_of(value) != NONE
+                if whole and not coding.knows(value):
+                    raise CasekinError(
+                        f'"{value}" is no code of "{column.name}". Write a code, or its start and '
+                        f"a star, as in {column.name}=250.1*."
+                    )
         elif column.kind != "text":
             for value in (value for value in values if not _is_family(column, value)):
                 _level(column, value) if column.kind == "category" else _position(column, value)
         return condition
 
-    def told(self, schema: Schema) -> str:
-        """Such as "age is at least 70"."""
+    def told(self, schema: Schema, briefly: bool = False) -> str:
+        """Such as "age is at least 70", or ``briefly`` "age at least 70"."""
         column = schema.by_name[self.column]
         values = " or ".join(map(column.level_name, self.values))
-        return f"{column.title} {SIGNS[self.sign]} {values}"
+        sign = SIGNS[self.sign].removeprefix("is" * briefly).strip()
+        return " ".join(filter(None, (column.title, sign, values)))
 
     def holds(self, column: Column, cells: pd.Series) -> Bools:
         """``cells`` are typed as ``column`` says."""
@@ -82,6 +94,13 @@ class Condition:
             return np.asarray(_ORDERS[self.sign](_positions(column, cells), limit), bool)
         found = np.any([_is(column, cells, value) for value in self.values], axis=0)
         return cells.notna().to_numpy() & (found == (self.sign == "="))
+
+
+def as_compared(schema: Schema, name: str) -> Column:
+    """A column as conditions see it: one such as ``diag_1`` holds codes, as its set does."""
+    column = schema.by_name[name]
+    whole = next((one for one in schema.coded if name in schema.sources_of(one.name)), None)
+    return replace(column, kind="text", coding=whole.coding) if whole else column
 
 
 def split_condition(text: str) -> list[tuple[str, str, str]]:
@@ -101,7 +120,7 @@ def parse_condition(schema: Schema, text: str) -> Condition:
             names = quoted([column.name for column in found])
             raise CasekinError(f'In "{text}", "{name}" could be {names}. Give the name in full.')
         if found:
-            return Condition.on(found[0], sign, [value])
+            return Condition.on(as_compared(schema, found[0].name), sign, [value])
     if not readings:
         raise CasekinError(
             f'"{text}" is no condition. Write a column, one of {" ".join(SIGNS)} and a value, as '
@@ -121,7 +140,7 @@ def meeting(cases: CaseBase, conditions: Iterable[Condition]) -> tuple[Bools, Bo
     """The cases that meet every condition, and those that fail one. A blank does neither."""
     meets, fails = np.ones(len(cases), bool), np.zeros(len(cases), bool)
     for condition in conditions:
-        column, cells = cases.schema.by_name[condition.column], cases.frame[condition.column]
+        column, cells = as_compared(cases.schema, condition.column), cases.frame[condition.column]
         if column.kind == "number" and (marks := cases.marks.get(column.name)):
             cells = beyond_limits(cells, [marks.get(case, "") for case in cases.ids])
         holds = condition.holds(column, cells)
@@ -142,6 +161,8 @@ def _values(column: Column, sign: str, entries: Sequence[str]) -> tuple[str, ...
     if column.kind == "category" and sign not in _ORDERS:
         return read_levels(column, entries)
     whole = sign in _ORDERS or column.kind == "date"
+    if column.coding and column.coding.hierarchy:
+        whole = whole or all(column.coding.knows(entry.removesuffix("*")) for entry in entries)
     if whole or (column.decimal == "," and all(map(parse_number, entries))):
         return tuple(entries)
     return tuple(filter(None, (part.strip() for entry in entries for part in entry.split(","))))
@@ -156,10 +177,17 @@ def _is(column: Column, cells: pd.Series, value: str) -> Bools:
     if column.kind in ("number", "date") and not family:
         return np.asarray(_positions(column, cells) == _position(column, value))
     if column.kind == "category" and not family:
-        return (cells == value).to_numpy(bool)
+        # A later table may spell a level otherwise, though the cohort has no case of it.
+        wanted_level = replace(column, categories=(*column.categories, value))
+        levels = [
+            level for level in cells.cat.categories if read_category(wanted_level, level) == value
+        ]
+        return cells.isin(levels).to_numpy(bool)
     wanted = fold(value.removesuffix("*"))
 
     def has(cell: str) -> bool:
+        if coding := column.coding:
+            return any(coding.is_in(code, value) for code in coding.read(cell).present)
         items = map(fold, [cell, column.level_name(cell), *re.split(r"[;|\n]", cell)])
         return any(item.startswith(wanted) if family else item == wanted for item in items)
 
@@ -213,5 +241,11 @@ def _positions(column: Column, cells: pd.Series) -> Any:
         return cells.dt.normalize()
     if column.kind == "number":
         return cells.to_numpy(float)
-    known = {level: _position(column, level) for level in column.categories}
+    numbered = _is_numbered(column)
+    levels = [
+        one
+        for one in cells.cat.categories
+        if one in column.categories or (numbered and parse_number(one))
+    ]
+    known = {level: _position(column, level) for level in levels}
     return cells.astype(object).map(known).to_numpy(float)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from casekin.arrays import Bools
-from casekin.cases.codes.coding import NONE
+from casekin.cases.conditions import Condition, meeting, parse_condition, split_condition
 from casekin.cases.derived import Gathered
 from casekin.cases.schema import Schema
 from casekin.errors import CasekinError
@@ -23,15 +23,15 @@ class Rule:
     column: str
     within: float = 0.0
     """In the column's own unit, or in days for a date. 0 asks for the same value."""
-    family: str = ""
-    """Of a column of codes: a code that a case must have or, with ``*``, any of its family."""
+    condition: Condition | None = None
+    """If given, a case must meet it, whatever the patient's own value is."""
 
     def told(self, schema: Schema) -> str:
         """Such as "the same sex" or "age within 10 years"."""
         column = schema.by_name[self.column]
         name, unit = column.label or column.name, "days" if column.kind == "date" else column.unit
-        if self.family:
-            return f"{name} {self.family}"
+        if self.condition:
+            return self.condition.told(schema, briefly=True)
         if column.coding and column.coding.ranked:
             return f"the same main {name}"
         return (
@@ -42,18 +42,34 @@ class Rule:
 def parse_rules(schema: Schema, texts: Rules) -> tuple[Rule, ...]:
     """``sex`` asks for the same value and ``age:10`` for one within 10.
 
-    ``diag=250.1*`` asks for a code of that family. Commas separate rules.
+    A condition such as ``age>=70`` or ``diag=250.1*`` holds whatever the patient's value is.
+    Commas separate rules.
     """
     if isinstance(texts, str):
-        texts = [texts] if texts in schema.by_name else texts.split(",")
+        texts = [texts] if texts in schema.by_name else _separated(schema, texts)
     elif isinstance(texts, Mapping):
         texts = [f"{name}:{within}" if within else name for name, within in texts.items()]
     return tuple(_rule(schema, text.strip()) for text in texts or () if text.strip())
 
 
+def _separated(schema: Schema, text: str) -> list[str]:
+    """After a condition, what names no column is a further value, as in ``stage=3,4,sex``."""
+    parts: list[str] = []
+    for part in map(str.strip, text.split(",")):
+        named = part in schema.by_name or part.rpartition(":")[0] in schema.by_name
+        follows = parts and split_condition(parts[-1]) and parts[-1] not in schema.by_name
+        if follows and not (named or split_condition(part)):
+            parts[-1] += f",{part}"
+        else:
+            parts.append(part)
+    return parts
+
+
 def can_apply(matcher: Matcher, query: Queries, rule: Rule) -> bool:
+    if rule.condition:
+        return True
     if rule.column in coded_columns(matcher.cases.schema):
-        return bool(rule.family or _own_codes(matcher, query, rule.column))
+        return bool(_own_codes(matcher, query, rule.column))
     return not np.isnan(query.codes[0, matcher.encoding.position[rule.column]])
 
 
@@ -69,6 +85,9 @@ def allowed_by(matcher: Matcher, query: Queries, rules: Sequence[Rule]) -> Bools
     encoding = matcher.encoding
     allowed = np.ones(len(matcher.cases), dtype=bool)
     for rule in rules:
+        if rule.condition:
+            allowed &= meeting(matcher.cases, [rule.condition])[0]
+            continue
         if rule.column in coded_columns(matcher.cases.schema):
             allowed &= _having_codes(matcher, query, rule)
             continue
@@ -79,37 +98,26 @@ def allowed_by(matcher: Matcher, query: Queries, rules: Sequence[Rule]) -> Bools
     return allowed
 
 
-def _codes(schema: Schema, name: str, text: str, main_only: bool) -> frozenset[str]:
-    """Those of a set, or those that one of its numbered columns gave it."""
+def _codes(schema: Schema, name: str, text: str) -> frozenset[str]:
+    """The main code, or all where none is: of a set, or of one of its numbered columns."""
     whole = schema.by_name[coded_columns(schema)[name]]
     assert whole.coding is not None
     if isinstance(whole.derivation, Gathered) and name != whole.name:
         text = whole.derivation.part_of(text, name)
     codes = whole.coding.read(text)
-    return frozenset(
-        filter(None, [codes.main] if main_only and whole.coding.ranked else codes.present)
-    )
+    return frozenset(filter(None, [codes.main] if whole.coding.ranked else codes.present))
 
 
 def _own_codes(matcher: Matcher, query: Queries, name: str) -> frozenset[str]:
     schema = matcher.cases.schema
-    return _codes(schema, name, query.sets[coded_columns(schema)[name]][0], main_only=True)
+    return _codes(schema, name, query.sets[coded_columns(schema)[name]][0])
 
 
 def _having_codes(matcher: Matcher, query: Queries, rule: Rule) -> Bools:
-    """With no family, a case needs the patient's main code or, if none is main, all their codes."""
-    schema = matcher.cases.schema
-    whole = coded_columns(schema)[rule.column]
-    coding, own = (
-        matcher.encoding.vocabularies[whole].coding,
-        _own_codes(matcher, query, rule.column),
-    )
-    places, texts = pd.factorize(matcher.sets[whole])
-    theirs = [_codes(schema, rule.column, text, not rule.family) for text in texts]
-    if not rule.family:
-        return np.array([own <= codes for codes in theirs])[places]
-    wanted = {code for code in frozenset().union(*theirs) if coding.is_in(code, rule.family)}
-    return np.array([not wanted.isdisjoint(codes) for codes in theirs])[places]
+    """A case needs the patient's main code or, if none is main, all their codes."""
+    schema, own = matcher.cases.schema, _own_codes(matcher, query, rule.column)
+    places, texts = pd.factorize(matcher.sets[coded_columns(schema)[rule.column]])
+    return np.array([own <= _codes(schema, rule.column, text) for text in texts])[places]
 
 
 def usual_rule(matcher: Matcher, name: str) -> Rule:
@@ -128,13 +136,8 @@ def _rule(schema: Schema, text: str) -> Rule:
     coded = coded_columns(schema)
     if text in features or text in coded:
         return Rule(text)
-    start, _, family = (part.strip() for part in text.partition("="))
-    if start in coded:
-        return family_rule(schema, start, family)
-    if start in features and family:
-        raise CasekinError(
-            f'"{start}" holds no codes. Write just "{start}", for the patient\'s value.'
-        )
+    if split_condition(text) and text not in schema.by_name and name not in features:
+        return condition_rule(schema, text)
     if text in schema.by_name or name not in features:
         raise CasekinError(
             f'"{text}" cannot be required to match, as it names no column that is used for '
@@ -153,15 +156,13 @@ def _rule(schema: Schema, text: str) -> Rule:
     return Rule(name, within)
 
 
-def family_rule(schema: Schema, name: str, family: str) -> Rule:
-    """A family that its hierarchy cannot have is refused."""
-    coding = schema.by_name[coded_columns(schema)[name]].coding
-    assert coding is not None
-    start = family.removesuffix("*").strip()
-    whole = coding.nests and start == family and coding.code_of(start) != NONE
-    if not start or "*" in start or (whole and coding.system and not coding.knows(start)):
+def condition_rule(schema: Schema, text: str) -> Rule:
+    """Only on what is matched on: choosing cases by what came later would bias the estimate."""
+    condition = parse_condition(schema, text)
+    name = condition.column
+    if schema.by_name[name].role != "feature" and name not in coded_columns(schema):
         raise CasekinError(
-            f'"{family}" is no code of "{name}". Write a code, or its start and a star, '
-            f"as in {name}=250.1*."
+            f'"{text}" cannot be required, as "{name}" is not used for matching. Put the condition '
+            "on a column that is."
         )
-    return Rule(name, family=family)
+    return Rule(name, condition=condition)

@@ -19,16 +19,19 @@ from casekin.errors import CasekinError
 from casekin.writing import writing
 
 if TYPE_CHECKING:
+    from casekin.answer.answer import Answer
     from casekin.answer.basis import Basis
+    from casekin.answer.clinic import ClinicList
     from casekin.answer.question import Question
     from casekin.reading.queries import Patients
     from casekin.retrieval.queries import Queries
 
 _QUERY = "New patients, one a row. Repeat it for one file per view."
 _RECORDS = "The new patients' long records. Repeatable."
-_MUST_MATCH = "Such as sex,age:10 for the same sex and an age within 10."
+_MUST_MATCH = "Such as sex,age:10 for the same sex and an age within 10, or 'diag=250.1*'."
 _HORIZON = "When to read the risk: in the follow-up's unit, or as 5y, 6m or 30d."
 _FOR_OUTCOME = "Of several outcomes, the one to lead with."
+_FULL = "For several patients, print each one's full text and not one table."
 _FOR_PATIENT = "Make the report one page to go through with the patient."
 
 
@@ -53,10 +56,15 @@ def retrieve(
     reading: CaseOptions,
     recipe: RecipeOptions,
     report: Annotated[
-        Path | None, Option(metavar="FILE.html", help="Write a printable report on one patient.")
+        Path | None,
+        Option(metavar="FILE.html", help="Write a printable report, a page for each patient."),
     ] = None,
     report_ids: Annotated[bool, Option(help="Whether the report shows ids.")] = True,
     for_patient: Annotated[bool, Option("--for-patient", help=_FOR_PATIENT)] = False,
+    full: Annotated[bool, Option("--full", help=_FULL)] = False,
+    csv: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="Write the table of patients.")
+    ] = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Search on this Dask cluster.")
     ] = None,
@@ -64,14 +72,18 @@ def retrieve(
 ) -> None:
     """List the cases most like each patient, and say what happened to them."""
     from casekin.answer.answer import Answer, answer_many
+    from casekin.answer.clinic import ClinicList
     from casekin.answer.question import Question
     from casekin.answer.rendering import Printout, rendered
     from casekin.distances.recipe import check_count
+    from casekin.tables.export import csv_bytes
 
     if (asked.case is None) == (not (asked.query or asked.query_records)):
         raise CasekinError("Name the patient with either --query FILE or --case ID.")
     if for_patient and report is None:
         raise CasekinError("--for-patient is a kind of report. Name its file with --report.")
+    if csv and report and csv.resolve() == report.resolve():
+        raise CasekinError("--csv and --report name the same file. Give each its own.")
     check_count("k", asked.k, 1, 10**9)
     basis, project = open_basis(cases, reading, recipe)
     print_notes(basis.cases.warnings)
@@ -81,16 +93,12 @@ def retrieve(
         logbook_of(project).asked(patients, basis, partial(answer_many, basis, question, queries))
 
     if report is not None:
-        from casekin.report.patient import render_report
-
-        if len(queries) != 1:
-            raise CasekinError(f"A report is about one patient, and the query has {len(queries)}.")
-        answer = Answer(basis, question, queries)
-        page = render_report(answer, ids=report_ids, for_patient=for_patient)
         with writing(report) as file:
-            file.write(page.encode())
+            file.write(_report(basis, question, queries, report_ids, for_patient).encode())
 
+    listing = len(queries) > 1 and not (full or as_json)
     render: Callable[[Answer], Any] = Answer.to_dict if as_json else Printout.of
+    render = partial(_with_entry, None if listing else render, listing or csv is not None)
     work = partial(rendered, render, question, basis.without_matcher())
     with progress_bar("Searching") as progress:
         if scheduler is None:
@@ -100,14 +108,58 @@ def retrieve(
 
             results = answer_on_cluster(work, basis.matcher, queries, scheduler, progress)
 
-    if as_json:
-        print_json({"queries": results, "warnings": list(basis.cases.warnings)})
+    listed, said = ClinicList([entry for _, entry in results]), [one for one, _ in results]
+    if csv is not None:
+        with writing(csv) as file:
+            file.write(csv_bytes(listed.in_numbers()))
+    if listing:
+        _print_list(listed)
         return
-    for printout in results:
+    if as_json:
+        print_json({"queries": said, "warnings": list(basis.cases.warnings)})
+        return
+    for printout in said:
         print(printout.title, "", *printout.summary, "", sep="\n")
         print_table(printout.header, printout.rows)
         print(flush=True)
         print_notes(map(with_flag, printout.notices))
+
+
+def _with_entry(
+    render: "Callable[[Answer], Any] | None", entry: bool, answer: "Answer"
+) -> tuple[Any, Any]:
+    """What is printed of one patient, and their line in the list; each only if it is wanted."""
+    from casekin.answer.clinic import Entry
+
+    return render(answer) if render else None, Entry.of(answer) if entry else None
+
+
+def _print_list(listed: "ClinicList") -> None:
+    table = listed.in_words()
+    if listed.title:
+        print(f"The estimate: {listed.title}.\n")
+    print_table(list(table.columns), table.to_numpy().tolist())
+    print("\nFor each patient's similar cases and summary, add --full.", flush=True)
+    print_notes(f"For every patient: {with_flag(notice)}" for notice in listed.shared)
+
+
+def _report(
+    basis: "Basis", question: "Question", queries: "Queries", ids: bool, for_patient: bool
+) -> str:
+    from casekin.answer.answer import Answer, answer_many
+    from casekin.answer.clinic import Entry
+    from casekin.report.clinic import check_length, render_list
+    from casekin.report.patient import render_report
+
+    if len(queries) == 1:
+        return render_report(Answer(basis, question, queries), ids=ids, for_patient=for_patient)
+    if for_patient:
+        raise CasekinError(
+            f"A page for the patient is about one patient, and the query has {len(queries)}."
+        )
+    check_length(len(queries))
+    answers = answer_many(basis, question, queries)
+    return render_list(basis, list(map(Entry.of, answers)), answers, ids=ids)
 
 
 def _queries(

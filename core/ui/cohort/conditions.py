@@ -3,7 +3,7 @@
 import streamlit as st
 
 from casekin.cases.casebase import CaseBase
-from casekin.cases.conditions import SIGNS, Condition
+from casekin.cases.conditions import SIGNS, Condition, as_compared
 from casekin.errors import CasekinError
 from casekin.project.history import group_details
 from casekin.ui.cohort.state import memory
@@ -48,7 +48,7 @@ def choose_conditions(cases: CaseBase) -> None:
 
 
 def _ask_condition(cases: CaseBase, name: str) -> None:
-    column = cases.schema.by_name[name]
+    column = as_compared(cases.schema, name)
     measured = column.kind in ("number", "date")
     signs = [">=", ">", "<=", "<", "=", "!="] if measured else list(SIGNS)
     signs = signs if measured or column.ordered else signs[:2]

@@ -3,35 +3,37 @@
 import streamlit as st
 
 from casekin.errors import CasekinError
-from casekin.evidence.filters import Rule, family_rule, usual_rule
+from casekin.evidence.filters import Rule, condition_rule, usual_rule
 from casekin.project.workspace import Workspace
 from casekin.retrieval.matcher import Matcher
 from casekin.ui.remedies import told
 from casekin.ui.text import literal
 
 _KEY, _REFUSAL = "must-match", "must-match-refusal"
+_CONDITIONS = "must-meet"
 
 
 def ask_rules(workspace: Workspace, matcher: Matcher) -> None:
     columns = matcher.cases.schema.by_name
-    rules = {rule.column: rule for rule in workspace.question.rules}
+    asked = workspace.question.rules
+    rules = {rule.column: rule for rule in asked if not rule.condition}
+    conditions = {str(rule.condition): rule for rule in asked if rule.condition}
 
     def choose() -> None:
-        names = st.session_state[_KEY]
-        workspace.ask(rules=tuple(rules.get(name) or usual_rule(matcher, name) for name in names))
+        chosen = (rules.get(name) or usual_rule(matcher, name) for name in st.session_state[_KEY])
+        workspace.ask(rules=(*chosen, *conditions.values()))
 
     def widen(name: str) -> None:
         rule = Rule(name, st.session_state[f"margin-{name}"] or 0.0)
-        workspace.ask(rules=tuple((rules | {name: rule}).values()))
+        workspace.ask(rules=(*(rules | {name: rule}).values(), *conditions.values()))
 
-    def narrow(name: str) -> None:
-        family = st.session_state[f"family-{name}"].strip()
+    def narrow() -> None:
         try:
-            rule = family_rule(matcher.cases.schema, name, family) if family else Rule(name)
+            typed = [condition_rule(matcher.cases.schema, t) for t in st.session_state[_CONDITIONS]]
         except CasekinError as error:
             st.session_state[_REFUSAL] = told(error)
         else:
-            workspace.ask(rules=tuple((rules | {name: rule}).values()))
+            workspace.ask(rules=(*rules.values(), *dict.fromkeys(typed)))
 
     st.session_state[_KEY] = list(rules)
     st.multiselect(
@@ -47,16 +49,7 @@ def ask_rules(workspace: Workspace, matcher: Matcher) -> None:
         on_change=choose,
     )
     for name, rule in rules.items():
-        if (column := columns[name]).kind == "text":
-            st.session_state[f"family-{name}"] = rule.family
-            st.text_input(
-                f"{literal(column.title)}: a code, or a family such as 250.1*",
-                placeholder="The patient's own",
-                key=f"family-{name}",
-                on_change=narrow,
-                args=(name,),
-            )
-        elif column.kind != "category":
+        if (column := columns[name]).kind in ("number", "date"):
             st.session_state[f"margin-{name}"] = rule.within
             st.number_input(
                 f"{literal(column.title)}: within ±" + (" days" if column.kind == "date" else ""),
@@ -66,5 +59,16 @@ def ask_rules(workspace: Workspace, matcher: Matcher) -> None:
                 on_change=widen,
                 args=(name,),
             )
+    st.session_state[_CONDITIONS] = list(conditions)
+    st.multiselect(
+        "Cases must also meet",
+        conditions,
+        placeholder="Such as age>=70",
+        help="Type a condition, such as `stage=3,4` or `diag=250.1*`, and press Enter.",
+        accept_new_options=True,
+        select_all=False,
+        key=_CONDITIONS,
+        on_change=narrow,
+    )
     if refusal := st.session_state.pop(_REFUSAL, ""):
         st.error(refusal)
