@@ -42,6 +42,9 @@ class Entry:
     @classmethod
     def of(cls, answer: Answer) -> "Entry":
         said = answer.query.ids[0], answer.precedent, main_reason(answer), answer.notices
+        if (listed := answer.diagnoses) is not None:
+            names = "; ".join(one.diagnosis for one in listed.entries[:_CASES_ASKED])
+            return cls(*said, names and f"The closest cases had: {names}")
         if (statement := answer.statement) is None or (figure := statement.figure) is None:
             return cls(*said)
         scale, unit = (100, ", in 100") if statement.is_share else (1, "")

@@ -109,6 +109,20 @@ def _lists(given: Any) -> dict[str, tuple[str, ...]]:
     return found
 
 
+def _conditions(given: Any) -> dict[str, tuple[str, ...]]:
+    """``age>=70`` is kept as ``is >= 70``, so that ``a1c=>8`` can still name the value ``>8``."""
+    from casekin.cases.conditions import split_condition
+
+    def entry(text: str) -> str:
+        readings = split_condition(text)
+        name, sign, value = next((r for r in readings if r[1] == "="), [*readings, ("",) * 3][0])
+        if not (name and value):
+            return text.rstrip("=")
+        return f"{name}={value}" if sign == "=" else f"{name}=is {sign} {value}"
+
+    return _lists(given if isinstance(given, Mapping) else list(map(entry, _texts(given))))
+
+
 def _marks(given: Any) -> dict[str, tuple[str, ...]]:
     """From entries such as ``999`` and ``chol=0``. What holds for all columns is under ``""``."""
     if isinstance(given, Mapping):
@@ -212,6 +226,7 @@ COLUMNS = Form((), _texts, columns="listed")
 GUESSED_COLUMNS = Form(None, _texts, columns="listed")
 TEXT_BY_COLUMN = by_column(_trimmed)
 VALUES_BY_COLUMN = Form({}, _lists, columns="keys")
+CONDITIONS = Form({}, _conditions, columns="keys")
 COLUMNS_BY_NAME = Form({}, _lists)
 MARKS = Form({}, _marks, columns="keys")
 MARK = Form({}, lambda given: {n: own[-1] for n, own in _marks(given).items()}, columns="keys")

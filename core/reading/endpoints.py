@@ -21,7 +21,7 @@ from casekin.protocol.finder import Finder
 from casekin.protocol.protocol import OPTIONS, Protocol
 from casekin.reading.identity import FaultyIds, checked_ids, id_rank
 from casekin.reading.outcome_columns import MOST_OUTCOMES
-from casekin.reading.subset import chosen_values, rows_with
+from casekin.reading.subset import chosen_values, divided, rows_with
 from casekin.tables.notices import about
 from casekin.tables.table import Declared, Table
 from casekin.tables.text import BLANK_MARKS, counted, fold_name, quoted
@@ -93,7 +93,8 @@ def by_endpoint(tables: Sequence[Table], protocol: Protocol, typed: str) -> Prot
     table = next((t for t in tables if Finder(t.name, t.columns).find(name)), tables[0])
     finder = Finder(table.name, table.columns)
     column = finder.one(name)
-    only = {found: values for n, values in protocol.only.items() if (found := finder.find(n))}
+    plain = divided(table, protocol.only)[0]
+    only = {found: values for n, values in plain.items() if (found := finder.find(n))}
     kept = chosen_values(table, {n: values for n, values in only.items() if n != column})
     table = table.take(rows_with(table, kept)[0]) if kept else table
 
@@ -231,7 +232,7 @@ def _renamed(protocol: Protocol, endpoints: Endpoints, finder: Finder) -> Protoc
         outcome=protocol.outcome and wide(protocol.outcome)[0],
         time=tuple(wide(time)[0] for time in protocol.time),
         event=protocol.event and (wide(protocol.event[0])[0], protocol.event[1]),
-        only={name: kept for name, kept in protocol.only.items() if not finder.find(name)},
+        only={n: kept for n, kept in protocol.only.items() if n not in plain or not finder.find(n)},
         label={name: label for name, label in protocol.label.items() if wide(name) == [name]},
         endpoints=endpoints,
     )

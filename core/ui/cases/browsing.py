@@ -10,6 +10,8 @@ from casekin.arrays import Bools
 from casekin.cases.casebase import CaseBase
 from casekin.cases.profile import few_values
 from casekin.cases.wording import NOT_RECORDED
+from casekin.cases.conditions import SIGNS, Condition, as_compared, meeting
+from casekin.errors import CasekinError
 from casekin.cohort.browsing import among, between, exported, laid_out, mentioning
 from casekin.reading.draft import Draft
 from casekin.reading.subset import conditions
@@ -59,7 +61,7 @@ def show_cases(draft: Draft) -> None:
         with st.popover(
             "Keep only some cases", icon=":material/filter_alt:", key=entry_key("only")
         ):
-            _choose_only(draft, offered[:_MOST_OFFERED])
+            _choose_only(draft, [c.name for c in columns if c.role != "id"][:_MOST_OFFERED])
         st.caption(summary)
     table = laid_out(cases, rows[:_MOST_ROWS], names[:_MOST_COLUMNS])
     st.dataframe(
@@ -90,16 +92,16 @@ def _choose_only(draft: Draft, names: list[str]) -> None:
     st.caption("The others are left out everywhere, also when cases are added.")
     name = st.selectbox(
         "Keep the cases in which",
-        [name for name in names if not columns[name].derivation],
+        [name for name in names if columns[name].coding or not columns[name].derivation],
         None,
         format_func=lambda name: columns[name].title,
         key=entry_key("only-column"),
     )
     if name is None:
         return
-    counts = few_values(draft.cases, name)
+    counts = few_values(draft.cases, name) if columns[name].kind in ("number", "category") else {}
     if not counts:
-        st.write("This column has too many values to choose from.")
+        _choose_range(draft, name)
         return
     values = st.pills(
         "is",
@@ -114,6 +116,28 @@ def _choose_only(draft: Draft, names: list[str]) -> None:
         disabled=not values,
         on_click=correct,
         args=[partial(draft.setting, "only", name, tuple(values))],
+    )
+
+
+def _choose_range(draft: Draft, name: str) -> None:
+    """For a column with too many values to choose from."""
+    column = as_compared(draft.cases.schema, name)
+    signs = list(SIGNS)[:: -1 if column.kind in ("number", "date") else 1]
+    sign = st.selectbox("Sign", signs, format_func=SIGNS.__getitem__, key=entry_key("only-sign"))
+    if not (value := st.text_input("Value", key=entry_key(f"only-{name}-value")).strip()):
+        return
+    try:
+        count = meeting(draft.cases, [Condition.on(column, sign, [value])])[0].sum()
+    except CasekinError as error:
+        st.error(literal(error.text))
+        return
+    earlier = draft.protocol.only.get(name, ()) if sign != "=" else ()
+    st.button(
+        f"Keep {count:,} of {counted(len(draft.cases), 'case')}",
+        type="primary",
+        disabled=not count,
+        on_click=correct,
+        args=[partial(draft.setting, "only", name, (*earlier, f"is {sign} {value}"))],
     )
 
 
