@@ -93,7 +93,7 @@ def by_endpoint(tables: Sequence[Table], protocol: Protocol, typed: str) -> Prot
     table = next((t for t in tables if Finder(t.name, t.columns).find(name)), tables[0])
     finder = Finder(table.name, table.columns)
     column = finder.one(name)
-    plain = divided(table, protocol.only)[0]
+    plain = divided(protocol.only)[0]
     only = {found: values for n, values in plain.items() if (found := finder.find(n))}
     kept = chosen_values(table, {n: values for n, values in only.items() if n != column})
     table = table.take(rows_with(table, kept)[0]) if kept else table
@@ -223,6 +223,7 @@ def _renamed(protocol: Protocol, endpoints: Endpoints, finder: Finder) -> Protoc
     apart = tuple(wide_name for name in endpoints.spread for wide_name in wide(name))
     widely = renamed(protocol, wide, OPTIONS.keys() - {"only", "label"})
     own = finder.find(protocol.patient or "") in (None, endpoints.key)
+    plain, later = divided(protocol.only)
     return replace(
         widely,
         match=tuple(name for name in widely.match if name not in apart),
@@ -232,7 +233,7 @@ def _renamed(protocol: Protocol, endpoints: Endpoints, finder: Finder) -> Protoc
         outcome=protocol.outcome and wide(protocol.outcome)[0],
         time=tuple(wide(time)[0] for time in protocol.time),
         event=protocol.event and (wide(protocol.event[0])[0], protocol.event[1]),
-        only={n: kept for n, kept in protocol.only.items() if n not in plain or not finder.find(n)},
+        only={name: kept for name, kept in plain.items() if not finder.find(name)} | later,
         label={name: label for name, label in protocol.label.items() if wide(name) == [name]},
         endpoints=endpoints,
     )

@@ -5,21 +5,20 @@ conditions such as ``is >= 70``, which are judged on the values as they were rea
 """
 
 from collections.abc import Mapping, Sequence
-
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from casekin.arrays import Bools, Ints
-from casekin.cases.cells import Cells, natural_order, read_category, read_levels
-from casekin.cases.schema import Column, Schema
 from casekin.cases.casebase import CaseBase
+from casekin.cases.cells import Cells, natural_order, read_category, read_levels
 from casekin.cases.conditions import SIGNS, Condition, as_compared, beyond_limits, meeting
-from casekin.protocol.finder import Finder
-from casekin.reading.queries import typed_frame
+from casekin.cases.schema import Column, Schema
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
+from casekin.protocol.finder import Finder
+from casekin.reading.queries import typed_frame
 from casekin.tables.table import Declared, Table
 from casekin.tables.text import counted, quoted
 
@@ -27,19 +26,10 @@ Only = tuple[tuple[str, tuple[str, ...]], ...]
 Entries = dict[str, Sequence[str]]
 
 
-def divided(table: Table, only: Mapping[str, Sequence[str]]) -> tuple[Entries, Entries]:
+def divided(only: Mapping[str, Sequence[str]]) -> tuple[Entries, Entries]:
     """The columns with plain values, and those that have to be read first."""
-    finder = Finder(table.name, table.columns)
-    plain, later = {}, {}
-    for name, entries in only.items():
-        starred = any("*" in entry for entry in entries)
-        if starred and (found := finder.find(name)):
-            starred = not set(entries) <= set(_as_category(table, found).categories)
-        if starred or any(_stated(entry) for entry in entries):
-            later[name] = entries
-        else:
-            plain[name] = entries
-    return plain, later
+    later = {n: own for n, own in only.items() if any(e.endswith("*") or _stated(e) for e in own)}
+    return {name: own for name, own in only.items() if name not in later}, later
 
 
 def cases_meeting(cases: CaseBase, later: Entries) -> tuple[CaseBase, list[Notice]]:

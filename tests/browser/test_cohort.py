@@ -39,7 +39,9 @@ def test_the_three_views_share_a_selection_and_a_case_opens_as_the_patient(serve
     assert 1 < len(lassoed) < 60
     with page.expect_download() as download:
         page.get_by_role("button", name="These cases (CSV)").click()
-    assert sorted(pd.read_csv(download.value.path())["id"]) == sorted(lassoed)
+    table = pd.read_csv(download.value.path())
+    assert sorted(table["id"]) == sorted(lassoed)
+    assert {"group", "signal1"} < set(table.columns)
 
     go_to(page, "Patient")
     go_to(page, "Cohort")
