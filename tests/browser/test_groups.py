@@ -1,4 +1,3 @@
-
 import pandas as pd
 from playwright.sync_api import expect
 

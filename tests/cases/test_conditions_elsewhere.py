@@ -7,7 +7,7 @@ import pytest
 import casekin
 from casekin.answer.question import Question
 from casekin.cases.conditions import meeting, parse_conditions
-from casekin.reading.subset import kept_rows
+from casekin.reading.eligibility import kept_rows
 from casekin.tables.reading import read_tables
 
 OPTIONS = {"id": "id", "outcome": "died", "missing": "age=999", "ordered": "stage=I<II<III"}
