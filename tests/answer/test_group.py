@@ -167,3 +167,39 @@ def test_a_projects_history_has_the_question_and_the_report(ward, tmp_path, caps
     assert "Described a group" in history
     assert "group.html" in history
     assert "MRN0007" not in history
+
+
+def test_sampling_weights_give_the_populations_share(ward):
+    """Every death is kept, and one survivor in four."""
+    sample = ward[(ward["died"] == "yes") | (ward.index % 4 == 0)]
+    sample = sample.assign(stands_for=np.where(sample["died"] == "yes", 1, 4))
+    cases = casekin.read_cases(sample, outcome="died", weight="stands_for")
+    said, own = described(cases, "age>60").to_dict()["outcome"], sample[sample["age"] > 60]
+    assert said["counts"] == own["died"].value_counts().to_dict()
+    share = np.average(own["died"] == "yes", weights=own["stands_for"])
+    assert said["probabilities"]["yes"] == pytest.approx(share)
+
+
+def test_late_entry_gives_the_true_risk():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=4000), "years": rng.exponential(5, 4000)})
+    frame["entered"] = rng.uniform(-1, 4, 4000).clip(0)
+    frame = frame[frame["years"] > frame["entered"]]
+    frame = frame.assign(dead=1 * (frame["years"] < 9), years=frame["years"].clip(upper=9))
+    cases = casekin.read_cases(frame, time="years", event="dead=1", entry="entered")
+    low, high = described(cases, "x>0", horizon=4).to_dict()["outcome"]["interval"]
+    assert (frame["years"] <= 4).mean() < low < 1 - np.exp(-4 / 5) < high
+
+
+def test_a_useless_treatment_that_starts_late_shows_no_benefit():
+    rng = np.random.default_rng(0)
+    ends, starts = rng.exponential(5, 1500), rng.uniform(0, 3, 1500)
+    had = (rng.random(1500) < 0.6) & (starts < ends)
+    frame = pd.DataFrame({"x": rng.normal(size=1500), "given": np.where(had, "drug", "none")})
+    frame = frame.assign(
+        years=ends.clip(max=9), dead=1 * (ends < 9), start=np.where(had, starts, np.nan)
+    )
+    options = {"time": "years", "event": "dead=1", "treatment": "given", "treated_at": "start"}
+    said = described(casekin.read_cases(frame, **options), horizon=5).to_dict()
+    low, high = said["treatments"][1]["difference"]["interval"]
+    assert (ends[had] <= 5).mean() - (ends[~had] <= 5).mean() < low < 0 < high
