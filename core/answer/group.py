@@ -117,6 +117,7 @@ class Group:
         later = {name for outcome in schema.outcomes for name in outcome.columns}
         later |= {column.name for column in schema.columns if column.role == "outcome"}
         later |= set(schema.treatment.later if schema.treatment else ())
+        later |= {schema.design.treated_at, schema.design.followed_until}
         aside = (one for one in self.cases.source.notes if one.code == "set-aside")
         later |= {n for one in aside for n in one.columns if n in schema.by_name} - {
             column.name for column in schema.features
@@ -153,6 +154,8 @@ class Group:
             gap = "" if (difference := one.difference) is None else f"{difference:.2f}"
             lines += [(*line, gap * (not at)) for at, line in enumerate(one.lines(self.cases))]
         notes = ["Numbers are medians, with the middle half."]
+        if self.cases.timeline.weights is not None:
+            notes.append("They are of the cases as sampled, without their weights.")
         if len(self.rest):
             notes.append("The gap is in standard deviations: below 0.1 the two are alike.")
         if self.cases.patients.max() + 1 < len(self.cases):

@@ -12,13 +12,14 @@ from casekin.answer.sections import Section
 from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
 from casekin.cases.classes import chosen_class, class_phrase, followed_class
+from casekin.cases.design_words import landmark_words
 from casekin.cases.horizons import time_text
 from casekin.cases.named_outcomes import cases_by_outcome, horizon_for
 from casekin.cases.wording import event_name, outcome_title
 from casekin.evidence.estimate.estimates import horizon_of
 from casekin.evidence.outlooks.base import Figure
-from casekin.evidence.treatments.averaging import Average, average_over, left_unlike
-from casekin.evidence.treatments.balance import e_value
+from casekin.evidence.treatments.averaging import Average, average_over
+from casekin.evidence.treatments.balance import e_value, left_unlike
 from casekin.evidence.treatments.models import NOBODY
 from casekin.evidence.treatments.studies import Studies
 from casekin.evidence.wording import number, percent, percents
@@ -73,7 +74,9 @@ class Arm:
             labels = self.average.measure.labels if followed is None else [followed]
             return {label: class_phrase(view, label) for label in labels}
         if kind == "time":
-            return {0: f"risk of {event_name(view)} by {time_text(view, self.horizon)}"}
+            start = self.average.measure.landmark
+            since = f"from the landmark at {time_text(view, start)} up to" if start else "by"
+            return {0: f"risk of {event_name(view)} {since} {time_text(view, self.horizon)}"}
         return {0: f"mean {outcome_title(view)}"}
 
     def figure_words(self, label: int) -> str:
@@ -184,7 +187,8 @@ class GroupTreatments:
                 sections.append(Section(f"By {title}: {heading}", header, lines, [among]))
         if not sections:
             return [Section(f"By {title}", header[:2], list(counts.values()))]
-        return [*sections, Section("How the treatments were compared", (), (), self.explanation)]
+        notes = [landmark_words(self.cases), *self.explanation]
+        return [*sections, Section("How the treatments were compared", (), (), notes)]
 
     def entries(self) -> list[dict[str, Any]]:
         options, stated = self.studies.practice.options, self.cases.schema.treatment

@@ -1,33 +1,23 @@
 """The comparison of treatments in a clinician's words, for the page, the command and the report."""
 
+from casekin.answer.practice import adjustment_lists, meaning_in
 from casekin.answer.statements import Statement
 from casekin.answer.treatments import Option, Result, Treatments
 from casekin.cases.design_words import landmark_words
 from casekin.cases.wording import outcome_title
-from casekin.evidence.explain.reasons import feature_title
 from casekin.evidence.outlooks.base import Figure
-from casekin.evidence.wording import number, together
+from casekin.evidence.wording import number
 from casekin.tables.text import counted
 
-_MOST_NAMED = 25
-_ASSOCIATION = (
-    "These differences are associations, not proven effects: they are adjusted for what was "
-    "recorded, and for nothing else that may have decided the treatment."
-)
-_RANDOMISED = (
-    "The treatment is stated to have been randomised, so a difference estimates the effect of "
-    "being assigned to it."
-)
 _WIDER = (
     "A comparison needs more patients than one estimate does, so it reaches further, with the "
     "closest weighing most."
 )
-_NO_ADVICE = "This is no recommendation, and harms that are not listed are not weighed."
 
 
 def meaning(treatments: Treatments) -> str:
-    kind = _RANDOMISED if treatments.stated.randomised else _ASSOCIATION
-    return f"{landmark_words(treatments.answer.cases)} {kind} {_NO_ADVICE}".lstrip()
+    cases = treatments.answer.cases
+    return f"{landmark_words(cases)} {meaning_in(cases)}".lstrip()
 
 
 def breadth(treatments: Treatments) -> str:
@@ -97,31 +87,8 @@ BALANCE = (
 
 
 def adjustment_lines(treatments: Treatments) -> list[str]:
-    matcher, schema = treatments.answer.matcher, treatments.answer.cases.schema
-    later = treatments.stated.later
-    shown = [
-        column.title
-        for column in schema.columns
-        if column.role == "shown" and column.kind in ("number", "category")
-        if column.name not in (*later, *treatments.setting, *schema.design.columns)
-        if not column.encoded
-        if not (schema.endpoints and schema.endpoints.origin(column.name))
-    ]
-    ranked = matcher.ranked.tolist()
-    adjusted = [feature_title(matcher, feature) for feature in ranked[:_MOST_NAMED]]
-    lists = {
-        "Adjusted for": _listed(adjusted, len(ranked)),
-        "Adjusted for too, as calendar time or site": _listed(
-            [schema.by_name[name].title for name in treatments.setting]
-        ),
-        "Left out, as known only after the treatment": _listed(
-            [schema.by_name[name].title for name in later if name in schema.by_name]
-        ),
-        "Recorded, but not adjusted for": _listed(shown),
-    }
-    assumed = not (treatments.stated.randomised or schema.design.treated_at)
-    return [f"{start}: {names}." for start, names in lists.items() if names] + [
-        *["Every option is taken to have started at the index time."] * assumed,
+    return [
+        *adjustment_lists(treatments.peers.practice),
         "Each similar patient is weighted by how likely they were to get their option, and set "
         "against what a model of the outcome expected of them. The difference is right if either "
         "model is, and neither saw the patient that it is used on. “Likely” is a 95% interval.",
@@ -163,8 +130,3 @@ def _amounts(statement: Statement, difference: Figure) -> list[str]:
         sizes, sides = [number(abs(value), 2) for value in values], ("lower", "higher")
     pairs = zip(sizes, values, strict=True)
     return [size if size == "0" else f"{size} {sides[value > 0]}" for size, value in pairs]
-
-
-def _listed(names: list[str], count: int = 0) -> str:
-    more = max(count, len(names)) - min(len(names), _MOST_NAMED)
-    return together(names[:_MOST_NAMED] + [f"{more:,} more"] * bool(more))

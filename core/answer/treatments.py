@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from casekin.answer.practice import adjusted_title, practice_notices
 from casekin.answer.statements import Statement
 from casekin.arrays import Bools, Ints
 from casekin.cases.classes import chosen_class
@@ -15,12 +16,12 @@ from casekin.cases.wording import outcome_title
 from casekin.evidence.estimate.estimates import horizon_of
 from casekin.evidence.explain.reasons import feature_title, value_text
 from casekin.evidence.outlooks.base import Figure
-from casekin.evidence.treatments.balance import Balance, balance_of, e_value, not_by_lot
+from casekin.evidence.treatments.balance import Balance, balance_of, e_value
 from casekin.evidence.treatments.comparing import Comparison
 from casekin.evidence.treatments.gaps import Border, Condition, Gap
 from casekin.evidence.treatments.peers import FEWEST, Obstacle, Peers
 from casekin.evidence.wording import together
-from casekin.notices import Notice, Remedy
+from casekin.notices import Notice
 from casekin.tables.text import counted
 
 if TYPE_CHECKING:
@@ -189,32 +190,8 @@ class Treatments:
         return reasons[result.obstacle]
 
     def notices(self) -> Iterator[Notice]:
-        practice = self.peers.practice
-
-        def named(features: Ints) -> str:
-            return together([self._title(feature) for feature in features[:3]])
-
-        if len(telling := practice.telltales):
-            yield Notice(
-                "tells-treatment",
-                f"{self.title} can be told from {named(telling)} alone. If that was known only "
-                "after the choice, as a dose is, say so: while it is matched on, patients who had "
-                "different options are never alike.",
-                Remedy("after-treatment"),
-            )
-        if self.stated.randomised and practice.models.choice and len(odd := not_by_lot(practice)):
-            yield Notice(
-                "not-by-lot",
-                f"{self.title} is said to be randomised, but its groups differ in {named(odd)} by "
-                "more than chance would make them. Read the differences as associations.",
-                Remedy("randomised"),
-            )
-        if self.balance and len(self.balance.unlike):
-            yield Notice(
-                "unbalanced",
-                "Even after adjustment, those given each option differ in "
-                f"{named(self.balance.unlike)}. That may be why their outcomes differ.",
-            )
+        unlike = self.balance.unlike if self.balance else np.zeros(0, np.int64)
+        return practice_notices(self.peers.practice, unlike)
 
     def to_json(self) -> dict[str, Any]:
         return {"treatments": self.entries(), "treatment": self._adjustment()}
@@ -253,10 +230,7 @@ class Treatments:
         return self.peers.practice.models.setting.columns
 
     def _title(self, feature: int) -> str:
-        matcher = self.answer.matcher
-        if (beyond := feature - matcher.codes.shape[1]) < 0:
-            return feature_title(matcher, feature)
-        return matcher.cases.schema.by_name[self.setting[beyond]].title
+        return adjusted_title(self.peers.practice, feature)
 
     def _too_few(self, option: Option) -> str:
         if option.place in self.peers.open:

@@ -104,11 +104,16 @@ def outcome_test(matcher: Matcher, described: Characteristics) -> Test:
     """
     target = matcher.cases.target
     sides = [target.take(side[target.known[side]]) for side in (described.here, described.rest)]
-    if open_questions(matcher.cases):
+    if open_questions(matcher.cases) or has_design(target):
         return None
     if not ignores_outcome(matcher) or min(len(side.values) for side in sides) < 2:
         return None
     return _KINDS[target.kind].test(*sides)
+
+
+def has_design(target: Target) -> bool:
+    """Whether cases entered late or have sampling weights, which the plain tests ignore."""
+    return target.entries is not None or target.weights is not None
 
 
 def _line(what: str, figures: list[str]) -> Line:
@@ -182,6 +187,7 @@ def _times(cases: CaseBase, sides: list[_Side], horizon: float | None) -> Outcom
         if name
     ]
     note = "In brackets: a 95% interval. The risks allow for those last seen earlier."
+    note += " They allow for late entry too." * (cases.target.entries is not None)
     figures: tuple[dict[str, Any], ...] = tuple(
         {"events": int(side.target.events.sum()), "horizon": horizon} for side in sides
     )
@@ -202,17 +208,14 @@ def _share(name: str, side: _Side, figures: dict[str, Any]) -> str:
 
 
 def _curve(side: _Side) -> Curve | None:
-    own = side.target
-    return (
-        Curve(own.values, own.events, own.competing, side.weights, side.worth)
-        if len(side.rows)
-        else None
-    )
+    return Curve.of(side.target, side.weights, side.worth) if len(side.rows) else None
 
 
 def _risk(curve: Curve | None, time: float) -> tuple[float, float, float] | None:
     """With its interval. A group whose last follow-up ended for good is known beyond that."""
     if curve is None or (time > curve.end and curve.masses.sum() < 1 - 1e-9):
+        return None
+    if curve.entries is not None and curve.entries.min() >= time:
         return None
     at: Floats = np.array([min(time, curve.end)])
     low, high = curve.interval(at)
@@ -222,7 +225,11 @@ def _risk(curve: Curve | None, time: float) -> tuple[float, float, float] | None
 def _risk_words(curve: Curve | None, time: float) -> str:
     if risk := _risk(curve, time):
         return f"{percent(risk[0])} ({percents(*risk[1:])})"
-    return "nobody followed that long" if curve else "none recorded"
+    return _unobserved(curve, time) if curve else "none recorded"
+
+
+def _unobserved(curve: Curve, time: float) -> str:
+    return "nobody followed that long" if time > curve.end else "nobody observed that early"
 
 
 def _class_test(here: Target, rest: Target) -> Test:

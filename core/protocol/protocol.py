@@ -139,9 +139,9 @@ class Protocol:
     weight: str = option(TEXT, "COL", "How many patients each case stands for.", DESIGN)
 
     only: Mapping[str, Names] = option(
-        forms.VALUES_BY_COLUMN,
+        forms.CONDITIONS,
         "COL=A,B",
-        "Keep only these rows. Repeatable.",
+        "Keep only these rows, or those that meet a condition such as 'age>=18'. Repeatable.",
         "“Browse the cases”, on the Cases page",
     )
     ignore: Names = option(COLUMNS, "A,B", "Columns to show but never match on.", _COLUMNS)

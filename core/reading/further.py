@@ -14,12 +14,12 @@ from casekin.cases.named_outcomes import follow_up_columns, outcomes_of
 from casekin.cases.provenance import Provenance
 from casekin.cases.schema import Column, Schema
 from casekin.errors import CasekinError
+from casekin.reading.eligibility import kept_rows
 from casekin.reading.identity import checked_ids, row_numbers
 from casekin.reading.magnitudes import check_largest_outcome
 from casekin.reading.naming import matched_table, none_known, table_warnings
 from casekin.reading.queries import cell_warning, read_rows
 from casekin.reading.recoding import Recode, with_stored_labels
-from casekin.reading.subset import kept_rows
 from casekin.sources.records.later import at_risk
 from casekin.tables.reading import Sources
 from casekin.tables.table import Layout, Table

@@ -18,10 +18,11 @@ from casekin.protocol.protocol import Protocol
 from casekin.reading.as_typed import kept_cells
 from casekin.reading.column_reader import ColumnReader
 from casekin.reading.design import checked_design
+from casekin.reading.eligibility import cases_meeting
 from casekin.reading.identity import row_numbers
 from casekin.reading.labelling import labelled_cases
 from casekin.reading.outcome_columns import checked_outcomes
-from casekin.reading.subset import chosen_values, rows_with
+from casekin.reading.subset import chosen_values, divided, rows_with
 from casekin.sources.registry import SOURCES
 from casekin.tables.notices import merged
 from casekin.tables.table import Table
@@ -39,7 +40,8 @@ def interpret(
     no longer show how they were written. ``exact`` is as for ``Finder``.
     """
     only = stored.schema.only if stored else ()
-    asked = Finder(table.name, table.columns, exact).keyed(protocol.only)
+    plain, later = divided(protocol.only)
+    asked = Finder(table.name, table.columns, exact).keyed(plain)
     labels = stored.ids if stored and not stored.has_ids else None
     unkept = stored.source.unkept if stored else 0
     if asked:
@@ -63,7 +65,10 @@ def interpret(
     cases = CaseBase(frame, schema, reader.ids, table.name, marks=reader.marks, source=source)
     for plan in plans:
         cases = plan.finished(cases)
-    lasting = [note for plan in plans for note in plan.lasting]
+    read = len(cases)
+    cases, kept = cases_meeting(cases, later)
+    unkept += read - len(cases)
+    lasting = [*kept, *(note for plan in plans for note in plan.lasting)]
     notes = [*reader.notes, *(note for plan in plans for note in plan.notes), *lasting]
     notes += checked_design(cases)
     notes += checked_outcomes(cases)

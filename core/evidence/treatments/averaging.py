@@ -17,6 +17,7 @@ from casekin.evidence.treatments.comparing import Study
 from casekin.evidence.treatments.gaps import least_chances
 from casekin.evidence.treatments.measures import Measure
 from casekin.evidence.treatments.peers import FEWEST, Obstacle, Practice
+from casekin.reading.doubts import is_start_open
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,16 +68,17 @@ def average_over(study: Study, rows: Ints) -> Average:
     count = len(practice.models.options)
     rows = rows[(practice.given[rows] >= 0) & measure.seen[rows]]
     rows = rows[~wholly_blank(practice.matcher.codes[rows])]
-    if study.model is None or practice.models.choice is None or not len(rows):
-        none: tuple[Obstacle, ...] = ("alone" if count == 1 else "few",)
-        return Average(measure, none * count, rows[:0])
+    if obstacle := _obstacle_to_all(study, rows):
+        return Average(measure, (obstacle,) * count, rows[:0])
 
     obstacles, had_a_choice = _open_to_most(practice, rows)
     if not len(rows := rows[had_a_choice]):
         return Average(measure, tuple(one or "few" for one in obstacles), rows)
     given, patients = practice.given[rows], study.cases.patients[rows]
     weights = case_weights(measure.target.take(rows), patients)
-    inverse = weights / practice.chances[rows][np.arange(len(rows)), given].clip(TINY)
+    # A group that is chosen by its treatment had only some options to choose from.
+    chances = practice.chances[rows] * np.isin(np.arange(count), given)
+    inverse = weights * chances.sum(axis=1) / chances[np.arange(len(rows)), given].clip(TINY)
     worths = {}
     for option in (option for option in range(count) if not obstacles[option]):
         own = given == option
@@ -86,9 +88,7 @@ def average_over(study: Study, rows: Ints) -> Average:
         elif not measure.reaches(rows[own]):
             obstacles[option] = "follow-up"
 
-    codes, folds = practice.matcher.codes[rows], practice.folds[rows]
-    each = (np.column_stack([codes, np.full(len(rows), option)]) for option in range(count))
-    under = np.array([study.model.figures(one, folds, measure.times) for one in each])
+    under = study.expected(rows)
     responses = measure.responses(rows, under[given, np.arange(len(rows))])
     places = np.unique(patients, return_inverse=True)[1]
     means, influences = {}, {}
@@ -105,12 +105,15 @@ def average_over(study: Study, rows: Ints) -> Average:
     return Average(measure, tuple(obstacles), rows, means, influences, worths, inverse)
 
 
-def left_unlike(practice: Practice, rows: Ints, weights: Floats, options: tuple[int, ...]) -> Ints:
-    from casekin.evidence.treatments.balance import _UNLIKE, _gaps, _limit
-
-    (after,), (errors,) = _gaps(practice, rows, weights[None], options)
-    unlike = np.flatnonzero((after > _UNLIKE) & (after > _limit(practice) * errors))
-    return unlike[np.argsort(-after[unlike])]
+def _obstacle_to_all(study: Study, rows: Ints) -> Obstacle:
+    practice = study.practice
+    if is_start_open(practice.matcher.cases):
+        return "start-unknown"
+    if practice.options.landmark and study.measure.horizon <= 0:
+        return "landmark"
+    if len(practice.models.options) == 1:
+        return "alone"
+    return "few" if study.model is None or practice.models.choice is None or not len(rows) else ""
 
 
 def _open_to_most(practice: Practice, rows: Ints) -> tuple[list[Obstacle], Bools]:

@@ -30,8 +30,13 @@ def balance_of(peers: Peers, options: tuple[int, ...]) -> Balance:
     own = peers.weights(options) > 0
     rows, weights = similar.rows[own], np.stack([similar.weights, peers.weights(options)])[:, own]
     (before, after), (_, errors) = _gaps(practice, rows, weights, options)
-    unlike = np.flatnonzero((after > _UNLIKE) & (after > _limit(practice) * errors))
-    return Balance(_of_cohort(practice)[0], before, after, unlike[np.argsort(-after[unlike])])
+    return Balance(_of_cohort(practice)[0], before, after, _unlike(practice, after, errors))
+
+
+def left_unlike(practice: Practice, rows: Ints, weights: Floats, options: tuple[int, ...]) -> Ints:
+    """The features in which the options still clearly differ, among cases under ``weights``."""
+    (after,), (errors,) = _gaps(practice, rows, weights[None], options)
+    return _unlike(practice, after, errors)
 
 
 def not_by_lot(practice: Practice) -> Ints:
@@ -48,6 +53,11 @@ def e_value(ratio: float) -> float:
     """
     ratio = max(ratio, 1 / ratio)
     return ratio + math.sqrt(ratio * (ratio - 1))
+
+
+def _unlike(practice: Practice, gaps: Floats, errors: Floats) -> Ints:
+    unlike = np.flatnonzero((gaps > _UNLIKE) & (gaps > _limit(practice) * errors))
+    return unlike[np.argsort(-gaps[unlike])]
 
 
 def _limit(practice: Practice) -> float:

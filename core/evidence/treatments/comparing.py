@@ -170,6 +170,14 @@ class Study:
                 obstacles[option] = "follow-up"
         return tuple(obstacles)
 
+    def expected(self, rows: Ints) -> Floats:
+        """Options by cases by labels by times: what each case could expect under each option."""
+        assert self.model is not None
+        practice, times = self.practice, self.measure.times
+        codes, folds, count = practice.codes[rows], practice.folds[rows], len(practice.shares)
+        under = (np.column_stack([codes, np.full(len(rows), option)]) for option in range(count))
+        return np.array([self.model.figures(one, folds, times, self.fold) for one in under])
+
     @cached_property
     def _read(self) -> ByRow:
         return ByRow(len(self.cases), self._reading)
@@ -179,15 +187,7 @@ class Study:
 
         The first expectation treats the options alike, and the second as they were given.
         """
-        assert self.model is not None
-        practice, measure = self.practice, self.measure
-        codes, folds, count = (
-            practice.codes[rows],
-            practice.folds[rows],
-            len(practice.shares),
-        )
-        under = (np.column_stack([codes, np.full(len(rows), option)]) for option in range(count))
-        figures = np.array([self.model.figures(c, folds, measure.times, self.fold) for c in under])
+        practice, measure, figures = self.practice, self.measure, self.expected(rows)
         responses = measure.responses(rows, figures[practice.given[rows], np.arange(len(rows))])
         figures = figures[..., -1][..., measure.labels]
         usual = np.einsum("ocl,co->cl", figures, practice.chances[rows])

@@ -13,7 +13,7 @@ from casekin.cases.display import flag, show
 from casekin.cases.wording import competing_name, event_name, outcome_words
 from casekin.cohort.characteristics import Characteristics, characterise
 from casekin.cohort.grouping import RESAMPLES, Grouping
-from casekin.cohort.outcome_table import outcome_table, outcome_test
+from casekin.cohort.outcome_table import has_design, outcome_table, outcome_test
 from casekin.cohort.overview import GroupSummary
 from casekin.cohort.space import ignores_outcome
 from casekin.figures.cohort_charts import incidence_figure
@@ -114,6 +114,8 @@ class Rail:
                 f"The groups were formed without the outcome. Against the rest: {figure} "
                 f"({name} test, not adjusted for looking at several groups)."
             )
+        if has_design(self.cases.target):
+            return "No test is made, as it would not allow for late entry or sampling weights."
         if ignores_outcome(matcher):
             return "There are too few patients for a test."
         if "none" in matcher.distance.outcomes:
