@@ -9,6 +9,7 @@ from casekin.answer.question import Question
 from casekin.cases.conditions import meeting, parse_conditions
 from casekin.reading.eligibility import kept_rows
 from casekin.tables.reading import read_tables
+from casekin.tables.table import Layout
 
 OPTIONS = {"id": "id", "outcome": "died", "missing": "age=999", "ordered": "stage=I<II<III"}
 
@@ -38,7 +39,7 @@ def test_one_condition_chooses_the_same_cases_everywhere(path, where):
 
     kept = casekin.read_cases(path, only=where, **OPTIONS)
     assert kept.ids.tolist() == wanted
-    assert kept_rows(kept.schema, read_tables(path)[0]).columns["id"].to_pylist() == wanted
+    assert kept_rows(kept.schema, read_tables([path], Layout())[0]).columns["id"].to_pylist() == wanted
 
     answer = casekin.fit(whole, "gower").answer({"age": 45}, 150, must_match=",".join(where))
     assert whole.ids[answer.allowed].tolist() == wanted
