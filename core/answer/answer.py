@@ -18,6 +18,7 @@ from casekin.answer.treatments import Treatments
 from casekin.arrays import Bools, Floats
 from casekin.cases.casebase import CaseBase
 from casekin.cases.wording import outcome_value
+from casekin.cohort.surroundings import Surroundings
 from casekin.errors import CasekinError
 from casekin.evidence.explain.case_lines import case_lines, patient_line
 from casekin.evidence.explain.ledger import ledger
@@ -206,6 +207,12 @@ class Answer:
     @cached_property
     def telling(self) -> Telling:
         return Telling(self)
+
+    @cached_property
+    def surroundings(self) -> Surroundings:
+        """The neighbours and the other counted cases, as the graph and the treemap draw them."""
+        found = self.neighbours, self.summary, self.allowed, self.horizon
+        return Surroundings.of(self.matcher, self.query, *found)
 
     @cached_property
     def case_lines(self) -> list[str]:

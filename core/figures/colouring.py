@@ -1,6 +1,7 @@
 """Sorts cases into a few named groups by a column, each with its colour and its symbol.
 
-Groups are set by the whole cohort, so a value looks the same in every figure and for every patient.
+Groups are set by the whole cohort, so a value looks the same in every figure and for every patient,
+unless the column has more values than there are colours.
 """
 
 from dataclasses import dataclass, replace
@@ -33,6 +34,8 @@ class Look:
 
 
 _NOT_RECORDED = Look(NOT_RECORDED, palette.BLANK, "hexagon")
+_OTHER = Look("Any other", palette.LAST_SEEN, "pentagon")
+_MOST_KEPT = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +44,22 @@ class Colouring:
     groups: tuple[Look, ...]
     places: Ints
     """Each stored case's place in ``groups``. -1, the last place, is that of the blanks."""
+    is_shortened: bool = False
+
+    def among(self, rows: Ints) -> "Colouring":
+        """Where groups outnumber colours: those that lead among ``rows``, and one for the rest.
+
+        ``rows`` come nearest first, and the nearer count for more.
+        """
+        if len(self.groups) <= len(palette.CATEGORIES) + 1:
+            return self
+        places = self.places[rows]
+        weights = np.bincount(places[places >= 0], 1 / (1 + np.flatnonzero(places >= 0)))
+        kept = np.argsort(-weights, kind="stable")[: min(_MOST_KEPT, np.count_nonzero(weights))]
+        moved = np.append(np.full(len(self.groups) - 1, len(kept)), -1)
+        moved[kept] = range(len(kept))
+        looks = labelled("", [self.groups[place].label for place in kept], moved).groups[:-1]
+        return Colouring(self.title, (*looks, _OTHER, _NOT_RECORDED), moved[self.places], True)
 
     def of(self, row: int) -> Look:
         return self.groups[self.places[row]]

@@ -1,4 +1,4 @@
-"""The neighbourhood graph: the patient at the centre, and the similar cases around."""
+"""The neighbourhood graph of the closest cases alone, with the patient at the centre."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -50,7 +50,7 @@ def graph_figure(
     kept = np.ones(len(near), dtype=bool) if kept is None else kept
     places = positions(scene)
     size = float(np.interp(len(near), [12, 30, 100], [25, 18, 9]))
-    traces = _lines(places, edges(scene.apart, joining, kept), joining.kind == "nearest", size)
+    traces = line_traces(places, edges(scene.apart, joining, kept), joining.kind == "nearest", size)
     for group, cases in colours.split(near.rows):
         nodes = marks(
             group,
@@ -69,14 +69,14 @@ def graph_figure(
         traces.append(nodes)
     return palette.new_figure(
         *traces,
-        _patient(),
+        patient_mark(0, 0),
         xaxis={**HIDDEN_AXIS, "range": [-1.13, 1.13]},
         yaxis={**HIDDEN_AXIS, "range": [-1.13, 1.13], "scaleanchor": "x"},
         margin={"l": 0, "r": 0, "t": 0, "b": 0},
         dragmode="pan",
         height=300 if len(near) <= 25 else 400,
         **_rings(scene.similarity),
-        **legend(colours),
+        **legend(colours, PATIENT),
     )
 
 
@@ -121,11 +121,13 @@ def usual_threshold(apart: Floats) -> float:
     return 1 - float(pairs[: round(_LINES_PER_CASE * len(apart))].max(initial=0.0))
 
 
-def _lines(places: Floats, pairs: Ints, directed: bool, size: float) -> list[dict[str, Any]]:
+def line_traces(
+    places: Floats, pairs: Ints, directed: bool, size: float, shade: str = palette.MUTED
+) -> list[dict[str, Any]]:
     traces = []
     from_patient = (pairs == 0).any(axis=1)
     for chosen, colour, width in (
-        (pairs[~from_patient], palette.MUTED, 1.1),
+        (pairs[~from_patient], shade, 1.1),
         (pairs[from_patient], palette.ACCENT, 2.0),
     ):
         x, y = ([v for ends in places[chosen, axis] for v in (*ends, None)] for axis in (0, 1))
@@ -140,13 +142,13 @@ def _lines(places: Floats, pairs: Ints, directed: bool, size: float) -> list[dic
     return traces
 
 
-def _patient() -> dict[str, Any]:
+def patient_mark(x: float, y: float) -> dict[str, Any]:
     return {
         "type": "scatter",
         "mode": "markers",
         "name": PATIENT,
-        "x": [0],
-        "y": [0],
+        "x": [float(x)],
+        "y": [float(y)],
         "marker": {"symbol": palette.PATIENT_SYMBOL, "size": 19, "color": palette.INK},
         "hoverinfo": "name",
         "hoverlabel": {"namelength": -1},

@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from casekin.arrays import Ints
 from casekin.figures import palette
 from casekin.figures.colouring import Colouring, Look
 from casekin.figures.text import escape, shorten
 
 HIDDEN_AXIS = {"visible": False, "automargin": False}
-_LETTERS_BESIDE_TITLE = 34
+_LETTERS_BESIDE_TITLE, _LETTERS_ACROSS, _ROW = 34, 50, 19
 
 
 def marks(group: Look, size: float, **trace: Any) -> dict[str, Any]:
@@ -22,10 +23,14 @@ def marks(group: Look, size: float, **trace: Any) -> dict[str, Any]:
     return {"type": "scatter", "mode": "markers", "name": name, "marker": marker, **trace}
 
 
-def legend(colours: Colouring) -> dict[str, Any]:
-    """Layout for a legend under the figure. A click on it hides nothing, so no case drops out."""
+def legend(colours: Colouring, more: str = "") -> dict[str, Any]:
+    """Layout for a legend under the figure. A click on it hides nothing, so no case drops out.
+
+    ``more`` is the name of a further entry.
+    """
     # Plotly wraps the entries as if a title beside them took no room, and so cuts the last off.
     letters = len(colours.title) + sum(len(group.label) + 7 for group in colours.groups[:-1])
+    letters += len(more) and len(more) + 7
     side = "left" if letters <= _LETTERS_BESIDE_TITLE else "top"
     return {
         "showlegend": True,
@@ -40,3 +45,10 @@ def legend(colours: Colouring) -> dict[str, Any]:
             "itemdoubleclick": False,
         },
     }
+
+
+def legend_height(colours: Colouring, rows: Ints) -> int:
+    """About the pixels that the legend of these cases takes, under a figure half a page wide."""
+    labels = [group.label for group, _ in colours.split(rows)]
+    across = max(_LETTERS_ACROSS // (min(max(map(len, labels)), 32) + 7), 1)
+    return _ROW * (1 + -(-len(labels) // across)) + 8

@@ -1,4 +1,7 @@
-"""The treemap: one tile for each similar case, larger when more similar."""
+"""The treemap: a tile for each case, in bands across the figure that are headed by their counts.
+
+The headings are text of the figure's own, as Plotly hides a label that is wider than its tile.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,36 +11,28 @@ import numpy as np
 import plotly.graph_objects as go
 from scipy.cluster import hierarchy
 
-from casekin.arrays import Ints
+from casekin.arrays import Floats, Ints
 from casekin.cohort import graphs
+from casekin.cohort.branches import Branch
+from casekin.cohort.surroundings import Surroundings
 from casekin.figures import palette
-from casekin.figures.colouring import Colouring, colouring, labelled
-from casekin.figures.legend import HIDDEN_AXIS, legend, marks
+from casekin.figures.colouring import Colouring, Look, colouring, labelled
+from casekin.figures.counted_graph import MOST_NUMBERED
+from casekin.figures.legend import HIDDEN_AXIS, legend, legend_height, marks
 from casekin.figures.scene import Scene, score
-from casekin.figures.text import escape, shorten
+from casekin.figures.text import escape, shorten, wrapped
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.neighbourhood import Neighbourhood
 from casekin.retrieval.queries import Queries
 
 CAPTION = "One tile for each case: the larger, the more similar to the patient."
-_LEAST_AREA = 0.02  # of the largest tile, so that every case stays in sight
-_HEADING, _LINE = 22, 20  # pixels
-_MOST_NAMED = 20
-
-
-@dataclass(frozen=True)
-class _Tile:
-    key: str
-    parent: str
-    label: str
-    hover: str
-    area: float = 0.0
-    colour: str = palette.GRID
-    ink: str = palette.INK
-    case: str = ""
-
-    def within(self, other: "_Tile") -> bool:
-        return f"{self.key}/".startswith(f"{other.key}/")
+_LEAST_AREA = 0.1  # of the largest tile, so that every case has room for its rank
+_WIDTH, _LINE, _LETTER, _GAP, _INDENT = 300, 15, 7, 5, 10  # pixels, on a small laptop
+_LETTERS = 44
+_MOST_COUNTS = 5
+_OWN = "◆"
+_SIGNS = dict(zip(palette.SYMBOLS, "●■▲✚▼✖⬟⧗", strict=True))
+_FAINT = "rgba(12,20,24,0.38)"
 
 
 def treemap_figure(
@@ -47,117 +42,231 @@ def treemap_figure(
     *,
     ids: bool = True,
     colours: Colouring | None = None,
-    nesting: Sequence[Colouring] | None = None,
+    branches: Sequence[Branch] | None = None,
 ) -> go.Figure:
-    """The tiles are grouped by each of ``nesting`` in turn, and by their colour if it is None."""
+    """The closest cases, in ``branches`` or else by their colour."""
     scene = Scene(matcher, query, near, ids)
     colours = colours or colouring(matcher.cases)
-    nesting = [colours] if nesting is None else nesting
-    named = all(level.title != colours.title for level in nesting)
-    tiles = list(_tiles(scene, np.arange(len(near)), "", nesting or [_all(scene)], colours, named))
-    bands = [[tile for tile in tiles if tile.within(top)] for top in tiles if not top.parent]
-    # One band across for each group, where a small one would else be a sliver too narrow to read.
-    areas = np.array([sum(tile.area for tile in band) for band in bands])
-    room = (230 if len(near) <= 25 else 330) * len(nesting or [0]) ** 0.5
-    heights = _HEADING + np.maximum(room * areas / areas.sum(), _LINE)
-    edges = (1 - np.cumsum([0, *heights]) / heights.sum()).clip(0).tolist()
-    keys = [marks(group, 12, x=[None], y=[None]) for group, _ in colours.split(near.rows)]
-    return palette.new_figure(
-        *(
-            _band(band, edges[place + 1], edges[place], heights[place] < _HEADING + 2 * _LINE)
-            for place, band in enumerate(bands)
-        ),
-        *keys,
-        xaxis=HIDDEN_AXIS,
-        yaxis=HIDDEN_AXIS,
-        margin={"l": 0, "r": 0, "t": 0, "b": 0},
-        height=round(heights.sum()) + 40,
-        uniformtext={"minsize": 10, "mode": "hide"},
-        **legend(colours),
+    areas = np.maximum(scene.similarity, _LEAST_AREA * (scene.similarity.max() or 1.0))
+    branches = nested(near.rows, [colours]) if branches is None else branches
+    return _Tiles(scene, colours, areas, len(near), 210 if len(near) <= 25 else 300).figure(
+        branches
     )
 
 
-def _all(scene: Scene) -> Colouring:
-    return labelled("", ["Not grouped"], np.zeros(len(scene.matcher.cases), dtype=np.int64))
+def counted_treemap_figure(
+    around: Surroundings, colours: Colouring, branches: Sequence[Branch], *, ids: bool = True
+) -> go.Figure:
+    """All tiles have one area, so a colour's share of a band is its share of the cases."""
+    size = len(around.near)
+    scene = Scene(around.matcher, around.query, around.near, ids)
+    room = float(np.interp(size, [100, 360], [170, 270]))
+    numbered = min(around.closest, MOST_NUMBERED)
+    return _Tiles(scene, colours, np.ones(size), numbered, room).figure(branches)
 
 
-def _band(tiles: list[_Tile], bottom: float, top: float, low: bool) -> dict[str, Any]:
-    return {
-        "type": "treemap",
-        "domain": {"y": [bottom, top]},
-        "ids": [tile.key for tile in tiles],
-        "parents": [tile.parent for tile in tiles],
-        "labels": [tile.label.replace("<br>", " · ") if low else tile.label for tile in tiles],
-        "values": [tile.area for tile in tiles],
-        "customdata": [tile.case for tile in tiles],
-        "hovertext": [tile.hover for tile in tiles],
-        "hoverinfo": "text",
-        "textinfo": "label",
-        "textfont": {"color": [tile.ink for tile in tiles], "size": 13},
-        "marker": {
-            "colors": [tile.colour for tile in tiles],
-            "line": {"color": palette.PAPER, "width": 1.5},
-            "pad": {"t": _HEADING - 2, "l": 2, "r": 2, "b": 2},
-            "cornerradius": 4,
-        },
-        "tiling": {"pad": 1},
-        "pathbar": {"visible": False},
-        "sort": False,
-    }
+def usual_branches(around: Surroundings, outcomes: Colouring) -> tuple[Sequence[Branch], str]:
+    """The nesting that says most, with its caption. ``outcomes`` is the outcome's colouring."""
+    tiles = f"{around.title}, a tile each"
+    if outcomes.is_shortened:  # as where the outcome is a diagnosis
+        return nested(around.near.rows, [outcomes]), f"{tiles}. Numbers are ranks."
+    if around.by_outcome:
+        return around.by_outcome, (
+            f"{tiles}, split by what best divides their outcomes, beyond chance. That need not "
+            f"be a cause. {_OWN} is the patient's branch, and numbers are ranks."
+        )
+    none = "None of the patient's features divides their outcomes more than chance would. "
+    none *= bool(around.counted)
+    if len(around.by_diagnosis) > 1:
+        own = f"{_OWN} is the patient's branch, and numbers are ranks."
+        return around.by_diagnosis, f"{tiles}, by diagnosis. {none}{own}"
+    return (), f"{tiles}. {none}Numbers are ranks."
 
 
-def clusters(scene: Scene) -> Colouring:
-    """The similar cases in a few groups of like ones, lettered from that of the nearest case."""
-    rows = scene.near.rows
-    places = np.full(len(scene.matcher.cases), -1)
+def chosen_caption(around: Surroundings) -> str:
+    return (
+        f"{around.title}, a tile each, grouped as you chose. A difference between the groups may "
+        "be chance. Numbers are ranks."
+    )
+
+
+def patient_group(matcher: Matcher, query: Queries, name: str, level: Colouring) -> Look | None:
+    """That of the stored case whose value of the feature ``name`` is nearest to the patient's."""
+    feature = matcher.encoding.position.get(name)
+    if (
+        feature is None
+        or np.isnan(gaps := matcher.codes[:, feature] - query.codes[0, feature]).all()
+    ):
+        return None
+    return level.of(int(np.nanargmin(np.abs(gaps))))
+
+
+def nested(
+    rows: Ints, nesting: Sequence[Colouring], own: Sequence[Look | None] = ()
+) -> tuple[Branch, ...]:
+    """By each of ``nesting`` in turn. ``own`` has the patient's group in each."""
+
+    def within(members: Ints, depth: int, on_path: bool) -> tuple[Branch, ...]:
+        if depth == len(nesting):
+            return ()
+        level, found = nesting[depth], []
+        for group, places in level.split(rows[members]):
+            mine = on_path and depth < len(own) and own[depth] == group
+            name = f"{level.title}: {group.label}" if level.title else group.label
+            inner = within(members[places], depth + 1, mine)
+            found.append(Branch(name, members[places], mine, inner))
+        return tuple(found)
+
+    return within(np.arange(len(rows)), 0, True)
+
+
+def clusters(matcher: Matcher, rows: Ints, apart: Floats) -> Colouring:
+    """The cases in a few groups of like ones, lettered from that of the nearest case.
+
+    ``apart`` has the patient first.
+    """
+    places = np.full(len(matcher.cases), -1)
     places[rows] = 0
     if len(rows) > 2:
         count = int(np.clip(round((len(rows) / 2) ** 0.5), 2, 6))
-        found = hierarchy.fcluster(graphs.dendrogram(scene.apart[1:, 1:]), count, "maxclust")
+        found = hierarchy.fcluster(graphs.dendrogram(apart[1:, 1:]), count, "maxclust")
         order = list(dict.fromkeys(found))
         places[rows] = [order.index(cluster) for cluster in found]
     return labelled("", [f"Cluster {letter}" for letter in "ABCDEF"], places)
 
 
-def _tiles(
-    scene: Scene,
-    cases: Ints,
-    parent: str,
-    nesting: Sequence[Colouring],
-    colours: Colouring,
-    named: bool,
-) -> Iterator[_Tile]:
-    """``named`` writes a tile's colour group on it, for when no heading says it."""
-    rows = scene.near.rows
-    if nesting:
-        level, *deeper = nesting
-        for place, (group, members) in enumerate(level.split(rows[cases])):
-            key, count = f"{parent}/{place}", f"{len(members)} of {len(cases)}"
-            name = f"{level.title}: {group.label}" if level.title else group.label
-            label = name if named or len(nesting) > 1 else group.label
-            yield _Tile(
-                key,
-                parent,
-                f"{escape(shorten(label, 34))} · {count}",
-                f"{escape(name)}<br>{count} cases",
-            )
-            yield from _tiles(scene, cases[members], key, deeper, colours, named)
-        return
-    least = _LEAST_AREA * (scene.similarity.max() or 1.0)
-    for case in cases:
-        group = colours.of(rows[case])
-        similarity = float(scene.similarity[case])
-        # Short lines, since Plotly hides a label that is wider than its tile.
-        label = f"<b>{case + 1}</b><br>{score(similarity)}"
-        if len(rows) <= _MOST_NAMED and scene.with_ids:
-            label = f"<b>{case + 1}</b> · {score(similarity)}<br><b>{scene.short_ids[case]}</b>"
-        yield _Tile(
-            f"{parent}/case {case}",
-            parent,
-            f"{label}<br>{escape(shorten(group.label, 18))}" if named else label,
-            scene.hovers[case],
-            max(similarity, least),
-            group.colour,
-            palette.ON_COLOUR,
-            scene.ids[case],
+@dataclass(frozen=True, eq=False)
+class _Tiles:
+    scene: Scene
+    colours: Colouring
+    areas: Floats
+    numbered: int
+    """How many of the cases bear their rank. The others bear their colour's sign."""
+    room: float
+    """The height of all the tiles together."""
+
+    def figure(self, branches: Sequence[Branch]) -> go.Figure:
+        rows = self.scene.near.rows
+        branches = branches or [Branch("All", np.arange(len(rows)))]
+        headings, bands, own, top = [], [], [], 0.0
+        for branch, depth, whole in _walk(branches, 0, len(rows)):
+            lines = self._heading(branch, depth, whole)
+            headings.append(("<br>".join(lines), depth, top))
+            start, top = top, top + _LINE * len(lines) + 3
+            if not branch.branches:
+                height = max(self.room * self.areas[branch.members].sum() / self.areas.sum(), 20)
+                bands.append((branch, depth, top, height))
+                own += [(start, top + height)] * branch.own
+                top += height + _GAP
+        # Bands that their headings name by colour need no legend.
+        keyed = not all(self._is_named(branch) for branch, *_ in bands)
+        keys = [marks(one, 12, x=[None], y=[None]) for one, _ in self.colours.split(rows)] * keyed
+        below = legend_height(self.colours, rows) * keyed
+        text = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "top", "x": 0}
+        text |= {"showarrow": False, "align": "left", "borderpad": 0}
+        bar = {"type": "line", "xref": "paper", "yref": "paper", "x0": 0, "x1": 0}
+        return palette.new_figure(
+            *(self._band(*band, top) for band in bands),
+            *keys,
+            annotations=[
+                {**text, "text": words, "y": 1 - y / top, "xshift": 4 + _INDENT * depth}
+                for words, depth, y in headings
+            ],
+            shapes=[
+                {
+                    **bar,
+                    "y0": 1 - y0 / top,
+                    "y1": 1 - y1 / top,
+                    "line": {"color": palette.INK, "width": 3},
+                }
+                for y0, y1 in own
+            ],
+            font={"size": 12},
+            xaxis=HIDDEN_AXIS,
+            yaxis=HIDDEN_AXIS,
+            margin={"l": 2, "r": 0, "t": 0, "b": below},
+            height=round(top) + below,
+            uniformtext={"minsize": 10 if len(rows) > 25 else 12, "mode": "show"},
+            **legend(self.colours),
         )
+
+    def _is_named(self, branch: Branch) -> bool:
+        look = self.colours.of(self.scene.near.rows[branch.members[0]])
+        return branch.label == f"{self.colours.title}: {look.label}"
+
+    def _heading(self, branch: Branch, depth: int, whole: int) -> list[str]:
+        size, letters = len(branch.members), _LETTERS - 2 * depth
+        named = self._is_named(branch)
+        label = branch.label.removeprefix(f"{self.colours.title}: ") if named else branch.label
+        count = f"· {size} of {whole}" if size < whole else f"· {size} cases"
+        words = [*[_OWN] * branch.own, *shorten(label, 2 * letters - 16).split(), count]
+        lines = [f"<b>{escape(line)}</b>" for line in wrapped(words, letters - 3)]
+        groups = self.colours.split(self.scene.near.rows[branch.members])
+        if branch.branches or named or not self.colours.title or len(groups) > _MOST_COUNTS:
+            return lines
+        counts = [f"{shorten(group.label, 26)}: {len(cases)}" for group, cases in groups]
+        if counts[0][0].isdigit() or counts[0][0] == "-":  # a bare code or number says too little
+            counts[0] = f"{shorten(self.colours.title, 20)} {counts[0]}"
+        return lines + list(map(escape, wrapped(counts, letters, " · ")))
+
+    def _band(
+        self, branch: Branch, depth: int, top: float, height: float, whole: float
+    ) -> dict[str, Any]:
+        scene, members = self.scene, branch.members
+        split = self.colours.split(scene.near.rows[members])
+        cases = np.concatenate([members[places] for _, places in split])
+        looks = [self.colours.of(row) for row in scene.near.rows[cases]]
+        pixels = self.areas[cases] / self.areas[cases].sum() * height * _WIDTH
+        labels = [
+            self._label(case, area, height) if case < self.numbered else _SIGNS.get(look.symbol, "")
+            for case, area, look in zip(cases, pixels, looks, strict=True)
+        ]
+        return {
+            "type": "treemap",
+            "name": escape(branch.label),
+            "domain": {
+                "x": [(4 + _INDENT * depth) / _WIDTH, 1],
+                "y": [max(1 - (top + height) / whole, 0), 1 - top / whole],
+            },
+            "ids": [str(case) for case in cases],
+            "parents": [""] * len(cases),
+            "labels": labels,
+            "values": self.areas[cases].tolist(),
+            "customdata": [scene.ids[case] for case in cases],
+            "hovertext": [scene.hovers[case] for case in cases],
+            "hoverinfo": "text",
+            "textinfo": "label",
+            "textposition": "middle center",
+            "textfont": {
+                "color": [palette.ON_COLOUR if case < self.numbered else _FAINT for case in cases],
+                "size": 10 if len(scene.near) > 25 else 12,
+            },
+            "marker": {
+                "colors": [look.colour for look in looks],
+                "line": {"color": palette.PAPER, "width": 1},
+                "pad": {"t": 0, "l": 0, "r": 0, "b": 0},
+                "cornerradius": 2,
+            },
+            "tiling": {"pad": 0},
+            "pathbar": {"visible": False},
+            "sort": False,
+        }
+
+    def _label(self, case: int, area: float, height: float) -> str:
+        """The rank, and as much of the id and the similarity as the tile has room for."""
+        scene, tall = self.scene, min(0.75 * area**0.5, height)
+        wide = 0.75 * area / min(area**0.5, height)
+        rank, name = f"<b>{case + 1}</b>", scene.short_ids[case]
+        if len(scene.near) > 25:
+            return rank
+        more = [name] * bool(0 < _LETTER * len(name) <= wide) + [score(scene.similarity[case])]
+        if tall >= 2 * _LINE:
+            return "<br>".join([rank, *more][: int(tall // _LINE)])
+        return f"{rank} · {more[0]}" if _LETTER * (len(more[0]) + 4) <= wide else rank
+
+
+def _walk(branches: Sequence[Branch], depth: int, whole: int) -> Iterator[tuple[Branch, int, int]]:
+    """Each branch, then those in it, with its depth and the size of what it is a part of."""
+    for branch in branches:
+        yield branch, depth, whole
+        yield from _walk(branch.branches, depth + 1, len(branch.members))

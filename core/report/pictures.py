@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 
 from casekin.answer.answer import Answer
 from casekin.errors import CasekinError
-from casekin.figures import graph, heatmap, treemap
+from casekin.figures import counted_graph, heatmap, treemap
 from casekin.figures.colouring import colouring
 
 
@@ -22,16 +22,20 @@ def views(answer: Answer, *, ids: bool, width: int | None = None) -> dict[str, P
     if not len(answer.neighbours):
         raise CasekinError("No similar case was found, so there is nothing to draw.")
     drawn = (answer.matcher, answer.query, answer.neighbours)
-    colours = colouring(answer.cases, horizon=answer.horizon)
+    around = answer.surroundings
+    colours = colouring(answer.cases, horizon=answer.horizon).among(around.near.rows)
     cells = heatmap.heatmap_figure(*drawn, ids=ids, colours=colours, width=width)
+    if around.shows_outcomes:
+        branches, caption = treemap.usual_branches(around, colours)
+        tiles = treemap.counted_treemap_figure(around, colours, branches, ids=ids)
+    else:
+        caption, tiles = treemap.CAPTION, treemap.treemap_figure(*drawn, ids=ids, colours=colours)
     return {
         "graph": Picture(
             "Neighbourhood graph",
-            graph.CAPTION,
-            graph.graph_figure(*drawn, ids=ids, colours=colours),
+            counted_graph.caption(around),
+            counted_graph.counted_graph_figure(around, colours, ids=ids),
         ),
-        "treemap": Picture(
-            "Treemap", treemap.CAPTION, treemap.treemap_figure(*drawn, ids=ids, colours=colours)
-        ),
+        "treemap": Picture("Treemap", caption, tiles),
         "heatmap": Picture("Heatmap", heatmap.caption(cells), cells),
     }

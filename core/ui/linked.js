@@ -115,6 +115,7 @@ class Chart {
     this.title = element("h3");
     this.plot = element("div", "ck-plot");
     this.caption = element("figcaption");
+    Object.assign(this.plot, { tabIndex: 0, role: "group", onkeydown: (event) => this.step(event) });
     const save = element("button", "", "Save image");
     save.onclick = () => this.save();
     const head = element("header");
@@ -131,6 +132,23 @@ class Chart {
     this.card.dataset.title = this.title.textContent = panel.title;
     this.card.ariaLabel = this.views.data.alt || panel.title;
     this.caption.textContent = panel.caption;
+    const keys = this.views.data.still ? "" : ". The arrow keys select its cases.";
+    this.plot.ariaLabel = `${this.card.ariaLabel || "Chart"}${keys}`;
+  }
+
+  // A treemap's cases come tile by tile, and any other figure's in the order of their ranks.
+  step(event) {
+    const step = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key];
+    const { among, still } = this.views.data;
+    if (!step || still || !this.plot.data) return;
+    const drawn = new Set(this.plot.data.flatMap(({ customdata, meta }) => [
+      ...(Array.isArray(customdata) ? customdata.map(caseOf) : []), ...(meta?.rows ?? []), meta?.case,
+    ]).filter(Boolean));
+    const ranked = among && this.plot.data[0].type !== "treemap";
+    const ids = ranked ? among.filter((id) => drawn.has(id)) : [...drawn];
+    const next = ids[ids.indexOf([...this.views.selection][0]) + step];
+    event.preventDefault();
+    if (next) this.views.select([next]);
   }
 
   async draw() {

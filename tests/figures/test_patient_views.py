@@ -14,7 +14,7 @@ from casekin.figures.heatmap import closeness, heatmap_figure, matrix_figure
 from casekin.figures.relevance import relevance_figure
 from casekin.figures.scene import Scene
 from casekin.figures.text import escape
-from casekin.figures.treemap import clusters, treemap_figure
+from casekin.figures.treemap import clusters, nested, treemap_figure
 from casekin.reading.pipeline import read_cases
 from casekin.reading.queries import read_patient
 from casekin.retrieval.asking import ask
@@ -80,20 +80,31 @@ def test_a_blank_is_left_out_of_the_comparison_and_counted():
 
 def test_a_case_with_no_stage_has_its_tile_under_not_recorded():
     cases = small_cases(age=[50, 52, 55.5], stage=["II", None, "III"])
-    figure = treemap_figure(*shown(cases, {"age": 52}), nesting=[colouring(cases, "stage")])
-    heading = dict(tiles_of(figure, "ids", "labels"))
-    under = {c: heading[p] for c, p in tiles_of(figure, "customdata", "parents") if c}
-    assert under == {
-        "a": "stage: II · 1 of 3",
-        "b": "stage: Not recorded · 1 of 3",
-        "c": "stage: III · 1 of 3",
+    matcher, query, near = shown(cases, {"age": 52})
+    branches = nested(near.rows, [colouring(cases, "stage")])
+    figure = treemap_figure(matcher, query, near, branches=branches)
+    bands = zip(figure.layout.annotations, figure.data, strict=False)
+    assert {band.customdata: heading.text for heading, band in bands} == {
+        ("a",): "<b>stage: II · 1 of 3</b>",
+        ("b",): "<b>stage: Not recorded · 1 of 3</b>",
+        ("c",): "<b>stage: III · 1 of 3</b>",
     }
+
+
+@pytest.mark.parametrize("k", [4, 10, 25, 100])
+def test_with_four_outcome_groups_every_tile_keeps_its_rank(k):
+    matcher, query, near = shown(clinic_cases(outcome="number"), "C0003", k)
+    figure = treemap_figure(matcher, query, near, colours=colouring(matcher.cases, "noise"))
+    assert figure.layout.uniformtext.mode == "show"
+    labels = dict(tiles_of(figure, "customdata", "labels"))
+    assert all(labels[case].startswith(f"<b>{n}</b>") for n, case in enumerate(near.ids, 1))
 
 
 def test_area_and_nearness_follow_similarity():
     matcher, query, near = shown(clinic_cases(), "C0003", 15)
     scene = Scene(matcher, query, near)
-    figure = treemap_figure(matcher, query, near, nesting=[clusters(scene)])
+    branches = nested(near.rows, [clusters(matcher, near.rows, scene.apart)])
+    figure = treemap_figure(matcher, query, near, branches=branches)
     areas = dict(tiles_of(figure, "customdata", "values"))
     assert [areas[case] for case in near.ids] == pytest.approx(1 - near.distances)
     radii = np.hypot(*positions(scene).T)

@@ -35,7 +35,7 @@ def case_lines(matcher: Matcher, rows: Ints) -> list[str]:
     lines = []
     for place, outcome in enumerate(_outcomes(cases, rows)):
         own = {name: column[place] for name, column in values.items()}
-        given = [_named(c, own[c.name]) for c in treatment if plain(own[c.name]) is not None]
+        given = [value_words(c, own[c.name]) for c in treatment if plain(own[c.name]) is not None]
         lines.append(_joined(*wording.said(own), *given, outcome))
     return lines
 
@@ -112,22 +112,22 @@ class _Wording:
             names = [_identity(column, values[column.name], False) for column in who]
         return (
             ", ".join(names),
-            ", ".join(_named(column, values[column.name]) for column in found[:_VALUES]),
+            ", ".join(value_words(column, values[column.name]) for column in found[:_VALUES]),
         )
 
 
 def _identity(column: Column, value: Any, adult: bool) -> str:
     text, title = show(column, value), bare_title(column).lower()
     if _is_age(column):
-        return str(int(value)) if adult else _named(column, value)
+        return str(int(value)) if adult else value_words(column, value)
     if _is_diagnosis(column):
-        return text if any(map(str.islower, text)) else _named(column, value)
+        return text if any(map(str.islower, text)) else value_words(column, value)
     if title in ("male", "female") and text.lower() in {*_YES, *_NO, "0", "1"}:
         text = "male" if (title == "male") == (text.lower() in {*_YES, "1"}) else "female"
-    return _SEXES[text.lower()][not adult] if text.lower() in _SEXES else _named(column, value)
+    return _SEXES[text.lower()][not adult] if text.lower() in _SEXES else value_words(column, value)
 
 
-def _named(column: Column, value: Any) -> str:
+def value_words(column: Column, value: Any) -> str:
     text, title = show(column, value), bare_title(column)
     if column.kind == "category" and text.lower() in _YES | _NO:
         return title if text.lower() in _YES else f"no {title}"

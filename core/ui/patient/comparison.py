@@ -16,7 +16,7 @@ MOST_ROWS = 60
 _CLOSE = 0.5
 
 
-def comparison_html(scene: Scene, case: int, patient: Patient | str) -> str:
+def comparison_html(scene: Scene, case: int, patient: Patient | str, rank: int) -> str:
     """``case`` is a place in the neighbourhood. All text is escaped."""
     features = scene.features(MOST_ROWS)
     near_enough = closeness(scene, features)[case + 1]
@@ -46,7 +46,7 @@ def comparison_html(scene: Scene, case: int, patient: Patient | str) -> str:
     (line,) = case_lines(scene.matcher, scene.near.rows[[case]])
     outcome = scene.outcomes[case] and f"<p>Outcome: <b>{escape(scene.outcomes[case])}</b></p>"
     return f"""<section class="ck-comparison" aria-live="polite">
-        <h3>{case + 1} · {escape(scene.near.ids[case])}</h3>
+        <h3>{rank} · {escape(scene.near.ids[case])}</h3>
         <p class="ck-line">{escape(line)}</p>{outcome}
         <p>Similarity {score(scene.similarity[case])}, compared on {scene.compared[case]}</p>
         <table><thead><tr><td></td><th>Patient</th><th>This case</th></tr></thead>

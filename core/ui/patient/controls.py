@@ -1,14 +1,18 @@
 """The settings of the three views."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import streamlit as st
 
-from casekin.arrays import Bools
+from casekin.arrays import Bools, Ints
 from casekin.cases.casebase import CaseBase
-from casekin.figures import graph, heatmap, treemap
+from casekin.cohort.branches import Branch, by_diagnosis
+from casekin.cohort.surroundings import Surroundings
+from casekin.evidence.explain.case_lines import diagnosis_column
+from casekin.figures import counted_graph, graph, heatmap, treemap
 from casekin.figures.colouring import Colouring, colouring
 from casekin.figures.scene import Scene, score
 from casekin.project.workspace import Workspace
@@ -16,8 +20,8 @@ from casekin.ui.linked import Panel
 
 _MOST_SHOWN = 100
 _MOST_GROUPS = 50
-# Options are places in the schema, so that no column's name can be mistaken for these two.
-_OUTCOME, _CLUSTERS = -1, -2
+# Options are places in the schema, so that no column's name can be mistaken for these.
+_OUTCOME, _CLUSTERS, _DIAGNOSIS = -1, -2, -3
 _GRAPHS: dict[Literal["relative", "nearest", "threshold"], str] = {
     "relative": "Relative neighbourhood: no third case is closer to both",
     "nearest": "Nearest: an arrow from each case to its closest",
@@ -52,6 +56,13 @@ class Controls:
     def _cases(self) -> CaseBase:
         return self.scene.matcher.cases
 
+    @property
+    def _around(self) -> Surroundings:
+        return self.workspace.answer.surroundings
+
+    def ask_closest_only(self) -> bool:
+        return st.toggle("Closest only", key="closest-only", persist_state="session")
+
     def ask_colours(self) -> Colouring:
         with st.popover("Colour", size="small"):
             place = st.selectbox(
@@ -63,46 +74,57 @@ class Controls:
             )
         return self.groups(place)
 
-    def ask_graph(self, colours: Colouring) -> Panel:
-        scene = self.scene
+    def ask_graph(self, colours: Colouring, closest_only: bool) -> Panel:
+        scene, around = self.scene, self._around
+        drawn = scene if closest_only else around
         with st.popover("Graph", size="small"):
             kind = st.radio("Lines", list(_GRAPHS), format_func=_GRAPHS.__getitem__, key="lines")
             nearest = st.slider("Arrows from each case", 1, 5, 2) if kind == "nearest" else 2
             least = st.number_input(
                 "Least similarity for a line", 0.0, 1.0, None, 0.05, placeholder="automatic"
             )
-            kept = self._ask_kept()
-        caption = graph.CAPTION
+            kept = self._ask_kept(drawn.near.rows)
+        caption = graph.CAPTION if closest_only else counted_graph.caption(around)
         if kind == "threshold" and least is None:
-            least = graph.usual_threshold(scene.apart)
+            least = graph.usual_threshold(drawn.apart)
         if least:
             caption += f" Only similarities from {score(least)} are drawn."
         if not kept.all():
             caption += f" {(~kept).sum()} of {len(kept)} cases are filtered out, and faded."
         joining = graph.Joining(kind, nearest, least)
-        figure = graph.graph_figure(
-            scene.matcher, scene.query, scene.near, colours=colours, joining=joining, kept=kept
-        )
+        if closest_only:
+            shown = (scene.matcher, scene.query, scene.near)
+            figure = graph.graph_figure(*shown, colours=colours, joining=joining, kept=kept)
+        else:
+            figure = counted_graph.counted_graph_figure(around, colours, joining=joining, kept=kept)
         return Panel("Neighbourhood graph", figure, caption)
 
-    def ask_treemap(self, colours: Colouring) -> Panel:
-        scene = self.scene
+    def ask_treemap(self, colours: Colouring, closest_only: bool) -> Panel:
+        scene, around = self.scene, self._around
+        closest_only = closest_only or not around.shows_outcomes
+        diagnosis = [_DIAGNOSIS] * (diagnosis_column(self._cases) is not None)
         with st.popover("Treemap", size="small"):
             places = st.multiselect(
                 "Group the tiles by",
-                [_OUTCOME, _CLUSTERS, *self._columns()],
-                [_OUTCOME if self._cases.schema.outcome else _CLUSTERS],
+                [_OUTCOME, _CLUSTERS, *diagnosis, *self._columns()],
                 format_func=self._title,
                 max_selections=3,
                 select_all=False,
+                placeholder="Whatever says most",
                 key=self._key("nesting"),
                 persist_state="session",
             )
-        nesting = [self.groups(place) for place in places]
-        figure = treemap.treemap_figure(
-            scene.matcher, scene.query, scene.near, colours=colours, nesting=nesting
-        )
-        return Panel("Treemap", figure, treemap.CAPTION)
+        if closest_only:
+            usual = [_OUTCOME if self._cases.schema.outcome else _CLUSTERS]
+            branches = self._branches(scene, places or usual)
+            shown = (scene.matcher, scene.query, scene.near)
+            figure = treemap.treemap_figure(*shown, colours=colours, branches=branches)
+            return Panel("Treemap", figure, treemap.CAPTION)
+        if places:
+            branches, caption = self._branches(around, places), treemap.chosen_caption(around)
+        else:
+            branches, caption = treemap.usual_branches(around, self.groups())
+        return Panel("Treemap", treemap.counted_treemap_figure(around, colours, branches), caption)
 
     def ask_heatmap(self, colours: Colouring) -> Panel:
         scene = self.scene
@@ -129,14 +151,27 @@ class Controls:
         return Panel("Heatmap", figure, heatmap.caption(figure) + part, wide=True)
 
     def groups(self, place: int = _OUTCOME) -> Colouring:
-        if place == _CLUSTERS:
-            return treemap.clusters(self.scene)
         name = None if place == _OUTCOME else self._cases.schema.columns[place].name
         chosen = self._cases, name, self.workspace.answer.horizon
-        return self.workspace.cached(("colouring", *chosen), lambda: colouring(*chosen))
+        whole = self.workspace.cached(("colouring", *chosen), lambda: colouring(*chosen))
+        return whole.among(self._around.near.rows)
 
-    def _ask_kept(self) -> Bools:
-        rows = self.scene.near.rows
+    def _branches(self, drawn: Scene | Surroundings, places: list[int]) -> Sequence[Branch]:
+        """The diagnosis has levels of its own, and so stands alone."""
+        matcher, query, rows = drawn.matcher, drawn.query, drawn.near.rows
+        if _DIAGNOSIS in places:
+            return by_diagnosis(matcher, query, rows)
+        levels, own = [], []
+        for place in places:
+            clustered = place == _CLUSTERS
+            levels.append(
+                treemap.clusters(matcher, rows, drawn.apart) if clustered else self.groups(place)
+            )
+            name = self._cases.schema.columns[place].name if place >= 0 else ""
+            own.append(treemap.patient_group(matcher, query, name, levels[-1]))
+        return treemap.nested(rows, levels, own)
+
+    def _ask_kept(self, rows: Ints) -> Bools:
         place = st.selectbox(
             "Filter the cases by",
             [_OUTCOME, *self._columns()],
@@ -168,6 +203,8 @@ class Controls:
             return self._cases.schema.columns[place].title
         if place == _CLUSTERS:
             return "Clusters of like cases"
+        if place == _DIAGNOSIS:
+            return "The diagnosis, alone"
         return "The outcome" if self._cases.schema.outcome else "Nothing"
 
     def _key(self, name: str) -> str:

@@ -23,7 +23,7 @@ def show_reasons(answer: Answer, case_id: str) -> None:
     notes = ["Strongest first, found by changing one value at a time and matching again."]
     if reasons.examined < reasons.shared:
         notes.append(f"{reasons.examined} of {reasons.shared:,} shared fields were tried.")
-    if answer.firmness is not None:
+    if answer.firmness is not None and case_id in near.ids:
         held = round(answer.firmness[near.ids.index(case_id)] * RESAMPLES)
         notes.append(
             f"This case stayed among the closest {len(near)} in **{held} of {RESAMPLES}** "

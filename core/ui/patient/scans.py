@@ -32,8 +32,8 @@ _PASSAGES = 3
 
 
 def show_enlarged(workspace: Workspace, answer: Answer, selected: str) -> None:
-    cases, place = answer.cases, answer.neighbours.ids.index(selected)
-    rows = answer.neighbours.rows[place : place + 1]
+    cases, place = answer.cases, answer.surroundings.near.ids.index(selected)
+    rows = answer.surroundings.only(place).rows
     name = f"{place + 1} · {selected}"
     title = ": ".join(filter(None, [name, *outcome_words(cases, rows)]))
     if html := passages_html(answer, [title], rows.tolist(), _PASSAGES):

@@ -34,9 +34,10 @@ _FEATURES_IN_TABLE = 8
 def ask_panels(controls: Controls, answer: Answer) -> tuple[list[Panel], CaseTable]:
     """Draws the settings and the download, and gives the views as they are set."""
     scene = controls.scene
+    closest_only = controls.ask_closest_only()
     colours = controls.ask_colours()
-    asks = (controls.ask_graph, controls.ask_treemap, controls.ask_heatmap)
-    panels = [ask(colours) for ask in asks]
+    panels = [ask(colours, closest_only) for ask in (controls.ask_graph, controls.ask_treemap)]
+    panels.append(controls.ask_heatmap(colours))
     panels = ask_timeline(answer, colours) + panels
     for one in galleries(answer, ids=True).values():  # right under the enlarged scans
         panels.insert(0, Panel(one.title, one.figure, one.caption, wide=True))
@@ -60,7 +61,8 @@ def show_selection(
     patient = answer.question.patient
     if patient is None or workspace.question != answer.question:
         st.rerun()  # another tab has asked something else
-    ids = scene.near.ids
+    around = answer.surroundings
+    ids = around.near.ids
     views, beside = st.columns([5, 2], gap="xsmall")
     with views:
         enlarged = st.container(gap="xsmall") if answer.cases.schema.encoded else None
@@ -69,7 +71,10 @@ def show_selection(
         with enlarged:
             show_enlarged(workspace, answer, selected)
     with beside, st.container(key="rail-comparison"):
-        st.html(comparison_html(scene, ids.index(selected), patient))
+        place = ids.index(selected)
+        if place >= len(scene.near):
+            scene = Scene(scene.matcher, scene.query, around.only(place))
+        st.html(comparison_html(scene, scene.near.ids.index(selected), patient, place + 1))
     show_reasons(answer, selected)
     show_tabs(workspace, answer)
     show_steering(workspace, answer, selected)
@@ -126,7 +131,7 @@ def case_table(answer: Answer, scene: Scene, colours: Colouring) -> CaseTable:
         list(zip(*values, strict=True)),
         scene.near.ids,
         [colours.of(row).colour for row in rows],
-        "Similarity runs from 0 to 1. Click a case in any view, or use the arrow keys here.",
+        "Similarity runs from 0 to 1. Click a case in any view, or use the arrow keys in it.",
     )
 
 

@@ -1,0 +1,167 @@
+"""The cases around a patient, in branches: by what divides their outcomes, or by diagnosis.
+
+A split is found as in a conditional inference tree (Hothorn, Hornik and Zeileis 2006). The feature
+that goes most with the outcome must beat the best of all features on shuffled outcomes, so trying
+many costs no false find. Only then is its best cut chosen.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import rankdata
+
+from casekin.arrays import Floats, Ints
+from casekin.cases.display import show
+from casekin.cases.outcomes import OutcomeKind, Target
+from casekin.cases.wording import NOT_RECORDED
+from casekin.cohort.cuts import Cuts
+from casekin.evidence.explain.case_lines import diagnosis_column
+from casekin.retrieval.matcher import Matcher
+from casekin.retrieval.queries import Queries
+from casekin.survival import cumulative_hazard
+from casekin.threads import blocks
+
+CHANCE = 0.05
+_SHUFFLES = 499
+_FEWEST = 5  # patients on either side of a split
+_MOST_CLASSES = 6
+_MOST_BRANCHES = 4
+_BLOCK = 1000  # features at a time
+
+Path = tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Branch:
+    label: str
+    members: Ints
+    """Places among the cases that were divided."""
+    own: bool = False
+    """Whether the patient belongs here."""
+    branches: tuple["Branch", ...] = ()
+
+
+def by_outcome(
+    matcher: Matcher, query: Queries, rows: Ints, horizon: float, depth: int = 2
+) -> tuple[Branch, ...]:
+    """The best split, and within the patient's own branch the next. Empty if chance would do.
+
+    A patient with several rows is tested once, by the first of them.
+    """
+    cases = matcher.cases
+    known = np.flatnonzero(cases.target.known[rows])
+    tested = np.sort(known[np.unique(cases.patients[rows[known]], return_index=True)[1]])
+    if not depth or len(tested) < 2 * _FEWEST:
+        return ()
+    cuts = Cuts.among(matcher, query, rows, max(_FEWEST, len(rows) // 10))
+    scores = _SCORES[cases.target.kind](cases.target.take(rows[tested]), horizon)
+    cut = best_cut(cuts.sides[1:][tested], cuts.scales, scores)
+    if cut is None:
+        return ()
+    sides, branches = np.nan_to_num(cuts.sides[:, cut], nan=2), []
+    for side, name in enumerate(cuts.names(cut)):
+        if len(members := np.flatnonzero(sides[1:] == side)):
+            own = bool(sides[0] == side)
+            inner = by_outcome(matcher, query, rows[members], horizon, depth - 1) if own else ()
+            inner = tuple(Branch(one.label, members[one.members], one.own) for one in inner)
+            branches.append(Branch(name, members, own, inner))
+    return tuple(branches)
+
+
+def best_cut(sides: Floats, scales: Ints, scores: Floats) -> int | None:
+    """The column of ``sides`` that goes most with ``scores``, unless chance would give as much.
+
+    The cuts of one of the ``scales`` stand together, and are tested as one trend.
+    """
+    if not len(scales):
+        return None
+    starts = np.flatnonzero(np.diff(scales, prepend=-1))
+    trends = _standardised(np.add.reduceat(sides, starts, axis=1))
+    rng, size = np.random.default_rng(0), len(scores)
+    orders = np.array([np.arange(size), *(rng.permutation(size) for _ in range(_SHUFFLES))])
+    parts = blocks(len(starts), _BLOCK)
+    largest = np.max([_strength(trends[:, b], scores[orders]).max(axis=1) for b in parts], axis=0)
+    if np.mean(largest >= largest[0] - 1e-9) > CHANCE:
+        return None
+    own = np.flatnonzero(scales == scales[starts[_strength(trends, scores).argmax()]])
+    return int(own[_strength(_standardised(sides[:, own]), scores).argmax()])
+
+
+def _standardised(columns: Floats) -> Floats:
+    """Each with a mean of 0 and a length of 1. A blank is 0, and so speaks for neither side."""
+    known = ~np.isnan(columns)
+    means = np.nansum(columns, axis=0) / np.maximum(known.sum(axis=0), 1)
+    centred = np.where(known, columns - means, 0.0)
+    return centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-9)
+
+
+def _strength(columns: Floats, scores: Floats) -> Floats:
+    return np.sum([(one @ columns) ** 2 for one in np.moveaxis(scores, -1, 0).copy()], axis=0)
+
+
+def by_diagnosis(matcher: Matcher, query: Queries, rows: Ints) -> tuple[Branch, ...]:
+    """Empty if the cohort has no diagnosis among its features."""
+    column = diagnosis_column(matcher.cases)
+    if column is None:
+        return ()
+    feature = matcher.encoding.position[column.name]
+    own = matcher.encoding.decode(feature, query.codes[0, feature])
+    texts = [show(column, value) for value in (own, *matcher.cases.frame[column.name].take(rows))]
+    paths = [(text,) if text else () for text in texts]
+    return by_path(paths[1:], paths[0])
+
+
+def by_path(paths: Sequence[Path], own: Path) -> tuple[Branch, ...]:
+    """By the first step of a hierarchy at which the cases part, and the patient's branch again."""
+    branches = _by_step(paths, own, np.arange(len(paths)))
+    return tuple(
+        Branch(one.label, one.members, True, inner)
+        if one.own and len(inner := _by_step(paths, own, one.members)) > 1
+        else one
+        for one in branches
+    )
+
+
+def _by_step(paths: Sequence[Path], own: Path, members: Ints) -> tuple[Branch, ...]:
+    """The patient's branch and the largest others. A path that has ended keeps its last step."""
+    known = [paths[member] for member in members if paths[member]]
+    steps = range(1, max(map(len, known), default=1) + 1)
+    step = next((n for n in steps if len({path[:n] for path in known}) > 1), steps[-1])
+    names = np.array([(paths[m][:step] or (NOT_RECORDED,))[-1] for m in members], dtype=object)
+    mine = own[:step][-1] if own else None
+    counts = Counter(names)
+    shown = sorted(counts, key=lambda name: (name != mine, name == NOT_RECORDED, -counts[name]))
+    shown = shown if len(shown) <= _MOST_BRANCHES else shown[: _MOST_BRANCHES - 1]
+    branches = [Branch(name, members[names == name], name == mine) for name in shown]
+    if len(rest := members[~np.isin(names, shown)]):
+        branches.append(Branch(f"{len(counts) - len(shown)} others", rest))
+    return tuple(branches)
+
+
+def _class_scores(target: Target, _: float) -> Floats:
+    """They give Pearson's chi-square. The rarest of many classes go together."""
+    common = [value for value, _ in Counter(target.values).most_common(_MOST_CLASSES)]
+    marks = target.values[:, None] == np.array(common)
+    marks = np.column_stack([marks, ~marks.any(axis=1)])
+    shares = marks.mean(axis=0)
+    return (marks - shares)[:, shares > 0] / np.sqrt(shares[shares > 0])
+
+
+def _number_scores(target: Target, _: float) -> Floats:
+    """They give Wilcoxon's rank-sum test."""
+    return rankdata(target.values)[:, None] / len(target.values)
+
+
+def _time_scores(target: Target, horizon: float) -> Floats:
+    """They give the log-rank test, up to the horizon."""
+    events = target.events & (target.values <= horizon)
+    return (events - cumulative_hazard(target.values, events))[:, None]
+
+
+_SCORES: dict[OutcomeKind, Callable[[Target, float], Floats]] = {
+    "class": _class_scores,
+    "number": _number_scores,
+    "time": _time_scores,
+}

@@ -1,0 +1,104 @@
+"""Where a patient sits among the cases around them: within a group, between two, or at an edge.
+
+Each function takes a symmetric matrix of distances, with the patient first.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import cdist
+from scipy.stats import binom
+
+from casekin.arrays import Floats, Ints
+
+_AXES = 3
+_FEWEST = 5  # cases in a group
+_WINDOW = 0.2  # of the way between two groups' centres
+_CHANCE = 0.005  # strict, as the line between the centres was chosen to part them
+_EDGE = 1 / 3
+_STEPS = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Position:
+    kind: Literal["within", "between", "edge"]
+    groups: tuple[Ints, ...]
+    """Places among the cases: one group of them all, or two with the patient's first."""
+    more_central: int
+    """How many of the first group are closer to the rest of it, on average, than the patient is."""
+
+
+def position_of(apart: Floats) -> Position:
+    groups: tuple[Ints, ...] = (np.arange(len(apart) - 1),)
+    between = False
+    if (along := _along_two_groups(principal_coordinates(apart))) is not None:
+        nearer = (along[1:] > 0.5) == (along[0] > 0.5)
+        groups = np.flatnonzero(nearer), np.flatnonzero(~nearer)
+        between = abs(along[0] - 0.5) < _WINDOW
+    own = groups[0] + 1
+    means = apart[np.ix_(own, own)].sum(axis=1) / max(len(own) - 1, 1)
+    more_central = int((means < apart[0, own].mean() - 1e-9).sum()) if len(own) > 1 else 0
+    at_edge = more_central >= _EDGE * len(own)
+    return Position("between" if between else "edge" if at_edge else "within", groups, more_central)
+
+
+def principal_coordinates(apart: Floats) -> Floats:
+    """Classical scaling of the cases, with the patient added afterwards (Gower 1968)."""
+    squares = apart[:, 1:] ** 2
+    centred = squares - squares[1:].mean(axis=0)
+    products = -(centred - centred.mean(axis=1, keepdims=True)) / 2
+    values, vectors = np.linalg.eigh(products[1:])
+    values, vectors = values[::-1][:_AXES], vectors[:, ::-1][:, :_AXES]
+    vectors = vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), range(len(values))])
+    found = products @ vectors * (values > 1e-12) / np.sqrt(np.maximum(values, 1e-12))
+    return np.pad(found, ((0, 0), (0, _AXES - len(values))))
+
+
+def lay_out_around(apart: Floats) -> Floats:
+    """Two numbers each, by stress majorisation (de Leeuw 1977), with no random start.
+
+    Short distances and those to the patient are kept best. With many features even the closest two
+    cases are some way apart, and would be drawn as a hollow ring, so that much is taken off.
+    """
+    size = len(apart)
+    others = apart + np.diag(np.full(size, np.inf))
+    wanted = np.maximum(apart - 0.8 * np.quantile(others.min(axis=1), 0.25), 0)
+    wanted = np.maximum(wanted / (wanted.mean() or 1.0), 0.1)
+    weights = 1 / wanted
+    weights[0] = weights[:, 0] = np.sqrt(size) / wanted[0] ** 2
+    np.fill_diagonal(weights, 0)
+    inverse = np.linalg.inv(np.diag(weights.sum(axis=1)) - weights + 1 / size)
+    start = principal_coordinates(apart)[:, :2]
+    places = start / (start.std() or 1.0) + 0.05 * _sunflower(size)
+    for _ in range(_STEPS):
+        pulls = weights * wanted / np.maximum(cdist(places, places), 1e-9)
+        places = inverse @ (pulls.sum(axis=1, keepdims=True) * places - pulls @ places)
+    return places
+
+
+def _along_two_groups(coordinates: Floats) -> Floats | None:
+    """Each one's place on the line from one group's centre, 0, to the other's, 1.
+
+    None unless clearly fewer cases lie halfway than at either centre: any cloud can be cut in two.
+    """
+    cases = coordinates[1:]
+    if len(cases) < 2 * _FEWEST:
+        return None
+    second = hierarchy.fcluster(hierarchy.ward(cases), 2, "maxclust") == 2
+    if min(second.sum(), (~second).sum()) < max(_FEWEST, len(cases) / 10):
+        return None
+    start = cases[~second].mean(axis=0)
+    line = cases[second].mean(axis=0) - start
+    along = (coordinates - start) @ line / (line @ line)
+    first, middle, last = ((np.abs(along[1:] - at) < _WINDOW).sum() for at in (0, 0.5, 1))
+    ends = min(first, last)
+    parted = 3 * middle <= ends and binom.cdf(middle, middle + ends, 0.5) < _CHANCE
+    return along if parted else None
+
+
+def _sunflower(size: int) -> Floats:
+    """Evenly spread points, which part the cases that would start at one spot."""
+    turns, radii = np.arange(size) * np.pi * (3 - np.sqrt(5)), np.sqrt(np.arange(size) / size)
+    return np.column_stack([radii * np.cos(turns), radii * np.sin(turns)])

@@ -1,0 +1,107 @@
+"""The neighbourhood graph of the counted cases, placed by their likeness to each other."""
+
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+from scipy.spatial import ConvexHull
+from scipy.spatial.distance import cdist
+
+from casekin.arrays import Bools, Floats
+from casekin.cohort.surroundings import Surroundings
+from casekin.figures import palette
+from casekin.figures.colouring import Colouring
+from casekin.figures.graph import Joining, edges, line_traces, patient_mark
+from casekin.figures.legend import HIDDEN_AXIS, legend, legend_height, marks
+from casekin.figures.scene import PATIENT, Scene
+
+MOST_NUMBERED = 20
+_SIDE = 300  # pixels, on a small laptop
+_NUMBERED, _PATIENT = 19, 22  # pixels across
+_FAINT = "rgba(127,146,156,0.4)"
+
+
+def caption(around: Surroundings) -> str:
+    key = "Like ones lie together and are joined by lines. Numbers are ranks."
+    return f"{around.where} {around.title} are drawn. {key}".strip()
+
+
+def counted_graph_figure(
+    around: Surroundings,
+    colours: Colouring,
+    *,
+    ids: bool = True,
+    joining: Joining | None = None,
+    kept: Bools | None = None,
+) -> go.Figure:
+    """Cases that are not ``kept`` fade and lose their lines."""
+    near, joining = around.near, joining or Joining()
+    scene = Scene(around.matcher, around.query, near, ids)
+    kept = np.ones(len(near), dtype=bool) if kept is None else kept
+    numbered = np.arange(len(near)) < min(around.closest, MOST_NUMBERED)
+    small = float(np.interp(len(near), [20, 100, 360], [12, 8.5, 5.5]))
+    places = _spaced(around.places, np.r_[_PATIENT, np.where(numbered, _NUMBERED, small)])
+    pairs = edges(around.apart, joining, kept)
+    traces = _outlines(around, places)
+    traces += line_traces(places, pairs, joining.kind == "nearest", small, _FAINT)
+    named: set[str] = set()
+    for chosen, size in ((~numbered, small), (numbered, _NUMBERED)):
+        for group, members in colours.split(near.rows[chosen]):
+            cases = np.flatnonzero(chosen)[members]
+            nodes = marks(
+                group,
+                size,
+                x=places[cases + 1, 0].tolist(),
+                y=places[cases + 1, 1].tolist(),
+                customdata=[scene.ids[case] for case in cases],
+                hovertext=[scene.hovers[case] for case in cases],
+                hoverinfo="text",
+                showlegend=group.label not in named,
+                legendrank=colours.groups.index(group),
+            )
+            named.add(group.label)
+            nodes["marker"]["opacity"] = (
+                1 if kept.all() else np.where(kept[cases], 1, 0.15).tolist()
+            )
+            if size == _NUMBERED:
+                nodes["mode"], nodes["text"] = "markers+text", [str(case + 1) for case in cases]
+                nodes["textfont"] = {"color": palette.ON_COLOUR, "size": 11}
+                nodes["marker"]["line"] = {"color": palette.INK, "width": 1.5}
+            traces.append(nodes)
+    low, high = places.min(axis=0) - _NUMBERED, places.max(axis=0) + _NUMBERED
+    return palette.new_figure(
+        *traces,
+        patient_mark(*places[0]),
+        xaxis={**HIDDEN_AXIS, "range": [low[0], high[0]]},
+        yaxis={**HIDDEN_AXIS, "range": [low[1], high[1]], "scaleanchor": "x"},
+        margin={"l": 0, "r": 0, "t": 0, "b": 0},
+        dragmode="pan",
+        height=_SIDE + legend_height(colours, near.rows),
+        **legend(colours, PATIENT),
+    )
+
+
+def _spaced(places: Floats, sizes: Floats) -> Floats:
+    """In pixels, and nudged apart until the marks of these ``sizes`` barely overlap."""
+    room = (sizes[:, None] + sizes) / 2 + 1.5
+    np.fill_diagonal(room, 0)
+    for _ in range(25):
+        places = places * (_SIDE - 2 * _NUMBERED) / (np.ptp(places, axis=0).max() or 1.0)
+        gaps = np.maximum(cdist(places, places), 1e-9)
+        pushes = np.maximum(room - gaps, 0) / gaps * sizes / (sizes[:, None] + sizes) * 0.7
+        places = places + pushes.sum(axis=1, keepdims=True) * places - pushes @ places
+    return places.round(1)
+
+
+def _outlines(around: Surroundings, places: Floats) -> list[dict[str, Any]]:
+    """A shade behind each group, where there are two."""
+    groups = around.position.groups if around.position else ()
+    turns = np.linspace(0, 2 * np.pi, 12, endpoint=False)
+    ring = _NUMBERED / 2 * np.column_stack([np.cos(turns), np.sin(turns)])
+    traces = []
+    for group in groups if len(groups) > 1 else ():
+        points = (places[group + 1, None] + ring).reshape(-1, 2)
+        x, y = points[ConvexHull(points).vertices].round(1).T.tolist()
+        shade = {"fill": "toself", "fillcolor": "rgba(127,146,156,0.14)", "mode": "none"}
+        traces.append({"x": x, "y": y, "hoverinfo": "skip", "showlegend": False, **shade})
+    return traces
