@@ -106,6 +106,10 @@ def by_diagnosis(matcher: Matcher, query: Queries, rows: Ints) -> tuple[Branch, 
     column = diagnosis_column(matcher.cases)
     if column is None:
         return ()
+    if coding := column.coding:
+        sets = (query.sets[column.name][0], *matcher.sets[column.name][rows])
+        steps = [coding.path(text) or coding.read(text).present[:1] for text in sets]
+        return by_path(steps[1:], steps[0])
     feature = matcher.encoding.position[column.name]
     own = matcher.encoding.decode(feature, query.codes[0, feature])
     texts = [show(column, value) for value in (own, *matcher.cases.frame[column.name].take(rows))]

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from casekin.arrays import Floats, Ints
 from casekin.cases.display import show
 from casekin.evidence.explain.case_lines import bare_title, value_words, with_unit
+from casekin.preparation.vocabulary import CODE, FAMILY, bags_of
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
 
@@ -23,6 +25,8 @@ class Cuts:
     """Where each feature is cut, or the category that is set against the others."""
     sides: Floats
     """The patient and then the cases, by cuts: 1 above or in the category, else 0; NaN if blank."""
+    findings: tuple[str, ...]
+    """For a cut by a set of codes, the name of the code or family; else empty."""
 
     @classmethod
     def among(cls, matcher: Matcher, query: Queries, rows: Ints, fewest: int) -> "Cuts":
@@ -37,8 +41,19 @@ class Cuts:
         nominal = (encoding.categorical & ~encoding.ordered)[features]
         sides = np.where(nominal, values == places, values > places + 1e-9)
         sides = np.where(np.isnan(values), np.nan, sides)
+        findings = [""] * len(features)
+        for name in encoding.vocabularies:
+            own = encoding.wholes[name][0]
+            if not np.isnan(codes[0, own]):
+                titles, has = _by_code(
+                    matcher, name, [query.sets[name][0], *matcher.sets[name][rows]]
+                )
+                sides = np.hstack([sides, np.where(np.isnan(codes[:, [own]]), np.nan, has)])
+                features, findings = np.append(features, [own] * len(titles)), findings + titles
+        places = np.pad(places, (0, len(features) - len(places)))
         kept = np.minimum((sides[1:] == 0).sum(axis=0), (sides[1:] == 1).sum(axis=0)) >= fewest
-        return cls(matcher, features[kept], places[kept], sides[:, kept])
+        named = tuple(compress(findings, kept))
+        return cls(matcher, features[kept].astype(np.int64), places[kept], sides[:, kept], named)
 
     def __len__(self) -> int:
         return self.sides.shape[1]
@@ -47,13 +62,15 @@ class Cuts:
     def scales(self) -> Ints:
         """A number that the cuts of one feature share, unless its categories have no order."""
         encoding = self.matcher.encoding
-        nominal = (encoding.categorical & ~encoding.ordered)[self.features]
+        nominal = (encoding.categorical & ~encoding.ordered | ~encoding.plain)[self.features]
         return np.cumsum(nominal | (np.diff(self.features, prepend=-1) != 0))
 
     def names(self, cut: int) -> tuple[str, str, str]:
         """Of the sides 0 and 1, and of the blanks."""
         encoding, feature = self.matcher.encoding, int(self.features[cut])
         column = self.matcher.cases.schema.by_name[encoding.names[feature]]
+        if finding := self.findings[cut]:
+            return f"{finding} not listed", f"with {finding}", f"{bare_title(column)} not recorded"
         title, value = bare_title(column), encoding.decode(feature, self.codes[cut])
         text, blank = with_unit(column, show(column, value)), f"{title} not recorded"
         levels = encoding.levels.get(column.name, ())
@@ -74,6 +91,18 @@ class Cuts:
         hits = [[(self.sides[1:][side == a] == b).mean(axis=0) for b in (0, 1)] for a in (0, 1)]
         same, swapped = np.minimum(hits[0][0], hits[1][1]), np.minimum(hits[0][1], hits[1][0])
         return np.where(same >= swapped, same, -swapped)
+
+
+def _by_code(matcher: Matcher, name: str, texts: list[str]) -> tuple[list[str], Floats]:
+    """Each code or family in these sets, the rarest in the cohort first, and which sets have it."""
+    vocabulary = matcher.encoding.vocabularies[name]
+    coding = vocabulary.coding
+    terms, bags = bags_of(coding, texts)
+    kind = FAMILY if coding.hierarchy else CODE  # the one that holds a code with all below it
+    chosen = [place for place, term in enumerate(terms) if term[0] == kind]
+    chosen.sort(key=lambda place: (vocabulary.count_of(terms[place]), terms[place]))
+    typed = {code: text for one in texts for code, text in coding.spellings(one).items()}
+    return [coding.title(terms[place][1:], typed) for place in chosen], bags.toarray()[:, chosen]
 
 
 def _ends_if_two(codes: Floats) -> Floats:

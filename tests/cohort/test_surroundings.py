@@ -6,9 +6,10 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import casekin
-from casekin.cohort.branches import by_outcome, by_path
+from casekin.cohort.branches import by_diagnosis, by_outcome, by_path
 from casekin.cohort.position import lay_out_around, position_of
 from casekin.distances.recipe import Recipe
+from casekin.evidence.explain.case_lines import patient_line
 from casekin.figures.text import escape
 from casekin.report.pictures import views
 from casekin.retrieval.matcher import learn
@@ -125,3 +126,24 @@ def test_an_outcome_of_many_diagnoses_is_nested_by_the_leading_ones_as_plain_tex
     headings = [one.text for one in figure.layout.annotations]
     assert len(headings) == 6 and "Any other" in headings[-1]
     assert all(escape("<i>") in heading for heading in headings[:-1])
+
+
+def test_codes_name_a_case_nest_the_treemap_and_can_divide_the_outcomes():
+    frame = clinic_frame(240)[["case_id", "noise"]]
+    frame["diag_1"], frame["diag_2"] = ["250.11", "250.8", "428.0", "250.12"] * 60, "401.9"
+    frame["findings"] = ["Fever; Rash", "Fever; Cough", "Cough; Headache"] * 80
+    frame["outcome"] = np.where(frame["findings"].str.contains("Rash"), "ill", "well")
+    cases = casekin.read_cases(
+        frame, id="case_id", outcome="outcome", split="findings", hierarchy={"diag": "icd9"}
+    )
+    matcher = learn(cases, Recipe(distance="gower"))
+    query, rows = matcher.stored([0]), np.arange(1, 121)
+    assert patient_line(matcher, query).startswith("diag 250.11; Rash, Fever; noise")
+    branches = by_outcome(matcher, query, rows, horizon=0)
+    assert [(b.label, len(b.members), b.own) for b in branches] == [
+        ("Rash not listed", 80, False),
+        ("with Rash", 40, True),
+    ]
+    own = by_diagnosis(matcher, query, rows)[0]
+    assert (len(own.members), own.own) == (90, True) and "240" in own.label
+    assert [(b.label, len(b.members)) for b in own.branches] == [("250.1", 60), ("250.8", 30)]

@@ -9,12 +9,14 @@ from typing import Any
 
 from casekin.arrays import Ints
 from casekin.cases.casebase import CaseBase
+from casekin.cases.codes.coding import NONE
 from casekin.cases.derived.course import Course
 from casekin.cases.display import flag, plain, show
 from casekin.cases.schema import Column
 from casekin.cases.units import is_age
 from casekin.cases.wording import NOT_RECORDED, outcome_title, outcome_words
 from casekin.preparation.essential import proposed_columns
+from casekin.preparation.vocabulary import CODE, Vocabulary
 from casekin.retrieval.matcher import Matcher
 from casekin.retrieval.queries import Queries
 
@@ -32,6 +34,7 @@ def case_lines(matcher: Matcher, rows: Ints) -> list[str]:
     treatment = [column for column in cases.schema.columns if column.role == "treatment"]
     names = [column.name for column in (*wording.columns, *treatment)]
     values = {name: cases.frame[name].take(rows).tolist() for name in names}
+    values |= {name: texts[rows].tolist() for name, texts in matcher.sets.items()}
     lines = []
     for place, outcome in enumerate(_outcomes(cases, rows)):
         own = {name: column[place] for name, column in values.items()}
@@ -43,9 +46,9 @@ def case_lines(matcher: Matcher, rows: Ints) -> list[str]:
 def patient_line(matcher: Matcher, query: Queries) -> str:
     """The patient in the same words, from the values that they were matched on."""
     encoding, wording = matcher.encoding, _Wording.of(matcher)
-    features = {column.name: encoding.position[column.name] for column in wording.columns}
+    features = {c.name: encoding.position[c.name] for c in wording.columns if not c.coding}
     values = {name: encoding.decode(f, query.codes[0, f]) for name, f in features.items()}
-    return _joined(*wording.said(values))
+    return _joined(*wording.said(values | {name: one[0] for name, one in query.sets.items()}))
 
 
 def diagnosis_column(cases: CaseBase) -> Column | None:
@@ -79,6 +82,8 @@ class _Wording:
     findings: tuple[Column, ...]
     """One for each measure, those that count most first."""
     in_years: bool
+    vocabularies: Mapping[str, Vocabulary]
+    """Those of the sets of codes other than the diagnosis, in the same order."""
 
     @classmethod
     def of(cls, matcher: Matcher) -> "_Wording":
@@ -93,15 +98,18 @@ class _Wording:
             if len(by_measure) == _CANDIDATES:
                 break
         in_years = any(_is_age(column) and _in_years(cases, column) for column in who)
-        return cls(tuple(who), tuple(by_measure.values()), in_years)
+        every = matcher.encoding.vocabularies
+        sets = [names[f] for f in matcher.ranked if names[f] in every] if every else []
+        vocabularies = {n: every[n] for n in sets if cases.schema.by_name[n] not in who}
+        return cls(tuple(who), tuple(by_measure.values()), in_years, vocabularies)
 
     @property
     def columns(self) -> tuple[Column, ...]:
         return (*self.who, *self.findings)
 
-    def said(self, values: Mapping[str, Any]) -> tuple[str, str]:
+    def said(self, values: Mapping[str, Any]) -> tuple[str, ...]:
         """Who it is, and what was found. What is absent is named only where little else is."""
-        known = [column for column in self.columns if plain(values[column.name]) is not None]
+        known = [column for column in self.columns if plain(values[column.name]) not in (None, "")]
         who = [column for column in self.who if column in known]
         ages = [values[column.name] for column in who if self.in_years and _is_age(column)]
         adult = bool(ages) and ages[0] >= _ADULT
@@ -110,8 +118,10 @@ class _Wording:
         names = [_identity(column, values[column.name], adult) for column in who]
         if adult and names[0] not in ("Woman", "Man"):  # a bare number needs them before it
             names = [_identity(column, values[column.name], False) for column in who]
+        codes = [c for name, one in self.vocabularies.items() for c in _rarest(one, values[name])]
         return (
-            ", ".join(names),
+            ", ".join(filter(None, names)),
+            ", ".join(codes[:_VALUES]),
             ", ".join(value_words(column, values[column.name]) for column in found[:_VALUES]),
         )
 
@@ -120,6 +130,10 @@ def _identity(column: Column, value: Any, adult: bool) -> str:
     text, title = show(column, value), bare_title(column).lower()
     if _is_age(column):
         return str(int(value)) if adult else value_words(column, value)
+    if coding := column.coding:
+        main = coding.read(value).present[:1]
+        text = "".join(coding.title(code, coding.spellings(value)) for code in main)
+        return text if not text or any(map(str.islower, text)) else f"{bare_title(column)} {text}"
     if _is_diagnosis(column):
         return text if any(map(str.islower, text)) else value_words(column, value)
     if title in ("male", "female") and text.lower() in {*_YES, *_NO, "0", "1"}:
@@ -127,7 +141,15 @@ def _identity(column: Column, value: Any, adult: bool) -> str:
     return _SEXES[text.lower()][not adult] if text.lower() in _SEXES else value_words(column, value)
 
 
+def _rarest(vocabulary: Vocabulary, text: str) -> list[str]:
+    """The names of a set's codes. The rarer in the cohort, the more one says."""
+    coding = vocabulary.coding
+    codes = sorted(coding.read(text).present, key=lambda c: (vocabulary.count_of(CODE + c), c))
+    return [coding.title(code, coding.spellings(text)) for code in codes[:_VALUES] if code != NONE]
+
+
 def value_words(column: Column, value: Any) -> str:
+    """Such as "lactate 4.2 mmol/L (high)", "ascites" or "no ascites"."""
     text, title = show(column, value), bare_title(column)
     if column.kind == "category" and text.lower() in _YES | _NO:
         return title if text.lower() in _YES else f"no {title}"
@@ -157,6 +179,8 @@ def _is_age(column: Column) -> bool:
 
 def _is_diagnosis(column: Column) -> bool:
     """Among the proposed columns, which are the age, the sex and the diagnosis."""
+    if column.coding:
+        return True
     levels = {column.level_name(level).lower() for level in column.categories}
     is_sex = len(levels) <= 3 and (levels & _SEXES.keys() or not any(len(v) > 5 for v in levels))
     return not _is_age(column) and column.kind != "number" and not is_sex
