@@ -161,7 +161,7 @@ def _number_scores(target: Target, _: float) -> Floats:
 def _time_scores(target: Target, horizon: float) -> Floats:
     """They give the log-rank test, up to the horizon."""
     events = target.events & (target.values <= horizon)
-    return (events - cumulative_hazard(target.values, events))[:, None]
+    return (events - cumulative_hazard(target.values, events, entries=target.entries))[:, None]
 
 
 _SCORES: dict[OutcomeKind, Callable[[Target, float], Floats]] = {

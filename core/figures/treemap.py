@@ -67,7 +67,7 @@ def counted_treemap_figure(
 
 def usual_branches(around: Surroundings, outcomes: Colouring) -> tuple[Sequence[Branch], str]:
     """The nesting that says most, with its caption. ``outcomes`` is the outcome's colouring."""
-    tiles = f"{around.title}, a tile each"
+    tiles = _tiles_are(around)
     if outcomes.is_shortened:  # as where the outcome is a diagnosis
         return nested(around.near.rows, [outcomes]), f"{tiles}. Numbers are ranks."
     if around.by_outcome:
@@ -85,7 +85,7 @@ def usual_branches(around: Surroundings, outcomes: Colouring) -> tuple[Sequence[
 
 def chosen_caption(around: Surroundings) -> str:
     return (
-        f"{around.title}, a tile each, grouped as you chose. A difference between the groups may "
+        f"{_tiles_are(around)}, grouped as you chose. A difference between the groups may "
         "be chance. Numbers are ranks."
     )
 
@@ -263,6 +263,13 @@ class _Tiles:
         if tall >= 2 * _LINE:
             return "<br>".join([rank, *more][: int(tall // _LINE)])
         return f"{rank} · {more[0]}" if _LETTER * (len(more[0]) + 4) <= wide else rank
+
+
+def _tiles_are(around: Surroundings) -> str:
+    weighted = "The cases are weighted, so these counts are not risks. "
+    return (
+        f"{weighted * (around.matcher.cases.target.weights is not None)}{around.title}, a tile each"
+    )
 
 
 def _walk(branches: Sequence[Branch], depth: int, whole: int) -> Iterator[tuple[Branch, int, int]]:

@@ -8,14 +8,11 @@ from tests.browser import job
 from tests.browser.dashboard import go_to, settle
 from tests.cohorts import clinic_cases, clinic_frame
 
-# Faults in the markup of Streamlit's own controls, which no setting changes.
-STREAMLIT = {}
-
 
 def serious(page, name):
     found = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
     return [
-        f"{name}: {rule['id']} at {node['target']}: {node['html'][:160]} {node['failureSummary'][:260]}"
+        f"{name}: {rule['id']} at {node['html'][:200]} {node['failureSummary']}"
         for rule in found
         for node in rule["nodes"]
         if node["impact"] in ("serious", "critical")

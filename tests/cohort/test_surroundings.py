@@ -132,7 +132,8 @@ def test_codes_name_a_case_nest_the_treemap_and_can_divide_the_outcomes():
     frame = clinic_frame(240)[["case_id", "noise"]]
     frame["diag_1"], frame["diag_2"] = ["250.11", "250.8", "428.0", "250.12"] * 60, "401.9"
     frame["findings"] = ["Fever; Rash", "Fever; Cough", "Cough; Headache"] * 80
-    frame["outcome"] = np.where(frame["findings"].str.contains("Rash"), "ill", "well")
+    risk = np.where(frame["findings"].str.contains("Rash"), 0.7, 0.2)
+    frame["outcome"] = np.where(np.random.default_rng(5).random(240) < risk, "ill", "well")
     cases = casekin.read_cases(
         frame, id="case_id", outcome="outcome", split="findings", hierarchy={"diag": "icd9"}
     )

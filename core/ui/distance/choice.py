@@ -112,7 +112,7 @@ def _show_list(
 
     def title(name: str) -> str:
         advised = name == usual.name and not known_to_mislead(usual)
-        badge = " :primary-badge[Recommended]" * advised
+        badge = " :blue-badge[Recommended]" * advised
         return f"**{literal(DISTANCES[name].title)}**{badge}"
 
     def pick() -> None:
