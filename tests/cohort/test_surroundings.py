@@ -139,7 +139,7 @@ def test_codes_name_a_case_nest_the_treemap_and_can_divide_the_outcomes():
     )
     matcher = learn(cases, Recipe(distance="gower"))
     query, rows = matcher.stored([0]), np.arange(1, 121)
-    assert patient_line(matcher, query).startswith("diag 250.11; Rash, Fever; noise")
+    assert patient_line(matcher, query).endswith("(250.11); Rash, Fever; noise 0.845")
     branches = by_outcome(matcher, query, rows, horizon=0)
     assert [(b.label, len(b.members), b.own) for b in branches] == [
         ("Rash not listed", 80, False),
@@ -147,4 +147,7 @@ def test_codes_name_a_case_nest_the_treemap_and_can_divide_the_outcomes():
     ]
     own = by_diagnosis(matcher, query, rows)[0]
     assert (len(own.members), own.own) == (90, True) and "240" in own.label
-    assert [(b.label, len(b.members)) for b in own.branches] == [("250.1", 60), ("250.8", 30)]
+    assert [(b.label, len(b.members)) for b in own.branches] == [
+        ("250.1", 60),
+        ("250.8", 30),
+    ]
