@@ -78,10 +78,10 @@ class RiskSets:
         every = times if entries is None else np.append(times, entries[entries > 0])
         distinct, places = np.unique(every, return_inverse=True)
         places = places[: len(times)]
-        at_risk = np.cumsum(np.bincount(places, weights, len(distinct))[::-1])[::-1]
-        at_risk = (at_risk - not_yet_entered(entries, weights, distinct)).clip(0)
+        staying = np.cumsum(np.bincount(places, weights, len(distinct))[::-1])[::-1]
+        at_risk = (staying - not_yet_entered(entries, weights, distinct)).clip(0)
         entered = None if entries is None else np.searchsorted(distinct, _late(entries), "right")
-        return cls(distinct, places, entered, weights, at_risk)
+        return cls(distinct, places, entered, weights, at_risk.astype(float))
 
     def sums(self, values: Floats) -> Floats:
         """At each time, over the cases that left then."""

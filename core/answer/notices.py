@@ -8,7 +8,7 @@ import numpy as np
 from casekin.answer.comparisons import disagreement
 from casekin.answer.outcomes import on_other_outcomes
 from casekin.answer.sensitivity import blank_that_matters, blanks_of
-from casekin.cases.design_words import entry_words, weight_words
+from casekin.cases.design_words import unobserved_words, weight_words
 from casekin.evidence.explain.reasons import feature_title
 from casekin.evidence.lists.checking import list_notices, lists_of
 from casekin.notices import Notice
@@ -86,7 +86,7 @@ def _on_estimate(answer: "Answer") -> Iterator[Notice]:
     yield from answer.statement.notices()
     if text := weight_words(answer.cases):
         yield Notice("weighted", text)
-    if text := entry_words(answer.cases):
+    if text := unobserved_words(answer.cases):
         yield Notice("entered-late", text)
     if text := blank_that_matters(answer):
         yield Notice("blank-matters", text)

@@ -12,13 +12,21 @@ def entry_words(cases: CaseBase) -> str:
     target = cases.target
     if target.entries is None or not len(late := target.entries[target.entries > 0]):
         return ""
-    text = (
+    return (
         f"{counted(len(late), 'case')} came under observation late (median "
-        f"{duration_text(cases, float(np.median(late)))}), and count only from then."
+        f"{duration_text(cases, float(np.median(late)))}), and count only from then. "
+        f"{unobserved_words(cases)}"
+    ).rstrip()
+
+
+def unobserved_words(cases: CaseBase) -> str:
+    target = cases.target
+    if target.entries is None or not (first := float(target.entries[target.known].min())):
+        return ""
+    return (
+        f"Nobody was observed before {duration_text(cases, first)}, so risks are for patients "
+        "still free of the event then."
     )
-    if first := float(target.entries[target.known].min()):
-        text += f" Risks are for patients still free of the event at {duration_text(cases, first)}."
-    return text
 
 
 def closing_words(cases: CaseBase) -> str:

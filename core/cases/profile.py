@@ -94,8 +94,8 @@ def _times_read_back(cases: CaseBase, total: str) -> str:
     if rivals.any():
         text += f"It was ruled out for {rivals.sum():,}, by {competing_name(cases)}. "
     if len(others := ends[~events & ~rivals]):
-        counts = _counts(status, others, 6)
-        text += f"The other {len(others):,} count as followed up without it: {counts}. "
+        counts = f": {_counts(status, others, 6)}" if others.notna().all() else ""
+        text += f"The other {len(others):,} count as followed up without it{counts}. "
     if time_unit(cases):
         first, last = duration_text(cases, times.min()), duration_text(cases, times.max())
         return f"{text}Follow-up runs from {first} to {last}."

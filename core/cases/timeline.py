@@ -12,6 +12,7 @@ import pandas as pd
 
 from casekin.arrays import Bools, Floats
 from casekin.cases.clock import Clock
+from casekin.cases.derived import Recorded
 from casekin.cases.outcomes import Target, TimeOutcome, target_of
 from casekin.cases.schema import Schema
 
@@ -79,17 +80,27 @@ class Timeline:
         stands = np.isnan(until) | ((target.events | target.competing) & (target.values <= until))
         return replace(
             target,
-            values=np.where(stands | ~target.known, target.values, until),
+            values=np.where(stands | ~(target.known | self._free), target.values, until),
             events=target.events & stands,
             ruled_out=None if target.ruled_out is None else target.ruled_out & stands,
         )
+
+    @property
+    def _free(self) -> Bools:
+        """The cases that are known to have had no event, though they may have no last contact."""
+        outcome = self.schema.outcome
+        assert isinstance(outcome, TimeOutcome)
+        if isinstance(made := self.schema.by_name[outcome.status].derivation, Recorded):
+            return self.frame[made.source].isna().to_numpy()
+        ended = self.recorded.events | self.recorded.competing
+        return self.frame[outcome.status].notna().to_numpy() & ~ended
 
     @cached_property
     def uncounted(self) -> dict[str, Bools]:
         """By the reason, the cases that no figure counts. Each has only the first that holds."""
         ends, entry = self.followed.values, self.entry
         found = {"have an event whose date can't be read": self.undated}
-        found["have no outcome recorded"] = ~self.recorded.known
+        found["have no outcome recorded"] = ~self.followed.known
         if self.followed_until is not None:
             found["began after the end of follow-up"] = ends < 0
         if entry is not None:

@@ -29,7 +29,9 @@ TREATMENT_START = "treatment-start"
 """The code of the one question on which only the comparison of treatments depends."""
 
 _MOST_COLUMNS = 500
-_ENTRY = re.compile(r"entry|enter|enrol|recruit|inclu|regist|trunc|consent|t ?start|eintritt")
+_ENTRY = re.compile(
+    r"entry|enter|enrol|recruit|inclu|regist|trunc|consent|t ?start|referr|eintritt"
+)
 _START = re.compile(r"start|init|begin|wait|delay|(time|days?|weeks?|months?) (to|until|till) ")
 _NO_START = re.compile(r"duration|length|dose|stop|\bend|last")
 _WEIGHT = re.compile(
@@ -90,7 +92,7 @@ class _Order:
 
     def needs_survival(self, *, named: bool) -> bool:
         """Whether only those who lived to such a time seem to have one."""
-        enough = 3 if named else max(8, self.cases / 50)
+        enough = 3 if named else max(6, self.cases / 50)
         return self.by_chance >= enough and self.after <= self.by_chance / (5 if named else 20)
 
 
@@ -151,8 +153,10 @@ def _only_the_dead(cases: CaseBase) -> Iterator[Notice]:
     if cases.timeline.followed_until is not None or len(free) < max(20, len(target.values) / 4):
         return
     last = float(np.quantile(free, 0.98, method="higher"))
-    late = int((target.events & (target.values > last)).sum())
-    if late >= max(8, target.events.sum() / 5, len(free) / 50):
+    beyond = target.values[target.events & (target.values > last)]
+    many = (late := len(beyond)) >= max(10, target.events.sum() / 5, len(free) / 50)
+    # A hazard that climbs steeply also ends in a run of events, but soon after the others.
+    if many and np.median(beyond) > 1.35 * last:
         yield Notice(
             "followed-unequally",
             f"{late:,} of {counted(int(target.events.sum()), 'event')} came after "
@@ -232,14 +236,14 @@ def _has_strata(values: Floats) -> bool:
 
 
 def _spares_a_group(values: Floats, groups: Floats | Bools) -> bool:
-    """As in a case-control sample: 1 for all with one outcome, and the same few for the others."""
-    ones = values == 1
-    if values.min() != 1 or not 10 <= ones.sum() <= len(ones) - 10:
+    """As in a case-control sample: one least value for all with one outcome, and for no others."""
+    least = values == values.min()
+    if not (values.min() > 0 and 10 <= least.sum() <= len(least) - 10):
         return False
-    others, theirs = values[~ones], np.unique(groups[ones])
-    apart = len(theirs) == 1 and not (groups[~ones] == theirs[0]).any()
-    are_codes = others.min() < 4 and not (others % 1).any()
-    return apart and not are_codes and len(np.unique(others)) <= 12
+    others, theirs = values[~least] / values.min(), np.unique(groups[least])
+    apart = len(theirs) == 1 and not (groups[~least] == theirs[0]).any()
+    # Whole numbers that start close to each other are codes or counts.
+    return apart and bool(others.min() >= (1.5 if (values % 1).any() else 4))
 
 
 def treatment_starts(cases: CaseBase) -> Iterator[Notice]:
@@ -269,9 +273,11 @@ def treatment_starts(cases: CaseBase) -> Iterator[Notice]:
             late = only_treated and timed
         if late:
             text = f"seems to say when the treatment started. {why} Is that what it says?"
-            yield about(
-                [column.name], TREATMENT_START, text, Remedy("treated-at", column.name), "open"
-            )
+            remedy = Remedy("treated-at", column.name)
+            if not (clock and clock.can_read(column)):
+                text += " To allow for it, give the follow-up on the same clock."
+                remedy = Remedy("days", "NAME=FROM,TO") if clock else Remedy("time", "COL")
+            yield about([column.name], TREATMENT_START, text, remedy, "open")
     for option in options.order if clock else ():
         if _spared_at_first(target.take(target.known), (options.given == option)[target.known]):
             yield Notice(

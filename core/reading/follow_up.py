@@ -79,9 +79,14 @@ def first_filled(name: str, sources: Sequence[Column], stated: str) -> Column:
     return Column(name, "number", "outcome", unit=unit, derivation=derivation)
 
 
-def status_from(name: str, source: str, time: str, columns: Mapping[str, Column]) -> Column:
-    """The status of a table that has none, where ``source`` is filled in for the event."""
-    if source not in _ends(columns[time], columns)[:-1]:
+def status_from(
+    name: str, source: str, time: str, columns: Mapping[str, Column], closed: bool
+) -> Column:
+    """The status of a table that has none, where ``source`` is filled in for the event.
+
+    The others need an end of their own, unless the follow-up is ``closed`` at a stated time.
+    """
+    if source not in _ends(columns[time], columns)[: None if closed else -1]:
         raise CasekinError(
             f'Say which value is the event, as in "{source}=2", in place of "{source}". '
             "Every other value counts as censored."
@@ -159,7 +164,7 @@ def follow_up_doubts(cases: CaseBase) -> list[Notice]:
 def _untimed(cases: CaseBase, outcome: TimeOutcome) -> Iterator[Notice]:
     """Blanks that follow the status leave only the dead, or only the living."""
     status = cases.frame[outcome.status]
-    lacking = cases.frame[outcome.column].isna() & status.notna()
+    lacking = status.notna() & ~cases.timeline.followed.known
     by_status = lacking.groupby(status, observed=True).agg(["sum", "size"])
     shares = by_status["sum"] / by_status["size"]
     uneven = np.ptp(shares.to_numpy()) >= 0.15 if len(shares) else False

@@ -8,6 +8,7 @@ import casekin
 from benchmarks import designed
 from benchmarks.designed import HORIZON, TIMED
 from casekin import CasekinError, read_cases
+from casekin.cases.profile import outcome_read_back
 from casekin.cases.wording import outcome_words
 from casekin.reading.corrections.answers import answers_to
 from casekin.reading.doubts import questions_of
@@ -53,6 +54,43 @@ def test_the_living_are_followed_as_long_as_a_death_would_be_known(until):
     assert cases.target.values.tolist() == [30, 365, 40, 365]
     assert cases.target.events.tolist() == [True, False, True, False]
     assert outcome_words(cases, [3]) == ["Alive at 365 days"]
+
+
+def test_a_closing_date_needs_no_last_contact():
+    frame = register().drop(columns="seen")
+    options = {"days": "days=found,died", "time": "days", "followed_until": "2020-12-31"}
+    with_status = frame.assign(status=["dead", "alive", "dead", "dead"])
+    for own, event in ((frame, "died"), (with_status, "status=dead")):
+        cases = read_cases(own, event=event, **options)
+        assert cases.target.values.tolist() == [30, 365, 40, 365]
+        assert outcome_read_back(cases).startswith("2 ") and not asked(cases)
+
+
+def test_times_are_counted_from_each_visit():
+    frame = pd.DataFrame(
+        {
+            "patient": ["a", "a", "b", "b", "c"],
+            "day": [0, 100, 0, 50, 0],
+            "bili": [1.0, 2, 3, 4, 5],
+            "joined": [30, 30, 0, 0, 0],
+            "days": [400, 400, 200, 200, 300],
+            "status": ["dead", "dead", "alive", "alive", "dead"],
+            "closed": 500,
+        }
+    )
+    design = {"entry": "joined", "followed_until": "closed"}
+    target = read_cases(frame, patient="patient", visit="day", **design, **TIMED).target
+    assert target.entries.tolist() == [30, 0, 0, 0, 0]
+    assert target.values.tolist() == [400, 300, 500, 450, 300]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_steep_hazard_is_not_taken_for_unequal_follow_up(seed):
+    rng = np.random.default_rng(seed)
+    frame = designed.people(rng, 60 + 50 * seed)
+    death, last = 5 * rng.weibull(3, len(frame)), rng.exponential(6, len(frame))
+    frame["days"], frame["status"] = np.minimum(death, last), np.where(death < last, "dead", "no")
+    assert not asked(read_cases(frame, **TIMED))
 
 
 def test_a_partial_date_lies_within_what_the_other_dates_allow():

@@ -44,7 +44,7 @@ def completed(target: Target, expected: Floats, times: Floats, censoring: Censor
     changes = np.diff(ahead.clip(0, 1), axis=1, prepend=0.0) * reached
     settled = target.events | target.competing | (followed >= horizon)
     surprise = (target.events & (followed <= horizon)) - changes.sum(axis=1)
-    before = np.zeros(len(followed))
+    before: Floats = np.zeros(len(followed))
     if target.entries is not None:
         # The first change holds the expected risk, and what half a stretch without event tells.
         before, starts = risks[:, 0, -1], np.append(times[0] / 4, starts[1:])
