@@ -4,6 +4,7 @@ from casekin.answer.practice import adjustment_lists, meaning_in
 from casekin.answer.statements import Statement
 from casekin.answer.treatments import Option, Result, Treatments
 from casekin.cases.design_words import landmark_words
+from casekin.cases.horizons import duration_text
 from casekin.cases.wording import outcome_title
 from casekin.evidence.outlooks.base import Figure
 from casekin.evidence.wording import number
@@ -32,7 +33,10 @@ def count_words(option: Option) -> str:
 
 
 def result_title(result: Result) -> str:
-    return result.statement.title if result.statement else outcome_title(result.answer.cases)
+    cases, start = result.answer.cases, result.comparison.measure.landmark
+    title = result.statement.title if result.statement else outcome_title(cases)
+    timed = start and cases.target.kind == "time"
+    return f"{title}, if free of it at {duration_text(cases, start)}" if timed else title
 
 
 def estimate_words(result: Result) -> str:

@@ -19,6 +19,7 @@ UNKNOWN_WORDS = frozenset(
 _NEVER = ("0001-01-01", "1753-01-01", "1800-01-01", "1899-12-30", "1899-12-31", "1900-01-01")
 _NEVER_DAYS = np.array([*_NEVER, "2099-12-31"], "datetime64[D]")
 _FAR_OFF = np.datetime64("2900-01-01")
+_LAST_SERIAL = "2958465"  # 9999-12-31, as a spreadsheet counts it
 _MAY_BE_NEVER = re.compile(r"000[01]|1753|18[09][09]|1900|2099|29\d\d|[3-9]\d{3}")
 _ZEROS = re.compile(r"0{1,4}[-./]?0{1,2}[-./]?0{2,4}( 00:00(:00)?)?")
 _YEAR = re.compile(r"(?:19|20|21)\d\d")
@@ -28,8 +29,8 @@ _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(99|00)?")
 
 def is_placeholder(text: str) -> bool:
     """Whether ``text`` is a date such as 9999-12-31, which stands for none."""
-    if not _MAY_BE_NEVER.search(text):
-        return False
+    if text == _LAST_SERIAL or not _MAY_BE_NEVER.search(text):
+        return text == _LAST_SERIAL
     date = parse_date(text)
     day = date and (date.day_first or date.month_first)
     return bool(

@@ -328,7 +328,8 @@ class ColumnReader:
         if status is None:
             end = self.finder.one(self.protocol.event[0])
             status, events = free_name(f"{end} recorded", self.columns), ("yes",)
-            self._add(status_from(status, end, self.time, self.columns))
+            closed = bool(self.protocol.followed_until)
+            self._add(status_from(status, end, self.time, self.columns, closed))
         return time_outcome(self.table.name, self.time, self._column(status), events)
 
     def _column(self, name: str) -> Column:

@@ -72,7 +72,7 @@ def interpret(
     notes = [*reader.notes, *(note for plan in plans for note in plan.notes), *lasting]
     notes += checked_design(cases)
     notes += checked_outcomes(cases)
-    if outcome and (unknown := int(np.sum(~cases.timeline.recorded.known))):
+    if outcome and (unknown := int(np.sum(~cases.timeline.followed.known))):
         text = f"No outcome is recorded for {counted(unknown, 'case')} of {len(cases):,}."
         notes.append(
             Notice(

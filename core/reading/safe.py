@@ -12,6 +12,7 @@ from casekin.cases.named_outcomes import cases_by_outcome
 from casekin.notices import Notice, Remedy
 from casekin.protocol.finder import Finder
 from casekin.protocol.protocol import Protocol
+from casekin.reading.design_doubts import treatment_starts
 from casekin.reading.guard import suspect_columns
 from casekin.reading.hints import sure_blanks
 from casekin.reading.identity import is_counter
@@ -37,7 +38,7 @@ def read_safely(read: Callable[[Protocol], CaseBase], protocol: Protocol) -> Cas
             keep = Remedy("accept", "missing-code" if names[1:] else f"missing-code:{names[0]}")
             notices.append(about(names, "read-as-blank", text, keep, "safe"))
         cases = read(with_blanks(protocol, blanks))
-    for change in (_with_copies_together, _without_leaks):
+    for change in (_with_copies_together, _without_starts, _without_leaks):
         cases, more = change(cases, protocol)
         notices += more
     return cases.noting(notices)
@@ -96,6 +97,19 @@ def _without_leaks(cases: CaseBase, protocol: Protocol) -> tuple[CaseBase, list[
         for name, one in leaks.items()
     ]
     return replace(cases, schema=replace(schema, columns=columns)) if leaks else cases, notices
+
+
+def _without_starts(cases: CaseBase, protocol: Protocol) -> tuple[CaseBase, list[Notice]]:
+    """When a treatment started tells who lived until then, whatever the user will say of it."""
+    schema, asked = cases.schema, treatment_starts(cases) if cases.target.known.any() else ()
+    names = {name for one in asked for name in one.columns} & {c.name for c in schema.features}
+    names -= Finder(cases.name, schema.by_name).among(protocol.match)
+    if not names:
+        return cases, []
+    columns = tuple(replace(c, role="shown") if c.name in names else c for c in schema.columns)
+    text = "seems to be known only once the treatment started. It is shown, but not matched on."
+    notices = [about([n], "set-aside", text, Remedy("match", n), "safe") for n in sorted(names)]
+    return replace(cases, schema=replace(schema, columns=columns)), notices
 
 
 def _with_copies_together(cases: CaseBase, protocol: Protocol) -> tuple[CaseBase, list[Notice]]:

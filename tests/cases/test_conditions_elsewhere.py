@@ -39,7 +39,9 @@ def test_one_condition_chooses_the_same_cases_everywhere(path, where):
 
     kept = casekin.read_cases(path, only=where, **OPTIONS)
     assert kept.ids.tolist() == wanted
-    assert kept_rows(kept.schema, read_tables([path], Layout())[0]).columns["id"].to_pylist() == wanted
+    assert (
+        kept_rows(kept.schema, read_tables([path], Layout())[0]).columns["id"].to_pylist() == wanted
+    )
 
     answer = casekin.fit(whole, "gower").answer({"age": 45}, 150, must_match=",".join(where))
     assert whole.ids[answer.allowed].tolist() == wanted

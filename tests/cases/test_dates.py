@@ -54,7 +54,7 @@ def test_spanish_and_french_dates_are_read_with_their_small_words():
 
 def test_a_placeholder_is_blank_as_text_and_as_a_date():
     never = ["9999-12-31", "31/12/9999", "1900-01-01", "30.12.1899", "0000-00-00", "2999-12-31"]
-    assert all(map(is_placeholder, never))
+    assert all(map(is_placeholder, [*never, "2958465"]))
     assert not any(map(is_placeholder, ["1900-01-02", "2150-03-04", "43831", "1970-01-01"]))
     days = ["2020-01-05", "9999-12-31", "1900-01-01"]
     for died in (days, pd.Series(days).astype("datetime64[us]")):

@@ -161,8 +161,21 @@ def test_the_values_raise_a_question_that_the_option_settles(make, code, seed):
     stated = read_cases(one.frame, **one.options, **one.design)
     assert not asked(stated)
     assert stated.fingerprint != cases.fingerprint
-    for answer in answers_to(Draft.of_cases(cases), asked(cases)[code]).values():
+    answers = answers_to(Draft.of_cases(cases), asked(cases)[code])
+    assert len(answers) == (code != "followed-unequally")
+    for answer in answers.values():
         assert answer(()).cases.schema.design == stated.schema.design
+
+
+def test_a_suspected_start_of_treatment_is_not_matched_on():
+    one = designed.late_treatment(0, 400)
+    assert read_cases(one.frame, **one.options).schema.by_name["wait"].role == "shown"
+
+
+def test_a_column_with_no_dates_is_refused_as_dates():
+    cases = read_cases(designed.plain(0, 30).frame, **TIMED)
+    with pytest.raises(CasekinError, match="too few dates"):
+        Draft.of_cases(cases).of_kind(["sex"], "date")
 
 
 def test_a_time_to_another_event_is_no_entry():

@@ -9,6 +9,7 @@ from casekin.cases.wording import is_death
 from casekin.notices import Notice
 from casekin.reading.corrections.outcomes import with_endpoints
 from casekin.reading.corrections.records import with_timing
+from casekin.reading.design_doubts import TREATMENT_START
 from casekin.reading.draft import Draft, with_role
 from casekin.reading.follow_up import filling_column, follow_up_of
 from casekin.reading.hints import unit_in_cells
@@ -87,6 +88,25 @@ def _deaths(draft: Draft, notice: Notice) -> Answers:
     }
 
 
+def _stating(label: str, key: str) -> "_Offer":
+    def offer(draft: Draft, notice: Notice) -> Answers:
+        name = notice.remedy.value if notice.remedy else ""
+        usable = name in notice.columns and (key == "weight" or draft.cases.timeline.clock)
+        return {label: lambda _: draft.choosing(**{key: name})} if usable else {}
+
+    return offer
+
+
+def _other_event(draft: Draft, notice: Notice) -> Answers:
+    now, status = follow_up_of(draft.cases.schema), draft.cases.schema.by_name[notice.columns[0]]
+
+    def choose(level: str, _: Sequence[str]) -> Draft:
+        return draft.with_follow_up(now._replace(events=(level,)))
+
+    others = [c for c in status.categories if c not in now.events and now.status == status.name]
+    return {f'The event is "{status.level_name(c)}"': partial(choose, c) for c in others[:4]}
+
+
 _Offer = Callable[[Draft, Notice], Answers]
 _BY_CODE: dict[str, _Offer] = {
     "set-aside": lambda draft, _: {
@@ -112,6 +132,10 @@ _BY_CODE: dict[str, _Offer] = {
         "Read as categories": lambda names: draft.of_kind(names, "category")
     },
     "no-index-time": _index_times,
+    "delayed-entry": _stating("It is the time of entry", "entry"),
+    "sampling-weights": _stating("Weight the cases by it", "weight"),
+    TREATMENT_START: _stating("It is the start of the treatment", "treated_at"),
+    "censoring-as-event": _other_event,
 }
 _BY_OPTION: dict[str, _Offer] = {
     "missing": _as_blank,
