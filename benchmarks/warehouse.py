@@ -9,7 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import duckdb
 import numpy as np
@@ -20,7 +20,7 @@ import pyarrow.parquet as parquet
 import casekin
 from casekin.project.loading.verdict import Refused
 
-Frame = pd.DataFrame
+Frame: TypeAlias = pd.DataFrame
 FEATURES = ["age", "sex", "dzgroup", "num.co", "scoma", "meanbp", "wblc", "hrt", "resp", "temp"]
 FEATURES += ["pafi", "alb", "bili", "crea", "sod", "ph", "glucose", "bun"]
 OUTCOME = "hospdead"
@@ -168,8 +168,8 @@ def _records(count: int, folder: Path) -> None:
 
 
 def _ours(folder: Path) -> None:
-    options = {"records": folder / "records.parquet", "at": "2022-01-01", "outcome": "died"}
-    cases = casekin.read_cases(folder / "cases.parquet", **options)
+    files = folder / "cases.parquet", folder / "records.parquet"
+    cases = casekin.read_cases(files[0], records=files[1], at="2022-01-01", outcome="died")
     assert len(cases.schema.features) == 7 * 20
 
 
@@ -177,6 +177,7 @@ def _group_by(folder: Path) -> None:
     where = f"WHERE patient_id IN (SELECT patient_id FROM '{folder}/cases.parquet')"
     summaries = "arg_max(value, time), min(value), max(value), avg(value), count(*), max(time)"
     duckdb.connect(config={"temp_directory": str(folder)}).execute(
+        "SET enable_progress_bar = false; "
         f"CREATE TABLE features AS SELECT patient_id, name, {summaries}, "
         f"regr_slope(value, epoch(time)) FROM '{folder}/records.parquet' {where} GROUP BY ALL"
     )

@@ -49,7 +49,7 @@ class ValidationOptions:
         return vars(self)
 
     def open(
-        self, paths: Sequence[Path], case_options: CaseOptions, recipe_options: RecipeOptions
+        self, paths: Sequence[Path | str], case_options: CaseOptions, recipe_options: RecipeOptions
     ) -> tuple["CaseBase", dict[str, Any], "State | None"]:
         """The cases, the fields of a Recipe, and a project's state.
 

@@ -37,7 +37,6 @@ _CONFINED: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
-    "lock_configuration": True,
 }
 
 
@@ -136,6 +135,8 @@ def _duckdb(source: Path | Upload, stack: ExitStack) -> Connection:
             path = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=memory))) / "upload.db"
             path.write_bytes(source.data)
         own = stack.enter_context(duckdb.connect(str(path), read_only=True, config=_CONFINED))
+        own.execute("SET enable_progress_bar = false")  # it would be drawn into the JSON
+        own.execute("SET lock_configuration = true")
     _time_limit(source, own.interrupt, stack)
 
     def run(query: str) -> Iterator[pa.Table]:

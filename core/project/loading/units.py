@@ -89,6 +89,7 @@ def _out_of_place(stored: Floats, sizes: Floats, level: float, is_follow_up: boo
             continue  # such numbers may come as near to zero as they like
         far = own[own > known[-1] + max(_FAR_FACTOR, (known[-1] - known[0]) / 2)]
         chance = special.bdtrc(len(far) - 1, len(own), 1 / (len(known) + 1))
-        if len(far) == len(own) or (len(far) >= 3 and chance < level):
+        wholly = len(far) == len(own) and len(np.unique(known)) >= _FEWEST_LEVELS
+        if wholly or (len(far) >= 3 and chance < level):
             return side * float(np.median(far) - np.median(known))
     return None

@@ -153,8 +153,8 @@ def _shared(old: State, new: State) -> tuple[Ints, Ints]:
         agreed &= others.events | ~ours.events
     else:
         agreed = ours.values == in_classes_of(ours, others)
-    rows = _sample(before, rows[agreed], size)
-    return rows, theirs[rows]
+    drawn = _sample(before, rows[agreed], size)
+    return drawn, theirs[drawn]
 
 
 def _places(some: Any, among: Any) -> Ints:

@@ -39,7 +39,7 @@ def show_syncs(work: Workspace) -> None:
 
 def _row(run: Entry, metric: str) -> dict[str, Any]:
     report = run.details["report"]
-    row = {"When": f"{run.time.astimezone():%Y-%m-%d %H:%M}"}
+    row: dict[str, Any] = {"When": f"{run.time.astimezone():%Y-%m-%d %H:%M}"}
     row |= {name.capitalize(): report[name] for name in ("cases", "new", "updated", "deleted")}
     for name, title in _SCORES.items() if metric else ():
         score = (report["scores"] or {}).get(name)
