@@ -41,6 +41,8 @@ class Notice:
     grade: Grade = "remark"
     columns: tuple[str, ...] = ()
     """The columns that it is about, if any."""
+    left_out: str = ""
+    """Where rows did not become cases: how many and why, quoting no id and no cell."""
 
     @property
     def option(self) -> str:
@@ -61,3 +63,13 @@ class Notice:
         flags = [self.remedy.flag] if self.remedy else []
         flags += [Remedy("accept", self.code).flag] * (self.grade == "open")
         return f"{self.text} (See {', or '.join(flags)}.)" if flags else self.text
+
+
+def field_notice(text: str) -> Notice:
+    """A remark on how a new patient's fields, records or scans were read."""
+    return Notice("field-reading", text)
+
+
+def rows_left_out(code: str, what: str, detail: str, remedy: Remedy) -> Notice:
+    """``what`` says how many rows and why, and ``detail`` says which."""
+    return Notice(code, f"{what}: {detail}." if detail else f"{what}.", remedy, left_out=f"{what}.")

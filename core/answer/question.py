@@ -18,6 +18,7 @@ from casekin.cases.timing import RECORDS
 from casekin.distances.recipe import check_count
 from casekin.errors import CasekinError
 from casekin.evidence.filters import Rule, Rules, coded_columns, condition_rule, parse_rules
+from casekin.notices import field_notice
 from casekin.reading.queries import Patient
 from casekin.sources.encoded.previews import Notes, Previews, note_key
 from casekin.sources.records.store import Records
@@ -89,7 +90,7 @@ def patient_to_json(patient: Patient | str) -> dict[str, Any]:
         return {"id": patient}
     values = {name: plain(value) for name, value in patient.values.items()}
     stored: dict[str, Any] = {"id": patient.id, "values": values}
-    stored["warnings"] = list(patient.warnings)
+    stored["warnings"] = [one.text for one in patient.warnings]
     stored |= {"is_stored": True} if patient.is_stored else {}
     previews = {key: one.cells[0] for key, one in of_kind(patient.attachments, Previews).items()}
     return stored | {"previews": previews} if previews else stored
@@ -116,5 +117,8 @@ def _patient(cases: CaseBase, stored: Mapping[str, Any]) -> Patient | str | None
             previews[note_key(view.source)] = Notes(np.array([values[view.source]], dtype=object))
     if RECORDS in stored and cases.schema.timing:
         previews[RECORDS] = Records.from_json(stored[RECORDS])
-    warnings, is_stored = tuple(stored["warnings"]), stored.get("is_stored", False)
+    warnings, is_stored = (
+        tuple(map(field_notice, stored["warnings"])),
+        stored.get("is_stored", False),
+    )
     return Patient(stored["id"], values, warnings, previews, is_stored)

@@ -136,7 +136,9 @@ def changed(answer: "Answer", changes: Mapping[str, Any]) -> Queries:
         fields = {name: value} | {mask: changes[mask] for mask in masks if mask in changes}
         patient = read_patient(schema, fields, OnDisk(Path()))
         if np.isnan(new := encoding.encode_one(patient.values)).all():
-            why = patient.warnings or (f'"{name}" cannot be matched on as "{value}".',)
+            why = tuple(one.text for one in patient.warnings) or (
+                f'"{name}" cannot be matched on as "{value}".',
+            )
             raise CasekinError(" ".join(why))
         codes = np.where(np.isnan(new), codes, new)
         attached |= patient.attachments

@@ -59,7 +59,7 @@ def check_test_cases(cases: CaseBase, test: CaseBase) -> CaseBase:
             f"Name and write its columns as the stored ones, such as {names}."
         )
     doubts = (*lacking(test), *record_warnings(test), *unlikely_values(cases, test))
-    return replace(test, warnings=(*test.warnings, *doubts))
+    return replace(test, warnings=(*test.warnings, *(one.text for one in doubts)))
 
 
 def doubts_about(cases: CaseBase, test: CaseBase) -> tuple[str, ...]:

@@ -1,6 +1,5 @@
 """Who was learned from and who was tested: counts, outcomes, characteristics and blanks."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -21,9 +20,6 @@ _MOST_FEATURES = 50
 _MOST_DATES = 4
 _FEW_VALUES = 5
 _MOST_LEVELS = 6
-_DROPPED = re.compile(
-    r'Left out [\d,]+ cases? that [^:]*|Kept [\d,]+ of [\d,]+ rows?|Skipped [\d,]+ rows? [^:"]*'
-)
 
 
 @storable("column-summary")
@@ -64,11 +60,6 @@ def describe(cases: CaseBase, sides: Mapping[str, Ints]) -> tuple[Side, ...]:
         )
         for title, rows in sides.items()
     )
-
-
-def dropped_on_reading(remarks: Iterable[str]) -> list[str]:
-    """Of a reader's remarks, those on rows that did not become cases, without the ids."""
-    return [f"{found[0]}." for remark in remarks if (found := _DROPPED.match(remark))]
 
 
 def one_per_measure(columns: Iterable[Column]) -> list[Column]:

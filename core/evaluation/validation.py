@@ -33,6 +33,7 @@ from casekin.evidence.scores.skill import MAIN, Score
 from casekin.notices import Remedy
 from casekin.progress import Progress, part, silent
 from casekin.reading.doubts import refuse_open_questions
+from casekin.reading.further import notices_on
 from casekin.retrieval.queries import view_title
 from casekin.storable import storable
 
@@ -99,6 +100,8 @@ class Validation:
     test_fingerprint: str = ""
     file_notes: tuple[str, ...] = ()
     """Those of the plan's notes that come from reading the separate file."""
+    file_left_out: tuple[str, ...] = ()
+    """How many of the test file's rows did not become cases, and why."""
     file_doubts: tuple[str, ...] = ()
     """Where its values are unlike the stored ones, as in another unit. They name no patient."""
     shown: Shown | None = None
@@ -246,6 +249,7 @@ def validate(
         test_places=np.argsort(test.id_ranks),
         test_fingerprint=test.fingerprint,
         file_notes=test.warnings,
+        file_left_out=tuple(one.left_out for one in notices_on(test) if one.left_out),
         file_doubts=doubts,
     )
 

@@ -19,7 +19,7 @@ from casekin.cases.timing import RECORDS
 from casekin.distances.base import Origin
 from casekin.errors import CasekinError
 from casekin.evidence.calibrating import shape_of
-from casekin.notices import Remedy
+from casekin.notices import Notice, Remedy
 from casekin.project.loading.load import Load
 from casekin.project.numbering import fresh_ids
 from casekin.project.project import Project
@@ -31,6 +31,7 @@ from casekin.reading.further import (
     absent_columns,
     cases_named,
     lacking,
+    notices_on,
     unlikely_values,
 )
 from casekin.retrieval.learning import Index
@@ -59,7 +60,7 @@ class Addition:
     updates: dict[str, Ints]
     """By column, the stored rows that get another value."""
     duplicates: int
-    warnings: tuple[str, ...]
+    warnings: tuple[Notice, ...]
     records: int = 0
     """How many timed records are new or corrected."""
     screening: Screened | None = None
@@ -132,7 +133,7 @@ def plan_addition(
         further = _under_stored_ids(cases, further, ids)
     incoming = further.frame
     stored, schema = _with_categories(cases, further)
-    warnings: list[str] = []
+    warnings: list[Notice] = []
     updates: dict[str, Ints] = {}
     if cases.has_ids and further.has_ids:
         rows = pd.Index(cases.ids, dtype=object).get_indexer(pd.Index(further.ids, dtype=object))
@@ -146,10 +147,11 @@ def plan_addition(
         new = _unseen(cases, *(without_courses(schema, one) for one in (stored, incoming)))
         rows = np.full(len(further), -1)
         new_ids = fresh_ids(cases, int(new.sum()), numbered)
-        warnings.append(
+        text = (
             "With no ids to go by, a row counts as stored only if all its values are the same, "
             "and no stored case is updated."
         )
+        warnings.append(Notice("no-id", text))
 
     added = incoming[new]
     if (id_name := schema.with_role("id")) is not None:
@@ -171,7 +173,7 @@ def plan_addition(
     )
     after, updates, records, told = added_to_sources(cases, further, Added(after, updates))
     warnings = [
-        *further.warnings,
+        *notices_on(further),
         *told,
         *(lacking(further) if new.any() else ()),
         *unlikely_values(cases, further),
@@ -303,7 +305,7 @@ def _check_patients(cases: CaseBase, file: str, updates: dict[str, Ints]) -> Non
         )
 
 
-def _reused_ids(cases: CaseBase, updates: dict[str, Ints]) -> list[str]:
+def _reused_ids(cases: CaseBase, updates: dict[str, Ints]) -> list[Notice]:
     """A file that numbers its own cases from 1 again would overwrite other patients."""
     features = [column.name for column in cases.schema.features]
     differences = np.zeros(len(cases), dtype=int)
@@ -313,13 +315,14 @@ def _reused_ids(cases: CaseBase, updates: dict[str, Ints]) -> list[str]:
     rows = np.flatnonzero(differences > max(1, len(features) / 2))
     if len(rows) == 0:
         return []
-    return [
+    text = (
         f"Most stored values change for {cases_named(cases, rows)}. "
         "Check that these ids name the same patients as in the project."
-    ]
+    )
+    return [Notice("ids-reused", text)]
 
 
-def _copies(cases: CaseBase, stored: pd.DataFrame, added: pd.DataFrame) -> list[str]:
+def _copies(cases: CaseBase, stored: pd.DataFrame, added: pd.DataFrame) -> list[Notice]:
     """The same patients under other ids would count twice. A few equal rows are no sign of it."""
     names = [column.name for column in cases.schema.features]
     if len(added) == 0 or len(names) > _MOST_COMPARED:
@@ -328,13 +331,14 @@ def _copies(cases: CaseBase, stored: pd.DataFrame, added: pd.DataFrame) -> list[
     copies = int(come.isin(have).sum())
     if copies <= len(added) / 2 or have.nunique() < 0.9 * len(have):
         return []
-    return [
+    text = (
         f"{copies:,} of the new cases have exactly the values of a stored case with another id. "
         "If they are the same patients, they would count twice."
-    ]
+    )
+    return [Notice("copied-rows", text)]
 
 
-def _new_categories(cases: CaseBase, further: CaseBase) -> list[str]:
+def _new_categories(cases: CaseBase, further: CaseBase) -> list[Notice]:
     found = [
         f'{quoted(new, 3)} in "{column.name}"'
         for column in cases.schema.columns
@@ -343,13 +347,13 @@ def _new_categories(cases: CaseBase, further: CaseBase) -> list[str]:
         if (new := sorted(set(own).difference(column.categories)))
     ]
     text = f"No stored case has {'; '.join(found[:10])}{' and more' * (len(found) > 10)}."
-    return [f"{text} Check that both write these alike."] if found else []
+    return [Notice("new-categories", f"{text} Check that both write these alike.")] if found else []
 
 
-def _each_undone(before: CaseBase, after: CaseBase) -> list[str]:
+def _each_undone(before: CaseBase, after: CaseBase) -> list[Notice]:
     names = list(outcomes_of(before.schema))
     return [
-        f'Outcome "{name}": {warning}' if names[1:] else warning
+        Notice("outcome-undone", f'Outcome "{name}": {warning}' if names[1:] else warning)
         for name in names
         for warning in _outcomes_undone(cases_under(before, name), cases_under(after, name))
     ]

@@ -199,7 +199,23 @@ def _notice(text: str, option: str, columns: list[str], asks: bool) -> Node:
         code, grade = "joined-by-row", "open"
     remedy = made("remedy", option=option) if option else None
     text = about(columns, code, text).text
-    return made("notice", code=code, text=text, remedy=remedy, grade=grade, columns=columns)
+    fields = {"remedy": remedy, "grade": grade, "columns": columns, "left_out": _left_out(text)}
+    return made("notice", code=code, text=text, **fields)
+
+
+@step("validation")
+def _rows_left_out_of_a_test_file(node: Node) -> None:
+    fields = node["fields"]
+    fields["file_left_out"] = list(filter(None, map(_left_out, fields.get("file_notes", ()))))
+
+
+def _left_out(text: str) -> str:
+    """A remark on rows that did not become cases was marked only by its wording."""
+    found = re.match(
+        r'Left out [\d,]+ cases? that [^:]*|Kept [\d,]+ of [\d,]+ rows?|Skipped [\d,]+ rows? [^:"]*',
+        text,
+    )
+    return f"{found[0].rstrip('.')}." if found else ""
 
 
 # Records

@@ -7,6 +7,7 @@ import numpy as np
 
 from casekin.cases.casebase import CaseBase
 from casekin.errors import CasekinError
+from casekin.notices import Notice
 from casekin.project.erased import Erased
 from casekin.tables.text import counted, quoted
 
@@ -24,11 +25,14 @@ class Screened:
     """Both by their ids or, if the file has none, by their number among its rows."""
 
     @property
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Notice]:
         what = "" if self.further.has_ids else "the file's case number "
         return [
-            f"{done} {counted(len(ids), 'row')} of a patient who was erased from this project: "
-            f"{what}{quoted(list(ids), _NAMED)}."
+            Notice(
+                "erased-patient",
+                f"{done} {counted(len(ids), 'row')} of a patient who was erased from this project: "
+                f"{what}{quoted(list(ids), _NAMED)}.",
+            )
             for done, ids in (("Skipped", self.skipped), ("Restoring", self.restored))
             if ids
         ]

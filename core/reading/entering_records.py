@@ -12,6 +12,7 @@ from casekin.cases.plausible import Limits
 from casekin.cases.schema import Column, Schema
 from casekin.cases.timing import RECORDS, Timing
 from casekin.errors import CasekinError
+from casekin.notices import Notice
 from casekin.reading.entering_scans import carrying, own_names
 from casekin.reading.naming import column_for
 from casekin.reading.queries import Patient, read_patient, read_patients
@@ -108,7 +109,7 @@ def _on_top_of(schema: Schema, patient: Patient, read: Patient, timed: bool) -> 
     made = {name: own[0] for name, own in patient_values(moments, courses).items()}
     values = patient.values | read.values | {n: v for n, v in made.items() if not pd.isna(v)}
     alone = remarks(_alone(schema, more), 0)
-    said = tuple(text for text in read.warnings if text not in alone) + remarks(moments, 0)
+    said = tuple(one for one in read.warnings if one not in alone) + remarks(moments, 0)
     return replace(
         read, values=values, warnings=said, attachments=read.attachments | {RECORDS: both}
     )
@@ -151,7 +152,7 @@ def with_latest(
 
 
 def after_edit(
-    schema: Schema, patient: Patient, name: str, said: Sequence[str]
+    schema: Schema, patient: Patient, name: str, said: Sequence[Notice]
 ) -> tuple[Patient, dict[str, float]]:
     """The patient, whose course follows the field ``name``, and what has changed with it.
 
@@ -161,7 +162,7 @@ def after_edit(
     if not isinstance(records, Records):
         return patient, {}
     records, course = with_latest(schema, records, name, value)
-    still = tuple(text for text in remarks(_alone(schema, records), 0) if text in said)
+    still = tuple(one for one in remarks(_alone(schema, records), 0) if one in said)
     patient = replace(patient, warnings=patient.warnings + still)
     values = {n: v for n, v in (patient.values | course).items() if not pd.isna(v)}
     attachments = patient.attachments | {RECORDS: records}

@@ -9,6 +9,7 @@ from casekin.cases.attachments import Attachments
 from casekin.cases.derived import Encoded
 from casekin.cases.schema import Schema
 from casekin.errors import CasekinError
+from casekin.notices import Notice
 from casekin.reading.queries import Patient
 from casekin.sources.encoded.later import encoded_fields, lacking_encoder, scan_warnings
 from casekin.sources.encoded.previews import key_of, note_key, preview_in, single
@@ -27,7 +28,7 @@ def carrying(schema: Schema, patient: Patient, earlier: Patient) -> Patient:
     """``patient``, read from plain fields, with the scans and notes of ``earlier``."""
     names = own_names(schema)
     values = {name: value for name, value in earlier.values.items() if name in names}
-    said = tuple(text for _, text in scan_warnings(schema, earlier.attachments))
+    said = tuple(notice for _, notice in scan_warnings(schema, earlier.attachments))
     return replace(
         patient,
         values=patient.values | values,
@@ -82,12 +83,12 @@ def _with(
     schema: Schema, patient: Patient, view: Encoded, values: dict[str, Any], preview: Preview
 ) -> Patient:
     rest, own = _without(schema, patient, view, ()), single(view.source, preview)
-    said = tuple(text for _, text in scan_warnings(schema, own))
+    said = tuple(notice for _, notice in scan_warnings(schema, own))
     return _adding(rest, values, said, own)
 
 
 def _adding(
-    patient: Patient, values: dict[str, Any], said: tuple[str, ...], attachments: Attachments
+    patient: Patient, values: dict[str, Any], said: tuple[Notice, ...], attachments: Attachments
 ) -> Patient:
     return replace(
         patient,
@@ -101,10 +102,10 @@ def _without(schema: Schema, patient: Patient, view: Encoded, more: Sequence[str
     gone = {*more, *(column.name for column in schema.parts_of(view.source))}
     keys = {key_of(view.source), note_key(view.source)}
     own = {key: one for key, one in patient.attachments.items() if key in keys}
-    said = {text for _, text in scan_warnings(schema, own)}
+    said = {notice for _, notice in scan_warnings(schema, own)}
     return replace(
         patient,
         values={name: value for name, value in patient.values.items() if name not in gone},
-        warnings=tuple(text for text in patient.warnings if text not in said),
+        warnings=tuple(one for one in patient.warnings if one not in said),
         attachments={key: one for key, one in patient.attachments.items() if key not in keys},
     )

@@ -14,6 +14,7 @@ from casekin.cases.named_outcomes import follow_up_columns, outcomes_of
 from casekin.cases.provenance import Provenance
 from casekin.cases.schema import Column, Schema
 from casekin.errors import CasekinError
+from casekin.notices import Notice
 from casekin.reading.eligibility import kept_rows
 from casekin.reading.identity import checked_ids, row_numbers
 from casekin.reading.magnitudes import check_largest_outcome
@@ -36,6 +37,8 @@ class FurtherCases(CaseBase):
     """The names of the file's own columns."""
     others: Mapping[str, pd.Series] = field(default_factory=dict)
     """The cells of those that the cohort lacks, by id."""
+    notices: tuple[Notice, ...] = ()
+    """How the file was read. ``warnings`` has their texts."""
 
 
 def read_further_cases(
@@ -84,9 +87,11 @@ def read_further_cases(
         marks.setdefault(column.name, {})[ids[row]] = text
     for row, column, text, remark in remarks[:_MOST_REMARKS]:
         place = f"{table.name}, row {table.rows[row]}"
-        warnings.append(f"{place}: {cell_warning(column, text, remark)}")
+        text = f"{place}: {cell_warning(column, text, remark).text}"
+        warnings.append(Notice("cells-read", text, columns=(column.name,)))
     if len(remarks) > _MOST_REMARKS:
-        warnings.append(f"So it is with {counted(len(remarks) - _MOST_REMARKS, 'more cell')}.")
+        more = counted(len(remarks) - _MOST_REMARKS, "more cell")
+        warnings.append(Notice("cells-read", f"So it is with {more}."))
     own = replace(schema, columns=tuple(columns))
     asked = Provenance(notes=tuple(note for note in table.notes if note.grade == "open") * whole)
     further = FurtherCases(frame, own, ids, table.name, (), marks, asked, rows.attachments)
@@ -96,9 +101,13 @@ def read_further_cases(
         for name in [name for name in table.columns if name not in schema.by_name][:_MOST_OTHERS]
     }
     given = frozenset(table.columns)
-    return at_risk(
-        replace(further, warnings=tuple(warnings), given=given, others=others), rows.gone
-    )
+    further = replace(further, given=given, others=others, notices=tuple(warnings))
+    return at_risk(replace(further, warnings=tuple(one.text for one in warnings)), rows.gone)
+
+
+def notices_on(further: CaseBase) -> tuple[Notice, ...]:
+    """How cases that are to be added or tested on were read."""
+    return further.notices if isinstance(further, FurtherCases) else further.source.notes
 
 
 def absent_columns(
@@ -120,14 +129,14 @@ def absent_columns(
     return tuple(dict.fromkeys(absent))
 
 
-def lacking(further: CaseBase) -> list[str]:
+def lacking(further: CaseBase) -> list[Notice]:
     """The warning for new cases whose file has no column for something."""
     absent = absent_columns(further)
     text = f"{further.name} lacks {quoted(absent)}; its new cases get blanks there."
-    return [text] if absent else []
+    return [Notice("columns-lacking", text, columns=absent)] if absent else []
 
 
-def unlikely_values(cases: CaseBase, further: CaseBase) -> list[str]:
+def unlikely_values(cases: CaseBase, further: CaseBase) -> list[Notice]:
     """Warnings about numbers unlike the stored ones, as from a missing code or another unit."""
     wide, times = cases.schema.wide_views, follow_up_columns(cases.schema)
     warnings = []
@@ -138,9 +147,10 @@ def unlikely_values(cases: CaseBase, further: CaseBase) -> list[str]:
             # Follow-up grows with every year, so it is given more room.
             grows = column.name in times
             if warning := _unlikely(column, cases, further, grows):
-                warnings.append(warning)
+                warnings.append(Notice("unlikely-values", warning, columns=(column.name,)))
     if rest := warnings[_MOST_REMARKS:]:
-        return [*warnings[:_MOST_REMARKS], f"So it is with {counted(len(rest), 'more column')}."]
+        more = Notice("unlikely-values", f"So it is with {counted(len(rest), 'more column')}.")
+        return [*warnings[:_MOST_REMARKS], more]
     return warnings
 
 

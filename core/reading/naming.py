@@ -10,7 +10,7 @@ import pyarrow as pa
 from casekin.cases.cells import Cells
 from casekin.cases.schema import Column, Schema
 from casekin.errors import CasekinError
-from casekin.notices import Notice
+from casekin.notices import Notice, field_notice
 from casekin.reading.endpoints import widened
 from casekin.reading.flattening import flattened
 from casekin.reading.identity import id_rank
@@ -34,7 +34,7 @@ def column_for(schema: Schema, name: str, view: str | None = None) -> Column | N
     return found[0] if len(found) == 1 else None
 
 
-def unknown_fields(schema: Schema, names: Iterable[str]) -> list[str]:
+def unknown_fields(schema: Schema, names: Iterable[str]) -> list[Notice]:
     """Warnings about names that were not used."""
     reasons: dict[str, list[str]] = {}
     for name in names:
@@ -43,7 +43,10 @@ def unknown_fields(schema: Schema, names: Iterable[str]) -> list[str]:
         if meant > 1:
             reason = "several columns could be meant; write view:name"
         reasons.setdefault(reason, []).append(name)
-    return [f"Not used, as {reason}: {quoted(found)}." for reason, found in reasons.items()]
+    return [
+        field_notice(f"Not used, as {reason}: {quoted(found)}.")
+        for reason, found in reasons.items()
+    ]
 
 
 def matched_table(schema: Schema, source: Sources, layout: Layout | None = None) -> Table:
@@ -64,7 +67,7 @@ def matched_table(schema: Schema, source: Sources, layout: Layout | None = None)
     return join(tables, id_name, layout, schema.with_role("patient"))
 
 
-def table_warnings(schema: Schema, table: Table) -> tuple[str, ...]:
+def table_warnings(schema: Schema, table: Table) -> tuple[Notice, ...]:
     own_id = id_column(schema, table)
     unknown = [name for name in table.columns if name not in schema.by_name and name != own_id]
     # That files were put together is no warning. Whatever went amiss in it has its own note.

@@ -28,6 +28,7 @@ from casekin.cases.derived import Recorded, TimeBetween
 from casekin.cases.derived.base import filled
 from casekin.cases.schema import Column, Schema
 from casekin.cases.values import Number, parse_number
+from casekin.notices import Notice, field_notice
 from casekin.reading.deriving import derive, source_remark
 from casekin.reading.identity import id_rank, row_numbers
 from casekin.reading.naming import (
@@ -57,7 +58,7 @@ class Patient:
 
     id: str
     values: dict[str, Value]
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Notice, ...] = ()
     attachments: Attachments = field(default_factory=dict, compare=False, repr=False)
     is_stored: bool = False
     """They began as the stored case of this id, and stay that patient whatever is changed."""
@@ -69,7 +70,7 @@ class Patients:
 
     ids: Array
     frame: pd.DataFrame
-    warnings: tuple[tuple[str, ...], ...]
+    warnings: tuple[tuple[Notice, ...], ...]
     attachments: Attachments = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -142,7 +143,11 @@ def read_patients(schema: Schema, source: Sources) -> Patients:
         typed = np.array(cells.texts, dtype=object)[cells.places]
         ids = np.where(typed == "", ids, typed)
     rows, remarks = read_rows(schema, table, ids, are_patients=True)
-    general = _by_row(schema, rows.table, table_warnings(schema, rows.table))
+    general = _by_row(
+        schema,
+        rows.table,
+        tuple(field_notice(one.text) for one in table_warnings(schema, rows.table)),
+    )
     warnings = [one + own for one, own in zip(general, rows.told, strict=True)]
     for row, column, text, remark in remarks:
         if _is_used(schema, column):
@@ -159,13 +164,13 @@ def read_rows(
     return through_sources(schema, rows), remarks
 
 
-def _by_row(schema: Schema, table: Table, general: tuple[str, ...]) -> list[tuple[str, ...]]:
+def _by_row(schema: Schema, table: Table, general: tuple[Notice, ...]) -> list[tuple[Notice, ...]]:
     """The warnings on a table. Of several patients, one hears only of columns that they filled."""
     known = {*schema.by_name, id_column(schema, table)}
     unknown = [name for name in table.columns if name not in known]
     if len(table) == 1 or not unknown:
         return [general] * len(table)
-    shared = tuple(text for text in general if text not in unknown_fields(schema, unknown))
+    shared = tuple(one for one in general if one not in unknown_fields(schema, unknown))
     filled = np.ones((len(table), len(unknown)), bool)
     for place, name in enumerate(unknown):
         filled[Cells(table.columns[name]).rows_of(BLANK_MARKS), place] = False
@@ -207,8 +212,8 @@ def _is_used(schema: Schema, column: Column) -> bool:
     )
 
 
-def cell_warning(column: Column, text: str, remark: str) -> str:
-    return f'{quoted([text])} in "{column.name}" {remark}.'
+def cell_warning(column: Column, text: str, remark: str) -> Notice:
+    return field_notice(f'{quoted([text])} in "{column.name}" {remark}.')
 
 
 def typed_frame(

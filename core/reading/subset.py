@@ -13,7 +13,7 @@ from casekin.cases.cells import Cells, natural_order, read_category, read_levels
 from casekin.cases.conditions import SIGNS
 from casekin.cases.schema import Column, Schema
 from casekin.errors import CasekinError
-from casekin.notices import Notice, Remedy
+from casekin.notices import Notice, Remedy, rows_left_out
 from casekin.tables.table import Declared, Table
 from casekin.tables.text import counted, quoted
 
@@ -55,8 +55,10 @@ def kept_among(kept: Bools, source: str, only: Only) -> tuple[Ints, Notice]:
     said = conditions(only)
     if not kept.any():
         raise CasekinError(f"{source} has no row in which {said}.", Remedy("only"))
-    text = f"Kept {kept.sum():,} of {counted(len(kept), 'row')}: those in which {said}."
-    return np.flatnonzero(kept), Notice("rows-kept", text, Remedy("only"))
+    text = f"Kept {kept.sum():,} of {counted(len(kept), 'row')}"
+    return np.flatnonzero(kept), rows_left_out(
+        "rows-kept", text, f"those in which {said}", Remedy("only", "COL=A,B")
+    )
 
 
 def conditions(only: Only) -> str:

@@ -7,7 +7,6 @@ from casekin.cases.named_outcomes import outcomes_of
 from casekin.evaluation.assessment import Assessment
 from casekin.evaluation.level_words import WAYS
 from casekin.evaluation.metrics import METRICS
-from casekin.evaluation.participants import dropped_on_reading
 from casekin.evaluation.recalibrating import ENOUGH, effect, finding
 from casekin.evaluation.subgroups import FEWEST_PATIENTS
 from casekin.evaluation.verdict import horizon_words, verdict_on
@@ -175,12 +174,9 @@ def _flow(assessment: Assessment) -> Iterator[str]:
     def step(name: str, rows: int, patients: int) -> str:
         return f"{name}: {counted(rows, 'case')} of {counted(patients, 'patient')}."
 
-    remarks = (note.text for note in cases.source.notes)
-    before = [f"On reading {cases.name}: {one}" for one in dropped_on_reading(remarks)]
-    after = [
-        f"On reading {validation.test_name}: {one}"
-        for one in dropped_on_reading(validation.file_notes)
-    ]
+    dropped = (note.left_out for note in cases.source.notes if note.left_out)
+    before = [f"On reading {cases.name}: {one}" for one in dropped]
+    after = [f"On reading {validation.test_name}: {one}" for one in validation.file_left_out]
     if blank := int((~cases.target.known).sum()):
         after.append(
             f"Neither tested nor counted: {counted(blank, 'stored case')} with no outcome."

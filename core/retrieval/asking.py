@@ -108,7 +108,7 @@ def _queries(
     sets: Sets,
     given: Bools,
     patients: list[Any],
-    warnings: tuple[tuple[str, ...], ...],
+    warnings: tuple[tuple[Notice, ...], ...],
     value_of: Callable[[int, str], Any],
     is_stored: bool = False,
 ) -> Queries:
@@ -118,7 +118,7 @@ def _queries(
     rows = np.full(len(ids), -1)
     said = []
     for query, patient in enumerate(patients):
-        notes = [Notice("field-reading", text) for text in warnings[query]]
+        notes = list(warnings[query])
         if odd[query]:
             notes += value_notices(
                 encoding,

@@ -12,6 +12,7 @@ import pandas as pd
 from casekin.cases.display import show
 from casekin.cases.units import DAYS_IN, converted, time_unit_of
 from casekin.errors import CasekinError
+from casekin.notices import field_notice
 from casekin.reading.queries import Patient, read_patient, read_patients
 from casekin.service.codes import ABSENT, CONDITION, PATIENT, PRESENT, UNITLESS, CodeTable, Row
 from casekin.service.prefetch import Prefetched, now
@@ -83,7 +84,9 @@ def read_prefetched(table: CodeTable, sent: Prefetched) -> Reading:
         for name, one in filled.items()
         if name in patient.values and (column := schema.by_name[name]).role == "feature"
     ]
-    patient = replace(patient, warnings=(*sent.warnings, *warnings, *patient.warnings))
+    patient = replace(
+        patient, warnings=(*map(field_notice, (*sent.warnings, *warnings)), *patient.warnings)
+    )
     return Reading(patient, used, facts.get(DECEASED) == "yes")
 
 

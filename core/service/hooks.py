@@ -68,7 +68,7 @@ class Hooks:
             answer = Answer.to(seen.basis, Question(reading.patient))
         except CasekinError:
             why = "the record has none of the values that patients are matched on"
-            return declined(why, list(reading.patient.warnings))
+            return declined(why, [one.text for one in reading.patient.warnings])
         card = uuid.uuid4()
         made = card_of(answer, reading, name, str(card), f"{self.link}&card={card.hex}")
         self.recorder.add(seen, who, "query", partial(_on_card, answer, card))

@@ -76,11 +76,11 @@ class Rows:
     ids: Array
     are_patients: bool
     """They are asked about now, and have no outcome."""
-    told: Sequence[tuple[str, ...]]
+    told: Sequence[tuple[Notice, ...]]
     """For each patient, the warnings. Further cases share ``warnings``."""
     gone: Bools
     """The further cases that the cohort's own reading would have left out."""
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Notice, ...] = ()
     attachments: Attachments = field(default_factory=dict)
 
 
@@ -92,7 +92,7 @@ class Added(NamedTuple):
     """The stored rows that have changed, by column."""
     records: int = 0
     """How many records are new."""
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Notice, ...] = ()
 
 
 class Source(ABC):

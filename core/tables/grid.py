@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from casekin.arrays import Ints
 from casekin.errors import CasekinError
-from casekin.notices import Notice, Remedy
+from casekin.notices import Notice, Remedy, rows_left_out
 from casekin.tables.frames import concatenated, distinct_texts, text_of
 from casekin.tables.limits import check_size
 from casekin.tables.other_rows import only_cases
@@ -43,8 +43,10 @@ def table_from_grid(
 
     repeats = _rows_where(table, lambda name: name) if len(table.columns) > 1 else np.arange(0)
     if len(repeats):
-        text = f"Skipped {counted(len(repeats), 'row')} that repeated the column names."
-        table = _without(table, repeats).noting(Notice("rows-left-out", text, Remedy("all-rows")))
+        text = f"Skipped {counted(len(repeats), 'row')} that repeated the column names"
+        table = _without(table, repeats).noting(
+            rows_left_out("rows-left-out", text, "", Remedy("all-rows"))
+        )
     if layout.transpose:
         return table
     cases = only_cases(table, sections=not layout.expected)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from casekin.errors import CasekinError
-from casekin.notices import Notice, Remedy
+from casekin.notices import Notice, Remedy, rows_left_out
 from casekin.tables.cbioportal import cbioportal_header
 from casekin.tables.header_rows import column, header_around, holds_units, over_figures
 from casekin.tables.limits import MAX_ROWS
@@ -56,10 +56,9 @@ def _typed_by_hand(head: Rows, rows: Rows, expected: frozenset[str]) -> Header:
 
     titles = [next(filter(None, row)) for row in rows[:top] if any(row)]
     if titles:
-        text = f"Skipped {counted(len(titles), 'row')} above the table: {quoted(titles, 2)}."
-        header = replace(
-            header, notes=(Notice("title-skipped", text, Remedy("header", "ROW")), *header.notes)
-        )
+        text = f"Skipped {counted(len(titles), 'row')} above the table"
+        note = rows_left_out("title-skipped", text, quoted(titles, 2), Remedy("header", "ROW"))
+        header = replace(header, notes=(note, *header.notes))
     return header
 
 

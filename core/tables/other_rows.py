@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from casekin.notices import Notice, Remedy
+from casekin.notices import Notice, Remedy, rows_left_out
 from casekin.tables.frames import is_text, text_of
 from casekin.tables.summaries import summaries_below
 from casekin.tables.table import Declared, Table
@@ -57,9 +57,9 @@ def only_cases(table: Table, sections: bool) -> Table:
         return table.noting(
             Notice("maybe-summary", f"Row {rows} may be {what}. Delete it if so.", grade="safe")
         )
-    text = f"Skipped {counted(count, 'row')} that held {what}: row {rows}."
+    text = f"Skipped {counted(count, 'row')} that held {what}"
     return table.take(np.arange(len(table) - count)).noting(
-        Notice("rows-left-out", text, Remedy("all-rows"))
+        rows_left_out("rows-left-out", text, f"row {rows}", Remedy("all-rows"))
     )
 
 
@@ -98,8 +98,9 @@ def _without_labelled(table: Table, sections: bool) -> Table:
         table = replace(table, columns={**table.columns, "section": cells}, declared=declared)
     labels = [*(label for label, _ in found.values()), *foot]
     where = "that held no case" if found and min(found) < rest[-1] else "below the table"
-    text = f"Skipped {counted(len(labels), 'row')} {where}: {quoted(dict.fromkeys(labels))}."
-    return table.take(rest).noting(Notice("rows-left-out", text, Remedy("all-rows")))
+    text = f"Skipped {counted(len(labels), 'row')} {where}"
+    note = rows_left_out("rows-left-out", text, quoted(dict.fromkeys(labels)), Remedy("all-rows"))
+    return table.take(rest).noting(note)
 
 
 def _among_cases(table: Table) -> dict[int, tuple[str, bool]]:

@@ -70,7 +70,7 @@ def test_a_query_may_come_as_several_files(joined):
 def test_a_field_needs_its_view_only_when_two_views_share_its_name(joined):
     patient = read_patient(joined.schema, {"clinic:age": 55, "edge": 0.2, "size": 2})
     assert patient.values == {"age": 55, "edge": 0.2}
-    assert "view:name" in patient.warnings[0]
+    assert "view:name" in patient.warnings[0].text
 
 
 def people(seed=0, count=30):

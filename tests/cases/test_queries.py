@@ -58,7 +58,7 @@ def test_blanks_and_missing_codes_are_left_out_without_a_word():
 def test_what_cannot_be_used_is_left_out_with_a_warning(fields, warning):
     patient = read_patient(SCHEMA, fields)
     assert patient.values == {}
-    assert warning in patient.warnings[0]
+    assert warning in patient.warnings[0].text
 
 
 def test_an_unknown_category_stays_as_text_and_the_id_names_the_patient():

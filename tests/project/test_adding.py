@@ -106,7 +106,7 @@ def test_added_and_updated_cases_are_found_at_once_under_the_same_model(learned,
 
 def test_ids_that_seem_to_name_other_patients_are_queried():
     cases = cases_of(FRAME)
-    assert "name the same patients" in plan(cases, clinic_frame(5, seed=1)).warnings[-1]
+    assert "name the same patients" in plan(cases, clinic_frame(5, seed=1)).warnings[-1].text
     assert plan(cases, FRAME.assign(age=FRAME.age + 1)).warnings == ()
 
 

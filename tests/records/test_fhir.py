@@ -61,7 +61,7 @@ def test_a_patient_is_matched_by_system_and_code_whatever_the_display():
         assert (values[DIABETES], values[CREATININE]) == ("yes", 1.1)
     other = read_patients(schema, bundle(patient("q"), condition("q", SNOMED | {"code": "1"})))
     assert other.patient(0).values[DIABETES] == "no"
-    assert any("not compared on" in warning for warning in other.warnings[0])
+    assert any("not compared on" in one.text for one in other.warnings[0])
 
 
 def test_results_alone_say_nothing_of_conditions():

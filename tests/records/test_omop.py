@@ -89,7 +89,7 @@ def test_new_patients_may_have_an_index_date_of_their_own(tmp_path):
     schema = read_cases(written(tmp_path), at="2020-01-01").schema
     patients = read_patients(schema, tmp_path)
     assert patients.patient(0).values[WEIGHT] == 70
-    assert any('give it as "index date"' in warning for warning in patients.warnings[0])
+    assert any('give it as "index date"' in one.text for one in patients.warnings[0])
     dates = frame("person_id,index date\n1,2021-01-01\n2,2021-01-01")
     assert read_patients(schema, [tmp_path, dates]).patient(0).values[WEIGHT] == 50
 

@@ -96,7 +96,7 @@ def test_a_later_outcome_leaves_the_course_alone_and_a_corrected_value_replaces_
 def test_new_cases_with_no_records_are_blank_and_said_to_be():
     addition = added(ward_cases(), ward(2, seed=1)[0])
     assert set(row(addition.after, "S1-00")) == {"stay_id", "age", "died"}
-    assert any("no records for 2 cases" in warning for warning in addition.warnings)
+    assert any("no records for 2 cases" in one.text for one in addition.warnings)
 
 
 @pytest.mark.parametrize("ids", [True, False])

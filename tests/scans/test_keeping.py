@@ -115,7 +115,7 @@ def test_a_mask_without_its_scan_changes_nothing_and_says_so(cases, files):
     update = Upload("new.csv", b"case_id,age,outline\nL001,80,L002-outline.png\n")
     addition = plan_addition(cases, read_further_cases(cases.schema, [update, files[4]]))
     assert set(addition.updates) == {"age"}
-    assert any("only be measured with its scan" in warning for warning in addition.warnings)
+    assert any("only be measured with its scan" in one.text for one in addition.warnings)
 
 
 def test_scans_and_timed_records_go_through_saving_adding_and_erasing_together(

@@ -95,4 +95,4 @@ def test_a_project_keeps_its_spacing_and_brings_a_new_patient_to_it(tmp_path):
     new = read_patient(schema, {"scan": scan, "mask": mask})
     assert new.values["scan:GLCM contrast"] == pytest.approx(contrast[3], rel=0.1)
     (scan,), (mask,) = imaged(0, (12, 12))
-    assert "too coarse" in read_patient(schema, {"scan": scan, "mask": mask}).warnings[0]
+    assert "too coarse" in read_patient(schema, {"scan": scan, "mask": mask}).warnings[0].text

@@ -77,14 +77,16 @@ def test_only_confirmed_rows_are_read(table):
 def test_the_latest_result_is_converted_or_left_blank_with_a_word(table, results, value, words):
     patient = read(table(), observations=bundle(*(observation(*one) for one in results)))
     assert patient.values.get("creatinine") == value
-    assert words in " ".join(patient.warnings) and bool(words) == bool(patient.warnings)
+    assert words in " ".join(one.text for one in patient.warnings) and bool(words) == bool(
+        patient.warnings
+    )
 
 
 def test_a_void_result_is_left_out_and_a_limit_is_named(table):
     void = observation("2160-0", 9, "mg/dL", 1, status="entered-in-error")
     limit = observation("2160-0", 0, "") | quantity(0.3, "mg/dL", comparator="<")
     patient = read(table(), observations=bundle(void, limit))
-    assert patient.values["creatinine"] == 0.3 and "is a limit" in patient.warnings[0]
+    assert patient.values["creatinine"] == 0.3 and "is a limit" in patient.warnings[0].text
 
 
 @pytest.mark.parametrize(
@@ -107,7 +109,7 @@ def test_an_age_is_completed_years_and_an_unlisted_answer_is_blank(table):
     born = {"birthDate": days_ago(round(40 * 365.25) - 3), "gender": "other"}
     patient = read(table(), patient={"resourceType": "Patient", "id": "fhir-77"} | born)
     assert (patient.id, patient.values["age"]) == ("new-1", 39)
-    assert "sex" not in patient.values and '"other" is not among' in patient.warnings[0]
+    assert "sex" not in patient.values and '"other" is not among' in patient.warnings[0].text
 
 
 @pytest.mark.parametrize(

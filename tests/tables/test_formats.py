@@ -169,7 +169,7 @@ def test_fhir_becomes_one_row_a_patient_with_the_latest_results():
     patient = read_patients(cases.schema, bundle("c", weight(150, "2020", "lb"))).patient(0)
     assert patient.values["condition:Gout"] == "no"
     assert patient.values["observation:Weight"] == pytest.approx(68.04, abs=0.01)
-    assert any("in lb and not kg" in warning for warning in patient.warnings)
+    assert any("in lb and not kg" in one.text for one in patient.warnings)
 
 
 @pytest.mark.parametrize("suffix", ["xlsx", "parquet", "sav", "dta", "xpt", "json"])

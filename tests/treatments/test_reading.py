@@ -170,7 +170,7 @@ def test_later_rows_by_endpoint_update_only_their_endpoint():
     addition = plan_addition(cases, read_further_cases(cases.schema, later))
     assert cases_under(addition.after, "pfs").target.values[3] == 1
     assert addition.after.target.values.tolist() == cases.target.values.tolist()
-    assert any(text.startswith('Outcome "pfs"') for text in addition.warnings)
+    assert any(one.text.startswith('Outcome "pfs"') for one in addition.warnings)
     assert len(read_patients(cases.schema, long().query("id == 'P3'"))) == 1
 
 

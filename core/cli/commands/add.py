@@ -57,7 +57,7 @@ def add(
     layout = case_options.layout()
     further = read_further_cases(state.cases.schema, source, layout, recode)
     addition = addition_to(project, further, layout.ids, restore or ())
-    warnings = addition.warnings
+    warnings = [one.text for one in addition.warnings]
     after = state
     if addition.changes:
         change = adding(state, addition)

@@ -76,4 +76,4 @@ def codes(
         reading = read_prefetched(found, sent)
         print(f"\nPatient {sent.patient.get('id', '')}", flush=True)
         print_table(["Column", "Value", "From"], reading.used)
-        print_notes(reading.patient.warnings)
+        print_notes([one.text for one in reading.patient.warnings])

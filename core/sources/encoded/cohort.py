@@ -268,8 +268,8 @@ class ViewReading(Plan):
                 about([view.source], "view-read", f"{view.method}.{later * (not view.is_scan)}")
             )
             notes += [
-                Notice("blank-view", text, Remedy("image"), "safe")
-                for text in blank_views(cases.attachments, cases.ids, view.source)
+                replace(one, remedy=Remedy("image"), grade="safe")
+                for one in blank_views(cases.attachments, cases.ids, view.source)
             ]
             notes += _cautions(view, {name.removeprefix(f"{view.source}:") for name in own})
         return notes
@@ -284,7 +284,7 @@ def problems_in(attachments: Attachments, source: str) -> dict[int, str]:
     return {row: previews[row].problem for row in rows}
 
 
-def blank_views(attachments: Attachments, ids: Array, source: str) -> list[str]:
+def blank_views(attachments: Attachments, ids: Array, source: str) -> list[Notice]:
     problems = problems_in(attachments, source)
     rows = list(problems)
     said = [
@@ -294,7 +294,7 @@ def blank_views(attachments: Attachments, ids: Array, source: str) -> list[str]:
     if rest := rows[_MOST_NAMED:]:
         named = quoted(ids[rest], 500)
         said.append(f'The view "{source}" is blank for {counted(len(rest), "more case")}: {named}.')
-    return said
+    return [Notice("blank-view", text) for text in said]
 
 
 def _cautions(view: Encoded, parts: set[str]) -> list[Notice]:

@@ -13,7 +13,7 @@ from casekin.cases.attachments import Attachments
 from casekin.cases.derived.encoded import Encoded
 from casekin.cases.schema import Schema
 from casekin.errors import CasekinError
-from casekin.notices import Notice, Remedy
+from casekin.notices import Notice, Remedy, field_notice
 from casekin.sources.encoded.cohort import PREVIEW, detached, problems_in, texts_of, with_view
 from casekin.sources.encoded.previews import Notes, Previews, key_of, note_key
 from casekin.sources.scans.encoders import check_installed, pools_plainly
@@ -77,20 +77,24 @@ def with_cohort_views(schema: Schema, table: Table) -> Table:
     return table
 
 
-def scan_warnings(schema: Schema, attachments: Attachments) -> Iterator[tuple[int, str]]:
+def scan_warnings(schema: Schema, attachments: Attachments) -> Iterator[tuple[int, Notice]]:
     """The row and the warning of each scan or note that is of no use, or not fully comparable."""
     for view in schema.encoded:
         for row, problem in problems_in(attachments, view.source).items():
-            yield row, f'The view "{view.source}" is blank: {problem}.'
+            yield row, field_notice(f'The view "{view.source}" is blank: {problem}.')
         previews, notes = (
             attachments.get(key_of(view.source)),
             attachments.get(note_key(view.source)),
         )
         if isinstance(notes, Notes) and (notice := measured_otherwise(view)):
-            yield from ((row, notice.text) for row, note in enumerate(notes.cells) if note)
+            yield from (
+                (row, field_notice(notice.text)) for row, note in enumerate(notes.cells) if note
+            )
         if isinstance(previews, Previews) and (view.grids or view.outdated):
             for row in range(len(previews.stubs)):
-                yield from ((row, text) for text in _unlike_the_cohort(view, previews[row]))
+                yield from (
+                    (row, field_notice(text)) for text in _unlike_the_cohort(view, previews[row])
+                )
 
 
 def measured_otherwise(view: Encoded) -> Notice | None:
@@ -130,7 +134,7 @@ def quotable(schema: Schema, table: Table) -> Attachments:
 
 def encoded_fields(
     schema: Schema, fields: Mapping[Any, Any], folder: Folder | None
-) -> tuple[Mapping[Any, Any], Attachments, Sequence[str]]:
+) -> tuple[Mapping[Any, Any], Attachments, Sequence[Notice]]:
     """One patient's fields with the values of their scans and notes, the previews, and warnings.
 
     A scan is a path in ``folder``, or an ``Upload``. Measures that are given with a path stand,
@@ -141,7 +145,7 @@ def encoded_fields(
     sources = {fold_name(name): name for view in schema.encoded for name in view.sources}
     fields = {sources.get(fold_name(as_text(name)), name): v for name, v in fields.items()}
     attachments: Attachments = {}
-    warnings: list[str] = []
+    warnings: list[Notice] = []
     for view in schema.encoded:
         given = {name: fields[name] for name in view.sources if fields.get(name) is not None}
         uploads = {name: _named(name, v) for name, v in given.items() if isinstance(v, Upload)}
@@ -157,14 +161,15 @@ def encoded_fields(
         table, own = detached(with_cohort_views(schema, table))
         problem = problems_in(own, view.source).get(0)
         if problem and measured:
-            warnings.append(f"The measures that were given are used, as {problem}.")
+            warnings.append(field_notice(f"The measures that were given are used, as {problem}."))
             continue
         own |= (
             {}
             if view.is_scan
             else {note_key(view.source): quotable(schema, table)[note_key(view.source)]}
         )
-        warnings += [note.text for note in table.notes] + [t for _, t in scan_warnings(schema, own)]
+        warnings += [field_notice(note.text) for note in table.notes]
+        warnings += [notice for _, notice in scan_warnings(schema, own)]
         fields = {name: value for name, value in fields.items() if name not in parts}
         fields |= {name: table.columns[name][0].as_py() for name in parts if name in table.columns}
         attachments |= own

@@ -35,6 +35,6 @@ class ScansAndNotes(Source):
             for view in schema.encoded:
                 warnings += cohort.blank_views(own, rows.ids, view.source)
                 if view.source in table.columns and (notice := later.measured_otherwise(view)):
-                    warnings.append(notice.text)
+                    warnings.append(notice)
         attached = rows.attachments | own
         return replace(rows, table=table, told=told, warnings=tuple(warnings), attachments=attached)

@@ -1,6 +1,6 @@
 """The records of new patients and of further cases, read by the cohort's recipe."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar, cast
 
@@ -15,7 +15,7 @@ from casekin.cases.derived.course import Course
 from casekin.cases.schema import Column, Schema
 from casekin.cases.timing import RECORDS, Timing
 from casekin.errors import CasekinError
-from casekin.notices import Notice
+from casekin.notices import Notice, field_notice
 from casekin.sources.records.clock import duration_words
 from casekin.sources.records.columns import Moments, from_records, is_visited, measures_of
 from casekin.sources.records.impossible import left_out_text
@@ -31,7 +31,7 @@ from casekin.tables.table import Table
 from casekin.tables.text import counted, quoted
 
 Further = TypeVar("Further", bound=CaseBase)
-Warnings = list[tuple[str, ...]]
+Warnings = list[tuple[Notice, ...]]
 
 
 def patients_at_index(
@@ -47,7 +47,7 @@ def patients_at_index(
     own = keys_in(frame[timing.key])
     keys = np.where(pd.isna(own), ids, own)
     records, parsed = _read(timing, sources, keys, only_patient=pd.isna(own).all())
-    unclaimed = tuple(note.text for note in strangers(records, keys, "the table of patients"))
+    unclaimed = _for_patient(strangers(records, keys, "the table of patients"))
     moments = Moments.of(
         timing, schema.by_name, frame, keys, records, now=True, zones=_zones(timing, table)
     )
@@ -88,7 +88,7 @@ def patient_values(moments: Moments, wanted: Sequence[Column]) -> dict[str, Any]
 
 def cases_at_index(
     schema: Schema, table: Table, frame: pd.DataFrame, ids: Array
-) -> tuple[pd.DataFrame, Attachments, Bools, list[str]]:
+) -> tuple[pd.DataFrame, Attachments, Bools, list[Notice]]:
     """As for patients, with outcomes too. The rows that were not at risk are marked."""
     timing, nobody = schema.timing, np.zeros(len(frame), bool)
     if timing is None:
@@ -103,16 +103,15 @@ def cases_at_index(
     notes += _unknown(moments.records, np.flatnonzero(reading.unknown & (counts > 0)))
     gone, more = left_out_notes(ids, moments.left_out())
     frame = _filled(frame, moments.values(from_records(schema.columns)))
-    return frame, {RECORDS: moments.records}, gone, [note.text for note in notes + more]
+    return frame, {RECORDS: moments.records}, gone, notes + more
 
 
-def record_warnings(cases: CaseBase, rows: Ints | None = None) -> list[str]:
+def record_warnings(cases: CaseBase, rows: Ints | None = None) -> list[Notice]:
     """On cases to test on, or on the new ``rows`` of a cohort: whose records are missing."""
     timing, records = cases.schema.timing, cases.attachments.get(RECORDS)
     if timing is None or not isinstance(records, Records):
         return []
-    notes = strangers(records.without_columns(), keys_in(cases.frame[timing.key]), cases.name)
-    warnings = [note.text for note in notes]
+    warnings = strangers(records.without_columns(), keys_in(cases.frame[timing.key]), cases.name)
     rows = np.arange(len(cases)) if rows is None else rows
     lacking = {f"no time for {timing.moment}": records.stated & np.isnan(records.index)}
     if not all(map(is_visited, measures_of(cases.schema.columns))):
@@ -120,9 +119,8 @@ def record_warnings(cases: CaseBase, rows: Ints | None = None) -> list[str]:
     for what, which in lacking.items():
         if len(ids := cases.ids[rows[which[rows]]]):
             text = f"There is {what}" if "time" in what else f"There are {what}"
-            warnings.append(
-                f"{text} for {counted(len(ids), 'case')}, so their course is blank: {quoted(ids)}."
-            )
+            text += f" for {counted(len(ids), 'case')}, so their course is blank: {quoted(ids)}."
+            warnings.append(Notice("no-records", text))
     return warnings
 
 
@@ -134,7 +132,7 @@ def without_courses(schema: Schema, frame: pd.DataFrame) -> pd.DataFrame:
 
 def with_records_added(
     before: CaseBase, after: CaseBase, further: CaseBase
-) -> tuple[CaseBase, dict[str, Ints], int, list[str]]:
+) -> tuple[CaseBase, dict[str, Ints], int, list[Notice]]:
     """``after`` as all its records now have it.
 
     With it come the stored rows that change by column, the number of new records, and warnings.
@@ -147,7 +145,7 @@ def with_records_added(
     more = more.without_columns() if isinstance(more, Records) else Records.none()
     keys = keys_in(after.frame[timing.key])
     more = owned(more, keys, (), timing.choices.loose)
-    warnings = [note.text for note in strangers(more, keys, "the project")]
+    warnings = strangers(more, keys, "the project")
     # A file of further records is silent on those it does not name, and says nothing of them.
     new = stored.find(more.keys) < 0
     added = more.find(keys[len(before) :])
@@ -222,17 +220,22 @@ def _zones(timing: Timing, table: Table) -> Floats | None:
     return zones_in(table.columns[timing.column]) if timing.column in table.columns else None
 
 
-def _on_reading(parsed: Parsed, key: str | None) -> tuple[str, ...]:
+def _on_reading(parsed: Parsed, key: str | None) -> tuple[Notice, ...]:
     """What reading the records calls for. One patient of several is told only of their own."""
     if key is None:
-        return tuple(note.text for note in parsed.notes)
+        return _for_patient(parsed.notes)
     on_losses = [note for lost in parsed.losses for note in lost.notes]
     own = (
         f"Left out {counted(lost.counts[key], 'record')} with {' or '.join(lost.faults)}."
         for lost in parsed.losses
         if key in lost.counts
     )
-    return (*(note.text for note in parsed.notes if note not in on_losses), *own)
+    return (*_for_patient(n for n in parsed.notes if n not in on_losses), *map(field_notice, own))
+
+
+def _for_patient(notes: Iterable[Notice]) -> tuple[Notice, ...]:
+    """A remedy for the cohort's reading does not apply to a patient."""
+    return tuple(field_notice(note.text) for note in notes)
 
 
 def _filled(frame: pd.DataFrame, values: dict[str, Any]) -> pd.DataFrame:
@@ -257,7 +260,7 @@ def _unknown(records: Records, numbers: Ints) -> list[Notice]:
     )
 
 
-def remarks(moments: Moments, row: int) -> tuple[str, ...]:
+def remarks(moments: Moments, row: int) -> tuple[Notice, ...]:
     """What one patient should be told about their records."""
     records, timing = moments.records, moments.timing
     own, index, known = records.span(row), records.index[row], records.known(row)
@@ -287,4 +290,4 @@ def remarks(moments: Moments, row: int) -> tuple[str, ...]:
             f"The patient's records end at {last}, and the stored cases are compared at "
             f"{index_words(timing)}. Whatever came between is missing from the match."
         )
-    return tuple(texts)
+    return tuple(map(field_notice, texts))

@@ -168,15 +168,15 @@ def left_out_notes(ids: Array, reasons: Mapping[str, Bools]) -> tuple[Bools, lis
     gone, notes = np.zeros(len(ids), bool), []
     for reason, rows in reasons.items():
         if (rows := rows & ~gone).any():
-            text = (
-                f"Left out {counted(int(rows.sum()), 'case')} that {reason}: {quoted(ids[rows])}."
-            )
+            what = f"Left out {counted(int(rows.sum()), 'case')} that {reason}"
+            text = f"{what}: {quoted(ids[rows])}."
             notes.append(
                 Notice(
                     "cases-left-out",
                     text,
                     Remedy("at"),
                     "safe" if bool(rows.mean() > 0.5) else "remark",
+                    left_out=f"{what}.",
                 )
             )
             gone |= rows

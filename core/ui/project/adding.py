@@ -66,7 +66,7 @@ def show_adding(work: Workspace) -> None:
         addition = planned(ids, tuple(restore))
     verdict, drift = work.cached(("checked", addition), lambda: _checked(project, addition))
     real = _ask_about(verdict, f"project-further-real-{files_key(uploads)}")
-    for warning in (*addition.warnings, *drift):
+    for warning in (*(one.text for one in addition.warnings), *drift):
         st.warning(literal(warning))
     changes = addition.changes
     with st.container(horizontal=True, vertical_alignment="center"):
