@@ -1,6 +1,7 @@
 """What each column is and what it is used for."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -102,6 +103,11 @@ class Column:
         return ({} if self.as_typed else other_words(loose)) | loose | exact
 
 
+def wide_views(views: Iterable[str]) -> frozenset[str]:
+    """Given each feature's view, those of genes, spectra or images, which nobody types by hand."""
+    return frozenset(view for view, size in Counter(views).items() if size > 1000)
+
+
 @storable("schema")
 @dataclass(frozen=True)
 class Schema:
@@ -153,9 +159,7 @@ class Schema:
 
     @cached_property
     def wide_views(self) -> frozenset[str]:
-        """The views of genes, spectra or images: over a thousand features, none typed by hand."""
-        sizes = Counter(column.view for column in self.features)
-        return frozenset(view for view, size in sizes.items() if size > 1000)
+        return wide_views(column.view for column in self.features)
 
     @cached_property
     def aliases(self) -> dict[str, tuple[Column, ...]]:

@@ -212,7 +212,8 @@ def _rows_left_out_of_a_test_file(node: Node) -> None:
 def _left_out(text: str) -> str:
     """A remark on rows that did not become cases was marked only by its wording."""
     found = re.match(
-        r'Left out [\d,]+ cases? that [^:]*|Kept [\d,]+ of [\d,]+ rows?|Skipped [\d,]+ rows? [^:"]*',
+        r"Left out [\d,]+ cases? that [^:]*|Kept [\d,]+ of [\d,]+ rows?"
+        r'|Skipped [\d,]+ rows? [^:"]*',
         text,
     )
     return f"{found[0].rstrip('.')}." if found else ""

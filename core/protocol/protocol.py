@@ -291,6 +291,10 @@ class Protocol:
         flag=None,
     )
 
+    def keeps_codes(self, name: str) -> bool:
+        """Whether the user has said that codes such as 999 are values in this column."""
+        return "missing-code" in self.accept or f"missing-code:{name}" in self.accept
+
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Protocol":
         """From values by key, as a user types them or as ``written`` gives them."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -22,8 +23,9 @@ from casekin.cases.derived import TimeBetween
 from casekin.cases.derived.base import filled, free_name
 from casekin.cases.outcomes import ClassOutcome, NumberOutcome, Outcome
 from casekin.cases.ranges import range_in
-from casekin.cases.schema import Column, Schema
+from casekin.cases.schema import Column, Schema, wide_views
 from casekin.cases.units import time_unit_of
+from casekin.cases.values import spelling_key
 from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
 from casekin.protocol.finder import Finder
@@ -39,6 +41,7 @@ from casekin.reading.follow_up import (
     status_from,
     time_outcome,
 )
+from casekin.reading.hints import read_as_blank, sure_codes
 from casekin.reading.identity import checked_ids, row_numbers
 from casekin.reading.periods import narrow_periods, unknown_dates
 from casekin.reading.roles import assign_roles
@@ -108,6 +111,8 @@ class ColumnReader:
         self.values: dict[str, Any] = {}
         self.marks: dict[str, dict[str, str]] = {}
         self.kept: dict[str, Kept] = {}
+        self.blanked: dict[str, list[str]] = {}
+        """By column, the codes that were taken to mean not recorded."""
 
     def read(self) -> Outcome | None:
         for name, cells in self.cells.items():
@@ -122,6 +127,8 @@ class ColumnReader:
                 self._add(column, values)
         outcome = self._time_outcome() if self.roles.times else self._plain_outcome()
         self._set_aside()
+        blanks = [(name, mark) for name, own in self.blanked.items() for mark in own]
+        self.notes += read_as_blank([*blanks, *(one for p in self.plans for one in p.blanked)])
         return outcome
 
     def _split(self, names: dict[str, None]) -> dict[str, tuple[list[Column], list[Notice]]]:
@@ -215,11 +222,32 @@ class ColumnReader:
             column, more = self._ordered(column, said)
             notes += more
         typed = read_cells(column, cells)
+        if name not in self.blanked and (codes := self._blank_codes(column, typed.values)):
+            self.blanked[name], self.missing[name] = codes, (*self.missing.get(name, ()), *codes)
+            self._read_column(name, self.cells[name])
+            return
         event = self.protocol.event
         if event and not event[1] and name == self.finder.find(event[0]):
             typed = Typed(typed.values, {**typed.remarks, **unknown_dates(cells)})
         self.notes += notes
         self._keep(replace(column, codes=old.codes) if old else column, cells, typed)
+
+    def _blank_codes(self, column: Column, values: Any) -> list[str]:
+        """In a wide view, some gene would always fit by chance. A code with a label is a value."""
+        used = column.role == "outcome" or (
+            column.role == "feature" and column.view not in self._wide
+        )
+        if not used or self.protocol.keeps_codes(column.name):
+            return []
+        levels = self.protocol.levels
+        named = [own for key, own in levels.items() if column.name in self.finder.among([key])]
+        labels = tuple((spelling_key(k), label) for own in named for k, label in own.items())
+        return sure_codes(replace(column, level_labels=labels), values)
+
+    @cached_property
+    def _wide(self) -> frozenset[str]:
+        features = (name for name in self.cells if self.roles.of(name) == "feature")
+        return wide_views(self.views.get(name, "") for name in features)
 
     def _inferred(
         self, draft: Column, cells: Cells, kind: str, habits: Habits

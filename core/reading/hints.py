@@ -1,9 +1,11 @@
 """Values that may not be what they seem."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from casekin.arrays import Floats, Ints
@@ -83,23 +85,32 @@ def hints(cases: CaseBase) -> list[Notice]:
     return found
 
 
-def sure_blanks(cases: CaseBase) -> list[tuple[str, str]]:
-    """Each column with a code that all but certainly means not recorded, and that code."""
+def sure_codes(column: Column, values: Any) -> list[str]:
+    """The codes among a column's values that all but certainly mean not recorded."""
+    if column.kind == "number":  # a look at its ends spares nearly every column its sorting
+        ends = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+        if not any(end and end in _MISSING_CODES for end in ends):
+            return []
+    elif column.kind != "category":
+        return []
+    distinct, counts = _distinct_numbers(column, pd.Series(values))
     found = []
-    for column in _used(cases):
-        if column.kind == "number":  # a look at its ends spares nearly every column its sorting
-            values = cases.frame[column.name].to_numpy()
-            ends = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-            if column.derivation or not any(end and end in _MISSING_CODES for end in ends):
-                continue
-        distinct, counts = _numbers_in(cases, column)
-        for code in _missing_codes(column, distinct, counts):
-            rest = distinct[~np.isin(distinct, (code, *_SURE_CODES))]
-            far = code > 80 and not (rest > code / 4).any()
-            far = far or (code == -1 and bool((rest > 4).all()))
-            if far or (code in _SURE_CODES and (code > 0 or (rest >= 0).all())):
-                found.append((column.name, as_text(code)))
-    return found + [(name, mark) for mark, own in doubtful_marks(cases).items() for name in own]
+    for code in _missing_codes(column, distinct, counts):
+        rest = distinct[~np.isin(distinct, (code, *_SURE_CODES))]
+        far = code > 80 and not (rest > code / 4).any()
+        far = far or (code == -1 and bool((rest > 4).all()))
+        if far or (code in _SURE_CODES and (code > 0 or (rest >= 0).all())):
+            found.append(as_text(code))
+    return found
+
+
+def read_as_blank(blanks: Sequence[tuple[str, str]]) -> Iterator[Notice]:
+    """One notice for each code. ``blanks`` pairs columns with their codes."""
+    for mark in dict.fromkeys(mark for _, mark in blanks):
+        names = [name for name, own in blanks if own == mark]
+        text = f"{mark} is far from every other value, and was read as not recorded."
+        keep = Remedy("accept", "missing-code" if names[1:] else f"missing-code:{names[0]}")
+        yield about(names, "read-as-blank", text, keep, "safe")
 
 
 def outcome_doubts(cases: CaseBase) -> list[Notice]:
@@ -159,8 +170,11 @@ def unit_in_cells(cases: CaseBase, name: str) -> str:
 
 
 def _numbers_in(cases: CaseBase, column: Column) -> tuple[Floats, Ints]:
+    return _distinct_numbers(column, cases.frame[column.name])
+
+
+def _distinct_numbers(column: Column, cells: pd.Series) -> tuple[Floats, Ints]:
     """The distinct numbers and their counts. Of a category, the levels that are whole numbers."""
-    cells = cases.frame[column.name]
     if column.kind == "number":
         values = cells.to_numpy()
         return np.unique(values[~np.isnan(values)], return_counts=True)

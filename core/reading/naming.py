@@ -71,7 +71,7 @@ def table_warnings(schema: Schema, table: Table) -> tuple[Notice, ...]:
     own_id = id_column(schema, table)
     unknown = [name for name in table.columns if name not in schema.by_name and name != own_id]
     # That files were put together is no warning. Whatever went amiss in it has its own note.
-    notes = [note.text for note in table.notes if note.code not in ("joined", "stacked")]
+    notes = [note for note in table.notes if note.code not in ("joined", "stacked")]
     return (*notes, *unknown_fields(schema, unknown))
 
 

@@ -14,10 +14,9 @@ from casekin.protocol.finder import Finder
 from casekin.protocol.protocol import Protocol
 from casekin.reading.design_doubts import treatment_starts
 from casekin.reading.guard import suspect_columns
-from casekin.reading.hints import sure_blanks
 from casekin.reading.identity import is_counter
 from casekin.sources.records import cohort
-from casekin.tables.notices import about, on_columns
+from casekin.tables.notices import on_columns
 from casekin.tables.text import counted
 
 ACCEPTABLE = ("leak", "missing-code", "copied-rows", *cohort.ACCEPTABLE)
@@ -27,17 +26,6 @@ ACCEPTABLE = ("leak", "missing-code", "copied-rows", *cohort.ACCEPTABLE)
 def read_safely(read: Callable[[Protocol], CaseBase], protocol: Protocol) -> CaseBase:
     """``read(protocol)``, with every safe reading taken that the user has not overruled."""
     cases, notices = read(protocol), []
-    if blanks := [
-        (name, mark)
-        for name, mark in sure_blanks(cases)
-        if not {"missing-code", f"missing-code:{name}"} & set(protocol.accept)
-    ]:
-        for mark in dict.fromkeys(mark for _, mark in blanks):
-            names = [name for name, own in blanks if own == mark]
-            text = f"{mark} is far from every other value, and was read as not recorded."
-            keep = Remedy("accept", "missing-code" if names[1:] else f"missing-code:{names[0]}")
-            notices.append(about(names, "read-as-blank", text, keep, "safe"))
-        cases = read(with_blanks(protocol, blanks))
     for change in (_with_copies_together, _without_starts, _without_leaks):
         cases, more = change(cases, protocol)
         notices += more

@@ -49,6 +49,8 @@ class Plan:
         self.notes: list[Notice] = []
         self.lasting: list[Notice] = []
         """The notes that reading the stored cases again would not give."""
+        self.blanked: list[tuple[str, str]] = []
+        """Each name in which a code was taken to mean not recorded, with that code."""
 
     @property
     def names(self) -> list[str]:

@@ -130,7 +130,7 @@ def test_scans_and_timed_records_go_through_saving_adding_and_erasing_together(
     project = tmp_path / "p.casekin"
     views = ["--image", "scan", "--mask", "outline", "--outcome", "biopsy", "--trees", 5]
     run("fit", folder / "stored.csv", *views, "--records", old, "--at", 3, "--out", project)
-    run("add", project, folder / "new.csv", "--records", new)
+    run("add", project, folder / "new.csv", "--records", new, "--accept", "unit-changed")
     run("erase", project, "--case", "L002")
 
     answer = casekin.open_project(project).answer("L045")

@@ -1,6 +1,6 @@
 """The part of reading a cohort that is about time: its records, its visits and its index time."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -33,7 +33,7 @@ from casekin.sources.records.columns import (
     is_visited,
 )
 from casekin.sources.records.deaths import has_deaths
-from casekin.sources.records.marks import with_limits_marked
+from casekin.sources.records.marks import blank_codes, with_limits_marked
 from casekin.sources.records.measures import Reading, Seen, choose_measures, reading_notes
 from casekin.sources.records.owners import keys_in, owned, strangers
 from casekin.sources.records.parsing import Habits, parse, without_marks
@@ -261,7 +261,19 @@ class RecordReading(Plan):
         )
         records = together([self._kept.yielding_to(records) if sources else self._kept, records])
         records = records if by_filing else replace(records, filed=np.empty(0))
-        return timing, without_marks(records, timing.missing)
+        return self._without_blanks(timing, records, frame.columns)
+
+    def _without_blanks(
+        self, timing: Timing, records: Records, taken: Container[str]
+    ) -> tuple[Timing, Records]:
+        """Without the user's marks for not recorded, nor the codes that can only mean that."""
+        records, missing = without_marks(records, timing.missing), dict(timing.missing)
+        for name, mark in blank_codes(records):
+            if name not in taken and not self.protocol.keeps_codes(name):
+                self.blanked.append((name, mark))
+                missing[name] = (*missing.get(name, ()), mark)
+        records = without_marks(records, [(name, (mark,)) for name, mark in self.blanked])
+        return replace(timing, missing=tuple(missing.items())), records
 
     def _zones(self, timing: Timing) -> Floats:
         """Those of the index times. Stored cases keep theirs in a column."""

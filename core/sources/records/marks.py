@@ -1,10 +1,11 @@
 """Numbers in the records that are not plain measurements: a limit, a code such as -1, or a slip."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
-from casekin.arrays import Array
+from casekin.arrays import Array, Floats
 from casekin.cases.casebase import CaseBase
 from casekin.cases.derived.course import Course, Measure
 from casekin.cases.plausible import Limits
@@ -61,11 +62,28 @@ def doubtful_marks(cases: CaseBase) -> dict[str, list[str]]:
     found = defaultdict(list)
     for measure, names in readings.items():
         values = cases.frame[names].to_numpy(float)
-        distinct = np.unique(values[~np.isnan(values)]).tolist()
-        if len(distinct) < _FEWEST_VALUES:
-            continue
-        low = distinct[0] < 0 <= distinct[1] and distinct[len(distinct) // 2] > 5
-        for mark in [distinct[0]] * low + [distinct[-1]] * (distinct[-1] > 2 * distinct[-2]):
-            if mark in _MARKS:
-                found[as_text(mark)].append(measure.column)
+        for mark in _standing_apart(values):
+            found[mark].append(measure.column)
     return found
+
+
+def blank_codes(records: Records) -> Iterator[tuple[str, str]]:
+    """Each measure that has such a number in its records, with that number."""
+    by_name = defaultdict(list)
+    for number, term in enumerate(records.terms):
+        if not (term.word or term.bare or term.is_column):
+            by_name[f"{term.view}:{term.name}".lstrip(":")].append(number)
+    marked = set(records.term[np.isin(records.value, _MARKS)].tolist())
+    for name, numbers in by_name.items():
+        if not marked.isdisjoint(numbers):
+            values = records.value[np.isin(records.term, numbers)]
+            yield from ((name, mark) for mark in _standing_apart(values))
+
+
+def _standing_apart(values: Floats) -> list[str]:
+    distinct = np.unique(values[~np.isnan(values)]).tolist()
+    if len(distinct) < _FEWEST_VALUES:
+        return []
+    low = distinct[0] < 0 <= distinct[1] and distinct[len(distinct) // 2] > 5
+    ends = [distinct[0]] * low + [distinct[-1]] * (distinct[-1] > 2 * distinct[-2])
+    return [as_text(end) for end in ends if end in _MARKS]
