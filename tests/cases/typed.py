@@ -24,4 +24,4 @@ def values(cases, name="x"):
 
 
 def said(cases):
-    return "\n".join(cases.warnings)
+    return "\n".join(getattr(one, "text", one) for one in cases.warnings)
