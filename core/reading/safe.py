@@ -16,7 +16,7 @@ from casekin.reading.design_doubts import treatment_starts
 from casekin.reading.guard import suspect_columns
 from casekin.reading.identity import is_counter
 from casekin.sources.records import cohort
-from casekin.tables.notices import on_columns
+from casekin.tables.notices import about, on_columns
 from casekin.tables.text import counted
 
 ACCEPTABLE = ("leak", "missing-code", "copied-rows", *cohort.ACCEPTABLE)
