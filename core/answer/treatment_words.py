@@ -2,7 +2,7 @@
 
 from casekin.answer.practice import adjustment_lists, meaning_in
 from casekin.answer.statements import Statement
-from casekin.answer.treatments import Option, Result, Treatments
+from casekin.answer.treatments import Result, TreatmentOption, Treatments
 from casekin.cases.design_words import landmark_words
 from casekin.cases.horizons import duration_text
 from casekin.cases.wording import outcome_title
@@ -27,7 +27,7 @@ def breadth(treatments: Treatments) -> str:
     return _WIDER * (wider and treatments.answer.statement is not None)
 
 
-def count_words(option: Option) -> str:
+def count_words(option: TreatmentOption) -> str:
     among = counted(option.among, "similar patient")
     return f"{option.patients:,} of {among} {option.narrowed}".rstrip()
 

@@ -18,7 +18,7 @@ from casekin.evidence.explain.reasons import feature_title, value_text
 from casekin.evidence.outlooks.base import Figure
 from casekin.evidence.treatments.balance import Balance, balance_of, e_value
 from casekin.evidence.treatments.comparing import Comparison
-from casekin.evidence.treatments.gaps import Border, Condition, Gap
+from casekin.evidence.treatments.gaps import Border, Gap, GapCondition
 from casekin.evidence.treatments.peers import FEWEST, Obstacle, Peers
 from casekin.evidence.wording import together
 from casekin.notices import Notice
@@ -33,7 +33,7 @@ _NEVER: tuple[Obstacle, ...] = ("rule", "unlikely")
 
 
 @dataclass(frozen=True, eq=False)
-class Option:
+class TreatmentOption:
     name: str
     """As it is stored."""
     title: str
@@ -53,8 +53,8 @@ class Result:
 
     answer: "Answer"
     comparison: Comparison
-    option: Option
-    reference: Option
+    option: TreatmentOption
+    reference: TreatmentOption
 
     @property
     def statement(self) -> Statement | None:
@@ -106,7 +106,7 @@ class Result:
             "obstacle": self.obstacle or (None if self.comparable else "reference"),
         }
 
-    def _obstacle(self, option: Option) -> Obstacle:
+    def _obstacle(self, option: TreatmentOption) -> Obstacle:
         return "few" if option.place is None else self.comparison.obstacles[option.place]
 
 
@@ -126,7 +126,7 @@ class Treatments:
         return self.peers.practice.options.column.title
 
     @cached_property
-    def options(self) -> list[Option]:
+    def options(self) -> list[TreatmentOption]:
         """The reference first, and then in the column's own order."""
         every, modelled = self.peers.practice.options, self.peers.practice.models.options
         given = every.given[self.peers.similar.rows]
@@ -139,7 +139,9 @@ class Treatments:
             had = among & (given == level)
             counts = self._patients(had), self._patients(among), narrowed
             options.append(
-                Option(name, every.name(level), place, *counts, self._closest(had & ~later))
+                TreatmentOption(
+                    name, every.name(level), place, *counts, self._closest(had & ~later)
+                )
             )
         return options
 
@@ -232,7 +234,7 @@ class Treatments:
     def _title(self, feature: int) -> str:
         return adjusted_title(self.peers.practice, feature)
 
-    def _too_few(self, option: Option) -> str:
+    def _too_few(self, option: TreatmentOption) -> str:
         if option.place in self.peers.open:
             return "Too few similar patients had it with this outcome recorded."
         practice = self.peers.practice
@@ -273,7 +275,7 @@ class Treatments:
     def _conditions(self, gap: Gap) -> str:
         return together([self._condition(one) for one in gap.conditions])
 
-    def _condition(self, one: Condition | Border) -> str:
+    def _condition(self, one: GapCondition | Border) -> str:
         matcher = self.answer.matcher
         if isinstance(one, Border):
             titles = [feature_title(matcher, feature) for feature in one.features]

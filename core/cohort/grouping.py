@@ -103,7 +103,7 @@ class Grouping:
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class GroupSurvey:
     """One method's division of the space's core, for several numbers of groups."""
 
     space: CaseSpace
@@ -183,7 +183,7 @@ class Survey:
 
 def survey(
     space: CaseSpace, method: Method, count: int | None = None, progress: Progress = silent
-) -> Survey:
+) -> GroupSurvey:
     """Divide the cases into ``count`` groups, or into each number that might be suggested."""
     size = len(space.core)
     if count is not None and count > size:
@@ -208,7 +208,7 @@ def survey(
         else 0.0
         for count, labels in found.items()
     }
-    return Survey(space, method, found, stability, separation)
+    return GroupSurvey(space, method, found, stability, separation)
 
 
 def best_matches(labels: Ints, places: Ints, again: Ints) -> Floats:

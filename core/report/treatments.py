@@ -9,7 +9,7 @@ from markupsafe import Markup
 from casekin.answer import treatment_words as words
 from casekin.answer.answer import Answer
 from casekin.answer.outcomes import found_by, outcome_rows
-from casekin.answer.treatments import Option, Result, Treatments
+from casekin.answer.treatments import Result, TreatmentOption, Treatments
 from casekin.cases.wording import outcome_title, outcome_words
 from casekin.figures.scene import score
 from casekin.report.summary import TEMPLATES, People, colour_of
@@ -91,7 +91,9 @@ def _cells(treatments: Treatments, results: list[Result]) -> list[_Cell]:
     return cells
 
 
-def _closest(treatments: Treatments, option: Option, ids: bool) -> list[tuple[str, str, str]]:
+def _closest(
+    treatments: Treatments, option: TreatmentOption, ids: bool
+) -> list[tuple[str, str, str]]:
     """Each case's name, similarity and outcomes."""
     answer, similar = treatments.answer, treatments.peers.similar
     rows = similar.rows[option.closest]

@@ -8,7 +8,7 @@ from casekin.answer.answer import Answer
 from casekin.answer.notices import nameless
 from casekin.answer.outcomes import outcome_rows
 from casekin.project.monitoring.report import DRIFT
-from casekin.service.filling import Reading
+from casekin.service.filling import FilledPatient
 from casekin.tables.text import counted
 
 OVERRIDES = {
@@ -29,7 +29,7 @@ _USE = "Research software. This is evidence to review, not advice on treatment."
 Card = dict[str, Any]
 
 
-def card_of(answer: Answer, reading: Reading, name: str, card: str, link: str) -> Card:
+def card_of(answer: Answer, reading: FilledPatient, name: str, card: str, link: str) -> Card:
     telling = answer.telling
     notices = [notice for notice in answer.notices if notice.code not in _ELSEWHERE]
     grave = any(notice.code in _GRAVE or notice.grade == "open" for notice in notices)
@@ -107,7 +107,7 @@ def _counted(answer: Answer) -> str:
     return f"From {patients}{tally}. The estimate allows for how this patient differs from them."
 
 
-def _values(reading: Reading) -> list[str]:
+def _values(reading: FilledPatient) -> list[str]:
     lines = [f"{title}: {_with_source(value, source)}" for title, value, source in reading.used]
     more = len(lines) - _MOST_VALUES
     return lines[:_MOST_VALUES] + [f"and {more:,} more"] * (more > 0)

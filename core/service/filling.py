@@ -47,14 +47,14 @@ class Filled(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reading:
+class FilledPatient:
     patient: Patient
     used: list[tuple[str, str, str]]
     """Of the fields that the table filled: the title, the value and where it is from."""
     deceased: bool
 
 
-def read_prefetched(table: CodeTable, sent: Prefetched) -> Reading:
+def read_prefetched(table: CodeTable, sent: Prefetched) -> FilledPatient:
     fhir, schema = read_fhir(_NAME, sent.resources, now()), table.cases.schema
     if len(fhir) > 1:
         raise CasekinError("The prefetch holds resources of more than one patient.")
@@ -87,7 +87,7 @@ def read_prefetched(table: CodeTable, sent: Prefetched) -> Reading:
     patient = replace(
         patient, warnings=(*map(field_notice, (*sent.warnings, *warnings)), *patient.warnings)
     )
-    return Reading(patient, used, facts.get(DECEASED) == "yes")
+    return FilledPatient(patient, used, facts.get(DECEASED) == "yes")
 
 
 def _findings(fhir: Table) -> list[Finding]:

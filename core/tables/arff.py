@@ -7,7 +7,7 @@ import arff
 from casekin.errors import CasekinError
 from casekin.notices import Notice
 from casekin.tables.frames import cells_of
-from casekin.tables.limits import IN_ARRAY, Tally
+from casekin.tables.limits import IN_ARRAY, SizeTally
 from casekin.tables.table import Declared, Table, table_of
 from casekin.tables.text import counted
 
@@ -32,7 +32,7 @@ _CAUSES = {
 def read_arff(name: str, text: str) -> Table:
     width = len(_ATTRIBUTE.findall(text))
     # Sparse rows are filled up: in a list, in its transpose, and in the column.
-    Tally(name, len(text), 2 * IN_ARRAY).add_table(max(0, text.count("\n") - width), width)
+    SizeTally(name, len(text), 2 * IN_ARRAY).add_table(max(0, text.count("\n") - width), width)
     text = _TYPES.sub(lambda found: found[1] + ("string" if found[2] else "numeric"), text)
     text, weighted = _WEIGHT.subn(r"\1", text)
     try:

@@ -20,7 +20,7 @@ from casekin.tables.connections import Connection, connected, is_database
 from casekin.tables.frames import as_written, concatenated, simple_cells
 from casekin.tables.limits import check_size
 from casekin.tables.long_records import LongRecords
-from casekin.tables.omop import Export
+from casekin.tables.omop import OmopExport
 from casekin.tables.record_columns import Headings, UnnamedParts, find_parts
 from casekin.tables.records import AsRecords, records_of
 from casekin.tables.sieve import OWNERS, Sieve, others_note
@@ -109,7 +109,7 @@ class Query:
 
 
 @dataclass(frozen=True)
-class OmopDatabase(Export):
+class OmopDatabase(OmopExport):
     """Each table is fetched when it is asked for, and read as its Parquet export would be."""
 
     queries: dict[str, Query]
@@ -123,7 +123,7 @@ class OmopDatabase(Export):
             parts, _ = query.rows(names or query.names(), owners, self.sieve)
             parquet.write_table(pa.table(_columns(parts), parts[0].column_names), file)
             files[table] = [(f"{table}.parquet", lambda: io.BytesIO(file.getvalue()))]
-        return Export(self.name, files, file.tell()).read(table, needed, optional)  # type: ignore[arg-type]
+        return OmopExport(self.name, files, file.tell()).read(table, needed, optional)  # type: ignore[arg-type]
 
 
 def query_text(given: str, folder: Path = Path()) -> str:

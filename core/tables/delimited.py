@@ -14,7 +14,7 @@ from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
 from casekin.tables.grid import table_from_grid, transposed
 from casekin.tables.headers import find_header, head_rows
-from casekin.tables.limits import MAX_LINE_BYTES, Tally, check_size, count_of, too_long
+from casekin.tables.limits import MAX_LINE_BYTES, SizeTally, check_size, count_of, too_long
 from casekin.tables.table import Header, Layout, Table
 from casekin.tables.text import counted
 
@@ -162,7 +162,7 @@ def _even_rows(
     data = (text if text.endswith("\n") else text + "\n").encode()
     body = memoryview(data)[len(text[:start].encode()) :]
     lines = count_of(b"\n", body)
-    Tally(name, len(text)).add_table(lines, width)  # short rows are filled up
+    SizeTally(name, len(text)).add_table(lines, width)  # short rows are filled up
     if not lines or separator == " ":
         return None
     if b'"' in data and (count_of(b'"', body) % 2 or f'{separator} "'.encode() in data):

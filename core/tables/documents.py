@@ -7,7 +7,7 @@ from typing import Any
 
 from casekin.errors import CasekinError
 from casekin.tables.frames import cells_of
-from casekin.tables.limits import Tally
+from casekin.tables.limits import SizeTally
 from casekin.tables.table import Table, table_of
 
 _NOT_SPACE = re.compile(r"\S")
@@ -41,5 +41,5 @@ def read_records(name: str, text: str) -> Table:
             f"{name} is JSON, but neither FHIR nor a list of flat records. Save the table as CSV."
         )
     names = list(dict.fromkeys(key for record in records for key in record))
-    Tally(name, len(text)).add_table(len(records), len(names))
+    SizeTally(name, len(text)).add_table(len(records), len(names))
     return table_of(name, names, [cells_of([r.get(key) for r in records]) for key in names])

@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from casekin.errors import CasekinError
-from casekin.tables.limits import Tally
+from casekin.tables.limits import SizeTally
 from casekin.tables.upload import Upload
 
 MAX_SCAN_BYTES = 2**31
@@ -228,7 +228,7 @@ class _Member(File):
         name = posixpath.basename(self.name)
         try:
             with self.open() as stream:
-                return Upload(name, read_counted(name, stream, Tally(name, self.packed)))
+                return Upload(name, read_counted(name, stream, SizeTally(name, self.packed)))
         except _DAMAGE as error:
             raise CasekinError(f"{name} {_cause(error)}. Unzip the files and give those.") from None
 

@@ -45,7 +45,7 @@ def too_long(name: str) -> CasekinError:
 
 
 @dataclass
-class Tally:
+class SizeTally:
     """What a file of ``packed`` bytes expands to, counted before it is held.
 
     Long records are no ``table`` of cases: there may be any number, if their file is large too.
@@ -86,7 +86,7 @@ class Tally:
 
 
 class _Watched(io.RawIOBase):
-    def __init__(self, stream: Any, tally: Tally) -> None:
+    def __init__(self, stream: Any, tally: SizeTally) -> None:
         self._stream, self._tally = stream, tally
 
     def readable(self) -> bool:

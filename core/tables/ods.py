@@ -9,7 +9,7 @@ from itertools import product
 from xml.parsers import expat
 from zipfile import ZipFile
 
-from casekin.tables.limits import Tally
+from casekin.tables.limits import SizeTally
 from casekin.tables.survey import Survey
 from casekin.tables.unpacking import locked
 from casekin.tables.xlsx import MOST_COLUMNS
@@ -19,7 +19,7 @@ _VALUES = {f"office:{kind}value" for kind in ("", "string-", "date-", "time-", "
 _VALUES |= {"office:value-type", "table:formula"}
 
 
-def survey_ods(archive: ZipFile, tally: Tally) -> Iterator[Survey]:
+def survey_ods(archive: ZipFile, tally: SizeTally) -> Iterator[Survey]:
     """Hidden sheets count too, as calamine lays out all of them."""
     if b"encryption-data" in archive.read("META-INF/manifest.xml"):
         raise locked(tally.name)
@@ -30,7 +30,7 @@ def survey_ods(archive: ZipFile, tally: Tally) -> Iterator[Survey]:
 
 
 class _Walk:
-    def __init__(self, tally: Tally) -> None:
+    def __init__(self, tally: SizeTally) -> None:
         self.tally, self.repeated = tally, replace(tally)
         self.surveys: list[Survey] = []
         self.rows = self.columns = range(0)

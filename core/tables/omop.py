@@ -18,7 +18,7 @@ import pyarrow.parquet as parquet
 from casekin.errors import CasekinError
 from casekin.notices import Notice
 from casekin.tables.frames import simple_cells
-from casekin.tables.limits import Tally
+from casekin.tables.limits import SizeTally
 from casekin.tables.long_records import LongRecords
 from casekin.tables.parquet import counted_columns
 from casekin.tables.records import BORN, DIED, OBSERVED_UNTIL, PERIODS, coded, listing, read_coded
@@ -58,7 +58,7 @@ _VALUE_COLUMNS = ("value_as_number", "value_as_concept_id", "value_as_string", "
 
 
 @dataclass(frozen=True)
-class Export:
+class OmopExport:
     """The files of each table, by its name in lower case. A table may come in several parts."""
 
     name: str
@@ -69,13 +69,13 @@ class Export:
     def read(self, table: str, needed: Sequence[str], optional: Sequence[str] = ()) -> pd.DataFrame:
         """Text, with blanks for what is left out. A table that is absent or empty has no rows."""
         names = [*needed, *optional]
-        tally = Tally(self.name, self.packed, table=False)
+        tally = SizeTally(self.name, self.packed, table=False)
         parts = [_read_file(*file, needed, names, tally) for file in self.files.get(table, ())]
         parts = [part for part in parts if len(part)] or [pd.DataFrame()]
         return pd.concat(parts, ignore_index=True).reindex(columns=names).astype("str")
 
 
-def find_export(sources: Sequence[Any]) -> tuple[Export | None, list[Any]]:
+def find_export(sources: Sequence[Any]) -> tuple[OmopExport | None, list[Any]]:
     """The export among the sources, as a folder, a zip archive or its files, and the others."""
     for place, source in enumerate(sources):
         if isinstance(source, str | Path | Upload):
@@ -93,7 +93,7 @@ def find_export(sources: Sequence[Any]) -> tuple[Export | None, list[Any]]:
     return export, [one for place, one in enumerate(sources) if not (export and place in loose)]
 
 
-def read_omop(export: Export) -> Table:
+def read_omop(export: OmopExport) -> Table:
     persons = export.read(
         "person",
         ["person_id"],
@@ -148,7 +148,7 @@ def _members(source: Path | Upload) -> list[tuple[PurePath, Callable[[], IO[byte
             members = [m for m in archive.infolist() if _table_of(PurePath(m.filename))]
     except (OSError, zipfile.BadZipFile):
         return []  # the usual reader says what is wrong with it
-    Tally(source.name, _size(source), table=False).add(size=sum(m.file_size for m in members))
+    SizeTally(source.name, _size(source), table=False).add(size=sum(m.file_size for m in members))
 
     def opened(name: str) -> IO[bytes]:
         with zipfile.ZipFile(file) as archive:
@@ -178,10 +178,10 @@ def _size(source: str | Path | Upload) -> int:
 
 def _export(
     name: str, members: Sequence[tuple[PurePath, Any]], sources: Sequence[Any]
-) -> Export | None:
+) -> OmopExport | None:
     if not members:
         return None
-    export = Export(name, {}, sum(map(_size, sources)))
+    export = OmopExport(name, {}, sum(map(_size, sources)))
     for path, opener in members:
         if table := _table_of(path):
             export.files.setdefault(table, []).append((path.name, opener))
@@ -198,7 +198,7 @@ def _read_file(
     opener: Callable[[], IO[bytes]],
     needed: Sequence[str],
     wanted: Sequence[str],
-    tally: Tally,
+    tally: SizeTally,
 ) -> pd.DataFrame:
     packing = "gzip" if name.lower().endswith(".gz") else None
     try:
@@ -245,7 +245,7 @@ def _present(
     return [own[name] for name in wanted if name in own]
 
 
-def _events(export: Export, table: str, domain: _Domain) -> pd.DataFrame:
+def _events(export: OmopExport, table: str, domain: _Domain) -> pd.DataFrame:
     view, when = domain
     names = {f"{view}_concept_id": "concept_id", f"{when}_date": "date"}
     more = {f"{when}_datetime": "datetime", f"{view}_source_value": "source"}
@@ -254,7 +254,7 @@ def _events(export: Export, table: str, domain: _Domain) -> pd.DataFrame:
     return export.read(table, ["person_id", *names], optional).rename(columns=names | more)
 
 
-def _concepts(export: Export, used: Sequence[pd.Series]) -> pd.DataFrame:
+def _concepts(export: OmopExport, used: Sequence[pd.Series]) -> pd.DataFrame:
     concepts = export.read("concept", ["concept_id", "concept_name"], ["concept_code"])
     wanted = {one for cells in used for one in cells.dropna().unique()}
     known = pd.DataFrame({"concept_id": list(_KNOWN), "concept_name": list(_KNOWN.values())})
@@ -296,7 +296,7 @@ def _records(table: str, events: pd.DataFrame, concepts: pd.DataFrame) -> LongRe
     return LongRecords(table, arrays, standard="OMOP")
 
 
-def _persons(export: Export, persons: pd.DataFrame, concepts: pd.DataFrame) -> Table:
+def _persons(export: OmopExport, persons: pd.DataFrame, concepts: pd.DataFrame) -> Table:
     ids = persons["person_id"]
     found = {"person_id": (ids, Declared(role="id"))}
     for trait in _TRAITS:
@@ -323,7 +323,7 @@ def _persons(export: Export, persons: pd.DataFrame, concepts: pd.DataFrame) -> T
     return table_of(export.name, list(found), cells, [said for _, said in found.values()], 2)
 
 
-def _periods(export: Export, ids: pd.Series) -> pd.Series:
+def _periods(export: OmopExport, ids: pd.Series) -> pd.Series:
     """Each person's periods in words. Those that overlap or touch are one, as the model asks."""
     ends = [f"observation_period_{end}_date" for end in ("start", "end")]
     rows = export.read("observation_period", ["person_id", ends[1]], ends[:1])
@@ -341,7 +341,7 @@ def _periods(export: Export, ids: pd.Series) -> pd.Series:
     return joined.reindex(ids).fillna("never")
 
 
-def _checked_dates(export: Export, table: str, texts: pd.Series) -> pd.Series:
+def _checked_dates(export: OmopExport, table: str, texts: pd.Series) -> pd.Series:
     dates = _dates(texts)
     if len(unread := texts[dates.isna()].dropna()):
         raise CasekinError(

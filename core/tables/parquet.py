@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as parquet
 
 from casekin.tables.frames import MOST_TYPED, as_written, simple_cells
-from casekin.tables.limits import Tally, text_size
+from casekin.tables.limits import SizeTally, text_size
 from casekin.tables.table import Declared, Table, table_of
 from casekin.tables.text import as_text
 from casekin.tables.unpacking import damaged
@@ -16,7 +16,7 @@ from casekin.tables.upload import Upload
 
 def read_parquet(file: Upload) -> Table:
     try:
-        table = counted_columns(pa.BufferReader(file.data), Tally(file.name, len(file.data)))
+        table = counted_columns(pa.BufferReader(file.data), SizeTally(file.name, len(file.data)))
     except (pa.ArrowException, OSError, ValueError):
         raise damaged(file.name, "Parquet") from None
     from_pandas = (table.schema.pandas_metadata or {}).get("columns", ())
@@ -33,7 +33,7 @@ def read_parquet(file: Upload) -> Table:
     return table_of(file.name, names, columns, declared)
 
 
-def counted_columns(file: Any, tally: Tally, names: Sequence[str] | None = None) -> pa.Table:
+def counted_columns(file: Any, tally: SizeTally, names: Sequence[str] | None = None) -> pa.Table:
     """These columns or all, counted before they are written out. Text may come as a dictionary."""
     plain = parquet.ParquetFile(file)
     about = plain.metadata

@@ -16,7 +16,7 @@ import pyarrow.parquet as parquet
 
 from casekin.tables.filing import SAMPLE, filing_parts
 from casekin.tables.frames import simple_cells, text_of
-from casekin.tables.limits import Tally
+from casekin.tables.limits import SizeTally
 from casekin.tables.long_records import LongRecords
 from casekin.tables.parquet import counted_columns
 from casekin.tables.record_columns import (
@@ -175,7 +175,7 @@ def large_records(
         path = Path(upload.name if upload else source)  # type: ignore[arg-type]
         if (size := len(upload.data) if upload else path.stat().st_size) < _LARGE:
             return None
-        tally = Tally(path.name, size, table=False)
+        tally = SizeTally(path.name, size, table=False)
         place = pa.py_buffer(upload.data) if upload else os.fspath(path)
         with pa.input_stream(place, compression=None) as stream:
             start = stream.read(4)

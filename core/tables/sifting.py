@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 import pyarrow.parquet as parquet
 
-from casekin.tables.limits import Tally
+from casekin.tables.limits import SizeTally
 from casekin.tables.long_records import LongRecords
 from casekin.tables.record_columns import Headings, UnnamedParts, find_parts
 from casekin.tables.records import records_of
@@ -53,7 +53,7 @@ def sifted_records(
         batches = (
             _text(path, wanted, packing, separator, encoding) if separator else _typed(path, wanted)
         )
-        tally, parts, rows = Tally(path.name, path.stat().st_size, table=False), [], 0
+        tally, parts, rows = SizeTally(path.name, path.stat().st_size, table=False), [], 0
         for batch in batches:
             rows += len(batch)
             parts.append(_listed_once(sieve.sifted(pa.Table.from_batches([batch]), owners)))

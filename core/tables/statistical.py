@@ -15,7 +15,7 @@ from casekin.errors import CasekinError
 from casekin.notices import Notice, Remedy
 from casekin.tables.clocks import clock_of
 from casekin.tables.frames import MOST_TYPED, as_written, read_frame
-from casekin.tables.limits import AS_OBJECT, Tally
+from casekin.tables.limits import AS_OBJECT, SizeTally
 from casekin.tables.notices import on_columns
 from casekin.tables.table import Declared, Table
 from casekin.tables.text import as_text, quoted
@@ -112,7 +112,7 @@ def _count(file: Upload, read: Any, about: Any) -> None:
     Where it leaves a doubt, the file is first read in parts, only to be counted.
     """
     rows, columns = about.number_rows or 0, about.number_columns or 0
-    tally = Tally(file.name, len(file.data), AS_OBJECT // 2)
+    tally = SizeTally(file.name, len(file.data), AS_OBJECT // 2)
     tally.add_table(rows, columns)
     texts = [name for name, kind in about.readstat_variable_types.items() if kind == "string"]
     widths = [about.variable_storage_width.get(name, 0) for name in texts]

@@ -17,7 +17,7 @@ import numpy as np
 from casekin.arrays import Bools, Ints
 from casekin.errors import CasekinError
 from casekin.notices import Notice
-from casekin.tables.limits import Tally
+from casekin.tables.limits import SizeTally
 from casekin.tables.text import quoted
 
 Cell: TypeAlias = tuple[int, int]
@@ -36,7 +36,7 @@ class Survey:
     """
 
     name: str
-    tally: Tally
+    tally: SizeTally
     member: str = ""
     percentages: set[Cell] = field(default_factory=set)
     hidden_rows: set[int] = field(default_factory=set)

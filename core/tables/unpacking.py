@@ -19,7 +19,7 @@ from casekin.tables.limits import (
     AS_OBJECT,
     IN_ARRAY,
     MAX_LINE_BYTES,
-    Tally,
+    SizeTally,
     check_size,
     count_of,
     too_long,
@@ -54,12 +54,12 @@ def unpack(source: Path | Upload) -> list[Upload]:
             start, packed = file.read(10), file.seek(0, io.SEEK_END)
             file.seek(0)
             if start.startswith(b"PK\x03\x04"):
-                return _unzip(Tally(name, packed), file)
+                return _unzip(SizeTally(name, packed), file)
             for magic, opener in _PACKERS.items():
                 if re.match(magic, start):
-                    return [Upload(name, read_counted(name, opener(file), Tally(name, packed)))]
+                    return [Upload(name, read_counted(name, opener(file), SizeTally(name, packed)))]
             check_size(name, size=packed)
-            return [Upload(name, read_counted(name, file, Tally(name, packed)))]
+            return [Upload(name, read_counted(name, file, SizeTally(name, packed)))]
     except FileNotFoundError:
         raise CasekinError(f"There is no file {source}. Check the name and folder.") from None
     except (IsADirectoryError, PermissionError) as error:
@@ -122,11 +122,11 @@ def decode(file: Upload, encoding: str | None) -> tuple[str, tuple[Notice, ...]]
     )
 
 
-def _unzip(tally: Tally, file: IO[bytes]) -> list[Upload]:
+def _unzip(tally: SizeTally, file: IO[bytes]) -> list[Upload]:
     name = tally.name
     with zipfile.ZipFile(file) as archive:
         members = [member for member in archive.infolist() if not member.is_dir()]
-        Tally(name, tally.packed).add(size=sum(member.file_size for member in members))
+        SizeTally(name, tally.packed).add(size=sum(member.file_size for member in members))
         if any(member.flag_bits & 1 for member in members):
             raise locked(name)
         if not name.lower().endswith(".zip"):  # a workbook
@@ -140,7 +140,7 @@ def _unzip(tally: Tally, file: IO[bytes]) -> list[Upload]:
         ]
 
 
-def read_counted(name: str, stream: IO[bytes], tally: Tally) -> bytes:
+def read_counted(name: str, stream: IO[bytes], tally: SizeTally) -> bytes:
     """All of ``stream``, if it is within limits. A long one is only counted in the first pass."""
     chunk = stream.read(_CHUNK)
     row_marks, cell_marks = _marks(name, chunk)

@@ -20,7 +20,7 @@ from casekin.notices import Notice, Remedy
 from casekin.tables.frames import cells_of
 from casekin.tables.grid import table_from_grid
 from casekin.tables.headers import find_header, head_rows
-from casekin.tables.limits import AS_OBJECT, Tally
+from casekin.tables.limits import AS_OBJECT, SizeTally
 from casekin.tables.notices import on_columns
 from casekin.tables.ods import survey_ods
 from casekin.tables.stacking import are_alike, stacked, with_common_names
@@ -135,7 +135,7 @@ def _surveys(file: Upload) -> tuple[dict[str, Survey], bool]:
 
     The flag is for an ODS file, whose merged cells only the survey knows.
     """
-    tally = Tally(file.name, len(file.data), AS_OBJECT)
+    tally = SizeTally(file.name, len(file.data), AS_OBJECT)
     if not file.data.startswith(b"PK"):
         return {one.name: one.counted() for one in survey_xls(file.data, tally)}, False
     with zipfile.ZipFile(io.BytesIO(file.data)) as archive:

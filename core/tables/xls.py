@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import xlrd
 
-from casekin.tables.limits import Tally
+from casekin.tables.limits import SizeTally
 from casekin.tables.survey import Survey, percentage_styles
 from casekin.tables.unpacking import locked
 
 
-def survey_xls(data: bytes, tally: Tally) -> Iterator[Survey]:
+def survey_xls(data: bytes, tally: SizeTally) -> Iterator[Survey]:
     """Hidden sheets count too, as calamine lays out all of them."""
     options = {"formatting_info": True, "on_demand": True, "ragged_rows": True}
     try:

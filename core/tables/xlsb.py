@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from struct import pack, unpack_from
 from zipfile import ZipFile
 
-from casekin.tables.limits import Tally
+from casekin.tables.limits import SizeTally
 from casekin.tables.survey import Survey, percentage_styles
 from casekin.tables.xlsx import MOST_COLUMNS, linked
 
@@ -15,7 +15,7 @@ _SHORT_CELLS = range(12, 19)
 """The first seven kinds of cell again, each in the column after the last."""
 
 
-def survey_xlsb(archive: ZipFile, tally: Tally) -> Iterator[Survey]:
+def survey_xlsb(archive: ZipFile, tally: SizeTally) -> Iterator[Survey]:
     members, styles = linked(archive, "xl/_rels/workbook.bin.rels"), _styles(archive)
     texts = _records(archive, "xl/sharedStrings.bin")
     lengths = [unpack_from("<xI", body)[0] for kind, body, _, _ in texts if kind == _TEXT]

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 from xml.parsers import expat
 from zipfile import ZipFile
 
-from casekin.tables.limits import Tally
+from casekin.tables.limits import SizeTally
 from casekin.tables.survey import Survey, is_sparse, percentage_styles
 
 MOST_COLUMNS = 2**14
@@ -19,7 +19,7 @@ _SHARED = re.compile(rb't="s"><v>(\d+)')
 _UNUSUAL = (b'hidden="1"', b'hidden="true"', b"='", b":c ", b":c>", b"<c>")
 
 
-def survey_xlsx(archive: ZipFile, tally: Tally) -> Iterator[Survey]:
+def survey_xlsx(archive: ZipFile, tally: SizeTally) -> Iterator[Survey]:
     members, styles = linked(archive, "xl/_rels/workbook.xml.rels"), _styles(archive)
     lengths = _shared_lengths(archive)
     for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
@@ -67,7 +67,7 @@ def _shared_lengths(archive: ZipFile) -> list[int]:
     return lengths
 
 
-def _counted_quickly(file: IO[bytes], lengths: list[int], tally: Tally) -> bool:
+def _counted_quickly(file: IO[bytes], lengths: list[int], tally: SizeTally) -> bool:
     """Most sheets are a plain, full rectangle as Excel writes it, and need no walk."""
     rows = columns = filled = size = 0
     rest = b""

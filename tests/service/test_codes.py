@@ -8,7 +8,7 @@ import pytest
 import casekin
 from casekin.service.card import card_of
 from casekin.service.codes import CodeTable, read_codes
-from casekin.service.filling import Reading, read_prefetched
+from casekin.service.filling import FilledPatient, read_prefetched
 from casekin.service.prefetch import prefetched, sampled, templates
 from tests.service.wards import (
     CODES,
@@ -186,7 +186,9 @@ def test_a_card_keeps_its_figure_under_long_names_and_shows_them_as_text():
     frame = ward_frame(100).replace({"outcome": {"survived": "!", "died": odd}})
     cases = casekin.read_cases(frame, outcome="outcome", categorical=["outcome"])
     answer = casekin.fit(cases, "gower").answer(FIELDS)
-    card = card_of(answer, Reading(answer.question.patient, [], False), "x", "0" * 32, "http://x")
+    card = card_of(
+        answer, FilledPatient(answer.question.patient, [], False), "x", "0" * 32, "http://x"
+    )
     assert len(card["summary"]) < 140
     assert answer.statement.said(answer.statement.outlook) in card["summary"]
     assert r"!\[x\](http" in card["detail"] and r"\<b\>" in card["detail"]

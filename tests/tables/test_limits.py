@@ -15,7 +15,7 @@ import pyreadstat
 import pytest
 
 from casekin import CasekinError, read_cases
-from casekin.tables.limits import Tally
+from casekin.tables.limits import SizeTally
 from tests.cases.typed import read, said, values
 from tests.tables import books
 
@@ -156,14 +156,14 @@ def test_a_cell_of_70_megabytes_is_refused_as_that(capped, cell):
 
 
 def test_a_large_file_may_expand_further_and_records_may_be_any_number():
-    Tally("cases.csv.gz", 10**8).add(2 * 10**8, 12 * 10**8)
-    Tally("labs.csv.gz", 10**9, table=False).add(10**9, 10**10)
+    SizeTally("cases.csv.gz", 10**8).add(2 * 10**8, 12 * 10**8)
+    SizeTally("labs.csv.gz", 10**9, table=False).add(10**9, 10**10)
     with pytest.raises(CasekinError, match="limit of 250,000,000 cells"):
-        Tally("cases.csv.gz", 10**9).add(10**9, 10**9)
+        SizeTally("cases.csv.gz", 10**9).add(10**9, 10**9)
 
 
 def test_a_stream_is_counted_as_it_is_read():
-    tally = Tally("labs.csv", 1)
+    tally = SizeTally("labs.csv", 1)
     assert tally.watching(io.BytesIO(b"a,b\n1,2\n")).read() == b"a,b\n1,2\n"
     assert (tally.cells, tally.size) == (4, 8)
 

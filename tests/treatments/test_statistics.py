@@ -17,7 +17,7 @@ from casekin.evidence.treatments.censoring import (
     censoring_of,
     completed,
 )
-from casekin.evidence.treatments.gaps import Condition, find_gaps
+from casekin.evidence.treatments.gaps import GapCondition, find_gaps
 from casekin.evidence.treatments.joint_gaps import find_joint_gaps
 from casekin.evidence.treatments.modifiers import likeliest_pairs
 
@@ -91,7 +91,7 @@ def test_a_rule_is_found_at_its_edge_and_a_lottery_has_none():
     every = np.ones(5, bool)
     assert find_gaps(codes, drawn, every, every) == ()
     (gap,) = find_gaps(codes, drawn * (codes[:, 2] <= 80), every, every)
-    assert (gap.option, gap.conditions, gap.had) == (1, (Condition(2, "above", 80),), 0)
+    assert (gap.option, gap.conditions, gap.had) == (1, (GapCondition(2, "above", 80),), 0)
 
 
 @pytest.mark.parametrize("rule", ["none", "both", "score"])
@@ -107,7 +107,7 @@ def test_a_rule_of_several_features_is_found_and_plain_confounding_is_none(rule)
     for gap in gaps:
         assert np.mean(gap.holds(codes[2000:]) == closed[2000:]) > 0.96
     if rule == "both":
-        assert {*gaps[0].conditions} == {Condition(0, "above", 26), Condition(1, "below", 15)}
+        assert {*gaps[0].conditions} == {GapCondition(0, "above", 26), GapCondition(1, "below", 15)}
 
 
 def test_many_weak_confounders_and_repeated_visits_make_no_rule():

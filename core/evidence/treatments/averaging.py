@@ -13,9 +13,9 @@ from casekin.arrays import Bools, Floats, Ints, wholly_blank
 from casekin.evidence.estimate.intervals import TINY, Z, wilson
 from casekin.evidence.estimate.votes import case_weights, effective_patients
 from casekin.evidence.outlooks.base import Figure
-from casekin.evidence.treatments.comparing import Study
+from casekin.evidence.treatments.comparing import TreatmentStudy
 from casekin.evidence.treatments.gaps import least_chances
-from casekin.evidence.treatments.measures import Measure
+from casekin.evidence.treatments.measures import EffectMeasure
 from casekin.evidence.treatments.peers import FEWEST, Obstacle, Practice
 from casekin.reading.doubts import is_start_open
 
@@ -24,7 +24,7 @@ from casekin.reading.doubts import is_start_open
 class Average:
     """Options are numbered as in ``Models.options``."""
 
-    measure: Measure
+    measure: EffectMeasure
     obstacles: tuple[Obstacle, ...]
     rows: Ints
     """The cases that it is an average over: those to whom every compared option was open."""
@@ -63,7 +63,7 @@ class Average:
         )
 
 
-def average_over(study: Study, rows: Ints) -> Average:
+def average_over(study: TreatmentStudy, rows: Ints) -> Average:
     practice, measure = study.practice, study.measure
     count = len(practice.models.options)
     rows = rows[(practice.given[rows] >= 0) & measure.seen[rows]]
@@ -105,7 +105,7 @@ def average_over(study: Study, rows: Ints) -> Average:
     return Average(measure, tuple(obstacles), rows, means, influences, worths, inverse)
 
 
-def _obstacle_to_all(study: Study, rows: Ints) -> Obstacle:
+def _obstacle_to_all(study: TreatmentStudy, rows: Ints) -> Obstacle:
     practice = study.practice
     if is_start_open(practice.matcher.cases):
         return "start-unknown"

@@ -16,7 +16,7 @@ from casekin.arrays import Floats, Ints
 from casekin.cases.casebase import CaseBase
 from casekin.evidence.estimate.intervals import Z
 from casekin.evidence.outlooks.base import Figure, Outlook
-from casekin.evidence.treatments.measures import MEASURES, Measure
+from casekin.evidence.treatments.measures import MEASURES, EffectMeasure
 from casekin.evidence.treatments.models import CrossFit
 from casekin.evidence.treatments.modifiers import (
     NO_PAIRS,
@@ -51,7 +51,7 @@ class _Trend:
 class Comparison:
     """Arrays are by label and then by place in ``options``."""
 
-    measure: Measure
+    measure: EffectMeasure
     obstacles: tuple[Obstacle, ...]
     """Of all options."""
     options: tuple[int, ...] = ()
@@ -93,7 +93,7 @@ class Comparison:
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class TreatmentStudy:
     """One outcome at one horizon, for the patients of one fold. It reads none of their outcomes."""
 
     practice: Practice
@@ -106,7 +106,7 @@ class Study:
     )
 
     @cached_property
-    def measure(self) -> Measure:
+    def measure(self) -> EffectMeasure:
         practice, landmark = self.practice, self.practice.options.landmark
         target = practice.options.target_of(self.cases)
         seen = target.known & (practice.folds != self.fold)
@@ -273,7 +273,7 @@ class Study:
 
 
 def _shifts(
-    measure: Measure,
+    measure: EffectMeasure,
     scores: Floats,
     responses: Floats,
     weights: Floats,

@@ -19,7 +19,7 @@ BY_CHANCE = 2e-3  # of finding any gap at all where treatment was drawn by lot
 
 @storable("treatment-condition")
 @dataclass(frozen=True)
-class Condition:
+class GapCondition:
     """To be on one ``side`` of a feature's ``code``."""
 
     feature: int
@@ -73,7 +73,7 @@ class Gap:
     """Of the ``cases`` that meet all the ``conditions``, only ``had`` were given the option."""
 
     option: int
-    conditions: tuple[Condition | Border, ...]
+    conditions: tuple[GapCondition | Border, ...]
     cases: int
     had: int
 
@@ -111,16 +111,16 @@ def find_gaps(codes: Codes, given: Ints, numeric: Bools, plain: Bools) -> tuple[
 
 def rare_groups(
     feature: int, values: Floats, had: Bools, numeric: bool, limit: float
-) -> Iterator[tuple[Condition, int, int]]:
+) -> Iterator[tuple[GapCondition, int, int]]:
     """Where at most the share ``limit`` had it: with the cases there, and those that did."""
     blank = np.isnan(values)
     if blank.any() and had[blank].mean() <= limit:
-        yield Condition(feature, "blank", 0.0), int(blank.sum()), int(had[blank].sum())
+        yield GapCondition(feature, "blank", 0.0), int(blank.sum()), int(had[blank].sum())
     levels, places, cases = np.unique(values[~blank], return_inverse=True, return_counts=True)
     hits: Floats = np.bincount(places, had[~blank], len(levels)).astype(float)
     if not numeric:
         for at in np.flatnonzero(hits <= limit * cases).tolist():
-            yield Condition(feature, "equal", float(levels[at])), int(cases[at]), int(hits[at])
+            yield GapCondition(feature, "equal", float(levels[at])), int(cases[at]), int(hits[at])
         return
     ends: dict[Side, slice] = {"below": slice(None), "above": slice(None, None, -1)}
     for side, order in ends.items():
@@ -129,7 +129,7 @@ def rare_groups(
             fit = _fit(taken, within) + _fit(hits.sum() - taken, cases.sum() - within)
             at = int(np.where(rare, fit, -np.inf).argmax())
             edge = float(levels[order][at + 1])
-            yield Condition(feature, side, edge), int(within[at]), int(taken[at])
+            yield GapCondition(feature, side, edge), int(within[at]), int(taken[at])
 
 
 def _fit(hits: Floats, cases: Ints) -> Floats:

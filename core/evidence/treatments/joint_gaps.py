@@ -19,14 +19,14 @@ from casekin.evidence.estimate.model.variables import Variables
 from casekin.evidence.treatments.gaps import (
     BY_CHANCE,
     Border,
-    Condition,
     Gap,
+    GapCondition,
     border_terms,
     least_chances,
     rare_groups,
 )
 
-_Rule = tuple[Condition | Border, ...]
+_Rule = tuple[GapCondition | Border, ...]
 
 _ROUNDS = 3
 _MOST_ROWS, _MOST_FEATURES = 8000, 30
@@ -116,19 +116,19 @@ class _Search:
         order = np.argsort(-strengths.round(9), kind="stable")
         return order[(self.plain & (strengths > 0))[order]][:_MOST_FEATURES]
 
-    def _conditions(self, feature: int) -> Iterator[Condition]:
+    def _conditions(self, feature: int) -> Iterator[GapCondition]:
         values = self.codes[:, feature]
         if not len(values := values[~np.isnan(values)]):
             return
         if self.numeric[feature]:
             for code in np.unique(np.quantile(values, _CUTS, method="higher")):
-                yield Condition(feature, "below", float(code))
+                yield GapCondition(feature, "below", float(code))
             for code in np.unique(-np.quantile(-values, _CUTS, method="higher")):
-                yield Condition(feature, "above", float(code))
+                yield GapCondition(feature, "above", float(code))
         else:
             levels, counts = np.unique(values, return_counts=True)
             for code in levels[np.argsort(-counts, kind="stable")[:_COMMONEST]]:
-                yield Condition(feature, "equal", float(code))
+                yield GapCondition(feature, "equal", float(code))
 
     def _pairs(self) -> Iterator[tuple[_Rule, float]]:
         """With the log likelihood that so wide a search could gain by luck."""
@@ -150,7 +150,7 @@ class _Search:
                 second = self._exact(second, first)
                 yield (self._exact(first, second), second), cost
 
-    def _exact(self, rough: Condition, other: Condition) -> Condition:
+    def _exact(self, rough: GapCondition, other: GapCondition) -> GapCondition:
         """With its edge where the option stops, among those who meet the ``other``."""
         if rough.side == "equal":
             return rough

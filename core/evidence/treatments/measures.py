@@ -23,7 +23,7 @@ _STRETCHES = 6
 
 
 @dataclass(frozen=True, eq=False)
-class Measure(ABC):
+class EffectMeasure(ABC):
     """By default a share, moved in log odds."""
 
     target: Target
@@ -85,7 +85,7 @@ class Measure(ABC):
         return figures
 
 
-class _Classes(Measure):
+class _Classes(EffectMeasure):
     @cached_property
     def labels(self) -> list[int]:
         return list(range(len(self.target.classes)))
@@ -108,7 +108,7 @@ class _Classes(Measure):
         return figures / figures.sum(axis=1, keepdims=True)
 
 
-class _Number(Measure):
+class _Number(EffectMeasure):
     """Half a standard deviation is about as large a move as 1 is in log odds."""
 
     @cached_property
@@ -145,7 +145,7 @@ class _Number(Measure):
         return np.full(figures.shape, (self._unit / 50) ** 2)
 
 
-class _Time(Measure):
+class _Time(EffectMeasure):
     @cached_property
     def times(self) -> Floats:
         target = self.target.take(self.seen)

@@ -10,7 +10,7 @@ import numpy as np
 from casekin.arrays import Bools, Codes, Floats, Ints
 from casekin.cases.treatment import Options, options_of
 from casekin.evidence.estimate.votes import Counted, Nearest, weigh
-from casekin.evidence.treatments.gaps import Condition, Gap, least_chances
+from casekin.evidence.treatments.gaps import Gap, GapCondition, least_chances
 from casekin.evidence.treatments.models import NOBODY, Models, drawn_rows, given_of, one_each
 from casekin.evidence.treatments.modifiers import Candidates
 from casekin.retrieval.matcher import Matcher
@@ -112,7 +112,7 @@ class Practice:
         given, features = self.given[self.sample], set()
         for gap in self.models.gaps:
             match gap.conditions:
-                case (Condition(feature),) if not self.is_of_setting(gap):
+                case (GapCondition(feature),) if not self.is_of_setting(gap):
                     within = np.bincount(given, gap.holds(self.codes)[self.sample])
                     if (within > _NEARLY_ALL * np.bincount(given)).any():
                         features.add(feature)

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from casekin.cases.named_outcomes import cases_by_outcome
-from casekin.evidence.treatments.comparing import Study
+from casekin.evidence.treatments.comparing import TreatmentStudy
 from casekin.evidence.treatments.models import fit_models
 from casekin.evidence.treatments.peers import Practice
 from casekin.retrieval.matcher import Matcher
@@ -26,13 +26,13 @@ class Studies:
         return cls(Practice(matcher, fit_models(matcher)))
 
     @cached_property
-    def of(self) -> "Callable[[str, float, int], Study]":
+    def of(self) -> "Callable[[str, float, int], TreatmentStudy]":
         """By an outcome's name, the horizon and the patient's fold."""
         practice, views = self.practice, cases_by_outcome(self.practice.matcher.cases)
         models = dict(zip(views, practice.models.outcomes, strict=True))
 
-        def study(name: str, horizon: float, fold: int) -> Study:
-            return Study(practice, views[name], models[name], horizon, fold)
+        def study(name: str, horizon: float, fold: int) -> TreatmentStudy:
+            return TreatmentStudy(practice, views[name], models[name], horizon, fold)
 
         return lru_cache(_KEPT)(study)
 
