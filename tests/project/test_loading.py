@@ -238,6 +238,13 @@ def test_scrambled_codes_are_noticed_though_only_their_set_is_matched_on():
     assert faults(cases, frame.assign(diag_1=shuffled(frame["diag_1"]))) == ["values-rewritten"]
 
 
+def test_a_column_that_is_only_shown_may_change_but_not_be_wiped():
+    frame = ward(100).assign(exported="2024-03-01")
+    cases = casekin.read_cases(frame, outcome="outcome", ignore="exported")
+    assert faults(cases, frame.assign(exported="2024-03-02")) == []
+    assert faults(cases, frame.assign(exported="03/02/2024")) == ["values-rewritten"]
+
+
 def test_python_syncs_the_file_that_it_opened_and_answers_from_the_result(project):
     retriever = casekin.open_project(project)
     assert retriever.sync(ward()[: STORED + 3]).to_dict()["new"] == 3

@@ -94,11 +94,11 @@ def _units(load: Load) -> Iterator[Notice]:
 
 
 def _rewritten(load: Load, told: set[str]) -> Iterator[Notice]:
-    texts = {}
+    texts, design = {}, load.before.schema.design
     for name, rows in load.updates.items():
         column = load.before.schema.by_name[name]
         made = column.derivation
-        if column.role not in ("feature", "treatment") or name in told or len(rows) < 3:
+        if column.role == "outcome" or name in told or len(rows) < 3:
             continue
         if isinstance(made, Course) and made.summary not in ("latest", "ever"):
             continue
@@ -110,11 +110,13 @@ def _rewritten(load: Load, told: set[str]) -> Iterator[Notice]:
             lost &= ~(np.abs(old.to_numpy() - new.to_numpy()) <= _ROUNDING * stored.std())
         if isinstance(made, FromRecords):  # a later record may have taken over
             lost &= gone | load.lost_records[load.kept[rows]]
+        if column.role == "shown" and name not in (design.entry, design.treated_at, design.weight):
+            lost = gone  # such as the date of the export, which may change every night
         if _many(int(lost.sum()), stored.count(), MOST_REWRITTEN):
             blank = f", {gone.sum():,} of them by a blank" * bool(gone.any())
             texts[name] = (
                 f'In "{name}", {lost.sum():,} of {stored.count():,} stored values would be '
-                f"replaced{blank}. Check that the rows still belong to their ids."
+                f"replaced{blank}. Check how it is written, and that rows keep their ids."
             )
     return _by_column("values-rewritten", texts)
 
