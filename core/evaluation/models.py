@@ -16,7 +16,7 @@ from casekin.cases.responses import martingale_residuals, responses
 from casekin.distances.recipe import Recipe
 from casekin.evaluation.forecasts import Forecast
 from casekin.evidence.curves import Curve
-from casekin.evidence.estimate.votes import case_weights
+from casekin.evidence.estimate.votes import case_weights, ratio
 from casekin.preparation.growing import grow_forest, growth_for
 from casekin.preparation.imputation import fit_typical_values
 from casekin.preparation.selection import select_features
@@ -90,8 +90,13 @@ def _forest_means(problem: Problem, progress: Progress) -> tuple[Floats, Floats]
         for response in responses(training.target, problem.weights).T
     ]
     out, unseen = drawn == 0, grown.trees.leaves(problem.unseen)
-    out_of_bag = (means[0][leaves] * out).sum(axis=1) / np.maximum(out.sum(axis=1), 1)
-    return out_of_bag, np.column_stack([mean[unseen].mean(axis=1) for mean in means])
+    says = np.ones(len(sizes))
+    if training.target.weights is not None:  # a pure leaf's mean is the same under any weights
+        says = sizes / np.maximum(np.bincount(leaves.ravel(), drawn.ravel()), 1)
+    heard = says[leaves] * out
+    out_of_bag = ratio((means[0][leaves] * heard).sum(axis=1), heard.sum(axis=1))
+    columns = [np.average(mean[unseen], axis=1, weights=says[unseen]) for mean in means]
+    return out_of_bag, np.column_stack(columns)
 
 
 def _forest_hazards(problem: Problem, progress: Progress) -> tuple[Floats, Floats]:

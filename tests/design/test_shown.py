@@ -48,6 +48,9 @@ def test_a_validation_sees_the_population_and_not_the_sample(make, tmp_path):
     assert level.expected == pytest.approx(level.observed, abs=0.03)
     assert not timed or level.events < cases.target.events.sum()
     assert timed or level.events == (one.frame["ill"] == "yes").sum()
+    assert "out of proportion" not in scores.verdict
+    forest = next(row for row in scores.baselines if row["distance"] == "model-forest")
+    assert forest["brier"] < 1.5 * scores.results[0]["brier"]
     scores.report(tmp_path / "dossier.html")
     assert ("<b>Entry.</b>" if timed else "<b>Weights.</b>") in (
         tmp_path / "dossier.html"

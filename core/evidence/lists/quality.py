@@ -172,6 +172,7 @@ def quality_of(
     ``stored`` are the rows that lists were drawn from, of which a fold has ``on_offer``. Scores
     pool the folds and average the ``repeats``, under the same bootstrap as any other score.
     """
+    cohort = replace(cohort, weights=None)  # a list shows the sample, and is judged against it
     truth = cohort.take(tested)
     repeats = np.zeros(len(tested), dtype=int) if repeats is None else repeats
     each = [np.flatnonzero(repeats == repeat) for repeat in np.unique(repeats)]

@@ -9,7 +9,7 @@ import streamlit as st
 from casekin.answer.answer import Answer
 from casekin.answer.outcomes import beside_the_outcome
 from casekin.cases.display import show
-from casekin.evidence.estimate.votes import case_weights
+from casekin.evidence.estimate.votes import patient_shares
 from casekin.figures.colouring import Colouring
 from casekin.figures.scene import Scene, score
 from casekin.project.workspace import Workspace
@@ -88,7 +88,7 @@ def counts_html(workspace: Workspace, scene: Scene, outcomes: Colouring) -> str:
     total = cases.patients.max() + 1
     places = outcomes.places % len(outcomes.groups)
     weights = workspace.cached(
-        ("weights", cases), lambda: case_weights(cases.target, cases.patients)
+        ("weights", cases), lambda: patient_shares(cases.target, cases.patients)
     )
     stored = np.bincount(places, weights, len(outcomes.groups))
     shown = np.bincount(places[rows], minlength=len(outcomes.groups))
