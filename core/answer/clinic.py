@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from casekin.answer.answer import Answer
+from casekin.evidence.explain.reasons import feature_title, value_text
 from casekin.evidence.outlooks.base import Figure
 from casekin.notices import Notice
 
@@ -100,13 +102,38 @@ class ClinicList:
 
 
 def main_reason(answer: Answer) -> str:
-    """What about the patient does most to choose their closest cases, or why there are none."""
+    """The value that does most to set the estimate apart from the cohort's figure.
+
+    With no precedent it is the reason for that, and with no estimate what the closest cases share.
+    """
     doubts = answer.summary.precedent.reasons
     if doubts and answer.precedent == "none":
         return doubts[0]
+    return (answer.diagnoses is None and _moving_most(answer)) or _shared_most(answer)
+
+
+def _moving_most(answer: Answer) -> str:
+    statement, matcher, codes = answer.statement, answer.matcher, answer.query.codes[0]
+    if statement is None or statement.figure is None or not answer.summary.skilled:
+        return ""
+    overall = statement.outlook.overall(statement.label)
+    way = np.sign(statement.figure.value - overall.value) if overall else 0
+    for step in statement.outlook.steps_from_cohort(statement.label):
+        feature = -1 if step.feature is None else step.feature
+        if feature < 0 or way * step.change <= 0 or matcher.charting[feature]:
+            continue
+        said = f"{'Raised' if way > 0 else 'Lowered'} by {feature_title(matcher, feature)}"
+        if not matcher.encoding.plain[feature]:
+            return said
+        if not np.isnan(codes[feature]):
+            return f"{said}: {value_text(matcher, feature, codes[feature])}"
+    return ""
+
+
+def _shared_most(answer: Answer) -> str:
     effects: dict[str, float] = {}
     for case in answer.neighbours.ids[:_CASES_ASKED]:
         for one in answer.reasons(case).joining:
             words = one.words or (f"{one.title}: {one.patient}" if one.patient else one.title)
             effects[words] = effects.get(words, 0.0) + abs(one.effect)
-    return max(effects, key=effects.__getitem__, default="")
+    return f"Alike in {max(effects, key=effects.__getitem__)}" if effects else ""

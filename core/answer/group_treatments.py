@@ -17,6 +17,7 @@ from casekin.cases.horizons import time_text
 from casekin.cases.named_outcomes import cases_by_outcome, horizon_for
 from casekin.cases.wording import event_name, outcome_title
 from casekin.evidence.estimate.estimates import horizon_of
+from casekin.evidence.estimate.intervals import TINY
 from casekin.evidence.outlooks.base import Figure
 from casekin.evidence.treatments.averaging import Average, average_over
 from casekin.evidence.treatments.balance import e_value, left_unlike
@@ -90,12 +91,12 @@ class Arm:
         if (one := self.difference(label)) is None:
             return WHY_NOT.get(self.obstacle, "")
         scale, unit = (1, "") if self.view.target.kind == "number" else (100, " in 100")
-        value, low, high = (
-            f"{'+' * (end > 0)}{number(scale * end, 2)}" for end in (one.value, one.low, one.high)
-        )
-        return f"{value}{unit} ({low} to {high})" + ". Could be chance." * (
-            one.low <= 0 <= one.high
-        )
+        # As many decimals as give the interval's width two digits.
+        digits = max(0, 1 - int(np.floor(np.log10(max(scale * (one.high - one.low), TINY)))))
+        value, low, high = (f"{scale * x:+.{digits}f}" for x in (one.value, one.low, one.high))
+        value = value if float(value) else "0"
+        chance = ". Could be chance." * (one.low <= 0 <= one.high)
+        return f"{value}{unit} ({low} to {high}){chance}".replace("-", "−")
 
     def to_json(self, randomised: bool) -> dict[str, Any]:
         measure, chosen = self.average.measure, chosen_class(self.view)

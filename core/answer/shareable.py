@@ -104,7 +104,8 @@ class Shareable:
             sections.append(Section(title, header, lines, ["Ranges are 95% intervals."]))
         if group.compared:
             sections += self._treatments(group.compared)
-        each = characteristics_of(group.cases, *self._every_side)
+        # Codes are left out: a patient has several, so their counts bound one another.
+        each = characteristics_of(group.cases, *self._every_side, codes=False)
         lines = [line for one in each for line in self._characteristic(one)]
         note = "Numbers are means, with the standard deviation."
         return [*sections, Section("Characteristics", header, lines, [note])]
@@ -159,8 +160,10 @@ class Shareable:
             return [*lines, table.lines[1]]
         if view.target.kind == "class":
             return lines if hidden else list(table.lines)
-        # With few still followed, a risk would tell how many they are.
-        followed = all((places[side] == _FREE).sum() >= LEAST_SHOWN for side in self._sides)
+        # A risk would tell how few are still followed, or how few have no outcome.
+        followed = len(names) not in hidden and all(
+            (places[side] == _FREE).sum() >= LEAST_SHOWN for side in self._sides
+        )
         risks = [
             line if followed and state not in hidden else (line[0], *[WITHHELD] * 2)
             for state, line in zip((_HAD, _RIVAL), table.headlines, strict=False)

@@ -1,5 +1,7 @@
 """The table of characteristics: some patients against the rest, column by column."""
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +16,7 @@ from casekin.cohort.characteristics import count_of, middle_words
 
 MOST_COLUMNS = 60
 _MOST_LEVELS = 12
+_MOST_CODES = 10
 _FEW_VALUES = 6
 
 
@@ -90,7 +93,9 @@ def tabled_columns(cases: CaseBase) -> list[Column]:
     return sorted(columns, key=lambda c: (c.role != "treatment", c.derivation is not None))
 
 
-def characteristics_of(cases: CaseBase, here: Ints, rest: Ints) -> list[Characteristic]:
+def characteristics_of(
+    cases: CaseBase, here: Ints, rest: Ints, *, codes: bool = True
+) -> list[Characteristic]:
     """Of the first ``MOST_COLUMNS``. Of many categories, only the commonest are counted."""
     found = []
     for column in tabled_columns(cases)[:MOST_COLUMNS]:
@@ -100,8 +105,28 @@ def characteristics_of(cases: CaseBase, here: Ints, rest: Ints) -> list[Characte
             levels = [level for level in column.categories if common.get(level, 0)]
         elif cells.nunique() <= _FEW_VALUES:
             levels = sorted(cells.dropna().unique())
-        if cells.count():
+        if cells.nunique() + cells.hasnans > 1:
             found.append(
                 Characteristic(column, (cells.take(here), cells.take(rest)), tuple(levels))
             )
+    for column in cases.schema.coded if codes else ():
+        found += _commonest_codes(cases, column, here, rest)
     return found
+
+
+def _commonest_codes(
+    cases: CaseBase, column: Column, here: Ints, rest: Ints
+) -> Iterator[Characteristic]:
+    """Those of a set that most of these patients have, each as a yes or no."""
+    coding, (places, texts) = column.coding, pd.factorize(cases.frame[column.name])
+    assert coding is not None
+    sets = [*(coding.read(text).present for text in texts), ()]
+    counts = Counter(code for place in places[here] for code in sets[place])
+    for code in sorted(counts, key=lambda code: (-counts[code], code))[:_MOST_CODES]:
+        has = pd.Series(np.array([code in own for own in sets])[places])
+        cells = has.map({True: "yes", False: "no"})
+        named = Column(
+            f"{column.name}={code}", "category", label=f"{column.title}, {coding.title(code)}"
+        )
+        sides = (cells.take(side[places[side] >= 0]) for side in (here, rest))
+        yield Characteristic(named, (next(sides), next(sides)), ("yes",))

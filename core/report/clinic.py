@@ -20,6 +20,7 @@ from casekin.report.summary import STYLE, TEMPLATES, summary_html
 from casekin.report.treatments import outcomes_html, treatments_html
 
 MOST_PATIENTS = 200
+_CASES, _CASES_BESIDE_TREATMENTS = 10, 5  # as many as fit on the page
 
 
 def check_length(count: int) -> None:
@@ -58,14 +59,14 @@ def render_list(
 
 def _nameless(entry: Entry, place: int) -> Entry:
     notices = tuple(replace(notice, text=nameless(notice)) for notice in entry.notices)
-    return replace(entry, patient=f"Patient {place}", notices=notices)
+    return replace(entry, patient=f"no. {place}", notices=notices)
 
 
 def _page(entry: Entry, answer: Answer | None, ids: bool) -> dict[str, Any]:
     page = {"name": entry.patient, "notices": [notice.text for notice in entry.notices]}
     if answer is None:
         return page | dict.fromkeys(("line", "summary", "outcomes", "treatments", "cases"), "")
-    near = answer.neighbours
+    near, most = answer.neighbours, _CASES_BESIDE_TREATMENTS if answer.compared else _CASES
     names = near.ids if ids else [f"Case {rank + 1}" for rank in range(len(near))]
     similarities = map(score, answer.matcher.similarity(near.distances))
     return page | {
@@ -73,5 +74,5 @@ def _page(entry: Entry, answer: Answer | None, ids: bool) -> dict[str, Any]:
         "summary": summary_html(answer),
         "outcomes": outcomes_html(answer),
         "treatments": treatments_html(answer, ids=ids),
-        "cases": list(zip(names, similarities, answer.case_lines, strict=True)),
+        "cases": list(zip(names, similarities, answer.case_lines, strict=True))[:most],
     }

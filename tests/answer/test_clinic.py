@@ -1,8 +1,11 @@
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 
+import casekin
+from casekin.answer.clinic import main_reason
 from tests.answer.test_group import command
 from tests.cohorts import clinic_frame
 
@@ -48,3 +51,17 @@ def test_the_full_text_is_given_on_request_and_a_report_can_leave_out_ids(files,
     printed = command(capsys, *arguments, "--full", *nameless, name="retrieve")
     assert printed.count("Cases most like") == 30
     assert "C0" not in (folder / "nameless.html").read_text()
+
+
+def test_the_main_reason_is_what_moves_the_estimate():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(300, 2)).round(2), columns=["lactate", "urea"])
+    frame["sex"] = rng.choice(["f", "m"], 300)
+    frame["days"] = 10 + 2 * frame["lactate"] + frame["urea"] + rng.normal(size=300)
+    retriever = casekin.fit(casekin.read_cases(frame, outcome="days"), "gower")
+    asked = pd.DataFrame({"lactate": [1.5, -1.5, 0], "urea": [-1, 0, 1.5], "sex": "m"})
+    assert [main_reason(answer) for answer in retriever.answer_many(asked)] == [
+        "Raised by lactate: 1.5",
+        "Lowered by lactate: -1.5",
+        "Raised by urea: 1.5",
+    ]

@@ -203,3 +203,11 @@ def test_a_useless_treatment_that_starts_late_shows_no_benefit():
     said = described(casekin.read_cases(frame, **options), horizon=5).to_dict()
     low, high = said["treatments"][1]["difference"]["interval"]
     assert (ends[had] <= 5).mean() - (ends[~had] <= 5).mean() < low < 0 < high
+
+
+def test_a_shared_risk_does_not_tell_how_few_have_no_outcome():
+    frame = pd.DataFrame({"x": np.arange(63) % 7, "years": [1.0] * 30 + [9.0] * 30 + [np.nan] * 3})
+    frame["dead"] = [1] * 30 + [0] * 30 + [None] * 3
+    cases = casekin.read_cases(frame, time="years", event="dead=1")
+    lines = described(cases, horizon=5, shareable=True).to_dict()["sections"][0]["lines"]
+    assert [line[1] for line in lines] == ["withheld", "withheld", "30 of 63 (48%)", "withheld"]

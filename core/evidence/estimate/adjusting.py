@@ -168,16 +168,28 @@ class Adjusted(Pooled):
 
     def changes(self, label: int, time: float) -> Floats:
         """Each case's scores move straight to the patient's, and each feature gets its share."""
-        (fold,), counted, times = self.folds, self.votes.of(0), np.array([time])
-        link = fold.link.coarse(times)
+        (fold,), counted = self.folds, self.votes.of(0)
         theirs = fold.counted.scores[np.searchsorted(fold.counted.rows, counted.rows)]
+        cases = fold.regression.variables.read(self.codes[counted.rows], base=False)
+        return self._shares(cases, theirs, counted.weights, label, time)
+
+    def changes_from(self, rows: Ints, label: int, time: float) -> Floats:
+        regression = self.folds[0].regression
+        cases = regression.variables.read(self.codes[rows], base=False)
+        weights = np.full(len(rows), 1 / len(rows))
+        return self._shares(cases, regression.scores(cases), weights, label, time)
+
+    def _shares(
+        self, cases: Values, theirs: Floats, weights: Floats, label: int, time: float
+    ) -> Floats:
+        (fold,), times = self.folds, np.array([time])
+        link = fold.link.coarse(times)
         nodes, masses = np.polynomial.legendre.leggauss(3)
         slopes = sum(
             mass / 2 * link.slopes_of(theirs + (fold.scores - theirs) * at, label, times)
             for at, mass in zip((nodes + 1) / 2, masses, strict=True)
         )
-        cases = fold.regression.variables.read(self.codes[counted.rows], base=False)
-        return fold.regression.differences(fold.values, cases, slopes * counted.weights[:, None])
+        return fold.regression.differences(fold.values, cases, slopes * weights[:, None])
 
     def turns(self) -> Floats:
         link = self.folds[0].link

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from casekin.arrays import Floats
+from casekin.arrays import Floats, Ints
 from casekin.evidence.estimate.kinds import Kind
 from casekin.evidence.estimate.votes import Votes
 from casekin.retrieval.queries import Queries
@@ -49,6 +49,10 @@ class Pooled:
 
     def changes(self, label: int, time: float) -> Floats:
         """For one query, what each feature adds to the counted cases' figure."""
+        return np.zeros(self.queries.codes.shape[1])
+
+    def changes_from(self, rows: Ints, label: int, time: float) -> Floats:
+        """As ``changes``, but from the figure of any stored cases, weighted alike."""
         return np.zeros(self.queries.codes.shape[1])
 
     def turns(self) -> Floats:

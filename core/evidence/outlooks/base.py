@@ -18,6 +18,8 @@ from casekin.retrieval.matcher import Matcher
 
 NEW_PATIENT = np.array([-1])
 
+_COHORT_SAMPLE = 300
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -133,6 +135,13 @@ class Outlook(ABC):
                     steps = (*steps, Step(SITE, np.nan, float(shift)))
             self._steps[label] = steps
         return self._steps[label]
+
+    def steps_from_cohort(self, label: int = 0) -> tuple[Step, ...]:
+        """What each measure adds to the whole cohort's figure by the regression, largest first."""
+        ranks, batch = self.cases.id_ranks, self._batch
+        sample = np.flatnonzero(ranks % (1 + len(ranks) // _COHORT_SAMPLE) == 0)
+        changes = self._alone.changes_from(sample, label, batch.horizon)
+        return steps_of(batch.matcher, self.counted, changes, float(changes.sum()))
 
     @abstractmethod
     def parts(self, label: int = 0) -> tuple[Floats, Floats]:

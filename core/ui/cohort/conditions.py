@@ -41,7 +41,6 @@ def choose_conditions(cases: CaseBase) -> None:
                 literal(one.told(cases.schema)),
                 icon=":material/close:",
                 key=f"condition-remove-{one!r}",
-                help="Remove this condition",
                 on_click=_keep,
                 args=(tuple(other for other in chosen_conditions() if other != one),),
             )

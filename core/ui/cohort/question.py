@@ -51,9 +51,9 @@ def show_question(matcher: Matcher) -> bool:
             _show_section(section)
             if name in curves:
                 show_figure(curves[name].figure, key=f"group-risk-{name}", alt=curves[name].title)
+    with right:
         for section in group.compared.sections() if group.compared else ():
             _show_section(section)
-    with right:
         _show_section(group.characteristics_section, scrolling=True)
     st.subheader("These cases in three pictures", anchor=False)
     return True
@@ -64,7 +64,13 @@ def _show_section(section: Section, *, scrolling: bool = False) -> None:
     header = [name or "What" for name in section.header]
     if section.lines and scrolling:
         table = pd.DataFrame(section.lines, columns=header)
-        st.dataframe(table, hide_index=True, row_height=28, height=480, alt=section.title)
+        st.dataframe(
+            table,
+            hide_index=True,
+            row_height=28,
+            height="content" if len(table) < 17 else 480,
+            alt=section.title,
+        )
     elif section.lines:
         cells = [[f":small[{literal(c)}]" if c else "" for c in line] for line in section.lines]
         table = pd.DataFrame(cells, columns=list(map(literal, header)))

@@ -105,7 +105,7 @@ def show_list(work: Workspace) -> None:
     _show_table(work, listed)
     st.caption(
         "Click a patient to open them, or a heading to sort. The main reason is what does most to "
-        "choose their closest cases, and no cause of the outcome."
+        "move the estimate from the cohort's figure. It is no proof of cause."
     )
 
 
