@@ -65,7 +65,7 @@ def check_test_cases(cases: CaseBase, test: CaseBase) -> CaseBase:
 def doubts_about(cases: CaseBase, test: CaseBase) -> tuple[str, ...]:
     """The columns that the file lacks, or may have in another unit. No case is named."""
     doubts = (*lacking(test), *unlikely_values(cases, test))
-    return tuple(_NAMED_CASES.sub("", doubt) for doubt in doubts)
+    return tuple(_NAMED_CASES.sub("", doubt.text) for doubt in doubts)
 
 
 def _check_outcomes(cases: CaseBase, test: CaseBase) -> None:

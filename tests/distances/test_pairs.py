@@ -8,7 +8,7 @@ from sklearn.ensemble import AdaBoostClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from casekin.distances.papers import pair_sampling
-from casekin.distances.papers.pair_growing import BINS, TreeShape, bin_column, grow
+from casekin.distances.papers.pair_growing import BINS, Shape, bin_column, grow
 from casekin.distances.papers.pair_sampling import constraints_of, sample_pairs
 from casekin.distances.recipe import Recipe
 from casekin.distances.registry import DISTANCES
@@ -85,7 +85,7 @@ def test_a_tree_is_scikit_learns_on_the_written_out_pairs(product, criterion):
         written_out(training, pairs, product),
     )
     weights = rng.random(len(table))
-    shape = TreeShape(constraints.columns, 3, 2, criterion == "entropy")
+    shape = Shape(constraints.columns, 3, 2, criterion == "entropy")
     ours = grow(constraints.binned, constraints.differ, weights, shape, 0)
     peer = DecisionTreeClassifier(criterion=criterion, max_depth=3, random_state=0)
     peer.fit(table, constraints.differ, sample_weight=weights)

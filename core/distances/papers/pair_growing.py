@@ -30,7 +30,7 @@ class Binned(NamedTuple):
     """Sides by pairs, as int32."""
 
 
-class TreeShape(NamedTuple):
+class Shape(NamedTuple):
     tries: int
     """Columns tried at a node, not counting those that are constant there."""
     depth: int
@@ -157,7 +157,7 @@ def _best_cut(
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
-def grow(binned: Binned, targets: Floats, weights: Floats, shape: TreeShape, seed: int) -> Grown:
+def grow(binned: Binned, targets: Floats, weights: Floats, shape: Shape, seed: int) -> Grown:
     """``targets`` lie between 0 and 1. A split need not gain: in the product space the first
     one cannot, as one case alone says nothing about whether two are alike."""
     bins, cuts, items = binned

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from casekin.arrays import Bools, Codes, Floats, Ints
 from casekin.distances.base import Distance, Model, Origin, Points
-from casekin.distances.papers.pair_growing import Grown, TreeShape, grow
+from casekin.distances.papers.pair_growing import Grown, Shape, grow
 from casekin.distances.papers.pair_sampling import Constraints, constraints_of, sample_pairs
 from casekin.distances.papers.pair_trees import PairTrees, join_pair_trees
 from casekin.distances.recipe import Recipe
@@ -80,7 +80,7 @@ Learner = Callable[[Constraints, Ints, Progress], PairTrees]
 
 
 def bagged_trees(pairs: Constraints, seeds: Ints, progress: Progress) -> PairTrees:
-    shape = TreeShape(int(np.sqrt(pairs.columns)), _FOREST_DEPTH, 2, entropy=False)
+    shape = Shape(int(np.sqrt(pairs.columns)), _FOREST_DEPTH, 2, entropy=False)
 
     def one(seed: int) -> PairTrees:
         rng = np.random.default_rng(seed)
@@ -97,7 +97,7 @@ def boosted_trees(pairs: Constraints, seeds: Ints, progress: Progress) -> PairTr
     """AdaBoost.M1 (Freund and Schapire 1996). The trees' weighted votes have a mean of 0 to 1."""
     # About one leaf for each 200 pairs: a tree that fits every pair would end the boosting.
     depth = int(np.clip(round(np.log2(len(pairs) / 200)), 2, 8))
-    shape = TreeShape(_BOOST_TRIES, depth, 4, entropy=True)
+    shape = Shape(_BOOST_TRIES, depth, 4, entropy=True)
     weights = np.full(len(pairs), 1 / len(pairs))
     least = 0.5 / (len(pairs) + 1)
     trees, says = [], []
@@ -121,7 +121,7 @@ def boosted_trees(pairs: Constraints, seeds: Ints, progress: Progress) -> PairTr
 
 def boosted_stumps(pairs: Constraints, seeds: Ints, progress: Progress) -> PairTrees:
     """Newton steps on the log odds, a stump each (Friedman, Hastie and Tibshirani 2000)."""
-    shape = TreeShape(_BOOST_TRIES, 1, 2, entropy=False)
+    shape = Shape(_BOOST_TRIES, 1, 2, entropy=False)
     log_odds = np.zeros(len(pairs))
     trees = []
     for done, seed in enumerate(seeds.tolist(), 1):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from casekin.arrays import Codes, Floats
-from casekin.evidence.estimate.model.terms import Shape, Terms
+from casekin.evidence.estimate.model.terms import Terms, TermShape
 from casekin.evidence.estimate.model.variables import Values, Variables, by_case
 from casekin.storable import storable
 
@@ -32,9 +32,9 @@ def fit_blanks(
     """``slopes`` are those of the lines, and ``coefficients`` those of the ``terms``."""
     tilts = np.zeros_like(slopes)
     for moved, other in (terms.pairs.T, terms.pairs.T[::-1]):
-        own = terms.tilts[moved] * terms.means[other] * (terms.shapes[moved] != Shape.ONE)
+        own = terms.tilts[moved] * terms.means[other] * (terms.shapes[moved] != TermShape.ONE)
         np.add.at(tilts, terms.variables[moved], own[:, None] * coefficients)
-    sources = np.where(terms.shapes == Shape.ONE, -1, variables.features[terms.variables])
+    sources = np.where(terms.shapes == TermShape.ONE, -1, variables.features[terms.variables])
     sources, read = sources[terms.pairs], terms.read(variables, values)
     remainders = np.zeros((values.codes.shape[1], slopes.shape[1]))
     for feature in np.unique(sources[sources >= 0]):

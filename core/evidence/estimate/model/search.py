@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 
 from casekin.arrays import Floats, Ints
 from casekin.evidence.estimate.model.shrinkage import Family, evidence
-from casekin.evidence.estimate.model.terms import ONE, Factor, Shape, Term, fit_terms
+from casekin.evidence.estimate.model.terms import ONE, Factor, Term, TermShape, fit_terms
 from casekin.evidence.estimate.model.variables import KNOTS, SAMPLE, Values, Variables
 
 Group = tuple[Family, list[Term]]
@@ -36,7 +36,7 @@ def by_strength(
 ) -> Ints:
     """The variables, strongest first. ``strengths`` are their lines' squared z statistics."""
     bendable = np.flatnonzero(variables.can_bend)
-    bends = [(Factor(variable, Shape.WAVE, 1), ONE) for variable in bendable.tolist()]
+    bends = [(Factor(variable, TermShape.WAVE, 1), ONE) for variable in bendable.tolist()]
     bent = fit_terms(bends, variables, values).read(variables, values)
     strengths = strengths.copy()
     strengths[bendable] += sum(_plain_scores(bent, one) for one in residuals)
@@ -48,13 +48,16 @@ def smooth_terms(variables: Variables, order: Ints) -> list[Group]:
     curved = order[variables.can_bend[order]][: 2 * _LEADING].tolist()
     skews, waves = (Family(name, variables.can_bend.sum()) for name in ("skews", "waves"))
     pairs = [
-        (Factor(a, Shape.LINE), Factor(b, Shape.LINE))
+        (Factor(a, TermShape.LINE), Factor(b, TermShape.LINE))
         for a, b in combinations(sorted(order[:_LEADING].tolist()), 2)
         if variables.features[a] != variables.features[b]
     ]
     return [
-        *((skews, [(Factor(variable, Shape.SKEW), ONE)]) for variable in curved),
-        *((waves, [(Factor(v, Shape.WAVE, k + 1), ONE) for k in range(_WAVES)]) for v in curved),
+        *((skews, [(Factor(variable, TermShape.SKEW), ONE)]) for variable in curved),
+        *(
+            (waves, [(Factor(v, TermShape.WAVE, k + 1), ONE) for k in range(_WAVES)])
+            for v in curved
+        ),
         *((Family("products", len(pairs)), [pair]) for pair in pairs),
     ]
 
@@ -64,7 +67,7 @@ def single_lines(values: Values, residuals: Residuals) -> list[Group]:
     lines = values.lines.T
     best = np.argsort(-_plain_scores(lines, residuals), kind="stable")[:_SHORTLIST]
     family = Family("lines", len(lines))
-    groups = [(family, [(Factor(variable, Shape.LINE), ONE)]) for variable in best.tolist()]
+    groups = [(family, [(Factor(variable, TermShape.LINE), ONE)]) for variable in best.tolist()]
     return _best(groups, lines[best], residuals)
 
 
@@ -75,15 +78,15 @@ def sharp_terms(
     cut = order[variables.can_bend[order]][:_LEADING].tolist()
     shares = np.linspace(0, 1, len(KNOTS) + 1)[1:-1]
     cuts = {v: np.quantile(values.lines[:SAMPLE, v], shares, method="lower") for v in cut}
-    steps = [Factor(v, Shape.ABOVE, at) for v in cut for at in np.unique(cuts[v]).tolist()]
+    steps = [Factor(v, TermShape.ABOVE, at) for v in cut for at in np.unique(cuts[v]).tolist()]
     candidates: list[Group] = [(Family("steps", len(steps)), [(step, ONE)]) for step in steps]
 
-    lines = [Factor(variable, Shape.LINE) for variable in sorted(order[:_SHORTLIST].tolist())]
+    lines = [Factor(variable, TermShape.LINE) for variable in sorted(order[:_SHORTLIST].tolist())]
     sides = [
         Factor(variable, side, at)
         for variable in cut
         for at in np.unique(cuts[variable][2:-2:2]).tolist()
-        for side in (Shape.ABOVE, Shape.BELOW)
+        for side in (TermShape.ABOVE, TermShape.BELOW)
     ]
     factors = lines + sides
     read = fit_terms([(f, ONE) for f in factors], variables, values).read(variables, values)

@@ -13,7 +13,7 @@ from casekin.evidence.estimate.votes import ratio
 from casekin.storable import storable
 
 
-class Shape(IntEnum):
+class TermShape(IntEnum):
     """What a factor makes of its variable. Project files hold the numbers."""
 
     ONE = 0
@@ -27,21 +27,21 @@ class Shape(IntEnum):
 
 # Cosines over the range of normal scores. Finer ones are smaller, so that under one prior variance
 # their sum is a smooth curve (Solin and Särkkä 2020).
-_SHAPES: dict[Shape, Callable[[Floats, Floats], Floats]] = {
-    Shape.WAVE: lambda z, k: np.cos((k + 1) * np.pi * (z / KNOTS[-1] + 1) / 2) / k,
-    Shape.ABOVE: lambda z, cuts: 2.0 * (z > cuts),
-    Shape.BELOW: lambda z, cuts: 2.0 * (z <= cuts),
+_SHAPES: dict[TermShape, Callable[[Floats, Floats], Floats]] = {
+    TermShape.WAVE: lambda z, k: np.cos((k + 1) * np.pi * (z / KNOTS[-1] + 1) / 2) / k,
+    TermShape.ABOVE: lambda z, cuts: 2.0 * (z > cuts),
+    TermShape.BELOW: lambda z, cuts: 2.0 * (z <= cuts),
 }
 
 
 class Factor(NamedTuple):
     variable: int
-    shape: Shape
+    shape: TermShape
     cut: float = 0.0
     """Where a threshold lies, or which wave it is."""
 
 
-ONE = Factor(0, Shape.ONE)
+ONE = Factor(0, TermShape.ONE)
 Term = tuple[Factor, Factor]
 
 
@@ -63,23 +63,23 @@ class Terms:
     def factors(self, variables: Variables, values: Values) -> Floats:
         """Factors by cases."""
         factors = values.lines.T[self.variables]
-        factors[self.shapes == Shape.ONE] = 1.0
+        factors[self.shapes == TermShape.ONE] = 1.0
         for shape, function in _SHAPES.items():
             if (which := self.shapes == shape).any():
                 factors[which] = function(factors[which], self.cuts[which, None])
-        if (skews := self.shapes == Shape.SKEW).any():
+        if (skews := self.shapes == TermShape.SKEW).any():
             own = variables.standard(values.codes, self.variables[skews])
             factors[skews] = own.T - factors[skews]
         blank = np.isnan(values.codes).T[variables.features[self.variables]]
         straight = self.means[:, None] + self.tilts[:, None] * values.lines.T[self.variables]
-        np.copyto(factors, straight, where=blank & (self.shapes > Shape.LINE)[:, None])
+        np.copyto(factors, straight, where=blank & (self.shapes > TermShape.LINE)[:, None])
         return factors
 
     def read(self, variables: Variables, values: Values) -> Floats:
         """Terms by cases."""
         factors = self.factors(variables, values)
         products = factors[self.pairs[:, 0]]
-        paired = np.flatnonzero(self.shapes[self.pairs[:, 1]] != Shape.ONE)
+        paired = np.flatnonzero(self.shapes[self.pairs[:, 1]] != TermShape.ONE)
         products[paired] *= factors[self.pairs[paired, 1]]
         return products
 
