@@ -143,6 +143,8 @@ def holds_ids(name: str, cells: Cells) -> bool:
         counts_up = np.ptp(cells.plain) == len(cells.plain) - 1 and cells.plain.min() in (0, 1)
         return name == unnamed(0) and bool(counts_up)
     sample = sorted(cells.texts)[:200]
+    if any(";" in text or "|" in text for text in sample):  # lists, which seldom repeat either
+        return False
     if name == unnamed(0):
         return not any(parse_number(text) or parse_date(text) for text in sample)
     return len(sample) > 5 and all(map(_CODE.fullmatch, sample))

@@ -82,7 +82,8 @@ def interpret(
     notes = merged(notes)
     source = Provenance(cases.source.cells, tuple(notes), (*table.notes, *lasting), unkept=unkept)
     cases = replace(cases, warnings=warnings_of(notes), source=source)
-    return labelled_cases(cases, plans[-1].protocol, exact)
+    competing = max((plan.protocol.competing for plan in plans), key=len)  # records may add a death
+    return labelled_cases(cases, replace(plans[-1].protocol, competing=competing), exact)
 
 
 def warnings_of(notes: Sequence[Notice]) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""FHIR R4 resources as a table of patients, with their conditions and results as long records."""
+"""FHIR R4 resources as a table of patients, with their clinical resources as long records."""
 
 import calendar
 import datetime as dt
@@ -20,6 +20,7 @@ from casekin.tables.table import Declared, Table, table_of
 from casekin.tables.text import as_text, counted, quoted
 
 MARITAL_STATUS, DECEASED = "marital status", "deceased"
+MEDICATION, PROCEDURE = "medication", "procedure"
 _DEMOGRAPHICS = {
     "gender": Declared("category"),
     "race": Declared("category"),
@@ -29,10 +30,11 @@ _DEMOGRAPHICS = {
     DECEASED: Declared("category", "shown"),
     DIED: Declared("date", "shown"),
 }
-_VIEWS = {"Condition": "condition", "Observation": "observation"}
-_CLINICAL = {"AllergyIntolerance", "Immunization", "Procedure"}
-_CLINICAL |= {"MedicationAdministration", "MedicationRequest", "MedicationStatement"}
+_VIEWS = {"Condition": "condition", "Observation": "observation", "Procedure": PROCEDURE}
+_VIEWS |= {f"Medication{kind}": MEDICATION for kind in ("Administration", "Request", "Statement")}
+_CLINICAL = {"AllergyIntolerance", "Immunization"}
 _VOID = {"entered-in-error", "refuted", "cancelled", "registered"}
+_VOID |= {"not-done", "not-taken", "intended", "draft", "preparation"}
 _UNSURE = {"unconfirmed", "provisional", "differential"}
 _STATUSES = {"preliminary": PRELIMINARY, "amended": CORRECTED, "corrected": CORRECTED}
 _SYSTEMS = ("http://loinc.org", "http://snomed.info/sct", "http://hl7.org/fhir/sid/icd")
@@ -70,7 +72,8 @@ def read_fhir(name: str, resources: Iterable[Resource], now: dt.datetime | None 
         export = Export.of(resources)
         patients = Patients(export.entries)
         skipped: Counter[str] = Counter()
-        findings = [f for entry in export.entries for f in _findings(entry, patients, skipped)]
+        entries = _with_medicines(export.entries)
+        findings = [f for entry in entries for f in _findings(entry, patients, skipped)]
         findings = [_received(one, now) for one in findings] if now else findings
         last = dict(sorted((one.who, one.when.local) for one in findings if one.when))
         rows = {own: _demographics(one, last.get(own)) for own, one in patients.resources.items()}
@@ -87,11 +90,7 @@ def read_fhir(name: str, resources: Iterable[Resource], now: dt.datetime | None 
     names, values, declared = zip(*found, strict=True)
     table = table_of(name, names, [cells_of(cells) for cells in values], declared)
 
-    notes = [
-        Notice(
-            "format", f"Read as FHIR: {counted(len(ids), 'patient')}, with conditions and results."
-        )
-    ]
+    notes = [Notice("format", f"Read as FHIR: {counted(len(ids), 'patient')}, with their records.")]
     notes += [
         Notice("records-left-out", f"Left out {counted(n, 'record')} {why}.")
         for why, n in skipped.items()
@@ -114,12 +113,34 @@ def read_fhir(name: str, resources: Iterable[Resource], now: dt.datetime | None 
         notes.append(
             Notice(
                 "resources-unread",
-                f"Only conditions and results are read, and not {quoted(unread, 6)}.",
+                f"These resources are not read: {quoted(unread)}.",
             )
         )
     whole = export.has_bundle or "Condition" in kinds
     records = listing(name, ids, "FHIR", whole), _long_records(name, findings, whole)
     return replace(table, records=records).noting(*notes, *export.notes)
+
+
+def _with_medicines(entries: list[Entry]) -> Iterator[Entry]:
+    """Each medication with its drug as its ``code``, whether it names that or refers to it."""
+    drugs = {}
+    for entry in entries:
+        if entry.address.kind == "Medication":
+            names = entry.url, f"Medication/{entry.address.id}"
+            drugs |= dict.fromkeys(filter(None, names), entry.resource.get("code"))
+    for entry in entries:
+        resource = entry.resource
+        if _VIEWS.get(entry.address.kind) == MEDICATION:
+            own = {f"#{one.get('id')}": one.get("code") for one in resource.get("contained", ())}
+            meant = resource.get("medicationReference", {})
+            address = meant.get("reference", "")
+            code = (
+                resource.get("medicationCodeableConcept") or own.get(address) or drugs.get(address)
+            )
+            entry = entry._replace(
+                resource=resource | {"code": code or {"text": meant.get("display")}}
+            )
+        yield entry
 
 
 def _findings(entry: Entry, patients: Patients, skipped: Counter[str]) -> Iterator[_Finding]:
@@ -133,6 +154,12 @@ def _findings(entry: Entry, patients: Patients, skipped: Counter[str]) -> Iterat
     focus = [patients.meant(one, entry.address.base) for one in resource.get("focus", ())]
     reasons = {
         "marked as refuted, cancelled, not yet done or entered in error": statuses & _VOID,
+        "of a medication that was only proposed, or was not to be given": resource.get(
+            "doNotPerform"
+        )
+        or resource.get("intent") in ("proposal", "plan", "option"),
+        "of a medication or a procedure that is not named": view in (MEDICATION, PROCEDURE)
+        and not _title(resource.get("code")),
         "of a diagnosis that is unconfirmed, provisional or differential": statuses & _UNSURE,
         "about a group, a device or a place": who == "",
         "whose patient could not be found": who is None,
@@ -146,7 +173,7 @@ def _findings(entry: Entry, patients: Patients, skipped: Counter[str]) -> Iterat
     for version, status, issued in _reports(entry):
         for part in (version, *version.get("component", ())):
             value, unit = _value(part)
-            if value or view == "condition":
+            if value or view != "observation":
                 named = _codes(part.get("code")), _title(part.get("code"))
                 answer = _codes(part.get("valueCodeableConcept")).partition("\t")[0]
                 yield _Finding(who, view, *named, when, value, unit, status, issued, answer)
@@ -290,8 +317,11 @@ def _when(resource: Resource) -> _Moment | None:
     """When a result held, or by when a condition had both begun and been written down."""
     period, onset = resource.get("effectivePeriod", {}), resource.get("onsetPeriod", {})
     stated = [resource.get("effectiveDateTime"), resource.get("effectiveInstant")]
-    stated += [period.get("end") or period.get("start"), onset.get("start")]
+    taken = resource.get("resourceType", "").startswith("Medication")  # from its first dose on
+    stated += [period.get("start" if taken else "end") or period.get("start"), onset.get("start")]
     stated += [resource.get("onsetDateTime"), resource.get("recordedDate")]
+    stated += [resource.get(key) for key in ("authoredOn", "dateAsserted", "performedDateTime")]
+    stated += [(done := resource.get("performedPeriod", {})).get("end") or done.get("start")]
     stated += resource.get("effectiveTiming", {}).get("event", ())
     moments = filter(None, map(_moment, stated))
     return max(moments, key=lambda one: one.utc, default=_moment(resource.get("issued")))

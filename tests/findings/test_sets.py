@@ -1,5 +1,6 @@
 """Sets of codes, from a file to the similar cases."""
 
+import json
 from functools import cache
 from importlib.util import find_spec
 
@@ -16,6 +17,7 @@ from casekin.errors import CasekinError
 from casekin.preparation.vocabulary import fit_vocabulary
 from casekin.protocol.protocol import Protocol
 from casekin.reading.draft import Draft
+from casekin.reading.queries import read_patients
 from casekin.retrieval.matcher import learn
 from casekin.tables.upload import Upload
 
@@ -281,3 +283,59 @@ def test_codes_have_their_public_names():
         pytest.skip("the extra `codes` is not installed")
     assert Coding(system="icd10").title("I50.9") == "Heart failure, unspecified (I50.9)"
     assert Coding(system="icd9").title("428.0").startswith("Congestive heart failure")
+
+
+def test_what_is_only_ever_ticked_is_no_where_it_is_absent():
+    frame = pd.DataFrame({"id": [f"P{n}" for n in range(40)]})
+    rows = [(f"P{n}", "2020-01-01", "pulse", 60 + n) for n in range(40)]
+    rows += [(f"P{n}", "2020-01-01", "vent", 1) for n in range(15)]
+    records = pd.DataFrame(rows, columns=["id", "time", "name", "value"])
+    retriever = casekin.fit(casekin.read_cases(frame, records=records, at="2021-01-01"))
+    for own in ([], [("new", "2020-01-01", "vent", 0)]):
+        own = pd.DataFrame([("new", "2020-01-01", "pulse", 61.5), *own], columns=records.columns)
+        answer = retriever.answer({"id": "new"}, records=own, must_match="vent")
+        assert answer.allowed.tolist() == [False] * 15 + [True] * 25
+
+
+def test_medications_and_procedures_are_read_from_fhir(tmp_path):
+    def about(who, kind, **fields):
+        return {"resourceType": kind, "subject": {"reference": f"Patient/{who}"}, **fields}
+
+    drug, day = {"text": "warfarin"}, "2020-01-01"
+    resources = [{"resourceType": "Patient", "id": who, "gender": "male"} for who in "abc"]
+    resources += [
+        {"resourceType": "Medication", "id": "m", "code": drug},
+        about("a", "MedicationRequest", medicationCodeableConcept=drug, authoredOn=day),
+        about(
+            "b",
+            "MedicationStatement",
+            medicationReference={"reference": "Medication/m"},
+            effectiveDateTime=day,
+        ),
+        about(
+            "c",
+            "MedicationRequest",
+            medicationCodeableConcept=drug,
+            authoredOn=day,
+            doNotPerform=True,
+        ),
+        about("a", "Procedure", code={"text": "stent"}, performedDateTime=day),
+        about("b", "Procedure", code={"text": "stent"}, performedDateTime=day, status="not-done"),
+        about("c", "Procedure", code={"text": "stent"}, performedDateTime="2022-01-01"),
+    ]
+    bundle = {"resourceType": "Bundle", "entry": [{"resource": one} for one in resources]}
+    (file := tmp_path / "export.json").write_text(json.dumps(bundle))
+    cases = casekin.read_cases(file, at="2021-01-01")
+    assert cases.frame["medication:warfarin"].tolist() == ["yes", "yes", "no"]
+    assert cases.frame["procedure:stent"].tolist() == ["yes", "no", "no"]
+    bundle["entry"] = [{"resource": {"resourceType": "Patient", "id": "n", "gender": "male"}}]
+    bundle["entry"] += [{"resource": about("n", "Condition", code=drug, recordedDate=day)}]
+    file.write_text(json.dumps(bundle))
+    assert "medication:warfarin" not in read_patients(cases.schema, file).patient(0).values
+
+
+@pytest.mark.parametrize("spelling", ["HP:{:07}", "{}000123", "F{}x"])
+def test_lists_that_hardly_repeat_are_neither_ids_nor_free_text(spelling):
+    codes = np.random.default_rng(0).integers(1, 2000, (60, 4))
+    frame = pd.DataFrame({"findings": [";".join(map(spelling.format, own)) for own in codes]})
+    assert [column.name for column in casekin.read_cases(frame).schema.coded] == ["findings"]

@@ -225,7 +225,13 @@ class SetReading(Plan):
         plain = Coding(separator or ";")
         listed = {item for text in looked_at for item in plain.items(text)}
         coding = self._coding(name, self._given.get(name, ""), listed, plain)
-        if asked or coding.system or (separator and items.are_lists(looked_at, separator)):
+        evident = separator in (";", "|") and recognising.are_items(name, listed, len(looked_at))
+        if (
+            asked
+            or coding.system
+            or evident
+            or (separator and items.are_lists(looked_at, separator))
+        ):
             return coding
         return None
 

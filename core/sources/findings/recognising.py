@@ -17,6 +17,7 @@ _MEASURE = re.compile(
     r"|score|index|delay|duration|interval|size|id|group|class|cost)(?![a-z])"
 )
 _OF_ITEMS = re.compile(r"(?<![a-z])(drug|med|medication|procedure|finding|symptom|atc)s?(?![a-z])")
+_IDENTIFIER = re.compile(r"[A-Za-z]{2,10}[:_]\d{3,}|\d{6,18}")  # as HP:0001250, or SNOMED CT's
 _NUMBERED = re.compile(r"(.*?[^\W\d_])[ _.#-]*(\d{1,2})")
 _RULED_OUT = re.compile(r"(?<![a-z])(absent|excluded|ruled out|negated|negatives?|denied)(?![a-z])")
 
@@ -71,6 +72,14 @@ def _are_sparse(codes: list[str]) -> bool:
     """Whether the codes are no mere count, such as 101, 102, 103."""
     numbers = {int(digits) for code in codes if (digits := re.sub(r"\D", "", code))}
     return sum(number + 1 in numbers for number in numbers) < 0.8 * (len(numbers) - 1)
+
+
+def are_items(name: str, items: Collection[str], cells: int) -> bool:
+    """Whether the parts of a column's cells are codes or findings, however seldom they recur."""
+    coded = sum(bool(_IDENTIFIER.fullmatch(item.strip())) for item in items)
+    short = sum(len(item.split()) <= 5 for item in items)
+    enough = (1 - _MOST_STRAYS) * len(items)
+    return len(items) > cells / 2 and (coded >= enough or (names_items(name) and short >= enough))
 
 
 def numbered(names: Iterable[str]) -> dict[str, list[str]]:

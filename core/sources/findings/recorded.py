@@ -12,6 +12,7 @@ from casekin.cases.derived.recorded_codes import RecordedCodes
 from casekin.cases.schema import Schema
 from casekin.cases.timing import RECORDS
 from casekin.sources.records.columns import measures_of
+from casekin.sources.records.later import views_unsent
 from casekin.sources.records.measures import Reading, Seen
 from casekin.sources.records.store import Records, Term
 
@@ -63,6 +64,9 @@ def recorded_sets(
         for name, taken in wanted.items():
             listed = "; ".join(sorted(set(items[terms[taken[terms]]])))
             cells[name][row] = listed or (NONE if whole[row] else None)
+    for view, rows in views_unsent(schema.timing, records).items() if excerpts else ():
+        for row in np.flatnonzero(rows) if column_name(view) in cells else ():
+            cells[column_name(view)][row] = None
     return {name: pd.array(own, dtype="str") for name, own in cells.items()}
 
 

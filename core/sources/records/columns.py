@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from casekin.arrays import Array, Bools, Floats
+from casekin.arrays import Array, Bools, Floats, Ints
 from casekin.cases.cells import Cells, read_cells, without_missing
 from casekin.cases.derived.base import no_or_yes
 from casekin.cases.derived.course import AtIndex, Course, Fact, FromIndex, FromRecords, Measure
@@ -334,9 +334,11 @@ class Moments:
 
         records, timing = self.records, self.timing
         measures = measures_of([*self.columns.values(), *columns])
-        if len(wrong := impossible_records(records, measures)):
+        if len(
+            wrong := np.union1d(impossible_records(records, measures), _denials(records, measures))
+        ):
             kept = np.ones(len(records), bool)
-            kept[wrong] = False
+            kept[wrong.astype(int)] = False
             return replace(self, records=records.only(kept))._courses(columns, finished)
         numbers = {measure: number for number, measure in enumerate(measures)}
         places, outputs = np.full((len(measures), len(SUMMARIES)), -1), 0
@@ -403,6 +405,16 @@ class Moments:
 
 def categories(column: Column, texts: Array) -> pd.Categorical:
     return read_cells(column, Cells(pa.array(texts, pa.string()))).values
+
+
+def _denials(records: Records, measures: Sequence[Measure]) -> Ints:
+    """The records that give a code the value 0, and so say that it does not apply."""
+    places = Reading.of(records.terms, measures).measures
+    valued = np.array([not (term.bare or term.word) for term in records.terms], bool)
+    valued &= np.array([*(measure.kind == "code" for measure in measures), False])[places]
+    if not valued.any():
+        return np.zeros(0, np.int64)
+    return np.flatnonzero(valued[records.term] & (records.value == 0))
 
 
 def _read_as(course: Course) -> str:

@@ -26,6 +26,7 @@ from casekin.sources.records.parsing import Habits, Parsed, parse, without_marks
 from casekin.sources.records.store import Records, together
 from casekin.sources.records.wording import index_words, left_out_notes
 from casekin.sources.records.zones import zones_in
+from casekin.tables.fhir import MEDICATION, PROCEDURE
 from casekin.tables.long_records import LongRecords
 from casekin.tables.table import Table
 from casekin.tables.text import counted, quoted
@@ -79,11 +80,23 @@ def patient_values(moments: Moments, wanted: Sequence[Column]) -> dict[str, Any]
         codes = [c for c in wanted if isinstance(c.derivation, Course) and c.derivation.is_tally]
         for name, own in lenient.values(codes).items():
             values[name][np.asarray(own != values[name])] = np.nan
+    unsent = views_unsent(moments.timing, records)
     for column in wanted:
         if isinstance(course := column.derivation, Course) and course.summary == "count":
             own, fewest = values[column.name], max(course.fewest, course.measure.kind != "code")
             values[column.name] = np.where(own < fewest, np.nan, own)
+        if isinstance(course, Course) and course.measure.view in unsent:
+            values[column.name][unsent[course.measure.view]] = np.nan
     return values
+
+
+def views_unsent(timing: Timing, records: Records) -> dict[str, Bools]:
+    """The patients who have no medication, or no procedure, at all. FHIR often leaves these out."""
+    unsent = {}
+    for view in (MEDICATION, PROCEDURE) if timing.standard == "FHIR" else ():
+        own = np.array([term.view == view for term in records.terms], bool)
+        unsent[view] = np.isnan(records.first_of(own[records.term]))
+    return unsent
 
 
 def cases_at_index(

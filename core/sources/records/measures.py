@@ -5,7 +5,7 @@ Only what the cases may see at their index times has a say in any of this.
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from casekin.tables.text import counted, fold, quoted
 
 _RAREST = 0.01
 _MOST = {"number": 100, "category": 100, "code": 300}
+_FEWEST_TICKED = 10
 _MOST_LEVELS = 40
 
 
@@ -82,9 +83,12 @@ def choose_measures(
     """The commonest measures, or ``every`` one. The user's choices go by their columns' names."""
     found: list[tuple[int, Measure]] = []
     wordy = []
+    ticked = _ticked(records, seen)
     for numbers in _groups(records.terms, seen):
         counts = Counter({records.terms[number]: seen.records[number] for number in numbers})
         measure = _measure(counts, units, categorical)
+        if measure.kind == "number" and not measure.unit and ticked[numbers].all():
+            measure = replace(measure, kind="code")
         if measure.kind == "category" and len({fold(term.word) for term in counts}) > _MOST_LEVELS:
             wordy.append(measure.name)
         else:
@@ -99,10 +103,21 @@ def choose_measures(
         (kept if common or every else rare).append(measure)
     notes = [
         Notice("not-matched", f"Not matched on, being {why}: {quoted(names)}.")
-        for why, names in (("free text", wordy), ("rare in the records", [m.name for m in rare]))
+        for why, names in (
+            ("free text", wordy),
+            ("rare in the records", [m.name for m in rare if m.kind != "code"]),
+        )
         if names
     ]
     return sorted(kept, key=lambda one: (one.view, one.name.casefold(), one.codes)), notes
+
+
+def _ticked(records: Records, seen: Seen) -> Bools:
+    """The terms that are only ever 1, as where "ventilated" is charted for those who are."""
+    only = records.only(records.value == 1)
+    counts = dict(zip(only.terms, Seen.of(only).records.tolist(), strict=True))
+    ones = np.array([counts.get(term, 0) for term in records.terms]) == seen.records
+    return ones & (seen.holders >= _FEWEST_TICKED) & (seen.holders < len(records.owners))
 
 
 def reading_notes(
