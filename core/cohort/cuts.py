@@ -70,7 +70,9 @@ class Cuts:
         encoding, feature = self.matcher.encoding, int(self.features[cut])
         column = self.matcher.cases.schema.by_name[encoding.names[feature]]
         if finding := self.findings[cut]:
-            return f"{finding} not listed", f"with {finding}", f"{bare_title(column)} not recorded"
+            if not any(map(str.islower, finding)):  # a bare code
+                finding = f"{bare_title(column)} {finding}"
+            return f"no record of {finding}", f"with {finding}", f"{bare_title(column)} not recorded"
         title, value = bare_title(column), encoding.decode(feature, self.codes[cut])
         text, blank = with_unit(column, show(column, value)), f"{title} not recorded"
         levels = encoding.levels.get(column.name, ())

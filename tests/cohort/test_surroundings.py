@@ -142,7 +142,7 @@ def test_codes_name_a_case_nest_the_treemap_and_can_divide_the_outcomes():
     assert patient_line(matcher, query).endswith("(250.11); Rash, Fever; noise 0.845")
     branches = by_outcome(matcher, query, rows, horizon=0)
     assert [(b.label, len(b.members), b.own) for b in branches] == [
-        ("Rash not listed", 80, False),
+        ("no record of Rash", 80, False),
         ("with Rash", 40, True),
     ]
     own = by_diagnosis(matcher, query, rows)[0]
