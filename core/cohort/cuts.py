@@ -25,6 +25,8 @@ class Cuts:
     """Where each feature is cut, or the category that is set against the others."""
     sides: Floats
     """The patient and then the cases, by cuts: 1 above or in the category, else 0; NaN if blank."""
+    values: Floats
+    """The patient and the cases, by features."""
     findings: tuple[str, ...]
     """For a cut by a set of codes, the name of the code or family; else empty."""
 
@@ -53,7 +55,9 @@ class Cuts:
         places = np.pad(places, (0, len(features) - len(places)))
         kept = np.minimum((sides[1:] == 0).sum(axis=0), (sides[1:] == 1).sum(axis=0)) >= fewest
         named = tuple(compress(findings, kept))
-        return cls(matcher, features[kept].astype(np.int64), places[kept], sides[:, kept], named)
+        return cls(
+            matcher, features[kept].astype(np.int64), places[kept], sides[:, kept], codes, named
+        )
 
     def __len__(self) -> int:
         return self.sides.shape[1]
@@ -72,18 +76,23 @@ class Cuts:
         if finding := self.findings[cut]:
             if not any(map(str.islower, finding)):  # a bare code
                 finding = f"{bare_title(column)} {finding}"
-            return f"no record of {finding}", f"with {finding}", f"{bare_title(column)} not recorded"
+            return (
+                f"no record of {finding}",
+                f"with {finding}",
+                f"{bare_title(column)} not recorded",
+            )
         title, value = bare_title(column), encoding.decode(feature, self.codes[cut])
         text, blank = with_unit(column, show(column, value)), f"{title} not recorded"
         levels = encoding.levels.get(column.name, ())
         if len(levels) == 2:
             return value_words(column, levels[0]), value_words(column, levels[1]), blank
-        if not levels and len(both := _ends_if_two(self.matcher.codes[:, feature])):
-            low, high = (value_words(column, encoding.decode(feature, code)) for code in both)
-            return low, high, blank
         if levels and not column.ordered:
             return f"{title} other than {text}", f"{title} {text}", blank
-        return f"{title} up to {text}", f"{title} above {text}", blank
+        names = [f"{title} up to {text}", f"{title} above {text}"]
+        for side in (0, 1):
+            if len(own := np.unique(self.values[self.sides[:, cut] == side, feature])) == 1:
+                names[side] = value_words(column, encoding.decode(feature, own[0]))
+        return names[0], names[1], blank
 
     def agreement(self, side: Floats) -> Floats:
         """For each cut, the least share of the cases on either given ``side`` that it puts there.
@@ -105,12 +114,6 @@ def _by_code(matcher: Matcher, name: str, texts: list[str]) -> tuple[list[str], 
     chosen.sort(key=lambda place: (vocabulary.count_of(terms[place]), terms[place]))
     typed = {code: text for one in texts for code, text in coding.spellings(one).items()}
     return [coding.title(terms[place][1:], typed) for place in chosen], bags.toarray()[:, chosen]
-
-
-def _ends_if_two(codes: Floats) -> Floats:
-    """The values of a number that has only two, as a yes or no that was written 0 and 1."""
-    distinct = np.unique(codes[~np.isnan(codes)])
-    return distinct if len(distinct) == 2 else distinct[:0]
 
 
 def _places(

@@ -11,9 +11,10 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist
 from scipy.stats import binom
 
-from casekin.arrays import Floats, Ints
+from casekin.arrays import Bools, Floats, Ints
 
-_AXES = 3
+_AXES = 5
+_MOST_GROUPS = 6
 _FEWEST = 5  # cases in a group
 _WINDOW = 0.2  # of the way between two groups' centres
 _CHANCE = 0.005  # strict, as the line between the centres was chosen to part them
@@ -25,7 +26,7 @@ _STEPS = 60
 class Position:
     kind: Literal["within", "between", "edge"]
     groups: tuple[Ints, ...]
-    """Places among the cases: one group of them all, or two with the patient's first."""
+    """Places among the cases: all as one group, or the patient's group and then the rest."""
     more_central: int
     """How many of the first group are closer to the rest of it, on average, than the patient is."""
 
@@ -33,14 +34,17 @@ class Position:
 def position_of(apart: Floats) -> Position:
     groups: tuple[Ints, ...] = (np.arange(len(apart) - 1),)
     between = False
-    if (along := _along_two_groups(principal_coordinates(apart))) is not None:
-        nearer = (along[1:] > 0.5) == (along[0] > 0.5)
+    outside = False
+    if found := _own_group(principal_coordinates(apart), np.argsort(apart[0, 1:], kind="stable")):
+        along, is_pair = found
+        nearer = (along[1:] > 0.5) == (along[0] > 0.5 or not is_pair)
         groups = np.flatnonzero(nearer), np.flatnonzero(~nearer)
-        between = abs(along[0] - 0.5) < _WINDOW
+        between = is_pair and abs(along[0] - 0.5) < _WINDOW
+        outside = not is_pair and along[0] < 0.5 + _WINDOW
     own = groups[0] + 1
     means = apart[np.ix_(own, own)].sum(axis=1) / max(len(own) - 1, 1)
     more_central = int((means < apart[0, own].mean() - 1e-9).sum()) if len(own) > 1 else 0
-    at_edge = more_central >= _EDGE * len(own)
+    at_edge = outside or more_central >= _EDGE * len(own)
     return Position("between" if between else "edge" if at_edge else "within", groups, more_central)
 
 
@@ -78,16 +82,32 @@ def lay_out_around(apart: Floats) -> Floats:
     return places
 
 
-def _along_two_groups(coordinates: Floats) -> Floats | None:
-    """Each one's place on the line from one group's centre, 0, to the other's, 1.
+def _own_group(coordinates: Floats, nearest_first: Ints) -> tuple[Floats, bool] | None:
+    """``_along`` for the smallest clear group that holds most of the closest cases.
+
+    With it comes whether that is one of just two, or else one of several.
+    """
+    if len(nearest_first) < 2 * _FEWEST:
+        return None
+    tree, found, tried = hierarchy.ward(coordinates[1:]), None, set()
+    for count in range(2, _MOST_GROUPS + 1):
+        clusters = hierarchy.fcluster(tree, count, "maxclust")
+        own = clusters == np.bincount(clusters[nearest_first[:_FEWEST]]).argmax()
+        if own.tobytes() not in tried and (along := _along(coordinates, own)) is not None:
+            found = along, count == 2
+            if count == 2 and abs(along[0] - 0.5) < _WINDOW:
+                break
+        tried.add(own.tobytes())
+    return found
+
+
+def _along(coordinates: Floats, second: Bools) -> Floats | None:
+    """Each one's place on the line from the other cases' centre, 0, to that of ``second``, 1.
 
     None unless clearly fewer cases lie halfway than at either centre: any cloud can be cut in two.
     """
     cases = coordinates[1:]
-    if len(cases) < 2 * _FEWEST:
-        return None
-    second = hierarchy.fcluster(hierarchy.ward(cases), 2, "maxclust") == 2
-    if min(second.sum(), (~second).sum()) < max(_FEWEST, len(cases) / 10):
+    if min(second.sum(), (~second).sum()) < max(_FEWEST, len(cases) / 20):
         return None
     start = cases[~second].mean(axis=0)
     line = cases[second].mean(axis=0) - start

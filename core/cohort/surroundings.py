@@ -131,7 +131,7 @@ class Surroundings:
         sits = "The patient sits " + ("at the edge of" if position.kind == "edge" else "within")
         said = f"{sits} one group."
         if len(groups) > 1:
-            said = f"{sits} a group of {groups[0]}, apart from {groups[1]}."
+            said = f"{sits} a group of {groups[0]}, apart from the other {sizes[1]}."
         return f"{said} {self._stands_out(position)}".strip()
 
     @cached_property

@@ -18,7 +18,6 @@ from casekin.figures.scene import PATIENT, Scene
 MOST_NUMBERED = 20
 _SIDE = 300  # pixels, on a small laptop
 _NUMBERED, _PATIENT = 19, 22  # pixels across
-_FAINT = "rgba(127,146,156,0.4)"
 
 
 def caption(around: Surroundings) -> str:
@@ -42,8 +41,9 @@ def counted_graph_figure(
     small = float(np.interp(len(near), [20, 100, 360], [12, 8.5, 5.5]))
     places = _spaced(around.places, np.r_[_PATIENT, np.where(numbered, _NUMBERED, small)])
     pairs = edges(around.apart, joining, kept)
+    faint = f"rgba(127,146,156,{np.interp(len(pairs), [150, 900], [0.4, 0.12]):.2f})"
     traces = _outlines(around, places)
-    traces += line_traces(places, pairs, joining.kind == "nearest", small, _FAINT)
+    traces += line_traces(places, pairs, joining.kind == "nearest", small, faint)
     named: set[str] = set()
     for chosen, size in ((~numbered, small), (numbered, _NUMBERED)):
         for group, members in colours.split(near.rows[chosen]):
@@ -94,12 +94,14 @@ def _spaced(places: Floats, sizes: Floats) -> Floats:
 
 
 def _outlines(around: Surroundings, places: Floats) -> list[dict[str, Any]]:
-    """A shade behind each group, where there are two."""
-    groups = around.position.groups if around.position else ()
+    """A shade behind the patient's own group, or behind the two that they sit between."""
+    position = around.position
+    if position is None or len(position.groups) < 2:
+        return []
     turns = np.linspace(0, 2 * np.pi, 12, endpoint=False)
     ring = _NUMBERED / 2 * np.column_stack([np.cos(turns), np.sin(turns)])
     traces = []
-    for group in groups if len(groups) > 1 else ():
+    for group in position.groups[: 2 if position.kind == "between" else 1]:
         points = (places[group + 1, None] + ring).reshape(-1, 2)
         x, y = points[ConvexHull(points).vertices].round(1).T.tolist()
         shade = {"fill": "toself", "fillcolor": "rgba(127,146,156,0.14)", "mode": "none"}

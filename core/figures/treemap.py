@@ -28,7 +28,7 @@ from casekin.retrieval.queries import Queries
 CAPTION = "One tile for each case: the larger, the more similar to the patient."
 _LEAST_AREA = 0.1  # of the largest tile, so that every case has room for its rank
 _WIDTH, _LINE, _LETTER, _GAP, _INDENT = 300, 15, 7, 5, 10  # pixels, on a small laptop
-_LETTERS = 44
+_LETTERS, _LOWEST = 44, 20
 _MOST_COUNTS = 5
 _OWN = "◆"
 _SIGNS = dict(zip(palette.SYMBOLS, "●■▲✚▼✖⬟⧗", strict=True))
@@ -152,9 +152,9 @@ class _Tiles:
         for branch, depth, whole in _walk(branches, 0, len(rows)):
             lines = self._heading(branch, depth, whole)
             headings.append(("<br>".join(lines), depth, top))
-            start, top = top, top + _LINE * len(lines) + 3
+            start, top = top, top + _LINE * len(lines) + 5
             if not branch.branches:
-                height = max(self.room * self.areas[branch.members].sum() / self.areas.sum(), 20)
+                height = max(self._height(branch), _LOWEST)
                 bands.append((branch, depth, top, height))
                 own += [(start, top + height)] * branch.own
                 top += height + _GAP
@@ -190,6 +190,10 @@ class _Tiles:
             **legend(self.colours),
         )
 
+    def _height(self, branch: Branch) -> float:
+        """Of its tiles, if they were spread over the whole width."""
+        return float(self.room * self.areas[branch.members].sum() / self.areas.sum())
+
     def _is_named(self, branch: Branch) -> bool:
         look = self.colours.of(self.scene.near.rows[branch.members[0]])
         return branch.label == f"{self.colours.title}: {look.label}"
@@ -205,7 +209,7 @@ class _Tiles:
         if branch.branches or named or not self.colours.title or len(groups) > _MOST_COUNTS:
             return lines
         counts = [f"{shorten(group.label, 26)}: {len(cases)}" for group, cases in groups]
-        if counts[0][0].isdigit() or counts[0][0] == "-":  # a bare code or number says too little
+        if not counts[0][0].isalpha():  # a bare code or number says too little
             counts[0] = f"{shorten(self.colours.title, 20)} {counts[0]}"
         return lines + list(map(escape, wrapped(counts, letters, " · ")))
 
@@ -216,7 +220,9 @@ class _Tiles:
         split = self.colours.split(scene.near.rows[members])
         cases = np.concatenate([members[places] for _, places in split])
         looks = [self.colours.of(row) for row in scene.near.rows[cases]]
-        pixels = self.areas[cases] / self.areas[cases].sum() * height * _WIDTH
+        left = (4 + _INDENT * depth) / _WIDTH
+        width = max(self._height(branch) / height * (1 - left), _LOWEST / _WIDTH)
+        pixels = self.areas[cases] / self.areas[cases].sum() * height * width * _WIDTH
         labels = [
             self._label(case, area, height) if case < self.numbered else _SIGNS.get(look.symbol, "")
             for case, area, look in zip(cases, pixels, looks, strict=True)
@@ -225,7 +231,7 @@ class _Tiles:
             "type": "treemap",
             "name": escape(branch.label),
             "domain": {
-                "x": [(4 + _INDENT * depth) / _WIDTH, 1],
+                "x": [left, min(left + width, 1)],
                 "y": [max(1 - (top + height) / whole, 0), 1 - top / whole],
             },
             "ids": [str(case) for case in cases],

@@ -1,6 +1,7 @@
 // The browser's half of linked.py. Users' text only ever goes into textContent.
 
 const MOST_RINGS = 12; // a larger selection dims the other points instead
+const LONG = 36; // letters in a cell, beyond which it wraps
 const NARROW_FONT = 0.77; // the page's font, against the widest that a saved picture may get
 
 export default function ({ parentElement, data, setStateValue }) {
@@ -331,7 +332,7 @@ class CaseTable {
     this.rows = rows.map((cells, place) => {
       const row = body.insertRow();
       row.dataset.case = ids[place];
-      row.append(...cells.map((cell) => element("td", "", cell)));
+      row.append(...cells.map((cell) => element("td", cell.length > LONG ? "ck-long" : "", cell)));
       if (colours[place]) {
         const swatch = element("span", "ck-swatch");
         swatch.style.background = colours[place];

@@ -151,3 +151,9 @@ def test_codes_name_a_case_nest_the_treemap_and_can_divide_the_outcomes():
         ("250.1", 60),
         ("250.8", 30),
     ]
+
+
+def test_among_many_groups_the_patients_own_is_found():
+    cases = cloud(0, 5) + 12 * np.eye(5)[np.arange(100) // 20]
+    position = position_of(around([0, 0, 12, 0, 0], cases))
+    assert (position.kind, position.groups[0].tolist()) == ("within", list(range(40, 60)))

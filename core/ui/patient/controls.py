@@ -18,6 +18,7 @@ from casekin.figures.scene import Scene, score
 from casekin.project.workspace import Workspace
 from casekin.ui.linked import Panel
 
+CLOSEST_ONLY = "closest-only"
 _MOST_SHOWN = 100
 _MOST_GROUPS = 50
 # Options are places in the schema, so that no column's name can be mistaken for these.
@@ -61,7 +62,7 @@ class Controls:
         return self.workspace.answer.surroundings
 
     def ask_closest_only(self) -> bool:
-        return st.toggle("Closest only", key="closest-only", persist_state="session")
+        return st.toggle("Closest only", key=CLOSEST_ONLY, persist_state="session")
 
     def ask_colours(self) -> Colouring:
         with st.popover("Colour", size="small"):

@@ -21,7 +21,7 @@ from casekin.ui.downloads import download_button
 from casekin.ui.gate import fragment
 from casekin.ui.linked import CaseTable, Panel, show_linked
 from casekin.ui.patient.comparison import comparison_html
-from casekin.ui.patient.controls import Controls
+from casekin.ui.patient.controls import CLOSEST_ONLY, Controls
 from casekin.ui.patient.details import show_reasons
 from casekin.ui.patient.over_time import ask_timeline
 from casekin.ui.patient.scans import show_enlarged
@@ -62,7 +62,7 @@ def show_selection(
     if patient is None or workspace.question != answer.question:
         st.rerun()  # another tab has asked something else
     around = answer.surroundings
-    ids = around.near.ids
+    ids = (scene if st.session_state.get(CLOSEST_ONLY) else around).near.ids
     views, beside = st.columns([5, 2], gap="xsmall")
     with views:
         enlarged = st.container(gap="xsmall") if answer.cases.schema.encoded else None
