@@ -28,11 +28,14 @@ class Landmark:
     """The cases that were still at risk, and started only afterwards."""
 
     @classmethod
-    def of(cls, cases: CaseBase, given: Ints, untreated: int) -> "Landmark | None":
-        """None if nobody started late. ``untreated`` is the option that has no start, or -1."""
+    def of(cls, cases: CaseBase, given: Ints, unstarted: list[int]) -> "Landmark | None":
+        """None if nobody started late.
+
+        The ``unstarted`` options hold from the index time. The first is had until another starts.
+        """
         if (starts := cases.timeline.treated) is None:
             return None
-        treated = (given >= 0) & (given != untreated)
+        treated, untreated = (given >= 0) & ~np.isin(given, unstarted), [*unstarted, -1][0]
         dated = treated & ~np.isnan(starts)
         if not (starts[dated] > 0).any():
             return None

@@ -67,13 +67,17 @@ def options_of(cases: CaseBase) -> Options:
     if (starts := cases.timeline.treated) is None:
         return options
 
-    def has_no_start(option: int) -> bool:
-        own = starts[options.given == option]
-        named = _CONTROL.fullmatch(fold(options.name(option))) and np.mean(own > 0) < 0.5
-        return bool(named or np.isnan(own).mean() > 0.5)
+    late = (starts > 0) & ~(starts >= cases.target.values)
 
-    untreated = next(filter(has_no_start, options.order), -1)
-    if (landmark := Landmark.of(cases, options.given, untreated)) is None:
+    def has_no_start(option: int) -> bool:
+        """Files write a blank for it, or 0, or a time that nobody reached."""
+        own = options.given == option
+        return bool(np.isnan(starts[own]).mean() > 0.5 or late[own].mean() < 0.1)
+
+    unstarted = list(filter(has_no_start, options.order))
+    if len(unstarted) == len(options.order):  # a few late starters, in any but the reference
+        unstarted = unstarted[:1]
+    if (landmark := Landmark.of(cases, options.given, unstarted)) is None:
         return options
     patients = _patients(cases, landmark.given, len(options.patients))
     return replace(options, given=landmark.given, patients=patients, landmark=landmark)

@@ -30,13 +30,14 @@ TREATMENT_START = "treatment-start"
 
 _MOST_COLUMNS = 500
 _ENTRY = re.compile(
-    r"entry|enter|enrol|recruit|inclu|regist|trunc|consent|t ?start|referr|eintritt"
+    r"entry|\benter|enrol|recruit|inclu|regist|trunc|consent|t ?start|referr|eintritt"
 )
 _START = re.compile(r"start|init|begin|wait|delay|(time|days?|weeks?|months?) (to|until|till) ")
-_NO_START = re.compile(r"duration|length|dose|stop|\bend|last")
+_NO_START = re.compile(r"duration|length|dose|stop|\bend|\blast")
 _WEIGHT = re.compile(
-    r"(sampl|survey|design|probab|inverse|ip|case.?control|popul|analy|person|final|freq|stichpr)"
-    r".*(weight|wt|wgt|gewicht)s?|ip[st]?w|[psf] ?weights?|wt(mec|int).*|(per|disc)wt|pond.*"
+    r"(sampl|survey|design|probab|inverse|ip|case.?control|popul|analy|person|freq|stichpr)"
+    r".*(weight|wt|wgt|gewicht)s?|ip[st]?w|[psf] ?weights?|wt(mec|int).*"
+    r"|(per|disc|final)wt|pondera[cdt].*"
 )
 _BARE_WEIGHT = re.compile(r"weights?|w|wt|wgt|gewicht|poids|peso")
 _CENSORING = re.compile(r"(?<!un)(?<!not )(cnsr|cens(or|ur|$)|zensi)")

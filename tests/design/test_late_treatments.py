@@ -8,6 +8,8 @@ import casekin
 from benchmarks import designed
 from benchmarks.designed import HORIZON, TIMED
 from casekin.cases.treatment import options_of
+from casekin.evidence.treatments.models import fit_models
+from casekin.evidence.treatments.setting import Setting
 
 
 def fitted(one, **design):
@@ -18,12 +20,13 @@ def differences(answers):
     return [answer.to_dict()["treatments"][1]["difference"] for answer in answers]
 
 
-def test_options_are_as_at_the_landmark_by_hand():
+@pytest.mark.parametrize("never", [None, 0, 9999])
+def test_options_are_as_at_the_landmark_by_hand(never):
     frame = pd.DataFrame(
         {
             "age": [50, 55, 60, 65, 70],
             "care": ["drug", "drug", "drug", "none", "none"],
-            "wait": [10, 20, 70, None, None],
+            "wait": [10, 20, 70, never, never],
             "days": [15, 100, 100, 5, 50],
             "status": ["dead", "dead", "dead", "dead", "alive"],
         }
@@ -67,8 +70,29 @@ def test_calendar_time_and_site_are_adjusted_for(by_site):
     assert ("hospital" if by_site else "seen") in answers[0].to_dict()["treatment"]["adjusted_for"]
 
 
+def test_calendar_time_is_neither_a_birth_nor_an_end():
+    frame = designed.late_treatment(0, 200).frame.drop(columns="wait")
+    start = pd.Timestamp("2010-01-01") + pd.to_timedelta(np.arange(200) * 7, "D")
+    frame["nacido"] = start - pd.to_timedelta(365 * frame["age"], "D")
+    frame["visto"] = start + pd.to_timedelta(frame["days"].round(), "D")
+
+    def setting(frame):
+        return Setting.of(casekin.read_cases(frame, treatment="care", **TIMED)).columns
+
+    assert setting(frame.assign(calendar=start)) == ("calendar",)
+    assert "visto" not in setting(frame)
+
+
 def test_options_of_different_years_are_not_compared():
     one = designed.later_years(0, 1000, sharp=True)
     answers = fitted(one).answer_many(one.patients[:3])
     assert differences(answers) == [None] * 3
     assert "different times or sites" in " ".join(str(answers[0]).split())
+
+
+def test_a_rule_that_nobody_had_it_is_true_of_all_whom_it_describes(shared):
+    """Nobody without nodes had the drug, so a rule against the other option can't cover them."""
+    options = {"time": "dtime", "event": "death=1", "ignore": "pid,rtime,recur"}
+    cases = casekin.read_cases(shared / "cohorts/rotterdam.csv", treatment="hormon", **options)
+    gaps = fit_models(casekin.fit(cases, "gower")._matcher).gaps
+    assert gaps and all(gap.had <= 0.04 * gap.cases for gap in gaps)

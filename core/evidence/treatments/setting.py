@@ -17,9 +17,8 @@ _SITE = re.compile(
     r" ?(id|code|no|nr|number|name)?"
 )
 _BODY = re.compile(r"tumou?r|primary|lesion|anatom|metast|recur|relaps|infect|biopsy")
-_NO_START = re.compile(
-    r"birth|born|dob|geb|death|died|dod|last|end|exit|stop|disch|follow|event|censor|outcome"
-)
+_NO_START = re.compile(r"birth|\b(born|dob|dod|last|end|exit|stop)\b|death|died|follow|censor")
+_LIFETIME = 15  # years before the latest date, from which one is taken for a birth
 _MOST_SITES = 300
 
 
@@ -73,19 +72,26 @@ class Setting:
 
 def _calendar(cases: CaseBase, shown: list[Column]) -> list[str]:
     """The start of the follow-up, or else the earliest date or year. A later one may leak."""
-    schema, frame, clock = cases.schema, cases.frame, cases.timeline.clock
+    schema, clock = cases.schema, cases.timeline.clock
     start = clock.origin if clock else schema.timing.column if schema.timing else ""
-    years = {}
+    if start and schema.by_name[start].kind == "date":
+        return [c.name for c in shown if c.name == start and cases.frame[start].nunique() > 1]
+    middles = {}
     for column in shown:
-        cells = frame[column.name]
-        if column.kind not in ("date", "number") or cells.nunique() < 2:
+        if column.kind not in ("date", "number") or _NO_START.search(fold_name(column.title)):
             continue
-        if column.name == start and column.kind == "date":
-            return [start]
-        if _NO_START.search(fold_name(column.title)) or column.name == schema.design.followed_until:
-            continue
+        years = cases.frame[column.name]
         if column.kind == "date":
-            years[column.name] = (cells.dt.year + cells.dt.day_of_year / 366).median()
-        elif cells.dropna().between(1900, 2100).all():
-            years[column.name] = cells.median()
-    return sorted(years, key=lambda name: (years[name], name))[:1]
+            years = years.dt.year + years.dt.day_of_year / 366
+        elif not years.dropna().between(1900, 2100).all():
+            continue
+        if years.nunique() > 1 and not (clock and _goes_with_the_end(years, cases)):
+            middles[column.name] = years.median()
+    near = [name for name in middles if middles[name] > max(middles.values()) - _LIFETIME]
+    return sorted(near, key=lambda name: (middles[name], name))[:1]
+
+
+def _goes_with_the_end(years: pd.Series, cases: CaseBase) -> bool:
+    """Those who start later are followed for less long, and those who end later for longer."""
+    ends = pd.Series(cases.target.values)
+    return ends.nunique() > 1 and bool(years.corr(ends) > 0.3)
