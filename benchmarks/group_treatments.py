@@ -41,7 +41,7 @@ def main(cohorts: int) -> None:
                     rows.append((kind, name, difference["value"] - truth, low <= truth <= high))
     table = pd.DataFrame(rows, columns=["outcome", "group", "error", "covered"])
     figures = {"error": ["count", "mean", "sem"], "covered": ["mean"]}
-    print(table.groupby(["outcome", "group"]).agg(figures).round(3))  # type: ignore[arg-type]
+    print(table.groupby(["outcome", "group"]).agg(figures).round(3))
     print(f"Covered: {table['covered'].sum()} of {len(table)}")
 
 

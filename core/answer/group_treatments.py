@@ -154,7 +154,7 @@ class GroupTreatments:
     def notices(self) -> Iterator[Notice]:
         practice = self.studies.practice
         average = next((arms[0].average for arms in self.arms.values()), None)
-        unlike = np.zeros(0, np.int64)
+        unlike: Ints = np.zeros(0, np.int64)
         if average and len(average.means) > 1 and not self.chosen_afterwards:
             unlike = left_unlike(practice, average.rows, average.balancing, tuple(average.means))
         return practice_notices(practice, unlike)

@@ -121,11 +121,12 @@ def _line(what: str, figures: list[str]) -> Line:
 
 
 def _classes(cases: CaseBase, sides: list[_Side], _: float | None) -> OutcomeTable:
-    names, figures = cases.target.classes, []
+    names = cases.target.classes
+    figures: list[dict[str, Any]] = []
     for side in sides:
         codes = side.target.values.astype(np.int64)
         counts, shares = (np.bincount(codes, w, len(names)) for w in (None, side.weights))
-        ends = np.column_stack(wilson(shares, side.worth))
+        ends = np.column_stack(wilson(shares.astype(float), side.worth))
         own = {"counts": counts, "probabilities": shares, "intervals": ends}
         figures.append({key: dict(zip(names, own[key].tolist(), strict=True)) for key in own})
         figures[-1] |= {} if len(codes) else {"probabilities": None, "intervals": None}

@@ -18,10 +18,10 @@ from casekin.tables.table import Declared, Table
 from casekin.tables.text import counted, quoted
 
 Only = tuple[tuple[str, tuple[str, ...]], ...]
-Entries = dict[str, Sequence[str]]
+Entries = dict[str, tuple[str, ...]]
 
 
-def divided(only: Mapping[str, Sequence[str]]) -> tuple[Entries, Entries]:
+def divided(only: Mapping[str, tuple[str, ...]]) -> tuple[Entries, Entries]:
     """The columns with plain values, and those that have to be read first."""
     later = {n: own for n, own in only.items() if any(e.endswith("*") or _stated(e) for e in own)}
     return {name: own for name, own in only.items() if name not in later}, later

@@ -51,7 +51,7 @@ class Average:
         """Its interval is put together from those of the two figures (Zou and Donner 2008)."""
         one, other = self.figure(option, label), self.figure(reference, label)
         a, b = self.influences[option][:, label], self.influences[reference][:, label]
-        correlation = float(a @ b / max(np.sqrt((a @ a) * (b @ b)), TINY))
+        correlation = float(a @ b / max(float((a @ a) * (b @ b)) ** 0.5, TINY))
 
         def reach(x: float, y: float) -> float:
             return float(np.sqrt(max(x * x + y * y - 2 * correlation * x * y, 0.0)))
@@ -91,7 +91,8 @@ def average_over(study: TreatmentStudy, rows: Ints) -> Average:
     under = study.expected(rows)
     responses = measure.responses(rows, under[given, np.arange(len(rows))])
     places = np.unique(patients, return_inverse=True)[1]
-    means, influences = {}, {}
+    means: dict[int, Floats] = {}
+    influences: dict[int, Floats] = {}
     for option in (option for option in range(count) if not obstacles[option]):
         expected = under[option][..., -1][:, measure.labels]
         mean, influence = _weighted_mean(expected, weights)
@@ -124,7 +125,7 @@ def _open_to_most(practice: Practice, rows: Ints) -> tuple[list[Obstacle], Bools
         "rule" if by_rule > 0.5 else "unlikely" if in_all > 0.5 else ""
         for by_rule, in_all in zip(closed.mean(axis=0), never.mean(axis=0), strict=True)
     ]
-    return obstacles, ~never[:, [not one for one in obstacles]].any(axis=1)
+    return obstacles, np.asarray(~never[:, [not one for one in obstacles]].any(axis=1))
 
 
 def _weighted_mean(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
