@@ -43,7 +43,9 @@ class Entry:
 
     @classmethod
     def of(cls, answer: Answer) -> "Entry":
-        said = answer.query.ids[0], answer.precedent, main_reason(answer), answer.notices
+        doubts = answer.summary.precedent.reasons if answer.precedent == "weak" else ()
+        notices = (*(Notice("weak-precedent", text) for text in doubts), *answer.notices)
+        said = answer.query.ids[0], answer.precedent, main_reason(answer), notices
         if (listed := answer.diagnoses) is not None:
             names = "; ".join(one.diagnosis for one in listed.entries[:_CASES_ASKED])
             return cls(*said, names and f"The closest cases had: {names}")

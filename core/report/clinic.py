@@ -63,7 +63,10 @@ def _nameless(entry: Entry, place: int) -> Entry:
 
 
 def _page(entry: Entry, answer: Answer | None, ids: bool) -> dict[str, Any]:
-    page = {"name": entry.patient, "notices": [notice.text for notice in entry.notices]}
+    page = {
+        "name": entry.patient,
+        "notices": [one.text for one in entry.notices if one.code != "weak-precedent"],
+    }
     if answer is None:
         return page | dict.fromkeys(("line", "summary", "outcomes", "treatments", "cases"), "")
     near, most = answer.neighbours, _CASES_BESIDE_TREATMENTS if answer.compared else _CASES

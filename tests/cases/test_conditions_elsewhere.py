@@ -10,6 +10,9 @@ from casekin.cases.conditions import meeting, parse_conditions
 from casekin.reading.eligibility import kept_rows
 from casekin.tables.reading import read_tables
 from casekin.tables.table import Layout
+from tests.answer.test_group import command
+from tests.cohorts import clinic_cases
+from tests.ui.test_patient_pages import named, opened, ran
 
 OPTIONS = {"id": "id", "outcome": "died", "missing": "age=999", "ordered": "stage=I<II<III"}
 
@@ -55,3 +58,26 @@ def test_must_match_takes_several_values_and_never_the_outcome(path):
     assert [rule.told(cases.schema) for rule in rules] == ["stage I or III", "age within 10"]
     with pytest.raises(casekin.CasekinError, match="not used for matching"):
         Question.of(cases, 5, "died=no", None)
+
+
+def test_conditions_on_the_cohort_outlast_a_project_and_its_protocol(path, tmp_path, capsys):
+    kept = casekin.read_cases(path, only=["age>=60", "stage>I"], **OPTIONS)
+    project, protocol = tmp_path / "p.casekin", tmp_path / "p.toml"
+    casekin.fit(kept, "gower").save(project)
+    command(capsys, project, "--out", protocol, name="protocol")
+    assert casekin.read_cases(path, protocol=protocol).ids.tolist() == kept.ids.tolist()
+    more = "id;age;stage;died\nN1;59;II;no\nN2;61;II;no\nN3;70;I;no\n"
+    (tmp_path / "more.csv").write_text(more)
+    command(capsys, project, tmp_path / "more.csv", name="add")
+    assert casekin.open_project(project).describe().to_dict()["cases"] == len(kept) + 1
+
+
+def test_the_cases_page_keeps_the_rows_that_meet_a_condition():
+    cases = clinic_cases(60)
+    app, work = opened("cases", cases)
+    ran(named(app.selectbox, "Keep the cases in which").set_value("age"))
+    ran(named(app.selectbox, "Sign").set_value(">="))
+    ran(named(app.text_input, "Value").set_value("60"))
+    count = (cases.frame["age"] >= 60).sum()
+    ran(named(app.button, f"Keep {count} of 60").click())
+    assert len(work.cases) == count
