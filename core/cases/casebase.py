@@ -14,6 +14,7 @@ from casekin.cases.cells import read_levels
 from casekin.cases.copies import same_rows
 from casekin.cases.derived import Recorded
 from casekin.cases.derived.course import Course
+from casekin.cases.left_out import LeftOut
 from casekin.cases.outcomes import Target, TimeOutcome
 from casekin.cases.provenance import Provenance
 from casekin.cases.schema import Schema
@@ -41,6 +42,7 @@ class CaseBase:
     marks: dict[str, dict[str, str]] = field(default_factory=dict)
     source: Provenance = field(default_factory=Provenance)
     attachments: Attachments = field(default_factory=dict)
+    left_out: LeftOut | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -122,8 +124,10 @@ class CaseBase:
     def row_of(self, case_id: str) -> int:
         row = int(self._rows.get_indexer(pd.Index([case_id], dtype=object))[0])
         if row < 0:
+            visits = self.schema.timing and self.schema.timing.visits and len(self)
+            example = f' A visit has an id such as "{self.ids[0]}".' if visits else ""
             raise CasekinError(
-                f'{self.name} has no case "{case_id}". Ids are matched exactly as typed.'
+                f'{self.name} has no case "{case_id}". Ids are matched exactly as typed.{example}'
             )
         return row
 

@@ -42,6 +42,7 @@ def flow_of(cases: CaseBase) -> list[Stage]:
 def _not_stored(cases: CaseBase) -> tuple[tuple[str, int], ...]:
     chosen = quoted(name for name, _ in cases.schema.only)
     reasons = [(f"did not have the chosen {chosen}", cases.source.unkept)]
+    reasons += cases.left_out.counts if cases.left_out else []
     return tuple((why, count) for why, count in reasons if count)
 
 

@@ -39,6 +39,7 @@ from casekin.retrieval.matcher import Matcher
 from casekin.sources.base import Added
 from casekin.sources.records.later import without_courses
 from casekin.sources.records.store import Records
+from casekin.sources.records.visits import visit_names
 from casekin.sources.registry import added_to_sources
 from casekin.tables.text import counted, quoted
 
@@ -124,21 +125,24 @@ def addition_to(
 def plan_addition(
     cases: CaseBase, further: CaseBase, ids: str | None = None, numbered: int = 0
 ) -> Addition:
-    """Cases are recognised by id where both sides have real ids, and otherwise by content.
+    """Cases are recognised by id where both sides have real ids, visits by patient and time, and
+    others by content.
 
-    Only a case with an id is ever updated, and a blank never replaces a stored value. Ids that
+    These last are never updated, and a blank never replaces a stored value. Ids that
     are written like stored ones are refused until ``ids`` is ``loose`` or ``exact``.
     """
-    if cases.has_ids and further.has_ids:
+    by_id, timing = cases.has_ids and further.has_ids, cases.schema.timing
+    if by_id:
         further = _under_stored_ids(cases, further, ids)
     incoming = further.frame
     stored, schema = _with_categories(cases, further)
     warnings: list[Notice] = []
     updates: dict[str, Ints] = {}
-    if cases.has_ids and further.has_ids:
-        rows = pd.Index(cases.ids, dtype=object).get_indexer(pd.Index(further.ids, dtype=object))
+    if by_id or (timing and timing.visits):
+        old, given = (one.ids if by_id else visit_names(one) for one in (cases, further))
+        rows = pd.Index(old, dtype=object).get_indexer(pd.Index(given, dtype=object))
         new = rows < 0
-        new_ids = further.ids[new]
+        new_ids = further.ids[new] if by_id else fresh_ids(cases, int(new.sum()), numbered)
         later = _derived_again(stored, rows[~new], further, ~new)
         updates = _update(stored, rows[~new], without_courses(schema, later))
         _check_patients(cases, further.name, updates)

@@ -25,6 +25,7 @@ from casekin.project.steering import steered_recipe, unsteered_recipe
 from casekin.project.traces import ERASED, Likeness, Traces
 from casekin.reading.usable import check_usable
 from casekin.retrieval.matcher import learn
+from casekin.sources.records.leaving import forgetting
 from casekin.tables.text import counted
 
 _TYPED = ("reason", "file", "name")  # the details that are in people's own words
@@ -84,15 +85,16 @@ class Erasure:
         """Where the patient is, if that is not simply among the cases."""
         if left_out := len(self.traces.rows) and len(self.traces.ids) - len(self.rows):
             return (
-                f"The patient has {counted(left_out, 'case')} that a correction left out, and that "
-                "the file still holds for undo. Erasing removes all of them."
+                f"The patient has {counted(left_out, 'case')} that a correction left out, or that "
+                "was not at risk, which the file still holds. Erasing removes all of them."
             )
         return "" if len(self.rows) else "The patient is in the history, and not among the cases."
 
     @cached_property
     def remaining(self) -> CaseBase:
         """Categories, notes and remarks on cells can each give a patient away."""
-        cases = self.cases.take(np.delete(np.arange(len(self.cases)), self.rows))
+        cases = forgetting(self.cases, self.traces.ids)
+        cases = cases.take(np.delete(np.arange(len(self.cases)), self.rows))
         cases, own = cases.without_unused_levels(), self.traces.own_texts
         columns = tuple(
             replace(c, codes=tuple(pair for pair in c.codes if pair[1] not in own.get(c.name, ())))

@@ -1,5 +1,7 @@
 """Finds the patient to erase, wherever the project still holds them."""
 
+from itertools import chain
+
 import numpy as np
 import pandas as pd
 
@@ -10,11 +12,15 @@ from casekin.project.erasing import Erasure
 from casekin.project.only_asked import asked_traces
 from casekin.project.project import Project
 from casekin.project.traces import Traces, rows_named
+from casekin.sources.records.columns import fact_column
+from casekin.sources.records.leaving import rejoined
 
 
 def erasure_in(project: Project, name: str, by_patient: bool, words: tuple[str, ...]) -> Erasure:
-    """Among the cases; else in the steps that undo would bring back; else in the history."""
+    """Among all the rows; else in the steps that undo would bring back; else in the history."""
     cases = project.state.cases
+    if fact_column(cases.schema.columns, "visit") and " at " not in name:
+        by_patient = True  # it is no visit's name
     here = rows_named(cases, name, by_patient)
     if found := _left_out(project, name, by_patient, here):
         earlier, there = found
@@ -39,7 +45,7 @@ def _left_out(
 ) -> tuple[CaseBase, Ints] | None:
     """The earlier cases with most rows of the patient that are gone now, and their rows there."""
     cases, most, found = project.state.cases, 0, None
-    for earlier in project.earlier_cases():
+    for earlier in map(rejoined, chain(project.earlier_cases(), [cases])):
         if earlier.schema.with_role("id") != cases.schema.with_role("id"):
             continue  # the same id would mean another case
         there = rows_named(earlier, name, by_patient)

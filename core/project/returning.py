@@ -9,6 +9,7 @@ from casekin.cases.casebase import CaseBase
 from casekin.errors import CasekinError
 from casekin.notices import Notice
 from casekin.project.erased import Erased
+from casekin.sources.records.leaving import forgetting, rejoined
 from casekin.tables.text import counted, quoted
 
 _NAMED = 10
@@ -58,6 +59,9 @@ def screened(
     if back.any():
         erased = erased.restoring(further.take(np.flatnonzero(back)), cases)
     skipped = gone & ~back
+    if further.left_out and erased.digests:
+        whole = rejoined(further)
+        further = forgetting(further, whole.ids[erased.among(whole, cases)])
     ids = tuple(further.ids[skipped]), tuple(further.ids[back])
     if skipped.any():
         further = _without_new_levels(further.take(np.flatnonzero(~skipped)), cases)

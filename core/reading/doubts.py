@@ -9,6 +9,7 @@ from casekin.notices import Notice, Remedy
 from casekin.reading.design_doubts import TREATMENT_START, design_doubts
 from casekin.reading.follow_up import follow_up_doubts
 from casekin.reading.hints import outcome_doubts
+from casekin.reading.two_units import two_units
 
 _OPEN: WeakKeyDictionary[CaseBase, tuple[Notice, ...]] = WeakKeyDictionary()
 
@@ -31,7 +32,7 @@ def questions_of(cases: CaseBase) -> tuple[Notice, ...]:
     """
     if cases not in _OPEN:
         found = [*cases.source.notes, *follow_up_doubts(cases), *outcome_doubts(cases)]
-        found += design_doubts(cases)
+        found += design_doubts(cases) + two_units(cases)
         asked = dict.fromkeys(one for one in found if one.grade == "open" and cases.schema.outcome)
         accepted = cases.source.accepted
         _OPEN[cases] = tuple(

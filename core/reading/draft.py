@@ -28,6 +28,7 @@ from casekin.reading.safe import ACCEPTABLE, with_blanks
 from casekin.reading.scales import plain_order
 from casekin.reading.settled import protocol_of
 from casekin.sources.encoded.cohort import with_views
+from casekin.sources.records.leaving import rejoined
 from casekin.tables.notices import on_columns
 from casekin.tables.reading import read_tables
 from casekin.tables.table import Layout, Table
@@ -82,7 +83,7 @@ class Draft:
 
     @classmethod
     def of_cases(cls, cases: CaseBase) -> "Draft":
-        return cls(cases, protocol_of(cases), stored=cases)
+        return cls(cases, protocol_of(cases), stored=rejoined(cases))
 
     @property
     def layout(self) -> Layout:

@@ -13,6 +13,7 @@ from casekin.cases.schema import Column, Schema
 from casekin.cases.timing import RECORDS, Timing
 from casekin.errors import CasekinError
 from casekin.notices import Notice
+from casekin.reading.earlier_visits import split_visits, with_present_visit
 from casekin.reading.entering_scans import carrying, own_names
 from casekin.reading.naming import column_for
 from casekin.reading.queries import Patient, read_patient, read_patients
@@ -39,10 +40,15 @@ def read_patient_with(
     columns = {name: column_for(schema, as_text(name)) for name in fields}
     encoded = {name: fields[name] for name, one in columns.items() if one and one.name in names}
     row = {name: [value] for name, value in fields.items() if name not in encoded}
-    patients = read_patients(schema, with_records([pd.DataFrame(row)] * bool(row), records))
-    if len(patients) > 1:
+    sheets, records = split_visits(
+        schema, records if isinstance(records, list | tuple) else [records]
+    )
+    own = {name: value for name, (value,) in row.items()}
+    rows = [with_present_visit(schema, sheets, own)] if sheets else [pd.DataFrame(row)] * bool(row)
+    patients = read_patients(schema, with_records(rows, records))
+    if len(patients) > 1 and not sheets:
         raise CasekinError(f"The records are of {len(patients):,} patients. Give the id of one.")
-    patient = patients.patient(0)
+    patient = patients.patient(len(patients) - 1)
     return carrying(schema, patient, read_patient(schema, encoded, folder)) if encoded else patient
 
 
@@ -58,9 +64,10 @@ def with_own_records(
     A few ``typed`` values say nothing of all that they leave out, so they are added to the rest.
     """
     assert schema.timing is not None
-    if schema.timing.visits and not moment.strip():
-        raise CasekinError("Give the time of this visit too, on the clock of the earlier ones.")
     earlier = patient.values if patient else {}
+    timed = moment.strip() or schema.timing.column in earlier
+    if schema.timing.visits and not (timed or split_visits(schema, files)[0]):
+        raise CasekinError("Give the time of this visit too, on the clock of the earlier ones.")
     had_records = bool(patient and RECORDS in patient.attachments)
     own = {
         name: value
@@ -70,8 +77,8 @@ def with_own_records(
     given = {schema.timing.column: moment.strip()} if moment.strip() else {}
     typed = typed.replace("", np.nan).dropna(how="all")
     sources = [*files, *[AsRecords(typed, whole=False)] * bool(len(typed))]
-    # What was typed in a course's field stays only where the records have nothing to say.
-    apart = own_names(schema) | {c.name for c in schema.columns if isinstance(c.derivation, Course)}
+    # A latest value in the form joins the records. Summaries are theirs to give.
+    apart = own_names(schema) | {c.name for c in schema.columns if is_summary(c)}
     plain = {name: value for name, value in own.items() if name not in apart}
     read = read_patient_with(schema, plain | given, sources)
     if patient is None:

@@ -18,6 +18,7 @@ from casekin.cases.values import parse_number
 from casekin.notices import Notice, Remedy
 from casekin.reading.design_doubts import design_doubts
 from casekin.reading.follow_up import follow_up_doubts, follow_up_of
+from casekin.reading.two_units import two_units
 from casekin.sources.inference import Habits, infer
 from casekin.sources.records.impossible import left_out_text
 from casekin.sources.records.marks import courses_beyond, doubtful_marks, records_left_out
@@ -35,7 +36,12 @@ _DATE_NAME = re.compile(r"\b(date|datum|dob|born)\b")
 
 def hints(cases: CaseBase) -> list[Notice]:
     used = _used(cases)
-    found = [*follow_up_doubts(cases), *outcome_doubts(cases), *design_doubts(cases)]
+    found = [
+        *follow_up_doubts(cases),
+        *outcome_doubts(cases),
+        *two_units(cases),
+        *design_doubts(cases),
+    ]
     blanked = {m for c in used for m in c.missing if m in _CODES_AMONG_WORDS and abs(float(m)) > 80}
     also: dict[str, list[str]] = {}
     missing: dict[str, dict[str, int]] = {}

@@ -54,9 +54,9 @@ def matched_table(schema: Schema, source: Sources, layout: Layout | None = None)
     is_frame = isinstance(source, pd.DataFrame)
     layout = replace(layout or Layout(), expected=frozenset(() if is_frame else schema.aliases))
     if timing := schema.timing:
-        layout = replace(
-            layout, has_records=True, record_columns=layout.record_columns or timing.headings
-        )
+        visits = (("id", timing.key), ("time", timing.column)) * timing.visits
+        headings = layout.record_columns or (*timing.headings, *visits)
+        layout = replace(layout, has_records=True, record_columns=headings)
     tables = [flattened(t) if t.records and not timing else t for t in read_tables(source, layout)]
     tables = widened(tables, schema.endpoints)
     tables = [_decoded(schema, _renamed(schema, table)) for table in tables]

@@ -120,7 +120,7 @@ def assign_roles(
             taken.add(outcome)
     if protocol.id is None:
         id_name = detect_id(table, cells, {*taken, *ignore, *said["patient"]})
-    if id_name is None:
+    if id_name is None and not protocol.visit:
         notes.append(
             Notice(
                 "no-id",

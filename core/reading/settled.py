@@ -77,7 +77,7 @@ def protocol_of(cases: CaseBase) -> Protocol:
     ungrouped = (c.name for c in schema.features if (":" in c.name or c.derivation) and not c.view)
     protocol = replace(
         said,
-        id=schema.with_role("id") or "",
+        id=next((column.name for column in own if column.role == "id"), ""),
         patient=schema.with_role("patient") or "",
         outcome=schema.outcome.column if schema.outcome else "",
         follow=getattr(schema.outcome, "follow", ""),

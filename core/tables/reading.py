@@ -52,6 +52,10 @@ _NOT_TABLES = {
 }
 _BINARY_SUFFIXES = {".xlsx", ".xlsm", ".ods", ".parquet", ".sav", ".dta", ".sas7bdat", ".xpt"}
 _ARFF = re.compile(r"(?:\s|%[^\n]*+)*+@relation\s", re.IGNORECASE)
+# The log and the manifest that come with a FHIR bulk export.
+_BULK_LOG = re.compile(
+    r'\s*\{\s*"(exportId|transactionTime)"|\s*\{[^\n]{0,400}"eventId": ?"kickoff"'
+)
 _JSON = re.compile(r'\s*+(\[\s*+)?\{\s*+["}]')
 
 
@@ -71,6 +75,7 @@ def read_tables(sources: Sources, layout: Layout) -> list[Table]:
 def _read_files(given: Sequence[Source], layout: Layout) -> list[Table]:
     tables: list[Table] = []
     fhir: list[tuple[str, str]] = []
+    given = [file for source in given for file in _bulk_files(source)]
     beside = Beside(given)
     for source in given:
         if isinstance(source, pd.DataFrame):
@@ -88,6 +93,8 @@ def _read_files(given: Sequence[Source], layout: Layout) -> list[Table]:
                 tables += [replace(one, folder=folder) for one in _read_binary(file, kind, layout)]
                 continue
             text, notes = decode(file, layout.encoding)
+            if _BULK_LOG.match(text):
+                continue
             if _JSON.match(text) and '"resourceType"' in text:
                 fhir.append((file.name, text))
             else:
@@ -102,6 +109,16 @@ def _read_files(given: Sequence[Source], layout: Layout) -> list[Table]:
         if not (len(table) and table.columns):
             raise NoRows(table.name)
     return with_conventions([transposed(table) for table in tables] if layout.transpose else tables)
+
+
+def _bulk_files(source: Source) -> list[Source]:
+    """The files of a FHIR bulk export's folder, or else the source itself."""
+    if isinstance(source, str | os.PathLike) and Path(source).is_dir():
+        files = [
+            file for ending in ("", ".gz") for file in Path(source).glob(f"[!.]*.ndjson{ending}")
+        ]
+        return [*sorted(files)] or [source]
+    return [source]
 
 
 def _binary_kind(file: Upload) -> str | None:

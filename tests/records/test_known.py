@@ -190,7 +190,7 @@ def test_a_record_that_was_not_known_at_the_index_time_changes_nothing(form, see
         latest.append(value)
         after = at + random.integers(1, 600)
         unknown += [
-            record(who, after, after, 400.0),
+            record(who, after, after, 999.0),
             record(who, at - 5000, after, 9.0),
             record(who, at, after, 1.0, "Troponin"),
             record(who, time, after, 8.0, status="corrected"),
@@ -201,6 +201,15 @@ def test_a_record_that_was_not_known_at_the_index_time_changes_nothing(form, see
     name = "observation:K" if form is as_fhir else "K"
     assert plain.frame[name].tolist() == latest
     pd.testing.assert_frame_equal(features(more), features(plain))
+    assert more.schema.columns == plain.schema.columns and not more.schema.timing.missing
     again = Draft.of_cases(more).choosing(look_back="1y").cases
     asked = read_patients(plain.schema, with_records([stays], form(mixed)))
     assert again.frame[name].tolist() == asked.frame[name].tolist() == latest
+
+
+def test_a_bulk_export_is_read_without_its_log(tmp_path):
+    moment = "2020-01-01T08:00:00Z"
+    export = as_fhir([(who, moment, "K", ord(who), moment, "final") for who in "abc"])
+    (tmp_path / "Observation.ndjson").write_bytes(export.data)
+    (tmp_path / "log.ndjson").write_text('{"exportId": "x", "eventDetail": {"errorCode": null}}')
+    assert len(read_cases(tmp_path)) == len(read_cases(sorted(tmp_path.iterdir()))) == 3

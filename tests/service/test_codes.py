@@ -1,5 +1,6 @@
 """The table of codes, and what it reads from FHIR."""
 
+import datetime as dt
 import json
 
 import pandas as pd
@@ -203,3 +204,22 @@ def test_a_real_export_is_read(table, shared):
     weights = [one for one in entries if "29463-7" in json.dumps(one.get("code", ""))]
     latest = max(weights, key=lambda one: one["effectiveDateTime"])["valueQuantity"]["value"]
     assert read_prefetched(table(text), sent).patient.values["weight"] == latest
+
+
+@pytest.mark.parametrize("hours", [-11, -5, 0, 10])
+def test_now_is_now_in_any_zone(tmp_path, hours):
+    resources = []
+    for number in range(12):
+        subject = {"subject": {"reference": f"Patient/p{number}"}}
+        resources.append({"resourceType": "Patient", "id": f"p{number}"})
+        resources.append(observation("2160-0", 1 + number / 10, "mg/dL", 801, **subject))
+    (tmp_path / "export.json").write_text(json.dumps(bundle(*resources)))
+    cases = casekin.read_cases(tmp_path / "export.json", at=days_ago(800), look_back="36h")
+    now = dt.datetime.now(dt.timezone(dt.timedelta(hours=hours)))
+
+    def latest(*results):
+        sent = [observation("2160-0", v, "mg/dL", effectiveDateTime=t) for v, t in results]
+        return read(CodeTable(cases), observations=bundle(*sent)).values["observation:A test"]
+
+    past, ahead = ((now + dt.timedelta(minutes=step)).isoformat() for step in (-6, 30))
+    assert latest((1.5, past), (1.9, ahead)) == latest((1.5, now.date().isoformat())) == 1.5

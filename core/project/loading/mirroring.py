@@ -47,6 +47,7 @@ def mirror(cases: CaseBase, source: CaseBase, numbered: int = 0) -> Load:
         },
         source=_provenance(cases, source, kept, updates),
         attachments=taken(source.attachments, order),
+        left_out=source.left_out if cases.has_ids else None,
     )
     return Load(cases, after, kept, updates, absent_columns(source), _records(cases, after))
 

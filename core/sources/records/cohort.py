@@ -33,11 +33,13 @@ from casekin.sources.records.columns import (
     is_visited,
 )
 from casekin.sources.records.deaths import has_deaths
+from casekin.sources.records.leaving import first_reasons, set_aside
 from casekin.sources.records.marks import blank_codes, with_limits_marked
 from casekin.sources.records.measures import Reading, Seen, choose_measures, reading_notes
 from casekin.sources.records.owners import keys_in, owned, strangers
 from casekin.sources.records.parsing import Habits, parse, without_marks
 from casekin.sources.records.store import Records, together
+from casekin.sources.records.visits import with_visit_ids
 from casekin.sources.records.wording import left_out_notes, timing_notes
 from casekin.sources.records.zones import HOUR, zones_in
 from casekin.tables.fhir import MARITAL_STATUS
@@ -74,6 +76,10 @@ class RecordReading(Plan):
         own = {name: cells for name, cells in table.columns.items() if name not in self._given}
         super().__init__(replace(table, columns=own), with_outcome_from_records(protocol))
         self._moments: Moments | None = None
+        # The history and the marks of a project refer to the row numbers that its visits have.
+        self._numbered = bool(
+            stored and self._stored and self._stored.visits and not stored.has_ids
+        )
         has_records = bool(table.records or len(self._kept))
         self._active = has_records or replace(protocol.timing, loose=False) != TimeChoices()
         if self._active:
@@ -110,9 +116,10 @@ class RecordReading(Plan):
         own = Finder(self.table.name, columns)
         timing = indexing.indexed(timing, columns, frame, own)
         keys, zones = keys_in(frame[timing.key]), self._zones(timing)
-        if timing.dated and timing.start != "first record" and NOT_DEATH not in protocol.accept:
-            plain_rows = Moments.of(timing, columns, frame, keys, records, zones=zones)
-            timing = replace(timing, died=plain_rows.unnamed_deaths())
+        bare = Moments.of(timing, columns, frame, keys, records, zones=zones)
+        timing, records = self._without_blanks(timing, records, bare.records, frame.columns)
+        if timing.start != "first record" and NOT_DEATH not in protocol.accept:
+            timing = replace(timing, died=bare.unnamed_deaths())
         timing = replace(timing, events=indexing.events_of(timing, records, columns))
         facts = self._facts(timing, columns, records, zones)
         if timing.start in ("fixed", "first record") and timing.column:
@@ -161,6 +168,8 @@ class RecordReading(Plan):
 
         reasons = replace(moments, columns=schema.by_name).left_out()
         reasons["had no index time"] = moments.records.stated & np.isnan(moments.records.index)
+        if timing.visits and not (cases.has_ids or self._numbered):
+            cases = with_visit_ids(cases)
         return self._without(cases, reasons)
 
     def _from_index(self, moments: Moments, schema: Schema) -> dict[str, Column]:
@@ -180,13 +189,8 @@ class RecordReading(Plan):
         gone, notes = left_out_notes(cases.ids, reasons)
         if gone.all():
             raise CasekinError(f"No case is left. {' '.join(n.text for n in notes)}", Remedy("at"))
-        self.lasting += notes
-        kept = cases.take(np.flatnonzero(~gone))  # which also drops the records of unknown ids
-        ids = set(cases.ids[gone])
-        marks = {
-            n: {i: t for i, t in own.items() if i not in ids} for n, own in cases.marks.items()
-        }
-        return replace(kept, marks=marks)
+        self.notes += notes
+        return set_aside(cases, first_reasons(reasons))
 
     def _records(
         self,
@@ -261,14 +265,14 @@ class RecordReading(Plan):
         )
         records = together([self._kept.yielding_to(records) if sources else self._kept, records])
         records = records if by_filing else replace(records, filed=np.empty(0))
-        return self._without_blanks(timing, records, frame.columns)
+        return timing, without_marks(records, timing.missing)
 
     def _without_blanks(
-        self, timing: Timing, records: Records, taken: Container[str]
+        self, timing: Timing, records: Records, at_index: Records, taken: Container[str]
     ) -> tuple[Timing, Records]:
-        """Without the user's marks for not recorded, nor the codes that can only mean that."""
-        records, missing = without_marks(records, timing.missing), dict(timing.missing)
-        for name, mark in blank_codes(records):
+        """Without the codes that can only mean not recorded, by what is known ``at_index``."""
+        missing = dict(timing.missing)
+        for name, mark in blank_codes(at_index):
             if name not in taken and not self.protocol.keeps_codes(name):
                 self.blanked.append((name, mark))
                 missing[name] = (*missing.get(name, ()), mark)

@@ -456,6 +456,7 @@ _STARTS: dict[str, Callable[[Moments], Floats]] = {
 }
 _FACTS: dict[str, Callable[[Moments, Column], Any]] = {
     "age": _age,
+    "visit": lambda m, column: m.frame[column.name].array,
     "zone": lambda m, _: np.full(len(m.frame), np.nan) if m.zones is None else m.zones / HOUR,
     "index": lambda m, _: as_dates(m.records.index),
     "follow-up": lambda m, column: np.round(m._ending[0] / seconds_in(column.unit), 6),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,13 +17,21 @@ from casekin.cases.timing import RECORDS, Timing
 from casekin.errors import CasekinError
 from casekin.notices import Notice, field_notice
 from casekin.sources.records.clock import duration_words
-from casekin.sources.records.columns import Moments, from_records, is_visited, measures_of
+from casekin.sources.records.columns import (
+    Moments,
+    fact_column,
+    from_records,
+    is_visited,
+    measures_of,
+)
 from casekin.sources.records.impossible import left_out_text
+from casekin.sources.records.leaving import first_reasons, left_out_after, set_aside
 from casekin.sources.records.marks import with_limits_marked
 from casekin.sources.records.measures import Reading, Seen, reading_notes
 from casekin.sources.records.owners import keys_in, owned, strangers
 from casekin.sources.records.parsing import Habits, Parsed, parse, without_marks
-from casekin.sources.records.store import Records, together
+from casekin.sources.records.store import Records, Term, together
+from casekin.sources.records.visits import with_visit_ids
 from casekin.sources.records.wording import index_words, left_out_notes
 from casekin.sources.records.zones import zones_in
 from casekin.tables.fhir import MEDICATION, PROCEDURE
@@ -31,6 +39,7 @@ from casekin.tables.long_records import LongRecords
 from casekin.tables.table import Table
 from casekin.tables.text import counted, quoted
 
+_A_MOMENT = 1e-3
 Further = TypeVar("Further", bound=CaseBase)
 Warnings = list[tuple[Notice, ...]]
 
@@ -53,6 +62,7 @@ def patients_at_index(
         timing, schema.by_name, frame, keys, records, now=True, zones=_zones(timing, table)
     )
     wanted = [column for column in from_records(schema.columns) if column.role == "feature"]
+    moments = _with_fields(moments, wanted) if sources else moments
     # Records under an unknown id may be those of whoever has none.
     concerned = (records.for_rows(keys).by_row(records.counts, 0) == 0) | (len(keys) == 1)
     warnings = [
@@ -62,6 +72,34 @@ def patients_at_index(
         for row, key in enumerate(keys)
     ]
     return _filled(frame, patient_values(moments, wanted)), {RECORDS: moments.records}, warnings
+
+
+def _with_fields(moments: Moments, wanted: Sequence[Column]) -> Moments:
+    """A latest number that was given outright joins its course, as the value at the index time."""
+    records, frame, added = moments.records, moments.frame, []
+    given = [
+        (column, course.measure)
+        for column in wanted
+        if isinstance(course := column.derivation, Course) and course.summary == "latest"
+        if column.kind == "number" and frame[column.name].notna().any()
+    ]
+    if not given:
+        return moments
+    found = moments.values([column for column, _ in given])
+    # A row with no index time is at its last record, and the field comes just after that.
+    index = records.index + np.where(records.stated, 0.0, _A_MOMENT)
+    for column, measure in given:
+        values = frame[column.name].to_numpy(float)
+        rows = np.flatnonzero(np.abs(values - found[column.name]) > 1e-5 * np.abs(values))
+        term = Term(measure.name, measure.view, "\t".join(measure.codes), measure.unit)
+        owners, first = records.owners[rows].astype(np.int32), np.zeros(len(rows), np.int32)
+        columns = owners, first, index[rows], values[rows]
+        added += [Records.of(records.keys, records.whole, [term], *columns)] * bool(len(rows))
+    if not added:
+        return moments
+    both = together([records, *added])
+    both = replace(both, owners=records.owners, index=index, stated=records.stated)
+    return replace(moments, records=both)
 
 
 def patient_values(moments: Moments, wanted: Sequence[Column]) -> dict[str, Any]:
@@ -153,12 +191,16 @@ def with_records_added(
     timing, stored = after.schema.timing, before.attachments.get(RECORDS)
     if timing is None or not isinstance(stored, Records):
         return after, {}, 0, []
-    more = further.attachments.get(RECORDS)
+    after, more = (
+        replace(after, left_out=left_out_after(after, further)),
+        further.attachments.get(RECORDS),
+    )
     stored = stored.without_columns()
     more = more.without_columns() if isinstance(more, Records) else Records.none()
     keys = keys_in(after.frame[timing.key])
     more = owned(more, keys, (), timing.choices.loose)
-    warnings = strangers(more, keys, "the project")
+    every = np.append(keys, keys_in(after.left_out.frame[timing.key])) if after.left_out else keys
+    warnings = strangers(more, every, "the project")
     # A file of further records is silent on those it does not name, and says nothing of them.
     new = stored.find(more.keys) < 0
     added = more.find(keys[len(before) :])
@@ -193,14 +235,19 @@ def with_records_added(
 
 def at_risk(further: Further, gone: Bools) -> Further:
     """Without the rows that are ``gone``. Records of no row stay: they may be a stored case's."""
-    if not gone.any():
+    timing, schema = further.schema.timing, further.schema
+    if fact_column(schema.columns, "visit"):
+        further = with_visit_ids(further)
+    if timing is None or not gone.any():
         return further
-    records, kept = further.attachments[RECORDS], further.take(np.flatnonzero(~gone))
+    records = further.attachments[RECORDS]
     assert isinstance(records, Records)
+    reasons = first_reasons(Moments(timing, schema.by_name, further.frame, records).left_out())
+    kept = set_aside(further, np.where(gone, np.where(reasons == "", "were left out", reasons), ""))
     dropped = np.setdiff1d(records.owners[gone], records.owners[~gone])
     rows = {name: getattr(records, name)[~gone] for name in ("owners", "index", "stated")}
     records = replace(records.only(~np.isin(records.owner, dropped)), **rows)
-    return cast(Further, replace(kept, attachments=kept.attachments | {RECORDS: records}))
+    return replace(kept, attachments=kept.attachments | {RECORDS: records})
 
 
 def _read(

@@ -68,15 +68,18 @@ def doubtful_marks(cases: CaseBase) -> dict[str, list[str]]:
 
 
 def blank_codes(records: Records) -> Iterator[tuple[str, str]]:
-    """Each measure that has such a number in its records, with that number."""
+    """Each measure that has such a number among the records that its rows see, with that number."""
     by_name = defaultdict(list)
     for number, term in enumerate(records.terms):
         if not (term.word or term.bare or term.is_column):
             by_name[f"{term.view}:{term.name}".lstrip(":")].append(number)
-    marked = set(records.term[np.isin(records.value, _MARKS)].tolist())
+    latest = np.full(len(records.keys) + 1, np.nan)
+    np.fmax.at(latest, records.owners, records.index)
+    known = records.known_at(slice(None), latest[records.owner], bool(records.stated.any()))
+    marked = set(records.term[known & np.isin(records.value, _MARKS)].tolist())
     for name, numbers in by_name.items():
         if not marked.isdisjoint(numbers):
-            values = records.value[np.isin(records.term, numbers)]
+            values = records.value[known & np.isin(records.term, numbers)]
             yield from ((name, mark) for mark in _standing_apart(values))
 
 

@@ -1,16 +1,50 @@
-"""Doubts about a table of visits: not named as one, on another clock, or cut short."""
+"""A table of visits: what each is called, and doubts about their time and follow-up."""
 
 import re
+from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 
+from casekin.arrays import Array
 from casekin.cases.casebase import CaseBase
-from casekin.cases.derived.course import FromIndex
+from casekin.cases.derived.base import free_name
+from casekin.cases.derived.course import AtIndex, FromIndex
+from casekin.cases.schema import Column
 from casekin.notices import Notice, Remedy
-from casekin.tables.text import counted, fold_name, quoted
+from casekin.tables.text import as_text, counted, fold_name, quoted
 
 _MOSTLY_LEFT = 0.9  # of the follow-up, at a patient's last visit
 _TIME_NAME = re.compile(r"visit|date|day|week|month|year|time|start")
+
+
+Cases = TypeVar("Cases", bound=CaseBase)
+
+
+def visit_names(cases: CaseBase) -> Array:
+    """Such as "7 at 192": the patient and the time. A second row of both is "7 at 192 (2)"."""
+    assert cases.schema.timing is not None
+    timing = cases.schema.timing
+    who, when = (map(as_text, cases.frame[name].tolist()) for name in (timing.key, timing.column))
+    names = pd.Series(
+        [f"{a or '?'} at {b or '?'}" for a, b in zip(who, when, strict=True)], dtype="str"
+    )
+    turn = names.groupby(names).cumcount() + 1
+    return names.where(turn == 1, names + " (" + turn.astype("str") + ")").to_numpy(object)
+
+
+def with_visit_ids(cases: Cases) -> Cases:
+    """Visits that have no ids of their own go by their patient and their time."""
+    made, ids = AtIndex("visit"), visit_names(cases)
+    columns = [c for c in cases.schema.columns if c.derivation != made]
+    name = next((c.name for c in cases.schema.columns if c.derivation == made), "")
+    name = name or free_name("visit id", cases.schema.by_name)
+    schema = replace(cases.schema, columns=(Column(name, "text", "id", derivation=made), *columns))
+    frame = cases.frame.assign(**{name: pd.array(ids, dtype="str")})[list(schema.by_name)]
+    new = dict(zip(cases.ids, ids, strict=True))
+    marks = {n: {new[one]: text for one, text in own.items()} for n, own in cases.marks.items()}
+    return replace(cases, frame=frame, schema=schema, ids=ids, marks=marks)
 
 
 def unnamed_visits(cases: CaseBase) -> list[Notice]:

@@ -32,10 +32,11 @@ def show_erasing(work: Workspace) -> None:
         "either. Other projects, backups and downloaded files are not touched."
     )
     column = cases.schema.with_role("patient")
+    visits = bool(cases.schema.timing and cases.schema.timing.visits)
     key = f"project-erased-{project.edition.project}-{count}"
     with st.container(horizontal=True, vertical_alignment="bottom"):
         by_patient = column is not None and st.selectbox(
-            "Find by", [False, True], format_func=["Case id", column].__getitem__, width=200
+            "Find by", [visits, not visits], format_func=["Case id", column].__getitem__, width=200
         )
         name = st.text_input("Id to erase", key=key, width=280, autocomplete="off").strip()
         typed = st.text_input(
