@@ -8,6 +8,7 @@ import casekin
 from casekin.cases.flow import flow_of
 from casekin.project.adding import plan_addition
 from casekin.project.codec import pack
+from casekin.project.database import Database
 from casekin.project.erasing import prepare_erasure
 from casekin.project.finding import erasure_in
 from casekin.project.project import Project
@@ -39,7 +40,7 @@ def read(at, rows=slice(None)):
 
 def reopened(cases, tmp_path):
     casekin.fit(cases, distance="resemblance").save(tmp_path / "ward.casekin")
-    return Project.open(tmp_path / "ward.casekin", "tester")
+    return Project.open(Database(tmp_path / "ward.casekin"), "tester")
 
 
 def stored_bytes(cases):
