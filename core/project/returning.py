@@ -62,6 +62,7 @@ def screened(
     if further.left_out and erased.digests:
         whole = rejoined(further)
         further = forgetting(further, whole.ids[erased.among(whole, cases)])
+        further = _without_new_levels(further, cases)
     ids = tuple(further.ids[skipped]), tuple(further.ids[back])
     if skipped.any():
         further = _without_new_levels(further.take(np.flatnonzero(~skipped)), cases)

@@ -72,7 +72,8 @@ def test_a_patient_who_was_left_out_can_be_erased_and_does_not_return(tmp_path):
     assert len(Draft.of_cases(cases).choosing(at="24h").cases) == 23
     further = read_further_cases(cases.schema, with_records([dying_ward()[0]], dying_ward()[1]))
     after = plan_addition(cases, screened(cases, further, project.state.erased).further).after
-    assert not any(word in stored_bytes(one) for word in traces for one in (cases, after))
+    for kept in (cases, after):
+        assert not [word for word in traces if word in stored_bytes(kept)]
 
 
 def clinic():
