@@ -49,7 +49,9 @@ def design_html(cases: CaseBase) -> Markup:
 def _lanes(cases: CaseBase) -> list[_Lane]:
     timing, target = cases.schema.timing, cases.target
     if timing:
-        lanes = [_Lane("Look-back", f"Matched on: {window_words(timing)}.", 0, _INDEX)]
+        older = "" if timing.look_back or not timing.unit else " A latest value may be older."
+        text = f"Matched on the course over {window_words(timing)}.{older}"
+        lanes = [_Lane("Look-back", text, 0, _INDEX)]
     else:
         lanes = [_Lane("Look-back", "Matched on the values in each row.", _INDEX - 2, _INDEX)]
     if target.kind != "time":
