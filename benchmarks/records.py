@@ -19,7 +19,7 @@ import casekin
 from benchmarks.cohorts import RECORDS
 from casekin.sources.records.columns import Moments, from_records
 from casekin.sources.records.owners import keys_in
-from casekin.sources.records.parsing import Habits, parse
+from casekin.sources.records.parsing import RecordHabits, parse
 from casekin.tables.records import frame_records, large_records
 
 DIED = "In-hospital_death"
@@ -69,7 +69,7 @@ def _speed(data: Path) -> None:
     assert timing is not None
 
     def ours(source: Any) -> dict[str, Any]:
-        records = parse([source], Habits()).records
+        records = parse([source], RecordHabits()).records
         moments = Moments.of(
             timing, cases.schema.by_name, frame, keys_in(frame[timing.key]), records
         )

@@ -14,7 +14,7 @@ from casekin.sources.records import planning
 from casekin.sources.records.columns import Moments
 from casekin.sources.records.measures import Seen, choose_measures
 from casekin.sources.records.owners import owned
-from casekin.sources.records.parsing import Habits, parse
+from casekin.sources.records.parsing import RecordHabits, parse
 from casekin.tables.frames import cells_of, text_of
 from casekin.tables.records import BORN
 from casekin.tables.table import Declared, Table
@@ -24,7 +24,7 @@ def flattened(table: Table) -> Table:
     """The latest of each measure as columns of the table, for a cohort that keeps no records."""
     name = detect_id(table, cells_by_name(table.columns)) or next(iter(table.columns))
     keys = np.array(text_of(table.columns[name]).to_pylist(), object)
-    parsed = parse(table.records, Habits())
+    parsed = parse(table.records, RecordHabits())
     timing = Timing(TimeChoices(), name, bool(parsed.dated), parsed.unit)
     frame, known = pd.DataFrame({name: keys}), {}
     if BORN in table.columns:

@@ -37,7 +37,7 @@ from casekin.sources.records.leaving import first_reasons, set_aside
 from casekin.sources.records.marks import blank_codes, with_limits_marked
 from casekin.sources.records.measures import Reading, Seen, choose_measures, reading_notes
 from casekin.sources.records.owners import keys_in, owned, strangers
-from casekin.sources.records.parsing import Habits, parse, without_marks
+from casekin.sources.records.parsing import RecordHabits, parse, without_marks
 from casekin.sources.records.store import Records, together
 from casekin.sources.records.visits import with_visit_ids
 from casekin.sources.records.wording import left_out_notes, timing_notes
@@ -221,7 +221,7 @@ class RecordReading(Plan):
             sources = tuple(by_stay)
         by_filing = FILED_LATER not in protocol.accept
         parsed = parse(
-            sources, Habits(kept.unit if kept else unit, units, order, decimal, by_filing)
+            sources, RecordHabits(kept.unit if kept else unit, units, order, decimal, by_filing)
         )
         dated = kept.dated if kept else parsed.dated
         if kept and (parsed.dated not in (None, dated) or bool(parsed.unit) != bool(kept.unit)):

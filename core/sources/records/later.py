@@ -29,7 +29,7 @@ from casekin.sources.records.leaving import first_reasons, left_out_after, set_a
 from casekin.sources.records.marks import with_limits_marked
 from casekin.sources.records.measures import Reading, Seen, reading_notes
 from casekin.sources.records.owners import keys_in, owned, strangers
-from casekin.sources.records.parsing import Habits, Parsed, parse, without_marks
+from casekin.sources.records.parsing import Parsed, RecordHabits, parse, without_marks
 from casekin.sources.records.store import Records, Term, together
 from casekin.sources.records.visits import with_visit_ids
 from casekin.sources.records.wording import index_words, left_out_notes
@@ -256,7 +256,7 @@ def _read(
     """With ``only_patient``, a lone row that has no id takes the records of whatever one id."""
     sources = [source.by_stay(timing.key) for source in sources]
     parsed = parse(
-        sources, Habits(timing.unit, None, timing.date_order, by_filing=timing.by_filing)
+        sources, RecordHabits(timing.unit, None, timing.date_order, by_filing=timing.by_filing)
     )
     if parsed.dated not in (None, timing.dated):
         clocks = ("elapsed times", "dates")

@@ -54,7 +54,7 @@ class _Kind(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Habits:
+class RecordHabits:
     """What is known beforehand of how records are written."""
 
     unit: str = ""
@@ -86,7 +86,7 @@ class Losses:
     counts: Mapping[str, int]
 
 
-def parse(sources: Sequence[LongRecords], habits: Habits) -> Parsed:
+def parse(sources: Sequence[LongRecords], habits: RecordHabits) -> Parsed:
     sources, losses = list(map(_completed, sources)), []
     times = [_times(source, habits) for source in sources]
     timed = [(s, t) for s, t in zip(sources, times, strict=True) if not np.isnan(t.values).all()]
@@ -213,7 +213,7 @@ def _zones(source: LongRecords, part: str) -> Floats | None:
 
 
 def _filed(
-    source: LongRecords, times: Times, unit: str, habits: Habits
+    source: LongRecords, times: Times, unit: str, habits: RecordHabits
 ) -> tuple[Floats, list[Notice]]:
     """When each record became known, on the clock of its own time; empty if that is not said."""
     if "known" not in source.columns or not habits.by_filing:
@@ -278,18 +278,18 @@ def _heading(source: LongRecords) -> str:
     return dict(source.headings).get("time", "")
 
 
-def _times(source: LongRecords, habits: Habits) -> Times:
+def _times(source: LongRecords, habits: RecordHabits) -> Times:
     heading = _heading(source)
     unit = _stated_unit(heading, habits) or habits.unit
     cells = source.columns["time"].dictionary
     return read_times(cells, source.name, heading, habits.date_order, unit)
 
 
-def _stated_unit(heading: str, habits: Habits) -> str:
+def _stated_unit(heading: str, habits: RecordHabits) -> str:
     return time_unit_of((habits.units or {}).get(heading, "")) or time_unit_in(heading)
 
 
-def _unit(source: LongRecords, times: Times, habits: Habits) -> str:
+def _unit(source: LongRecords, times: Times, habits: RecordHabits) -> str:
     """What a bare number would be counted in, beside these times."""
     usual = {"date": "days", "elapsed": habits.unit or "hours", "bare": ""}[times.kind]
     return _stated_unit(_heading(source), habits) or usual
@@ -321,7 +321,7 @@ def _places(cells: pa.DictionaryArray) -> Ints:
 
 
 def _typed(
-    source: LongRecords, seconds: Floats, filed: Floats, habits: Habits
+    source: LongRecords, seconds: Floats, filed: Floats, habits: RecordHabits
 ) -> tuple[Records, Losses]:
     from casekin.sources.records.kernels import usable
 
@@ -367,7 +367,7 @@ def _lost(source: LongRecords, fault: str, count: int, first: int) -> Notice:
     )
 
 
-def _terms(source: LongRecords, habits: Habits) -> tuple[list[Term], Ints, Ints, Floats]:
+def _terms(source: LongRecords, habits: RecordHabits) -> tuple[list[Term], Ints, Ints, Floats]:
     """The distinct terms and each record's, then each record's place among the numbers."""
     from casekin.sources.records.kernels import numbered
 
@@ -412,7 +412,7 @@ def _terms(source: LongRecords, habits: Habits) -> tuple[list[Term], Ints, Ints,
 
 
 def _values(
-    distinct: pa.Array, source: LongRecords, habits: Habits
+    distinct: pa.Array, source: LongRecords, habits: RecordHabits
 ) -> tuple[Floats, Ints, list[_Kind]]:
     """For each distinct cell and then a blank: its number, and which kind it is of."""
     cells = Cells(distinct)
