@@ -198,6 +198,8 @@ class Answer:
     @cached_property
     def statement(self) -> Statement | None:
         """The estimate in words; None where there is none."""
+        if self.diagnoses and not self.diagnoses.entries:
+            return None
         return None if self.summary.outlook is None else statement_of(self.summary.outlook)
 
     @cached_property

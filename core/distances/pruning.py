@@ -265,7 +265,7 @@ def _next_block(floors: Floats, block: int, reach: float, limit: float) -> tuple
 
 
 @njit(nogil=True, cache=True)
-def _least(sums: Array) -> int:
+def _least(sums: Array) -> Any:
     least = sums[0]
     for case in range(len(sums)):
         least = min(least, sums[case])

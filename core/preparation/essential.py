@@ -91,7 +91,7 @@ def _set_weight(vocabulary: Vocabulary) -> float:
 
 def _by_entropy(counts: Ints) -> float:
     shares = counts / max(counts.sum(), 1)
-    return _ESSENTIAL_CATEGORY * float(np.sqrt(max(-shares @ np.log2(shares), 1.0)))
+    return _ESSENTIAL_CATEGORY * float(np.sqrt(max(float(-shares @ np.log2(shares)), 1.0)))
 
 
 def _names(column: Column) -> list[str]:

@@ -123,7 +123,7 @@ def read_fhir(name: str, resources: Iterable[Resource], now: dt.datetime | None 
 
 def _with_medicines(entries: list[Entry]) -> Iterator[Entry]:
     """Each medication with its drug as its ``code``, whether it names that or refers to it."""
-    drugs = {}
+    drugs: dict[str, Resource | None] = {}
     for entry in entries:
         if entry.address.kind == "Medication":
             names = entry.url, f"Medication/{entry.address.id}"

@@ -97,13 +97,18 @@ def test_one_shared_rare_finding_outweighs_several_common_ones():
 def test_a_patient_like_none_gets_no_list():
     answer = rare().answer({"findings": "common 1; x; y; z", "sex": "f"})
     assert answer.diagnoses.entries == ()
+    assert answer.estimate is None and "like none" in str(answer)
     assert "new-code" in [notice.code for notice in answer.notices]
 
 
 @pytest.mark.parametrize(
     ("system", "spellings", "lineage"),
     [
-        ("icd9", ["250.12", "25012", "250,12"], ("240-279", "250", "250.1", "250.12")),
+        (
+            "icd9",
+            ["250.12", "25012", "250,12", "２５０.１２"],
+            ("240-279", "250", "250.1", "250.12"),
+        ),
         ("icd9", ["038.9", "38.9", "0389"], ("001-139", "038", "038.9")),
         ("icd9", ["E849.7", "e8497"], ("E000-E999", "E849", "E849.7")),
         ("icd10", ["I50.9", "i509", "I50.9 Heart failure"], ("I00-I99", "I50", "I50.9")),

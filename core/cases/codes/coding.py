@@ -165,7 +165,7 @@ class Coding:
         normal = SYSTEMS[self.system].normal
         # A code may be followed by its name, as in "I50.9 Heart failure".
         named = re.match(r"(\S{3,}?):?\s+(- )?[^\W\d]{2}", text)
-        return normal(text) or (normal(named[1]) if named else None)
+        return normal(fold(text)) or (normal(named[1]) if named else None)
 
     @cached_property
     def _codes(self) -> dict[str, str]:

@@ -26,7 +26,7 @@ def gaps_from(matcher: Matcher, patient: Floats, cases: Codes, features: Ints) -
         if nominal[place] or len(column) == 0 or column[0] == column[-1]:
             gaps[gaps[:, place] > 0, place] = np.inf
             continue
-        ends = [np.searchsorted(column, values[:, place], side) for side in ("left", "right")]  # type: ignore[call-overload]
+        ends = [np.searchsorted(column, values[:, place], side) for side in ("left", "right")]
         centiles = np.mean(ends, axis=0) / len(column)
         by_rank = np.abs(centiles[1:] - centiles[0]) / _RANK_SPREAD
         gaps[:, place] = np.maximum(gaps[:, place] / column.std(), by_rank)

@@ -202,4 +202,4 @@ def _by_measure(
     order = np.lexsort((weights, np.where(counts, telling, gaps >= _LARGE)))[::-1]
     speaks = np.zeros(len(measures), bool)
     speaks[order[np.unique(measures[order], return_index=True)[1]]] = True
-    return joined, separated, speaks
+    return joined.astype(float), separated.astype(float), speaks

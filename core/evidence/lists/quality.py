@@ -25,6 +25,7 @@ TAIL = 0.2
 _FEWEST_IN_GROUP = 10
 _FEWEST_LISTS = 10
 _MOST_GROUPS = 20
+_LEAST_GAP = 0.05  # among so many classes, each is rare and some are off by a point or two
 
 
 @dataclass(frozen=True, eq=False)
@@ -281,6 +282,7 @@ def _furthest(
     for place in judged:
         ours, theirs = (Score.of(draws[:, place]) for draws in (shown, actual))
         large = min(ours.value, theirs.value) < LEAST_BALANCE * max(ours.value, theirs.value)
+        large &= len(groups) < _MOST_GROUPS or abs(ours.value - theirs.value) >= _LEAST_GAP
         off = large and ours.lead_over(theirs, tries=len(judged)) != 0
         found.append(Proportion(int(groups[place]), ours.value, theirs.value, off, horizon))
     return min(found, key=lambda one: (not one.off, one.balance), default=None)

@@ -20,6 +20,7 @@ _OBO = re.compile(rb"^(format-version:|\[Term\])", re.MULTILINE)
 _CODE = ("code", "child", "id", "term", "descendant concept id", "concept id")
 _PARENT = ("parent", "parent code", "parent id", "is a", "ancestor concept id")
 _NAME = ("name", "label", "title", "description", "concept name")
+_HEADINGS = frozenset((*_CODE, *_PARENT, *_NAME))
 
 UPLOADED: WeakValueDictionary[str, Hierarchy] = WeakValueDictionary()
 """Those that a page holds, by the name that its protocol has for each."""
@@ -45,7 +46,7 @@ def read_hierarchy(source: Path | Upload) -> Hierarchy:
     files = unpack(source)
     if _OBO.search(files[0].data[:100_000]) or files[0].name.lower().endswith(".obo"):
         return _from_obo(name, decode(files[0], None)[0])
-    return _from_table(name, read_tables(files[:1], Layout(header=1))[0])
+    return _from_table(name, read_tables(files[:1], Layout(expected=_HEADINGS))[0])
 
 
 def _from_obo(name: str, text: str) -> Hierarchy:

@@ -33,6 +33,7 @@ from casekin.tables.text import counted, quoted
 FLAT = "none"
 """In place of a hierarchy: the codes are a set, and none is related to another."""
 _SAMPLE = 300
+_MOST_COLUMNS = 2000  # in a wider table, only a name calls for a look at the cells
 _MOST_LOOKED_AT = 5000
 
 
@@ -208,6 +209,8 @@ class SetReading(Plan):
         """A quick look, as a table may have 100,000 columns of numbers."""
         if recognising.names_items(name):
             return True
+        if len(self.table.columns) > _MOST_COLUMNS:
+            return False
         cells = Cells(self.table.columns[name][:_SAMPLE])
         return cells.is_text and cells.plain is None and len(cells.texts) > 2
 

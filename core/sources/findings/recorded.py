@@ -65,7 +65,7 @@ def recorded_sets(
             listed = "; ".join(sorted(set(items[terms[taken[terms]]])))
             cells[name][row] = listed or (NONE if whole[row] else None)
     for view, rows in views_unsent(schema.timing, records).items() if excerpts else ():
-        for row in np.flatnonzero(rows) if column_name(view) in cells else ():
+        for row in np.flatnonzero(rows).tolist() if column_name(view) in cells else ():
             cells[column_name(view)][row] = None
     return {name: pd.array(own, dtype="str") for name, own in cells.items()}
 

@@ -51,6 +51,7 @@ def show_checks(draft: Draft) -> None:
     parts = {name: None for c in features if c.derivation for name in c.derivation.sources}
     if parts:
         st.caption(f"Matched on through new columns: {literal(quoted(parts, 8))}.")
+    parts |= {c.coding.absent: None for c in features if c.coding}
     shown = (column.name for column in draft.cases.schema.columns if column.role == "shown")
     if aside := [name for name in shown if name not in parts]:
         st.caption(f"Shown but not matched on: {literal(quoted(aside, 8))}.")

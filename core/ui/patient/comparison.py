@@ -65,6 +65,8 @@ def _unmatched(scene: Scene, case: int, patient: Patient | str) -> str:
     cases = scene.matcher.cases
     lines = []
     apart = {name for view in cases.schema.encoded for name in view.sources}
+    apart |= {name for c in cases.schema.coded for name in cases.schema.sources_of(c.name)}
+    apart |= {c.coding.absent for c in cases.schema.coded if c.coding}
     shown = [c for c in cases.schema.columns if c.role in ("shown", "treatment") and not c.encoded]
     for column in [c for c in shown if c.name not in apart][:MOST_ROWS]:
         values = cases.frame[column.name]

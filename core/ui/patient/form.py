@@ -86,8 +86,8 @@ def show_form(workspace: Workspace, matcher: Matcher) -> None:
             long = any(len(category) > _LONG for category in column.categories)
             with grid.cell(column_span=2 if long else 1):
                 _show_field(workspace, matcher, draft, column)
-    if name := schema.with_role("patient"):
-        _show_field(workspace, matcher, draft, schema.by_name[name])
+    if person := schema.with_role("patient"):
+        _show_field(workspace, matcher, draft, schema.by_name[person])
 
 
 def follow_form(show_results: Callable[[], None]) -> None:
