@@ -57,12 +57,11 @@ def read_further_cases(
     table = matched_table(schema, source, layout)
     id_name = schema.with_role("id")
     whole = bool(layout and layout.whole)
-    if table.records and len(table.columns) == 1 and not whole:  # records alone make no new cases
-        table = table.take(np.arange(0))
-    elif not (table.records and whole) and not (table.columns.keys() - {id_name}) & {
-        *schema.by_name
-    }:
+    if table.records and len(table.columns) == 1:  # records alone add no cases
+        table = table if whole else table.take(np.arange(0))
+    elif not any(name in schema.by_name and name != id_name for name in table.columns):
         raise none_known(schema, table)
+    offered = len(table)
     table = with_stored_labels(schema, kept_rows(schema, table), recode, strict)
     has_ids = id_name in table.columns or not len(table)
     ids = (
@@ -93,7 +92,8 @@ def read_further_cases(
         more = counted(len(remarks) - _MOST_REMARKS, "more cell")
         warnings.append(Notice("cells-read", f"So it is with {more}."))
     own = replace(schema, columns=tuple(columns))
-    asked = Provenance(notes=tuple(note for note in table.notes if note.grade == "open") * whole)
+    questions = tuple(note for note in table.notes if note.grade == "open")
+    asked = Provenance(notes=questions, unkept=offered - len(table)) if whole else Provenance()
     further = FurtherCases(frame, own, ids, table.name, (), marks, asked, rows.attachments)
     check_largest_outcome(further)
     others = {
