@@ -6,7 +6,7 @@ from casekin.notices import Remedy
 class CasekinError(Exception):
     """An expected failure. Its message names the place, the cause and the remedy."""
 
-    status = 2
+    exit_status = 2
     """What the command line exits with."""
 
     def __init__(

@@ -46,4 +46,4 @@ def main(arguments: Sequence[str] | None = None) -> None:
             app(arguments, prog_name="casekin")
     except CasekinError as error:
         print(inert(f"Error: {error}"), file=sys.stderr)
-        sys.exit(error.status)
+        sys.exit(error.exit_status)

@@ -164,7 +164,7 @@ def with_queries(sources: Sequence[Any], layout: Layout, stack: ExitStack) -> li
         elif _is_query(source.source):
             if not own:
                 raise CasekinError("A query of records needs a database as the cases' source.")
-            queries = _queries(connection(own[0]), query_text(os.fspath(source.source)), "records")
+            queries = _queries(connection(own[0]), query_text(str(source.source)), "records")
             found += [replace(source, source=query) for query in queries]
         else:
             found.append(source)

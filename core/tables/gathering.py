@@ -137,5 +137,5 @@ def _read_quickly(
         return frame_records(source, layout.record_columns, shared)
     if layout.encoding:
         return None
-    sifted = sieve and sifted_records(source, layout.record_columns, shared, sieve)
+    sifted = sifted_records(source, layout.record_columns, shared, sieve) if sieve else None
     return large_records(source, layout.record_columns, shared) if sifted is None else sifted

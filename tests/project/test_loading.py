@@ -14,6 +14,7 @@ from casekin.project.loading.mirroring import mirror
 from casekin.project.loading.report import series_of
 from casekin.reading.further import read_further_cases
 from casekin.tables.records import with_records
+from casekin.tables.table import Layout
 from tests.cohorts import cases_of, clinic_frame
 
 STORED = 400
@@ -243,6 +244,13 @@ def test_a_column_that_is_only_shown_may_change_but_not_be_wiped():
     cases = casekin.read_cases(frame, outcome="outcome", ignore="exported")
     assert faults(cases, frame.assign(exported="2024-03-02")) == []
     assert faults(cases, frame.assign(exported="03/02/2024")) == ["values-rewritten"]
+
+
+def test_the_rows_that_the_protocol_leaves_out_are_counted_again():
+    frame = ward(150)
+    cases = casekin.read_cases(frame[:100], outcome="outcome", only="smoker=yes")
+    after = mirror(cases, read_further_cases(cases.schema, frame, Layout(whole=True))).after
+    assert (len(after), after.source.unkept) == tuple(frame["smoker"].value_counts()[["yes", "no"]])
 
 
 def test_python_syncs_the_file_that_it_opened_and_answers_from_the_result(project):

@@ -119,7 +119,8 @@ def _provenance(
             cells = cells[~stale].reset_index(drop=True)
     asked = {one.code for one in own.notes}
     more = tuple(one for one in source.source.notes if one.code not in asked)
-    return replace(own, cells=cells, notes=own.notes + more, file_notes=own.file_notes + more)
+    own = replace(own, cells=cells, unkept=source.source.unkept)
+    return replace(own, notes=own.notes + more, file_notes=own.file_notes + more)
 
 
 def _records(before: CaseBase, after: CaseBase) -> tuple[int, int]:

@@ -18,7 +18,7 @@ _FEWEST_TO_TEST = 20
 class Refused(CasekinError):
     """A check has refused a load, and nothing was changed."""
 
-    status = 3
+    exit_status = 3
 
     def __init__(self, name: str, refusals: Collection[Notice]) -> None:
         lines = [f"- {one.text} [{one.code}]" for one in refusals]
