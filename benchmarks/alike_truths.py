@@ -66,7 +66,7 @@ def simulate(
             "years": np.minimum(ending, lost),
             "status": np.where(ending < lost, "event", "free"),
         },
-    }[outcome]  # type: ignore[assignment]
+    }[outcome]
     columns |= dict(zip(TELLING, [np.exp(telling[0]), *telling[1:]], strict=True))
     for number in range(_OWN_IDLE + added):
         idle = np.sqrt(together) * telling[0] + np.sqrt(1 - together) * rng.normal(size=count)

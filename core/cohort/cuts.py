@@ -37,7 +37,9 @@ class Cuts:
         codes = np.concatenate([query.codes, matcher.codes[rows]])
         usable = np.flatnonzero(encoding.plain & ~matcher.charting & ~np.isnan(codes[0]))
         quantiles = _QUANTILES if len(usable) <= _WIDE else (0.5,)
-        found = [(f, at) for f in usable for at in _places(matcher, f, codes[1:, f], quantiles)]
+        found = [
+            (f, at) for f in usable.tolist() for at in _places(matcher, f, codes[1:, f], quantiles)
+        ]
         features = np.array([feature for feature, _ in found], dtype=np.int64)
         places, values = np.array([at for _, at in found]), codes[:, features]
         nominal = (encoding.categorical & ~encoding.ordered)[features]

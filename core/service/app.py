@@ -131,7 +131,7 @@ def _refused(error: Exception) -> Response:
         text = "Casekin ran into a fault of its own. The service's output shows where."
         refusal = Refusal("fault", text)
     said = {"error": {"code": refusal.code, "text": refusal.text}}
-    return _json(said, refusal.status, refusal.headers)
+    return _json(said, refusal.http_status, refusal.headers)
 
 
 def _json(document: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:

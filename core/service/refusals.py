@@ -26,5 +26,5 @@ class Refusal(CasekinError):
         self.headers = headers or {}
 
     @property
-    def status(self) -> int:
+    def http_status(self) -> int:
         return STATUSES[self.code][0]

@@ -101,6 +101,7 @@ def explain(matcher: Matcher, query: Queries, row: int) -> Reasons:
     joins, separates = changes[:, 1:].mean(axis=1), -changes[:, 0]
     measures = matcher.measures[[*features, *(own[0] for own in wholes.values())]]
     weights = np.r_[matcher.relevance[features], np.ones(len(wholes))]
+    alike_alone = joins > separates
     joins, separates, speaks = _by_measure(measures, joins, separates, weights, gaps)
     slight = max(_SLIGHT * max(joins.max(), separates.max()), 1e-9)
 
@@ -112,7 +113,15 @@ def explain(matcher: Matcher, query: Queries, row: int) -> Reasons:
         return feature_title(matcher, feature), ours, theirs
 
     def plain(place: int) -> str:
-        return _words(matcher, features[place], patient, case) if place < len(features) else ""
+        """A measure's trend is told beside another summary, if both count the same way."""
+        if place >= len(features):
+            return ""
+        agree = (measures == measures[place]) & (alike_alone == alike_alone[place])
+        trends = [_words(matcher, one, patient, case) for one in features[agree[: len(features)]]]
+        trend = next(filter(None, trends), "")
+        if not trend or _words(matcher, features[place], patient, case):
+            return trend
+        return f"{Reason(*words(place), 0.0)}; {trend}"
 
     def ranked(chosen: np.ndarray, effects: Floats, order: Floats) -> tuple[Reason, ...]:
         places = [place for place in np.argsort(-order, kind="stable") if (chosen & speaks)[place]]
