@@ -347,8 +347,8 @@ def _typed(
         raise CasekinError(
             f"No record of {source.name} can be used. {notes[0].text}", Remedy("record-columns")
         )
-    whole, columns = np.full(len(keys), source.whole), columns[: 4 + bool(len(filed))]
-    records, lost = Records.of(np.asarray(keys, object), whole, terms, *columns), {}
+    whole, used = np.full(len(keys), source.whole), columns[1 : 4 + bool(len(filed))]
+    records, lost = Records.of(np.asarray(keys, object), whole, terms, columns[0], *used), {}
     if notes:
         given = np.bincount(owners[who] + 1, minlength=len(keys) + 1)[1:]
         lost = {key: int(n) for key, n in zip(keys, given - records.counts, strict=True) if n}
