@@ -41,7 +41,7 @@ def cases_meeting(cases: CaseBase, later: Entries) -> tuple[CaseBase, list[Notic
         more[one.column] = (*more.get(one.column, ()), *entries)
     rows, note = kept_among(meeting(cases, found)[0], cases.name, tuple(more.items()))
     cases = replace(cases, schema=replace(schema, only=tuple((dict(schema.only) | more).items())))
-    return cases.take(rows).without_unused_levels(), [note]
+    return _with_whole_scales(cases.take(rows)), [note]
 
 
 def kept_rows(schema: Schema, table: Table) -> Table:
@@ -62,12 +62,23 @@ def kept_rows(schema: Schema, table: Table) -> Table:
     return table if len(rows) == len(table) else table.take(rows).noting(note)
 
 
+def _with_whole_scales(cases: CaseBase) -> CaseBase:
+    """Without the categories that nobody has. A scale stays whole, as its protocol must read it."""
+    scales = {c.name: c for c in cases.schema.columns if c.ordered and c.role != "outcome"}
+    pruned = cases.without_unused_levels()
+    columns = tuple(scales.get(column.name, column) for column in pruned.schema.columns)
+    frame = pruned.frame.assign(
+        **{name: cases.frame[name] for name in scales if name in pruned.frame}
+    )
+    return replace(pruned, frame=frame, schema=replace(pruned.schema, columns=columns))
+
+
 def _has_sources(schema: Schema, name: str, table: Table) -> bool:
     return any(source in table.columns for source in schema.sources_of(name))
 
 
 def _for_later(column: Column, condition: Condition) -> Condition:
-    """A scale's levels are named, as the order of those that are left out will not be kept."""
+    """A scale's levels are named, as an erasure drops the order of those that nobody has."""
     if not column.ordered or condition.sign in ("=", "!="):
         return condition
     levels = pd.Series(pd.Categorical(column.categories))

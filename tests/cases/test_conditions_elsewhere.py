@@ -11,8 +11,6 @@ from casekin.reading.eligibility import kept_rows
 from casekin.tables.reading import read_tables
 from casekin.tables.table import Layout
 from tests.answer.test_group import command
-from tests.cohorts import clinic_cases
-from tests.ui.test_patient_pages import named, opened, ran
 
 OPTIONS = {"id": "id", "outcome": "died", "missing": "age=999", "ordered": "stage=I<II<III"}
 
@@ -70,14 +68,3 @@ def test_conditions_on_the_cohort_outlast_a_project_and_its_protocol(path, tmp_p
     (tmp_path / "more.csv").write_text(more)
     command(capsys, project, tmp_path / "more.csv", name="add")
     assert casekin.open_project(project).describe().to_dict()["cases"] == len(kept) + 1
-
-
-def test_the_cases_page_keeps_the_rows_that_meet_a_condition():
-    cases = clinic_cases(60)
-    app, work = opened("cases", cases)
-    ran(named(app.selectbox, "Keep the cases in which").set_value("age"))
-    ran(named(app.selectbox, "Sign").set_value(">="))
-    ran(named(app.text_input, "Value").set_value("60"))
-    count = (cases.frame["age"] >= 60).sum()
-    ran(named(app.button, f"Keep {count} of 60").click())
-    assert len(work.cases) == count

@@ -201,6 +201,21 @@ def test_a_name_keeps_the_distance_and_a_correction_says_that_it_drops_it(app):
     assert work.matcher is None and "has been dropped" in text(app)
 
 
+def test_the_rows_that_meet_a_condition_are_kept(app):
+    rows = "".join(f"{20 + 7 * n % 60},{'fm'[n % 3 % 2]}\n" for n in range(60))
+    upload(app, "ages.csv", f"age,sex\n{rows}".encode())
+    open_tab(app, "Browse the cases")
+    widget(app.selectbox, "Keep the cases in which").select("age")
+    open_tab(app, "Browse the cases")
+    widget(app.selectbox, "Sign").select(">=")
+    widget(app.text_input, "Value").set_value("70")
+    open_tab(app, "Browse the cases")
+    press(app, "Keep 10 of 60 cases")
+    assert 'Kept 10 of 60 rows: those in which "age" is at least 70' in text(app)
+    press(app, "Bring the others back")
+    assert "60 cases" in text(app)
+
+
 def test_some_cases_are_kept_with_their_count_and_the_others_brought_back(app):
     upload(app, "registry.csv", REGISTRY)
     open_tab(app, "Browse the cases")

@@ -136,7 +136,7 @@ def test_a_new_tab_finds_every_choice_and_new_cases_clear_them():
     choices = {"Colour by": "stage", "Within": "1 year"}
     for label, value in choices.items():
         app = ran(named(app.selectbox, label).set_value(value))
-    app = ran(named(app.radio, "Links").set_value("nearest"))
+    app = with_condition(ran(named(app.radio, "Links").set_value("nearest")), "smoker", ["no"])
     app = in_section(app, "Compare distances")
     ran(named(app.selectbox, "Compare").set_value("euclidean"))
 
@@ -150,8 +150,9 @@ def test_a_new_tab_finds_every_choice_and_new_cases_clear_them():
     app = in_section(app, "Map and groups")
     assert {label: named(app.selectbox, label).value for label in choices} == choices
     assert named(app.radio, "Links").value == "nearest"
+    assert named(app.button, "smoker is no")
     assert work.horizon == 12 and "Risk of death by 1 year" in said(app.markdown)
 
     work.open_cases(clinic_cases(30))
     work.learn(Recipe("gower")).wait()
-    assert named(new_tab().selectbox, "Show only").value is None
+    assert not any("smoker is" in button.label for button in new_tab().button)
