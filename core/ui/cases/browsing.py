@@ -21,6 +21,7 @@ from casekin.ui.cases.state import correct, entry_key, key
 from casekin.ui.downloads import download_button
 from casekin.ui.text import literal
 
+_MOST_PICKED = 12
 _MOST_ROWS = 2000
 _MOST_COLUMNS = 100
 _MOST_OFFERED = 10_000
@@ -100,7 +101,7 @@ def _choose_only(draft: Draft, names: list[str]) -> None:
     if name is None:
         return
     counts = few_values(draft.cases, name) if columns[name].kind in ("number", "category") else {}
-    if not counts:
+    if not counts or (columns[name].kind == "number" and len(counts) > _MOST_PICKED):
         _choose_range(draft, name)
         return
     values = st.pills(
