@@ -63,6 +63,15 @@ def kept_cohorts():
         split=["pressure", "drugs"],
     )
     yield "sheet", fit(cases, trees=4).recalibrated(frame[40:])
+    frame = clinic_frame(90, outcome="time", views=True)
+    frame = frame.assign(
+        diagnosis=["I50.1", "I50.9", "E11.9", "E10.1", "J18.9"] * 18,
+        joined=(frame["months"] / 3).round(2),
+        stands_for=[1, 2, 3] * 30,
+    )
+    design = {"entry": "joined", "weight": "stands_for", "essential": ["diagnosis"]}
+    cases = read_cases(frame, id="case_id", time="months", event="status=died", **design)
+    yield "registry", fit(cases)
 
 
 def figures(retriever):
@@ -118,7 +127,7 @@ def main():
     step(adding(project.state, plan_addition(cases, further)))
     patient = read_patient(cases.schema, PATIENT | {"seen": "2022-01-02"})
     marks = (Mark("closer", "C0001", "C0002", "C0003"), Mark("alike", patient, "C0004"))
-    erased = project.state.erased.adding(clinic_cases(30).take([29]))
+    erased = project.state.erased.adding(clinic_cases(30), np.array([29]))
     marked = replace(project.state, feedback=project.state.feedback.marking(marks), erased=erased)
     step(propose(marked, {"age": 2.0}).change)
     plan = Plan(("gower",), (), Recipe("gower", trees=8), cv="2x1")

@@ -166,6 +166,14 @@ def test_format_2_keeps_records_treatments_scans_and_derived_columns(name, tmp_p
     assert (list(near.ids), near.distances) == (ids, pytest.approx(distances, abs=1e-6))
 
 
+@pytest.mark.parametrize("name", ["ward", "board", "lesions", "sheet", "registry"])
+def test_format_3_keeps_those_and_codes_and_the_cohorts_design(name, tmp_path):
+    file = f"synthetic-3-{name}.casekin"
+    ids, numbers = json.loads((FIXTURES / "synthetic-3-kinds.json").read_text())[file]
+    retriever = casekin.open_project(shutil.copy(FIXTURES / file, tmp_path))
+    assert figures(retriever) == [ids, pytest.approx(numbers, abs=1e-5)] and len(numbers) > 4
+
+
 def test_format_1_keeps_its_fingerprints_and_its_history(tmp_path, monkeypatch):
     without_renewal(monkeypatch)
     project = open_file(shutil.copy(FIXTURES / "synthetic-1.casekin", tmp_path))
