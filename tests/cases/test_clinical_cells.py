@@ -62,7 +62,7 @@ def test_what_a_derivation_cannot_use_is_said():
     warnings = read_patient(
         read(CLINIC).schema, {"bp": "80/120", "history": "gout; lupus"}
     ).warnings
-    assert len(warnings) == 1 and "is not a pressure" in warnings[0]
+    assert len(warnings) == 1 and "is not a pressure" in warnings[0].text
 
 
 def test_a_derived_column_overwrites_nothing_and_can_be_removed():

@@ -85,7 +85,7 @@ def test_distances_are_what_the_distance_declares(name, outcome, views):
 def test_a_symmetric_distance_is_the_same_both_ways(name, outcome, views):
     matcher = fitted(name, outcome, views)
     codes = queries_of(matcher, newcomers(outcome, views)).codes
-    index = matcher.indexes[-1].adding(codes, np.full(len(codes), -1))
+    index = matcher.indexes[-1].adding(codes, {}, np.full(len(codes), -1))
     points = {key: values[-len(codes) :] for key, values in index.points.items()}
     distances = index.model.distances(points, points)
     np.testing.assert_allclose(distances, distances.T, atol=1e-9)

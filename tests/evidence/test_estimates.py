@@ -125,7 +125,8 @@ def test_cases_that_all_agree_still_leave_doubt(outcome):
         frame = frame.assign(months=np.where(x > 5, 1, 50), status=np.where(x > 5, "died", "alive"))
     else:
         frame["outcome"] = np.where(x > 5, *{"class": "ab", "number": (1.5, 7.5)}[outcome])
-    figure = summary_of(*prepared(cases_of(frame, outcome)), {"x": 0.5}).outlook.figure()
+    cases = casekin.read_cases(frame, id="case_id", match=["x"], **OUTCOME_OPTIONS[outcome])
+    figure = summary_of(*prepared(cases), {"x": 0.5}).outlook.figure()
     assert figure.high - figure.low > 0.05
 
 

@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import casekin
 from casekin.distances.recipe import Recipe
 from casekin.preparation.imputation import IMPUTATIONS
 from casekin.retrieval.matcher import learn
 from casekin.retrieval.queries import strangers
-from tests.cohorts import cases_of, clinic_cases
+from tests.cohorts import clinic_cases
 from tests.trainings import training_of
 
 
@@ -19,9 +20,13 @@ def sorted_by_outcome():
             "case_id": [f"P{number:03}" for number in range(200)],
             "smoker": ["yes"] * 100 + ["no"] * 100,
             "sex": ["F"] * 150 + ["M"] * 50,
-            "outcome": ["died"] * 50 + ["lived"] * 50 + ["died", "lived", "lived", "lived"] * 25,
+            "outcome": ["died"] * 50 + ["lived"] * 150,
         }
     )
+
+
+def cases_of(frame):
+    return casekin.read_cases(frame, id="case_id", outcome="outcome", accept="leak")
 
 
 def nearest(matcher, k):

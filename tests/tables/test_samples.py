@@ -60,5 +60,5 @@ def test_fhir_samples_give_one_row_a_patient(shared, pattern, patients):
 def test_diabetes130_keeps_none_and_its_diagnosis_codes(shared):
     cases = casekin.read_cases(shared / "cohorts/diabetes130.csv.gz")
     assert "None" in cases.schema.by_name["A1Cresult"].categories
-    assert {"V57", "250.01", "250"} <= set(cases.schema.by_name["diag_1"].categories)
-    assert cases.frame.isna().to_numpy().sum() == 192849
+    assert {"V57", "250.01", "250"} <= set(cases.frame["diag_1"].dropna())
+    assert cases.frame.drop(columns="diag").isna().to_numpy().sum() == 192849
