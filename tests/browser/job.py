@@ -79,6 +79,7 @@ def learn(page: Page, title: str | None = None, *, research: bool = False) -> No
     if title:
         page.get_by_test_id("stRadio").get_by_text(title, exact=True).click()
         page.get_by_role("heading", name=title, exact=True).wait_for()
+        settle(page)  # until then, the button of the distance before is still drawn
     press(page, "Learn this distance")
     press(page, "Find similar cases")
     page.get_by_text("Who is your patient?").wait_for()
