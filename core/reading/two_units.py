@@ -36,7 +36,8 @@ def two_units(cases: CaseBase) -> list[Notice]:
         for values in (cases.frame[one].to_numpy(float) for one in own):
             signed = len(np.unique(values[values < 0])) > 1  # one alone is a code
             values = np.sort(values[(values > 0) & ~np.bool_(signed)])
-            if cut := _in_fahrenheit(values) or _in_multiples(values):
+            cut = _in_fahrenheit(values) or _in_multiples(values)
+            if 1 < cut < len(values) - 1:  # one value alone is asked about as a slip
                 text = (
                     f"{cut:,} values run from {values[0]:g} to {values[cut - 1]:g}, and "
                     f"{len(values) - cut:,} from {values[cut]:g} to {values[-1]:g}, as if in two "

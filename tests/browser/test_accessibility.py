@@ -30,6 +30,7 @@ def in_both_themes(page, name):
 
 def test_no_page_has_a_serious_fault_and_the_keyboard_reaches_every_case(page):
     page.set_viewport_size({"width": 1280, "height": 720})
+    expect(page.get_by_test_id("stCaptionContainer").first).to_have_css("opacity", "0.8")
     faults = serious(page, "Start")
     content = clinic_frame(90, blanks=0.1).to_csv(index=False).encode()
     job.upload(page, {"name": "cases.csv", "mimeType": "text/csv", "buffer": content}, "outcome")

@@ -33,9 +33,8 @@ def test_a_join_is_steered_a_leak_set_aside_and_further_cases_recoded(page, tmp_
 
     click("as the outcome")
     expect(page.get_by_text("tells how long the stay was")).to_be_visible()
-    click("Don't match on it")
     page.reload()
-    expect(page.get_by_text("Known when first seen: 5 columns")).to_be_visible()
+    expect(page.get_by_role("button", name="It was known beforehand: match on it")).to_be_visible()
 
     page.locator("input[type=file]").last.set_input_files(more)
     expect(page.get_by_text("What does each of its labels stand for?")).to_be_visible()
