@@ -29,21 +29,31 @@ def known_to_mislead(distance: Distance) -> bool:
 
 
 def offer_to_learn(work: Workspace, cases: CaseBase, distance: Distance, recipe: Recipe) -> None:
-    """The default distance is tried as it is learned, and any other beforehand."""
-    kind, objections = cases.target.kind, [distance.caution] * bool(distance.caution)
-    if not (objections or kind == "none" or distance.name == default_distance(kind)):
-        found = [quality for tried, quality in _trials(work) if tried == recipe]
-        if not found:
-            _try(work, cases, distance, recipe)
-            return
-        if found[0]:
-            objections = fault_words(found[0], cases)
-            if not objections:
-                st.caption("Tried on your cases: its lists showed no clear fault.")
+    """The default distance is tried as it is learned, and any other beforehand.
+
+    A click during the trial is kept, and acts once the trial has found no fault.
+    """
+    kind = cases.target.kind
+    found = [quality for tried, quality in _trials(work) if tried == recipe]
+    objections = [distance.caution] * bool(distance.caution)
+    if found and found[0] and not objections:
+        objections = fault_words(found[0], cases)
+        if not objections:
+            st.caption("Tried on your cases: its lists showed no clear fault.")
+    wanted = work.kept("distance-wanted", list[Recipe])
+    if objections or wanted != [recipe]:
+        wanted.clear()
     if objections:
         st.warning(f"**Not for care.** {literal(' '.join(objections))}", icon=":material/block:")
-    label = "Learn it for research only" if objections else "Learn this distance"
-    if st.button(label, type="secondary" if objections else "primary"):
+        clicked = st.button("Learn it for research only", type="tertiary")
+    else:
+        clicked = st.button("Learn this distance", type="primary")
+    if clicked:
+        wanted[:] = [recipe]
+    if not (found or objections or kind == "none" or distance.name == default_distance(kind)):
+        _try(work, cases, distance, recipe)
+    elif wanted:
+        wanted.clear()
         work.learn(recipe)
         st.rerun()
 
