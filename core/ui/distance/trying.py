@@ -45,7 +45,7 @@ def offer_to_learn(work: Workspace, cases: CaseBase, distance: Distance, recipe:
         wanted.clear()
     if objections:
         st.warning(f"**Not for care.** {literal(' '.join(objections))}", icon=":material/block:")
-        clicked = st.button("Learn it for research only", type="tertiary")
+        clicked = st.button("Learn it for research only", type="secondary")
     else:
         clicked = st.button("Learn this distance", type="primary")
     if clicked:
