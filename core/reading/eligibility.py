@@ -37,8 +37,8 @@ def cases_meeting(cases: CaseBase, later: Entries) -> tuple[CaseBase, list[Notic
         return cases, []
     more: dict[str, tuple[str, ...]] = {}
     for one in found:
-        entries = [f"is {one.sign} {value}" for value in one.values]
-        more[one.column] = (*more.get(one.column, ()), *entries)
+        words = [f"is {one.sign} {value}" for value in one.values]
+        more[one.column] = (*more.get(one.column, ()), *words)
     rows, note = kept_among(meeting(cases, found)[0], cases.name, tuple(more.items()))
     cases = replace(cases, schema=replace(schema, only=tuple((dict(schema.only) | more).items())))
     return _with_whole_scales(cases.take(rows)), [note]
