@@ -169,7 +169,7 @@ def test_new_cases_in_any_other_unit_are_noticed_and_in_the_same_unit_are_not(fa
     cases, frame = cases_of(ward()[:STORED]), ward()[: STORED + count].copy()
     assert faults(cases, frame) == []
     frame.loc[STORED:, "creatinine"] *= factor
-    assert set(faults(cases, frame)) - {"two-units"} == {"unit-changed"}  # it may raise that too
+    assert faults(cases, frame) == ["unit-changed"]
 
 
 def test_follow_up_may_go_on_for_everybody_but_not_back():

@@ -41,7 +41,7 @@ def faults_of(load: Load) -> list[Notice]:
     found = [*_columns_changed(load), *_units(load)]
     told = {name for one in found for name in one.columns}
     found += _rewritten(load, told)
-    return [*found, *_outcomes(load, told), *_size(load), *_new_questions(load)]
+    return [*found, *_outcomes(load, told), *_size(load), *_new_questions(load, told)]
 
 
 def _many(count: int, among: int, share: float) -> bool:
@@ -177,10 +177,11 @@ def _size(load: Load) -> Iterator[Notice]:
             yield refusal("records-lost", text)
 
 
-def _new_questions(load: Load) -> Iterator[Notice]:
+def _new_questions(load: Load, told: set[str]) -> Iterator[Notice]:
     """A question's own text may quote cases, so it is only named."""
     asked = {one.code for one in open_questions(load.before)}
-    for code in dict.fromkeys(one.code for one in open_questions(load.after)):
+    raised = [q for q in open_questions(load.after) if q.code != "two-units" or {*q.columns} - told]
+    for code in dict.fromkeys(one.code for one in raised):
         if code not in asked:
             text = (
                 f'The load raises the question "{code}", and no estimate is given while one is '
