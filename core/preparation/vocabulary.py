@@ -4,9 +4,9 @@ A set is a bag of terms: its codes, their families, its main code again, and wha
 A term counts by its rarity in the cohort. No outcome is read, and no term is dropped.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -27,8 +27,11 @@ _MOST_OFFERED = 30_000
 _MOST_FITTED = 20_000
 
 
-def terms_of(coding: Coding, text: str) -> list[str]:
-    """In an order that the text's own does not decide."""
+def terms_of(
+    coding: Coding, text: str, lineage: Callable[[str], Sequence[str]] | None = None
+) -> list[str]:
+    """In an order that the text's own does not decide. ``lineage`` may be the coding's, cached."""
+    lineage = lineage or coding.lineage
     present, absent, main = coding.read(text)
     if not coding.nests:
         terms = {CODE + code for code in present}
@@ -36,17 +39,18 @@ def terms_of(coding: Coding, text: str) -> list[str]:
         terms = {CODE + code for code in present}
         terms |= {FAMILY + one for code in present for one in coding.ancestors(code)}
     else:
-        terms = {CODE + one for code in present for one in coding.lineage(code)}
+        terms = {CODE + one for code in present for one in lineage(code)}
     if main:
-        terms.update(MAIN + one for one in coding.lineage(main))
+        terms.update(MAIN + one for one in lineage(main))
     return sorted(terms.union(ABSENT + code for code in absent))
 
 
 def bags_of(coding: Coding, texts: Sequence[str]) -> tuple[list[str], Any]:
     """The terms that occur, and which each text has: a sparse matrix of texts by terms."""
     numbers: dict[str, int] = {}
+    lineage = cache(coding.lineage)
     bags = {
-        text: [numbers.setdefault(term, len(numbers)) for term in terms_of(coding, text)]
+        text: [numbers.setdefault(term, len(numbers)) for term in terms_of(coding, text, lineage)]
         for text in dict.fromkeys(texts)
     }
     ends = np.cumsum([0, *(len(bags[text]) for text in texts)])
